@@ -16,7 +16,7 @@ linters:
     depguard:
       rules:
         only-the-plugin-knows-benthos:
-          files: ["**/plugins/jms/internal/**"]
+          files: ["**/internal/**"]
           deny:
             - pkg: github.com/redpanda-data/benthos
               desc: only plugins/jms adapts to Benthos

@@ -17,8 +17,8 @@ import (
 // pluginTexts gives the string literals of the plugins, one a line. Comments and tests do not count.
 func pluginTexts(t *testing.T) string {
 	var texts strings.Builder
-	plugins := os.DirFS(root + "/plugins")
-	require.NoError(t, fs.WalkDir(plugins, ".", func(path string, _ fs.DirEntry, err error) error {
+	plugins := os.DirFS(root)
+	collect := func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err
 		}
@@ -34,7 +34,10 @@ func pluginTexts(t *testing.T) string {
 			}
 		}
 		return nil
-	}))
+	}
+	for _, dir := range []string{"plugins", "internal"} {
+		require.NoError(t, fs.WalkDir(plugins, dir, collect))
+	}
 	return texts.String()
 }
 

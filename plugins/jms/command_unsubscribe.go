@@ -8,10 +8,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/dial"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/message"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/subscription"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 func unsubscribeCommand() *cli.Command {

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/dial"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/jndi"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/message"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/provider"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/jndi"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 // connection is how a component reaches its broker, and names what is on it.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/dial"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/jndi"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/jndi"
+	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
 const (

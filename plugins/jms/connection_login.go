@@ -12,8 +12,8 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/dial"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/jndi"
+	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/jndi"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/provider"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
 const (

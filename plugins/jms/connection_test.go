@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/dial"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 

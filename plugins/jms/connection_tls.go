@@ -9,7 +9,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/jndi"
+	"github.com/benthos-jms/benthos-jms/internal/jndi"
 )
 
 const (

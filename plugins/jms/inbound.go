@@ -7,8 +7,8 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/message"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/message/envelope"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/message/envelope"
 )
 
 const fieldFormat = "format"

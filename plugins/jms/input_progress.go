@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 )
 
 const progressEvery = 5 * time.Second

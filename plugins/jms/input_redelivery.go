@@ -6,8 +6,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/consumer"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
 // The properties that a message gains when it is dead-lettered.

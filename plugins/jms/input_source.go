@@ -7,9 +7,9 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/selector"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/subscription"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
+	"github.com/benthos-jms/benthos-jms/internal/selector"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 // source adapts an input's request to each broker that answers. Only the goroutine that connects

@@ -5,8 +5,8 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/consumer"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 )
 
 // The metrics that an input and an output both have. docs/metrics.md describes them all.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/message"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/message/envelope"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/message/envelope"
 )
 
 // encoder turns Benthos messages into JMS messages. It is safe for concurrent use.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
 // These lists hold the starts of names. They apply whatever broker is sent to, since the message may

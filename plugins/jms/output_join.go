@@ -11,9 +11,9 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/consumer"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/epoch"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
 // tripKey finds the consumer.Trip in the context of a received message.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
 const fieldReply = "reply"

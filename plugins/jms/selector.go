@@ -9,7 +9,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/selector"
+	"github.com/benthos-jms/benthos-jms/internal/selector"
 )
 
 const fieldSelector = "selector"

@@ -10,10 +10,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/message"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/provider"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/subscription"
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated pages of docs")
@@ -146,7 +146,7 @@ func TestSupportPageIsCurrent(t *testing.T) {
 	}
 	page := `# Support
 
-<!-- Generated from plugins/jms/internal/provider by "make docs". -->
+<!-- Generated from internal/provider by "make docs". -->
 
 Every broker sends to and receives from queues, and sends to topics. What is marked ` + "`no`" + ` is refused with an error
 when a config asks for it. [Connecting](connecting.md) has each broker's particulars.

@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
 // The properties of W3C trace context. With no tracer they are relayed like any other.

@@ -1,0 +1,67 @@
+// Package consumer runs an epoch ledger against a broker: it feeds the ledger deliveries and acks,
+// and performs the commits that the ledger allows. docs/design.md lists its goroutines.
+package consumer
+
+import (
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+// Config is fixed for the life of a Consumer.
+type Config struct {
+	Dialer       dial.Connector
+	Source       transport.Source
+	Transactions transport.Transactions
+	// Drain ends the consumer once the source is empty and every epoch is settled.
+	Drain  bool
+	Ledger epoch.Config
+	// WarnAfter is the failure at which a message that is retried for ever gets its warning.
+	WarnAfter int
+	// SizeWindow, if set, may adapt Source.Window to the broker.
+	SizeWindow func(transport.Broker) transport.Amount
+	// Adapt, if set, gives the source to ask this broker for, or says why it cannot serve.
+	Adapt func(transport.Broker, transport.Source) (transport.Source, error)
+	// Check, if set, sees each delivery as it arrives and says whether that seals the open epoch.
+	// It runs on the connection's reader.
+	Check func(d Delivery, firstOfEpoch bool) bool
+	// DeadLetter makes the message to send in place of one that has used up Ledger.MaxAttempts.
+	DeadLetter func(m *message.Message, attempts int, cause error) *message.Message
+
+	Log     transport.Logger
+	Metrics Metrics
+}
+
+// Delivery is one received message.
+type Delivery struct {
+	Message *message.Message
+	Key     ulid.ULID // sorts in order of arrival
+	tag     transport.Tag
+}
+
+// Outcome is how an epoch ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Committed  Outcome = "committed"   // the broker confirmed it
+	RolledBack Outcome = "rolled_back" // every delivery will come again
+	InDoubt    Outcome = "in_doubt"    // the commit was sent and never answered: expect repeats
+)
+
+// Metrics counts what a consumer does. Its methods must not block.
+type Metrics interface {
+	Window(held epoch.Amount)
+	Epochs(outcome Outcome, n int)
+	Commit(messages int, latency time.Duration)
+	Retry()
+	Redeliveries(n int)
+	DeadLetter()
+	SetAside()
+	Reconnect()
+}

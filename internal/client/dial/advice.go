@@ -1,0 +1,45 @@
+package dial
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+const enableAMQP = "a port that speaks only OpenWire, Core or native MQ cannot be used: " +
+	"on ActiveMQ Classic add an amqp:// or auto:// transport connector, on Artemis add AMQP to the acceptor's protocols, " +
+	"on IBM MQ start an AMQP channel, and connect to that port"
+
+var errNoAnswer = errors.New("no answer")
+
+// advise adds the likely fix to the error of a dial, which may be nil.
+func (e Endpoint) advise(err error) error {
+	var advice string
+	op, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.Is(err, transport.ErrWrongProtocol) && e.Protocol == AMQP && !e.Native:
+		advice = "check the URL's scheme and port, and whether it needs TLS; " + enableAMQP
+	case e.Native && (errors.Is(err, transport.ErrWrongProtocol) || errors.Is(err, transport.ErrHungUp)):
+		advice = enableAMQP
+	case errors.Is(err, errNoAnswer):
+		advice = "if the broker is up, check the port, and that the URL and the port agree on the protocol and on TLS"
+		if e.Native {
+			advice += "; " + enableAMQP
+		}
+	case errors.As(err, new(x509.UnknownAuthorityError)):
+		advice = "give the broker's CA in tls.root_cas_file"
+	case errors.As(err, new(x509.HostnameError)):
+		advice = "connect by a name that is in the broker's certificate"
+	case errors.As(err, new(tls.RecordHeaderError)):
+		advice = "the port does not speak TLS"
+	case e.Secure && (op != nil && op.Op == "remote error" || transport.HungUp(err) || errors.Is(err, transport.ErrHungUp)):
+		advice = "check that the port speaks TLS, and whether the broker wants a certificate that it trusts in tls.client_certs"
+	default:
+		return err
+	}
+	return fmt.Errorf("%w; %s", err, advice)
+}

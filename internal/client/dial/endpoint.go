@@ -1,0 +1,96 @@
+// Package dial turns broker URLs into connections: it chooses the protocol, fails over and backs off.
+package dial
+
+import (
+	"errors"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/benthos-jms/benthos-jms/internal/provider"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp"
+	"github.com/benthos-jms/benthos-jms/internal/transport/stomp"
+)
+
+// Protocol is a wire protocol.
+type Protocol string
+
+// The protocols.
+const (
+	AMQP  Protocol = "AMQP"
+	STOMP Protocol = "STOMP"
+)
+
+var dialers = map[Protocol]transport.Dialer{AMQP: amqp.Dial, STOMP: stomp.Dial}
+
+// SpokenBy reports whether a broker speaks the protocol.
+func (p Protocol) SpokenBy(broker *provider.Provider) bool {
+	return (p == AMQP && broker.AMQP != nil) || (p == STOMP && broker.STOMP != nil)
+}
+
+type scheme struct {
+	protocol Protocol
+	secure   bool
+	port     string
+	native   bool
+}
+
+var schemes = map[string]scheme{
+	"amqp":      {AMQP, false, "5672", false},
+	"amqps":     {AMQP, true, "5671", false},
+	"stomp":     {STOMP, false, "61613", false},
+	"stomp+ssl": {STOMP, true, "61614", false},
+	"tcp":       {AMQP, false, "61616", true},
+	"ssl":       {AMQP, true, "61616", true},
+}
+
+// Endpoint is one broker to try.
+type Endpoint struct {
+	Protocol Protocol
+	Address  string // host:port
+	Secure   bool
+	// Native marks a URL meant for the broker's own protocol, whose port may serve AMQP too.
+	Native bool
+	// Username and Password are those of the URL, if it has any.
+	Username, Password string
+}
+
+// String leaves the credentials out.
+func (e Endpoint) String() string {
+	for name, s := range schemes {
+		if s.protocol == e.Protocol && s.secure == e.Secure && s.native == e.Native {
+			return name + "://" + e.Address
+		}
+	}
+	return e.Address
+}
+
+// ParseURL reads a broker URL. Its errors never quote the URL, since a password with an
+// unescaped character can end up in any part of it.
+func ParseURL(text string) (Endpoint, error) {
+	name, _, _ := strings.Cut(strings.TrimSpace(text), "://")
+	s, ok := schemes[strings.ToLower(name)]
+	if !ok {
+		return Endpoint{}, errors.New("the scheme must be amqp://, amqps://, stomp:// or stomp+ssl://")
+	}
+	u, err := url.Parse(strings.TrimSpace(text))
+	if err != nil || u.Hostname() == "" {
+		return Endpoint{}, errors.New("it is not of the form scheme://host:port; percent-encode any user name and password in it")
+	}
+	if (u.Path != "" && u.Path != "/") || u.RawQuery != "" || u.ForceQuery || strings.Contains(text, "#") {
+		return Endpoint{}, errors.New("nothing may follow the port: use the config's fields for options, and percent-encode any user name and password")
+	}
+	if u.Port() != "" {
+		if port, err := strconv.ParseUint(u.Port(), 10, 16); err != nil || port == 0 {
+			return Endpoint{}, errors.New("the port must be from 1 to 65535")
+		}
+		s.port = u.Port()
+	}
+	password, _ := u.User.Password()
+	return Endpoint{
+		Protocol: s.protocol, Secure: s.secure, Native: s.native, Address: net.JoinHostPort(u.Hostname(), s.port),
+		Username: u.User.Username(), Password: password,
+	}, nil
+}

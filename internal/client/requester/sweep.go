@@ -1,0 +1,53 @@
+package requester
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+const (
+	sweepEvery = time.Minute
+	// clockSkew is how far another replica's clock may be behind ours, before a sweep could take a
+	// reply that it still waits for.
+	clockSkew = time.Minute
+	// sweptAfter is how long a broker gets to find the next orphan.
+	sweptAfter = 2 * time.Second
+)
+
+// keepSweeping clears the shared queue of replies to replicas that have gone. Nobody else selects them.
+func (s *session) keepSweeping() {
+	for {
+		if err := s.sweep(); err != nil && s.ctx.Err() == nil {
+			s.config.Log.Warnf("Cannot clear %s of orphaned replies: %v", s.config.ReplyTo, err)
+		}
+		select {
+		case <-time.After(sweepEvery):
+		case <-s.ctx.Done():
+			return
+		}
+	}
+}
+
+// sweep takes a connection of its own each time, since a consumer's selector cannot move with the clock.
+func (s *session) sweep() error {
+	conn, _, err := s.config.SweepDialer.Dial(s.ctx)
+	if err != nil {
+		return err
+	}
+	var swept atomic.Int64
+	l, err := subscribe(s.ctx, conn, s.config.ReplyTo, repliesDueBefore(time.Now().Add(-clockSkew)), func(d transport.Delivery) {
+		if d.Unreadable == nil {
+			swept.Add(1)
+		}
+	})
+	if err != nil {
+		transport.Goodbye(s.ctx, conn, nil)
+		return err
+	}
+	if err = l.consume(s.ctx, sweptAfter); err == nil && swept.Load() > 0 {
+		s.config.Log.Infof("Cleared %s of %d replies that no request waits for", s.config.ReplyTo, swept.Load())
+	}
+	return err
+}

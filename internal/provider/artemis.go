@@ -1,0 +1,68 @@
+package provider
+
+import "github.com/benthos-jms/benthos-jms/internal/message"
+
+var artemis = Provider{
+	Name:  "artemis",
+	Title: "Artemis",
+	AMQP: &AMQP{
+		Dialect: Dialect{
+			Products:   []string{"apache-activemq-artemis", "apache-artemis"},
+			AtomicSend: true,
+			AtomicAck:  true,
+
+			ConvertsOnlyUUIDs: true,
+			Selectors:         artemisSelectors,
+			Browses:           true,
+			Topics:            Topics{Durable: true, Shared: true, SoleClientID: true, Recalls: true, KeepsQuietly: true, QueueSeparator: "::"},
+		},
+		ReleaseRequeues:  true,
+		RelayTemporaries: true,
+		NotFoundMarks:    []string{"AMQ119002"},
+	},
+	STOMP: &STOMP{
+		Dialect: Dialect{
+			Products: []string{"ActiveMQ-Artemis/"},
+			// An ACK takes effect at once, whatever transaction it names.
+			AtomicSend: true,
+			Selectors:  artemisSelectors,
+			Topics:     Topics{Durable: true, SharedClientID: true, Advice: "use an amqp:// URL, or a durable subscription"},
+		},
+		ReplyPrefixes:       [4]string{"queue://", "topic://", "temp-queue://", "temp-topic://"},
+		SendKindHeader:      "destination-type",
+		SubscribeKindHeader: "subscription-type",
+		// Naming the kind of a temporary queue that has gone would make a lasting queue in its place.
+		KindNames: [4]string{"ANYCAST", "MULTICAST", "", "MULTICAST"},
+		// The only queue that ends with a STOMP connection is that of a topic subscription.
+		TempKind: message.TempTopic,
+
+		SelectorHeader:     "selector",
+		SubscriptionHeader: "durable-subscription-name",
+
+		PrefetchHeader:  "consumer-window-size",
+		SmallestFrame:   120,
+		AckByMessageID:  true,
+		GoodbyeSpares:   true,
+		EndsWithNewline: true,
+
+		LengthOnText:   true,
+		BlanksBodies:   true,
+		MisreadsBodies: true,
+		NativeMark:     "__AMQ_CID",
+
+		IDHeader:           "NATIVE_MESSAGE_ID",
+		KeepsID:            true,
+		GroupSeqHeader:     "_AMQ_GROUP_SEQUENCE",
+		DeliveryTimeHeader: "AMQ_SCHEDULED_TIME",
+		LastOwnHeader:      "destination-type",
+		Bookkeeping: []string{
+			"_AMQ*", "__AMQ*", "__HDR_*", "JMS_AMQP_*",
+			"destination-type", "ingress-timestamp", "amqMessageId",
+		},
+		Causes: []Cause{
+			{Mark: "AMQ339001", Meaning: "the destination does not exist", NotFound: true},
+			{Mark: "AMQ339011", Meaning: "Artemis gives no cause over STOMP; check the user's permission to send, and whether the address is full"},
+			{Mark: "AMQ339016", Meaning: "Artemis gives no cause over STOMP; check the user's permission to consume, and that the queue exists"},
+		},
+	},
+}

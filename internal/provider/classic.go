@@ -1,0 +1,77 @@
+package provider
+
+import "github.com/benthos-jms/benthos-jms/internal/message"
+
+// Classic does not recall: attaching with no source drops a subscription's selector, and so its messages.
+var classicTopics = Topics{
+	Durable: true, SoleClientID: true,
+	ConsumerQueue: "Consumer.{name}.{topic}", VirtualPrefix: "VirtualTopic.", NameDot: "~",
+}
+
+var classic = Provider{
+	Name:  "classic",
+	Title: "ActiveMQ Classic",
+	AMQP: &AMQP{
+		Dialect: Dialect{
+			Products:      []string{"ActiveMQ"},
+			Prefixes:      [4]string{"queue://", "topic://", "temp-queue://", "temp-topic://"},
+			AtomicSend:    true,
+			AtomicAck:     true,
+			Selectors:     classicSelectors,
+			Browses:       true,
+			BrowsesByPage: true,
+			Topics:        classicTopics,
+		},
+		OneBodySection:    true,
+		AlwaysOffersDelay: true,
+		NotFoundIsAddress: true,
+	},
+	STOMP: &STOMP{
+		Dialect: Dialect{
+			Products:      []string{"ActiveMQ/"},
+			Prefixes:      [4]string{"/queue/", "/topic/", "/remote-temp-queue/", "/remote-temp-topic/"},
+			AtomicSend:    true,
+			AtomicAck:     true,
+			Selectors:     classicSelectors,
+			Browses:       true,
+			BrowsesByPage: true,
+			Topics:        classicTopics,
+		},
+		// A comma separates several destinations, and a question mark starts options.
+		NameSyntax: ",?",
+		TempKind:   message.TempQueue,
+		TempPrefix: "/temp-queue/",
+
+		// The usual header would have the broker read strings as numbers, and change the text that a
+		// durable subscription was made with.
+		SelectorHeader:     "activemq.selector",
+		SubscriptionHeader: "activemq.subscriptionName",
+		NoLocalHeader:      "activemq.noLocal",
+		BrowseHeader:       "browser",
+
+		PrefetchHeader:  "activemq.prefetchSize",
+		AcksOwnIDsOnly:  true,
+		AbortAfterAcks:  true,
+		EndsWithNewline: true,
+		MaxHeaders:      1000,
+		MaxHeaderBytes:  10 << 10,
+
+		SizedText: true,
+		// The jms-map-xml transformation is no way out. On a subscription it also makes the broker
+		// deserialize every ObjectMessage. On a send, a failure is receipted and leaves a text message.
+		BlanksBodies: true,
+		EncodedMark:  "JMS_AMQP_NATIVE",
+
+		IDHeader:       "message-id",
+		KeepsTimestamp: true,
+		GroupSeqHeader: "JMSXGroupSeq",
+		DelayHeader:    "AMQ_SCHEDULED_DELAY",
+		SchedulerMark:  "scheduledJobId",
+		Bookkeeping: []string{
+			"JMS_AMQP_*", "AMQ_SCHEDULED_*", "__AMQ*", "scheduledJobId", "original-destination",
+		},
+		Causes: []Cause{
+			{Mark: "DestinationDoesNotExistException", Meaning: "the destination does not exist", NotFound: true},
+		},
+	},
+}

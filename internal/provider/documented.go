@@ -1,0 +1,42 @@
+package provider
+
+import "github.com/benthos-jms/benthos-jms/internal/selector"
+
+// These entries follow their makers' documentation, and claim only what it states. None of it gives
+// a product name for the open frame, so IBM MQ and Solace must be named in the config. Unnamed they
+// are generic, which is safe on them.
+
+// ibmMQ reads an address as a topic unless the link has the capability "queue", which ours all state.
+var ibmMQ = Provider{
+	Name:     "ibm_mq",
+	Title:    "IBM MQ",
+	Untested: true,
+	AMQP:     &AMQP{},
+}
+
+// solace resends an unacked message only on a new connection, so releasing it would do nothing.
+var solace = Provider{
+	Name:     "solace",
+	Title:    "Solace",
+	Untested: true,
+	AMQP: &AMQP{Dialect: Dialect{
+		Prefixes:  [4]string{"queue://", "topic://", "", ""},
+		Selectors: &selector.Dialect{},
+	}},
+}
+
+// serviceBus has transactions and selectors only for some tiers and clients, so we use neither.
+var serviceBus = Provider{
+	Name:     "azure_service_bus",
+	Title:    "Azure Service Bus",
+	Untested: true,
+	AMQP: &AMQP{
+		HostSuffixes:    []string{".servicebus.windows.net", ".servicebus.usgovcloudapi.net", ".servicebus.chinacloudapi.cn"},
+		ReleaseRequeues: true,
+		DelayAnnotation: "x-opt-scheduled-enqueue-time",
+		Dialect: Dialect{Topics: Topics{
+			QueuesOnly: true, ConsumerQueue: "{topic}/Subscriptions/{name}",
+			Advice: "create a subscription in Service Bus, give its name as subscription.name, and leave durable true",
+		}},
+	},
+}

@@ -1,0 +1,96 @@
+// Package provider holds what differs between brokers, as data: one entry, and one file, for each.
+package provider
+
+import (
+	"strings"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/selector"
+)
+
+// Provider is one broker product.
+type Provider struct {
+	Name  string // the value of the provider field
+	Title string
+	// Untested is set where the entry follows the documentation and has not met the real broker.
+	Untested bool
+	// AMQP and STOMP are nil where the broker does not speak the protocol.
+	AMQP  *AMQP
+	STOMP *STOMP
+}
+
+// Dialect is what a broker can do over one protocol.
+type Dialect struct {
+	// Products are the starts of the names by which the broker introduces itself.
+	Products []string
+	// Prefixes turn a name of each message.Kind into an address.
+	Prefixes [4]string
+	Escaping Escaping
+
+	// AtomicSend is set where a transaction's sends take effect together or not at all.
+	AtomicSend bool
+	// AtomicAck is set where acks can be part of that transaction.
+	AtomicAck bool
+	// ConvertsOnlyUUIDs is set where the broker's own JMS client sees a sender's message id only if it is a UUID.
+	ConvertsOnlyUUIDs bool
+
+	// Selectors says how the broker wants a selector written. It is nil where one would be ignored.
+	Selectors *selector.Dialect
+	// Browses is set where a queue can be read without consuming it.
+	Browses bool
+	// BrowsesByPage is set where a browser ends at a limit of the broker's, or at the first page of
+	// messages in which its selector matches none.
+	BrowsesByPage bool
+	Topics        Topics
+}
+
+// All lists the providers. The last is the cautious one that stands in for unknown brokers.
+var All = []*Provider{&artemis, &classic, &qpid, &rabbitmq, &ibmMQ, &solace, &serviceBus, &generic}
+
+// Named returns the provider of that name, or nil.
+func Named(name string) *Provider {
+	for _, p := range All {
+		if p.Name == name {
+			return p
+		}
+	}
+	return nil
+}
+
+// Contradicts reports whether p, as detected, is a known broker other than the configured one.
+func (p *Provider) Contradicts(configured *Provider) bool { return p != configured && p != &generic }
+
+// Address returns what the broker calls a destination.
+func (d *Dialect) Address(dest message.Destination) string {
+	return d.Prefixes[dest.Kind] + d.Escaping.escape(dest.Name)
+}
+
+// Destination is the reverse of Address. An address that does not show its kind gets the one given.
+func (d *Dialect) Destination(address string, kind message.Kind) message.Destination {
+	if prefix := d.Prefixes[kind]; prefix != "" && strings.HasPrefix(address, prefix) {
+		return message.Destination{Kind: kind, Name: d.Escaping.unescape(address[len(prefix):])}
+	}
+	for other, prefix := range d.Prefixes {
+		if prefix != "" && strings.HasPrefix(address, prefix) {
+			return message.Destination{Kind: message.Kind(other), Name: d.Escaping.unescape(address[len(prefix):])}
+		}
+	}
+	return message.Destination{Kind: kind, Name: address}
+}
+
+// detect returns the provider with the longest product name that starts product.
+func detect(product string, dialect func(*Provider) *Dialect) *Provider {
+	best, length := &generic, 0
+	for _, p := range All {
+		d := dialect(p)
+		if d == nil {
+			continue
+		}
+		for _, name := range d.Products {
+			if len(name) > length && strings.HasPrefix(product, name) {
+				best, length = p, len(name)
+			}
+		}
+	}
+	return best
+}

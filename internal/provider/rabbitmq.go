@@ -1,0 +1,64 @@
+package provider
+
+import "github.com/benthos-jms/benthos-jms/internal/message"
+
+// rabbitmq has no atomic transactions: AMQP has none, and a STOMP COMMIT only replays its frames.
+var rabbitmq = Provider{
+	Name:  "rabbitmq",
+	Title: "RabbitMQ",
+	AMQP: &AMQP{
+		Dialect: Dialect{
+			Products: []string{"RabbitMQ"},
+			Prefixes: [4]string{"/queues/", "/exchanges/amq.topic/", "/queues/", "/exchanges/amq.topic/"},
+			Escaping: PercentEscaping,
+			Topics:   Topics{QueuesOnly: true, Advice: "use a stomp:// URL, or bind a queue to amq.topic and receive from that"},
+		},
+		ReleaseRequeues:   true,
+		NeedsBody:         true,
+		VirtualHostPrefix: "vhost:",
+	},
+	STOMP: &STOMP{
+		Dialect: Dialect{
+			Products: []string{"RabbitMQ/"},
+			// A send to /queue/ declares the queue. One to /amq/queue/ does not, and is receipted even
+			// if there is none, which is right only for a temporary queue.
+			Prefixes: [4]string{"/queue/", "/topic/", "/amq/queue/", "/topic/"},
+			Escaping: SlashEscaping,
+			Topics:   Topics{NamedQueues: true},
+		},
+		ExistingQueuePrefix: "/amq/queue/",
+		ReplyQueuePrefix:    "/reply-queue/",
+		TempKind:            message.TempQueue,
+		TempPrefix:          "/queue/",
+		TempHeaders:         []string{"exclusive", "true", "auto-delete", "true", "durable", "false"},
+		TempNames:           []string{"amq.gen-", "amq.dyn-"},
+
+		SubscriptionHeader: "x-queue-name",
+
+		PrefetchHeader:  "prefetch-count",
+		MostPrefetch:    65535,
+		EndsWithNewline: true,
+		MaxFrameBytes:   4 << 20, // the default of stomp.max_frame_size
+
+		TypedByContent: true,
+		EncodedType:    "amqp-1.0",
+
+		IDHeader:            "amqp-message-id",
+		KeepsID:             true,
+		KeepsTimestamp:      true,
+		TimestampInSeconds:  true,
+		TimeToLiveHeader:    "expiration",
+		DeliveryCountHeader: "x-delivery-count",
+		GroupHeader:         "app-id",
+		GroupSeqHeader:      "JMSXGroupSeq",
+		Bookkeeping:         []string{"x-opt-jms-*", "x-acquired-count"},
+		Causes: []Cause{
+			{Mark: "NOT_FOUND", Meaning: "the destination does not exist", NotFound: true},
+			{Mark: "inequivalent arg", Meaning: "a STOMP send declares its queue, which fails if the queue has a type or arguments of its own; send over AMQP", RefusesSend: true},
+			{Mark: "larger than", Meaning: "the message is over the broker's max_message_size", RefusesSend: true},
+			{Mark: "ACCESS_REFUSED", Meaning: "the user lacks a permission", RefusesSend: true},
+			{Mark: "RESOURCE_LOCKED", Meaning: "the queue is exclusive to another connection; send over AMQP", RefusesSend: true},
+			{Mark: "PRECONDITION_FAILED", Meaning: "the broker found a header invalid", RefusesSend: true},
+		},
+	},
+}

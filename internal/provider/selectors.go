@@ -1,0 +1,20 @@
+package provider
+
+import "github.com/benthos-jms/benthos-jms/internal/selector"
+
+// artemisSelectors renames as Artemis's own JMS client does. The broker does it only for an AMQP
+// consumer of a queue.
+var artemisSelectors = &selector.Dialect{
+	Identifiers: map[string]selector.Rename{
+		"JMSDeliveryMode": {Name: "AMQDurable", Values: map[string]string{"PERSISTENT": "DURABLE", "NON_PERSISTENT": "NON_DURABLE"}},
+		"JMSExpiration":   {Name: "AMQExpiration"},
+		"JMSMessageID":    {Name: "AMQUserID"},
+		"JMSPriority":     {Name: "AMQPriority"},
+		"JMSTimestamp":    {Name: "AMQTimestamp"},
+		"JMSXGroupID":     {Name: "AMQGroupID"},
+	},
+	RepairActiveMQ:    true,
+	QuotedIdentifiers: true,
+}
+
+var classicSelectors = &selector.Dialect{RepairActiveMQ: true}

@@ -1,0 +1,123 @@
+package provider
+
+import "github.com/benthos-jms/benthos-jms/internal/message"
+
+// STOMP is a broker's dialect of STOMP. An empty header name means that the broker has no such header.
+type STOMP struct {
+	Dialect
+
+	// ReplyPrefixes stand in for Prefixes in the reply-to header, where they differ.
+	ReplyPrefixes [4]string
+	// ReplyQueuePrefix is set where we put a queue's name alone in reply-to, and the broker delivers it
+	// after this prefix. TempNames are then the starts of the names that it gives to temporary queues.
+	ReplyQueuePrefix string
+	TempNames        []string
+	// ExistingQueuePrefix addresses a queue in SUBSCRIBE, where the usual prefix would declare it.
+	ExistingQueuePrefix string
+	// SendKindHeader and SubscribeKindHeader state a destination's kind, as its entry in KindNames.
+	SendKindHeader, SubscribeKindHeader string
+	KindNames                           [4]string
+	// NameSyntax lists the characters that the broker does not read as part of a destination's name.
+	NameSyntax string
+	// TempKind is the kind of destination that serves as a temporary queue. TempPrefix is how the
+	// connection that owns one addresses it.
+	TempKind   message.Kind
+	TempPrefix string
+	// TempHeaders are the names and values with which SUBSCRIBE makes such a queue.
+	TempHeaders []string
+
+	// SelectorHeader, SubscriptionHeader and BrowseHeader ask for what Dialect offers. The last also
+	// marks the frame that ends a browse.
+	SelectorHeader, SubscriptionHeader, BrowseHeader string
+	// NoLocalHeader is set where a durable subscription is emptied unless its noLocal flag is repeated.
+	NoLocalHeader string
+
+	// PrefetchHeader bounds what a subscription holds unacked.
+	PrefetchHeader string
+	// MostPrefetch, where set, is the largest value of that header.
+	MostPrefetch int64
+	// SmallestFrame is set where the prefetch counts the bytes of frames, not messages. No MESSAGE
+	// frame is shorter, leaving out its subscription's id.
+	SmallestFrame int64
+	// AckByMessageID is set where the ack id is the message-id, and a property could pose as the ack header.
+	AckByMessageID bool
+	// AcksOwnIDsOnly is set where an ACK fails unless the message's id is in the broker's own form,
+	// which ends in three numbers. An AMQP sender's id is not.
+	AcksOwnIDsOnly bool
+	// AbortAfterAcks is set where the broker remembers committed acks until the next ABORT, and scans
+	// them at every COMMIT.
+	AbortAfterAcks bool
+	// GoodbyeSpares is set where messages given back by UNSUBSCRIBE or DISCONNECT do not count as
+	// delivered. Only hanging up marks them.
+	GoodbyeSpares bool
+
+	// EndsWithNewline is set where the broker follows every frame's NUL with a newline.
+	EndsWithNewline bool
+	// MaxHeaders and MaxHeaderBytes, where set, are the limits past which the broker drops the connection.
+	MaxHeaders, MaxHeaderBytes int
+	// MaxFrameBytes is such a limit on a whole frame.
+	MaxFrameBytes int
+
+	// LengthOnText is set where text has a content-length too, and only bytes have it before message-id.
+	LengthOnText bool
+	// SizedText is set where amq-msg-type makes text of a body with a content-length, so it may hold NUL.
+	SizedText bool
+	// BlanksBodies is set where a map, stream or object body arrives as empty text.
+	BlanksBodies bool
+	// MisreadsBodies is set where such a body may also be read as if it were text.
+	MisreadsBodies bool
+	// NativeMark is a header that the broker's own client puts on every message, and no AMQP client does.
+	NativeMark string
+
+	// EncodedMark is the header of a message whose body is a whole AMQP message, still encoded.
+	EncodedMark string
+	// EncodedType is the type header of a message whose body alone is so encoded, which we can read.
+	EncodedType string
+	// TypedByContent is set where every body is bytes, and only its content type marks it as text.
+	TypedByContent bool
+
+	// IDHeader holds the JMS message id of a delivery. KeepsID is set where a sender may choose it.
+	IDHeader string
+	KeepsID  bool
+	// KeepsTimestamp is set where a sender may choose the timestamp.
+	KeepsTimestamp     bool
+	TimestampInSeconds bool
+	// TimeToLiveHeader stands in for expires, and counts milliseconds from now.
+	TimeToLiveHeader string
+	// DeliveryCountHeader counts a message's earlier deliveries.
+	DeliveryCountHeader string
+	// GroupHeader stands in for JMSXGroupID.
+	GroupHeader string
+	// GroupSeqHeader sets JMSXGroupSeq.
+	GroupSeqHeader string
+	// DeliveryTimeHeader delays a message until an epoch time, and DelayHeader by some milliseconds.
+	DeliveryTimeHeader, DelayHeader string
+	// SchedulerMark is set where delay is optional. It names a header that only a delayed message gains.
+	SchedulerMark string
+	// LastOwnHeader, where a delivery has it, is followed only by properties.
+	LastOwnHeader string
+	// Bookkeeping lists the headers that the broker adds for itself. A final * stands for any ending.
+	Bookkeeping []string
+
+	// Causes explain the errors whose own words say too little.
+	Causes []Cause
+}
+
+// Cause is a known reason for an ERROR frame.
+type Cause struct {
+	Mark     string // found at the head of the frame's message header or body
+	Meaning  string
+	NotFound bool
+	// RefusesSend is set where the frame is about a SEND, yet names no receipt.
+	RefusesSend bool
+}
+
+// DetectSTOMP finds the provider by the server header of the broker's CONNECTED frame.
+func DetectSTOMP(server string) *Provider {
+	return detect(server, func(p *Provider) *Dialect {
+		if p.STOMP == nil {
+			return nil
+		}
+		return &p.STOMP.Dialect
+	})
+}

@@ -1,0 +1,277 @@
+package codec
+
+import (
+	"errors"
+	"mime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
+
+// The annotations by which the AMQP JMS mapping says what the standard sections cannot.
+const (
+	annotationBodyType     = "x-opt-jms-msg-type"
+	annotationToKind       = "x-opt-jms-dest"
+	annotationReplyToKind  = "x-opt-jms-reply-to"
+	annotationDeliveryTime = "x-opt-delivery-time"
+)
+
+var errMixedBody = errors.New("the body mixes kinds of section")
+
+// Addressing translates between destinations and a broker's addresses.
+type Addressing interface {
+	Address(message.Destination) string
+	Destination(address string, kind message.Kind) message.Destination
+}
+
+// decoder gathers what the sections say, since some of it is only understood at the end.
+type decoder struct {
+	*message.Message
+	to, replyTo         Field
+	toKind, replyToKind message.Kind
+	ttl                 int64
+	bodyType            Field
+}
+
+// DecodeMessage reads a message that arrived from a destination. The message shares memory with
+// payload. With an error it holds the sections before the fault.
+func DecodeMessage(payload []byte, from message.Destination, names Addressing) (*message.Message, error) {
+	d := decoder{
+		Message: &message.Message{Priority: message.DefaultPriority, To: from},
+		toKind:  from.Kind, replyToKind: from.Kind,
+	}
+	var err error
+	for err == nil && len(payload) > 0 {
+		var section Field
+		if section, payload, err = Cut(payload); err == nil {
+			err = d.section(section.Described())
+		}
+	}
+	if to := d.to.Bytes(); len(to) > 0 && (string(to) != from.Name || d.toKind != from.Kind) {
+		d.To = names.Destination(string(to), d.toKind)
+	}
+	if !d.replyTo.IsNull() {
+		d.ReplyTo = names.Destination(d.replyTo.String(), d.replyToKind)
+	}
+	if d.Expiration == 0 && d.ttl > 0 {
+		d.Expiration = time.Now().UnixMilli() + d.ttl
+	}
+	d.Body.Type = d.typeOfBody()
+	return d.Message, err
+}
+
+func (d *decoder) section(kind Descriptor, content Field) (err error) {
+	switch kind {
+	case header:
+		err = d.header(content)
+	case deliveryAnnotations: // for one hop only
+	case messageAnnotations:
+		err = content.Pairs(d.annotation)
+	case properties:
+		err = d.properties(content)
+	case applicationProperties:
+		d.Properties, err = content.entries(0)
+		d.Properties = slices.DeleteFunc(d.Properties, isEmptyDeliveryCount)
+	case footer:
+		d.Footers, err = content.entries(0)
+	case data:
+		err = d.data(content)
+	case amqpSequence:
+		err = d.sequence(content)
+	case AMQPValue:
+		err = d.amqpValue(content)
+	default:
+		err = errors.New("a section is of no known kind")
+	}
+	return err
+}
+
+// isEmptyDeliveryCount knows what Artemis leaves among a Core message's properties. The header has the count.
+func isEmptyDeliveryCount(e message.Entry) bool {
+	name, _ := e.Name()
+	return e.Value == nil && name == "JMSXDeliveryCount"
+}
+
+func (d *decoder) header(content Field) error {
+	var f [5]Field
+	err := content.List(f[:])
+	d.Persistent, d.ttl, d.FirstAcquirer, d.Redeliveries = f[0].Bool(), f[2].Int(), f[3].Bool(), f[4].Uint32()
+	if !f[1].IsNull() {
+		d.Priority = uint8(f[1].Int())
+	}
+	return err
+}
+
+func (d *decoder) annotation(key, value Field) error {
+	switch string(key.Bytes()) {
+	case annotationBodyType:
+		d.bodyType = value
+	case annotationToKind:
+		d.toKind = kindOf(value, d.toKind)
+	case annotationReplyToKind:
+		d.replyToKind = kindOf(value, d.replyToKind)
+	case annotationDeliveryTime:
+		d.DeliveryTime = value.Int()
+	default:
+		entry, err := decodeEntry(key, value, 0)
+		d.Annotations = append(d.Annotations, entry)
+		return err
+	}
+	return nil
+}
+
+func kindOf(annotation Field, otherwise message.Kind) message.Kind {
+	if n := annotation.Int(); n >= 0 && n <= int64(message.TempTopic) {
+		return message.Kind(n)
+	}
+	return otherwise
+}
+
+func (d *decoder) properties(content Field) error {
+	var f [13]Field
+	if err := content.List(f[:]); err != nil {
+		return err
+	}
+	d.ID, d.CorrelationID = idOf(f[0]), idOf(f[5])
+	d.UserID, d.to, d.Type, d.replyTo = f[1].Bytes(), f[2], f[3].String(), f[4]
+	d.ContentType, d.ContentEncoding = f[6].String(), f[7].String()
+	d.Expiration, d.Timestamp = f[8].Int(), f[9].Int()
+	d.GroupID, d.GroupSeq, d.HasGroupSeq, d.ReplyToGroup = f[10].String(), f[11].Uint32(), !f[11].IsNull(), f[12].String()
+	return nil
+}
+
+// idOf reads an id. One of a type that AMQP does not allow there is kept as its bytes.
+func idOf(f Field) message.ID {
+	value, _ := f.value(message.MaxDepth)
+	switch v := value.(type) {
+	case nil, string, uint64, message.UUID, []byte:
+		return message.ID{Value: v}
+	case message.Symbol:
+		return message.ID{Value: string(v)}
+	}
+	return message.ID{Value: []byte(f)}
+}
+
+func (d *decoder) data(content Field) error {
+	if !content.is(codeBinary8) && !content.IsNull() {
+		return ErrMalformed
+	}
+	body, part := &d.Body, content.Bytes()
+	if body.Section == message.NoSection {
+		body.Section, body.Data = message.DataSection, slices.Clip(part)
+		return nil
+	}
+	if body.Section != message.DataSection {
+		return errMixedBody
+	}
+	d.split(len(body.Data), len(part))
+	body.Data = append(body.Data, part...)
+	return nil
+}
+
+func (d *decoder) sequence(content Field) error {
+	part, err := content.list(1)
+	body := &d.Body
+	switch {
+	case err != nil:
+		return err
+	case body.Section == message.NoSection:
+		body.Section, body.Value = message.SequenceSection, part
+		return nil
+	case body.Section != message.SequenceSection:
+		return errMixedBody
+	}
+	earlier, _ := body.Value.(message.List)
+	d.split(len(earlier), len(part))
+	earlier = append(earlier, part...)
+	body.Value = earlier
+	return nil
+}
+
+func (d *decoder) split(earlier, next int) {
+	if d.Body.Splits == nil {
+		d.Body.Splits = []int{earlier}
+	}
+	d.Body.Splits = append(d.Body.Splits, next)
+}
+
+func (d *decoder) amqpValue(content Field) (err error) {
+	switch {
+	case d.Body.Section != message.NoSection:
+		return errMixedBody
+	case content.is(codeString8):
+		d.Body.Section, d.Body.Data = message.StringSection, content.Bytes()
+	default:
+		d.Body.Section = message.ValueSection
+		d.Body.Value, err = content.value(0)
+	}
+	return err
+}
+
+// typeOfBody believes the annotation where the body can be of that type, and otherwise goes by the
+// body's form, so that a wrong annotation cannot hide content.
+func (d *decoder) typeOfBody() message.BodyType {
+	natural, others := d.possibleTypes()
+	if stated := d.bodyType.Int(); !d.bodyType.IsNull() && stated >= 0 && stated <= int64(message.TextBody) {
+		if t := message.BodyType(stated); t == natural || slices.Contains(others, t) {
+			return t
+		}
+	}
+	return natural
+}
+
+var (
+	anyBodyType     = []message.BodyType{message.NoBody, message.ObjectBody, message.MapBody, message.BytesBody, message.StreamBody, message.TextBody}
+	binaryBodyTypes = []message.BodyType{message.ObjectBody, message.BytesBody, message.TextBody}
+	objectBodyType  = []message.BodyType{message.ObjectBody}
+)
+
+func (d *decoder) possibleTypes() (natural message.BodyType, others []message.BodyType) {
+	switch d.Body.Section {
+	case message.NoSection:
+		if d.ContentType == "" {
+			return message.NoBody, anyBodyType
+		}
+		return TypeOfContent(d.ContentType), anyBodyType
+	case message.DataSection:
+		return TypeOfContent(d.ContentType), binaryBodyTypes
+	case message.StringSection:
+		return message.TextBody, objectBodyType
+	}
+	switch d.Body.Value.(type) {
+	case nil:
+		return message.TextBody, anyBodyType
+	case []byte:
+		return message.BytesBody, objectBodyType
+	case message.Map:
+		return message.MapBody, objectBodyType
+	case message.List:
+		return message.StreamBody, objectBodyType
+	}
+	return message.ObjectBody, nil
+}
+
+// TypeOfContent is how Qpid JMS types a data section.
+func TypeOfContent(contentType string) message.BodyType {
+	if contentType == "" || contentType == octetStream {
+		return message.BytesBody
+	}
+	media, _, _ := mime.ParseMediaType(contentType)
+	major, minor, _ := strings.Cut(media, "/")
+	switch {
+	case media == message.JavaObjectContentType:
+		return message.ObjectBody
+	case major == "text":
+		return message.TextBody
+	case major == "application" && (slices.Contains(textualApplications, minor) ||
+		strings.HasSuffix(minor, "+xml") || strings.HasSuffix(minor, "+json")):
+		return message.TextBody
+	}
+	return message.BytesBody
+}
+
+const octetStream = "application/octet-stream"
+
+var textualApplications = []string{"json", "xml", "xml-dtd", "javascript", "ecmascript"}

@@ -1,0 +1,156 @@
+package amqp
+
+import (
+	"context"
+	"fmt"
+
+	goamqp "github.com/Azure/go-amqp"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/txn"
+)
+
+func (c *conn) Commit(ctx context.Context, work transport.Work) error {
+	if err := c.Err(); err != nil {
+		return err
+	}
+	if s := c.subscription.Load(); s != nil && s.source.Browse {
+		work.Acks = nil // the copies came settled
+	}
+	if work.Transacted {
+		return c.transact(ctx, work)
+	}
+	refusals, err := c.send(ctx, work.Sends, nil)
+	switch {
+	case err != nil:
+		return inDoubt(err)
+	case refusals != nil:
+		return refusals
+	}
+	c.adapter.Accept(deliveryIDs(work.Acks), nil)
+	c.adapter.Flush()
+	return nil
+}
+
+// transact acks only once every send is accepted. A broker would commit the rest of a transaction
+// in which it refused a send, and rolling acks back costs each message a delivery attempt.
+func (c *conn) transact(ctx context.Context, work transport.Work) error {
+	coordinator, id, err := c.begin(ctx)
+	if err != nil {
+		return c.adapter.Fail(err)
+	}
+	refusals, err := c.send(ctx, work.Sends, id)
+	if err != nil {
+		return err
+	}
+	if refusals != nil {
+		if answer, err := c.end(ctx, coordinator, id, ending{declare: true}); err != nil || answer.Err != nil {
+			_ = c.adapter.Fail(refusals) // which rolls back just as well
+		}
+		return refusals
+	}
+	c.adapter.Accept(deliveryIDs(work.Acks), id)
+	joined := len(work.Acks) > 0 && len(work.Sends) > 0
+	if joined {
+		if err := c.confirmAcks(ctx, coordinator); err != nil {
+			return c.adapter.Fail(err)
+		}
+	}
+	answer, err := c.end(ctx, coordinator, id, ending{commit: true, declare: !joined})
+	switch {
+	case err != nil:
+		return inDoubt(err)
+	case answer.Err == nil:
+		return nil
+	case len(work.Acks) > 0:
+		// The deliveries are the broker's again, though the caller still holds them.
+		return c.adapter.Fail(fmt.Errorf("the broker rolled the transaction back: %w", answer.Err))
+	}
+	for i, m := range work.Sends {
+		refusals = append(refusals, transport.Refusal{Index: i, Destination: m.To, Reason: answer.Err})
+	}
+	return refusals
+}
+
+// confirmAcks makes a round trip, by declaring the next transaction. Artemis ignores the acks of a
+// consumer that it has just closed, and would commit the sends alone; its detach then comes first.
+func (c *conn) confirmAcks(ctx context.Context, coordinator *txn.Link) error {
+	ctx, cancel := c.answerTimeout(ctx)
+	defer cancel()
+	next, err := c.declareNext(ctx, coordinator)
+	if err == nil {
+		_, err = c.adapter.Declared(ctx, next)
+	}
+	return err
+}
+
+// declareNext asks for the transaction of a later commit. That one stays empty until then, so no two
+// ever hold acks at once.
+func (c *conn) declareNext(ctx context.Context, coordinator *txn.Link) (*txn.Request, error) {
+	next, err := c.adapter.Declare(ctx, coordinator)
+	if err == nil {
+		c.mu.Lock()
+		c.declared = append(c.declared, next)
+		c.mu.Unlock()
+	}
+	return next, err
+}
+
+func inDoubt(cause error) error { return fmt.Errorf("%w: %w", transport.ErrInDoubt, cause) }
+
+func (c *conn) begin(ctx context.Context) (*txn.Link, txn.ID, error) {
+	ctx, cancel := c.answerTimeout(ctx)
+	defer cancel()
+	coordinator, err := c.coordinatorLink(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	var request *txn.Request
+	c.mu.Lock()
+	if n := len(c.declared); n > 0 {
+		request, c.declared = c.declared[n-1], c.declared[:n-1]
+	}
+	c.mu.Unlock()
+	if request == nil {
+		if request, err = c.adapter.Declare(ctx, coordinator); err != nil {
+			return nil, nil, err
+		}
+	}
+	id, err := c.adapter.Declared(ctx, request)
+	return coordinator, id, err
+}
+
+// ending is how a transaction is discharged.
+type ending struct {
+	commit  bool
+	declare bool // the next, in the same round trip
+}
+
+func (c *conn) end(ctx context.Context, coordinator *txn.Link, id txn.ID, how ending) (txn.Outcome, error) {
+	ctx, cancel := c.answerTimeout(ctx)
+	defer cancel()
+	discharge, err := c.adapter.Discharge(ctx, coordinator, id, how.commit)
+	if err != nil {
+		return txn.Outcome{}, err
+	}
+	if how.declare {
+		_, _ = c.declareNext(ctx, coordinator) // an error has ended the connection, which the wait reports
+	}
+	return c.adapter.Discharged(ctx, discharge)
+}
+
+func (c *conn) coordinatorLink(ctx context.Context) (*txn.Link, error) {
+	unlock, err := c.lockLinks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if c.coordinator == nil {
+		s, err := c.attachSender(ctx, txn.Coordinator, "", &goamqp.SenderOptions{})
+		if err != nil {
+			return nil, err
+		}
+		c.coordinator = s.link
+	}
+	return c.coordinator, nil
+}

@@ -1,0 +1,195 @@
+// Package amqp is the transport for AMQP 1.0, on go-amqp with the txn adapter beneath it.
+package amqp
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	goamqp "github.com/Azure/go-amqp"
+
+	"github.com/benthos-jms/benthos-jms/internal/provider"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/txn"
+)
+
+// conn is one connection with one session.
+type conn struct {
+	adapter *txn.Adapter
+	client  *goamqp.Conn
+	session *goamqp.Session
+	options transport.Options
+	broker  transport.Broker
+	dialect *provider.AMQP
+
+	subscription atomic.Pointer[subscription]
+	linkNumber   atomic.Int64
+	scheduler    schedulerCheck
+
+	// attaching admits one attach or detach at a time: go-amqp frees a refused link's handle before it
+	// has answered the refusal. It also guards senders and coordinator.
+	attaching   chan struct{}
+	senders     senderCache
+	coordinator *txn.Link
+
+	mu       sync.Mutex
+	declared []*txn.Request // transactions asked for ahead of need, and so still empty
+}
+
+// Dial connects and logs in. It is a transport.Dialer.
+func Dial(ctx context.Context, options transport.Options) (transport.Conn, error) {
+	login, err := saslType(options)
+	if err != nil {
+		return nil, err
+	}
+	socket, err := options.Socket(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{options: options, attaching: make(chan struct{}, 1), senders: senderCache{}}
+	c.adapter = txn.New(socket, options, c.receive)
+	if err := c.open(ctx, login); err != nil {
+		// The adapter has the broker's own reason, where go-amqp only has a dead socket.
+		if cause := c.adapter.Err(); cause != nil && !errors.Is(cause, transport.ErrClosed) {
+			err = cause
+		}
+		_ = c.adapter.Fail(err)
+		c.shut()
+		return nil, explainLogin(cmp.Or(ctx.Err(), err))
+	}
+	detected := options
+	if detected.Provider = c.broker.Provider; hostName(detected) != hostName(options) {
+		// The broker did not understand which virtual host we meant, and has opened its default one.
+		transport.Goodbye(ctx, c, nil)
+		return Dial(ctx, detected)
+	}
+	return c, nil
+}
+
+func (c *conn) open(ctx context.Context, login goamqp.SASLType) (err error) {
+	// go-amqp does not always look at the context, and would wait for a silent peer for ever.
+	defer context.AfterFunc(ctx, func() { _ = c.adapter.Fail(ctx.Err()) })()
+
+	properties := map[string]any{"product": "benthos-jms"}
+	for key, value := range c.options.Properties {
+		properties[key] = value
+	}
+	c.client, err = goamqp.NewConn(context.WithoutCancel(ctx), c.adapter, &goamqp.ConnOptions{
+		ContainerID:  cmp.Or(c.options.ClientID, "benthos-jms-"+rand.Text()),
+		HostName:     hostName(c.options),
+		IdleTimeout:  c.options.IdleTimeout,
+		MaxFrameSize: txn.MaxFrameSize,
+		Properties:   properties,
+		SASLType:     login,
+	})
+	if err != nil {
+		return errors.New(c.options.Reason(err.Error()))
+	}
+	c.identify(c.client.Properties())
+	c.session, err = c.client.NewSession(ctx, nil)
+	return err
+}
+
+func hostName(o transport.Options) string {
+	if o.VirtualHost == "" || o.Provider == nil {
+		return o.Host()
+	}
+	prefix := o.Provider.AMQP.VirtualHostPrefix
+	return prefix + strings.TrimPrefix(o.VirtualHost, prefix)
+}
+
+func (c *conn) identify(properties map[string]any) {
+	text := func(key string) string {
+		if value, ok := properties[key]; ok {
+			return fmt.Sprint(value)
+		}
+		return ""
+	}
+	p := c.options.Provider
+	if p == nil {
+		p = provider.DetectAMQP(c.options.Host(), properties)
+	}
+	c.dialect = p.AMQP
+	c.broker = transport.Broker{Provider: p, Dialect: &p.AMQP.Dialect, Protocol: "AMQP 1.0", Version: c.options.Reason(text("version"))}
+	c.broker.Contradicted = provider.DetectAMQP(c.options.Host(), properties).Contradicts(p)
+}
+
+func saslType(o transport.Options) (goamqp.SASLType, error) {
+	const tokenFrameSize = 64 << 10 // tokens outgrow the 512 bytes that a SASL frame is held to
+	switch {
+	case o.Mechanism == "PLAIN", o.Mechanism == "" && o.Username != "":
+		if strings.ContainsRune(o.Username+o.Password, 0) {
+			return nil, errors.New("SASL PLAIN cannot carry a NUL in username or password")
+		}
+		return goamqp.SASLTypePlain(o.Username, o.Password), nil
+	case o.Mechanism == "" && o.TLS != nil && len(o.TLS.Certificates) > 0:
+		return func(c *goamqp.Conn) error { // the broker's order of preference decides
+			return errors.Join(goamqp.SASLTypeExternal("")(c), goamqp.SASLTypeAnonymous()(c))
+		}, nil
+	case o.Mechanism == "ANONYMOUS", o.Mechanism == "":
+		return goamqp.SASLTypeAnonymous(), nil
+	case o.Mechanism == "EXTERNAL":
+		return goamqp.SASLTypeExternal(""), nil
+	case o.Mechanism == "XOAUTH2":
+		return goamqp.SASLTypeXOAUTH2(o.Username, o.Password, tokenFrameSize), nil
+	}
+	return nil, fmt.Errorf("sasl_mechanism %s is not supported", o.Mechanism)
+}
+
+// explainLogin marks the refusals that do not come as a SASL outcome.
+func explainLogin(err error) error {
+	remote, _ := errors.AsType[*txn.RemoteError](err)
+	if offers, ok := strings.CutPrefix(err.Error(), "no supported auth mechanism "); ok {
+		return fmt.Errorf("%w, and sasl_mechanism: the broker offers only %s", transport.ErrLoginRefused, strings.Trim(offers, "()[]"))
+	}
+	if remote != nil && remote.Condition == string(goamqp.ErrCondUnauthorizedAccess) {
+		return fmt.Errorf("%w: %w", transport.ErrLoginRefused, err)
+	}
+	if remote != nil && remote.Condition == string(goamqp.ErrCondNotFound) {
+		return fmt.Errorf("%w; set virtual_host to one that the broker has", err)
+	}
+	return err
+}
+
+func (c *conn) Broker() transport.Broker { return c.broker }
+func (c *conn) Done() <-chan struct{}    { return c.adapter.Done() }
+func (c *conn) Err() error               { return c.adapter.Err() }
+
+// Close never detaches a receiver: go-amqp would close the link, and so unsubscribe.
+func (c *conn) Close(ctx context.Context, held []transport.Held) {
+	defer context.AfterFunc(ctx, func() { _ = c.adapter.Fail(transport.ErrClosed) })()
+	c.giveBack(ctx, held)
+	c.adapter.Leave()
+	c.shut()
+}
+
+func (c *conn) shut() {
+	if c.client != nil {
+		_ = c.client.Close() // Err has the reason, if there is one
+	}
+	_ = c.adapter.Close()
+}
+
+// lockLinks takes the right to attach and detach. The connection has ended if it fails.
+func (c *conn) lockLinks(ctx context.Context) (unlock func(), err error) {
+	select {
+	case c.attaching <- struct{}{}:
+		return func() { <-c.attaching }, nil
+	case <-ctx.Done():
+		return nil, c.adapter.Fail(ctx.Err())
+	}
+}
+
+// answerTimeout bounds a wait that even a full broker has no reason to prolong, unlike a send.
+func (c *conn) answerTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, c.options.IdleTimeout)
+}
+
+func (c *conn) linkName(role string) string {
+	return fmt.Sprintf("benthos-jms-%s-%d-%s", role, c.linkNumber.Add(1), rand.Text())
+}

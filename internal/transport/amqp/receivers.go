@@ -1,0 +1,158 @@
+package amqp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	goamqp "github.com/Azure/go-amqp"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/txn"
+)
+
+// Filters are written as Qpid JMS writes them, since some brokers look for no other key.
+const (
+	selectorKey              = "jms-selector"
+	noLocalKey, noLocalValue = "no-local", "NoLocalFilter{}"
+)
+
+// attachReceiver opens the nth consumer, from 1. It has no credit yet, so a broker that has not
+// agreed to the selector or to browsing is found out before it delivers anything.
+func (c *conn) attachReceiver(ctx context.Context, source transport.Source, n int) error {
+	s := source.Subscription
+	options := &goamqp.ReceiverOptions{
+		Name:                      c.linkName("receiver"),
+		Credit:                    -1, // the adapter grants it
+		RequestedSenderSettleMode: goamqp.SenderSettleModeUnsettled.Ptr(),
+		SourceCapabilities:        append([]string{capabilities[source.Destination.Kind]}, sharing(s)...),
+		SourceExpiryPolicy:        goamqp.ExpiryPolicyLinkDetach,
+	}
+	if s.Durable || s.Shared {
+		options.Name = subscriptionLink(s, n)
+	}
+	if s.Durable {
+		options.SourceDurability, options.SourceExpiryPolicy = goamqp.DurabilityUnsettledState, goamqp.ExpiryPolicyNever
+	}
+	if source.Browse {
+		options.RequestedSenderSettleMode = goamqp.SenderSettleModeSettled.Ptr()
+	}
+	if source.Selector != "" {
+		options.Filters = []goamqp.LinkFilter{goamqp.NewLinkFilter(selectorKey, txn.SelectorFilter, source.Selector)}
+	}
+	if s.NoLocal {
+		options.Filters = append(options.Filters, goamqp.NewLinkFilter(noLocalKey, txn.NoLocalFilter, noLocalValue))
+	}
+	link := c.adapter.Expect(options.Name, txn.Receiver, source.MaxMessageBytes)
+	link.AsksCopies = source.Browse || s.Durable
+	if _, err := c.session.NewReceiver(ctx, c.dialect.Address(source.Destination), options); err != nil {
+		return err
+	}
+	switch agreed := c.adapter.Source(link); {
+	case source.Browse && !agreed.Copies:
+		return errors.New("the broker would consume the messages instead of browsing them; check provider")
+	case source.Selector != "" && agreed.Selector == "":
+		return errors.New("the broker would ignore the selector; check provider")
+	}
+	return nil
+}
+
+func sharing(s transport.Subscription) []string {
+	switch {
+	case s.Global:
+		return []string{"shared", "global"}
+	case s.Shared:
+		return []string{"shared"}
+	}
+	return nil
+}
+
+// subscriptionLink names a subscription's nth link as Qpid JMS does, which is how brokers find it.
+func subscriptionLink(s transport.Subscription, n int) string {
+	number := strconv.Itoa(n)
+	switch {
+	case !s.Durable && s.Global:
+		return s.Name + "|global-volatile" + number
+	case !s.Durable:
+		return s.Name + "|volatile" + number
+	case s.Global && n == 1:
+		return s.Name + "|global"
+	case s.Global:
+		return s.Name + "|global" + number
+	case n == 1:
+		return s.Name
+	}
+	return s.Name + "|" + number
+}
+
+// inquire reports found as false where the broker has no such thing.
+func (c *conn) inquire(ctx context.Context, q txn.Inquiry) (source txn.Terminus, found bool, err error) {
+	ctx, cancel := c.answerTimeout(ctx)
+	defer cancel()
+	source, err = c.adapter.Inquire(ctx, q)
+	if remote, ok := errors.AsType[*txn.RemoteError](err); ok && remote.Condition == string(goamqp.ErrCondNotFound) {
+		return source, false, nil
+	}
+	return source, err == nil, err
+}
+
+func recall(s transport.Subscription) txn.Inquiry {
+	return txn.Inquiry{Name: subscriptionLink(s, 1), Desires: sharing(s)}
+}
+
+// asStored gives the source to attach with. The broker would empty a durable subscription that differs
+// from it, so the stored spelling and noLocal flag are adopted, and another topic or selector is refused.
+func (c *conn) asStored(ctx context.Context, source transport.Source) (transport.Source, error) {
+	s, topics := source.Subscription, &c.dialect.Topics
+	if !s.Durable || !topics.Recalls {
+		return source, nil
+	}
+	stored, found, err := c.inquire(ctx, recall(s))
+	if !found {
+		return source, err
+	}
+	topic := c.dialect.Address(source.Destination)
+	sameTopic := stored.Address == topic
+	if topics.QueueSeparator != "" {
+		q := txn.Inquiry{Name: c.linkName("inquiry"), Address: topic + topics.QueueSeparator + stored.Address}
+		if _, sameTopic, err = c.inquire(ctx, q); err != nil {
+			return source, err
+		}
+	}
+	const changed = "the durable subscription %q exists with another %s, and the broker would discard its messages: " +
+		"change it back, or choose another subscription.name, or first delete it with `benthos-jms jms unsubscribe`"
+	switch {
+	case !sameTopic:
+		return source, fmt.Errorf(changed, s.Name, "topic")
+	case stored.Selector != source.Selector && !slices.Contains(s.Spellings, stored.Selector):
+		return source, fmt.Errorf(changed, s.Name, "selector")
+	}
+	source.Selector, source.Subscription.NoLocal = stored.Selector, stored.NoLocal
+	return source, nil
+}
+
+// Unsubscribe closes the subscription's link, as Qpid JMS does.
+func (c *conn) Unsubscribe(ctx context.Context, source transport.Source) error {
+	unlock, err := c.lockLinks(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	q := recall(source.Subscription)
+	q.Close = true
+	switch _, found, err := c.inquire(ctx, q); {
+	case err != nil:
+		return err
+	case !found:
+		return transport.ErrNoSubscription
+	case !c.dialect.Topics.KeepsQuietly:
+		return nil
+	}
+	_, found, err := c.inquire(ctx, recall(source.Subscription))
+	if found {
+		return errors.New("the subscription is in use: stop its consumers first")
+	}
+	return err
+}

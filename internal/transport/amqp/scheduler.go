@@ -1,0 +1,100 @@
+package amqp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	goamqp "github.com/Azure/go-amqp"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+const (
+	delayedDelivery = "DELAYED_DELIVERY"
+	// trialDelay must outlast any pause between the two sends of a trial.
+	trialDelay = time.Minute
+)
+
+var errNoDelay = errors.New("this broker would deliver the message at once; remove delivery_delay, or turn on its scheduler")
+
+// schedulerCheck is what a connection has found out about a broker whose scheduler is optional.
+type schedulerCheck struct {
+	mu          sync.Mutex
+	known, runs bool
+}
+
+// checkDelay gives the reason, if there is one, why a delayed message must not be sent on a link.
+func (c *conn) checkDelay(ctx context.Context, on *sender) error {
+	if !c.adapter.Offered(on.link, delayedDelivery) {
+		return errNoDelay
+	}
+	if !c.dialect.AlwaysOffersDelay {
+		return nil
+	}
+	s := &c.scheduler
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.known {
+		ctx, cancel := c.answerTimeout(ctx)
+		defer cancel()
+		runs, err := tryScheduler(ctx, c.options)
+		if err != nil {
+			return fmt.Errorf("the broker ignores delivery_delay if it has no scheduler, and checking that needs "+
+				"a second connection and a temporary queue: %s", c.options.Reason(err.Error()))
+		}
+		s.known, s.runs = true, runs
+	}
+	if !s.runs {
+		return errNoDelay
+	}
+	return nil
+}
+
+// tryScheduler reports whether a plain message overtakes a delayed one on a temporary queue. It has
+// a connection of its own, since every delivery on ours belongs to the subscription.
+func tryScheduler(ctx context.Context, options transport.Options) (bool, error) {
+	login, err := saslType(options)
+	if err != nil {
+		return false, err
+	}
+	socket, err := options.Socket(ctx)
+	if err != nil {
+		return false, err
+	}
+	hangUp := func() { _ = transport.CloseSocket(socket) }
+	defer hangUp()
+	defer context.AfterFunc(ctx, hangUp)()
+
+	client, err := goamqp.NewConn(ctx, socket, &goamqp.ConnOptions{HostName: hostName(options), SASLType: login})
+	if err != nil {
+		return false, err
+	}
+	defer client.Close()
+	session, err := client.NewSession(ctx, nil)
+	if err != nil {
+		return false, err
+	}
+	temporary := []string{capabilities[message.TempQueue]}
+	sender, err := session.NewSender(ctx, "", &goamqp.SenderOptions{DynamicAddress: true, TargetCapabilities: temporary})
+	if err != nil {
+		return false, err
+	}
+	receiver, err := session.NewReceiver(ctx, sender.Address(), &goamqp.ReceiverOptions{SourceCapabilities: temporary})
+	if err != nil {
+		return false, err
+	}
+	delayed := &goamqp.Message{Value: "delayed", Annotations: goamqp.Annotations{"x-opt-delivery-delay": trialDelay.Milliseconds()}}
+	plain := &goamqp.Message{Value: "plain"}
+	if err := errors.Join(sender.Send(ctx, delayed, nil), sender.Send(ctx, plain, nil)); err != nil {
+		return false, err
+	}
+	first, err := receiver.Receive(ctx, nil)
+	if err != nil {
+		return false, err
+	}
+	return first.Value == plain.Value, receiver.AcceptMessage(ctx, first)
+}

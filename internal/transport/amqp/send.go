@@ -1,0 +1,140 @@
+package amqp
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	goamqp "github.com/Azure/go-amqp"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/txn"
+)
+
+var errDiscards = errors.New("that is no queue but an exchange that drops what it cannot route; name a queue, " +
+	"or set the exchange's unroutableMessageBehaviour to REJECT")
+
+// route is the link to a destination, or why there is none.
+type route struct {
+	sender  *sender
+	refusal error
+}
+
+// sending is the sends of one commit.
+type sending struct {
+	*conn
+	txn      txn.ID
+	routes   map[message.Destination]route
+	receipts txn.Receipts
+	encoded  codec.Writer
+	now      int64
+}
+
+// send writes messages and waits for the broker's answer to each.
+func (c *conn) send(ctx context.Context, messages []*message.Message, id txn.ID) (transport.Refusals, error) {
+	if len(messages) == 0 {
+		return nil, nil
+	}
+	s := sending{conn: c, txn: id, routes: map[message.Destination]route{}, now: time.Now().UnixMilli()}
+	s.receipts.Outcomes = make([]txn.Outcome, len(messages))
+	for i, m := range messages {
+		if err := s.one(ctx, m, i); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.finish(ctx); err != nil {
+		return nil, err
+	}
+	var refusals transport.Refusals
+	for i, outcome := range s.receipts.Outcomes {
+		if outcome.Err != nil {
+			refusals = append(refusals, transport.Refusal{Index: i, Destination: messages[i].To, Reason: outcome.Err, NotFound: c.notFound(messages[i].To, outcome.Err)})
+		}
+	}
+	return refusals, nil
+}
+
+func (s *sending) one(ctx context.Context, m *message.Message, index int) error {
+	via := m.To
+	if s.encoded.OmitKind = s.dialect.RelayTemporaries && m.To.Kind.Temporary(); s.encoded.OmitKind {
+		via = anonymousRelay
+	}
+	r, err := s.route(ctx, via)
+	if err != nil {
+		return err
+	}
+	refusal := r.refusal
+	if mark := s.dialect.DiscardMark; refusal == nil && mark != "" && m.To.Kind == message.Queue && s.adapter.Offered(r.sender.link, mark) {
+		refusal = errDiscards
+	}
+	if refusal == nil && m.DeliveryTime > s.now && s.dialect.DelayAnnotation == "" {
+		refusal = s.checkDelay(ctx, r.sender)
+	}
+	if refusal == nil {
+		s.encoded.Buf = s.encoded.Buf[:0]
+		refusal = s.encoded.Message(s.adapted(m), s.dialect, s.now)
+	}
+	if refusal != nil {
+		s.receipts.Outcomes[index].Err = refusal
+		return nil
+	}
+	return s.adapter.Send(ctx, r.sender.link, s.encoded.Buf, s.txn, &s.receipts, index)
+}
+
+// adapted returns the message, or a copy in the form that the broker needs.
+func (s *sending) adapted(m *message.Message) *message.Message {
+	if m.Body.Splits != nil && s.dialect.OneBodySection {
+		joined := *m
+		joined.Body.Splits, m = nil, &joined
+	}
+	if s.dialect.NeedsBody && m.Body.Section == message.NoSection {
+		null := *m // an annotation keeps its type
+		null.Body.Section, m = message.ValueSection, &null
+	}
+	if key := message.Symbol(s.dialect.DelayAnnotation); key != "" && m.DeliveryTime > s.now {
+		delayed := *m
+		delayed.Annotations = slices.DeleteFunc(slices.Clone(m.Annotations), func(e message.Entry) bool { return e.Key == key })
+		delayed.Annotations, m = append(delayed.Annotations, message.Entry{Key: key, Value: message.Timestamp(m.DeliveryTime)}), &delayed
+	}
+	return m
+}
+
+func (s *sending) route(ctx context.Context, to message.Destination) (route, error) {
+	if r, ok := s.routes[to]; ok {
+		return r, nil
+	}
+	if len(s.routes) == maxSenders {
+		if err := s.finish(ctx); err != nil {
+			return route{}, err
+		}
+	}
+	var r route
+	if r.sender, r.refusal = s.acquire(ctx, to); r.refusal != nil && s.Err() != nil {
+		return route{}, s.Err()
+	}
+	s.routes[to] = r
+	return r, nil
+}
+
+// finish waits for the outcomes so far, after which their links may be detached.
+func (s *sending) finish(ctx context.Context) error {
+	err := s.adapter.Await(ctx, &s.receipts)
+	for _, r := range s.routes {
+		if r.sender != nil {
+			r.sender.users.Add(-1)
+		}
+	}
+	clear(s.routes)
+	return err
+}
+
+func (c *conn) notFound(to message.Destination, err error) bool {
+	remote, ok := errors.AsType[*txn.RemoteError](err)
+	return ok && (remote.Condition == string(goamqp.ErrCondNotFound) || remote.Condition == string(goamqp.ErrCondResourceDeleted) ||
+		(c.dialect.NotFoundIsAddress && remote.Description == c.dialect.Address(to)) ||
+		slices.ContainsFunc(c.dialect.NotFoundMarks, func(mark string) bool { return strings.Contains(remote.Description, mark) }))
+}

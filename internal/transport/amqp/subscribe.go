@@ -1,0 +1,125 @@
+package amqp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/txn"
+)
+
+// capabilities tell the broker the kind of a destination. Without one, some take it for a topic.
+var capabilities = [...]string{
+	message.Queue:     "queue",
+	message.Topic:     "topic",
+	message.TempQueue: "temporary-queue",
+	message.TempTopic: "temporary-topic",
+}
+
+type subscription struct {
+	source transport.Source
+	sink   transport.Sink
+	burst  []transport.Delivery // reused by the reader
+
+	mu      sync.Mutex
+	closing bool
+	unseen  []uint32 // deliveries that the sink will not name to Close: unreadable, or too late
+}
+
+func (c *conn) Subscribe(ctx context.Context, source transport.Source, sink transport.Sink) error {
+	c.subscription.Store(&subscription{source: source, sink: sink})
+	ctx, cancel := c.answerTimeout(ctx)
+	defer cancel()
+	unlock, err := c.lockLinks(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if source, err = c.asStored(ctx, source); err != nil {
+		return c.adapter.Fail(err)
+	}
+	for n := range source.Consumers {
+		if err := c.attachReceiver(ctx, source, n+1); err != nil {
+			return c.adapter.Fail(err)
+		}
+	}
+	return nil
+}
+
+func (c *conn) Allow(total transport.Amount) { c.adapter.Allow(total) }
+
+func (c *conn) Probe(ctx context.Context) error { return c.adapter.Drain(ctx) }
+
+func (c *conn) receive(arrived []txn.Incoming) {
+	s := c.subscription.Load()
+	s.mu.Lock()
+	for _, in := range arrived {
+		if s.closing {
+			s.unseen = append(s.unseen, in.ID)
+			continue
+		}
+		d := c.decode(&s.source, in)
+		if d.Unreadable != nil {
+			s.unseen = append(s.unseen, in.ID)
+			c.adapter.Excuse(in.Size)
+		}
+		s.burst = append(s.burst, d)
+	}
+	s.mu.Unlock()
+	if len(s.burst) > 0 {
+		s.sink(s.burst)
+	}
+	clear(s.burst)
+	s.burst = s.burst[:0]
+}
+
+func (c *conn) decode(source *transport.Source, in txn.Incoming) transport.Delivery {
+	m, err := codec.DecodeMessage(in.Payload, source.Destination, c.dialect)
+	switch {
+	case in.Size > source.MaxMessageBytes:
+		err = fmt.Errorf("it has %d bytes, more than max_message_bytes (%d)", in.Size, source.MaxMessageBytes)
+	case in.Format != 0:
+		err = errors.New("it is in a vendor's own message format")
+	}
+	return transport.Delivery{Tag: transport.Tag{Number: in.ID}, Size: in.Size, Message: m, Unreadable: err}
+}
+
+// giveBack marks what the pipeline has seen as redelivered, which Artemis would not do by itself,
+// and releases the rest, so that restarts do not count toward the broker's redelivery limit.
+func (c *conn) giveBack(ctx context.Context, held []transport.Held) {
+	s := c.subscription.Load()
+	if s == nil || s.source.Browse || !c.dialect.ReleaseRequeues || c.Err() != nil {
+		return
+	}
+	s.mu.Lock()
+	s.closing = true
+	s.mu.Unlock()
+	// While there is credit, a released message would come straight back.
+	if c.adapter.Stop(ctx) != nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var seen []uint32
+	for _, h := range held {
+		if h.Seen {
+			seen = append(seen, h.Tag.Number)
+		} else {
+			s.unseen = append(s.unseen, h.Tag.Number)
+		}
+	}
+	c.adapter.Return(seen, s.unseen)
+	s.unseen = nil
+}
+
+func deliveryIDs(tags []transport.Tag) []uint32 {
+	ids := make([]uint32, len(tags))
+	for i, tag := range tags {
+		ids[i] = tag.Number
+	}
+	return ids
+}

@@ -1,0 +1,156 @@
+// Package txn adds AMQP transactions (part 4) beneath go-amqp, which has none.
+//
+// An Adapter is the net.Conn that go-amqp runs on. go-amqp keeps the login, the connection, its one
+// session, the heart-beats and the attaching of links. The adapter takes over the three frames that
+// a transaction touches or depends on, transfer, disposition and flow, and go-amqp never sees them.
+package txn
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+// MaxFrameSize is the largest frame that we accept, and so what we must advertise.
+const MaxFrameSize = 64 << 10
+
+// Adapter is one connection.
+type Adapter struct {
+	net.Conn
+	options transport.Options
+
+	// Only the goroutine that calls Read touches these.
+	in      *bufio.Reader
+	greeted bool   // the protocol header has come
+	forward []byte // for go-amqp
+	arrived []Incoming
+	receive func([]Incoming)
+
+	wakeWriter chan struct{}
+	writerDone chan struct{}
+	done       chan struct{}
+
+	mu       sync.Mutex
+	err      error
+	changed  chan struct{} // made by a waiter, closed on any progress
+	out      frames
+	leaving  bool
+	peer     peer
+	session  session
+	links    map[string]*Link // by name
+	attached map[uint32]*Link // by the broker's handle
+}
+
+// peer is what the broker's open frame said.
+type peer struct {
+	maxFrameSize int
+	offers       []string
+}
+
+// New wraps a socket. Deliveries go to receive, on go-amqp's reader, as many at once as have arrived.
+func New(socket net.Conn, options transport.Options, receive func([]Incoming)) *Adapter {
+	a := &Adapter{
+		Conn: socket, options: options, receive: receive,
+		wakeWriter: make(chan struct{}, 1), writerDone: make(chan struct{}), done: make(chan struct{}),
+		links: map[string]*Link{}, attached: map[uint32]*Link{},
+		session: session{unsettled: map[uint32]receipt{}},
+	}
+	a.in = bufio.NewReaderSize(idleReader{socket, options.IdleTimeout}, 4*MaxFrameSize)
+	go a.writeLoop()
+	return a
+}
+
+// Done is closed once the connection has ended.
+func (a *Adapter) Done() <-chan struct{} { return a.done }
+
+// Err gives the first reason that the connection ended for, or nil.
+func (a *Adapter) Err() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.err
+}
+
+// Fail ends the connection at once, unless it has ended, and returns why it did.
+func (a *Adapter) Fail(cause error) error {
+	a.mu.Lock()
+	first := a.err == nil
+	if first {
+		if a.leaving {
+			cause = transport.ErrClosed
+		}
+		a.err = cause
+		close(a.done)
+	}
+	err := a.err
+	a.mu.Unlock()
+	if first {
+		_ = transport.CloseSocket(a.Conn)
+	}
+	return err
+}
+
+// Leave makes Close wait for the broker's goodbye, by which we know that it has read all we sent.
+func (a *Adapter) Leave() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.leaving = true
+}
+
+// Close is for go-amqp, which calls it straight after writing its close frame.
+func (a *Adapter) Close() error {
+	a.mu.Lock()
+	leaving := a.leaving
+	a.mu.Unlock()
+	if leaving {
+		<-a.done
+	}
+	_ = a.Fail(transport.ErrClosed)
+	<-a.writerDone
+	return nil
+}
+
+// SetDeadline does nothing: go-amqp sees too few of the frames to tell an idle peer from a busy one.
+func (a *Adapter) SetDeadline(time.Time) error { return nil }
+
+// SetReadDeadline does nothing, like SetDeadline.
+func (a *Adapter) SetReadDeadline(time.Time) error { return nil }
+
+// SetWriteDeadline does nothing, like SetDeadline.
+func (a *Adapter) SetWriteDeadline(time.Time) error { return nil }
+
+// await releases the lock until ready holds. If it has to give up, the connection has ended: half
+// of a message or a transaction cannot be taken back in any other way.
+func (a *Adapter) await(ctx context.Context, ready func() bool) error {
+	for !ready() {
+		if a.err != nil {
+			return a.err
+		}
+		if a.changed == nil {
+			a.changed = make(chan struct{})
+		}
+		changed := a.changed
+		a.flush()
+		a.mu.Unlock()
+		select {
+		case <-changed:
+		case <-a.done:
+		case <-ctx.Done():
+			_ = a.Fail(fmt.Errorf("gave up waiting for the broker: %w", context.Cause(ctx)))
+		}
+		a.mu.Lock()
+	}
+	return nil
+}
+
+// progress wakes every await.
+func (a *Adapter) progress() {
+	if a.changed != nil {
+		close(a.changed)
+		a.changed = nil
+	}
+}

@@ -1,0 +1,212 @@
+package txn
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+)
+
+// session is the flow control of part 2, section 2.5.6. Its ids count frames, and wrap around.
+//
+// Link credit bounds the messages that we receive. The incoming window bounds their bytes, without
+// holding up the answers to our commits as leaving the socket unread would.
+type session struct {
+	nextIncoming, incomingEnd uint32
+	nextOutgoing, outgoingEnd uint32
+
+	nextDelivery uint32
+	unsettled    map[uint32]receipt // our sends, by delivery id
+
+	receivers []*Link
+	received  transport.Amount
+	delivered int64 // of the messages received, those handed on
+	allowed   transport.Amount
+	excused   transport.Amount // received, but outside the caller's window
+	typical   int64            // a moving average of recent sizes, 0 before the first
+	stopped   bool
+}
+
+const (
+	firstIncomingWindow = 1
+	// maxWindow keeps within the range that serial numbers can compare.
+	maxWindow = 1 << 30
+)
+
+// ahead gives how far end is past from, in serial number arithmetic, or 0 if it is behind.
+func ahead(end, from uint32) uint32 { return uint32(max(0, int32(end-from))) }
+
+func window(f codec.Field) uint32 { return min(f.Uint32(), maxWindow) }
+
+func (s *session) onBegin(f *fields) {
+	s.nextIncoming = f[1].Uint32()
+	s.incomingEnd = s.nextIncoming + firstIncomingWindow
+	s.outgoingEnd = window(f[2])
+}
+
+func (a *Adapter) onFlow(f *fields) error {
+	nextIncoming, incomingWindow, handle, deliveryCount, credit, echo := f[0], f[1], f[4], f[5], f[6], f[9]
+	a.session.outgoingEnd = nextIncoming.Uint32() + window(incomingWindow)
+
+	var link *Link
+	if !handle.IsNull() {
+		if link = a.attached[handle.Uint32()]; link == nil {
+			return errUnknownLink
+		}
+		if link.role != Receiver {
+			link.credit = ahead(deliveryCount.Uint32()+window(credit), link.deliveryCount)
+		} else if skipped := ahead(deliveryCount.Uint32(), link.deliveryCount); skipped > 0 && !deliveryCount.IsNull() {
+			// The broker has used up credit that it had no messages for.
+			link.deliveryCount += skipped
+			link.credit -= min(link.credit, skipped)
+			a.grant()
+		}
+	}
+	if echo.Bool() {
+		a.sendFlow(link)
+	}
+	return nil
+}
+
+// sendFlow tells the broker the state of the session, and of the link unless that is nil.
+func (a *Adapter) sendFlow(link *Link) {
+	s, out := &a.session, &a.out
+	f := out.begin(codec.Flow)
+	out.Uint(s.nextIncoming)
+	out.Uint(ahead(s.incomingEnd, s.nextIncoming))
+	out.Uint(s.nextOutgoing)
+	out.Uint(outgoingWindow)
+	if link != nil {
+		out.Uint(link.handle)
+		out.Uint(link.deliveryCount)
+		out.Uint(link.credit)
+		out.Null()
+		out.Bool(link.draining)
+	}
+	out.end(f, nil)
+	a.flush()
+}
+
+// Allow raises the totals that the broker may deliver.
+func (a *Adapter) Allow(total transport.Amount) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s := &a.session
+	s.allowed = transport.Amount{Messages: max(s.allowed.Messages, total.Messages), Bytes: max(s.allowed.Bytes, total.Bytes)}
+	a.grant()
+}
+
+// Excuse takes a delivery that will stay unsettled out of the totals, so that it blocks no other.
+func (a *Adapter) Excuse(size int64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.session.excused.Messages++
+	a.session.excused.Bytes += size
+}
+
+// grant passes what is allowed on to the broker, in bulk: only once it is worth a frame.
+func (a *Adapter) grant() {
+	s := &a.session
+	if s.stopped || len(s.receivers) == 0 {
+		return
+	}
+	bytes := max(0, s.allowed.Bytes+s.excused.Bytes-s.received.Bytes)
+	frames := uint32(min((bytes+MaxFrameSize-1)/MaxFrameSize, maxWindow))
+	widen := frames > 0 && ahead(s.incomingEnd, s.nextIncoming) <= frames/2
+	if widen {
+		s.incomingEnd = s.nextIncoming + frames
+	}
+	if !a.grantCredit(bytes) && widen {
+		a.sendFlow(nil)
+	}
+}
+
+// firstCredit is how many messages may come before we know how large they are.
+const firstCredit = 16
+
+// grantCredit levels up the receivers that have least, and reports whether it sent a flow.
+//
+// Each gets no more than its part of what would fit in the room for bytes, or the broker would have
+// to buffer the rest. But only the message limit bounds their sum, and no share is rounded up: a
+// broker may feed one link alone, which the credit of idle ones must never starve.
+func (a *Adapter) grantCredit(bytes int64) (sent bool) {
+	s := &a.session
+	total := s.allowed.Messages + s.excused.Messages - s.received.Messages
+	spare := total
+	for _, link := range s.receivers {
+		if link.draining {
+			return false
+		}
+		spare -= int64(link.credit)
+	}
+	slices.SortStableFunc(s.receivers, func(x, y *Link) int { return cmp.Compare(x.credit, y.credit) })
+	fit := int64(firstCredit)
+	if s.typical > 0 {
+		fit = bytes / s.typical
+	}
+	share := max(1, min(total, fit)/int64(len(s.receivers)))
+	for _, link := range s.receivers {
+		if more := min(spare, share-int64(link.credit)); more > int64(link.credit)/4 {
+			link.credit += uint32(more)
+			spare -= more
+			a.sendFlow(link)
+			sent = true
+		}
+	}
+	return sent
+}
+
+// drainAgain is how soon an unanswered drain is repeated. Artemis ignores one that comes just after
+// it has answered another.
+const drainAgain = time.Second
+
+// Drain asks the broker to use up all credit, by sending what it has and giving back the rest.
+func (a *Adapter) Drain(ctx context.Context) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s := &a.session
+	for _, link := range s.receivers {
+		link.draining = true // even without credit, or it could be granted some that the broker is free to keep
+	}
+	a.askToDrain()
+	var again *time.Timer
+	again = time.AfterFunc(drainAgain, func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if a.askToDrain() {
+			again.Reset(drainAgain)
+		}
+	})
+	defer again.Stop()
+	err := a.await(ctx, func() bool {
+		return s.delivered == s.received.Messages && !slices.ContainsFunc(s.receivers, func(link *Link) bool { return link.credit > 0 })
+	})
+	for _, link := range s.receivers {
+		link.draining = false
+	}
+	a.grant()
+	return cmp.Or(err, a.err)
+}
+
+func (a *Adapter) askToDrain() (asked bool) {
+	for _, link := range a.session.receivers {
+		if link.draining && link.credit > 0 {
+			a.sendFlow(link)
+			asked = true
+		}
+	}
+	return asked
+}
+
+// Stop grants no more credit, and drains what is left of it. The caller drops what that brings, so
+// the limit on bytes is lifted.
+func (a *Adapter) Stop(ctx context.Context) error {
+	a.mu.Lock()
+	a.session.stopped = true
+	a.session.incomingEnd = a.session.nextIncoming + maxWindow
+	a.mu.Unlock()
+	return a.Drain(ctx)
+}

@@ -1,0 +1,141 @@
+package txn
+
+import (
+	"context"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+)
+
+// Terminus is what the broker says of a source.
+type Terminus struct {
+	Address  string
+	Selector string
+	NoLocal  bool
+	// Copies is set where a delivery leaves its message in place.
+	Copies bool
+}
+
+// Fields of a source.
+const (
+	sourceAddress, sourceExpiry, sourceMode, sourceFilter, sourceCapabilities = 0, 2, 6, 7, 10
+)
+
+// These describe the filters that hold JMS's noLocal flag and its selector.
+const (
+	NoLocalFilter  = 0x0000468C_00000003
+	SelectorFilter = 0x0000468C_00000004
+)
+
+func symbol(name string) codec.Field { return codec.Encode(func(w *codec.Writer) { w.Symbol(name) }) }
+
+func readTerminus(source codec.Field) Terminus {
+	var f [sourceFieldCount]codec.Field
+	_, _ = source.Composite(f[:]) // what we cannot read, the broker has not confirmed
+	t := Terminus{Address: f[sourceAddress].String(), Copies: f[sourceMode].String() == "copy"}
+	_ = f[sourceFilter].Pairs(func(key, filter codec.Field) error {
+		switch kind, text := filter.Described(); {
+		case kind == SelectorFilter || key.String() == "jms-selector":
+			t.Selector = text.String()
+		case kind == NoLocalFilter || key.String() == "no-local":
+			t.NoLocal = true
+		}
+		return nil
+	})
+	return t
+}
+
+// Source gives the broker's end of an attached receiver.
+func (a *Adapter) Source(link *Link) Terminus {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return link.source
+}
+
+// Inquiry is a receiver that is attached only to hear the broker's answer, and never has credit.
+// go-amqp could neither leave out its source nor detach it without closing it.
+type Inquiry struct {
+	Name string
+	// Address is that of a topic. With none, the broker looks for a durable subscription by Name.
+	Address string
+	Desires []string
+	// Close deletes the subscription that is found.
+	Close bool
+}
+
+// Inquire attaches and detaches, while nothing else does. A refusal is a *RemoteError, and leaves
+// the connection open.
+func (a *Adapter) Inquire(ctx context.Context, q Inquiry) (Terminus, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	link := &Link{name: q.Name, role: inquirer}
+	for _, other := range a.links {
+		link.handle = max(link.handle, other.handle+1)
+	}
+	a.links[q.Name] = link
+	a.sendInquiry(link, q)
+	if err := a.await(ctx, func() bool { return link.open || link.ended != nil }); err != nil {
+		return Terminus{}, err
+	}
+
+	refusal := link.ended
+	f := a.out.begin(codec.Detach)
+	a.out.Uint(link.handle)
+	a.out.Bool(q.Close || !link.open && link.closed)
+	a.out.end(f, nil)
+	a.flush()
+	if refusal != nil {
+		return Terminus{}, refusal
+	}
+	if err := a.await(ctx, func() bool { return link.ended != nil }); err != nil {
+		return Terminus{}, err
+	}
+	if remote, ok := link.ended.(*RemoteError); ok && remote.Condition != "" { //nolint:errorlint // onDetach never wraps it
+		return Terminus{}, remote
+	}
+	return link.source, nil
+}
+
+func (a *Adapter) sendInquiry(link *Link, q Inquiry) {
+	var attach fields
+	attach[attachName] = codec.Encode(func(w *codec.Writer) { w.String(q.Name) })
+	attach[attachHandle] = uintField(link.handle)
+	attach[attachRole] = codec.Encode(func(w *codec.Writer) { w.Bool(true) })
+	attach[attachTarget] = codec.Compose(codec.Target)
+	if q.Address != "" {
+		var source [sourceFieldCount]codec.Field
+		source[sourceAddress] = codec.Encode(func(w *codec.Writer) { w.String(q.Address) })
+		source[sourceExpiry], source[sourceCapabilities] = symbol("never"), symbol("topic")
+		attach[attachSource] = codec.Compose(codec.Source, source[:]...)
+	}
+	if len(q.Desires) > 0 {
+		attach[attachDesires] = codec.Encode(func(w *codec.Writer) { w.Symbols(q.Desires...) })
+	}
+	f := a.out.begin(codec.Attach)
+	for _, field := range attach {
+		a.out.Field(field)
+	}
+	a.out.end(f, nil)
+}
+
+// inquiring reports whether an attach or a detach belongs to an inquiry, which go-amqp must not see.
+func (a *Adapter) inquiring(f *frame) bool {
+	var link *Link
+	switch f.kind {
+	case codec.Attach:
+		link = a.links[f.fields[attachName].String()]
+	case codec.Detach:
+		link = a.attached[f.fields[0].Uint32()]
+	}
+	return link != nil && link.role == inquirer
+}
+
+func (a *Adapter) onInquiry(f *frame) error {
+	if f.kind == codec.Attach {
+		link := a.links[f.fields[attachName].String()]
+		a.attached[f.fields[attachHandle].Uint32()] = link
+		link.open, link.source = !f.fields[attachSource].IsNull(), readTerminus(f.fields[attachSource])
+		return nil
+	}
+	a.attached[f.fields[0].Uint32()].closed = f.fields[1].Bool()
+	return a.onDetach(&f.fields)
+}

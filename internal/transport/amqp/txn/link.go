@@ -1,0 +1,210 @@
+package txn
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+)
+
+// Role says what a link is for.
+type Role uint8
+
+// The roles.
+const (
+	Sender Role = iota
+	Receiver
+	// Coordinator is a sender whose target is the broker's transaction coordinator.
+	Coordinator
+	inquirer
+)
+
+// Link is the adapter's side of a link that go-amqp attaches. The adapter's lock guards it.
+type Link struct {
+	name string
+	role Role
+	// AsksCopies, set before a receiver is attached, asks for the distribution mode copy.
+	AsksCopies bool
+
+	handle        uint32 // ours
+	open          bool
+	ended         error
+	deliveryCount uint32
+	credit        uint32
+
+	// A sender's.
+	sending        bool // a message is half written
+	maxMessageSize int64
+	offers         []string // its own capabilities, and its target's
+
+	// A receiver's.
+	keep     int64 // the size past which a message is skipped
+	draining bool
+	partial  *Incoming
+	source   Terminus
+	closed   bool // by the broker's detach
+}
+
+// RemoteError is an error that the broker sent, made safe to log.
+type RemoteError struct {
+	Condition   string
+	Description string
+}
+
+func (e *RemoteError) Error() string {
+	switch {
+	case e.Condition == "":
+		return "it gave no reason"
+	case e.Description == "":
+		return e.Condition
+	}
+	return fmt.Sprintf("%s (%s)", e.Description, e.Condition)
+}
+
+func (a *Adapter) remoteError(field codec.Field) *RemoteError {
+	var f [3]codec.Field
+	_, _ = field.Composite(f[:]) // an error that we cannot read is still an error
+	description := f[1].String()
+	_ = f[2].Pairs(func(key, value codec.Field) error {
+		if key.String() == "invalid-field" {
+			description = strings.TrimSuffix("invalid "+value.String()+": "+description, ": ")
+		}
+		return nil
+	})
+	return &RemoteError{Condition: a.options.Reason(f[0].String()), Description: a.options.Reason(description)}
+}
+
+// Expect announces a link that go-amqp is about to attach under this name.
+// A receiver skips the bodies of messages larger than maxMessageBytes.
+func (a *Adapter) Expect(name string, role Role, maxMessageBytes int64) *Link {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	link := &Link{name: name, role: role, keep: maxMessageBytes}
+	a.links[name] = link
+	return link
+}
+
+// Ended gives the reason that a link is no longer attached, or nil.
+func (a *Adapter) Ended(link *Link) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return link.ended
+}
+
+// Offered reports whether the broker offered a capability, on the connection or on a sender.
+func (a *Adapter) Offered(link *Link, capability string) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Contains(a.peer.offers, capability) || slices.Contains(link.offers, capability)
+}
+
+// Fields of attach, and of its source and target.
+const (
+	attachName, attachHandle, attachRole        = 0, 1, 2
+	attachSource, attachTarget                  = 5, 6
+	attachInitialCount, attachMaxSize           = 9, 10
+	attachOffers, attachDesires                 = 11, 12
+	terminusDynamic, terminusNodeProperties     = 4, 5
+	targetCapabilities                          = 6
+	sourceDefaultOutcome, sourceOutcomes        = 8, 9
+	sourceFieldCount, targetFieldCount      int = 11, 7
+)
+
+var (
+	allOutcomes = codec.Encode(func(w *codec.Writer) {
+		w.Symbols("amqp:accepted:list", "amqp:rejected:list", "amqp:released:list", "amqp:modified:list")
+	})
+	coordinatorTarget = codec.Compose(codec.Coordinator, codec.Encode(func(w *codec.Writer) {
+		w.Symbols("amqp:local-transactions")
+	}))
+	deleteOnClose = codec.Encode(func(w *codec.Writer) {
+		defer w.End(w.Map())
+		w.Symbol("lifetime-policy")
+		w.Field(codec.Compose(codec.DeleteOnClose))
+	})
+)
+
+func (a *Adapter) beforeAttach(f *fields) error {
+	link := a.links[f[attachName].String()]
+	if link == nil {
+		return errors.New("a link was attached that the adapter did not expect")
+	}
+	link.handle = f[attachHandle].Uint32()
+
+	source, target := make([]codec.Field, sourceFieldCount), make([]codec.Field, targetFieldCount)
+	_, sourceErr := f[attachSource].Composite(source)
+	_, targetErr := f[attachTarget].Composite(target)
+	// Without the list of outcomes, a broker may answer a refused send by closing the link.
+	source[sourceOutcomes] = allOutcomes
+	switch {
+	case link.role == Receiver:
+		source[sourceDefaultOutcome] = failed
+		if link.AsksCopies {
+			source[sourceMode] = symbol("copy")
+		}
+	case link.role == Coordinator:
+		f[attachTarget] = coordinatorTarget
+	case target[terminusDynamic].Bool():
+		target[terminusNodeProperties] = deleteOnClose
+		f[attachTarget] = codec.Compose(codec.Target, target...)
+	}
+	f[attachSource] = codec.Compose(codec.Source, source...)
+	return errors.Join(sourceErr, targetErr)
+}
+
+// onAttach notes the broker's end of a link, and reports whether it changed the frame.
+func (a *Adapter) onAttach(f *fields) bool {
+	link := a.links[f[attachName].String()]
+	if link == nil {
+		return false // go-amqp will object
+	}
+	a.attached[f[attachHandle].Uint32()] = link
+	if link.role == Receiver {
+		link.open, link.deliveryCount = !f[attachSource].IsNull(), f[attachInitialCount].Uint32()
+		if link.open {
+			link.source = readTerminus(f[attachSource])
+			a.session.receivers = append(a.session.receivers, link)
+		}
+		return false
+	}
+	link.open, link.maxMessageSize, link.offers = !f[attachTarget].IsNull(), f[attachMaxSize].Int(), f[attachOffers].Symbols()
+	var target [targetFieldCount]codec.Field
+	if kind, _ := f[attachTarget].Composite(target[:]); kind == codec.Target {
+		link.offers = append(link.offers, target[targetCapabilities].Symbols()...)
+	}
+	if link.role != Coordinator || !link.open {
+		return false
+	}
+	f[attachTarget] = codec.Compose(codec.Target) // go-amqp cannot decode a coordinator
+	return true
+}
+
+// onDetach fails what was sent on a link. The loss of a receiver or the coordinator ends the
+// connection here and now: go-amqp would answer with a closing detach, which deletes a durable
+// subscription.
+func (a *Adapter) onDetach(f *fields) error {
+	handle := f[0].Uint32()
+	link := a.attached[handle]
+	if link == nil {
+		return errUnknownLink
+	}
+	link.ended = a.remoteError(f[2])
+	switch link.role {
+	case Receiver:
+		return fmt.Errorf("the broker closed the consumer: %w", link.ended)
+	case Coordinator:
+		return fmt.Errorf("the broker refused transactions: %w", link.ended)
+	}
+	delete(a.attached, handle)
+	delete(a.links, link.name)
+	for id, r := range a.session.unsettled {
+		if r.link == link {
+			a.resolve(id, Outcome{Err: link.ended})
+		}
+	}
+	return nil
+}
+
+var errUnknownLink = errors.New("the broker sent a frame for a link that is not attached")

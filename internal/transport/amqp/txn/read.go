@@ -1,0 +1,183 @@
+package txn
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+)
+
+const (
+	headerSize    = 8 // of a frame, and of the protocol header
+	protocolMagic = "AMQP"
+)
+
+// fields has room for those of the longest performative, attach.
+type fields [14]codec.Field
+
+// frame is a parsed frame. Its slices are good until the next is read.
+type frame struct {
+	raw     []byte
+	kind    codec.Descriptor // Unknown for a heart-beat or a protocol header
+	fields  fields
+	payload []byte
+}
+
+func (f *frame) parse(raw []byte) error {
+	f.raw, f.kind = raw, codec.Unknown
+	if len(raw) < headerSize {
+		return codec.ErrMalformed
+	}
+	if string(raw[:len(protocolMagic)]) == protocolMagic {
+		return nil
+	}
+	offset := 4 * int(raw[4])
+	if offset < headerSize || offset > len(raw) {
+		return codec.ErrMalformed
+	}
+	if offset == len(raw) {
+		return nil
+	}
+	performative, payload, err := codec.Cut(raw[offset:])
+	if err != nil {
+		return err
+	}
+	f.payload = payload
+	f.kind, err = performative.Composite(f.fields[:])
+	return err
+}
+
+// recomposed encodes a frame whose fields have been changed.
+func (f *frame) recomposed() []byte {
+	raw := slices.Concat(f.raw[:headerSize], codec.Compose(f.kind, f.fields[:]...))
+	binary.BigEndian.PutUint32(raw, uint32(len(raw)))
+	raw[4] = headerSize / 4
+	return raw
+}
+
+// Read gives go-amqp the frames that are its business, and handles the rest on the way.
+func (a *Adapter) Read(p []byte) (int, error) {
+	var f frame
+	for len(a.forward) == 0 {
+		err := a.readFrame(&f)
+		if err != nil || f.kind != codec.Transfer || len(a.arrived) >= maxBurst {
+			a.deliver() // first, so that whoever waits for this frame has seen all before it
+		}
+		if err == nil {
+			err = a.handle(&f)
+		}
+		if err != nil {
+			return 0, a.Fail(err)
+		}
+	}
+	n := copy(p, a.forward)
+	a.forward = a.forward[n:]
+	return n, nil
+}
+
+func (a *Adapter) readFrame(f *frame) error {
+	head, err := a.peek(headerSize)
+	if !a.greeted && transport.HungUp(err) {
+		return fmt.Errorf("%w; check that the port speaks AMQP, and whether it needs TLS", transport.ErrHungUp)
+	}
+	if err != nil {
+		return err
+	}
+	size := binary.BigEndian.Uint32(head)
+	switch {
+	case string(head[:len(protocolMagic)]) == protocolMagic:
+		if string(head[5:]) != "\x01\x00\x00" {
+			return fmt.Errorf("%w: its version of AMQP is not 1.0", transport.ErrWrongProtocol)
+		}
+		size, a.greeted = headerSize, true
+	case !a.greeted:
+		return fmt.Errorf("%w: it did not answer in AMQP", transport.ErrWrongProtocol)
+	case size > MaxFrameSize:
+		return fmt.Errorf("the broker sent a frame of %d bytes, past the agreed limit of %d", size, MaxFrameSize)
+	}
+	raw, err := a.peek(int(size))
+	if err != nil {
+		return err
+	}
+	_, _ = a.in.Discard(len(raw))
+	return f.parse(raw)
+}
+
+// peek hands over what has arrived before it waits for more.
+func (a *Adapter) peek(n int) ([]byte, error) {
+	if a.in.Buffered() < n {
+		a.deliver()
+	}
+	return a.in.Peek(n)
+}
+
+func (a *Adapter) handle(f *frame) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if f.kind == codec.Transfer {
+		return a.onTransfer(f)
+	}
+	defer a.progress()
+	if a.inquiring(f) {
+		return a.onInquiry(f)
+	}
+	switch f.kind {
+	case codec.Flow:
+		return a.onFlow(&f.fields)
+	case codec.Disposition:
+		return a.onDisposition(&f.fields)
+	case codec.SASLOutcome:
+		if code := f.fields[0].Int(); code != 0 {
+			return fmt.Errorf("%w (SASL outcome %d)", transport.ErrLoginRefused, code)
+		}
+	case codec.Open:
+		a.onOpen(&f.fields)
+	case codec.Begin:
+		a.session.onBegin(&f.fields)
+	case codec.Attach:
+		if a.onAttach(&f.fields) {
+			f.raw = f.recomposed()
+		}
+	case codec.Detach:
+		if err := a.onDetach(&f.fields); err != nil {
+			return err
+		}
+	case codec.End, codec.Close:
+		return fmt.Errorf("the broker closed the connection: %w", a.remoteError(f.fields[0]))
+	}
+	a.forward = f.raw
+	return nil
+}
+
+func (a *Adapter) onOpen(f *fields) {
+	const minMaxFrameSize, largestWorthSending = 512, 1 << 20
+	a.peer = peer{maxFrameSize: largestWorthSending, offers: f[7].Symbols()}
+	if !f[2].IsNull() {
+		a.peer.maxFrameSize = int(min(max(f[2].Int(), minMaxFrameSize), largestWorthSending))
+	}
+}
+
+// idleReader fails a read when the broker has been silent for too long.
+type idleReader struct {
+	socket  net.Conn
+	timeout time.Duration
+}
+
+func (r idleReader) Read(p []byte) (int, error) {
+	_ = r.socket.SetReadDeadline(time.Now().Add(r.timeout)) // the read reports a closed socket
+	n, err := r.socket.Read(p)
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		err = fmt.Errorf("the broker has been silent for %v (idle_timeout)", r.timeout)
+	case errors.Is(err, io.EOF):
+		err = fmt.Errorf("the broker hung up: %w", err)
+	}
+	return n, err
+}

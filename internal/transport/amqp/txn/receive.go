@@ -1,0 +1,147 @@
+package txn
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+)
+
+// Incoming is one whole delivery.
+type Incoming struct {
+	ID   uint32
+	Size int64
+	// Payload is shorter than Size if the message was too large to keep. It then holds the first
+	// frame, where the headers are.
+	Payload []byte
+	Format  uint32
+}
+
+// Fields of transfer.
+const (
+	transferHandle, transferID, transferFormat = 0, 1, 3
+	transferMore, transferAborted              = 5, 9
+)
+
+// maxBurst keeps deliveries flowing on when the socket never runs dry.
+const maxBurst = 256
+
+func (a *Adapter) onTransfer(f *frame) error {
+	s := &a.session
+	s.nextIncoming++
+	link := a.attached[f.fields[transferHandle].Uint32()]
+	if link == nil || link.role != Receiver {
+		return errUnknownLink
+	}
+
+	in := Incoming{ID: f.fields[transferID].Uint32(), Format: f.fields[transferFormat].Uint32()}
+	if link.partial != nil {
+		in = *link.partial
+	} else if f.fields[transferID].IsNull() {
+		return errors.New("the broker sent a delivery without an id")
+	}
+	in.add(f.payload, link.keep)
+
+	aborted := f.fields[transferAborted].Bool()
+	if f.fields[transferMore].Bool() && !aborted {
+		link.partial = new(in)
+		a.grant() // the window may be smaller than the message
+		return nil
+	}
+	link.partial = nil
+	link.deliveryCount++
+	link.credit -= min(link.credit, 1)
+	if aborted {
+		a.grant()
+		a.progress()
+		return nil
+	}
+	s.received.Messages++
+	s.received.Bytes += in.Size
+	s.typical = max(1, cmp.Or(s.typical, in.Size)*7/8+in.Size/8)
+	a.arrived = append(a.arrived, in)
+	return nil
+}
+
+func (in *Incoming) add(payload []byte, keep int64) {
+	in.Size += int64(len(payload))
+	switch {
+	case in.Size <= keep || in.Payload == nil:
+		if len(in.Payload) > 0 && cap(in.Payload)-len(in.Payload) < len(payload) {
+			// Doubling copies a large message less often than append's own growth would.
+			in.Payload = slices.Grow(in.Payload, int(min(in.Size, keep-int64(len(in.Payload)))))
+		}
+		in.Payload = append(in.Payload, payload...)
+	case len(in.Payload) > MaxFrameSize:
+		in.Payload = slices.Clone(in.Payload[:MaxFrameSize])
+	}
+}
+
+// deliver hands on what has arrived. It runs on the reader, without the lock.
+func (a *Adapter) deliver() {
+	if len(a.arrived) == 0 {
+		return
+	}
+	a.receive(a.arrived)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.session.delivered += int64(len(a.arrived))
+	clear(a.arrived)
+	a.arrived = a.arrived[:0]
+	a.grant()
+	if slices.ContainsFunc(a.session.receivers, func(link *Link) bool { return link.draining }) {
+		a.progress()
+	}
+}
+
+var (
+	accepted = codec.Compose(codec.Accepted)
+	released = codec.Compose(codec.Released)
+	failed   = codec.Compose(codec.Modified, codec.Encode(func(w *codec.Writer) { w.Bool(true) }))
+)
+
+// Accept settles deliveries as consumed, within a transaction unless that is nil.
+// Their ids are sorted in place.
+func (a *Adapter) Accept(ids []uint32, txn ID) {
+	if txn == nil {
+		a.settle(ids, accepted)
+	} else {
+		a.settle(ids, txn.state(accepted))
+	}
+}
+
+// Return gives deliveries back, counting an attempt against those that were seen.
+func (a *Adapter) Return(seen, unseen []uint32) {
+	a.settle(seen, failed)
+	a.settle(unseen, released)
+}
+
+// settle writes one disposition for each run of ids. A run never wraps around, since proton-j
+// would misread it.
+func (a *Adapter) settle(ids []uint32, state codec.Field) {
+	slices.Sort(ids)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for len(ids) > 0 {
+		n := 1
+		for n < len(ids) && ids[n] == ids[n-1]+1 {
+			n++
+		}
+		f := a.out.begin(codec.Disposition)
+		a.out.Bool(true) // as the receiver
+		a.out.Uint(ids[0])
+		a.out.Uint(ids[n-1])
+		a.out.Bool(true) // settled
+		a.out.Field(state)
+		a.out.end(f, nil)
+		ids = ids[n:]
+	}
+}
+
+// Flush writes what has been gathered. Waiting for the broker does that too.
+func (a *Adapter) Flush() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.flush()
+}

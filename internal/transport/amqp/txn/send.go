@@ -1,0 +1,187 @@
+package txn
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+)
+
+// Outcome is the broker's answer to a send. Err is nil only if it took the message.
+type Outcome struct {
+	Err      error
+	declared ID
+}
+
+// Receipts gathers the outcomes of sends. They may be read once Await has returned nil.
+type Receipts struct {
+	Outcomes []Outcome
+	awaited  int
+}
+
+// receipt is where the outcome of one unsettled send goes.
+type receipt struct {
+	link  *Link
+	to    *Receipts
+	index int
+}
+
+// maxTransferOverhead is room for a frame header and a transfer with the longest transaction id.
+const maxTransferOverhead = 128
+
+// Send writes a message, within a transaction unless that is nil, as soon as the broker has room.
+// Its outcome will be to.Outcomes[index]. An error means that the connection has ended.
+func (a *Adapter) Send(ctx context.Context, link *Link, payload []byte, txn ID, to *Receipts, index int) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if link.maxMessageSize > 0 && int64(len(payload)) > link.maxMessageSize {
+		to.Outcomes[index].Err = fmt.Errorf("the message has %d bytes, and the broker takes at most %d", len(payload), link.maxMessageSize)
+		return nil
+	}
+	err := a.await(ctx, func() bool { return link.ended != nil || (link.credit > 0 && !link.sending && a.hasRoom()) })
+	if err != nil || link.ended != nil {
+		to.Outcomes[index].Err = link.ended
+		return err
+	}
+
+	s := &a.session
+	id := s.nextDelivery
+	s.nextDelivery++
+	s.unsettled[id] = receipt{link: link, to: to, index: index}
+	to.awaited++
+	link.deliveryCount++
+	link.credit--
+	if payload = a.writeTransfer(link, id, txn, payload); len(payload) == 0 {
+		return nil
+	}
+
+	link.sending = true
+	defer a.progress()
+	for len(payload) > 0 {
+		if err = a.await(ctx, a.hasRoom); err != nil || link.ended != nil {
+			break
+		}
+		payload = a.writeTransfer(link, id, txn, payload)
+	}
+	link.sending = false
+	return err
+}
+
+func (a *Adapter) hasRoom() bool {
+	return ahead(a.session.outgoingEnd, a.session.nextOutgoing) > 0 && len(a.out.Buf) < maxBuffered
+}
+
+// writeTransfer writes one frame of a message, and returns what did not fit.
+func (a *Adapter) writeTransfer(link *Link, id uint32, txn ID, payload []byte) []byte {
+	n := min(len(payload), a.peer.maxFrameSize-maxTransferOverhead)
+	var tag [4]byte
+	binary.BigEndian.PutUint32(tag[:], id)
+
+	out := &a.out
+	f := out.begin(codec.Transfer)
+	out.Uint(link.handle)
+	out.Uint(id)
+	out.Binary(tag[:])
+	out.Uint(0)     // message format
+	out.Bool(false) // settled
+	out.Bool(n < len(payload))
+	if txn != nil {
+		out.Null()
+		state := out.Composite(codec.TransactionalState)
+		out.Binary(txn)
+		out.End(state)
+	}
+	out.end(f, payload[:n])
+
+	if a.session.nextOutgoing++; a.session.nextOutgoing%(outgoingWindow/4) == 0 {
+		a.sendFlow(nil) // some brokers count our outgoing window down
+	}
+	if len(out.Buf) >= writeChunk {
+		a.flush()
+	}
+	return payload[n:]
+}
+
+// Await waits for the outcome of every send.
+func (a *Adapter) Await(ctx context.Context, r *Receipts) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.await(ctx, func() bool { return r.awaited == 0 })
+}
+
+func (a *Adapter) resolve(id uint32, outcome Outcome) {
+	if r, ok := a.session.unsettled[id]; ok {
+		delete(a.session.unsettled, id)
+		r.to.Outcomes[r.index] = outcome
+		r.to.awaited--
+	}
+}
+
+func (a *Adapter) onDisposition(f *fields) error {
+	asReceiver, first, last, settled, state := f[0].Bool(), f[1].Uint32(), f[2].Uint32(), f[3].Bool(), f[4]
+	if !asReceiver {
+		return nil // about deliveries that we have settled already
+	}
+	if f[2].IsNull() {
+		last = first
+	}
+	outcome, final, err := a.outcome(state)
+	if err != nil || (!final && !settled) {
+		return err
+	}
+	if span := last - first; span < uint32(len(a.session.unsettled)) {
+		for i := range span + 1 {
+			a.resolve(first+i, outcome)
+		}
+	} else { // a range may be far wider than what we have sent
+		for id := range a.session.unsettled {
+			if id-first <= span {
+				a.resolve(id, outcome)
+			}
+		}
+	}
+	if !settled {
+		reply := a.out.begin(codec.Disposition)
+		a.out.Bool(false) // as the sender
+		a.out.Uint(first)
+		a.out.Uint(last)
+		a.out.Bool(true) // settled
+		a.out.end(reply, nil)
+		a.flush()
+	}
+	return nil
+}
+
+// maxTxnIDSize is twice what part 4 allows, since Artemis's ids have 36 bytes.
+const maxTxnIDSize = 64
+
+var (
+	errNotTaken  = errors.New("the broker did not keep the message, as when it has nowhere to route it")
+	errNoOutcome = errors.New("the broker settled the message without accepting it")
+)
+
+// outcome reads a delivery state, and reports whether it is an outcome at all.
+func (a *Adapter) outcome(state codec.Field) (outcome Outcome, final bool, err error) {
+	var f [2]codec.Field
+	kind, err := state.Composite(f[:])
+	if kind == codec.TransactionalState && err == nil {
+		kind, err = f[1].Composite(f[:])
+	}
+	switch kind {
+	case codec.Accepted:
+	case codec.Declared:
+		if outcome.declared = slices.Clone(f[0].Bytes()); len(outcome.declared) > maxTxnIDSize {
+			err = codec.ErrMalformed
+		}
+	case codec.Rejected:
+		outcome.Err = a.remoteError(f[0])
+	case codec.Released, codec.Modified:
+		outcome.Err = errNotTaken
+	default:
+		return Outcome{Err: errNoOutcome}, false, err
+	}
+	return outcome, true, err
+}

@@ -1,0 +1,68 @@
+package txn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+)
+
+// ID is the broker's name for a transaction.
+type ID []byte
+
+func (id ID) field() codec.Field {
+	return codec.Encode(func(w *codec.Writer) { w.Binary(id) })
+}
+
+// state is an outcome that takes effect when the transaction commits.
+func (id ID) state(outcome codec.Field) codec.Field {
+	return codec.Compose(codec.TransactionalState, id.field(), outcome)
+}
+
+// Request is a declare or discharge on its way to the coordinator. Several may be, so that the
+// next transaction is declared in the same round trip that ends the last.
+type Request struct{ receipts Receipts }
+
+func (a *Adapter) request(ctx context.Context, coordinator *Link, body codec.Field) (*Request, error) {
+	r := &Request{receipts: Receipts{Outcomes: make([]Outcome, 1)}}
+	payload := codec.Encode(func(w *codec.Writer) {
+		w.Describe(codec.AMQPValue)
+		w.Field(body)
+	})
+	return r, a.Send(ctx, coordinator, payload, nil, &r.receipts, 0)
+}
+
+// Declare asks for a new transaction.
+func (a *Adapter) Declare(ctx context.Context, coordinator *Link) (*Request, error) {
+	return a.request(ctx, coordinator, codec.Compose(codec.Declare))
+}
+
+// Declared waits for the answer to Declare.
+func (a *Adapter) Declared(ctx context.Context, r *Request) (ID, error) {
+	if err := a.Await(ctx, &r.receipts); err != nil {
+		return nil, err
+	}
+	switch outcome := r.receipts.Outcomes[0]; {
+	case outcome.Err != nil:
+		return nil, fmt.Errorf("the broker would not begin a transaction: %w", outcome.Err)
+	case len(outcome.declared) == 0:
+		return nil, errors.New("the broker began a transaction without an id")
+	default:
+		return outcome.declared, nil
+	}
+}
+
+// Discharge asks to commit a transaction, or to roll it back.
+func (a *Adapter) Discharge(ctx context.Context, coordinator *Link, id ID, commit bool) (*Request, error) {
+	fail := codec.Encode(func(w *codec.Writer) { w.Bool(!commit) })
+	return a.request(ctx, coordinator, codec.Compose(codec.Discharge, id.field(), fail))
+}
+
+// Discharged waits for the answer to Discharge. With err, none came.
+func (a *Adapter) Discharged(ctx context.Context, r *Request) (answer Outcome, err error) {
+	if err := a.Await(ctx, &r.receipts); err != nil {
+		return Outcome{}, err
+	}
+	return r.receipts.Outcomes[0], nil
+}

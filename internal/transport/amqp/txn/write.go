@@ -1,0 +1,115 @@
+package txn
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+)
+
+const (
+	// writeChunk is how much a sender gathers before the writer is woken.
+	writeChunk = 64 << 10
+	// maxBuffered makes senders wait for the socket. Control frames are small and never wait.
+	maxBuffered = 4 * writeChunk
+)
+
+// frames is the buffer of frames to be written. Our one session is on channel 0.
+type frames struct{ codec.Writer }
+
+// pendingFrame is a frame that has been begun.
+type pendingFrame struct {
+	start int
+	list  codec.Compound
+}
+
+func (o *frames) begin(kind codec.Descriptor) pendingFrame {
+	start := len(o.Buf)
+	o.Buf = append(o.Buf, 0, 0, 0, 0, headerSize/4, 0, 0, 0)
+	return pendingFrame{start: start, list: o.Composite(kind)}
+}
+
+func (o *frames) end(f pendingFrame, payload []byte) {
+	o.End(f.list)
+	o.Buf = append(o.Buf, payload...)
+	binary.BigEndian.PutUint32(o.Buf[f.start:], uint32(len(o.Buf)-f.start))
+}
+
+// What Qpid JMS asks of a connection. A broker enforces a unique client id only if asked.
+var desiredCapabilities = codec.Encode(func(w *codec.Writer) {
+	w.Symbols("sole-connection-for-container", "DELAYED_DELIVERY", "SHARED-SUBS")
+})
+
+func uintField(v uint32) codec.Field {
+	return codec.Encode(func(w *codec.Writer) { w.Uint(v) })
+}
+
+// Write takes one whole frame from go-amqp, and adds to it what go-amqp cannot say.
+func (a *Adapter) Write(p []byte) (int, error) {
+	var f frame
+	if err := f.parse(p); err != nil {
+		return 0, a.Fail(err)
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch f.kind {
+	case codec.Open:
+		f.fields[8] = desiredCapabilities
+		f.raw = f.recomposed()
+	case codec.Begin:
+		f.fields[2], f.fields[3] = uintField(firstIncomingWindow), uintField(outgoingWindow)
+		f.raw = f.recomposed()
+	case codec.Attach:
+		if err := a.beforeAttach(&f.fields); err != nil {
+			return 0, err
+		}
+		f.raw = f.recomposed()
+	}
+	a.out.Buf = append(a.out.Buf, f.raw...)
+	a.flush()
+	return len(p), a.err
+}
+
+// outgoingWindow is as good as none: the broker's incoming window is what holds us back.
+const outgoingWindow = math.MaxInt32
+
+func (a *Adapter) flush() {
+	if len(a.out.Buf) == 0 {
+		return
+	}
+	select {
+	case a.wakeWriter <- struct{}{}:
+	default:
+	}
+}
+
+// writeLoop sends many frames in one system call, and spares the reader from ever blocking on one.
+func (a *Adapter) writeLoop() {
+	defer close(a.writerDone)
+	var buffer []byte
+	for {
+		select {
+		case <-a.wakeWriter:
+		case <-a.done:
+			return
+		}
+		a.mu.Lock()
+		buffer, a.out.Buf = a.out.Buf, buffer[:0]
+		if len(buffer) >= maxBuffered {
+			a.progress()
+		}
+		a.mu.Unlock()
+
+		for rest := buffer; len(rest) > 0; {
+			_ = a.Conn.SetWriteDeadline(time.Now().Add(a.options.IdleTimeout)) // the write reports a closed socket
+			n, err := a.Conn.Write(rest[:min(len(rest), maxBuffered)])
+			if err != nil {
+				_ = a.Fail(fmt.Errorf("writing to the broker: %w", err))
+				return
+			}
+			rest = rest[n:]
+		}
+	}
+}

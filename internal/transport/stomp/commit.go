@@ -1,0 +1,208 @@
+package stomp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/go-stomp/stomp/v3/frame"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+func (c *conn) Commit(ctx context.Context, work transport.Work) error {
+	if err := c.Err(); err != nil {
+		return err
+	}
+	c.committing.Add(1)
+	defer c.failIfBlocked()
+	defer c.committing.Add(-1)
+	err := c.commit(ctx, work)
+	if err != nil && !errors.As(err, new(transport.Refusals)) {
+		c.fail(err)
+	}
+	return err
+}
+
+func (c *conn) commit(ctx context.Context, work transport.Work) error {
+	if len(work.Sends) == 0 && len(work.Acks) == 0 {
+		return nil
+	}
+	var tx string // empty without a transaction
+	var begin []*frame.Frame
+	if work.Transacted {
+		tx = c.transactions.take()
+		defer c.transactions.put(tx)
+		begin = []*frame.Frame{frame.New(frame.BEGIN, frame.Transaction, tx)}
+	}
+	if len(work.Sends) > 0 {
+		if err := c.send(ctx, begin, work.Sends, tx); err != nil {
+			return err
+		}
+		begin = nil
+	}
+	if !work.Transacted && len(work.Acks) == 0 {
+		return nil
+	}
+	if work.Transacted && len(work.Acks) > 0 && !c.codec.AtomicAck {
+		// The acks would take effect ahead of the COMMIT, and so ahead of the sends.
+		if err := c.settle(ctx, begin, nil, tx, false); err != nil {
+			return err
+		}
+		begin, tx = nil, ""
+	}
+	return c.settle(ctx, begin, work.Acks, tx, tx == "" && len(work.Sends) > 0)
+}
+
+// send writes the messages and waits for the answer to each: a broker commits what is left of a
+// transaction after refusing part of it. Without a transaction, whatever is not refused has been sent.
+func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*message.Message, tx string) error {
+	var refusals transport.Refusals
+	refuse := func(i int, reason error, notFound bool) {
+		refusals = append(refusals, transport.Refusal{Index: i, Destination: messages[i].To, Reason: reason, NotFound: notFound})
+	}
+	frames := slices.Grow(begin, len(messages))
+	indexes := make([]int, 0, len(messages))
+	for i, m := range messages {
+		f, err := c.codec.encode(m, tx)
+		if err == nil && c.codec.SchedulerMark != "" && f.Header.Get(c.codec.DelayHeader) != "" {
+			err = c.checkScheduler(ctx)
+			if err != nil && !errors.Is(err, errNoScheduler) {
+				return err
+			}
+		}
+		if err != nil {
+			refuse(i, err, false)
+			continue
+		}
+		frames, indexes = append(frames, f), append(indexes, i)
+	}
+	if len(refusals) > 0 && (tx != "" || len(indexes) == 0) {
+		return refusals
+	}
+
+	r := c.requests.start(frames[len(begin):]...)
+	c.requests.sending.Add(1)
+	queued, err := c.exchange(ctx, r, frames)
+	c.requests.sending.Add(-1)
+	if ended, ok := errors.AsType[*brokerError](err); ok && ended.refusesSend && queued {
+		// Which send it was is unknown. Sending them all again on a new connection would never end.
+		for position := range r.answers {
+			if !r.answers[position].given {
+				r.answers[position].refusal = ended
+			}
+		}
+	}
+	if err != nil && r.refusal() == nil {
+		return inDoubtIf(queued && tx == "", err)
+	}
+	for position, a := range r.answers {
+		switch {
+		case a.refusal != nil:
+			refuse(indexes[position], a.refusal, a.refusal.notFound)
+		case !a.given && tx == "":
+			refuse(indexes[position], fmt.Errorf("unconfirmed after another send was refused: %w", err), false)
+		}
+	}
+	if len(refusals) == 0 {
+		return nil
+	}
+	// Either round trip also shows whether the broker hangs up after a refusal, before the next commit is lost to that.
+	if err == nil && tx != "" {
+		err = c.confirm(ctx, frame.New(frame.ABORT, frame.Transaction, tx))
+	} else if err == nil {
+		err = c.roundTrip(ctx)
+	}
+	if err != nil {
+		c.fail(err) // which rolls the transaction back just as well
+	}
+	slices.SortFunc(refusals, func(a, b transport.Refusal) int { return a.Index - b.Index })
+	return refusals
+}
+
+// settle writes the acks, and the COMMIT if there is a transaction. They go out as one piece, because
+// on Classic any other COMMIT or ABORT among them would disturb its record of the acks.
+// sent is set where part of the work has already taken effect.
+func (c *conn) settle(ctx context.Context, begin []*frame.Frame, acks []transport.Tag, tx string, sent bool) error {
+	if err := c.consumers.release(acks); err != nil {
+		return inDoubtIf(sent, err)
+	}
+	frames := slices.Grow(begin, len(acks)+3)
+	for _, tag := range acks {
+		frames = append(frames, c.ackFrame(tag, tx))
+	}
+	if tx != "" {
+		frames = append(frames, frame.New(frame.COMMIT, frame.Transaction, tx))
+	}
+	// An ACK that fails draws an ERROR ahead of this receipt, which ends the connection.
+	r := c.requests.start(frames[len(frames)-1])
+	if tx != "" && len(acks) > 0 && c.codec.AbortAfterAcks {
+		frames = append(frames, emptyTransaction(tx)...)
+	}
+	queued, err := c.exchange(ctx, r, frames)
+	if err == nil {
+		err = r.refusal()
+	}
+	return inDoubtIf(queued || sent, err)
+}
+
+func (c *conn) ackFrame(tag transport.Tag, tx string) *frame.Frame {
+	headers := make([]string, 0, 6)
+	if c.codec.v11 {
+		headers = append(headers, frame.MessageId, tag.Text, frame.Subscription, subscriptionID(tag.Number))
+	} else {
+		headers = append(headers, frame.Id, tag.Text)
+	}
+	if tx != "" {
+		headers = append(headers, frame.Transaction, tx)
+	}
+	return frame.New(frame.ACK, headers...)
+}
+
+func inDoubtIf(doubt bool, err error) error {
+	if doubt && err != nil {
+		return fmt.Errorf("%w: %w", transport.ErrInDoubt, err)
+	}
+	return err
+}
+
+// emptyTransaction is the nearest thing that STOMP has to a frame that does nothing.
+func emptyTransaction(tx string) []*frame.Frame {
+	return []*frame.Frame{frame.New(frame.BEGIN, frame.Transaction, tx), frame.New(frame.ABORT, frame.Transaction, tx)}
+}
+
+func (c *conn) roundTrip(ctx context.Context) error {
+	return c.confirm(ctx, emptyTransaction(c.own+"trip")...)
+}
+
+// transactionIDs reuses ids: Artemis keeps a session for every id it has seen until the connection ends.
+type transactionIDs struct {
+	prefix string
+
+	mu   sync.Mutex
+	made int
+	free []string
+}
+
+func (t *transactionIDs) take() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if last := len(t.free) - 1; last >= 0 {
+		id := t.free[last]
+		t.free = t.free[:last]
+		return id
+	}
+	t.made++
+	return t.prefix + strconv.Itoa(t.made)
+}
+
+// put takes back an id whose COMMIT or ABORT has been queued, or whose connection is ending.
+func (t *transactionIDs) put(id string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.free = append(t.free, id)
+}

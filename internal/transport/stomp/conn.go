@@ -1,0 +1,210 @@
+package stomp
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-stomp/stomp/v3/frame"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+// idMark starts every receipt and transaction id of ours. Artemis leaves those on a message as properties.
+const idMark = "benthos-jms-"
+
+type conn struct {
+	opts   transport.Options
+	broker transport.Broker
+	codec  codec
+	socket *socket
+	reader *reader
+	// own starts the ids of this connection. Its random part keeps a message's text, which some
+	// brokers send unframed, from passing for a receipt.
+	own string
+
+	out   chan []*frame.Frame
+	loops sync.WaitGroup
+
+	requests     requests
+	transactions transactionIDs
+	consumers    consumers
+	scheduler    schedulerCheck
+	tempQueues   atomic.Uint64
+	committing   atomic.Int32 // calls of Commit under way
+	browsed      atomic.Bool  // the broker has marked the end of a browse
+
+	closing atomic.Bool
+	failed  sync.Once
+	err     error // written once, before done is closed
+	done    chan struct{}
+}
+
+func newConn(netConn net.Conn, opts transport.Options) *conn {
+	c := &conn{
+		opts: opts,
+		own:  idMark + rand.Text()[:12] + "-",
+		out:  make(chan []*frame.Frame, 16),
+		done: make(chan struct{}),
+	}
+	c.requests.prefix, c.transactions.prefix = c.own, c.own+"t"
+	c.consumers.vacancy = make(chan struct{}, 1)
+	c.scheduler.turn, c.scheduler.marked = make(chan struct{}, 1), make(chan bool, 1)
+	c.socket = &socket{conn: netConn, idle: opts.IdleTimeout, beforeRead: c.consumers.flush}
+	c.reader = newReader(c.socket, c.consumers.maxBody)
+	return c
+}
+
+func (c *conn) Broker() transport.Broker { return c.broker }
+
+func (c *conn) Done() <-chan struct{} { return c.done }
+
+func (c *conn) Err() error {
+	select {
+	case <-c.done:
+		return c.err
+	default:
+		return nil
+	}
+}
+
+// fail ends the connection. The first reason given is the one kept.
+func (c *conn) fail(err error) {
+	c.failed.Do(func() {
+		if c.closing.Load() {
+			err = transport.ErrClosed
+		}
+		c.err = err
+		c.socket.close()
+		close(c.done)
+	})
+}
+
+func (c *conn) Close(ctx context.Context, held []transport.Held) {
+	if !c.closing.Swap(true) {
+		goodbye := c.consumers.spare(held)
+		seen := slices.ContainsFunc(held, func(h transport.Held) bool { return h.Seen })
+		if !seen || !c.codec.GoodbyeSpares {
+			goodbye = append(goodbye, frame.New(frame.DISCONNECT))
+		}
+		// Hanging up gives the deliveries back too, so a failure here changes nothing.
+		if len(goodbye) > 0 {
+			_ = c.confirm(ctx, goodbye...)
+		}
+	}
+	c.fail(transport.ErrClosed)
+	c.loops.Wait()
+}
+
+// write queues frames, to be written in order with nothing between them. On an error none was queued.
+func (c *conn) write(ctx context.Context, frames ...*frame.Frame) error {
+	if err := c.Err(); err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case c.out <- frames:
+		return nil
+	case <-c.done:
+		return c.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *conn) writeLoop(beats heartBeats) {
+	buffer := bufio.NewWriterSize(c.socket, writeSize)
+	// frame.Writer flushes every frame. Hiding the buffer's type makes it flush into the buffer.
+	writer := frame.NewWriter(struct{ io.Writer }{buffer})
+	ticker := time.NewTicker(beats.every)
+	defer ticker.Stop()
+
+	beat := []*frame.Frame{nil}
+	if beats.ask {
+		beat = emptyTransaction(c.own + "beat")
+		beat[1].Header.Add(frame.Receipt, c.own+"beat")
+	}
+	for {
+		var frames []*frame.Frame
+		select {
+		case frames = <-c.out:
+		case <-c.consumers.vacancy:
+			frames = c.consumers.replacements()
+		case <-ticker.C:
+			frames = beat
+		case <-c.done:
+			return
+		}
+		var err error
+		for i := 0; i < len(frames) && err == nil; i++ {
+			err = writer.Write(frames[i])
+		}
+		if err == nil && len(c.out) == 0 {
+			err = buffer.Flush()
+		}
+		if err != nil {
+			c.failWrite(err)
+			return
+		}
+	}
+}
+
+// lastWordsWait is how long the reader gets, after a write has failed, to find an ERROR that says why.
+const lastWordsWait = 100 * time.Millisecond
+
+func (c *conn) failWrite(err error) {
+	if errors.As(err, new(*net.OpError)) {
+		select {
+		case <-c.done:
+		case <-time.After(lastWordsWait):
+		}
+	}
+	c.fail(err)
+}
+
+func (c *conn) readLoop() {
+	for {
+		f, err := c.reader.read()
+		if errors.Is(err, io.EOF) {
+			err = errors.New("the broker closed the connection")
+		}
+		if err == nil {
+			err = c.dispatch(f)
+		}
+		if err != nil {
+			c.fail(err)
+			return
+		}
+	}
+}
+
+// dispatch acts on one frame. An error ends the connection.
+func (c *conn) dispatch(f *inbound) error {
+	if f.command == frame.MESSAGE {
+		return c.deliver(f)
+	}
+	// Whoever waits for this answer must find the deliveries before it in the sink.
+	c.consumers.flush()
+	switch f.command {
+	case frame.RECEIPT:
+		c.requests.answer(f.get(frame.ReceiptId), nil)
+	case frame.ERROR:
+		// We cannot tell what an ERROR without a known receipt has undone.
+		if refusal := c.brokerError(f); !c.requests.answer(f.get(frame.ReceiptId), refusal) {
+			return fmt.Errorf("the broker reported an error: %w", refusal)
+		}
+	default:
+		return fmt.Errorf("the broker sent an unexpected %s frame", f.command)
+	}
+	return nil
+}

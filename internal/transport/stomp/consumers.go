@@ -1,0 +1,216 @@
+package stomp
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/go-stomp/stomp/v3/frame"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+var (
+	errUnknownSubscription = errors.New("the broker sent a message for a subscription that we did not make")
+	errUnknownDelivery     = errors.New("an ack names a delivery that is settled, unreadable or from another connection")
+)
+
+// consumer is one subscription. Its amounts are in the broker's unit of prefetch, messages or bytes.
+type consumer struct {
+	number   uint32
+	share    transport.Amount // of the window
+	prefetch int64
+	held     int64 // delivered and not acked
+	stuck    int64 // the part of held that is unreadable, and so stays
+}
+
+// full reports whether the broker has stopped. Counting bytes, it sends while any are left.
+func (s *consumer) full() bool { return s.held >= s.prefetch }
+
+// spent reports whether the consumer will never get another message, and holds none of the window.
+func (s *consumer) spent() bool { return s.stuck >= s.prefetch && s.held == s.stuck }
+
+// consumers mirrors the broker's account of each subscription's prefetch.
+type consumers struct {
+	source atomic.Pointer[transport.Source]
+	// vacancy tells the writer that a consumer is spent.
+	vacancy chan struct{}
+
+	// burst belongs to the reader. So does sink, once source is set.
+	burst []transport.Delivery
+	sink  transport.Sink
+
+	mu       sync.Mutex
+	dialect  *provider.STOMP
+	template *frame.Frame
+	all      []*consumer // by number
+	active   []*consumer // one for each share of the window
+	unacked  map[transport.Tag]int64
+}
+
+func subscriptionID(number uint32) string { return strconv.FormatUint(uint64(number), 10) }
+
+// competing reports whether several subscriptions share a destination's messages, rather than each getting all.
+func competing(src *transport.Source) bool {
+	return !src.Browse && (isQueue(src.Destination) || src.Subscription.Shared)
+}
+
+func isQueue(dest message.Destination) bool {
+	return dest.Kind == message.Queue || dest.Kind == message.TempQueue
+}
+
+// start splits the window between the consumers, and returns their SUBSCRIBE frames.
+func (cs *consumers) start(dialect *provider.STOMP, src transport.Source, sink transport.Sink, template *frame.Frame) ([]*frame.Frame, error) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if cs.source.Load() != nil {
+		return nil, errors.New("the connection is already subscribed")
+	}
+	cs.dialect, cs.template, cs.sink, cs.unacked = dialect, template, sink, map[transport.Tag]int64{}
+	cs.source.Store(&src)
+
+	// A consumer needs a prefetch of at least one message.
+	messages := min(max(src.Window.Messages, 1), math.MaxInt32)
+	count := min(max(int64(src.Consumers), 1), messages)
+	if !competing(&src) {
+		count = 1
+	}
+	frames := make([]*frame.Frame, count)
+	cs.active = make([]*consumer, count)
+	for i := range count {
+		share := transport.Amount{Messages: (messages + i) / count, Bytes: src.Window.Bytes / count}
+		cs.active[i], frames[i] = cs.open(share)
+	}
+	return frames, nil
+}
+
+func (cs *consumers) open(share transport.Amount) (*consumer, *frame.Frame) {
+	s := &consumer{number: uint32(len(cs.all)), share: share, prefetch: share.Messages}
+	id := subscriptionID(s.number)
+	if smallest := cs.dialect.SmallestFrame; smallest > 0 {
+		// Only this many bytes keep even the smallest messages within their count.
+		s.prefetch = max(min(share.Messages*(smallest+int64(len(id))), share.Bytes, math.MaxInt32), 1)
+	}
+	if most := cs.dialect.MostPrefetch; most > 0 {
+		s.prefetch = min(s.prefetch, most)
+	}
+	cs.all = append(cs.all, s)
+
+	f := cs.template.Clone()
+	f.Header.Add(frame.Id, id)
+	f.Header.Add(cs.dialect.PrefetchHeader, strconv.FormatInt(s.prefetch, 10))
+	return s, f
+}
+
+// replacements gives the share of each spent consumer to a new one. The old one stays subscribed,
+// or its unreadable messages would come straight back.
+func (cs *consumers) replacements() []*frame.Frame {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	var frames []*frame.Frame
+	for i, s := range cs.active {
+		if s.spent() {
+			next, f := cs.open(s.share)
+			cs.active[i], frames = next, append(frames, f)
+		}
+	}
+	return frames
+}
+
+func (cs *consumers) replaceIfSpent(s *consumer) {
+	if s.spent() && competing(cs.source.Load()) {
+		select {
+		case cs.vacancy <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (cs *consumers) maxBody() int64 {
+	src := cs.source.Load()
+	switch {
+	case src == nil:
+		return maxOtherBody
+	case src.MaxMessageBytes <= 0:
+		return math.MaxInt
+	}
+	return src.MaxMessageBytes
+}
+
+// add charges a delivery to its consumer, and keeps it for the next flush.
+func (cs *consumers) add(d transport.Delivery) error {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if uint64(d.Tag.Number) >= uint64(len(cs.all)) {
+		return errUnknownSubscription
+	}
+	s, cost := cs.all[d.Tag.Number], int64(1)
+	if cs.dialect.SmallestFrame > 0 {
+		cost = d.Size
+	}
+	s.held += cost
+	if d.Unreadable == nil {
+		cs.unacked[d.Tag] = cost
+	} else {
+		s.stuck += cost
+		cs.replaceIfSpent(s)
+	}
+	d.Exhausts = !slices.ContainsFunc(cs.active, func(s *consumer) bool { return !s.full() })
+	cs.burst = append(cs.burst, d)
+	return nil
+}
+
+func (cs *consumers) flush() {
+	if len(cs.burst) > 0 {
+		cs.sink(cs.burst)
+		clear(cs.burst)
+		cs.burst = cs.burst[:0]
+	}
+}
+
+// release credits deliveries that are about to be acked. It must come before the ACK frames, which
+// make the broker send more. It also vets the tags: a broker would commit the rest around a bad one.
+func (cs *consumers) release(tags []transport.Tag) error {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	for _, tag := range tags {
+		cost, ok := cs.unacked[tag]
+		if !ok {
+			return errUnknownDelivery
+		}
+		delete(cs.unacked, tag)
+		s := cs.all[tag.Number]
+		s.held -= cost
+		cs.replaceIfSpent(s)
+	}
+	return nil
+}
+
+// spare returns the UNSUBSCRIBE frames that give messages back without counting a delivery. That is
+// all or nothing for a consumer, so one that holds a message already seen is left as it is.
+func (cs *consumers) spare(held []transport.Held) []*frame.Frame {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	src := cs.source.Load()
+	if src == nil || !cs.dialect.GoodbyeSpares || !competing(src) {
+		return nil
+	}
+	harmless := make([]int64, len(cs.all))
+	for _, h := range held {
+		if cost, ok := cs.unacked[h.Tag]; ok && !h.Seen {
+			harmless[h.Tag.Number] += cost
+		}
+	}
+	var frames []*frame.Frame
+	for _, s := range cs.all {
+		if s.held == s.stuck+harmless[s.number] {
+			frames = append(frames, frame.New(frame.UNSUBSCRIBE, frame.Id, subscriptionID(s.number)))
+		}
+	}
+	return frames
+}

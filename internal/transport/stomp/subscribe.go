@@ -1,0 +1,126 @@
+package stomp
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-stomp/stomp/v3/frame"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+// dispatchWait is how long Probe gives the broker. STOMP cannot ask whether more is coming, and
+// brokers dispatch on other threads than the one that answers.
+const dispatchWait = 500 * time.Millisecond
+
+func (c *conn) Subscribe(ctx context.Context, src transport.Source, sink transport.Sink) error {
+	template, err := c.subscribeFrame(src.Destination, frame.AckClientIndividual)
+	if err != nil {
+		return fmt.Errorf("cannot subscribe to %s: %w", src.Destination, err)
+	}
+	c.describeSource(template, src)
+	frames, err := c.consumers.start(c.codec.STOMP, src, sink, template)
+	if err != nil {
+		return err
+	}
+	r := c.requests.start(frames...)
+	_, err = c.exchange(ctx, r, frames)
+	if refusal := r.refusal(); refusal != nil {
+		err = refusal
+	}
+	if err != nil {
+		err = fmt.Errorf("cannot subscribe to %s: %w", src.Destination, err)
+		c.fail(err)
+	}
+	return err
+}
+
+// subscribeFrame says what to receive. It lacks only a consumer's id and prefetch.
+func (c *conn) subscribeFrame(dest message.Destination, ackMode string) (*frame.Frame, error) {
+	address, err := c.codec.address(dest)
+	if err != nil {
+		return nil, err
+	}
+	if prefix := c.codec.ExistingQueuePrefix; prefix != "" && dest.Kind == message.Queue {
+		address = prefix + strings.TrimPrefix(address, c.codec.Prefixes[message.Queue])
+	}
+	headers := []string{frame.Destination, address, frame.Ack, ackMode}
+	if dest.Kind == c.codec.TempKind {
+		headers = append(headers, c.codec.TempHeaders...)
+	}
+	f := frame.New(frame.SUBSCRIBE, headers...)
+	if kind := c.codec.KindNames[dest.Kind]; kind != "" {
+		f.Header.Add(c.codec.SubscribeKindHeader, kind)
+	}
+	return f, nil
+}
+
+// Allow does nothing: STOMP has no credit, and the prefetch holds the window.
+func (c *conn) Allow(transport.Amount) {}
+
+func (c *conn) Probe(ctx context.Context) error {
+	if src := c.consumers.source.Load(); src != nil && src.Browse {
+		return c.awaitBrowser(ctx)
+	}
+	if err := c.roundTrip(ctx); err != nil {
+		return err
+	}
+	select {
+	case <-time.After(dispatchWait):
+	case <-c.done:
+	case <-ctx.Done():
+	}
+	return c.roundTrip(ctx)
+}
+
+// TempQueue only picks the name. The broker makes the queue when this connection subscribes to it.
+func (c *conn) TempQueue(context.Context) (message.Destination, error) {
+	return c.tempQueue(), c.Err()
+}
+
+func (c *conn) tempQueue() message.Destination {
+	return message.Destination{Kind: c.codec.TempKind, Name: c.own + "temp" + strconv.FormatUint(c.tempQueues.Add(1), 10)}
+}
+
+// deliver handles a MESSAGE frame.
+func (c *conn) deliver(f *inbound) error {
+	subscription := f.get(frame.Subscription)
+	if subscription == schedulerSubscription {
+		c.scheduler.saw(f.index(c.codec.SchedulerMark) >= 0)
+		return nil
+	}
+	number, err := strconv.ParseUint(subscription, 10, 32)
+	src := c.consumers.source.Load()
+	if err != nil || src == nil {
+		return errUnknownSubscription
+	}
+
+	// A message can have a property of that name, but never the id 0.
+	if src.Browse && f.get(c.codec.BrowseHeader) == "end" && f.get(frame.MessageId) == "0" {
+		c.browsed.Store(true)
+		return nil
+	}
+
+	ackHeader := frame.Ack
+	if c.codec.v11 || c.codec.AckByMessageID {
+		ackHeader = frame.MessageId
+	}
+	d := transport.Delivery{Tag: transport.Tag{Number: uint32(number), Text: f.get(ackHeader)}, Size: f.size}
+	d.Message, d.Unreadable = c.codec.decode(f, src.Destination)
+	if d.Unreadable == nil && d.Tag.Text == "" {
+		d.Unreadable = fmt.Errorf("it has no %s header, so it could never be acked", ackHeader)
+	}
+	if d.Unreadable != nil && d.Message.ID.IsZero() {
+		d.Unreadable = fmt.Errorf("%w (the broker calls it %.100q)", d.Unreadable, f.get(frame.MessageId))
+	}
+	if err := c.consumers.add(d); err != nil || d.Unreadable == nil {
+		return err
+	}
+	c.consumers.flush() // so that the message is reported even if it ends the connection
+	c.failIfBlocked()
+	return nil
+}

@@ -1,0 +1,103 @@
+package stomp
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/go-stomp/stomp/v3/frame"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+// describeSource adds the selector, the subscription and the wish to browse to a SUBSCRIBE frame.
+func (c *conn) describeSource(f *frame.Frame, src transport.Source) {
+	if src.Browse {
+		f.Header.Add(c.codec.BrowseHeader, "true")
+	}
+	if src.Selector != "" {
+		f.Header.Add(c.codec.SelectorHeader, src.Selector)
+	}
+	if src.Subscription.NoLocal && c.codec.NoLocalHeader != "" {
+		f.Header.Add(c.codec.NoLocalHeader, "true")
+	}
+	c.nameSubscription(f, src.Subscription)
+}
+
+func (c *conn) nameSubscription(f *frame.Frame, s transport.Subscription) {
+	switch {
+	case s.Name != "" && c.codec.Topics.NamedQueues:
+		f.Header.Add(c.codec.SubscriptionHeader, s.Name)
+		// It is auto-delete that ends the queue with its last consumer: RabbitMQ refuses a transient one.
+		f.Header.Add("durable", "true")
+		f.Header.Add("auto-delete", strconv.FormatBool(!s.Durable))
+	case s.Durable:
+		f.Header.Add(c.codec.SubscriptionHeader, s.Name)
+	}
+}
+
+// Unsubscribe sends the only UNSUBSCRIBE frame that names a subscription, and so deletes it.
+func (c *conn) Unsubscribe(ctx context.Context, src transport.Source) error {
+	if c.codec.Topics.NamedQueues {
+		// Such a queue can be deleted only through a consumer of it.
+		src.Consumers, src.Window = 1, transport.Amount{Messages: 1, Bytes: 1}
+		if err := c.Subscribe(ctx, src, func([]transport.Delivery) {}); err != nil {
+			return err
+		}
+	}
+	f := frame.New(frame.UNSUBSCRIBE, frame.Id, subscriptionID(0))
+	c.nameSubscription(f, src.Subscription)
+	return c.confirm(ctx, f)
+}
+
+var errBlocked = errors.New("the subscription cannot go on, as set-aside messages fill its window: " +
+	"remove them, use an amqp:// URL, or raise max_message_bytes or max_in_flight_messages")
+
+// failIfBlocked ends a connection that would otherwise stay silent, and pass for drained. It leaves
+// that to a commit under way, which would be put in doubt.
+func (c *conn) failIfBlocked() {
+	if c.consumers.blocked() && c.committing.Load() == 0 {
+		c.fail(errBlocked)
+	}
+}
+
+// blocked reports whether a subscription's only consumer is spent. A browser may be at its end by then.
+func (cs *consumers) blocked() bool {
+	if src := cs.source.Load(); src == nil || src.Browse || competing(src) {
+		return false
+	}
+	_, spent := cs.holding()
+	return spent
+}
+
+// browsePoll is how often a browser that waits looks for the broker's next word.
+const browsePoll = 20 * time.Millisecond
+
+// awaitBrowser returns once there is more to read, or the broker has marked the end.
+func (c *conn) awaitBrowser(ctx context.Context) error {
+	for !c.browsed.Load() {
+		unacked, stuck := c.consumers.holding()
+		if unacked {
+			break
+		}
+		if stuck {
+			c.fail(errors.New("the browse cannot go on, as set-aside messages fill its window: use an amqp:// URL, or raise max_in_flight_messages"))
+		}
+		select {
+		case <-time.After(browsePoll):
+		case <-c.done:
+			return c.err
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return c.roundTrip(ctx)
+}
+
+// holding reports whether any delivery awaits its ack, and whether the first consumer is spent.
+func (cs *consumers) holding() (unacked, spent bool) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return len(cs.unacked) > 0, cs.active[0].spent()
+}

@@ -1,0 +1,57 @@
+package transport
+
+import (
+	"errors"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
+
+// CommitWithoutVanished commits work, less the sends to temporary destinations that prove to have
+// gone. Only those that mayDrop allows are left out, and they are returned once the rest is confirmed.
+// All indexes, those of Refusals too, are in work.Sends. Work with acks must be transacted.
+//
+// Nothing is remembered for later commits: a Java client that fails over makes its temporary
+// destinations again, under the same names.
+func CommitWithoutVanished(work Work, mayDrop func(index int) bool, commit func(Work) error) (dropped []int, err error) {
+	all := work.Sends
+	indexes := make([]int, len(all)) // of work.Sends in all
+	for i := range indexes {
+		indexes[i] = i
+	}
+	for {
+		if err = commit(work); err == nil {
+			return dropped, nil
+		}
+		refusals, ok := errors.AsType[Refusals](err)
+		if !ok {
+			return nil, err
+		}
+		gone, refused := map[message.Destination]bool{}, map[int]bool{}
+		for i := range refusals {
+			r := &refusals[i]
+			r.Index = indexes[r.Index]
+			refused[r.Index] = true
+			if r.NotFound && r.Destination.Kind.Temporary() && mayDrop(r.Index) {
+				gone[r.Destination] = true
+			}
+		}
+		if len(gone) == 0 {
+			return nil, refusals
+		}
+
+		tried := indexes
+		work.Sends, indexes = nil, nil
+		for _, i := range tried {
+			switch {
+			case !work.Transacted && !refused[i]: // it has been sent
+			case gone[all[i].To] && mayDrop(i):
+				dropped = append(dropped, i)
+			default:
+				work.Sends, indexes = append(work.Sends, all[i]), append(indexes, i)
+			}
+		}
+		if len(work.Sends) == 0 && len(work.Acks) == 0 {
+			return dropped, nil
+		}
+	}
+}
