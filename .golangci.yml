@@ -14,12 +14,38 @@ linters:
     - usestdlibvars
   settings:
     depguard:
+      # Imports run one way: cmd, plugins, command, component, shape, client, transport, and then message,
+      # provider, selector and jndi. Each rule names the packages at and below a layer, and denies them the one above.
       rules:
-        only-the-plugin-knows-benthos:
-          files: ["**/internal/**"]
+        only-cmd-imports-extras:
+          files: ["**/internal/**", "**/plugins/**"]
+          deny:
+            - pkg: github.com/benthos-jms/benthos-jms/internal/extras
+        below-plugins:
+          files: ["**/internal/**", "!$test"]
+          deny:
+            - pkg: github.com/benthos-jms/benthos-jms/plugins
+        below-command:
+          files: ["**/internal/**", "!**/internal/command/**"]
+          deny:
+            - pkg: github.com/benthos-jms/benthos-jms/internal/command
+        below-component:
+          files: ["**/internal/**", "!**/internal/{command,component}/**"]
+          deny:
+            - pkg: github.com/benthos-jms/benthos-jms/internal/component
+        below-benthos:
+          files: ["**/internal/**", "!**/internal/{command,component,extras,shape}/**"]
           deny:
             - pkg: github.com/redpanda-data/benthos
-              desc: only plugins/jms adapts to Benthos
+            - pkg: github.com/benthos-jms/benthos-jms/internal/shape
+        below-client:
+          files: ["**/internal/{transport,message,provider,selector,jndi}/**"]
+          deny:
+            - pkg: github.com/benthos-jms/benthos-jms/internal/client
+        below-transport:
+          files: ["**/internal/{message,provider,selector,jndi}/**"]
+          deny:
+            - pkg: github.com/benthos-jms/benthos-jms/internal/transport
   exclusions:
     presets: [std-error-handling]
 formatters:

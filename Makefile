@@ -39,7 +39,7 @@ lint: $(LINT)
 	$(LINT) run
 
 docs: go
-	go test ./plugins/jms ./cmd/benthos-jms -run 'TestSupportPageIsCurrent|TestGenerated' -update
+	go test ./cmd/benthos-jms -run 'TestSupportPageIsCurrent|TestGenerated' -update
 
 # Git writes both kinds of archive, so this needs neither tar nor zip.
 dist: go

@@ -9,6 +9,7 @@ import (
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure/extended"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	_ "github.com/benthos-jms/benthos-jms/internal/extras/prometheus"
 	"github.com/benthos-jms/benthos-jms/plugins/jms"
 )
 

@@ -7,6 +7,9 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/benthos-jms/benthos-jms/internal/component/input"
+	"github.com/benthos-jms/benthos-jms/internal/component/output"
 )
 
 // A bad config must fail both ways, since lint can be turned off.
@@ -72,14 +75,14 @@ func lintComponent(t *testing.T, component, fields string) []service.Lint {
 }
 
 func construct(component, fields string) error {
-	spec := map[string]*service.ConfigSpec{"input": inputSpec(), "output": outputSpec()}[component]
+	spec := map[string]*service.ConfigSpec{"input": input.Spec(), "output": output.Spec()}[component]
 	conf, err := spec.ParseYAML("{ "+fields+" }", nil)
 	switch {
 	case err != nil:
 	case component == "input":
-		_, err = newInput(conf, service.MockResources())
+		_, err = input.New(conf, service.MockResources())
 	default:
-		_, _, _, err = newOutput(conf, service.MockResources())
+		_, _, _, err = output.New(conf, service.MockResources())
 	}
 	return err
 }

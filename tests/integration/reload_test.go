@@ -67,7 +67,7 @@ func (r *relays) goroutines() (n int) {
 	status, dump := tryHTTP(r.t, http.MethodGet, "http://"+r.addr+"/debug/pprof/goroutine?debug=2", "", nil)
 	require.Equal(r.t, http.StatusOK, status)
 	for stack := range strings.SplitSeq(dump, "\n\n") {
-		if strings.Contains(stack, "/plugins/jms") || strings.Contains(stack, "go-amqp") {
+		if strings.Contains(stack, "benthos-jms/internal/") || strings.Contains(stack, "go-amqp") {
 			n++
 		}
 	}

@@ -1,0 +1,224 @@
+// Package producer sends batches on a connection of its own, which it replaces when it is lost.
+package producer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+// ErrDisconnected means that the caller must call Connect, and then send the batch again.
+var ErrDisconnected = errors.New("not connected")
+
+// Config says how a Producer sends, and where it reports.
+type Config struct {
+	Dialer       dial.Connector
+	Transactions transport.Transactions
+	// Dropped, if set, lets the producer leave out a message whose temporary destination has gone,
+	// and is told of each one.
+	Dropped func(*message.Message)
+	Log     transport.Logger
+	Metrics Metrics
+}
+
+// Metrics is told what a Producer does.
+type Metrics interface {
+	// Commit reports how long the broker took to accept or refuse a batch.
+	Commit(latency time.Duration)
+	InDoubt()
+	Reconnect()
+}
+
+// Producer sends on one connection at a time. Send is safe for concurrent use.
+type Producer struct {
+	config Config
+
+	connecting chan struct{}    // admits one attempt at a time
+	attempts   dial.Reconnector // of Benthos's calls to Connect
+
+	// The keeper starts with the first connection, and runs until Close.
+	keeper     sync.WaitGroup
+	stopKeeper context.CancelFunc
+
+	mu         sync.Mutex
+	conn       transport.Conn
+	transacted bool
+	// breaks counts the connections in a row that ended under a send, and broken is the last of them.
+	breaks int
+	broken transport.Conn
+}
+
+// mostBreaks is how many connections a batch may take with it before its write fails. A broker may
+// refuse a message just by hanging up, and Benthos would then reconnect and send it for ever.
+const mostBreaks = 3
+
+// New returns a producer that has not connected yet.
+func New(config Config) *Producer {
+	return &Producer{config: config, connecting: make(chan struct{}, 1)}
+}
+
+// Lost returns why the last connection ended, until there is a new one.
+func (p *Producer) Lost() error {
+	if conn, _ := p.current(); conn != nil {
+		return conn.Err()
+	}
+	return nil
+}
+
+func (p *Producer) current() (conn transport.Conn, transacted bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.conn, p.transacted
+}
+
+// Connect may overlap sends, but Benthos never overlaps it with itself or with Close.
+func (p *Producer) Connect(ctx context.Context) error {
+	err := p.attempts.Connect(ctx, p.connect)
+	if err == nil && p.stopKeeper == nil {
+		ctx, p.stopKeeper = context.WithCancel(context.WithoutCancel(ctx))
+		p.keeper.Go(func() { p.keep(ctx) })
+	}
+	return err
+}
+
+// keep replaces a lost connection. Benthos would wait for the next write, which a service that is
+// not ready may never be sent.
+func (p *Producer) keep(ctx context.Context) {
+	var attempts dial.Reconnector
+	for ctx.Err() == nil {
+		conn, _ := p.current()
+		select {
+		case <-conn.Done():
+		case <-ctx.Done():
+			return
+		}
+		if !errors.Is(conn.Err(), context.Canceled) {
+			p.config.Log.Warnf("Lost the connection: %v", conn.Err())
+		}
+		for err := attempts.Connect(ctx, p.connect); err != nil && ctx.Err() == nil; err = attempts.Connect(ctx, p.connect) {
+			p.config.Log.Errorf("Failed to connect to jms_output: %v", err)
+		}
+	}
+}
+
+// connect dials, unless there is a live connection.
+func (p *Producer) connect(ctx context.Context) error {
+	select {
+	case p.connecting <- struct{}{}:
+		defer func() { <-p.connecting }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	previous, _ := p.current()
+	if previous != nil {
+		if previous.Err() == nil {
+			return nil
+		}
+		transport.Goodbye(ctx, previous, nil)
+	}
+	conn, endpoint, err := p.config.Dialer.Dial(ctx)
+	if err != nil {
+		return err
+	}
+	transacted, err := p.config.Transactions.ForSends(conn.Broker())
+	if err != nil {
+		transport.Goodbye(ctx, conn, nil)
+		return err
+	}
+	p.mu.Lock()
+	p.conn, p.transacted = conn, transacted
+	p.mu.Unlock()
+
+	if previous != nil {
+		p.config.Metrics.Reconnect()
+	}
+	confirming := "each batch is one transaction"
+	if !transacted {
+		confirming = "with no transaction, a batch is confirmed message by message"
+	}
+	p.config.Log.Infof("Sending to %s, %s; %s", endpoint, conn.Broker(), confirming)
+	return nil
+}
+
+// Send returns nil once the broker has confirmed every message.
+func (p *Producer) Send(ctx context.Context, messages []*message.Message) error {
+	conn, transacted := p.current()
+	if conn == nil || conn.Err() != nil {
+		return ErrDisconnected
+	}
+	started := time.Now()
+	err := p.commit(ctx, conn, transport.Work{Sends: messages, Transacted: transacted})
+	if _, refused := errors.AsType[transport.Refusals](err); refused || err == nil {
+		p.config.Dialer.Answered()
+		p.countBreak(nil)
+		p.config.Metrics.Commit(time.Since(started))
+		return err
+	}
+	if errors.Is(err, transport.ErrInDoubt) {
+		p.config.Metrics.InDoubt()
+		p.config.Log.Warnf("A batch of %d messages may arrive twice: %v", len(messages), err)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if p.countBreak(conn) >= mostBreaks {
+		return fmt.Errorf("%d connections in a row ended during a send, so the broker may be refusing this batch, as for its size: %s",
+			mostBreaks, err.Error()) // not wrapped, as it may be ErrDisconnected
+	}
+	return ErrDisconnected
+}
+
+// countBreak records the connection that ended under a send, or nil for a send that was answered.
+func (p *Producer) countBreak(conn transport.Conn) (breaks int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if conn == nil {
+		p.breaks = 0
+	} else if conn != p.broken {
+		p.breaks++
+	}
+	p.broken = conn
+	return p.breaks
+}
+
+func (p *Producer) commit(ctx context.Context, conn transport.Conn, work transport.Work) error {
+	if p.config.Dropped == nil {
+		return transport.CommitPatiently(ctx, conn, work, p.config.Log.Warnf)
+	}
+	again := false
+	dropped, err := transport.CommitWithoutVanished(work, func(int) bool { return true }, func(rest transport.Work) error {
+		// Some brokers hang up on a refusal. Left to reconnect, Benthos would send the refused reply again.
+		if again && conn.Err() != nil {
+			if err := p.connect(ctx); err != nil {
+				return err
+			}
+			var transacted bool
+			if conn, transacted = p.current(); transacted != work.Transacted {
+				return ErrDisconnected
+			}
+		}
+		again = true
+		return transport.CommitPatiently(ctx, conn, rest, p.config.Log.Warnf)
+	})
+	for _, i := range dropped {
+		p.config.Dropped(work.Sends[i])
+	}
+	return err
+}
+
+// Close stops reconnecting, and ends the connection.
+func (p *Producer) Close(ctx context.Context) {
+	if p.stopKeeper != nil {
+		p.stopKeeper()
+		p.keeper.Wait()
+	}
+	if conn, _ := p.current(); conn != nil {
+		transport.Goodbye(ctx, conn, nil)
+	}
+}

@@ -1,0 +1,94 @@
+// Package command is the `jms` command and its subcommands.
+package command
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/urfave/cli/v2"
+	"gopkg.in/yaml.v3"
+
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+)
+
+// New returns the `jms` command and its subcommands.
+func New() *cli.Command {
+	return &cli.Command{
+		Name:        "jms",
+		Usage:       "Work with the brokers that a config names",
+		Subcommands: []*cli.Command{checkCommand(), unsubscribeCommand()},
+	}
+}
+
+// component is one of our plugins, as a config file sets it up.
+type component struct {
+	name   string
+	label  string
+	path   string
+	config yaml.Node
+}
+
+func (c component) String() string {
+	if c.label != "" {
+		return c.label
+	}
+	return c.path
+}
+
+// reader parses the component's fields, without starting it.
+func (c component) reader(spec *service.ConfigSpec) (*fields.Reader, error) {
+	text, err := yaml.Marshal(&c.config)
+	if err != nil {
+		return nil, err
+	}
+	conf, err := spec.ParseYAML(string(text), nil)
+	return &fields.Reader{Conf: conf}, err
+}
+
+// readComponents finds the plugins of those names in a config file, at any depth.
+func readComponents(file string, names ...string) ([]component, error) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := resolveConfig(string(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	var found []component
+	walker := service.GlobalEnvironment().FullConfigSchema("", "").NewStreamConfigWalker()
+	err = walker.WalkComponentsYAML([]byte(resolved), func(w *service.WalkedComponent) error {
+		if !slices.Contains(names, w.Name) {
+			return nil
+		}
+		var fields map[string]yaml.Node
+		err := yaml.Unmarshal([]byte(w.ConfigYAML()), &fields)
+		found = append(found, component{name: w.Name, label: w.Label, path: w.Path, config: fields[w.Name]})
+		return err
+	})
+	return found, err
+}
+
+// resolveConfig lints a config and has Benthos fill in its environment variables, exactly as for a
+// run. Benthos would blank the fields that it knows to be secret, so it is not told what ours are.
+func resolveConfig(text string) (string, error) {
+	if err := service.NewStreamBuilder().SetYAML(text); err != nil {
+		return "", err
+	}
+	env, opaque := service.NewEnvironment(), service.NewConfigSpec().Field(service.NewAnyField(""))
+	err := errors.Join(
+		env.RegisterBatchInput("jms_input", opaque, nil),
+		env.RegisterBatchOutput("jms_output", opaque, nil),
+		env.RegisterBatchProcessor("jms_request", opaque, nil))
+	if err != nil {
+		return "", err
+	}
+	builder := env.NewStreamBuilder()
+	if err := builder.SetYAML(text); err != nil {
+		return "", err
+	}
+	return builder.AsYAML()
+}

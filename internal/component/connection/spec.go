@@ -1,0 +1,94 @@
+package connection
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
+)
+
+const (
+	fieldURLs                 = "urls"
+	fieldClientID             = "client_id"
+	fieldVirtualHost          = "virtual_host"
+	fieldConnectionProperties = "connection_properties"
+	fieldConnectTimeout       = "connect_timeout"
+	fieldIdleTimeout          = "idle_timeout"
+	fieldProvider             = "provider"
+
+	providerAuto = "auto"
+
+	shortestConnectTimeout = 10 * time.Millisecond
+	shortestIdleTimeout    = time.Second
+	defaultConnectTimeout  = 10 * time.Second
+	defaultIdleTimeout     = 30 * time.Second
+)
+
+func providerNames() []string {
+	names := []string{providerAuto}
+	for _, p := range provider.All {
+		names = append(names, p.Name)
+	}
+	return names
+}
+
+// Fields are the fields that every component has for reaching its broker.
+// They are made once, since parsing their lint rules costs start-up time and memory.
+var Fields = sync.OnceValue(func() []*service.ConfigField {
+	return fields.ScrubbingNumbers(slices.Concat([]*service.ConfigField{
+		// Not a URL field: echo would show any secret in one that is not where a password belongs, and
+		// quote a malformed one in its error.
+		service.NewStringListField(fieldURLs).Secret().
+			Description("The broker to connect to: `amqp://`, `amqps://`, `stomp://` or `stomp+ssl://`. " +
+				"`tcp://` and `ssl://` are tried as AMQP. Several are tried in turn, starting from the one that worked last.").
+			Example([]string{"amqp://localhost:5672"}).
+			Example([]string{"stomp+ssl://primary:61614", "stomp+ssl://backup:61614"}).
+			LintRule(fields.LintUnless(`this.type() == "array" || this.re_match("(?i)^\\s*(amqps?|stomp|stomp[+]ssl|tcp|ssl)://\\S")`,
+				"urls: the scheme must be amqp://, amqps://, stomp:// or stomp+ssl://")).
+			Optional(),
+		jndiField(),
+	}, loginFields(), []*service.ConfigField{
+		tlsField(),
+		service.NewStringField(fieldClientID).
+			Description("The JMS client id. A broker lets only one connection use it at a time.").
+			Example("billing-1").Optional().Advanced(),
+		service.NewStringField(fieldVirtualHost).
+			Description("The virtual host to open, on a broker that has them.").
+			Example("production").Optional().Advanced(),
+		service.NewStringMapField(fieldConnectionProperties).
+			Description("Extra properties of the AMQP open frame, or headers of the STOMP CONNECT frame.").
+			Example(map[string]any{"team": "billing"}).Secret().Optional().Advanced(),
+		fields.NewDurationField(fieldConnectTimeout, shortestConnectTimeout).
+			Description("How long each URL gets to connect and log in. The default is 10s.").
+			Example("3s").Optional().Advanced(),
+		fields.NewDurationField(fieldIdleTimeout, shortestIdleTimeout).
+			Description("How long the broker may stay silent, or leave a commit unanswered, before the connection counts as dead. " +
+				"Heart-beats keep an idle connection open. The default is 30s.").
+			Example("10s").Optional().Advanced(),
+		service.NewStringEnumField(fieldProvider, providerNames()...).
+			Description("The kind of broker. `auto` takes it from the broker's handshake, and treats an unknown one as `generic`, " +
+				"which uses no transactions.").
+			Default(providerAuto).Advanced(),
+	}))
+})
+
+// Lint conditions and complaints.
+const (
+	HasURLs              = `(this.urls.or([]).length() > 0)`
+	LacksBroker          = `!` + HasURLs + ` && !` + HasJNDI
+	LacksBrokerComplaint = "urls must name at least one broker, unless jndi does"
+	twoBrokersComplaint  = "urls and jndi exclude each other"
+)
+
+// Lints is lintRules with the rules that span the connection's fields.
+func Lints(more ...string) string {
+	return fields.LintRules(slices.Concat([]string{
+		HasURLs + ` && ` + HasJNDI, twoBrokersComplaint,
+		`!` + HasJNDI + ` && [this.destination, this.reply_to, this.redelivery.dead_letter].any(name -> name.or("").has_prefix("jndi:"))`,
+		needsJNDIComplaint,
+	}, loginLints(), tlsLints(), more)...)
+}

@@ -1,0 +1,35 @@
+package convert
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
+
+// Answered gives msg the content of its reply. It keeps its context, and so its epoch, and the
+// headers that say whose it is.
+func (f Format) Answered(msg *service.Message, reply *message.Message) *service.Message {
+	properties := withoutTrace(reply.Properties) // the caller stays in its own trace
+	// An output finds the wire types of body and properties in the original, so that changes likewise.
+	merged := *cmp.Or(OriginalOf(msg), &NoOriginal)
+	merged.Body, merged.Type, merged.Footers = reply.Body, reply.Type, reply.Footers
+	merged.ContentType, merged.ContentEncoding = reply.ContentType, reply.ContentEncoding
+	merged.Properties = slices.Concat(WithoutNames(merged.Properties, []string{DuplicateIDProperty}), properties)
+	msg = msg.WithContext(context.WithValue(msg.Context(), originalKey{}, &merged))
+
+	for _, key := range []string{MetaType, metaContentType, DuplicateIDProperty} {
+		msg.MetaDelete(key) // each described the request's payload
+	}
+	setText(msg, MetaType, reply.Type)
+	setText(msg, metaContentType, reply.ContentType)
+	setText(msg, metaBodyType, reply.Body.Type.String())
+	for _, property := range properties {
+		msg.MetaSetMut(MetadataKey(entryName(property)), plainValue(property.Value))
+	}
+	f.setPayload(msg, reply)
+	return msg
+}

@@ -1,0 +1,97 @@
+package convert
+
+import (
+	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
+
+// The metadata keys of a message's headers. No property can have a key that starts with metaPrefix.
+const (
+	metaPrefix        = "jms_"
+	MetaMessageID     = "jms_message_id"
+	MetaCorrelationID = "jms_correlation_id"
+	metaDestination   = "jms_destination"
+	MetaReplyTo       = "jms_reply_to"
+	MetaType          = "jms_type"
+	MetaTimestamp     = "jms_timestamp"
+	MetaExpiration    = "jms_expiration"
+	MetaPriority      = "jms_priority"
+	MetaDeliveryMode  = "jms_delivery_mode"
+	MetaRedelivered   = "jms_redelivered"
+	MetaDeliveryCount = "jms_delivery_count"
+	MetaGroupID       = "jms_group_id"
+	MetaGroupSeq      = "jms_group_seq"
+	MetaUserID        = "jms_user_id"
+	metaContentType   = "jms_content_type"
+	metaBodyType      = "jms_body_type"
+	metaKey           = "jms_key"
+	metaEpoch         = "jms_epoch"
+)
+
+const (
+	modePersistent    = "persistent"
+	modeNonPersistent = "non_persistent"
+
+	maxPriority = 9
+)
+
+// MetadataKey gives the key of a property. A name of the form jms_x gains an underscore in front,
+// and so do _jms_x, __jms_x and the rest, which keeps every name apart.
+func MetadataKey(property string) string {
+	if strings.HasPrefix(strings.TrimLeft(property, "_"), metaPrefix) {
+		return "_" + property
+	}
+	return property
+}
+
+// propertyName undoes MetadataKey. It reports false for a header's key.
+func propertyName(key string) (string, bool) {
+	if strings.HasPrefix(strings.TrimLeft(key, "_"), metaPrefix) {
+		return strings.CutPrefix(key, "_")
+	}
+	return key, true
+}
+
+// setMetadata gives msg the headers that m has set, and its properties.
+func setMetadata(msg *service.Message, m *message.Message) {
+	setText(msg, MetaMessageID, m.ID.MessageID())
+	setText(msg, MetaCorrelationID, m.CorrelationID.CorrelationID())
+	setText(msg, metaDestination, m.To.String())
+	setText(msg, MetaReplyTo, m.ReplyTo.String())
+	setText(msg, MetaType, m.Type)
+	setText(msg, MetaGroupID, m.GroupID)
+	setText(msg, MetaUserID, string(m.UserID))
+	setText(msg, metaContentType, m.ContentType)
+	setText(msg, metaBodyType, m.Body.Type.String())
+	setNumber(msg, MetaTimestamp, m.Timestamp)
+	setNumber(msg, MetaExpiration, m.Expiration)
+	msg.MetaSetMut(MetaPriority, int64(min(m.Priority, maxPriority)))
+	msg.MetaSetMut(MetaRedelivered, m.Redeliveries > 0)
+	msg.MetaSetMut(MetaDeliveryCount, int64(m.Redeliveries)+1)
+	if m.Persistent {
+		msg.MetaSetMut(MetaDeliveryMode, modePersistent)
+	} else {
+		msg.MetaSetMut(MetaDeliveryMode, modeNonPersistent)
+	}
+	if m.HasGroupSeq {
+		msg.MetaSetMut(MetaGroupSeq, int64(int32(m.GroupSeq))) // signed in Java, where -1 closes a group
+	}
+	for _, p := range m.Properties {
+		msg.MetaSetMut(MetadataKey(entryName(p)), plainValue(p.Value))
+	}
+}
+
+func setText(msg *service.Message, key, value string) {
+	if value != "" {
+		msg.MetaSetMut(key, value)
+	}
+}
+
+func setNumber(msg *service.Message, key string, value int64) {
+	if value != 0 {
+		msg.MetaSetMut(key, value)
+	}
+}

@@ -1,0 +1,246 @@
+package convert
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/message/envelope"
+)
+
+// Encoder turns Benthos messages into JMS messages. It is safe for concurrent use.
+type Encoder struct {
+	// idPrefix starts every id that this encoder makes, and no other's. It begins with "ID:", and
+	// holds only letters, digits and colons.
+	idPrefix string
+	lastID   atomic.Uint64
+
+	Format   Format
+	bodyType message.BodyType // NoBody stands for auto
+	headers  []header
+	fields   []headerField
+	excluded []string
+	// Adjust, if set, may change what a message has inherited, before the config's header fields apply.
+	Adjust func(m *message.Message, from *service.Message, f Format) error
+}
+
+// NoOriginal stands in for the original of a message that came from elsewhere.
+var NoOriginal message.Message
+
+// NewEncoder reads MessageFields, and ReplyToField if conf has it.
+func NewEncoder(conf *service.ParsedConfig, resolve func(string) (message.Destination, error)) (*Encoder, error) {
+	e := &Encoder{idPrefix: "ID:" + rand.Text() + ":", headers: headerTable(resolve)}
+	var err error
+	if e.Format, err = ParseFormat(conf); err != nil {
+		return nil, err
+	}
+	if e.bodyType, err = parseMessageType(conf); err != nil {
+		return nil, err
+	}
+	if e.Format == FormatEnvelope && e.bodyType != message.NoBody {
+		return nil, fmt.Errorf("%s must be auto with format envelope: set bodyType in the envelope instead", fieldMessageType)
+	}
+	if e.fields, err = parseHeaderFields(conf, e.headers); err != nil {
+		return nil, err
+	}
+	if e.excluded, err = conf.FieldStringList(fieldMetadata, "exclude_prefixes"); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+func parseMessageType(conf *service.ParsedConfig) (message.BodyType, error) {
+	name, err := conf.FieldString(fieldMessageType)
+	if err != nil || name == messageTypeAuto {
+		return message.NoBody, err
+	}
+	t, _ := message.ParseBodyType(name)
+	if t == message.NoBody || t == message.ObjectBody {
+		return t, fmt.Errorf("%s must be auto, text, bytes, map or stream", fieldMessageType)
+	}
+	return t, nil
+}
+
+// Encode gives a fresh message for each of the batch, or fails them all. To is unset unless an
+// envelope gave it. The caller may change a message's fields and its list of properties, but not
+// the bytes and values in them, which may be shared.
+func (e *Encoder) Encode(batch service.MessageBatch) (out []*message.Message, err error) {
+	encode := e.Encoding(batch)
+	out = make([]*message.Message, len(batch))
+	for i := range batch {
+		if out[i], err = encode(i); err != nil {
+			return nil, err
+		}
+	}
+	return out, nil
+}
+
+// Encoding is encode for one message of the batch at a time.
+func (e *Encoder) Encoding(batch service.MessageBatch) func(index int) (*message.Message, error) {
+	values := make([]*service.MessageBatchInterpolationExecutor, len(e.fields))
+	for i, f := range e.fields {
+		values[i] = batch.InterpolationExecutor(f.value)
+	}
+	now := time.Now().UnixMilli()
+	return func(i int) (*message.Message, error) {
+		m, err := e.encodeOne(batch[i], i, values, now)
+		if err == nil {
+			return m, nil
+		}
+		if original := OriginalOf(batch[i]); original != nil && !original.ID.IsZero() {
+			return nil, fmt.Errorf("cannot send message %q: %w", original.ID.MessageID(), err)
+		}
+		return nil, fmt.Errorf("cannot send message %d of %d: %w", i+1, len(batch), err)
+	}
+}
+
+func (e *Encoder) encodeOne(
+	msg *service.Message, index int, values []*service.MessageBatchInterpolationExecutor, now int64,
+) (m *message.Message, err error) {
+	texts := make([]string, 0, 8)
+	for i, f := range e.fields {
+		text, err := values[i].TryString(index)
+		if err != nil {
+			// Bloblang's own error is left out, because it quotes the values that it met.
+			return nil, fmt.Errorf("the interpolation of %s failed: give it a fallback with .catch()", f.field)
+		}
+		if _, static := f.value.Static(); text == "null" && !static {
+			text = "" // what a missing key interpolates to
+		}
+		texts = append(texts, text)
+	}
+
+	if e.Format == FormatEnvelope {
+		m, err = fromEnvelope(msg)
+	} else {
+		m, err = e.fromBody(msg, texts)
+	}
+	if err == nil && e.Adjust != nil {
+		err = e.Adjust(m, msg, e.Format)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	e.passTraceOn(m, msg)
+
+	// Delays and lifetimes count from now, even for an envelope that brings its own timestamp.
+	created := cmp.Or(m.Timestamp, now)
+	m.Timestamp = now
+	for i, f := range e.fields {
+		if texts[i] == "" {
+			continue
+		}
+		if err := f.set(m, texts[i]); err != nil {
+			return nil, fmt.Errorf("%s %w", f.field, err)
+		}
+	}
+	m.Timestamp = created
+	if m.ID.IsZero() {
+		var buf [64]byte
+		m.ID.Value = string(strconv.AppendUint(append(buf[:0], e.idPrefix...), e.lastID.Add(1), 10))
+	}
+	return m, nil
+}
+
+// fromEnvelope gives the message of an envelope, less what only a broker may say.
+func fromEnvelope(msg *service.Message) (*message.Message, error) {
+	payload, err := payloadBytes(msg)
+	if err != nil {
+		return nil, err
+	}
+	m, err := envelope.Unmarshal(payload)
+	if err != nil {
+		return nil, err
+	}
+	m.UserID, m.Redeliveries, m.FirstAcquirer = nil, 0, false
+	m.Annotations = WithoutNames(m.Annotations, BrokerAnnotations)
+	m.Properties = WithoutNames(m.Properties, BrokerProperties)
+	if err := flattenProperties(m.Properties); err != nil {
+		return nil, err
+	}
+	if m.Body.Type == message.ObjectBody && m.Body.Section == message.DataSection && m.ContentType == "" {
+		m.ContentType = message.JavaObjectContentType
+	}
+	return m, nil
+}
+
+// fromBody makes a message of a payload and its metadata. texts holds the values of e.fields.
+func (e *Encoder) fromBody(msg *service.Message, texts []string) (*message.Message, error) {
+	original := cmp.Or(OriginalOf(msg), &NoOriginal)
+	m := &message.Message{
+		Persistent:  true,
+		Priority:    message.DefaultPriority,
+		Annotations: WithoutNames(original.Annotations, BrokerAnnotations),
+	}
+	for _, h := range e.headers {
+		if v, ok := e.metadata(msg, h.key); ok && h.key != "" && v != nil && v != "" && !e.overridden(h, texts) {
+			if err := h.set(m, v); err != nil {
+				return nil, fmt.Errorf("metadata %q %w", h.key, err)
+			}
+		}
+	}
+	if m.ReplyTo == original.ReplyTo && !e.overridden(header{field: FieldReplyTo}, texts) {
+		m.ReplyToGroup = original.ReplyToGroup
+	}
+	source := bodySource{restorer: &restorer{original: original}, msg: msg}
+	if err := e.setBody(m, &source); err != nil {
+		return nil, err
+	}
+	return m, e.setProperties(m, msg, source.restorer)
+}
+
+// overridden reports whether the config sets a header, so that its metadata need not even be valid.
+func (e *Encoder) overridden(h header, texts []string) bool {
+	i := slices.IndexFunc(e.fields, func(f headerField) bool { return f.field == h.field })
+	return i >= 0 && texts[i] != ""
+}
+
+func (e *Encoder) setBody(m *message.Message, s *bodySource) (err error) {
+	if s.original != &NoOriginal {
+		s.incoming, s.hasIncoming = s.original.Body.Type, true
+		s.compare()
+	}
+	if v, _ := e.metadata(s.msg, metaBodyType); HeaderText(v) != "" {
+		if s.incoming, s.hasIncoming = message.ParseBodyType(HeaderText(v)); !s.hasIncoming {
+			return errors.New(`metadata "` + metaBodyType + `" must be none, text, bytes, map, stream or object`)
+		}
+	}
+	v, _ := e.metadata(s.msg, metaContentType)
+	s.contentType = HeaderText(v)
+
+	if e.bodyType == message.NoBody {
+		m.Body, err = s.auto()
+	} else if m.Body, err = s.forced(e.bodyType); err != nil {
+		err = fmt.Errorf("%s is %s, but %w", fieldMessageType, e.bodyType, err)
+	}
+	m.Body.Splits = nil // Java clients read only one of several sections
+	m.ContentType = agreeingContentType(m.Body, s.contentType)
+	if s.unchanged {
+		// Both describe the payload, as a compression or a signature does, and are false of any other.
+		m.ContentEncoding, m.Footers = s.original.ContentEncoding, s.original.Footers
+	}
+	return err
+}
+
+// metadata gives the value of a key that is not excluded.
+func (e *Encoder) metadata(msg *service.Message, key string) (any, bool) {
+	v, ok := msg.MetaGetMut(key)
+	if !ok || startsWithAny(key, e.excluded) {
+		return nil, false
+	}
+	return v, true
+}
+
+// Sets reports whether the config has a value for a header field.
+func (e *Encoder) Sets(field string) bool {
+	return slices.ContainsFunc(e.fields, func(f headerField) bool { return f.field == field })
+}

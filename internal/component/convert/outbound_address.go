@@ -1,0 +1,54 @@
+package convert
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/component/connection"
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
+
+// Addresser applies an interpolated destination field.
+type Addresser struct {
+	Destination *service.InterpolatedString
+	resolve     func(string) (message.Destination, error)
+}
+
+func ReadAddresser(r *fields.Reader, conn connection.Settings) Addresser {
+	return Addresser{Destination: fields.Read(r, fields.Destination, r.Conf.FieldInterpolatedString), resolve: conn.Resolve}
+}
+
+// CheckStatic tries a destination that is not interpolated.
+func (a Addresser) CheckStatic(r *fields.Reader, conn connection.Settings, optional bool) {
+	if name, static := a.Destination.Static(); static && (name != "" || !optional) {
+		conn.Destination(r, fields.Destination)
+	}
+}
+
+// Unset reports whether the destination of a message interpolates to nothing.
+func (a Addresser) Unset(names *service.MessageBatchInterpolationExecutor, i int) bool {
+	name, err := names.TryString(i)
+	return err == nil && name == ""
+}
+
+// Address sets To of message i of n. One that has it keeps it if the destination is empty.
+func (a Addresser) Address(m *message.Message, names *service.MessageBatchInterpolationExecutor, i, n int) error {
+	name, err := names.TryString(i)
+	_, static := a.Destination.Static()
+	switch {
+	case err != nil:
+		// Bloblang's own error is left out, because it quotes the values that it met.
+		err = errors.New("the interpolation failed: give it a fallback with .catch()")
+	case name == "null" && !static:
+		err = errors.New("it interpolates to null: give it a fallback with .or()")
+	case name != "" || m.To.IsZero():
+		m.To, err = a.resolve(name)
+	}
+	if err != nil {
+		return fmt.Errorf("%s of message %d of %d: %w", fields.Destination, i+1, n, err)
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package input
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+const (
+	// epochsInWindow lets one epoch arrive while others are processed and committed.
+	epochsInWindow = 4
+	// defaultEpoch is the most messages in an epoch that no policy seals.
+	defaultEpoch = 500
+	// assumedSize turns bytes into messages before any has been seen.
+	assumedSize = 1 << 10
+)
+
+// batching is the Benthos batch policy, taken apart: the ledger seals, and the processors run afresh
+// on each attempt. Benthos's own Batcher would hide whether they failed or filtered.
+type batching struct {
+	policy     epoch.Policy
+	window     transport.Amount
+	derived    bool             // window.Messages follows from the policy
+	checker    *service.Batcher // holds only the check
+	processors []*service.OwnedProcessor
+}
+
+func readBatching(r *fields.Reader, res *service.Resources, consumers int) *batching {
+	conf := fields.Read(r, fields.Batching, r.Conf.FieldBatchPolicy)
+	r.Require(conf.Count >= 0 && conf.ByteSize >= 0, fields.Batching, "count and byte_size must not be negative")
+	b := &batching{
+		policy: epoch.Policy{Count: conf.Count, Bytes: int64(conf.ByteSize)},
+		window: transport.Amount{
+			Messages: int64(r.Number(fieldMaxInFlightMessages, 0, mostInFlight)),
+			Bytes:    r.Size(fieldMaxInFlightBytes),
+		},
+		processors: fields.Read(r, fields.Batching+".processors", r.Conf.FieldProcessorList),
+	}
+	if conf.Period != "" {
+		b.policy.Period = r.Duration(fields.Batching+".period", 0)
+	}
+	if conf.Check != "" {
+		var err error
+		b.checker, err = service.BatchPolicy{Check: conf.Check}.NewBatcher(res)
+		r.Check(fields.Batching+".check", err)
+	}
+
+	if b.derived = b.window.Messages == 0; b.derived {
+		perEpoch := int64(conf.Count)
+		if perEpoch == 0 {
+			perEpoch = max(defaultEpoch, b.policy.Bytes/assumedSize)
+		}
+		b.window.Messages = max(epochsInWindow*min(perEpoch, mostInFlight/epochsInWindow), int64(consumers))
+	}
+	r.Require(b.window.Messages >= int64(consumers), fieldMaxInFlightMessages, "must be at least consumers")
+	if b.policy == (epoch.Policy{}) && b.checker == nil {
+		b.policy = epoch.Policy{
+			Eager: true,
+			Count: int(max(1, b.window.Messages/epochsInWindow)),
+			Bytes: b.window.Bytes / epochsInWindow,
+		}
+	}
+	return b
+}
+
+// sizeWindow widens a derived window for a broker whose prefetch counts bytes. The transport holds
+// that to the smallest possible messages, which leaves too little room for whole epochs of real ones.
+func (b *batching) sizeWindow(broker transport.Broker) transport.Amount {
+	window := b.window
+	if smallest := broker.SmallestMessage; smallest > 0 && b.derived && !b.policy.Eager {
+		window.Messages *= int64(math.Ceil(float64(assumedSize) / float64(smallest)))
+	}
+	return window
+}
+
+// check gives the policy's check the open epoch, as Benthos would.
+func (b *batching) check(f convert.Format) func(consumer.Delivery, bool) bool {
+	if b.checker == nil {
+		return nil
+	}
+	return func(d consumer.Delivery, firstOfEpoch bool) bool {
+		ctx := context.Background()
+		if firstOfEpoch {
+			_, _ = b.checker.Flush(ctx) // with no processors it only empties itself
+		}
+		return b.checker.Add(f.Inbound(ctx, d.Message, d.Key.String(), 0))
+	}
+}
+
+// process runs the policy's processors, and joins what they split, so that one ack covers the epoch.
+func (b *batching) process(ctx context.Context, batch service.MessageBatch) (service.MessageBatch, error) {
+	if len(b.processors) == 0 || len(batch) == 0 {
+		return batch, nil
+	}
+	batches, err := service.ExecuteProcessors(ctx, b.processors, batch)
+	return slices.Concat(batches...), err
+}
+
+func (b *batching) close(ctx context.Context) error {
+	for _, p := range b.processors {
+		if err := p.Close(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+package input
+
+import (
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/component/metrics"
+)
+
+// inputMetrics is consumer.Metrics on Benthos's API.
+type inputMetrics struct {
+	windowMessages, windowBytes, epochSize *service.MetricGauge
+	commitLatency                          *service.MetricTimer
+
+	epochs, committed, retries, redeliveries, deadLetters, setAside, reconnects *service.MetricCounter
+}
+
+func newInputMetrics(m *service.Metrics) *inputMetrics {
+	epochs := m.NewCounter("jms_epochs", "outcome")
+	for _, outcome := range []consumer.Outcome{consumer.Committed, consumer.RolledBack, consumer.InDoubt} {
+		epochs.Incr(0, string(outcome))
+	}
+	return &inputMetrics{
+		windowMessages: m.NewGauge("jms_window_messages"),
+		windowBytes:    m.NewGauge("jms_window_bytes"),
+		commitLatency:  m.NewTimer(metrics.CommitLatency),
+		epochSize:      m.NewGauge("jms_epoch_size"),
+		epochs:         epochs,
+		committed:      metrics.NewCounter(m, "jms_committed_messages"),
+		retries:        metrics.NewCounter(m, "jms_retries"),
+		redeliveries:   metrics.NewCounter(m, "jms_redeliveries"),
+		deadLetters:    metrics.NewCounter(m, "jms_dead_letters"),
+		setAside:       metrics.NewCounter(m, "jms_set_aside"),
+		reconnects:     metrics.NewCounter(m, metrics.Reconnects),
+	}
+}
+
+func (m *inputMetrics) Window(held epoch.Amount) {
+	m.windowMessages.Set(held.Messages)
+	m.windowBytes.Set(held.Bytes)
+}
+
+func (m *inputMetrics) Epochs(outcome consumer.Outcome, n int) {
+	m.epochs.Incr(int64(n), string(outcome))
+}
+
+func (m *inputMetrics) Commit(messages int, latency time.Duration) {
+	m.committed.Incr(int64(messages))
+	m.commitLatency.Timing(latency.Nanoseconds())
+}
+
+func (m *inputMetrics) Retry()             { m.retries.Incr(1) }
+func (m *inputMetrics) Redeliveries(n int) { m.redeliveries.Incr(int64(n)) }
+func (m *inputMetrics) DeadLetter()        { m.deadLetters.Incr(1) }
+func (m *inputMetrics) SetAside()          { m.setAside.Incr(1) }
+func (m *inputMetrics) Reconnect()         { m.reconnects.Incr(1) }

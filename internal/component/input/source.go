@@ -1,0 +1,69 @@
+package input
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
+	"github.com/benthos-jms/benthos-jms/internal/component/selectorfn"
+	"github.com/benthos-jms/benthos-jms/internal/selector"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+// source adapts an input's request to each broker that answers. Only the goroutine that connects
+// and reads touches it.
+type source struct {
+	request *subscription.Request
+	log     *service.Logger
+	filter  *selector.Selector // what the current broker does not apply
+	means   string
+}
+
+// adapt is a consumer.Config.Adapt.
+func (s *source) adapt(broker transport.Broker, limits transport.Source) (transport.Source, error) {
+	plan, err := s.request.Plan(broker)
+	s.filter, s.means = plan.Filter, plan.Means
+	if err == nil && s.request.Browse && broker.Dialect.BrowsesByPage {
+		s.log.Warnf("%s may end a browse early without saying so, at its memory limit or a policy's maxBrowsePageSize", broker.Provider.Title)
+	}
+	plan.Source.Window, plan.Source.MaxMessageBytes = limits.Window, limits.MaxMessageBytes
+	return plan.Source, err
+}
+
+// connect stands by for as long as another connection has the client id.
+func (s *source) connect(ctx context.Context, connect func(context.Context) error) error {
+	err := connect(ctx)
+	if errors.Is(err, transport.ErrClientIDTaken) {
+		s.log.Warnf("Standing by, to take over when it leaves: %v", err)
+	}
+	for errors.Is(err, transport.ErrClientIDTaken) {
+		err = connect(ctx) // the dialer paces the attempts, and ends them with ctx
+	}
+	if err != nil || s.means == "" {
+		return err
+	}
+	s.log.Infof("Subscribed to %s through %s", s.request.Destination, s.means)
+	if s.filter != nil {
+		s.log.Info("The selector runs here, not on the broker: messages that do not match are acknowledged unseen")
+	}
+	if !s.request.Durable {
+		s.log.Info("The subscription is not durable: what is published or in flight while nobody is connected is lost")
+	}
+	return nil
+}
+
+// selected drops what the broker should have held back. It is acked with the rest of its epoch.
+func (s *source) selected(batch service.MessageBatch) service.MessageBatch {
+	if s.filter == nil {
+		return batch
+	}
+	return slices.DeleteFunc(batch, func(msg *service.Message) bool {
+		return !selectorfn.Selects(s.filter, func(key string) any {
+			value, _ := msg.MetaGetMut(key)
+			return value
+		})
+	})
+}

@@ -1,0 +1,127 @@
+package input
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
+	"github.com/benthos-jms/benthos-jms/internal/component/connection"
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+const (
+	fieldSubscription = "subscription"
+	fieldName         = "name"
+	fieldDurable      = "durable"
+	fieldShared       = "shared"
+	fieldInstance     = "instance"
+	fieldNoLocal      = "no_local"
+
+	browseTopicComplaint      = "mode browse reads only queues"
+	browseConsumersComplaint  = "mode browse needs consumers: 1, since each would see every message"
+	browseDeadLetterComplaint = "mode browse moves nothing, so it cannot have redelivery.dead_letter"
+	noLocalComplaint          = "subscription.no_local needs a client id, subscription.name and shared: false, as in JMS"
+	unnamedComplaint          = "a topic needs subscription.name, or a label on the input to take it from"
+)
+
+func subscriptionField() *service.ConfigField {
+	return service.NewObjectField(fieldSubscription,
+		service.NewStringField(fieldName).
+			Description("The subscription's name: up to 128 letters, digits, `_`, `$`, `.` and `-`. With none, it is the input's label. "+
+				"With `client_id`, both are used exactly as JMS does.").
+			Example("billing").Default(""),
+		service.NewBoolField(fieldDurable).
+			Description("Whether the broker keeps messages while nobody is connected. Without it, a stop or a reconnect loses "+
+				"what is published meanwhile, and whatever was received and not yet written.").
+			Example(false).Default(true),
+		service.NewBoolField(fieldShared).
+			Description("Whether replicas get one copy of each message between them, rather than one each.").
+			Example(false).Default(true),
+		service.NewStringField(fieldInstance).
+			Description("What tells this replica's subscription from the others' when `shared` is false. It must outlast restarts. With none, it is the host name.").
+			Example("${POD_NAME}").Default(""),
+		service.NewBoolField(fieldNoLocal).
+			Description("Set it to take over a durable subscription that Java made with `noLocal`. "+
+				"ActiveMQ Classic discards the backlog if the two differ.").
+			Example(true).Default(false).Advanced(),
+	).Description("How to subscribe, when `destination` is a topic.")
+}
+
+// sourceLint continues a rule that lintRules began, with the checks of readRequest.
+func sourceLint() string {
+	invalid := func(field string) string {
+		// Repeating the class up to the limit would compile to megabytes.
+		return fmt.Sprintf(`this.subscription.%s.re_match("[^\\pL\\p{Nd}\\p{Nl}\\p{Sc}\\p{Pc}.-]|^.{%d}")`, field, subscription.MaxNameLength+1)
+	}
+	const (
+		browsing  = `this.mode == "browse" && `
+		nameRules = " must be up to 128 letters, digits, _, $, . and -"
+	)
+	return strings.TrimPrefix(fields.LintRules(
+		browsing+`this.destination.has_prefix("topic://")`, browseTopicComplaint,
+		browsing+`this.consumers > 1`, browseConsumersComplaint,
+		browsing+`this.redelivery.dead_letter.or("") != ""`, browseDeadLetterComplaint,
+		`this.client_id.or("") == "" && this.jndi.file.or("") == "" && this.jndi.properties.or({}).length() == 0 && `+invalid(fieldName), "subscription.name"+nameRules,
+		`this.subscription.name.contains("|")`, "subscription.name must not hold |",
+		`this.subscription.no_local == true && (this.subscription.shared.or(true) || this.subscription.name.or("") == "" || `+
+			`(this.client_id.or("") == "" && !`+connection.HasJNDI+`))`, noLocalComplaint,
+		invalid(fieldInstance), "subscription.instance"+nameRules,
+	), fields.LintRules())
+}
+
+// readRequest reads what an input receives. The unsubscribe command finds a subscription by it too.
+func readRequest(r *fields.Reader, conn connection.Settings, label string) *subscription.Request {
+	request := &subscription.Request{
+		Destination: conn.Destination(r, fields.Destination),
+		Selector:    readSelector(r),
+		Consumers:   r.Number(fieldConsumers, 1, mostConsumers),
+		Browse:      r.Text(fieldMode) == modeBrowse,
+	}
+	r.Require(!request.Destination.Kind.Temporary(), fields.Destination, "must be a queue or a topic")
+	if request.Browse {
+		r.Require(request.Destination.Kind == message.Queue, fields.Destination, browseTopicComplaint)
+		r.Require(request.Consumers == 1, fieldConsumers, browseConsumersComplaint)
+		r.Require(r.Text(fieldRedelivery+"."+fieldDeadLetter) == "", fieldRedelivery, browseDeadLetterComplaint)
+	}
+	if request.Destination.Kind == message.Topic {
+		readSubscription(r, request, conn.Options.ClientID, label)
+	}
+	return request
+}
+
+func readSubscription(r *fields.Reader, request *subscription.Request, clientID, label string) {
+	const prefix = fieldSubscription + "."
+	name := r.Text(prefix + fieldName)
+	request.Name, request.ClientID, request.Exact = cmp.Or(name, label), clientID, name != "" && clientID != ""
+	request.Durable, request.Shared = r.Flag(prefix+fieldDurable), r.Flag(prefix+fieldShared)
+	request.NoLocal = r.Flag(prefix + fieldNoLocal)
+	r.Require(!request.NoLocal || request.Exact && !request.Shared, fieldSubscription, noLocalComplaint)
+	if !request.Durable && !request.Shared {
+		return // the broker keeps nothing that would need a name
+	}
+	r.Require(request.Name != "", fieldSubscription, unnamedComplaint)
+	r.Check(prefix+fieldName, subscription.CheckName(request.Name, request.Exact))
+	if request.Shared || request.Exact {
+		return
+	}
+	if request.Instance = r.Text(prefix + fieldInstance); request.Instance == "" {
+		var err error
+		request.Instance, err = os.Hostname()
+		r.Check(prefix+fieldInstance, err)
+	}
+	r.Check(prefix+fieldInstance, subscription.CheckName(request.Instance, false))
+}
+
+// clientIDFor leaves a request that cannot be met to be reported by whoever plans it next.
+func clientIDFor(request *subscription.Request) func(transport.Broker) string {
+	return func(broker transport.Broker) string {
+		plan, _ := request.Plan(broker)
+		return plan.ClientID
+	}
+}

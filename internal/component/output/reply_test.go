@@ -1,0 +1,40 @@
+package output
+
+import (
+	"testing"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
+
+func TestReplyTurnsTheRequestAround(t *testing.T) {
+	replies := message.Destination{Kind: message.TempQueue, Name: "r"}
+	received := &message.Message{ID: message.ID{Value: uint64(7)}, ReplyTo: replies, ReplyToGroup: "back", GroupID: "forth", Expiration: 1}
+	reply := func(yaml string, change func(*service.Message)) *message.Message {
+		conf, err := Spec().ParseYAML(yaml, nil)
+		require.NoError(t, err)
+		e, err := convert.NewEncoder(conf, message.ParseDestination)
+		require.NoError(t, err)
+		e.Adjust = (&replier{resolve: message.ParseDestination}).turnAround
+		msg := convert.FormatBody.Inbound(t.Context(), received, "", 0)
+		change(msg)
+		out, err := e.Encode(service.MessageBatch{msg})
+		require.NoError(t, err)
+		return out[0]
+	}
+
+	m := reply("metadata: { exclude_prefixes: [ jms_ ] }", func(*service.Message) {})
+	assert.Equal(t, []any{replies, received.ID, "back"}, []any{m.To, m.CorrelationID, m.GroupID})
+
+	m = reply("{}", func(*service.Message) {})
+	assert.Equal(t, []any{message.Destination{}, "", int64(0)}, []any{m.ReplyTo, m.ReplyToGroup, m.Expiration})
+
+	m = reply("{ reply_to: next, correlation_id: c }", func(*service.Message) {})
+	assert.Equal(t, []any{replies, "next", "c"}, []any{m.To, m.ReplyTo.Name, m.CorrelationID.Value})
+
+	assert.Zero(t, reply("{}", func(msg *service.Message) { msg.MetaSetMut(convert.MetaReplyTo, "") }).To)
+}

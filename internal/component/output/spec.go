@@ -1,0 +1,72 @@
+package output
+
+import (
+	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/component/connection"
+	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+)
+
+const (
+	fieldMaxInFlight = "max_in_flight"
+
+	transactionsJoin = "join"
+
+	mostBatchesInFlight = 1024
+)
+
+func Spec() *service.ConfigSpec {
+	return service.NewConfigSpec().
+		Categories("Services").
+		Summary("Sends messages to a JMS broker over AMQP 1.0 or STOMP, one transaction for each batch.").
+		Description(`A batch succeeds only when the broker has confirmed it, and otherwise fails whole.
+Messages are persistent unless the config or their metadata says otherwise.
+
+`+"`jms_*`"+` metadata becomes JMS headers, and other metadata becomes typed properties.`).
+		Fields(connection.Fields()...).
+		Fields(
+			service.NewInterpolatedStringField(fields.Destination).
+				Description("Where to send: a queue as `invoices` or `queue://invoices`, or a topic as `topic://prices`. "+
+					"With `format: envelope` and no destination, each message goes to its `to`.").
+				Example("invoices").Example(`orders.${! this.region }`).Default("").
+				LintRule(connection.DestinationLint(fields.Destination)),
+			replyField(),
+			service.NewStringAnnotatedEnumField(fields.Transactions, map[string]string{
+				"auto":           "Send each batch in a transaction where the broker can, and elsewhere have each message confirmed.",
+				"required":       "Refuse a broker that cannot send in a transaction.",
+				"none":           "Have each message confirmed on its own. A batch that fails may have been sent in part.",
+				transactionsJoin: "Send on the connection of the `jms_input` that the message came from, in the transaction that consumes it: exactly once.",
+			}).Description("Whether a batch is sent in a transaction.").Default("auto"),
+		).
+		Fields(convert.MessageFields()...).
+		Fields(
+			convert.ReplyToField(),
+			service.NewBatchPolicyField(fields.Batching).
+				Description("How to gather messages into batches. Batches from a `jms_input` are large already. "+
+					"Always set a period: a batch that waits for a count can wait for ever."),
+			fields.NewNumberField(fieldMaxInFlight, 1, mostBatchesInFlight).
+				Description("How many batches may be sent at once. Only 1 keeps their order.").
+				Example(8).Default(1),
+		).
+		LintRule(connection.Lints(
+			`this.transactions != "join" && `+connection.LacksBroker, connection.LacksBrokerComplaint,
+			`this.transactions == "join" && `+connection.HasURLs, "transactions: join uses the connection of the jms_input, so remove urls",
+			`this.transactions == "join" && (this.tls.enabled == true || `+connection.HasTLSSettings+` || ["`+strings.Join(connection.DialingFields, `", "`)+`"].any(f -> this.get(f).or("") != ""))`,
+			"transactions: join uses the connection of the jms_input, so remove the login, TLS and other connection settings",
+			`this.destination.or("") == "" && this.format != "envelope" && this.reply != true`, "destination is required",
+		)).
+		Example("Exactly once", "Receives and sends in one transaction.", `
+input:
+  jms_input:
+    urls: [ amqp://localhost:5672 ]
+    destination: orders
+output:
+  reject_errored:
+    jms_output:
+      destination: invoices
+      transactions: join
+`)
+}
