@@ -28,15 +28,15 @@ type feature struct {
 
 var features = []feature{
 	{"Atomic send", "An output's batch is sent whole or not at all. Otherwise each message is confirmed on its own.",
-		func(b transport.Broker) string { return yesOrNo(b.Dialect.AtomicSend) }},
+		func(b transport.Broker) string { return yesOrNo(b.AtomicSend) }},
 	{"Atomic ack", "An epoch commits in a transaction. Otherwise it is settled message by message, still at least once.",
-		func(b transport.Broker) string { return yesOrNo(b.Dialect.AtomicAck) }},
+		func(b transport.Broker) string { return yesOrNo(b.AtomicAck) }},
 	{"Join", "`transactions: join` receives and sends in one transaction.",
-		func(b transport.Broker) string { return yesOrNo(b.Dialect.AtomicSend && b.Dialect.AtomicAck) }},
+		func(b transport.Broker) string { return yesOrNo(b.AtomicSend && b.AtomicAck) }},
 	{"Selector", "`selector` works on a queue.",
-		func(b transport.Broker) string { return yesOrNo(b.Dialect.Selectors != nil) }},
+		func(b transport.Broker) string { return yesOrNo(b.Selectors != nil) }},
 	{"Browse", "`mode: browse` reads a queue without consuming it.",
-		func(b transport.Broker) string { return yesOrNo(b.Dialect.Browses) }},
+		func(b transport.Broker) string { return yesOrNo(b.Browses) }},
 	{"Durable", "A topic's subscription keeps what is published while its input is stopped.",
 		func(b transport.Broker) string { return subscriptionCell(b, false) }},
 	{"Shared", "Replicas share a durable subscription. With `standby`, one reads it and the others wait their turn, " +
@@ -83,10 +83,10 @@ func supportRows(p *provider.Provider) (rows string) {
 // brokersOf gives the provider over each protocol that it speaks.
 func brokersOf(p *provider.Provider) (brokers []transport.Broker) {
 	if p.AMQP != nil {
-		brokers = append(brokers, transport.Broker{Provider: p, Dialect: &p.AMQP.Dialect, Protocol: "AMQP"})
+		brokers = append(brokers, transport.Broker{Provider: p, Capabilities: p.AMQP.Capabilities, Protocol: "AMQP"})
 	}
 	if p.STOMP != nil {
-		brokers = append(brokers, transport.Broker{Provider: p, Dialect: &p.STOMP.Dialect, Protocol: "STOMP"})
+		brokers = append(brokers, transport.Broker{Provider: p, Capabilities: p.STOMP.Capabilities, Protocol: "STOMP"})
 	}
 	return brokers
 }

@@ -134,7 +134,7 @@ func (s target) checkAt(ctx context.Context, endpoint dial.Endpoint) finding {
 	if f.err = err; err != nil {
 		return f
 	}
-	defer transport.Goodbye(ctx, conn, nil)
+	defer transport.CloseWithTimeout(ctx, conn, nil)
 	broker := conn.Broker()
 	f.broker, f.protocol = strings.TrimSpace(broker.Provider.Title+" "+broker.Version), broker.Protocol
 	if f.Verdict, f.err = s.Judge(broker); f.err != nil {

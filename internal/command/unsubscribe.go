@@ -79,7 +79,7 @@ func unsubscribe(ctx context.Context, s *input.Subscriber) (means string, err er
 	if err != nil {
 		return "", err
 	}
-	defer transport.Goodbye(ctx, conn, nil)
+	defer transport.CloseWithTimeout(ctx, conn, nil)
 	plan, err := s.Request.Plan(conn.Broker())
 	if err != nil {
 		return "", err

@@ -5,8 +5,9 @@ import (
 	"strings"
 )
 
-// AMQP is a broker's dialect of AMQP 1.0.
+// AMQP is a broker's entry for AMQP 1.0. All but Capabilities are quirks of the wire, which only the transport reads.
 type AMQP struct {
+	Capabilities Capabilities
 	Dialect
 
 	// OwnProperty is a property that only this broker's open frame has, whatever its product says.
@@ -39,6 +40,15 @@ type AMQP struct {
 	NotFoundMarks []string
 	// NotFoundIsAddress is set where that description is the address and nothing else.
 	NotFoundIsAddress bool
+
+	// DescribesSubscriptions is set where attaching with no source describes a durable subscription,
+	// and leaves it unharmed.
+	DescribesSubscriptions bool
+	// QueueSeparator is set where that description names the subscription's queue instead of its
+	// topic. The separator joins the two into an address, which exists only if they belong together.
+	QueueSeparator string
+	// UnsubscribeFailsSilently is set where deleting a subscription that is in use fails with no error.
+	UnsubscribeFailsSilently bool
 }
 
 // DetectAMQP finds the provider by the properties of the broker's open frame, or by its host name.

@@ -6,28 +6,31 @@ var artemis = Provider{
 	Name:  "artemis",
 	Title: "Artemis",
 	AMQP: &AMQP{
-		Dialect: Dialect{
-			Products:   []string{"apache-activemq-artemis", "apache-artemis"},
-			AtomicSend: true,
-			AtomicAck:  true,
-
+		Capabilities: Capabilities{
+			AtomicSend:        true,
+			AtomicAck:         true,
 			ConvertsOnlyUUIDs: true,
 			Selectors:         artemisSelectors,
 			Browses:           true,
-			Topics:            Topics{Durable: true, Shared: true, SoleClientID: true, Recalls: true, KeepsQuietly: true, QueueSeparator: "::"},
+			Topics:            Topics{Durable: true, Shared: true, SoleClientID: true},
 		},
+		Dialect:          Dialect{Products: []string{"apache-activemq-artemis", "apache-artemis"}},
 		ReleaseRequeues:  true,
 		RelayTemporaries: true,
 		NotFoundMarks:    []string{"AMQ119002"},
+
+		DescribesSubscriptions:   true,
+		QueueSeparator:           "::",
+		UnsubscribeFailsSilently: true,
 	},
 	STOMP: &STOMP{
-		Dialect: Dialect{
-			Products: []string{"ActiveMQ-Artemis/"},
+		Capabilities: Capabilities{
 			// An ACK takes effect at once, whatever transaction it names.
 			AtomicSend: true,
 			Selectors:  artemisSelectors,
 			Topics:     Topics{Durable: true, SharedClientID: true, Advice: "use an amqp:// URL, or a durable subscription"},
 		},
+		Dialect:             Dialect{Products: []string{"ActiveMQ-Artemis/"}},
 		ReplyPrefixes:       [4]string{"queue://", "topic://", "temp-queue://", "temp-topic://"},
 		SendKindHeader:      "destination-type",
 		SubscribeKindHeader: "subscription-type",
@@ -39,11 +42,11 @@ var artemis = Provider{
 		SelectorHeader:     "selector",
 		SubscriptionHeader: "durable-subscription-name",
 
-		PrefetchHeader:  "consumer-window-size",
-		SmallestFrame:   120,
-		AckByMessageID:  true,
-		GoodbyeSpares:   true,
-		EndsWithNewline: true,
+		PrefetchHeader:       "consumer-window-size",
+		SmallestFrame:        120,
+		AckByMessageID:       true,
+		CleanCloseSkipsCount: true,
+		EndsWithNewline:      true,
 
 		LengthOnText:   true,
 		BlanksBodies:   true,
@@ -51,7 +54,6 @@ var artemis = Provider{
 		NativeMark:     "__AMQ_CID",
 
 		IDHeader:           "NATIVE_MESSAGE_ID",
-		KeepsID:            true,
 		GroupSeqHeader:     "_AMQ_GROUP_SEQUENCE",
 		DeliveryTimeHeader: "AMQ_SCHEDULED_TIME",
 		LastOwnHeader:      "destination-type",

@@ -2,7 +2,6 @@ package provider
 
 import "github.com/benthos-jms/benthos-jms/internal/message"
 
-// Classic does not recall: attaching with no source drops a subscription's selector, and so its messages.
 var classicTopics = Topics{
 	Durable: true, SoleClientID: true,
 	ConsumerQueue: "Consumer.{name}.{topic}", VirtualPrefix: "VirtualTopic.", NameDot: "~",
@@ -12,9 +11,7 @@ var classic = Provider{
 	Name:  "classic",
 	Title: "ActiveMQ Classic",
 	AMQP: &AMQP{
-		Dialect: Dialect{
-			Products:      []string{"ActiveMQ"},
-			Prefixes:      [4]string{"queue://", "topic://", "temp-queue://", "temp-topic://"},
+		Capabilities: Capabilities{
 			AtomicSend:    true,
 			AtomicAck:     true,
 			Selectors:     classicSelectors,
@@ -22,20 +19,28 @@ var classic = Provider{
 			BrowsesByPage: true,
 			Topics:        classicTopics,
 		},
+		Dialect: Dialect{
+			Products: []string{"ActiveMQ"},
+			Prefixes: [4]string{"queue://", "topic://", "temp-queue://", "temp-topic://"},
+		},
+		// DescribesSubscriptions stays off: attaching with no source drops a subscription's selector, and so its messages.
 		OneBodySection:    true,
 		AlwaysOffersDelay: true,
 		NotFoundIsAddress: true,
 	},
 	STOMP: &STOMP{
-		Dialect: Dialect{
-			Products:      []string{"ActiveMQ/"},
-			Prefixes:      [4]string{"/queue/", "/topic/", "/remote-temp-queue/", "/remote-temp-topic/"},
+		Capabilities: Capabilities{
 			AtomicSend:    true,
 			AtomicAck:     true,
 			Selectors:     classicSelectors,
 			Browses:       true,
 			BrowsesByPage: true,
 			Topics:        classicTopics,
+			ReplacesID:    true,
+		},
+		Dialect: Dialect{
+			Products: []string{"ActiveMQ/"},
+			Prefixes: [4]string{"/queue/", "/topic/", "/remote-temp-queue/", "/remote-temp-topic/"},
 		},
 		// A comma separates several destinations, and a question mark starts options.
 		NameSyntax: ",?",

@@ -19,10 +19,10 @@ var solace = Provider{
 	Name:     "solace",
 	Title:    "Solace",
 	Untested: true,
-	AMQP: &AMQP{Dialect: Dialect{
-		Prefixes:  [4]string{"queue://", "topic://", "", ""},
-		Selectors: &selector.Dialect{},
-	}},
+	AMQP: &AMQP{
+		Capabilities: Capabilities{Selectors: &selector.Dialect{}},
+		Dialect:      Dialect{Prefixes: [4]string{"queue://", "topic://", "", ""}},
+	},
 }
 
 // serviceBus has transactions and selectors only for some tiers and clients, so we use neither.
@@ -34,7 +34,7 @@ var serviceBus = Provider{
 		HostSuffixes:    []string{".servicebus.windows.net", ".servicebus.usgovcloudapi.net", ".servicebus.chinacloudapi.cn"},
 		ReleaseRequeues: true,
 		DelayAnnotation: "x-opt-scheduled-enqueue-time",
-		Dialect: Dialect{Topics: Topics{
+		Capabilities: Capabilities{Topics: Topics{
 			QueuesOnly: true, ConsumerQueue: "{topic}/Subscriptions/{name}",
 			Advice: "create a subscription in Service Bus, give its name as subscription.name, and leave durable true",
 		}},

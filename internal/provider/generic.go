@@ -8,7 +8,8 @@ var generic = Provider{
 	Title: "an unknown broker",
 	AMQP:  &AMQP{},
 	STOMP: &STOMP{
-		Dialect: Dialect{Prefixes: [4]string{"/queue/", "/topic/", "/temp-queue/", "/temp-topic/"}},
+		Capabilities: Capabilities{ReplacesID: true},
+		Dialect:      Dialect{Prefixes: [4]string{"/queue/", "/topic/", "/temp-queue/", "/temp-topic/"}},
 
 		TempKind:       message.TempQueue,
 		TempPrefix:     "/temp-queue/",

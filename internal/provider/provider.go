@@ -19,18 +19,15 @@ type Provider struct {
 	STOMP *STOMP
 }
 
-// Dialect is what a broker can do over one protocol.
-type Dialect struct {
-	// Products are the starts of the names by which the broker introduces itself.
-	Products []string
-	// Prefixes turn a name of each message.Kind into an address.
-	Prefixes [4]string
-	Escaping Escaping
-
+// Capabilities is what a broker can do over one protocol. The client packages plan from it, and know
+// nothing else of a provider's entry.
+type Capabilities struct {
 	// AtomicSend is set where a transaction's sends take effect together or not at all.
 	AtomicSend bool
 	// AtomicAck is set where acks can be part of that transaction.
 	AtomicAck bool
+	// ReplacesID is set where a message loses the id that its sender gave it.
+	ReplacesID bool
 	// ConvertsOnlyUUIDs is set where the broker's own JMS client sees a sender's message id only if it is a UUID.
 	ConvertsOnlyUUIDs bool
 
@@ -42,6 +39,15 @@ type Dialect struct {
 	// messages in which its selector matches none.
 	BrowsesByPage bool
 	Topics        Topics
+}
+
+// Dialect is how a broker names itself and its destinations over one protocol.
+type Dialect struct {
+	// Products are the starts of the names by which the broker introduces itself.
+	Products []string
+	// Prefixes turn a name of each message.Kind into an address.
+	Prefixes [4]string
+	Escaping Escaping
 }
 
 // All lists the providers. The last is the cautious one that stands in for unknown brokers.

@@ -6,18 +6,22 @@ var qpid = Provider{
 	Name:  "qpid",
 	Title: "Qpid Broker-J",
 	AMQP: &AMQP{
-		Dialect: Dialect{
-			Products:   []string{"Apache Qpid Broker-J"},
-			Prefixes:   [4]string{"", "amq.topic/", "", ""},
+		Capabilities: Capabilities{
 			AtomicSend: true,
 			AtomicAck:  true,
 			Selectors:  &selector.Dialect{RepairActiveMQ: true},
 			Browses:    true,
-			Topics:     Topics{Durable: true, Shared: true, SoleClientID: true, Recalls: true},
+			Topics:     Topics{Durable: true, Shared: true, SoleClientID: true},
+		},
+		Dialect: Dialect{
+			Products: []string{"Apache Qpid Broker-J"},
+			Prefixes: [4]string{"", "amq.topic/", "", ""},
 		},
 		// The product's name is a setting of each build.
 		OwnProperty:     "qpid.build",
 		ReleaseRequeues: true,
 		DiscardMark:     "DISCARD_UNROUTABLE",
+
+		DescribesSubscriptions: true,
 	},
 }

@@ -7,24 +7,28 @@ var rabbitmq = Provider{
 	Name:  "rabbitmq",
 	Title: "RabbitMQ",
 	AMQP: &AMQP{
+		Capabilities: Capabilities{
+			Topics: Topics{QueuesOnly: true, Advice: "use a stomp:// URL, or bind a queue to amq.topic and receive from that"},
+		},
 		Dialect: Dialect{
 			Products: []string{"RabbitMQ"},
 			Prefixes: [4]string{"/queues/", "/exchanges/amq.topic/", "/queues/", "/exchanges/amq.topic/"},
 			Escaping: PercentEscaping,
-			Topics:   Topics{QueuesOnly: true, Advice: "use a stomp:// URL, or bind a queue to amq.topic and receive from that"},
 		},
 		ReleaseRequeues:   true,
 		NeedsBody:         true,
 		VirtualHostPrefix: "vhost:",
 	},
 	STOMP: &STOMP{
+		Capabilities: Capabilities{
+			Topics: Topics{NamedQueues: true},
+		},
 		Dialect: Dialect{
 			Products: []string{"RabbitMQ/"},
 			// A send to /queue/ declares the queue. One to /amq/queue/ does not, and is receipted even
 			// if there is none, which is right only for a temporary queue.
 			Prefixes: [4]string{"/queue/", "/topic/", "/amq/queue/", "/topic/"},
 			Escaping: SlashEscaping,
-			Topics:   Topics{NamedQueues: true},
 		},
 		ExistingQueuePrefix: "/amq/queue/",
 		ReplyQueuePrefix:    "/reply-queue/",
@@ -36,7 +40,7 @@ var rabbitmq = Provider{
 		SubscriptionHeader: "x-queue-name",
 
 		PrefetchHeader:  "prefetch-count",
-		MostPrefetch:    65535,
+		MaxPrefetch:     65535,
 		EndsWithNewline: true,
 		MaxFrameBytes:   4 << 20, // the default of stomp.max_frame_size
 
@@ -44,7 +48,6 @@ var rabbitmq = Provider{
 		EncodedType:    "amqp-1.0",
 
 		IDHeader:            "amqp-message-id",
-		KeepsID:             true,
 		KeepsTimestamp:      true,
 		TimestampInSeconds:  true,
 		TimeToLiveHeader:    "expiration",

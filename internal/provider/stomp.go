@@ -2,8 +2,10 @@ package provider
 
 import "github.com/benthos-jms/benthos-jms/internal/message"
 
-// STOMP is a broker's dialect of STOMP. An empty header name means that the broker has no such header.
+// STOMP is a broker's entry for STOMP. All but Capabilities are quirks of the wire, which only the
+// transport reads. An empty header name means that the broker has no such header.
 type STOMP struct {
+	Capabilities Capabilities
 	Dialect
 
 	// ReplyPrefixes stand in for Prefixes in the reply-to header, where they differ.
@@ -26,7 +28,7 @@ type STOMP struct {
 	// TempHeaders are the names and values with which SUBSCRIBE makes such a queue.
 	TempHeaders []string
 
-	// SelectorHeader, SubscriptionHeader and BrowseHeader ask for what Dialect offers. The last also
+	// SelectorHeader, SubscriptionHeader and BrowseHeader ask for what Capabilities offers. The last also
 	// marks the frame that ends a browse.
 	SelectorHeader, SubscriptionHeader, BrowseHeader string
 	// NoLocalHeader is set where a durable subscription is emptied unless its noLocal flag is repeated.
@@ -34,8 +36,8 @@ type STOMP struct {
 
 	// PrefetchHeader bounds what a subscription holds unacked.
 	PrefetchHeader string
-	// MostPrefetch, where set, is the largest value of that header.
-	MostPrefetch int64
+	// MaxPrefetch, where set, is the largest value of that header.
+	MaxPrefetch int64
 	// SmallestFrame is set where the prefetch counts the bytes of frames, not messages. No MESSAGE
 	// frame is shorter, leaving out its subscription's id.
 	SmallestFrame int64
@@ -47,9 +49,9 @@ type STOMP struct {
 	// AbortAfterAcks is set where the broker remembers committed acks until the next ABORT, and scans
 	// them at every COMMIT.
 	AbortAfterAcks bool
-	// GoodbyeSpares is set where messages given back by UNSUBSCRIBE or DISCONNECT do not count as
+	// CleanCloseSkipsCount is set where messages given back by UNSUBSCRIBE or DISCONNECT do not count as
 	// delivered. Only hanging up marks them.
-	GoodbyeSpares bool
+	CleanCloseSkipsCount bool
 
 	// EndsWithNewline is set where the broker follows every frame's NUL with a newline.
 	EndsWithNewline bool
@@ -76,9 +78,8 @@ type STOMP struct {
 	// TypedByContent is set where every body is bytes, and only its content type marks it as text.
 	TypedByContent bool
 
-	// IDHeader holds the JMS message id of a delivery. KeepsID is set where a sender may choose it.
+	// IDHeader holds the JMS message id of a delivery.
 	IDHeader string
-	KeepsID  bool
 	// KeepsTimestamp is set where a sender may choose the timestamp.
 	KeepsTimestamp     bool
 	TimestampInSeconds bool

@@ -25,14 +25,6 @@ type Topics struct {
 	// subscription and {topic}. It serves the topics that start with VirtualPrefix. A dot in {name}
 	// becomes NameDot, if that is set.
 	ConsumerQueue, VirtualPrefix, NameDot string
-
-	// Recalls is set where attaching with no source describes a durable subscription, and leaves it unharmed.
-	Recalls bool
-	// KeepsQuietly is set where deleting a subscription that is in use fails with no error.
-	KeepsQuietly bool
-	// QueueSeparator is set where that description names the subscription's queue instead of its
-	// topic. It joins the two into an address, which exists only if they belong together.
-	QueueSeparator string
 }
 
 // clientIDClashes are how brokers say that a client id is taken.

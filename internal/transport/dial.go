@@ -3,11 +3,8 @@ package transport
 import (
 	"context"
 	"crypto/tls"
-	"errors"
-	"io"
 	"net"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/provider"
@@ -35,14 +32,6 @@ type Options struct {
 
 // Dialer connects and logs in, within the context's deadline.
 type Dialer func(ctx context.Context, opts Options) (Conn, error)
-
-// Socket opens the TCP or TLS connection, verifying the broker's host name.
-func (o Options) Socket(ctx context.Context) (net.Conn, error) {
-	if o.TLS == nil {
-		return new(net.Dialer).DialContext(ctx, "tcp", o.Address)
-	}
-	return (&tls.Dialer{Config: o.TLS}).DialContext(ctx, "tcp", o.Address)
-}
 
 // Host returns the virtual host, or else the host that we dial.
 func (o Options) Host() string {
@@ -74,17 +63,4 @@ func (o Options) Reason(text string) string {
 		text = strings.ToValidUTF8(text[:maxReasonLength], "") + "..."
 	}
 	return strings.TrimSpace(text)
-}
-
-// HungUp reports whether an error means that the peer closed the socket.
-func HungUp(err error) bool {
-	return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
-}
-
-// CloseSocket closes a socket at once. TLS would first try to write to a peer that may be dead.
-func CloseSocket(socket net.Conn) error {
-	if secured, ok := socket.(*tls.Conn); ok {
-		socket = secured.NetConn()
-	}
-	return socket.Close()
 }

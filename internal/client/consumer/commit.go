@@ -1,14 +1,14 @@
 package consumer
 
 import (
-	"errors"
 	"time"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
-// commit settles attempts in one piece of work. An error has ended the connection.
-func (c *Consumer) commit(l *link, attempts []*attempt) error {
+// commit settles attempts in one piece of work. It has dealt with a refusal when it returns.
+func (c *Consumer) commit(l *link, attempts []*attempt) transport.Result {
 	work := transport.Work{Transacted: l.transacted}
 	var owners []*attempt // of each send
 	var sends []Send
@@ -23,17 +23,16 @@ func (c *Consumer) commit(l *link, attempts []*attempt) error {
 	}
 
 	started := time.Now()
-	dropped, err := transport.CommitWithoutVanished(work,
+	dropped, result := commit.DroppingNotFound(work,
 		func(i int) bool { return sends[i].Dropped != nil },
-		func(work transport.Work) error {
-			return transport.CommitPatiently(l.ctx, l.conn, work, c.config.Log.Warnf)
+		func(work transport.Work) transport.Result {
+			return commit.WithWarning(l.ctx, l.conn, work, c.config.Log)
 		})
-	if refusals, ok := errors.AsType[transport.Refusals](err); ok {
-		c.refused(refusals, owners)
-		return nil
+	if result.Outcome == transport.Refused {
+		c.refused(result.Refusals, owners)
 	}
-	if err != nil {
-		return err
+	if result.Outcome != transport.Committed {
+		return result
 	}
 
 	for _, i := range dropped {
@@ -53,7 +52,7 @@ func (c *Consumer) commit(l *link, attempts []*attempt) error {
 	c.ledger.Committed(time.Now())
 	c.allow(l)
 	c.wakeAll()
-	return nil
+	return result
 }
 
 func (c *Consumer) sendsOf(a *attempt) []Send {

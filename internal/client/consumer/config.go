@@ -7,6 +7,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -17,14 +18,12 @@ import (
 type Config struct {
 	Dialer       dial.Connector
 	Source       transport.Source
-	Transactions transport.Transactions
+	Transactions commit.Transactions
 	// Drain ends the consumer once the source is empty and every epoch is settled.
 	Drain  bool
 	Ledger epoch.Config
 	// WarnAfter is the failure at which a message that is retried for ever gets its warning.
 	WarnAfter int
-	// SizeWindow, if set, may adapt Source.Window to the broker.
-	SizeWindow func(transport.Broker) transport.Amount
 	// Adapt, if set, gives the source to ask this broker for, or says why it cannot serve.
 	Adapt func(transport.Broker, transport.Source) (transport.Source, error)
 	// Check, if set, sees each delivery as it arrives and says whether that seals the open epoch.
@@ -33,7 +32,7 @@ type Config struct {
 	// DeadLetter makes the message to send in place of one that has used up Ledger.MaxAttempts.
 	DeadLetter func(m *message.Message, attempts int, cause error) *message.Message
 
-	Log     transport.Logger
+	Log     commit.Logger
 	Metrics Metrics
 }
 
@@ -56,7 +55,7 @@ const (
 
 // Metrics counts what a consumer does. Its methods must not block.
 type Metrics interface {
-	Window(held epoch.Amount)
+	Window(held message.Amount)
 	Epochs(outcome Outcome, n int)
 	Commit(messages int, latency time.Duration)
 	Retry()

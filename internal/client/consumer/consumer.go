@@ -66,9 +66,6 @@ func (c *Consumer) Connect(ctx context.Context) error {
 	}
 	l := newLink(conn)
 	source := c.config.Source
-	if c.config.SizeWindow != nil {
-		source.Window = c.config.SizeWindow(conn.Broker())
-	}
 	if c.config.Adapt != nil {
 		source, err = c.config.Adapt(conn.Broker(), source)
 	}
@@ -80,19 +77,19 @@ func (c *Consumer) Connect(ctx context.Context) error {
 		return err
 	}
 
-	c.mu.Lock()
+	source.AssumedSize, source.Refit = c.config.Source.AssumedSize, &transport.Refit{}
 	if previous != nil {
-		l.prefetch = previous.prefetch
+		*source.Refit = previous.conn.Refit()
 	}
-	if l.prefetch = l.prefetch.refit(conn.Broker(), source); l.prefetch != nil {
-		source.Window.Messages = l.prefetch.messages
-	}
+	l.window = conn.Window(source)
+
+	c.mu.Lock()
 	c.link = l
-	c.ledger.Connect(epoch.Amount(source.Window))
+	c.ledger.Connect(l.window)
 	c.mu.Unlock()
 	go c.run(l)
 
-	if err := conn.Subscribe(ctx, source, func(deliveries []transport.Delivery) { c.receive(l, deliveries) }); err != nil {
+	if err := conn.Subscribe(ctx, source, func(burst transport.Burst) { c.receive(l, burst) }); err != nil {
 		l.cancel()
 		<-l.finished
 		return fmt.Errorf("cannot consume from %s: %w", source.Destination, err)
@@ -112,7 +109,7 @@ func (c *Consumer) Connect(ctx context.Context) error {
 		settling = "with no transaction, an acked epoch is settled message by message (still at least once)"
 	}
 	c.config.Log.Infof("Receiving from %s at %s, %s, with a window of %d messages; %s",
-		source.Destination, endpoint, conn.Broker(), source.Window.Messages, settling)
+		source.Destination, endpoint, conn.Broker(), l.window.Messages, settling)
 	return nil
 }
 
@@ -137,15 +134,16 @@ func (c *Consumer) Next(ctx context.Context) (*Trip, error) {
 			return nil, ErrDisconnected
 		}
 		// A message that is retried for ever must not put this off, so the broker gets such ones back.
-		if l.prefetch.due() && c.ledger.Resting() {
-			from, to := l.prefetch.messages, l.prefetch.next()
+		refit := l.conn.Refit()
+		if refit.Due && c.ledger.Resting() {
 			c.mu.Unlock()
-			c.config.Log.Infof("Subscribing again with a window of %d messages in place of %d, to fit max_in_flight_bytes to their size", to, from)
+			c.config.Log.Infof("Subscribing again with a window of %d messages in place of %d, to fit max_in_flight_bytes to their size",
+				refit.Messages, l.window.Messages)
 			c.Close(ctx)
 			return nil, ErrDisconnected
 		}
 		a, wake := c.ledger.Next(time.Now())
-		empty, arrivals, setAside := c.ledger.Held().Messages == 0 && !l.prefetch.due(), l.arrivals, l.setAside
+		empty, arrivals, setAside := c.ledger.Held().Messages == 0 && !refit.Due, l.arrivals, l.setAside
 		c.mu.Unlock()
 		if a != nil {
 			return &Trip{consumer: c, link: l, attempt: a}, nil
@@ -188,7 +186,7 @@ func (c *Consumer) Close(ctx context.Context) {
 	if l == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, transport.GoodbyeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, transport.CloseTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, l.cancel)()
 	l.stopOnce.Do(func() { close(l.stop) })

@@ -25,7 +25,7 @@ type fake struct {
 	*testing.T
 	sink    transport.Sink
 	commits chan transport.Work
-	answers chan error
+	answers chan transport.Result
 	probes  chan struct{}
 	done    chan struct{}
 	end     func()
@@ -38,13 +38,13 @@ type fake struct {
 
 func connected(t *testing.T, drain bool) (*Consumer, *fake) {
 	f := &fake{
-		T: t, commits: make(chan transport.Work, 10), answers: make(chan error), probes: make(chan struct{}),
+		T: t, commits: make(chan transport.Work, 10), answers: make(chan transport.Result), probes: make(chan struct{}),
 		done: make(chan struct{}), outcomes: map[Outcome]int{},
 	}
 	f.end = sync.OnceFunc(func() { close(f.done) })
 	c := New(Config{
 		Dialer: f, Log: f, Metrics: counters{fake: f}, Drain: drain,
-		Source: transport.Source{Window: transport.Amount{Messages: 10, Bytes: 1000}},
+		Source: transport.Source{Window: message.Amount{Messages: 10, Bytes: 1000}},
 		Ledger: epoch.Config{Policy: epoch.Policy{Count: 1}, Backoff: func(int) time.Duration { return time.Second }},
 	})
 	require.NoError(t, c.Connect(t.Context()))
@@ -52,20 +52,23 @@ func connected(t *testing.T, drain bool) (*Consumer, *fake) {
 	return c, f
 }
 
-func (f *fake) deliver(ids ...uint32) {
+func (f *fake) deliver(ids ...transport.Tag) {
 	for _, id := range ids {
-		f.sink([]transport.Delivery{{Tag: transport.Tag{Number: id}, Size: 1, Message: &message.Message{}}})
+		f.sink(transport.Burst{Deliveries: []transport.Delivery{{Tag: id, Size: 1, Message: &message.Message{}}}})
 	}
 }
 
 func (f *fake) Dial(context.Context) (transport.Conn, dial.Endpoint, error) {
 	return f, dial.Endpoint{}, nil
 }
-func (f *fake) Answered()              {}
-func (f *fake) Allow(transport.Amount) {}
-func (f *fake) Done() <-chan struct{}  { return f.done }
-func (f *fake) Debugf(string, ...any)  {}
-func (f *fake) Infof(string, ...any)   {}
+func (f *fake) Answered()             {}
+func (f *fake) Allow(message.Amount)  {}
+func (f *fake) Done() <-chan struct{} { return f.done }
+func (f *fake) Debugf(string, ...any) {}
+func (f *fake) Infof(string, ...any)  {}
+
+func (f *fake) Window(src transport.Source) message.Amount { return src.Window }
+func (f *fake) Refit() transport.Refit                     { return transport.Refit{} }
 
 func (f *fake) Warnf(format string, args ...any) {
 	f.mu.Lock()
@@ -74,7 +77,7 @@ func (f *fake) Warnf(format string, args ...any) {
 }
 
 func (f *fake) Broker() transport.Broker {
-	return transport.Broker{Provider: &provider.Provider{}, Dialect: &provider.Dialect{AtomicAck: true}}
+	return transport.Broker{Provider: &provider.Provider{}, Capabilities: provider.Capabilities{AtomicAck: true}}
 }
 
 func (f *fake) Subscribe(_ context.Context, _ transport.Source, sink transport.Sink) error {
@@ -82,14 +85,14 @@ func (f *fake) Subscribe(_ context.Context, _ transport.Source, sink transport.S
 	return nil
 }
 
-func (f *fake) Commit(ctx context.Context, work transport.Work) error {
+func (f *fake) Commit(ctx context.Context, work transport.Work) transport.Result {
 	f.commits <- work
 	select {
-	case err := <-f.answers:
-		return err
+	case result := <-f.answers:
+		return result
 	case <-ctx.Done():
 		f.end()
-		return transport.ErrInDoubt
+		return transport.InDoubtResult(ctx.Err())
 	}
 }
 
@@ -123,7 +126,7 @@ func (c counters) Epochs(outcome Outcome, n int) {
 	defer c.mu.Unlock()
 	c.outcomes[outcome] += n
 }
-func (counters) Window(epoch.Amount)       {}
+func (counters) Window(message.Amount)     {}
 func (counters) Commit(int, time.Duration) {}
 func (counters) Retry()                    {}
 func (counters) Redeliveries(int)          {}
@@ -144,8 +147,8 @@ func TestARepeatedAckIsHarmless(t *testing.T) {
 		trip := next(t, c)
 		trip.Finish(nil)
 		trip.Finish(nil)
-		assert.Equal(t, []transport.Tag{{Number: 1}}, (<-f.commits).Acks)
-		f.answers <- nil
+		assert.Equal(t, []transport.Tag{1}, (<-f.commits).Acks)
+		f.answers <- transport.CommittedResult()
 		require.NoError(t, trip.Wait(t.Context()))
 
 		trip.Finish(nil)
@@ -168,8 +171,8 @@ func TestReceivingGoesOnDuringACommitThatIsNeverAnswered(t *testing.T) {
 		c.Close(t.Context())
 		assert.Equal(t, map[Outcome]int{InDoubt: 1, RolledBack: 2}, f.outcomes)
 		assert.Contains(t, f.warnings[0], "in doubt")
-		assert.Contains(t, f.held, transport.Held{Tag: transport.Tag{Number: 2}, Seen: true})
-		assert.Contains(t, f.held, transport.Held{Tag: transport.Tag{Number: 3}})
+		assert.Contains(t, f.held, transport.Held{Tag: 2, Seen: true})
+		assert.Contains(t, f.held, transport.Held{Tag: 3})
 	})
 }
 

@@ -2,10 +2,10 @@ package consumer
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
+	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -17,9 +17,10 @@ const (
 
 // link is one connection, with the goroutine that commits on it.
 type link struct {
-	conn       transport.Conn
+	conn       transport.Receiver
 	transacted bool
 	browsing   bool
+	window     message.Amount
 
 	ctx      context.Context // ends the link at once
 	cancel   context.CancelFunc
@@ -34,10 +35,9 @@ type link struct {
 	over       bool // the ledger has rolled its epochs back
 	arrivals   int64
 	setAside   int
-	prefetch   *prefetch
 }
 
-func newLink(conn transport.Conn) *link {
+func newLink(conn transport.Receiver) *link {
 	l := &link{conn: conn, stop: make(chan struct{}), acked: make(chan struct{}, 1), finished: make(chan struct{})}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	return l
@@ -45,7 +45,7 @@ func newLink(conn transport.Conn) *link {
 
 func (l *link) close(held []transport.Held) {
 	defer l.cancel()
-	transport.Goodbye(l.ctx, l.conn, held)
+	transport.CloseWithTimeout(l.ctx, l.conn, held)
 }
 
 // run commits until the link ends, and then rolls back the rest.
@@ -84,11 +84,11 @@ func (c *Consumer) commitLoop(l *link) (doubtful int) {
 		attempts := c.ledger.BeginCommit()
 		c.mu.Unlock()
 		if len(attempts) > 0 {
-			switch err := c.commit(l, attempts); {
-			case errors.Is(err, transport.ErrInDoubt):
-				c.config.Log.Warnf("%d epochs may come again: %v", len(attempts), err)
+			switch result := c.commit(l, attempts); result.Outcome {
+			case transport.InDoubt:
+				c.config.Log.Warnf("%d epochs may come again: %v", len(attempts), result.Err)
 				return len(attempts)
-			case err != nil:
+			case transport.RolledBack:
 				return 0
 			}
 			stall.Reset(stallAfter)

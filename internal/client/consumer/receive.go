@@ -12,19 +12,15 @@ import (
 )
 
 // receive is the connection's sink.
-func (c *Consumer) receive(l *link, deliveries []transport.Delivery) {
+func (c *Consumer) receive(l *link, burst transport.Burst) {
 	now, redelivered := time.Now(), 0
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if l.over {
 		return
 	}
-	l.arrivals += int64(len(deliveries))
-	for _, d := range deliveries {
-		if d.Unreadable == nil && !l.prefetch.keeps(d.Size, c.ledger.Held().Bytes) {
-			c.ledger.Exhausted()
-			continue
-		}
+	l.arrivals++
+	for _, d := range burst.Deliveries {
 		if d.Message.Redeliveries > 0 {
 			redelivered++
 		}
@@ -35,9 +31,9 @@ func (c *Consumer) receive(l *link, deliveries []transport.Delivery) {
 		} else {
 			c.admit(d, now)
 		}
-		if d.Exhausts {
-			c.ledger.Exhausted()
-		}
+	}
+	if burst.WindowFull {
+		c.ledger.Exhausted()
 	}
 	c.config.Metrics.Redeliveries(redelivered)
 	c.allow(l)
@@ -66,7 +62,7 @@ func bodySize(d transport.Delivery) int64 {
 func (c *Consumer) allow(l *link) {
 	c.config.Metrics.Window(c.ledger.Held())
 	if l.subscribed {
-		l.conn.Allow(transport.Amount(c.ledger.Allowance()))
+		l.conn.Allow(c.ledger.Allowance())
 	}
 }
 

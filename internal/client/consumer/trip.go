@@ -78,7 +78,7 @@ func (t *Trip) Joinable() error {
 		return nil
 	case t.link.browsing:
 		return errors.New("the jms_input has mode: browse, so there is no transaction to join")
-	case broker.Dialect.AtomicAck:
+	case broker.AtomicAck:
 		return errors.New("the jms_input has transactions: none, so there is no transaction to join")
 	default:
 		return fmt.Errorf("%s cannot receive and send in one transaction: use a protocol on which it can, or transactions: auto", broker)

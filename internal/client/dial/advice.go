@@ -8,6 +8,7 @@ import (
 	"net"
 
 	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
 )
 
 const enableAMQP = "a port that speaks only OpenWire, Core or native MQ cannot be used: " +
@@ -36,7 +37,7 @@ func (e Endpoint) advise(err error) error {
 		advice = "connect by a name that is in the broker's certificate"
 	case errors.As(err, new(tls.RecordHeaderError)):
 		advice = "the port does not speak TLS"
-	case e.Secure && (op != nil && op.Op == "remote error" || transport.HungUp(err) || errors.Is(err, transport.ErrHungUp)):
+	case e.Secure && (op != nil && op.Op == "remote error" || socket.HungUp(err) || errors.Is(err, transport.ErrHungUp)):
 		advice = "check that the port speaks TLS, and whether the broker wants a certificate that it trusts in tls.client_certs"
 	default:
 		return err

@@ -15,7 +15,7 @@ func (d *Dialer) dialIdentified(ctx context.Context, endpoint Endpoint) (transpo
 	conn, err := d.dial(ctx, endpoint)
 	if err == nil && id == "" && d.config.ClientIDFor != nil {
 		if id = d.config.ClientIDFor(conn.Broker()); id != "" {
-			transport.Goodbye(ctx, conn, nil)
+			transport.CloseWithTimeout(ctx, conn, nil)
 			identified := Dialer{config: d.config}
 			identified.config.Options.ClientID = id
 			conn, err = identified.dial(ctx, endpoint)

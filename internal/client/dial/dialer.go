@@ -13,6 +13,7 @@ import (
 	"github.com/cenkalti/backoff/v4"
 
 	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
 )
 
 // Config says where to connect, and how.
@@ -137,7 +138,7 @@ func (d *Dialer) dial(ctx context.Context, endpoint Endpoint) (transport.Conn, e
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("%w in %s within connect_timeout (%v)", errNoAnswer, endpoint.Protocol, d.config.ConnectTimeout)
 	}
-	if options.VirtualHost != "" && transport.HungUp(err) {
+	if options.VirtualHost != "" && socket.HungUp(err) {
 		err = fmt.Errorf("%w; check that the broker has the virtual host %q, and that the user may open it", err, options.VirtualHost)
 	}
 	return conn, endpoint.advise(err)

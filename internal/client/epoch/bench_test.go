@@ -3,11 +3,13 @@ package epoch
 import (
 	"testing"
 	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
 func BenchmarkDeliveryToCommit(b *testing.B) {
 	l, now := New[int, int](Config{Policy: Policy{Count: 500}}), time.Unix(1e9, 0)
-	l.Connect(Amount{Messages: 2000, Bytes: 1 << 26})
+	l.Connect(message.Amount{Messages: 2000, Bytes: 1 << 26})
 	b.ReportAllocs()
 	for b.Loop() {
 		if l.Deliver(Item[int]{Size: 1024}, now); l.Open() == 0 {

@@ -5,6 +5,8 @@ package epoch
 import (
 	"slices"
 	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
 // Config is fixed for the life of a Ledger.
@@ -42,8 +44,8 @@ func (e *Epoch[D]) Seen() bool { return e.seen }
 // Failures counts the failed attempts of exactly these deliveries.
 func (e *Epoch[D]) Failures() int { return e.failures }
 
-func (e *Epoch[D]) amount() Amount {
-	total := Amount{Messages: int64(len(e.Items))}
+func (e *Epoch[D]) amount() message.Amount {
+	total := message.Amount{Messages: int64(len(e.Items))}
 	for i := range e.Items {
 		total.Bytes += e.Items[i].Size
 	}
@@ -108,7 +110,7 @@ type Ledger[D, S any] struct {
 func New[D, S any](config Config) *Ledger[D, S] { return &Ledger[D, S]{config: config} }
 
 // Connect opens the window of a new connection.
-func (l *Ledger[D, S]) Connect(limit Amount) {
+func (l *Ledger[D, S]) Connect(limit message.Amount) {
 	l.window = window{limit: limit}
 }
 
@@ -128,12 +130,12 @@ func (l *Ledger[D, S]) Disconnect() []*Epoch[D] {
 		a.state, a.Sends = finished, nil
 	}
 	l.ready, l.failed, l.acked, l.committing = nil, nil, nil, nil
-	l.window.held, l.exhausted = Amount{}, false
+	l.window.held, l.exhausted = message.Amount{}, false
 	return epochs
 }
 
 // Held is what has been received and not committed.
-func (l *Ledger[D, S]) Held() Amount { return l.window.held }
+func (l *Ledger[D, S]) Held() message.Amount { return l.window.held }
 
 // Waited is how long deliveries have been held with no commit.
 func (l *Ledger[D, S]) Waited(now time.Time) time.Duration {
@@ -144,7 +146,7 @@ func (l *Ledger[D, S]) Waited(now time.Time) time.Duration {
 }
 
 // Allowance is the total that this connection may have delivered (rule 6).
-func (l *Ledger[D, S]) Allowance() Amount { return l.window.allowance() }
+func (l *Ledger[D, S]) Allowance() message.Amount { return l.window.allowance() }
 
 // Full reports whether receiving has paused for want of a commit.
 func (l *Ledger[D, S]) Full() bool { return l.window.full() || l.exhausted }

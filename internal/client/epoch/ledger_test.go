@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
 var errRejected = errors.New("rejected")
@@ -20,7 +22,7 @@ type player struct {
 	attempts map[string]*Attempt[string, string]
 }
 
-func play(t *testing.T, config Config, limit Amount, script string) {
+func play(t *testing.T, config Config, limit message.Amount, script string) {
 	t.Helper()
 	config.Backoff = func(n int) time.Duration { return time.Duration(n) * 100 * time.Millisecond }
 	p := player{Ledger: New[string, string](config), now: time.Unix(1e9, 0), attempts: map[string]*Attempt[string, string]{}}
@@ -98,7 +100,7 @@ func (p *player) step(verb string, args []string) string {
 }
 
 var (
-	roomy = Amount{Messages: 100, Bytes: 1000}
+	roomy = message.Amount{Messages: 100, Bytes: 1000}
 	ones  = Config{Policy: Policy{Count: 1}}
 	pairs = Config{Policy: Policy{Count: 2}}
 )
@@ -178,7 +180,7 @@ func TestALullSealsAnEpochThatCannotFill(t *testing.T) {
 
 func TestAFullWindowSeals(t *testing.T) {
 	hourly := Config{Policy: Policy{Count: 2, Period: time.Hour}}
-	play(t, hourly, Amount{Messages: 3, Bytes: 1000}, `
+	play(t, hourly, message.Amount{Messages: 3, Bytes: 1000}, `
 		deliver a b c
 		room    -> 0
 		next    -> a b
@@ -207,7 +209,7 @@ func TestTheBrokerCanBeExhaustedAgainBeforeACommitIsAnswered(t *testing.T) {
 }
 
 func TestAMessageLargerThanTheWindowPassesAndFillsIt(t *testing.T) {
-	play(t, pairs, Amount{Messages: 100, Bytes: 12}, `
+	play(t, pairs, message.Amount{Messages: 100, Bytes: 12}, `
 		deliver larger-than-the-window
 		next    -> larger-than-the-window`)
 }

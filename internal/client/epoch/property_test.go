@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
 // A delivery is a number that is never reused, and a send lists the trips whose data it carries.
@@ -28,7 +30,7 @@ type trip struct {
 // world is a broker and a pipeline that do whatever rapid draws.
 type world struct {
 	*Ledger[int, send]
-	limit      Amount
+	limit      message.Amount
 	now        time.Time
 	connection int
 	last       int
@@ -56,7 +58,7 @@ func newWorld(t *rapid.T) *world {
 			Backoff:     func(int) time.Duration { return time.Second },
 			MaxAttempts: rapid.IntRange(0, 2).Draw(t, "attempts"),
 		}),
-		limit: Amount{Messages: rapid.Int64Range(1, 20).Draw(t, "window"), Bytes: 100},
+		limit: message.Amount{Messages: rapid.Int64Range(1, 20).Draw(t, "window"), Bytes: 100},
 		now:   time.Unix(1e9, 0), unsettled: map[int]bool{}, trips: map[*attempt]*trip{},
 	}
 	w.Connect(w.limit)
@@ -218,7 +220,7 @@ func TestANeighbourRepeatsAtMostThreeTimes(t *testing.T) {
 		n := rapid.IntRange(1, 1000).Draw(t, "messages")
 		poison := rapid.SliceOfN(rapid.IntRange(0, n-1), 1, 3).Draw(t, "poison")
 		l := New[int, send](Config{Policy: Policy{Count: n}, MaxAttempts: 5, Backoff: func(int) time.Duration { return 0 }})
-		l.Connect(Amount{Messages: int64(n), Bytes: 1})
+		l.Connect(message.Amount{Messages: int64(n), Bytes: 1})
 		now, trips := time.Unix(1e9, 0), make([]int, n)
 		for i := range n {
 			l.Deliver(Item[int]{Delivery: i}, now)

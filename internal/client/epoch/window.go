@@ -1,19 +1,15 @@
 package epoch
 
-// Amount is a number of messages and their size on the wire.
-type Amount struct {
-	Messages int64
-	Bytes    int64
-}
+import "github.com/benthos-jms/benthos-jms/internal/message"
 
 // window bounds the messages that have been received and not yet committed.
 //
 // The message limit is hard. The byte limit is soft: a message is admitted while any room is left,
 // so one that is larger than the whole window still passes.
 type window struct {
-	limit    Amount
-	held     Amount
-	received Amount // on this connection
+	limit    message.Amount
+	held     message.Amount
+	received message.Amount // on this connection
 }
 
 func (w *window) add(size int64) {
@@ -23,7 +19,7 @@ func (w *window) add(size int64) {
 	w.received.Bytes += size
 }
 
-func (w *window) free(a Amount) {
+func (w *window) free(a message.Amount) {
 	w.held.Messages -= a.Messages
 	w.held.Bytes -= a.Bytes
 }
@@ -33,8 +29,8 @@ func (w *window) full() bool {
 }
 
 // allowance is what may have been received in all.
-func (w *window) allowance() Amount {
-	return Amount{
+func (w *window) allowance() message.Amount {
+	return message.Amount{
 		Messages: w.received.Messages + max(0, w.limit.Messages-w.held.Messages),
 		Bytes:    w.received.Bytes + max(0, w.limit.Bytes-w.held.Bytes),
 	}

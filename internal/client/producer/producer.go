@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -19,11 +20,11 @@ var ErrDisconnected = errors.New("not connected")
 // Config says how a Producer sends, and where it reports.
 type Config struct {
 	Dialer       dial.Connector
-	Transactions transport.Transactions
+	Transactions commit.Transactions
 	// Dropped, if set, lets the producer leave out a message whose temporary destination has gone,
 	// and is told of each one.
 	Dropped func(*message.Message)
-	Log     transport.Logger
+	Log     commit.Logger
 	Metrics Metrics
 }
 
@@ -47,11 +48,11 @@ type Producer struct {
 	stopKeeper context.CancelFunc
 
 	mu         sync.Mutex
-	conn       transport.Conn
+	conn       transport.Sender
 	transacted bool
 	// breaks counts the connections in a row that ended under a send, and broken is the last of them.
 	breaks int
-	broken transport.Conn
+	broken transport.Sender
 }
 
 // mostBreaks is how many connections a batch may take with it before its write fails. A broker may
@@ -71,7 +72,7 @@ func (p *Producer) Lost() error {
 	return nil
 }
 
-func (p *Producer) current() (conn transport.Conn, transacted bool) {
+func (p *Producer) current() (conn transport.Sender, transacted bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.conn, p.transacted
@@ -120,7 +121,7 @@ func (p *Producer) connect(ctx context.Context) error {
 		if previous.Err() == nil {
 			return nil
 		}
-		transport.Goodbye(ctx, previous, nil)
+		transport.CloseWithTimeout(ctx, previous, nil)
 	}
 	conn, endpoint, err := p.config.Dialer.Dial(ctx)
 	if err != nil {
@@ -128,7 +129,7 @@ func (p *Producer) connect(ctx context.Context) error {
 	}
 	transacted, err := p.config.Transactions.ForSends(conn.Broker())
 	if err != nil {
-		transport.Goodbye(ctx, conn, nil)
+		transport.CloseWithTimeout(ctx, conn, nil)
 		return err
 	}
 	p.mu.Lock()
@@ -153,29 +154,29 @@ func (p *Producer) Send(ctx context.Context, messages []*message.Message) error 
 		return ErrDisconnected
 	}
 	started := time.Now()
-	err := p.commit(ctx, conn, transport.Work{Sends: messages, Transacted: transacted})
-	if _, refused := errors.AsType[transport.Refusals](err); refused || err == nil {
+	result := p.commit(ctx, conn, transport.Work{Sends: messages, Transacted: transacted})
+	if result.Outcome == transport.Committed || result.Outcome == transport.Refused {
 		p.config.Dialer.Answered()
 		p.countBreak(nil)
 		p.config.Metrics.Commit(time.Since(started))
-		return err
+		return result.Err
 	}
-	if errors.Is(err, transport.ErrInDoubt) {
+	if result.Outcome == transport.InDoubt {
 		p.config.Metrics.InDoubt()
-		p.config.Log.Warnf("A batch of %d messages may arrive twice: %v", len(messages), err)
+		p.config.Log.Warnf("A batch of %d messages may arrive twice: %v", len(messages), result.Err)
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if p.countBreak(conn) >= mostBreaks {
 		return fmt.Errorf("%d connections in a row ended during a send, so the broker may be refusing this batch, as for its size: %s",
-			mostBreaks, err.Error()) // not wrapped, as it may be ErrDisconnected
+			mostBreaks, result.Err.Error()) // not wrapped, as it may be ErrDisconnected
 	}
 	return ErrDisconnected
 }
 
 // countBreak records the connection that ended under a send, or nil for a send that was answered.
-func (p *Producer) countBreak(conn transport.Conn) (breaks int) {
+func (p *Producer) countBreak(conn transport.Sender) (breaks int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if conn == nil {
@@ -187,29 +188,29 @@ func (p *Producer) countBreak(conn transport.Conn) (breaks int) {
 	return p.breaks
 }
 
-func (p *Producer) commit(ctx context.Context, conn transport.Conn, work transport.Work) error {
+func (p *Producer) commit(ctx context.Context, conn transport.Sender, work transport.Work) transport.Result {
 	if p.config.Dropped == nil {
-		return transport.CommitPatiently(ctx, conn, work, p.config.Log.Warnf)
+		return commit.WithWarning(ctx, conn, work, p.config.Log)
 	}
 	again := false
-	dropped, err := transport.CommitWithoutVanished(work, func(int) bool { return true }, func(rest transport.Work) error {
+	dropped, result := commit.DroppingNotFound(work, func(int) bool { return true }, func(rest transport.Work) transport.Result {
 		// Some brokers hang up on a refusal. Left to reconnect, Benthos would send the refused reply again.
 		if again && conn.Err() != nil {
 			if err := p.connect(ctx); err != nil {
-				return err
+				return transport.RolledBackResult(err)
 			}
 			var transacted bool
 			if conn, transacted = p.current(); transacted != work.Transacted {
-				return ErrDisconnected
+				return transport.RolledBackResult(ErrDisconnected)
 			}
 		}
 		again = true
-		return transport.CommitPatiently(ctx, conn, rest, p.config.Log.Warnf)
+		return commit.WithWarning(ctx, conn, rest, p.config.Log)
 	})
 	for _, i := range dropped {
 		p.config.Dropped(work.Sends[i])
 	}
-	return err
+	return result
 }
 
 // Close stops reconnecting, and ends the connection.
@@ -219,6 +220,6 @@ func (p *Producer) Close(ctx context.Context) {
 		p.keeper.Wait()
 	}
 	if conn, _ := p.current(); conn != nil {
-		transport.Goodbye(ctx, conn, nil)
+		transport.CloseWithTimeout(ctx, conn, nil)
 	}
 }

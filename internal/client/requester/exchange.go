@@ -100,13 +100,12 @@ func (r *Requester) send(ctx context.Context, s *session, calls []*call) (*link,
 			c.request.ID, c.request.ReplyTo = r.messageID(c.key, l.conn.Broker()), l.replyTo
 			requests[i] = c.request
 		}
-		err = s.send(ctx, l, requests)
-		refusals, refused := errors.AsType[transport.Refusals](err)
-		for i, refusal := range refusals {
-			r.finish(calls[refusal.Index].key, Result{Err: refusals[i : i+1]})
+		result := s.send(ctx, l, requests)
+		for i, refusal := range result.Refusals {
+			r.finish(calls[refusal.Index].key, Result{Err: result.Refusals[i : i+1]})
 		}
 		switch {
-		case err == nil, refused, errors.Is(err, transport.ErrInDoubt):
+		case result.Outcome == transport.Committed, result.Outcome == transport.Refused, result.Outcome == transport.InDoubt:
 			return l, nil
 		case ctx.Err() != nil:
 			return nil, fmt.Errorf("%w, before the broker confirmed the send", context.Cause(ctx))

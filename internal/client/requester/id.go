@@ -41,7 +41,7 @@ func (r *Requester) newKey(deadline time.Time) string {
 }
 
 func (r *Requester) messageID(key string, broker transport.Broker) message.ID {
-	if r.config.ByMessageID && broker.Dialect.ConvertsOnlyUUIDs {
+	if r.config.ByMessageID && broker.ConvertsOnlyUUIDs {
 		id, _ := message.ParseUUID(key)
 		return message.ID{Value: id}
 	}

@@ -26,7 +26,7 @@ type link struct {
 	conn    transport.Conn
 	replyTo message.Destination
 	arrived chan struct{}
-	allowed transport.Amount // belongs to consume
+	allowed message.Amount // belongs to consume
 
 	mu      sync.Mutex
 	unacked []transport.Tag
@@ -38,7 +38,7 @@ type link struct {
 func subscribe(
 	ctx context.Context, conn transport.Conn, replyTo message.Destination, filter string, handle func(transport.Delivery),
 ) (*link, error) {
-	window := transport.Amount{Messages: windowMessages, Bytes: windowBytes}
+	window := message.Amount{Messages: windowMessages, Bytes: windowBytes}
 	l := &link{conn: conn, replyTo: replyTo, arrived: make(chan struct{}, 1), allowed: window}
 	source := transport.Source{Destination: replyTo, Consumers: 1, Window: window, MaxMessageBytes: largestReply}
 	if filter != "" {
@@ -47,9 +47,9 @@ func subscribe(
 			return nil, err
 		}
 	}
-	err := conn.Subscribe(ctx, source, func(deliveries []transport.Delivery) {
-		l.record(deliveries) // first, so that a stop which follows the last reply still acks it
-		for _, d := range deliveries {
+	err := conn.Subscribe(ctx, source, func(burst transport.Burst) {
+		l.record(burst) // first, so that a stop which follows the last reply still acks it
+		for _, d := range burst.Deliveries {
 			handle(d)
 		}
 	})
@@ -61,7 +61,7 @@ func subscribe(
 }
 
 func canShare(broker transport.Broker) error {
-	if broker.Dialect.Selectors == nil {
+	if broker.Selectors == nil {
 		return fmt.Errorf("reply_to cannot be shared safely, because %s has no selectors: remove reply_to to use a temporary queue", broker)
 	}
 	return nil
@@ -75,16 +75,16 @@ func render(filter string, broker transport.Broker) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return parsed.Render(*broker.Dialect.Selectors)
+	return parsed.Render(*broker.Selectors)
 }
 
-func (l *link) record(deliveries []transport.Delivery) {
+func (l *link) record(burst transport.Burst) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, d := range deliveries {
+	for _, d := range burst.Deliveries {
 		if d.Unreadable == nil {
 			l.unacked, l.bytes = append(l.unacked, d.Tag), l.bytes+d.Size
-		} else if d.Exhausts && l.replyTo.Kind == message.TempTopic {
+		} else if burst.WindowFull && l.replyTo.Kind == message.TempTopic {
 			l.clogged = true // a transport can work around them only on a queue
 		}
 	}
@@ -100,8 +100,8 @@ func (l *link) consume(ctx context.Context, idle time.Duration) error {
 	// The last acks and the goodbye get a little longer than ctx.
 	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(transport.GoodbyeTimeout, cancel) })()
-	defer transport.Goodbye(lasting, l.conn, nil)
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(transport.CloseTimeout, cancel) })()
+	defer transport.CloseWithTimeout(lasting, l.conn, nil)
 	for {
 		var quiet <-chan time.Time
 		if idle > 0 {
@@ -133,7 +133,7 @@ func (l *link) ack(ctx context.Context) error {
 	if len(tags) == 0 {
 		return nil
 	}
-	if err := l.conn.Commit(ctx, transport.Work{Acks: tags}); err != nil {
+	if err := l.conn.Commit(ctx, transport.Work{Acks: tags}).Err; err != nil {
 		return err
 	}
 	l.allowed.Messages += int64(len(tags))

@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/message"
-	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 var (
@@ -31,7 +31,7 @@ type Config struct {
 	ByMessageID bool
 	Timeout     time.Duration
 
-	Log     transport.Logger
+	Log     commit.Logger
 	Metrics Metrics
 }
 

@@ -32,7 +32,7 @@ type peer struct {
 
 func (p *peer) Broker() transport.Broker {
 	artemis := provider.Named("artemis")
-	return transport.Broker{Provider: artemis, Dialect: &artemis.AMQP.Dialect}
+	return transport.Broker{Provider: artemis, Capabilities: artemis.AMQP.Capabilities}
 }
 
 func (p *peer) Subscribe(_ context.Context, source transport.Source, sink transport.Sink) error {
@@ -40,15 +40,15 @@ func (p *peer) Subscribe(_ context.Context, source transport.Source, sink transp
 	return nil
 }
 
-func (p *peer) Commit(ctx context.Context, work transport.Work) error {
+func (p *peer) Commit(ctx context.Context, work transport.Work) transport.Result {
 	for _, m := range work.Sends {
 		select {
 		case p.sent <- m:
 		case <-ctx.Done():
-			return transport.ErrInDoubt
+			return transport.InDoubtResult(ctx.Err())
 		}
 	}
-	return nil
+	return transport.CommittedResult()
 }
 
 func (p *peer) TempQueue(context.Context) (message.Destination, error) {
@@ -64,12 +64,12 @@ func (p *peer) Err() error {
 	}
 }
 
-func (p *peer) Allow(transport.Amount)                  {}
+func (p *peer) Allow(message.Amount)                    {}
 func (p *peer) Done() <-chan struct{}                   { return p.done }
 func (p *peer) Close(context.Context, []transport.Held) { p.closing.Do(func() { close(p.done) }) }
 
 func (p *peer) answer(request *message.Message) {
-	p.sink([]transport.Delivery{{Message: &message.Message{CorrelationID: request.CorrelationID}}})
+	p.sink(transport.Burst{Deliveries: []transport.Delivery{{Message: &message.Message{CorrelationID: request.CorrelationID}}}})
 }
 
 // peers hands each new connection to the test.

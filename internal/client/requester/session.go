@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -78,7 +79,7 @@ func (s *session) connect() (*link, error) {
 	}
 	l, err := s.listen(conn)
 	if err != nil {
-		transport.Goodbye(s.ctx, conn, nil)
+		transport.CloseWithTimeout(s.ctx, conn, nil)
 		return nil, err
 	}
 	s.config.Log.Infof("Sending requests to %s, %s; replies come on %s", endpoint, conn.Broker(), l.replyTo)
@@ -88,7 +89,7 @@ func (s *session) connect() (*link, error) {
 // Suits says why a broker can never do what the config asks, or nil.
 func (c Config) Suits(broker transport.Broker) error {
 	switch {
-	case c.ByMessageID && !broker.KeepsID():
+	case c.ByMessageID && broker.ReplacesID:
 		return fmt.Errorf("correlate: message_id cannot work, because %s replaces the id of a request: "+
 			"use AMQP, or correlate: correlation_id", broker)
 	case !c.ReplyTo.IsZero():
@@ -136,25 +137,26 @@ func (s *session) connected(ctx context.Context) (*link, error) {
 
 // send uses no transaction, so that a refusal fails one request alone. The commit outlives ctx:
 // giving it up would end the connection, and with it the replies that other exchanges wait for.
-func (s *session) send(ctx context.Context, l *link, requests []*message.Message) error {
+// If ctx ends first, the result has no outcome.
+func (s *session) send(ctx context.Context, l *link, requests []*message.Message) transport.Result {
 	select {
 	case s.sends <- struct{}{}:
 	case <-ctx.Done():
-		return ctx.Err()
+		return transport.Result{Err: ctx.Err()}
 	}
-	result := make(chan error, 1)
+	results := make(chan transport.Result, 1)
 	s.workers.Go(func() {
 		defer func() { <-s.sends }()
-		err := transport.CommitPatiently(s.ctx, l.conn, transport.Work{Sends: requests}, s.config.Log.Warnf)
-		if err == nil {
+		result := commit.WithWarning(s.ctx, l.conn, transport.Work{Sends: requests}, s.config.Log)
+		if result.Outcome == transport.Committed {
 			s.config.Dialer.Answered()
 		}
-		result <- err
+		results <- result
 	})
 	select {
-	case err := <-result:
-		return err
+	case result := <-results:
+		return result
 	case <-ctx.Done():
-		return ctx.Err()
+		return transport.Result{Err: ctx.Err()}
 	}
 }

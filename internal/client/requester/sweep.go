@@ -43,7 +43,7 @@ func (s *session) sweep() error {
 		}
 	})
 	if err != nil {
-		transport.Goodbye(s.ctx, conn, nil)
+		transport.CloseWithTimeout(s.ctx, conn, nil)
 		return err
 	}
 	if err = l.consume(s.ctx, sweptAfter); err == nil && swept.Load() > 0 {

@@ -49,13 +49,13 @@ func (r *Request) Plan(b transport.Broker) (Plan, error) {
 	case b.Contradicted && (r.Browse || r.Selector != nil):
 		// RabbitMQ agrees to browse, and consumes.
 		err = errors.New("the broker is not what provider says, so it might ignore a selector or consume what is browsed: set provider to auto")
-	case r.Browse && !b.Dialect.Browses:
+	case r.Browse && !b.Browses:
 		err = fmt.Errorf("%s is not known to browse without consuming, so mode browse is refused", b)
-	case r.Browse && (b.Dialect.BrowsesByPage || b.Dialect.Selectors == nil):
+	case r.Browse && (b.BrowsesByPage || b.Selectors == nil):
 		err = r.planFilter(&p, b)
 	case r.Destination.Kind == message.Topic:
 		err = r.planTopic(&p, b)
-	case r.Selector != nil && b.Dialect.Selectors == nil:
+	case r.Selector != nil && b.Selectors == nil:
 		err = fmt.Errorf("%s is not known to honour a selector, and filtering here would consume the messages that do not match: "+
 			"remove selector, and route with jms_selector() in a switch", b)
 	default:
@@ -65,7 +65,7 @@ func (r *Request) Plan(b transport.Broker) (Plan, error) {
 }
 
 func (r *Request) planTopic(p *Plan, b transport.Broker) error {
-	topics := &b.Dialect.Topics
+	topics := &b.Topics
 	asInJMS := r.Exact && topics.Durable
 	if topics.ConsumerQueue != "" && r.Durable && !asInJMS && strings.HasPrefix(r.Destination.Name, topics.VirtualPrefix) {
 		name := strings.ReplaceAll(r.name(), ".", cmp.Or(topics.NameDot, "."))
@@ -117,14 +117,14 @@ func (r *Request) identify(p *Plan) string {
 
 func (r *Request) refuse(b transport.Broker) error {
 	return fmt.Errorf("%s offers no subscription with durable: %t and shared: %t; %s", b, r.Durable, r.Shared,
-		cmp.Or(b.Dialect.Topics.Advice, "have the broker route the topic to a queue and receive from that, or set both to false"))
+		cmp.Or(b.Topics.Advice, "have the broker route the topic to a queue and receive from that, or set both to false"))
 }
 
 func (r *Request) planSelector(p *Plan, b transport.Broker) (err error) {
-	if r.Selector == nil || b.Dialect.Selectors == nil {
+	if r.Selector == nil || b.Selectors == nil {
 		return r.planFilter(p, b)
 	}
-	dialect := *b.Dialect.Selectors
+	dialect := *b.Selectors
 	repaired, repairErr := r.Selector.Render(dialect)
 	dialect.RepairActiveMQ = false
 	renamed, renameErr := r.Selector.Render(dialect)

@@ -22,9 +22,9 @@ func broker(target string) transport.Broker {
 	name, protocol, _ := strings.Cut(target, "/")
 	p := provider.Named(name)
 	if protocol == "stomp" {
-		return transport.Broker{Provider: p, Dialect: &p.STOMP.Dialect, Untyped: true}
+		return transport.Broker{Provider: p, Capabilities: p.STOMP.Capabilities, Untyped: true}
 	}
-	return transport.Broker{Provider: p, Dialect: &p.AMQP.Dialect}
+	return transport.Broker{Provider: p, Capabilities: p.AMQP.Capabilities}
 }
 
 func parsed(t *testing.T, text string) *selector.Selector {
@@ -106,7 +106,7 @@ func TestCheckName(t *testing.T) {
 }
 
 func TestUnknownBrokerGetsTheCautiousPlan(t *testing.T) {
-	unknown := transport.Broker{Provider: &provider.Provider{}, Dialect: &provider.Dialect{}}
+	unknown := transport.Broker{Provider: &provider.Provider{}, Capabilities: provider.Capabilities{}}
 	queue, filter := message.Destination{Name: "orders"}, parsed(t, "a = 1")
 	for want, r := range map[string]Request{
 		"offers no subscription": billing(),

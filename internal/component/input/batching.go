@@ -2,7 +2,6 @@ package input
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -11,7 +10,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
-	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
 const (
@@ -27,7 +26,7 @@ const (
 // on each attempt. Benthos's own Batcher would hide whether they failed or filtered.
 type batching struct {
 	policy     epoch.Policy
-	window     transport.Amount
+	window     message.Amount
 	derived    bool             // window.Messages follows from the policy
 	checker    *service.Batcher // holds only the check
 	processors []*service.OwnedProcessor
@@ -38,7 +37,7 @@ func readBatching(r *fields.Reader, res *service.Resources, consumers int) *batc
 	r.Require(conf.Count >= 0 && conf.ByteSize >= 0, fields.Batching, "count and byte_size must not be negative")
 	b := &batching{
 		policy: epoch.Policy{Count: conf.Count, Bytes: int64(conf.ByteSize)},
-		window: transport.Amount{
+		window: message.Amount{
 			Messages: int64(r.Number(fieldMaxInFlightMessages, 0, mostInFlight)),
 			Bytes:    r.Size(fieldMaxInFlightBytes),
 		},
@@ -71,14 +70,12 @@ func readBatching(r *fields.Reader, res *service.Resources, consumers int) *batc
 	return b
 }
 
-// sizeWindow widens a derived window for a broker whose prefetch counts bytes. The transport holds
-// that to the smallest possible messages, which leaves too little room for whole epochs of real ones.
-func (b *batching) sizeWindow(broker transport.Broker) transport.Amount {
-	window := b.window
-	if smallest := broker.SmallestMessage; smallest > 0 && b.derived && !b.policy.Eager {
-		window.Messages *= int64(math.Ceil(float64(assumedSize) / float64(smallest)))
+// assumedSize is a transport.Source.AssumedSize. A window that follows from a policy must hold whole epochs.
+func (b *batching) assumedSize() int64 {
+	if b.derived && !b.policy.Eager {
+		return assumedSize
 	}
-	return window
+	return 0
 }
 
 // check gives the policy's check the open epoch, as Benthos would.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
@@ -53,12 +54,12 @@ func New(conf *service.ParsedConfig, res *service.Resources) (*input, error) {
 		Source: transport.Source{
 			Destination:     request.Destination,
 			Window:          in.batching.window,
+			AssumedSize:     in.batching.assumedSize(),
 			MaxMessageBytes: r.Size(fieldMaxMessageBytes),
 		},
-		Transactions: transport.Transactions(r.Choice(fields.Transactions, "auto", "required", "none")),
+		Transactions: commit.Transactions(r.Choice(fields.Transactions, "auto", "required", "none")),
 		Drain:        r.Choice(fieldMode, modeStream, modeDrain, modeBrowse) != modeStream,
 		Adapt:        in.source.adapt,
-		SizeWindow:   in.batching.sizeWindow,
 		Check:        in.batching.check(in.format),
 		Log:          res.Logger(),
 		Metrics:      in.metrics,

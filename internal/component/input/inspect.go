@@ -1,6 +1,7 @@
 package input
 
 import (
+	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
@@ -14,7 +15,7 @@ import (
 func Inspect(r *fields.Reader, label string) (s inspect.Subject) {
 	s.Conn = connection.ReadForInput(r)
 	request := readRequest(r, s.Conn, label)
-	transactions := transport.Transactions(r.Text(fields.Transactions))
+	transactions := commit.Transactions(r.Text(fields.Transactions))
 	if r.Text(fieldRedelivery+"."+fieldDeadLetter) != "" {
 		s.Conn.Destination(r, fieldRedelivery+"."+fieldDeadLetter)
 	}

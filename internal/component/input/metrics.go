@@ -6,8 +6,8 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
-	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/component/metrics"
+	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
 // inputMetrics is consumer.Metrics on Benthos's API.
@@ -38,7 +38,7 @@ func newInputMetrics(m *service.Metrics) *inputMetrics {
 	}
 }
 
-func (m *inputMetrics) Window(held epoch.Amount) {
+func (m *inputMetrics) Window(held message.Amount) {
 	m.windowMessages.Set(held.Messages)
 	m.windowBytes.Set(held.Bytes)
 }

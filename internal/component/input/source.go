@@ -26,7 +26,7 @@ type source struct {
 func (s *source) adapt(broker transport.Broker, limits transport.Source) (transport.Source, error) {
 	plan, err := s.request.Plan(broker)
 	s.filter, s.means = plan.Filter, plan.Means
-	if err == nil && s.request.Browse && broker.Dialect.BrowsesByPage {
+	if err == nil && s.request.Browse && broker.BrowsesByPage {
 		s.log.Warnf("%s may end a browse early without saying so, at its memory limit or a policy's maxBrowsePageSize", broker.Provider.Title)
 	}
 	plan.Source.Window, plan.Source.MaxMessageBytes = limits.Window, limits.MaxMessageBytes

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
@@ -9,7 +10,7 @@ import (
 
 // Inspect reads a config for the jms command, and starts nothing.
 func Inspect(r *fields.Reader, _ string) (s inspect.Subject) {
-	transactions := transport.Transactions(r.Text(fields.Transactions))
+	transactions := commit.Transactions(r.Text(fields.Transactions))
 	if s.Joins = transactions == transactionsJoin; s.Joins {
 		s.Conn = connection.ReadNamesOnly(r)
 	} else {

@@ -6,12 +6,12 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/producer"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/message"
-	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 func init() {
@@ -48,7 +48,7 @@ func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutpu
 		out.replier = newReplier(conn, res)
 	}
 
-	config := producer.Config{Transactions: transport.Transactions(transactions)}
+	config := producer.Config{Transactions: commit.Transactions(transactions)}
 	if transactions != transactionsJoin {
 		config.Dialer = conn.Dialer(r)
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/txn"
 )
 
-func (c *conn) Commit(ctx context.Context, work transport.Work) error {
+func (c *conn) Commit(ctx context.Context, work transport.Work) transport.Result {
 	if err := c.Err(); err != nil {
-		return err
+		return transport.RolledBackResult(err)
 	}
 	if s := c.subscription.Load(); s != nil && s.source.Browse {
 		work.Acks = nil // the copies came settled
@@ -23,53 +23,58 @@ func (c *conn) Commit(ctx context.Context, work transport.Work) error {
 	refusals, err := c.send(ctx, work.Sends, nil)
 	switch {
 	case err != nil:
-		return inDoubt(err)
+		return transport.InDoubtResult(err)
 	case refusals != nil:
-		return refusals
+		return transport.RefusedResult(refusals)
 	}
 	c.adapter.Accept(deliveryIDs(work.Acks), nil)
 	c.adapter.Flush()
-	return nil
+	return transport.CommittedResult()
 }
 
 // transact acks only once every send is accepted. A broker would commit the rest of a transaction
 // in which it refused a send, and rolling acks back costs each message a delivery attempt.
-func (c *conn) transact(ctx context.Context, work transport.Work) error {
+func (c *conn) transact(ctx context.Context, work transport.Work) transport.Result {
 	coordinator, id, err := c.begin(ctx)
 	if err != nil {
-		return c.adapter.Fail(err)
+		return c.rollBack(err)
 	}
 	refusals, err := c.send(ctx, work.Sends, id)
 	if err != nil {
-		return err
+		return c.rollBack(err)
 	}
 	if refusals != nil {
 		if answer, err := c.end(ctx, coordinator, id, ending{declare: true}); err != nil || answer.Err != nil {
 			_ = c.adapter.Fail(refusals) // which rolls back just as well
 		}
-		return refusals
+		return transport.RefusedResult(refusals)
 	}
 	c.adapter.Accept(deliveryIDs(work.Acks), id)
 	joined := len(work.Acks) > 0 && len(work.Sends) > 0
 	if joined {
 		if err := c.confirmAcks(ctx, coordinator); err != nil {
-			return c.adapter.Fail(err)
+			return c.rollBack(err)
 		}
 	}
 	answer, err := c.end(ctx, coordinator, id, ending{commit: true, declare: !joined})
 	switch {
 	case err != nil:
-		return inDoubt(err)
+		return transport.InDoubtResult(err)
 	case answer.Err == nil:
-		return nil
-	case len(work.Acks) > 0:
+		return transport.CommittedResult()
+	case len(work.Acks) > 0 || len(work.Sends) == 0:
 		// The deliveries are the broker's again, though the caller still holds them.
-		return c.adapter.Fail(fmt.Errorf("the broker rolled the transaction back: %w", answer.Err))
+		return c.rollBack(fmt.Errorf("the broker rolled the transaction back: %w", answer.Err))
 	}
 	for i, m := range work.Sends {
 		refusals = append(refusals, transport.Refusal{Index: i, Destination: m.To, Reason: answer.Err})
 	}
-	return refusals
+	return transport.RefusedResult(refusals)
+}
+
+// rollBack ends the connection, which makes the broker roll back every open transaction.
+func (c *conn) rollBack(cause error) transport.Result {
+	return transport.RolledBackResult(c.adapter.Fail(cause))
 }
 
 // confirmAcks makes a round trip, by declaring the next transaction. Artemis ignores the acks of a
@@ -95,8 +100,6 @@ func (c *conn) declareNext(ctx context.Context, coordinator *txn.Link) (*txn.Req
 	}
 	return next, err
 }
-
-func inDoubt(cause error) error { return fmt.Errorf("%w: %w", transport.ErrInDoubt, cause) }
 
 func (c *conn) begin(ctx context.Context) (*txn.Link, txn.ID, error) {
 	ctx, cancel := c.answerTimeout(ctx)

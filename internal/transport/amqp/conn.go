@@ -16,6 +16,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/txn"
+	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
 )
 
 // conn is one connection with one session.
@@ -47,12 +48,12 @@ func Dial(ctx context.Context, options transport.Options) (transport.Conn, error
 	if err != nil {
 		return nil, err
 	}
-	socket, err := options.Socket(ctx)
+	netConn, err := socket.Dial(ctx, options.Address, options.TLS)
 	if err != nil {
 		return nil, err
 	}
 	c := &conn{options: options, attaching: make(chan struct{}, 1), senders: senderCache{}}
-	c.adapter = txn.New(socket, options, c.receive)
+	c.adapter = txn.New(netConn, options, c.receive)
 	if err := c.open(ctx, login); err != nil {
 		// The adapter has the broker's own reason, where go-amqp only has a dead socket.
 		if cause := c.adapter.Err(); cause != nil && !errors.Is(cause, transport.ErrClosed) {
@@ -65,7 +66,7 @@ func Dial(ctx context.Context, options transport.Options) (transport.Conn, error
 	detected := options
 	if detected.Provider = c.broker.Provider; hostName(detected) != hostName(options) {
 		// The broker did not understand which virtual host we meant, and has opened its default one.
-		transport.Goodbye(ctx, c, nil)
+		transport.CloseWithTimeout(ctx, c, nil)
 		return Dial(ctx, detected)
 	}
 	return c, nil
@@ -115,7 +116,8 @@ func (c *conn) identify(properties map[string]any) {
 		p = provider.DetectAMQP(c.options.Host(), properties)
 	}
 	c.dialect = p.AMQP
-	c.broker = transport.Broker{Provider: p, Dialect: &p.AMQP.Dialect, Protocol: "AMQP 1.0", Version: c.options.Reason(text("version"))}
+	c.broker = transport.Broker{Provider: p, Capabilities: p.AMQP.Capabilities, Protocol: "AMQP 1.0", HasCredit: true}
+	c.broker.Version = c.options.Reason(text("version"))
 	c.broker.Contradicted = provider.DetectAMQP(c.options.Host(), properties).Contradicts(p)
 }
 

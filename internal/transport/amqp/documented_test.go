@@ -12,10 +12,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
 // These tests hold the entries that have never met their brokers to a peer that follows the same
@@ -30,17 +31,19 @@ type documentedPeer struct {
 
 	attached  []message.Destination
 	sent      [][]byte
-	settled   []codec.Descriptor
+	settled   []amqpcodec.Descriptor
 	faults    []string
 	delivered bool
 }
 
-func number(n uint32) codec.Field { return codec.Encode(func(w *codec.Writer) { w.Uint(n) }) }
-func truth(b bool) codec.Field    { return codec.Encode(func(w *codec.Writer) { w.Bool(b) }) }
+func number(n uint32) amqpcodec.Field {
+	return amqpcodec.Encode(func(w *amqpcodec.Writer) { w.Uint(n) })
+}
+func truth(b bool) amqpcodec.Field { return amqpcodec.Encode(func(w *amqpcodec.Writer) { w.Bool(b) }) }
 
-func (p *documentedPeer) say(performative codec.Field, payload ...byte) {
+func (p *documentedPeer) say(performative amqpcodec.Field, payload ...byte) {
 	var frameType byte
-	if kind, _ := performative.Described(); kind > codec.Close {
+	if kind, _ := performative.Described(); kind > amqpcodec.Close {
 		frameType = 1 // SASL
 	}
 	size := binary.BigEndian.AppendUint32(nil, uint32(8+len(performative)+len(payload)))
@@ -55,60 +58,60 @@ func (p *documentedPeer) serve() {
 		}
 		if string(head[:4]) == "AMQP" {
 			if _, _ = p.Write(head); head[4] == 3 {
-				p.say(codec.Compose(saslMechanisms, codec.Encode(func(w *codec.Writer) { w.Symbols("PLAIN") })))
+				p.say(amqpcodec.Compose(saslMechanisms, amqpcodec.Encode(func(w *amqpcodec.Writer) { w.Symbols("PLAIN") })))
 			}
 			continue
 		}
 		body, _ := io.ReadAll(io.LimitReader(p, int64(binary.BigEndian.Uint32(head))-8))
 		if head[5] == 1 {
-			p.say(codec.Compose(codec.SASLOutcome, codec.Encode(func(w *codec.Writer) { w.Ubyte(0) })))
-		} else if performative, payload, err := codec.Cut(body); err == nil {
+			p.say(amqpcodec.Compose(amqpcodec.SASLOutcome, amqpcodec.Encode(func(w *amqpcodec.Writer) { w.Ubyte(0) })))
+		} else if performative, payload, err := amqpcodec.Cut(body); err == nil {
 			p.answer(performative, payload)
 		}
 	}
 }
 
-func (p *documentedPeer) answer(performative codec.Field, payload []byte) {
-	var f [14]codec.Field
+func (p *documentedPeer) answer(performative amqpcodec.Field, payload []byte) {
+	var f [14]amqpcodec.Field
 	zero, plenty := number(0), number(1000)
 	switch kind, _ := performative.Composite(f[:]); kind {
-	case codec.Open:
-		p.say(codec.Compose(codec.Open, f[0]))
-	case codec.Begin:
-		p.say(codec.Compose(codec.Begin, codec.Field{0x60, 0, 0}, zero, plenty, plenty))
-	case codec.Attach:
+	case amqpcodec.Open:
+		p.say(amqpcodec.Compose(amqpcodec.Open, f[0]))
+	case amqpcodec.Begin:
+		p.say(amqpcodec.Compose(amqpcodec.Begin, amqpcodec.Field{0x60, 0, 0}, zero, plenty, plenty))
+	case amqpcodec.Attach:
 		consumer := f[2].Bool()
 		p.note(f[5], f[6], consumer)
-		p.say(codec.Compose(codec.Attach, f[0], f[1], truth(!consumer), f[3], f[4], f[5], f[6], nil, nil, zero))
+		p.say(amqpcodec.Compose(amqpcodec.Attach, f[0], f[1], truth(!consumer), f[3], f[4], f[5], f[6], nil, nil, zero))
 		if !consumer {
-			p.say(codec.Compose(codec.Flow, zero, plenty, zero, plenty, f[1], zero, plenty))
+			p.say(amqpcodec.Compose(amqpcodec.Flow, zero, plenty, zero, plenty, f[1], zero, plenty))
 		}
-	case codec.Transfer:
+	case amqpcodec.Transfer:
 		p.sent = append(p.sent, payload)
-		p.say(codec.Compose(codec.Disposition, truth(true), f[1], nil, truth(true), codec.Compose(codec.Accepted)))
-	case codec.Flow:
+		p.say(amqpcodec.Compose(amqpcodec.Disposition, truth(true), f[1], nil, truth(true), amqpcodec.Compose(amqpcodec.Accepted)))
+	case amqpcodec.Flow:
 		handle, count, credit, drain := f[4], f[5].Uint32(), f[6].Uint32(), f[8].Bool()
 		if credit > 0 && !p.delivered {
 			p.delivered = true
-			p.say(codec.Compose(codec.Transfer, handle, zero, codec.Field{0xa0, 1, 0}, zero), p.sent[0]...)
+			p.say(amqpcodec.Compose(amqpcodec.Transfer, handle, zero, amqpcodec.Field{0xa0, 1, 0}, zero), p.sent[0]...)
 		} else if drain {
-			p.say(codec.Compose(codec.Flow, f[2], plenty, number(1), plenty, handle, number(count+credit), zero))
+			p.say(amqpcodec.Compose(amqpcodec.Flow, f[2], plenty, number(1), plenty, handle, number(count+credit), zero))
 		}
-	case codec.Disposition:
+	case amqpcodec.Disposition:
 		outcome, _ := f[4].Described()
 		p.settled = append(p.settled, outcome)
-	case codec.Close:
-		p.say(codec.Compose(codec.Close))
+	case amqpcodec.Close:
+		p.say(amqpcodec.Compose(amqpcodec.Close))
 	}
 }
 
-func (p *documentedPeer) note(source, target codec.Field, consumer bool) {
+func (p *documentedPeer) note(source, target amqpcodec.Field, consumer bool) {
 	terminus, capabilities := target, 6
 	if consumer {
 		terminus, capabilities = source, 10
 	}
-	var f [11]codec.Field
-	if kind, _ := terminus.Composite(f[:]); kind == codec.Coordinator {
+	var f [11]amqpcodec.Field
+	if kind, _ := terminus.Composite(f[:]); kind == amqpcodec.Coordinator {
 		p.faults = append(p.faults, "a transaction coordinator was asked for")
 	}
 	p.attached = append(p.attached, p.kindOf(f[0].String(), f[capabilities].Symbols()))
@@ -153,38 +156,38 @@ func TestDocumentedBrokersAgainstAScriptedPeer(t *testing.T) {
 			conn, finished := dialDocumented(ctx, t, peer, c.options)
 			require.Equal(t, name, conn.Broker().Provider.Name)
 			assert.True(t, conn.Broker().Provider.Untested)
-			transacted, _ := transport.TransactionsAuto.ForSends(conn.Broker())
-			_, err := transport.TransactionsRequired.ForAcks(conn.Broker())
+			transacted, _ := commit.TransactionsAuto.ForSends(conn.Broker())
+			_, err := commit.TransactionsRequired.ForAcks(conn.Broker())
 			require.ErrorContains(t, err, "cannot acknowledge in a transaction")
 
 			orders, later := message.Destination{Name: "orders"}, time.Now().Add(time.Hour).UnixMilli()
 			send := func(m message.Message) error {
 				m.Body = message.Text([]byte("hello"))
-				return conn.Commit(ctx, transport.Work{Sends: []*message.Message{&m}, Transacted: transacted})
+				return conn.Commit(ctx, transport.Work{Sends: []*message.Message{&m}, Transacted: transacted}).Err
 			}
 			require.NoError(t, send(message.Message{To: orders}))
 			require.NoError(t, send(message.Message{To: message.Destination{Kind: message.Topic, Name: "prices"}}))
 			delayErr := send(message.Message{To: orders, DeliveryTime: later})
 
-			got, window := make(chan transport.Delivery, 1), transport.Amount{Messages: 10, Bytes: 1 << 20}
+			got, window := make(chan transport.Delivery, 1), message.Amount{Messages: 10, Bytes: 1 << 20}
 			source := transport.Source{Destination: orders, Consumers: 1, Window: window, MaxMessageBytes: 1 << 20}
-			require.NoError(t, conn.Subscribe(ctx, source, func(d []transport.Delivery) { got <- d[0] }))
+			require.NoError(t, conn.Subscribe(ctx, source, func(b transport.Burst) { got <- b.Deliveries[0] }))
 			conn.Allow(window)
 			delivery := <-got
 			assert.Equal(t, orders, delivery.Message.To)
-			require.NoError(t, conn.Commit(ctx, transport.Work{Acks: []transport.Tag{delivery.Tag}}))
+			require.NoError(t, conn.Commit(ctx, transport.Work{Acks: []transport.Tag{delivery.Tag}}).Err)
 			conn.Close(ctx, nil)
 			<-finished
 
 			assert.Empty(t, peer.faults)
 			assert.Equal(t, []message.Destination{orders, c.topic, orders}, peer.attached)
-			assert.Equal(t, []codec.Descriptor{codec.Accepted}, peer.settled)
+			assert.Equal(t, []amqpcodec.Descriptor{amqpcodec.Accepted}, peer.settled)
 			if !c.delays {
 				assert.ErrorContains(t, delayErr, "delivery_delay")
 				return
 			}
 			require.NoError(t, delayErr)
-			delayed, err := codec.DecodeMessage(peer.sent[2], orders, conn.Broker().Dialect)
+			delayed, err := amqpcodec.DecodeMessage(peer.sent[2], orders, &conn.Broker().Provider.AMQP.Dialect)
 			require.NoError(t, err)
 			assert.Equal(t, message.Map{{Key: message.Symbol("x-opt-scheduled-enqueue-time"), Value: message.Timestamp(later)}}, delayed.Annotations)
 		})

@@ -105,8 +105,8 @@ func recall(s transport.Subscription) txn.Inquiry {
 // asStored gives the source to attach with. The broker would empty a durable subscription that differs
 // from it, so the stored spelling and noLocal flag are adopted, and another topic or selector is refused.
 func (c *conn) asStored(ctx context.Context, source transport.Source) (transport.Source, error) {
-	s, topics := source.Subscription, &c.dialect.Topics
-	if !s.Durable || !topics.Recalls {
+	s := source.Subscription
+	if !s.Durable || !c.dialect.DescribesSubscriptions {
 		return source, nil
 	}
 	stored, found, err := c.inquire(ctx, recall(s))
@@ -115,8 +115,8 @@ func (c *conn) asStored(ctx context.Context, source transport.Source) (transport
 	}
 	topic := c.dialect.Address(source.Destination)
 	sameTopic := stored.Address == topic
-	if topics.QueueSeparator != "" {
-		q := txn.Inquiry{Name: c.linkName("inquiry"), Address: topic + topics.QueueSeparator + stored.Address}
+	if c.dialect.QueueSeparator != "" {
+		q := txn.Inquiry{Name: c.linkName("inquiry"), Address: topic + c.dialect.QueueSeparator + stored.Address}
 		if _, sameTopic, err = c.inquire(ctx, q); err != nil {
 			return source, err
 		}
@@ -147,7 +147,7 @@ func (c *conn) Unsubscribe(ctx context.Context, source transport.Source) error {
 		return err
 	case !found:
 		return transport.ErrNoSubscription
-	case !c.dialect.Topics.KeepsQuietly:
+	case !c.dialect.UnsubscribeFailsSilently:
 		return nil
 	}
 	_, found, err := c.inquire(ctx, recall(source.Subscription))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
 )
 
 const (
@@ -61,15 +62,15 @@ func tryScheduler(ctx context.Context, options transport.Options) (bool, error) 
 	if err != nil {
 		return false, err
 	}
-	socket, err := options.Socket(ctx)
+	netConn, err := socket.Dial(ctx, options.Address, options.TLS)
 	if err != nil {
 		return false, err
 	}
-	hangUp := func() { _ = transport.CloseSocket(socket) }
+	hangUp := func() { _ = socket.Close(netConn) }
 	defer hangUp()
 	defer context.AfterFunc(ctx, hangUp)()
 
-	client, err := goamqp.NewConn(ctx, socket, &goamqp.ConnOptions{HostName: hostName(options), SASLType: login})
+	client, err := goamqp.NewConn(ctx, netConn, &goamqp.ConnOptions{HostName: hostName(options), SASLType: login})
 	if err != nil {
 		return false, err
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/txn"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
 var errDiscards = errors.New("that is no queue but an exchange that drops what it cannot route; name a queue, " +
@@ -30,7 +30,7 @@ type sending struct {
 	txn      txn.ID
 	routes   map[message.Destination]route
 	receipts txn.Receipts
-	encoded  codec.Writer
+	encoded  amqpcodec.Writer
 	now      int64
 }
 

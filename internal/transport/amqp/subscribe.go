@@ -8,8 +8,8 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/txn"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
 // capabilities tell the broker the kind of a destination. Without one, some take it for a topic.
@@ -50,7 +50,11 @@ func (c *conn) Subscribe(ctx context.Context, source transport.Source, sink tran
 	return nil
 }
 
-func (c *conn) Allow(total transport.Amount) { c.adapter.Allow(total) }
+// Window and Refit have nothing to correct, since AMQP bounds both messages and bytes as it goes.
+func (c *conn) Window(source transport.Source) message.Amount { return source.Window }
+func (c *conn) Refit() transport.Refit                        { return transport.Refit{} }
+
+func (c *conn) Allow(total message.Amount) { c.adapter.Allow(total) }
 
 func (c *conn) Probe(ctx context.Context) error { return c.adapter.Drain(ctx) }
 
@@ -71,21 +75,21 @@ func (c *conn) receive(arrived []txn.Incoming) {
 	}
 	s.mu.Unlock()
 	if len(s.burst) > 0 {
-		s.sink(s.burst)
+		s.sink(transport.Burst{Deliveries: s.burst})
 	}
 	clear(s.burst)
 	s.burst = s.burst[:0]
 }
 
 func (c *conn) decode(source *transport.Source, in txn.Incoming) transport.Delivery {
-	m, err := codec.DecodeMessage(in.Payload, source.Destination, c.dialect)
+	m, err := amqpcodec.DecodeMessage(in.Payload, source.Destination, c.dialect)
 	switch {
 	case in.Size > source.MaxMessageBytes:
 		err = fmt.Errorf("it has %d bytes, more than max_message_bytes (%d)", in.Size, source.MaxMessageBytes)
 	case in.Format != 0:
 		err = errors.New("it is in a vendor's own message format")
 	}
-	return transport.Delivery{Tag: transport.Tag{Number: in.ID}, Size: in.Size, Message: m, Unreadable: err}
+	return transport.Delivery{Tag: transport.Tag(in.ID), Size: in.Size, Message: m, Unreadable: err}
 }
 
 // giveBack marks what the pipeline has seen as redelivered, which Artemis would not do by itself,
@@ -107,9 +111,9 @@ func (c *conn) giveBack(ctx context.Context, held []transport.Held) {
 	var seen []uint32
 	for _, h := range held {
 		if h.Seen {
-			seen = append(seen, h.Tag.Number)
+			seen = append(seen, uint32(h.Tag))
 		} else {
-			s.unseen = append(s.unseen, h.Tag.Number)
+			s.unseen = append(s.unseen, uint32(h.Tag))
 		}
 	}
 	c.adapter.Return(seen, s.unseen)
@@ -119,7 +123,7 @@ func (c *conn) giveBack(ctx context.Context, held []transport.Held) {
 func deliveryIDs(tags []transport.Tag) []uint32 {
 	ids := make([]uint32, len(tags))
 	for i, tag := range tags {
-		ids[i] = tag.Number
+		ids[i] = uint32(tag)
 	}
 	return ids
 }

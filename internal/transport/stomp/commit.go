@@ -14,23 +14,23 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
-func (c *conn) Commit(ctx context.Context, work transport.Work) error {
+func (c *conn) Commit(ctx context.Context, work transport.Work) transport.Result {
 	if err := c.Err(); err != nil {
-		return err
+		return transport.RolledBackResult(err)
 	}
 	c.committing.Add(1)
 	defer c.failIfBlocked()
 	defer c.committing.Add(-1)
-	err := c.commit(ctx, work)
-	if err != nil && !errors.As(err, new(transport.Refusals)) {
-		c.fail(err)
+	result := c.commit(ctx, work)
+	if result.Outcome == transport.RolledBack || result.Outcome == transport.InDoubt {
+		c.fail(result.Err)
 	}
-	return err
+	return result
 }
 
-func (c *conn) commit(ctx context.Context, work transport.Work) error {
+func (c *conn) commit(ctx context.Context, work transport.Work) transport.Result {
 	if len(work.Sends) == 0 && len(work.Acks) == 0 {
-		return nil
+		return transport.CommittedResult()
 	}
 	var tx string // empty without a transaction
 	var begin []*frame.Frame
@@ -40,27 +40,18 @@ func (c *conn) commit(ctx context.Context, work transport.Work) error {
 		begin = []*frame.Frame{frame.New(frame.BEGIN, frame.Transaction, tx)}
 	}
 	if len(work.Sends) > 0 {
-		if err := c.send(ctx, begin, work.Sends, tx); err != nil {
-			return err
+		sent := c.send(ctx, begin, work.Sends, tx)
+		if sent.Outcome != transport.Committed || (!work.Transacted && len(work.Acks) == 0) {
+			return sent
 		}
 		begin = nil
-	}
-	if !work.Transacted && len(work.Acks) == 0 {
-		return nil
-	}
-	if work.Transacted && len(work.Acks) > 0 && !c.codec.AtomicAck {
-		// The acks would take effect ahead of the COMMIT, and so ahead of the sends.
-		if err := c.settle(ctx, begin, nil, tx, false); err != nil {
-			return err
-		}
-		begin, tx = nil, ""
 	}
 	return c.settle(ctx, begin, work.Acks, tx, tx == "" && len(work.Sends) > 0)
 }
 
 // send writes the messages and waits for the answer to each: a broker commits what is left of a
 // transaction after refusing part of it. Without a transaction, whatever is not refused has been sent.
-func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*message.Message, tx string) error {
+func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*message.Message, tx string) transport.Result {
 	var refusals transport.Refusals
 	refuse := func(i int, reason error, notFound bool) {
 		refusals = append(refusals, transport.Refusal{Index: i, Destination: messages[i].To, Reason: reason, NotFound: notFound})
@@ -72,7 +63,7 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 		if err == nil && c.codec.SchedulerMark != "" && f.Header.Get(c.codec.DelayHeader) != "" {
 			err = c.checkScheduler(ctx)
 			if err != nil && !errors.Is(err, errNoScheduler) {
-				return err
+				return transport.RolledBackResult(err)
 			}
 		}
 		if err != nil {
@@ -82,7 +73,7 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 		frames, indexes = append(frames, f), append(indexes, i)
 	}
 	if len(refusals) > 0 && (tx != "" || len(indexes) == 0) {
-		return refusals
+		return transport.RefusedResult(refusals)
 	}
 
 	r := c.requests.start(frames[len(begin):]...)
@@ -98,7 +89,7 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 		}
 	}
 	if err != nil && r.refusal() == nil {
-		return inDoubtIf(queued && tx == "", err)
+		return resultOf(queued && tx == "", err)
 	}
 	for position, a := range r.answers {
 		switch {
@@ -109,7 +100,7 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 		}
 	}
 	if len(refusals) == 0 {
-		return nil
+		return transport.CommittedResult()
 	}
 	// Either round trip also shows whether the broker hangs up after a refusal, before the next commit is lost to that.
 	if err == nil && tx != "" {
@@ -121,19 +112,21 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 		c.fail(err) // which rolls the transaction back just as well
 	}
 	slices.SortFunc(refusals, func(a, b transport.Refusal) int { return a.Index - b.Index })
-	return refusals
+	return transport.RefusedResult(refusals)
 }
 
 // settle writes the acks, and the COMMIT if there is a transaction. They go out as one piece, because
 // on Classic any other COMMIT or ABORT among them would disturb its record of the acks.
 // sent is set where part of the work has already taken effect.
-func (c *conn) settle(ctx context.Context, begin []*frame.Frame, acks []transport.Tag, tx string, sent bool) error {
-	if err := c.consumers.release(acks); err != nil {
-		return inDoubtIf(sent, err)
+func (c *conn) settle(ctx context.Context, begin []*frame.Frame, acks []transport.Tag, tx string, sent bool) transport.Result {
+	deliveries, err := c.consumers.release(acks)
+	if err != nil {
+		return resultOf(sent, err)
 	}
+	defer c.consumers.settled(deliveries)
 	frames := slices.Grow(begin, len(acks)+3)
-	for _, tag := range acks {
-		frames = append(frames, c.ackFrame(tag, tx))
+	for _, d := range deliveries {
+		frames = append(frames, c.ackFrame(d, tx))
 	}
 	if tx != "" {
 		frames = append(frames, frame.New(frame.COMMIT, frame.Transaction, tx))
@@ -147,15 +140,15 @@ func (c *conn) settle(ctx context.Context, begin []*frame.Frame, acks []transpor
 	if err == nil {
 		err = r.refusal()
 	}
-	return inDoubtIf(queued || sent, err)
+	return resultOf(queued || sent, err)
 }
 
-func (c *conn) ackFrame(tag transport.Tag, tx string) *frame.Frame {
+func (c *conn) ackFrame(d unacked, tx string) *frame.Frame {
 	headers := make([]string, 0, 6)
 	if c.codec.v11 {
-		headers = append(headers, frame.MessageId, tag.Text, frame.Subscription, subscriptionID(tag.Number))
+		headers = append(headers, frame.MessageId, d.ackID, frame.Subscription, subscriptionID(d.consumer.number))
 	} else {
-		headers = append(headers, frame.Id, tag.Text)
+		headers = append(headers, frame.Id, d.ackID)
 	}
 	if tx != "" {
 		headers = append(headers, frame.Transaction, tx)
@@ -163,11 +156,15 @@ func (c *conn) ackFrame(tag transport.Tag, tx string) *frame.Frame {
 	return frame.New(frame.ACK, headers...)
 }
 
-func inDoubtIf(doubt bool, err error) error {
-	if doubt && err != nil {
-		return fmt.Errorf("%w: %w", transport.ErrInDoubt, err)
+// resultOf gives the result of a step that no send was refused in.
+func resultOf(mayHaveEffect bool, err error) transport.Result {
+	switch {
+	case err == nil:
+		return transport.CommittedResult()
+	case mayHaveEffect:
+		return transport.InDoubtResult(err)
 	}
-	return err
+	return transport.RolledBackResult(err)
 }
 
 // emptyTransaction is the nearest thing that STOMP has to a frame that does nothing.

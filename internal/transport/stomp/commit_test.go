@@ -2,7 +2,6 @@ package stomp
 
 import (
 	"context"
-	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -31,15 +30,6 @@ func TestCommitIsOneTransaction(t *testing.T) {
 	for _, f := range append(sends, rest[:2]...) {
 		assert.Equal(t, sends[0].Header.Get("transaction"), f.Header.Get("transaction"))
 	}
-}
-
-func TestAcksFollowTheCommitWhereTheyAreNotAtomic(t *testing.T) {
-	c, p, tags := holding(t, asArtemis)
-	wait := p.commit(c, transport.Work{Sends: texts("a"), Acks: tags, Transacted: true})
-	for _, step := range []string{"BEGIN SEND", "COMMIT", "ACK"} {
-		p.confirm(p.expect(step)...)
-	}
-	require.NoError(t, wait())
 }
 
 func TestARefusedSendAcksNothing(t *testing.T) {
@@ -81,7 +71,7 @@ func TestAMessageThatCannotBeSentFailsAlone(t *testing.T) {
 	c, p := connect(t, asClassic, transport.Options{})
 	sends := texts("a", "b")
 	sends[0].Body.Type = message.MapBody
-	_, indexes := refusals(t, c.Commit(t.Context(), transport.Work{Sends: sends, Transacted: true}))
+	_, indexes := refusals(t, c.Commit(t.Context(), transport.Work{Sends: sends, Transacted: true}).Err)
 	assert.Equal(t, []int{0}, indexes)
 
 	wait := p.commit(c, transport.Work{Sends: sends})
@@ -102,12 +92,12 @@ func TestDoubt(t *testing.T) {
 	stages := map[string]struct {
 		transacted            bool
 		confirmed, unanswered string
-		inDoubt               bool
+		outcome               transport.Outcome
 	}{
-		"before COMMIT": {true, "", "BEGIN SEND", false},
-		"after COMMIT":  {true, "BEGIN SEND", "ACK COMMIT BEGIN ABORT", true},
-		"plain send":    {false, "", "SEND", true},
-		"plain ack":     {false, "SEND", "ACK", true},
+		"before COMMIT": {true, "", "BEGIN SEND", transport.RolledBack},
+		"after COMMIT":  {true, "BEGIN SEND", "ACK COMMIT BEGIN ABORT", transport.InDoubt},
+		"plain send":    {false, "", "SEND", transport.InDoubt},
+		"plain ack":     {false, "SEND", "ACK", transport.InDoubt},
 	}
 	for faultName, fault := range faults {
 		for stageName, stage := range stages {
@@ -115,8 +105,10 @@ func TestDoubt(t *testing.T) {
 				c, p, tags := holding(t, asClassic)
 				ctx, cancel := context.WithCancel(t.Context())
 				defer cancel()
+				var result transport.Result
 				wait := start(t, func() error {
-					return c.Commit(ctx, transport.Work{Sends: texts("a"), Acks: tags, Transacted: stage.transacted})
+					result = c.Commit(ctx, transport.Work{Sends: texts("a"), Acks: tags, Transacted: stage.transacted})
+					return result.Err
 				})
 				p.confirm(p.expect(stage.confirmed)...)
 				p.expect(stage.unanswered)
@@ -124,7 +116,7 @@ func TestDoubt(t *testing.T) {
 
 				err := wait()
 				require.Error(t, err)
-				assert.Equal(t, stage.inDoubt, errors.Is(err, transport.ErrInDoubt), err)
+				assert.Equal(t, stage.outcome, result.Outcome, err)
 				assert.Error(t, c.Err())
 			})
 		}

@@ -25,7 +25,7 @@ type conn struct {
 	opts   transport.Options
 	broker transport.Broker
 	codec  codec
-	socket *socket
+	socket *idleSocket
 	reader *reader
 	// own starts the ids of this connection. Its random part keeps a message's text, which some
 	// brokers send unframed, from passing for a receipt.
@@ -58,7 +58,7 @@ func newConn(netConn net.Conn, opts transport.Options) *conn {
 	c.requests.prefix, c.transactions.prefix = c.own, c.own+"t"
 	c.consumers.vacancy = make(chan struct{}, 1)
 	c.scheduler.turn, c.scheduler.marked = make(chan struct{}, 1), make(chan bool, 1)
-	c.socket = &socket{conn: netConn, idle: opts.IdleTimeout, beforeRead: c.consumers.flush}
+	c.socket = &idleSocket{conn: netConn, idle: opts.IdleTimeout, beforeRead: c.consumers.flush}
 	c.reader = newReader(c.socket, c.consumers.maxBody)
 	return c
 }
@@ -92,7 +92,7 @@ func (c *conn) Close(ctx context.Context, held []transport.Held) {
 	if !c.closing.Swap(true) {
 		goodbye := c.consumers.spare(held)
 		seen := slices.ContainsFunc(held, func(h transport.Held) bool { return h.Seen })
-		if !seen || !c.codec.GoodbyeSpares {
+		if !seen || !c.codec.CleanCloseSkipsCount {
 			goodbye = append(goodbye, frame.New(frame.DISCONNECT))
 		}
 		// Hanging up gives the deliveries back too, so a failure here changes nothing.

@@ -3,6 +3,7 @@ package stomp
 import (
 	"errors"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"sync"
@@ -23,7 +24,7 @@ var (
 // consumer is one subscription. Its amounts are in the broker's unit of prefetch, messages or bytes.
 type consumer struct {
 	number   uint32
-	share    transport.Amount // of the window
+	share    message.Amount // of the window
 	prefetch int64
 	held     int64 // delivered and not acked
 	stuck    int64 // the part of held that is unreadable, and so stays
@@ -35,6 +36,13 @@ func (s *consumer) full() bool { return s.held >= s.prefetch }
 // spent reports whether the consumer will never get another message, and holds none of the window.
 func (s *consumer) spent() bool { return s.stuck >= s.prefetch && s.held == s.stuck }
 
+// unacked is a delivery that awaits its ack.
+type unacked struct {
+	consumer *consumer
+	ackID    string
+	size     int64
+}
+
 // consumers mirrors the broker's account of each subscription's prefetch.
 type consumers struct {
 	source atomic.Pointer[transport.Source]
@@ -42,7 +50,7 @@ type consumers struct {
 	vacancy chan struct{}
 
 	// burst belongs to the reader. So does sink, once source is set.
-	burst []transport.Delivery
+	burst transport.Burst
 	sink  transport.Sink
 
 	mu       sync.Mutex
@@ -50,7 +58,13 @@ type consumers struct {
 	template *frame.Frame
 	all      []*consumer // by number
 	active   []*consumer // one for each share of the window
-	unacked  map[transport.Tag]int64
+	unacked  map[transport.Tag]unacked
+	lastTag  transport.Tag
+	// heldBytes is the size of the deliveries that the caller holds, until their commit has ended.
+	heldBytes int64
+	refitter  *refitter
+	// refit is what the refitter last said. It becomes due only once the sink has all that was admitted.
+	refit transport.Refit
 }
 
 func subscriptionID(number uint32) string { return strconv.FormatUint(uint64(number), 10) }
@@ -71,7 +85,11 @@ func (cs *consumers) start(dialect *provider.STOMP, src transport.Source, sink t
 	if cs.source.Load() != nil {
 		return nil, errors.New("the connection is already subscribed")
 	}
-	cs.dialect, cs.template, cs.sink, cs.unacked = dialect, template, sink, map[transport.Tag]int64{}
+	cs.dialect, cs.template, cs.sink, cs.unacked = dialect, template, sink, map[transport.Tag]unacked{}
+	cs.lastTag = transport.Tag(rand.Uint64()) // so that another connection's tag is not taken for ours
+	cs.refitter = newRefitter(dialect, src)
+	cs.refit = cs.refitter.refit()
+	src.Window = fitWindow(dialect, src)
 	cs.source.Store(&src)
 
 	// A consumer needs a prefetch of at least one message.
@@ -83,20 +101,20 @@ func (cs *consumers) start(dialect *provider.STOMP, src transport.Source, sink t
 	frames := make([]*frame.Frame, count)
 	cs.active = make([]*consumer, count)
 	for i := range count {
-		share := transport.Amount{Messages: (messages + i) / count, Bytes: src.Window.Bytes / count}
+		share := message.Amount{Messages: (messages + i) / count, Bytes: src.Window.Bytes / count}
 		cs.active[i], frames[i] = cs.open(share)
 	}
 	return frames, nil
 }
 
-func (cs *consumers) open(share transport.Amount) (*consumer, *frame.Frame) {
+func (cs *consumers) open(share message.Amount) (*consumer, *frame.Frame) {
 	s := &consumer{number: uint32(len(cs.all)), share: share, prefetch: share.Messages}
 	id := subscriptionID(s.number)
 	if smallest := cs.dialect.SmallestFrame; smallest > 0 {
 		// Only this many bytes keep even the smallest messages within their count.
 		s.prefetch = max(min(share.Messages*(smallest+int64(len(id))), share.Bytes, math.MaxInt32), 1)
 	}
-	if most := cs.dialect.MostPrefetch; most > 0 {
+	if most := cs.dialect.MaxPrefetch; most > 0 {
 		s.prefetch = min(s.prefetch, most)
 	}
 	cs.all = append(cs.all, s)
@@ -142,53 +160,83 @@ func (cs *consumers) maxBody() int64 {
 	return src.MaxMessageBytes
 }
 
-// add charges a delivery to its consumer, and keeps it for the next flush.
-func (cs *consumers) add(d transport.Delivery) error {
+// cost is what a delivery of that size takes of a consumer's prefetch.
+func (cs *consumers) cost(size int64) int64 {
+	if cs.dialect.SmallestFrame > 0 {
+		return size
+	}
+	return 1
+}
+
+// add charges a delivery to its consumer, and keeps the delivery for the next flush.
+func (cs *consumers) add(d transport.Delivery, number uint32, ackID string) (admitted bool, err error) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	if uint64(d.Tag.Number) >= uint64(len(cs.all)) {
-		return errUnknownSubscription
+	if uint64(number) >= uint64(len(cs.all)) {
+		return false, errUnknownSubscription
 	}
-	s, cost := cs.all[d.Tag.Number], int64(1)
-	if cs.dialect.SmallestFrame > 0 {
-		cost = d.Size
-	}
-	s.held += cost
-	if d.Unreadable == nil {
-		cs.unacked[d.Tag] = cost
-	} else {
-		s.stuck += cost
+	s := cs.all[number]
+	s.held += cs.cost(d.Size)
+	cs.lastTag++
+	d.Tag = cs.lastTag
+	switch {
+	case d.Unreadable != nil:
+		s.stuck += cs.cost(d.Size)
 		cs.replaceIfSpent(s)
+	case cs.refitter.admit(d.Size, cs.heldBytes):
+		cs.unacked[d.Tag] = unacked{consumer: s, ackID: ackID, size: d.Size}
+		cs.heldBytes += d.Size
+	default:
+		return false, nil
 	}
-	d.Exhausts = !slices.ContainsFunc(cs.active, func(s *consumer) bool { return !s.full() })
-	cs.burst = append(cs.burst, d)
-	return nil
+	cs.burst.Deliveries = append(cs.burst.Deliveries, d)
+	cs.burst.WindowFull = cs.refit.Due || !slices.ContainsFunc(cs.active, func(s *consumer) bool { return !s.full() })
+	return true, nil
+}
+
+// askForRefit tells the sink that a delivery was turned away.
+func (cs *consumers) askForRefit() {
+	cs.flush()
+	cs.mu.Lock()
+	cs.refit = cs.refitter.refit()
+	cs.mu.Unlock()
+	cs.sink(transport.Burst{WindowFull: true})
 }
 
 func (cs *consumers) flush() {
-	if len(cs.burst) > 0 {
+	if len(cs.burst.Deliveries) > 0 {
 		cs.sink(cs.burst)
-		clear(cs.burst)
-		cs.burst = cs.burst[:0]
+		clear(cs.burst.Deliveries)
+		cs.burst = transport.Burst{Deliveries: cs.burst.Deliveries[:0]}
 	}
 }
 
 // release credits deliveries that are about to be acked. It must come before the ACK frames, which
 // make the broker send more. It also vets the tags: a broker would commit the rest around a bad one.
-func (cs *consumers) release(tags []transport.Tag) error {
+func (cs *consumers) release(tags []transport.Tag) ([]unacked, error) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	for _, tag := range tags {
-		cost, ok := cs.unacked[tag]
+	deliveries := make([]unacked, len(tags))
+	for i, tag := range tags {
+		d, ok := cs.unacked[tag]
 		if !ok {
-			return errUnknownDelivery
+			return nil, errUnknownDelivery
 		}
 		delete(cs.unacked, tag)
-		s := cs.all[tag.Number]
-		s.held -= cost
-		cs.replaceIfSpent(s)
+		d.consumer.held -= cs.cost(d.size)
+		cs.replaceIfSpent(d.consumer)
+		deliveries[i] = d
 	}
-	return nil
+	return deliveries, nil
+}
+
+// settled records that the commit of released deliveries has ended, so that the caller holds them no more.
+func (cs *consumers) settled(deliveries []unacked) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	for _, d := range deliveries {
+		cs.heldBytes -= d.size
+	}
 }
 
 // spare returns the UNSUBSCRIBE frames that give messages back without counting a delivery. That is
@@ -197,13 +245,13 @@ func (cs *consumers) spare(held []transport.Held) []*frame.Frame {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	src := cs.source.Load()
-	if src == nil || !cs.dialect.GoodbyeSpares || !competing(src) {
+	if src == nil || !cs.dialect.CleanCloseSkipsCount || !competing(src) {
 		return nil
 	}
 	harmless := make([]int64, len(cs.all))
 	for _, h := range held {
-		if cost, ok := cs.unacked[h.Tag]; ok && !h.Seen {
-			harmless[h.Tag.Number] += cost
+		if d, ok := cs.unacked[h.Tag]; ok && !h.Seen {
+			harmless[d.consumer.number] += cs.cost(d.size)
 		}
 	}
 	var frames []*frame.Frame

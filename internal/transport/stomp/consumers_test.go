@@ -25,7 +25,7 @@ func TestTheWindowIsSplit(t *testing.T) {
 		{asArtemis, "consumer-window-size", 1 << 40, 1 << 40, []string{"2147483647", "2147483647", "2147483647"}},
 	} {
 		c, p := connect(t, tc.broker, transport.Options{})
-		frames, _ := p.subscribe(c, transport.Source{Consumers: 3, Window: transport.Amount{Messages: tc.messages, Bytes: tc.bytes}})
+		frames, _ := p.subscribe(c, transport.Source{Consumers: 3, Window: message.Amount{Messages: tc.messages, Bytes: tc.bytes}})
 		var got []string
 		for _, f := range frames {
 			got = append(got, f.Header.Get(tc.header))
@@ -34,23 +34,23 @@ func TestTheWindowIsSplit(t *testing.T) {
 	}
 }
 
-func TestExhaustsWhenEveryConsumerIsFull(t *testing.T) {
+func TestTheWindowIsFullWhenEveryConsumerIsFull(t *testing.T) {
 	c, p := connect(t, asClassic, transport.Options{})
 	src := window(2)
 	src.Consumers = 2
 	_, deliveries := p.subscribe(c, src)
 	p.say(messageFrame("0", "1", "a") + messageFrame("1", "2", "b"))
 	first, second := next(t, deliveries), next(t, deliveries)
-	assert.Equal(t, []bool{false, true}, []bool{first.Exhausts, second.Exhausts})
+	assert.Equal(t, []bool{false, true}, []bool{first.fills, second.fills})
 
 	wait := p.commit(c, transport.Work{Acks: []transport.Tag{first.Tag, second.Tag}})
 	p.confirm(p.expect("ACK ACK")...)
 	require.NoError(t, wait())
 	p.say(messageFrame("0", "3", "c"))
-	assert.False(t, next(t, deliveries).Exhausts)
+	assert.False(t, next(t, deliveries).fills)
 }
 
-func TestExhaustsToTheByte(t *testing.T) {
+func TestTheWindowIsFullToTheByte(t *testing.T) {
 	sent := messageFrame("0", "1", "a")
 	for spare, want := range []bool{true, false} {
 		c, p := connect(t, asArtemis, transport.Options{})
@@ -58,7 +58,7 @@ func TestExhaustsToTheByte(t *testing.T) {
 		src.Window.Bytes = int64(len(sent) + spare)
 		_, deliveries := p.subscribe(c, src)
 		p.say(sent)
-		assert.Equal(t, want, next(t, deliveries).Exhausts)
+		assert.Equal(t, want, next(t, deliveries).fills)
 	}
 }
 
@@ -68,7 +68,7 @@ func TestASpentConsumerIsReplaced(t *testing.T) {
 	p.say(messageFrame("0", "1", "small") + messageFrame("0", "2", strings.Repeat("x", 1001)))
 	small, large := next(t, deliveries), next(t, deliveries)
 	require.ErrorContains(t, large.Unreadable, "max_message_bytes")
-	assert.True(t, large.Exhausts)
+	assert.True(t, large.fills)
 
 	// Until this ack the old consumer holds part of the window, so a new one would overfill it.
 	wait := p.commit(c, transport.Work{Acks: []transport.Tag{small.Tag}})
@@ -85,7 +85,7 @@ func TestASpentConsumerIsReplaced(t *testing.T) {
 
 	p.say(messageFrame("1", "3", "behind"))
 	assert.Equal(t, "behind", string(next(t, deliveries).Message.Body.Data))
-	assert.ErrorIs(t, c.Commit(t.Context(), transport.Work{Acks: []transport.Tag{large.Tag}}), errUnknownDelivery)
+	assert.ErrorIs(t, c.Commit(t.Context(), transport.Work{Acks: []transport.Tag{large.Tag}}).Err, errUnknownDelivery)
 }
 
 func TestASpentConsumerThatCannotBeReplacedFails(t *testing.T) {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
 )
 
 // defaultIdleTimeout applies when the options give none: brokers drop a client that never beats.
@@ -45,12 +46,12 @@ func Dial(ctx context.Context, opts transport.Options) (transport.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	socket, err := opts.Socket(ctx)
+	netConn, err := socket.Dial(ctx, opts.Address, opts.TLS)
 	if err != nil {
 		return nil, err
 	}
 
-	c := newConn(socket, opts)
+	c := newConn(netConn, opts)
 	stop := context.AfterFunc(ctx, func() { c.fail(ctx.Err()) })
 	beats, err := c.handshake(hello)
 	if !stop() {
@@ -129,7 +130,7 @@ func (c *conn) handshake(hello []byte) (heartBeats, error) {
 	switch {
 	case errors.Is(err, errNotAFrame), err == nil && f.command != frame.CONNECTED && f.command != frame.ERROR:
 		return heartBeats{}, fmt.Errorf("%w: the answer was not STOMP; check the URL's scheme and port, and whether it needs TLS", transport.ErrWrongProtocol)
-	case transport.HungUp(err):
+	case socket.HungUp(err):
 		return heartBeats{}, fmt.Errorf("%w; check that the port speaks STOMP, and whether it needs TLS", transport.ErrHungUp)
 	case err != nil:
 		return heartBeats{}, err
@@ -148,11 +149,10 @@ func (c *conn) handshake(hello []byte) (heartBeats, error) {
 	_, release, _ := strings.Cut(server, "/")
 	release, _, _ = strings.Cut(release, " ")
 
-	c.broker = transport.Broker{Provider: p, Dialect: &p.STOMP.Dialect, Protocol: "STOMP " + version, Version: release, SmallestMessage: p.STOMP.SmallestFrame, Untyped: true}
+	c.broker = transport.Broker{Provider: p, Capabilities: p.STOMP.Capabilities, Protocol: "STOMP " + version, Version: release, Untyped: true}
 	c.broker.Contradicted = provider.DetectSTOMP(server).Contradicts(p)
 	c.codec = codec{STOMP: p.STOMP, title: p.Title, v11: version == "1.1", own: c.own}
 	c.reader.keepCR, c.reader.endsWithNewline = c.codec.v11, p.STOMP.EndsWithNewline
-	c.broker.CountsOnlyMessages = p.STOMP.SmallestFrame == 0
 	return negotiateBeats(f.get(frame.HeartBeat), c.opts.IdleTimeout), nil
 }
 

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
-	amqpcodec "github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
 // This file is for brokers whose messages are not JMS messages, so that fields have other names and

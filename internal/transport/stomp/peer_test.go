@@ -117,14 +117,20 @@ func (p *peer) refuse(f *frame.Frame, reason, body string) {
 	p.say("ERROR\nreceipt-id:" + f.Header.Get("receipt") + "\nmessage:" + reason + "\n\n" + body + "\x00\n")
 }
 
+// arrival is a delivery, and whether the window was full after it.
+type arrival struct {
+	transport.Delivery
+	fills bool
+}
+
 // subscribe returns the SUBSCRIBE frames, and the deliveries to come.
-func (p *peer) subscribe(c transport.Conn, src transport.Source) ([]*frame.Frame, <-chan transport.Delivery) {
+func (p *peer) subscribe(c transport.Conn, src transport.Source) ([]*frame.Frame, <-chan arrival) {
 	src.Destination, src.Consumers = cmp.Or(src.Destination, orders), max(src.Consumers, 1)
-	deliveries := make(chan transport.Delivery, 100)
+	deliveries := make(chan arrival, 100)
 	wait := start(p.t, func() error {
-		return c.Subscribe(p.t.Context(), src, func(burst []transport.Delivery) {
-			for _, d := range burst {
-				deliveries <- d
+		return c.Subscribe(p.t.Context(), src, func(burst transport.Burst) {
+			for i, d := range burst.Deliveries {
+				deliveries <- arrival{d, burst.WindowFull && i == len(burst.Deliveries)-1}
 			}
 		})
 	})
@@ -135,7 +141,7 @@ func (p *peer) subscribe(c transport.Conn, src transport.Source) ([]*frame.Frame
 }
 
 func (p *peer) commit(c transport.Conn, work transport.Work) (wait func() error) {
-	return start(p.t, func() error { return c.Commit(p.t.Context(), work) })
+	return start(p.t, func() error { return c.Commit(p.t.Context(), work).Err })
 }
 
 func messageFrame(subscription, number, body string) string {
@@ -151,7 +157,7 @@ func holding(t *testing.T, connected string) (transport.Conn, *peer, []transport
 }
 
 func window(messages int64) transport.Source {
-	return transport.Source{Window: transport.Amount{Messages: messages, Bytes: 1 << 20}, MaxMessageBytes: 1000}
+	return transport.Source{Window: message.Amount{Messages: messages, Bytes: 1 << 20}, MaxMessageBytes: 1000}
 }
 
 func texts(bodies ...string) (messages []*message.Message) {

@@ -37,6 +37,6 @@ func TestALiveBrokerMayHoldBackASendButNotACommit(t *testing.T) {
 	p.confirm(sent...)
 	p.expect("COMMIT")
 	err := wait()
-	assert.ErrorIs(t, err, transport.ErrInDoubt)
+	assert.ErrorContains(t, err, "in doubt")
 	assert.ErrorContains(t, err, "no answer")
 }

@@ -13,8 +13,8 @@ import (
 // writeSize is the most that one write takes, so that its deadline measures a stall and not a body's size.
 const writeSize = 64 << 10
 
-// socket fails a read or a write that makes no progress for the idle timeout.
-type socket struct {
+// idleSocket fails a read or a write that makes no progress for the idle timeout.
+type idleSocket struct {
 	conn net.Conn
 	idle time.Duration
 	// beforeRead runs when the reader has used all that it had, and may have to wait.
@@ -22,7 +22,7 @@ type socket struct {
 	received   atomic.Int64 // bytes
 }
 
-func (s *socket) Read(p []byte) (int, error) {
+func (s *idleSocket) Read(p []byte) (int, error) {
 	s.beforeRead()
 	if err := s.conn.SetReadDeadline(time.Now().Add(s.idle)); err != nil {
 		return 0, err
@@ -35,7 +35,7 @@ func (s *socket) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (s *socket) Write(p []byte) (int, error) {
+func (s *idleSocket) Write(p []byte) (int, error) {
 	written := 0
 	for written < len(p) {
 		if err := s.conn.SetWriteDeadline(time.Now().Add(s.idle)); err != nil {
@@ -54,7 +54,7 @@ func (s *socket) Write(p []byte) (int, error) {
 }
 
 // close never waits. Closing a TLS connection itself would first write to a peer that may not be reading.
-func (s *socket) close() {
+func (s *idleSocket) close() {
 	conn := s.conn
 	if secure, ok := conn.(*tls.Conn); ok {
 		conn = secure.NetConn()

@@ -59,8 +59,16 @@ func (c *conn) subscribeFrame(dest message.Destination, ackMode string) (*frame.
 	return f, nil
 }
 
+func (c *conn) Window(src transport.Source) message.Amount { return fitWindow(c.codec.STOMP, src) }
+
+func (c *conn) Refit() transport.Refit {
+	c.consumers.mu.Lock()
+	defer c.consumers.mu.Unlock()
+	return c.consumers.refit
+}
+
 // Allow does nothing: STOMP has no credit, and the prefetch holds the window.
-func (c *conn) Allow(transport.Amount) {}
+func (c *conn) Allow(message.Amount) {}
 
 func (c *conn) Probe(ctx context.Context) error {
 	if src := c.consumers.source.Load(); src != nil && src.Browse {
@@ -109,18 +117,22 @@ func (c *conn) deliver(f *inbound) error {
 	if c.codec.v11 || c.codec.AckByMessageID {
 		ackHeader = frame.MessageId
 	}
-	d := transport.Delivery{Tag: transport.Tag{Number: uint32(number), Text: f.get(ackHeader)}, Size: f.size}
+	d, ackID := transport.Delivery{Size: f.size}, f.get(ackHeader)
 	d.Message, d.Unreadable = c.codec.decode(f, src.Destination)
-	if d.Unreadable == nil && d.Tag.Text == "" {
+	if d.Unreadable == nil && ackID == "" {
 		d.Unreadable = fmt.Errorf("it has no %s header, so it could never be acked", ackHeader)
 	}
 	if d.Unreadable != nil && d.Message.ID.IsZero() {
 		d.Unreadable = fmt.Errorf("%w (the broker calls it %.100q)", d.Unreadable, f.get(frame.MessageId))
 	}
-	if err := c.consumers.add(d); err != nil || d.Unreadable == nil {
+	switch admitted, err := c.consumers.add(d, uint32(number), ackID); {
+	case err != nil:
 		return err
+	case !admitted:
+		c.consumers.askForRefit()
+	case d.Unreadable != nil:
+		c.consumers.flush() // so that the message is reported even if it ends the connection
+		c.failIfBlocked()
 	}
-	c.consumers.flush() // so that the message is reported even if it ends the connection
-	c.failIfBlocked()
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-stomp/stomp/v3/frame"
 
+	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -27,7 +28,7 @@ func (c *conn) describeSource(f *frame.Frame, src transport.Source) {
 
 func (c *conn) nameSubscription(f *frame.Frame, s transport.Subscription) {
 	switch {
-	case s.Name != "" && c.codec.Topics.NamedQueues:
+	case s.Name != "" && c.broker.Topics.NamedQueues:
 		f.Header.Add(c.codec.SubscriptionHeader, s.Name)
 		// It is auto-delete that ends the queue with its last consumer: RabbitMQ refuses a transient one.
 		f.Header.Add("durable", "true")
@@ -39,10 +40,10 @@ func (c *conn) nameSubscription(f *frame.Frame, s transport.Subscription) {
 
 // Unsubscribe sends the only UNSUBSCRIBE frame that names a subscription, and so deletes it.
 func (c *conn) Unsubscribe(ctx context.Context, src transport.Source) error {
-	if c.codec.Topics.NamedQueues {
+	if c.broker.Topics.NamedQueues {
 		// Such a queue can be deleted only through a consumer of it.
-		src.Consumers, src.Window = 1, transport.Amount{Messages: 1, Bytes: 1}
-		if err := c.Subscribe(ctx, src, func([]transport.Delivery) {}); err != nil {
+		src.Consumers, src.Window = 1, message.Amount{Messages: 1, Bytes: 1}
+		if err := c.Subscribe(ctx, src, func(transport.Burst) {}); err != nil {
 			return err
 		}
 	}

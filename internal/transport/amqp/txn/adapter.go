@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
 )
 
 // MaxFrameSize is the largest frame that we accept, and so what we must advertise.
@@ -53,14 +54,14 @@ type peer struct {
 }
 
 // New wraps a socket. Deliveries go to receive, on go-amqp's reader, as many at once as have arrived.
-func New(socket net.Conn, options transport.Options, receive func([]Incoming)) *Adapter {
+func New(conn net.Conn, options transport.Options, receive func([]Incoming)) *Adapter {
 	a := &Adapter{
-		Conn: socket, options: options, receive: receive,
+		Conn: conn, options: options, receive: receive,
 		wakeWriter: make(chan struct{}, 1), writerDone: make(chan struct{}), done: make(chan struct{}),
 		links: map[string]*Link{}, attached: map[uint32]*Link{},
 		session: session{unsettled: map[uint32]receipt{}},
 	}
-	a.in = bufio.NewReaderSize(idleReader{socket, options.IdleTimeout}, 4*MaxFrameSize)
+	a.in = bufio.NewReaderSize(idleReader{conn, options.IdleTimeout}, 4*MaxFrameSize)
 	go a.writeLoop()
 	return a
 }
@@ -89,7 +90,7 @@ func (a *Adapter) Fail(cause error) error {
 	err := a.err
 	a.mu.Unlock()
 	if first {
-		_ = transport.CloseSocket(a.Conn)
+		_ = socket.Close(a.Conn)
 	}
 	return err
 }

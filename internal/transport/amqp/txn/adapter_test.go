@@ -13,8 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
 // Part 4, section 4.4.1, and part 2, section 2.6.14.
@@ -27,18 +28,18 @@ func TestEveryFrameOfALargeSendFitsAndNamesTheTransaction(t *testing.T) {
 
 	var got []byte
 	for more := true; more; {
-		f := r.hear(codec.Transfer)
+		f := r.hear(amqpcodec.Transfer)
 		assert.LessOrEqual(t, len(f.raw), 512)
-		assert.Equal(t, codec.Compose(codec.TransactionalState, txn.field()), f.fields[7])
+		assert.Equal(t, amqpcodec.Compose(amqpcodec.TransactionalState, txn.field()), f.fields[7])
 		got, more = append(got, f.payload...), f.fields[transferMore].Bool()
 	}
 	assert.Equal(t, payload, got)
 }
 
 func TestOnlyAcceptedCountsAsSent(t *testing.T) {
-	rejected := codec.Compose(codec.Rejected, codec.Compose(codec.Error, text("amqp:not-found"), text("no hunter2\nstack trace")))
+	rejected := amqpcodec.Compose(amqpcodec.Rejected, amqpcodec.Compose(amqpcodec.Error, text("amqp:not-found"), text("no hunter2\nstack trace")))
 	symbolic := slices.Concat([]byte{0}, text("amqp:accepted:list"), []byte{0x45})
-	for want, state := range map[string]codec.Field{
+	for want, state := range map[string]amqpcodec.Field{
 		"":                        ID("t").state(symbolic),
 		"no *** (amqp:not-found)": ID("t").state(rejected),
 		errNotTaken.Error():       released,
@@ -50,7 +51,7 @@ func TestOnlyAcceptedCountsAsSent(t *testing.T) {
 		for i := range 2 {
 			require.NoError(t, r.Send(t.Context(), link, []byte("m"), nil, receipts, i))
 		}
-		r.say(codec.Disposition, yes, uintField(math.MaxUint32), uintField(0), yes, state)
+		r.say(amqpcodec.Disposition, yes, uintField(math.MaxUint32), uintField(0), yes, state)
 		require.NoError(t, r.Await(t.Context(), receipts))
 		for _, outcome := range receipts.Outcomes {
 			if want == "" {
@@ -66,7 +67,7 @@ func TestADetachedSenderFailsItsSendsAlone(t *testing.T) {
 	r := newRig(t)
 	link, receipts := r.attach(0, Sender, 0), &Receipts{Outcomes: make([]Outcome, 1)}
 	require.NoError(t, r.Send(t.Context(), link, []byte("m"), nil, receipts, 0))
-	r.say(codec.Detach, uintField(0), yes, codec.Compose(codec.Error, text("amqp:resource-deleted")))
+	r.say(amqpcodec.Detach, uintField(0), yes, amqpcodec.Compose(amqpcodec.Error, text("amqp:resource-deleted")))
 	require.NoError(t, r.Await(t.Context(), receipts))
 	assert.EqualError(t, receipts.Outcomes[0].Err, "amqp:resource-deleted")
 	assert.NoError(t, r.Err())
@@ -75,7 +76,7 @@ func TestADetachedSenderFailsItsSendsAlone(t *testing.T) {
 func TestGivingUpOnASendEndsTheConnection(t *testing.T) {
 	r := newRig(t)
 	link := r.attach(0, Sender, 0)
-	r.say(codec.Flow, uintField(0), uintField(1000), nil, nil, uintField(0), uintField(0), uintField(0))
+	r.say(amqpcodec.Flow, uintField(0), uintField(1000), nil, nil, uintField(0), uintField(0), uintField(0))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	assert.ErrorIs(t, r.Send(ctx, link, []byte("m"), nil, &Receipts{Outcomes: make([]Outcome, 1)}, 0), context.Canceled)
@@ -87,7 +88,7 @@ func TestAcksAreRangesThatNeitherBridgeAGapNorWrap(t *testing.T) {
 	r.Accept([]uint32{4, 0, math.MaxUint32, 1, 3, math.MaxUint32 - 1}, ID("t"))
 	r.Flush()
 	for _, want := range [][2]uint32{{0, 1}, {3, 4}, {math.MaxUint32 - 1, math.MaxUint32}} {
-		f := r.hear(codec.Disposition).fields
+		f := r.hear(amqpcodec.Disposition).fields
 		assert.Equal(t, want, [2]uint32{f[1].Uint32(), f[2].Uint32()})
 		assert.True(t, f[3].Bool(), "settled")
 		assert.Equal(t, ID("t").state(accepted), f[4])
@@ -110,8 +111,8 @@ func TestCreditIsSharedAndTheSessionWindowBoundsBytes(t *testing.T) {
 	r := newRig(t)
 	r.attach(0, Receiver, 100)
 	r.attach(1, Receiver, 100)
-	r.Allow(transport.Amount{Messages: 8, Bytes: 3 * MaxFrameSize})
-	first, second := r.hear(codec.Flow).fields, r.hear(codec.Flow).fields
+	r.Allow(message.Amount{Messages: 8, Bytes: 3 * MaxFrameSize})
+	first, second := r.hear(amqpcodec.Flow).fields, r.hear(amqpcodec.Flow).fields
 	assert.EqualValues(t, 8, first[6].Int()+second[6].Int())
 	assert.Positive(t, second[6].Int())
 	assert.EqualValues(t, 3, second[1].Int())
@@ -124,17 +125,17 @@ func TestIdleReceiversNeverStarveABusyOne(t *testing.T) {
 		r.attach(1+handle, Receiver, MaxFrameSize)
 	}
 	go func() { _, _ = io.Copy(io.Discard, r.written) }()
-	var received transport.Amount
+	var received message.Amount
 	for id := range uint32(90) {
 		// Each message commits at once, and half way they grow a thousandfold.
-		r.Allow(transport.Amount{Messages: received.Messages + 9, Bytes: received.Bytes + 40_000})
+		r.Allow(message.Amount{Messages: received.Messages + 9, Bytes: received.Bytes + 40_000})
 		r.mu.Lock()
 		credit := busy.credit
 		r.mu.Unlock()
 		require.Positive(t, credit, "before message %d", id)
 		body := strings.Repeat("x", 20+int(id/45)*20_000)
 		r.transfer(0, id, body, false)
-		received = transport.Amount{Messages: received.Messages + 1, Bytes: received.Bytes + int64(len(body))}
+		received = message.Amount{Messages: received.Messages + 1, Bytes: received.Bytes + int64(len(body))}
 	}
 }
 
@@ -144,15 +145,15 @@ func TestADrainThatBeginsWithoutCreditEnds(t *testing.T) {
 		r, handedOn := newRig(t), make(chan struct{})
 		r.receive = func([]Incoming) { <-handedOn }
 		link := r.attach(0, Receiver, 100)
-		r.Allow(transport.Amount{Messages: 1, Bytes: 100})
-		r.hear(codec.Flow)
+		r.Allow(message.Amount{Messages: 1, Bytes: 100})
+		r.hear(amqpcodec.Flow)
 		go r.transfer(0, 0, "the last", false)
 		synctest.Wait()
 
 		drained := make(chan error, 1)
 		go func() { drained <- r.Drain(t.Context()) }()
 		synctest.Wait()
-		r.Allow(transport.Amount{Messages: 2, Bytes: 200})
+		r.Allow(message.Amount{Messages: 2, Bytes: 200})
 		close(handedOn)
 		synctest.Wait()
 		require.Len(t, drained, 1)
@@ -165,14 +166,14 @@ func TestAnIgnoredDrainIsRepeated(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		r.attach(0, Receiver, 100)
-		r.Allow(transport.Amount{Messages: 5, Bytes: 100})
-		r.hear(codec.Flow)
+		r.Allow(message.Amount{Messages: 5, Bytes: 100})
+		r.hear(amqpcodec.Flow)
 		drained := make(chan error, 1)
 		go func() { drained <- r.Drain(t.Context()) }()
 		for range 3 {
-			assert.True(t, r.hear(codec.Flow).fields[8].Bool(), "drain")
+			assert.True(t, r.hear(amqpcodec.Flow).fields[8].Bool(), "drain")
 		}
-		r.say(codec.Flow, uintField(0), uintField(1000), nil, nil, uintField(0), uintField(5), uintField(0))
+		r.say(amqpcodec.Flow, uintField(0), uintField(1000), nil, nil, uintField(0), uintField(5), uintField(0))
 		assert.NoError(t, <-drained)
 	})
 }
@@ -181,9 +182,9 @@ func TestFaultsEndTheConnectionWithTheirCause(t *testing.T) {
 	for want, raw := range map[string][]byte{
 		"past the agreed limit":       {0x7f, 0xff, 0xff, 0xff, 2, 0, 0, 0},
 		"malformed":                   {0, 0, 0, 9, 2, 0, 0, 0, 0xd0},
-		"not attached":                encodeFrame(codec.Transfer, nil, uintField(9), uintField(0)),
-		"closed the consumer: gone":   encodeFrame(codec.Detach, nil, uintField(0), nil, codec.Compose(codec.Error, text("gone"))),
-		"closed the connection: down": encodeFrame(codec.Close, nil, codec.Compose(codec.Error, text("down"))),
+		"not attached":                encodeFrame(amqpcodec.Transfer, nil, uintField(9), uintField(0)),
+		"closed the consumer: gone":   encodeFrame(amqpcodec.Detach, nil, uintField(0), nil, amqpcodec.Compose(amqpcodec.Error, text("gone"))),
+		"closed the connection: down": encodeFrame(amqpcodec.Close, nil, amqpcodec.Compose(amqpcodec.Error, text("down"))),
 	} {
 		r := newRig(t)
 		r.attach(0, Receiver, 100)
@@ -198,19 +199,19 @@ func TestFaultsEndTheConnectionWithTheirCause(t *testing.T) {
 }
 
 func FuzzAdapter(f *testing.F) {
-	f.Add(encodeFrame(codec.Transfer, []byte("body"), uintField(0), uintField(1), nil, nil, nil, yes))
-	f.Add(encodeFrame(codec.Disposition, nil, yes, uintField(0), uintField(math.MaxUint32), nil, codec.Compose(codec.Declared, ID("t").field())))
-	f.Add(encodeFrame(codec.Flow, nil, nil, uintField(math.MaxUint32), nil, nil, uintField(0), uintField(5), nil, nil, yes, yes))
-	f.Add(encodeFrame(codec.Open, nil, nil, nil, uintField(0), nil, nil, nil, nil, desiredCapabilities))
-	f.Add(encodeFrame(codec.Attach, nil, text("a"), uintField(0), nil, nil, nil, codec.Compose(codec.Source)))
-	f.Add(encodeFrame(codec.Detach, nil, uintField(1)))
+	f.Add(encodeFrame(amqpcodec.Transfer, []byte("body"), uintField(0), uintField(1), nil, nil, nil, yes))
+	f.Add(encodeFrame(amqpcodec.Disposition, nil, yes, uintField(0), uintField(math.MaxUint32), nil, amqpcodec.Compose(amqpcodec.Declared, ID("t").field())))
+	f.Add(encodeFrame(amqpcodec.Flow, nil, nil, uintField(math.MaxUint32), nil, nil, uintField(0), uintField(5), nil, nil, yes, yes))
+	f.Add(encodeFrame(amqpcodec.Open, nil, nil, nil, uintField(0), nil, nil, nil, nil, desiredCapabilities))
+	f.Add(encodeFrame(amqpcodec.Attach, nil, text("a"), uintField(0), nil, nil, nil, amqpcodec.Compose(amqpcodec.Source)))
+	f.Add(encodeFrame(amqpcodec.Detach, nil, uintField(1)))
 	f.Add([]byte{0, 0, 0, 16, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0})
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		r := newRig(t)
 		r.attach(0, Receiver, 64)
 		sender, receipts := r.attach(1, Sender, 0), &Receipts{Outcomes: make([]Outcome, 1)}
 		go func() { _, _ = io.Copy(io.Discard, r.written) }()
-		r.Allow(transport.Amount{Messages: 10, Bytes: 1000})
+		r.Allow(message.Amount{Messages: 10, Bytes: 1000})
 		require.NoError(t, r.Send(t.Context(), sender, []byte("m"), nil, receipts, 0))
 
 		r.sayRaw(stream)

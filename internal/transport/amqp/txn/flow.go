@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/benthos-jms/benthos-jms/internal/transport"
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
 // session is the flow control of part 2, section 2.5.6. Its ids count frames, and wrap around.
@@ -22,11 +22,11 @@ type session struct {
 	unsettled    map[uint32]receipt // our sends, by delivery id
 
 	receivers []*Link
-	received  transport.Amount
+	received  message.Amount
 	delivered int64 // of the messages received, those handed on
-	allowed   transport.Amount
-	excused   transport.Amount // received, but outside the caller's window
-	typical   int64            // a moving average of recent sizes, 0 before the first
+	allowed   message.Amount
+	excused   message.Amount // received, but outside the caller's window
+	typical   int64          // a moving average of recent sizes, 0 before the first
 	stopped   bool
 }
 
@@ -39,7 +39,7 @@ const (
 // ahead gives how far end is past from, in serial number arithmetic, or 0 if it is behind.
 func ahead(end, from uint32) uint32 { return uint32(max(0, int32(end-from))) }
 
-func window(f codec.Field) uint32 { return min(f.Uint32(), maxWindow) }
+func window(f amqpcodec.Field) uint32 { return min(f.Uint32(), maxWindow) }
 
 func (s *session) onBegin(f *fields) {
 	s.nextIncoming = f[1].Uint32()
@@ -74,7 +74,7 @@ func (a *Adapter) onFlow(f *fields) error {
 // sendFlow tells the broker the state of the session, and of the link unless that is nil.
 func (a *Adapter) sendFlow(link *Link) {
 	s, out := &a.session, &a.out
-	f := out.begin(codec.Flow)
+	f := out.begin(amqpcodec.Flow)
 	out.Uint(s.nextIncoming)
 	out.Uint(ahead(s.incomingEnd, s.nextIncoming))
 	out.Uint(s.nextOutgoing)
@@ -91,11 +91,11 @@ func (a *Adapter) sendFlow(link *Link) {
 }
 
 // Allow raises the totals that the broker may deliver.
-func (a *Adapter) Allow(total transport.Amount) {
+func (a *Adapter) Allow(total message.Amount) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	s := &a.session
-	s.allowed = transport.Amount{Messages: max(s.allowed.Messages, total.Messages), Bytes: max(s.allowed.Bytes, total.Bytes)}
+	s.allowed = message.Amount{Messages: max(s.allowed.Messages, total.Messages), Bytes: max(s.allowed.Bytes, total.Bytes)}
 	a.grant()
 }
 

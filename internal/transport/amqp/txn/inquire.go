@@ -3,7 +3,7 @@ package txn
 import (
 	"context"
 
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
 // Terminus is what the broker says of a source.
@@ -26,13 +26,15 @@ const (
 	SelectorFilter = 0x0000468C_00000004
 )
 
-func symbol(name string) codec.Field { return codec.Encode(func(w *codec.Writer) { w.Symbol(name) }) }
+func symbol(name string) amqpcodec.Field {
+	return amqpcodec.Encode(func(w *amqpcodec.Writer) { w.Symbol(name) })
+}
 
-func readTerminus(source codec.Field) Terminus {
-	var f [sourceFieldCount]codec.Field
+func readTerminus(source amqpcodec.Field) Terminus {
+	var f [sourceFieldCount]amqpcodec.Field
 	_, _ = source.Composite(f[:]) // what we cannot read, the broker has not confirmed
 	t := Terminus{Address: f[sourceAddress].String(), Copies: f[sourceMode].String() == "copy"}
-	_ = f[sourceFilter].Pairs(func(key, filter codec.Field) error {
+	_ = f[sourceFilter].Pairs(func(key, filter amqpcodec.Field) error {
 		switch kind, text := filter.Described(); {
 		case kind == SelectorFilter || key.String() == "jms-selector":
 			t.Selector = text.String()
@@ -78,7 +80,7 @@ func (a *Adapter) Inquire(ctx context.Context, q Inquiry) (Terminus, error) {
 	}
 
 	refusal := link.ended
-	f := a.out.begin(codec.Detach)
+	f := a.out.begin(amqpcodec.Detach)
 	a.out.Uint(link.handle)
 	a.out.Bool(q.Close || !link.open && link.closed)
 	a.out.end(f, nil)
@@ -97,20 +99,20 @@ func (a *Adapter) Inquire(ctx context.Context, q Inquiry) (Terminus, error) {
 
 func (a *Adapter) sendInquiry(link *Link, q Inquiry) {
 	var attach fields
-	attach[attachName] = codec.Encode(func(w *codec.Writer) { w.String(q.Name) })
+	attach[attachName] = amqpcodec.Encode(func(w *amqpcodec.Writer) { w.String(q.Name) })
 	attach[attachHandle] = uintField(link.handle)
-	attach[attachRole] = codec.Encode(func(w *codec.Writer) { w.Bool(true) })
-	attach[attachTarget] = codec.Compose(codec.Target)
+	attach[attachRole] = amqpcodec.Encode(func(w *amqpcodec.Writer) { w.Bool(true) })
+	attach[attachTarget] = amqpcodec.Compose(amqpcodec.Target)
 	if q.Address != "" {
-		var source [sourceFieldCount]codec.Field
-		source[sourceAddress] = codec.Encode(func(w *codec.Writer) { w.String(q.Address) })
+		var source [sourceFieldCount]amqpcodec.Field
+		source[sourceAddress] = amqpcodec.Encode(func(w *amqpcodec.Writer) { w.String(q.Address) })
 		source[sourceExpiry], source[sourceCapabilities] = symbol("never"), symbol("topic")
-		attach[attachSource] = codec.Compose(codec.Source, source[:]...)
+		attach[attachSource] = amqpcodec.Compose(amqpcodec.Source, source[:]...)
 	}
 	if len(q.Desires) > 0 {
-		attach[attachDesires] = codec.Encode(func(w *codec.Writer) { w.Symbols(q.Desires...) })
+		attach[attachDesires] = amqpcodec.Encode(func(w *amqpcodec.Writer) { w.Symbols(q.Desires...) })
 	}
-	f := a.out.begin(codec.Attach)
+	f := a.out.begin(amqpcodec.Attach)
 	for _, field := range attach {
 		a.out.Field(field)
 	}
@@ -121,16 +123,16 @@ func (a *Adapter) sendInquiry(link *Link, q Inquiry) {
 func (a *Adapter) inquiring(f *frame) bool {
 	var link *Link
 	switch f.kind {
-	case codec.Attach:
+	case amqpcodec.Attach:
 		link = a.links[f.fields[attachName].String()]
-	case codec.Detach:
+	case amqpcodec.Detach:
 		link = a.attached[f.fields[0].Uint32()]
 	}
 	return link != nil && link.role == inquirer
 }
 
 func (a *Adapter) onInquiry(f *frame) error {
-	if f.kind == codec.Attach {
+	if f.kind == amqpcodec.Attach {
 		link := a.links[f.fields[attachName].String()]
 		a.attached[f.fields[attachHandle].Uint32()] = link
 		link.open, link.source = !f.fields[attachSource].IsNull(), readTerminus(f.fields[attachSource])

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
 // Role says what a link is for.
@@ -63,11 +63,11 @@ func (e *RemoteError) Error() string {
 	return fmt.Sprintf("%s (%s)", e.Description, e.Condition)
 }
 
-func (a *Adapter) remoteError(field codec.Field) *RemoteError {
-	var f [3]codec.Field
+func (a *Adapter) remoteError(field amqpcodec.Field) *RemoteError {
+	var f [3]amqpcodec.Field
 	_, _ = field.Composite(f[:]) // an error that we cannot read is still an error
 	description := f[1].String()
-	_ = f[2].Pairs(func(key, value codec.Field) error {
+	_ = f[2].Pairs(func(key, value amqpcodec.Field) error {
 		if key.String() == "invalid-field" {
 			description = strings.TrimSuffix("invalid "+value.String()+": "+description, ": ")
 		}
@@ -113,16 +113,16 @@ const (
 )
 
 var (
-	allOutcomes = codec.Encode(func(w *codec.Writer) {
+	allOutcomes = amqpcodec.Encode(func(w *amqpcodec.Writer) {
 		w.Symbols("amqp:accepted:list", "amqp:rejected:list", "amqp:released:list", "amqp:modified:list")
 	})
-	coordinatorTarget = codec.Compose(codec.Coordinator, codec.Encode(func(w *codec.Writer) {
+	coordinatorTarget = amqpcodec.Compose(amqpcodec.Coordinator, amqpcodec.Encode(func(w *amqpcodec.Writer) {
 		w.Symbols("amqp:local-transactions")
 	}))
-	deleteOnClose = codec.Encode(func(w *codec.Writer) {
+	deleteOnClose = amqpcodec.Encode(func(w *amqpcodec.Writer) {
 		defer w.End(w.Map())
 		w.Symbol("lifetime-policy")
-		w.Field(codec.Compose(codec.DeleteOnClose))
+		w.Field(amqpcodec.Compose(amqpcodec.DeleteOnClose))
 	})
 )
 
@@ -133,7 +133,7 @@ func (a *Adapter) beforeAttach(f *fields) error {
 	}
 	link.handle = f[attachHandle].Uint32()
 
-	source, target := make([]codec.Field, sourceFieldCount), make([]codec.Field, targetFieldCount)
+	source, target := make([]amqpcodec.Field, sourceFieldCount), make([]amqpcodec.Field, targetFieldCount)
 	_, sourceErr := f[attachSource].Composite(source)
 	_, targetErr := f[attachTarget].Composite(target)
 	// Without the list of outcomes, a broker may answer a refused send by closing the link.
@@ -148,9 +148,9 @@ func (a *Adapter) beforeAttach(f *fields) error {
 		f[attachTarget] = coordinatorTarget
 	case target[terminusDynamic].Bool():
 		target[terminusNodeProperties] = deleteOnClose
-		f[attachTarget] = codec.Compose(codec.Target, target...)
+		f[attachTarget] = amqpcodec.Compose(amqpcodec.Target, target...)
 	}
-	f[attachSource] = codec.Compose(codec.Source, source...)
+	f[attachSource] = amqpcodec.Compose(amqpcodec.Source, source...)
 	return errors.Join(sourceErr, targetErr)
 }
 
@@ -170,14 +170,14 @@ func (a *Adapter) onAttach(f *fields) bool {
 		return false
 	}
 	link.open, link.maxMessageSize, link.offers = !f[attachTarget].IsNull(), f[attachMaxSize].Int(), f[attachOffers].Symbols()
-	var target [targetFieldCount]codec.Field
-	if kind, _ := f[attachTarget].Composite(target[:]); kind == codec.Target {
+	var target [targetFieldCount]amqpcodec.Field
+	if kind, _ := f[attachTarget].Composite(target[:]); kind == amqpcodec.Target {
 		link.offers = append(link.offers, target[targetCapabilities].Symbols()...)
 	}
 	if link.role != Coordinator || !link.open {
 		return false
 	}
-	f[attachTarget] = codec.Compose(codec.Target) // go-amqp cannot decode a coordinator
+	f[attachTarget] = amqpcodec.Compose(amqpcodec.Target) // go-amqp cannot decode a coordinator
 	return true
 }
 

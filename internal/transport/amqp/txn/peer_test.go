@@ -12,7 +12,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/benthos-jms/benthos-jms/internal/transport"
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -28,12 +28,14 @@ type rig struct {
 
 const protocolHeader = "AMQP\x00\x01\x00\x00"
 
-var yes = codec.Encode(func(w *codec.Writer) { w.Bool(true) })
+var yes = amqpcodec.Encode(func(w *amqpcodec.Writer) { w.Bool(true) })
 
-func text(s string) codec.Field { return codec.Encode(func(w *codec.Writer) { w.Symbol(s) }) }
+func text(s string) amqpcodec.Field {
+	return amqpcodec.Encode(func(w *amqpcodec.Writer) { w.Symbol(s) })
+}
 
-func encodeFrame(kind codec.Descriptor, payload []byte, fields ...codec.Field) []byte {
-	raw := append(append([]byte{0, 0, 0, 0, 2, 0, 0, 0}, codec.Compose(kind, fields...)...), payload...)
+func encodeFrame(kind amqpcodec.Descriptor, payload []byte, fields ...amqpcodec.Field) []byte {
+	raw := append(append([]byte{0, 0, 0, 0, 2, 0, 0, 0}, amqpcodec.Compose(kind, fields...)...), payload...)
 	binary.BigEndian.PutUint32(raw, uint32(len(raw)))
 	return raw
 }
@@ -58,23 +60,25 @@ func bareRig(t testing.TB) *rig {
 func newRig(t testing.TB) *rig {
 	r := bareRig(t)
 	r.sayRaw([]byte(protocolHeader))
-	r.say(codec.Open, text("broker"), nil, uintField(512))
-	r.say(codec.Begin, nil, uintField(0), uintField(1000))
+	r.say(amqpcodec.Open, text("broker"), nil, uintField(512))
+	r.say(amqpcodec.Begin, nil, uintField(0), uintField(1000))
 	return r
 }
 
 func (r *rig) sayRaw(raw []byte) { _, _ = r.broker.Write(raw) }
 
 // say returns once the adapter has handled the frame, since it has then taken a heart-beat too.
-func (r *rig) say(kind codec.Descriptor, fields ...codec.Field) { r.sayWith(nil, kind, fields...) }
+func (r *rig) say(kind amqpcodec.Descriptor, fields ...amqpcodec.Field) {
+	r.sayWith(nil, kind, fields...)
+}
 
-func (r *rig) sayWith(payload []byte, kind codec.Descriptor, fields ...codec.Field) {
+func (r *rig) sayWith(payload []byte, kind amqpcodec.Descriptor, fields ...amqpcodec.Field) {
 	r.sayRaw(encodeFrame(kind, payload, fields...))
 	r.sayRaw([]byte{0, 0, 0, 8, 2, 0, 0, 0})
 }
 
 // hear returns the next frame that the adapter writes, which must be of that kind.
-func (r *rig) hear(kind codec.Descriptor) *frame {
+func (r *rig) hear(kind amqpcodec.Descriptor) *frame {
 	r.t.Helper()
 	head, err := r.written.Peek(4)
 	require.NoError(r.t, err)
@@ -91,21 +95,21 @@ func (r *rig) hear(kind codec.Descriptor) *frame {
 func (r *rig) attach(handle uint32, role Role, keep int64) *Link {
 	name := string(rune('a' + handle))
 	link := r.Expect(name, role, keep)
-	attach := []codec.Field{text(name), uintField(handle), nil, nil, nil, codec.Compose(codec.Source), codec.Compose(codec.Target)}
-	_, err := r.Write(encodeFrame(codec.Attach, nil, attach...))
+	attach := []amqpcodec.Field{text(name), uintField(handle), nil, nil, nil, amqpcodec.Compose(amqpcodec.Source), amqpcodec.Compose(amqpcodec.Target)}
+	_, err := r.Write(encodeFrame(amqpcodec.Attach, nil, attach...))
 	require.NoError(r.t, err)
-	r.hear(codec.Attach)
-	r.say(codec.Attach, attach...)
+	r.hear(amqpcodec.Attach)
+	r.say(amqpcodec.Attach, attach...)
 	if role != Receiver {
-		r.say(codec.Flow, uintField(0), uintField(1000), nil, nil, uintField(handle), uintField(0), uintField(100))
+		r.say(amqpcodec.Flow, uintField(0), uintField(1000), nil, nil, uintField(handle), uintField(0), uintField(100))
 	}
 	return link
 }
 
 func (r *rig) transfer(handle, id uint32, payload string, more bool) {
-	fields := []codec.Field{uintField(handle), uintField(id), nil, nil, nil, nil}
+	fields := []amqpcodec.Field{uintField(handle), uintField(id), nil, nil, nil, nil}
 	if more {
 		fields[transferMore] = yes
 	}
-	r.sayWith([]byte(payload), codec.Transfer, fields...)
+	r.sayWith([]byte(payload), amqpcodec.Transfer, fields...)
 }

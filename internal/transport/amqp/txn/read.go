@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/transport"
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
+	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
 )
 
 const (
@@ -20,32 +21,32 @@ const (
 )
 
 // fields has room for those of the longest performative, attach.
-type fields [14]codec.Field
+type fields [14]amqpcodec.Field
 
 // frame is a parsed frame. Its slices are good until the next is read.
 type frame struct {
 	raw     []byte
-	kind    codec.Descriptor // Unknown for a heart-beat or a protocol header
+	kind    amqpcodec.Descriptor // Unknown for a heart-beat or a protocol header
 	fields  fields
 	payload []byte
 }
 
 func (f *frame) parse(raw []byte) error {
-	f.raw, f.kind = raw, codec.Unknown
+	f.raw, f.kind = raw, amqpcodec.Unknown
 	if len(raw) < headerSize {
-		return codec.ErrMalformed
+		return amqpcodec.ErrMalformed
 	}
 	if string(raw[:len(protocolMagic)]) == protocolMagic {
 		return nil
 	}
 	offset := 4 * int(raw[4])
 	if offset < headerSize || offset > len(raw) {
-		return codec.ErrMalformed
+		return amqpcodec.ErrMalformed
 	}
 	if offset == len(raw) {
 		return nil
 	}
-	performative, payload, err := codec.Cut(raw[offset:])
+	performative, payload, err := amqpcodec.Cut(raw[offset:])
 	if err != nil {
 		return err
 	}
@@ -56,7 +57,7 @@ func (f *frame) parse(raw []byte) error {
 
 // recomposed encodes a frame whose fields have been changed.
 func (f *frame) recomposed() []byte {
-	raw := slices.Concat(f.raw[:headerSize], codec.Compose(f.kind, f.fields[:]...))
+	raw := slices.Concat(f.raw[:headerSize], amqpcodec.Compose(f.kind, f.fields[:]...))
 	binary.BigEndian.PutUint32(raw, uint32(len(raw)))
 	raw[4] = headerSize / 4
 	return raw
@@ -67,7 +68,7 @@ func (a *Adapter) Read(p []byte) (int, error) {
 	var f frame
 	for len(a.forward) == 0 {
 		err := a.readFrame(&f)
-		if err != nil || f.kind != codec.Transfer || len(a.arrived) >= maxBurst {
+		if err != nil || f.kind != amqpcodec.Transfer || len(a.arrived) >= maxBurst {
 			a.deliver() // first, so that whoever waits for this frame has seen all before it
 		}
 		if err == nil {
@@ -84,7 +85,7 @@ func (a *Adapter) Read(p []byte) (int, error) {
 
 func (a *Adapter) readFrame(f *frame) error {
 	head, err := a.peek(headerSize)
-	if !a.greeted && transport.HungUp(err) {
+	if !a.greeted && socket.HungUp(err) {
 		return fmt.Errorf("%w; check that the port speaks AMQP, and whether it needs TLS", transport.ErrHungUp)
 	}
 	if err != nil {
@@ -121,7 +122,7 @@ func (a *Adapter) peek(n int) ([]byte, error) {
 func (a *Adapter) handle(f *frame) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if f.kind == codec.Transfer {
+	if f.kind == amqpcodec.Transfer {
 		return a.onTransfer(f)
 	}
 	defer a.progress()
@@ -129,27 +130,27 @@ func (a *Adapter) handle(f *frame) error {
 		return a.onInquiry(f)
 	}
 	switch f.kind {
-	case codec.Flow:
+	case amqpcodec.Flow:
 		return a.onFlow(&f.fields)
-	case codec.Disposition:
+	case amqpcodec.Disposition:
 		return a.onDisposition(&f.fields)
-	case codec.SASLOutcome:
+	case amqpcodec.SASLOutcome:
 		if code := f.fields[0].Int(); code != 0 {
 			return fmt.Errorf("%w (SASL outcome %d)", transport.ErrLoginRefused, code)
 		}
-	case codec.Open:
+	case amqpcodec.Open:
 		a.onOpen(&f.fields)
-	case codec.Begin:
+	case amqpcodec.Begin:
 		a.session.onBegin(&f.fields)
-	case codec.Attach:
+	case amqpcodec.Attach:
 		if a.onAttach(&f.fields) {
 			f.raw = f.recomposed()
 		}
-	case codec.Detach:
+	case amqpcodec.Detach:
 		if err := a.onDetach(&f.fields); err != nil {
 			return err
 		}
-	case codec.End, codec.Close:
+	case amqpcodec.End, amqpcodec.Close:
 		return fmt.Errorf("the broker closed the connection: %w", a.remoteError(f.fields[0]))
 	}
 	a.forward = f.raw

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
 // Incoming is one whole delivery.
@@ -96,9 +96,9 @@ func (a *Adapter) deliver() {
 }
 
 var (
-	accepted = codec.Compose(codec.Accepted)
-	released = codec.Compose(codec.Released)
-	failed   = codec.Compose(codec.Modified, codec.Encode(func(w *codec.Writer) { w.Bool(true) }))
+	accepted = amqpcodec.Compose(amqpcodec.Accepted)
+	released = amqpcodec.Compose(amqpcodec.Released)
+	failed   = amqpcodec.Compose(amqpcodec.Modified, amqpcodec.Encode(func(w *amqpcodec.Writer) { w.Bool(true) }))
 )
 
 // Accept settles deliveries as consumed, within a transaction unless that is nil.
@@ -119,7 +119,7 @@ func (a *Adapter) Return(seen, unseen []uint32) {
 
 // settle writes one disposition for each run of ids. A run never wraps around, since proton-j
 // would misread it.
-func (a *Adapter) settle(ids []uint32, state codec.Field) {
+func (a *Adapter) settle(ids []uint32, state amqpcodec.Field) {
 	slices.Sort(ids)
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -128,7 +128,7 @@ func (a *Adapter) settle(ids []uint32, state codec.Field) {
 		for n < len(ids) && ids[n] == ids[n-1]+1 {
 			n++
 		}
-		f := a.out.begin(codec.Disposition)
+		f := a.out.begin(amqpcodec.Disposition)
 		a.out.Bool(true) // as the receiver
 		a.out.Uint(ids[0])
 		a.out.Uint(ids[n-1])

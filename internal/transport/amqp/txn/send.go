@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
 // Outcome is the broker's answer to a send. Err is nil only if it took the message.
@@ -81,7 +81,7 @@ func (a *Adapter) writeTransfer(link *Link, id uint32, txn ID, payload []byte) [
 	binary.BigEndian.PutUint32(tag[:], id)
 
 	out := &a.out
-	f := out.begin(codec.Transfer)
+	f := out.begin(amqpcodec.Transfer)
 	out.Uint(link.handle)
 	out.Uint(id)
 	out.Binary(tag[:])
@@ -90,7 +90,7 @@ func (a *Adapter) writeTransfer(link *Link, id uint32, txn ID, payload []byte) [
 	out.Bool(n < len(payload))
 	if txn != nil {
 		out.Null()
-		state := out.Composite(codec.TransactionalState)
+		state := out.Composite(amqpcodec.TransactionalState)
 		out.Binary(txn)
 		out.End(state)
 	}
@@ -144,7 +144,7 @@ func (a *Adapter) onDisposition(f *fields) error {
 		}
 	}
 	if !settled {
-		reply := a.out.begin(codec.Disposition)
+		reply := a.out.begin(amqpcodec.Disposition)
 		a.out.Bool(false) // as the sender
 		a.out.Uint(first)
 		a.out.Uint(last)
@@ -164,21 +164,21 @@ var (
 )
 
 // outcome reads a delivery state, and reports whether it is an outcome at all.
-func (a *Adapter) outcome(state codec.Field) (outcome Outcome, final bool, err error) {
-	var f [2]codec.Field
+func (a *Adapter) outcome(state amqpcodec.Field) (outcome Outcome, final bool, err error) {
+	var f [2]amqpcodec.Field
 	kind, err := state.Composite(f[:])
-	if kind == codec.TransactionalState && err == nil {
+	if kind == amqpcodec.TransactionalState && err == nil {
 		kind, err = f[1].Composite(f[:])
 	}
 	switch kind {
-	case codec.Accepted:
-	case codec.Declared:
+	case amqpcodec.Accepted:
+	case amqpcodec.Declared:
 		if outcome.declared = slices.Clone(f[0].Bytes()); len(outcome.declared) > maxTxnIDSize {
-			err = codec.ErrMalformed
+			err = amqpcodec.ErrMalformed
 		}
-	case codec.Rejected:
+	case amqpcodec.Rejected:
 		outcome.Err = a.remoteError(f[0])
-	case codec.Released, codec.Modified:
+	case amqpcodec.Released, amqpcodec.Modified:
 		outcome.Err = errNotTaken
 	default:
 		return Outcome{Err: errNoOutcome}, false, err

@@ -5,29 +5,29 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
 // ID is the broker's name for a transaction.
 type ID []byte
 
-func (id ID) field() codec.Field {
-	return codec.Encode(func(w *codec.Writer) { w.Binary(id) })
+func (id ID) field() amqpcodec.Field {
+	return amqpcodec.Encode(func(w *amqpcodec.Writer) { w.Binary(id) })
 }
 
 // state is an outcome that takes effect when the transaction commits.
-func (id ID) state(outcome codec.Field) codec.Field {
-	return codec.Compose(codec.TransactionalState, id.field(), outcome)
+func (id ID) state(outcome amqpcodec.Field) amqpcodec.Field {
+	return amqpcodec.Compose(amqpcodec.TransactionalState, id.field(), outcome)
 }
 
 // Request is a declare or discharge on its way to the coordinator. Several may be, so that the
 // next transaction is declared in the same round trip that ends the last.
 type Request struct{ receipts Receipts }
 
-func (a *Adapter) request(ctx context.Context, coordinator *Link, body codec.Field) (*Request, error) {
+func (a *Adapter) request(ctx context.Context, coordinator *Link, body amqpcodec.Field) (*Request, error) {
 	r := &Request{receipts: Receipts{Outcomes: make([]Outcome, 1)}}
-	payload := codec.Encode(func(w *codec.Writer) {
-		w.Describe(codec.AMQPValue)
+	payload := amqpcodec.Encode(func(w *amqpcodec.Writer) {
+		w.Describe(amqpcodec.AMQPValue)
 		w.Field(body)
 	})
 	return r, a.Send(ctx, coordinator, payload, nil, &r.receipts, 0)
@@ -35,7 +35,7 @@ func (a *Adapter) request(ctx context.Context, coordinator *Link, body codec.Fie
 
 // Declare asks for a new transaction.
 func (a *Adapter) Declare(ctx context.Context, coordinator *Link) (*Request, error) {
-	return a.request(ctx, coordinator, codec.Compose(codec.Declare))
+	return a.request(ctx, coordinator, amqpcodec.Compose(amqpcodec.Declare))
 }
 
 // Declared waits for the answer to Declare.
@@ -55,8 +55,8 @@ func (a *Adapter) Declared(ctx context.Context, r *Request) (ID, error) {
 
 // Discharge asks to commit a transaction, or to roll it back.
 func (a *Adapter) Discharge(ctx context.Context, coordinator *Link, id ID, commit bool) (*Request, error) {
-	fail := codec.Encode(func(w *codec.Writer) { w.Bool(!commit) })
-	return a.request(ctx, coordinator, codec.Compose(codec.Discharge, id.field(), fail))
+	fail := amqpcodec.Encode(func(w *amqpcodec.Writer) { w.Bool(!commit) })
+	return a.request(ctx, coordinator, amqpcodec.Compose(amqpcodec.Discharge, id.field(), fail))
 }
 
 // Discharged waits for the answer to Discharge. With err, none came.

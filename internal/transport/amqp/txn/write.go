@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/codec"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
 const (
@@ -17,15 +17,15 @@ const (
 )
 
 // frames is the buffer of frames to be written. Our one session is on channel 0.
-type frames struct{ codec.Writer }
+type frames struct{ amqpcodec.Writer }
 
 // pendingFrame is a frame that has been begun.
 type pendingFrame struct {
 	start int
-	list  codec.Compound
+	list  amqpcodec.Compound
 }
 
-func (o *frames) begin(kind codec.Descriptor) pendingFrame {
+func (o *frames) begin(kind amqpcodec.Descriptor) pendingFrame {
 	start := len(o.Buf)
 	o.Buf = append(o.Buf, 0, 0, 0, 0, headerSize/4, 0, 0, 0)
 	return pendingFrame{start: start, list: o.Composite(kind)}
@@ -38,12 +38,12 @@ func (o *frames) end(f pendingFrame, payload []byte) {
 }
 
 // What Qpid JMS asks of a connection. A broker enforces a unique client id only if asked.
-var desiredCapabilities = codec.Encode(func(w *codec.Writer) {
+var desiredCapabilities = amqpcodec.Encode(func(w *amqpcodec.Writer) {
 	w.Symbols("sole-connection-for-container", "DELAYED_DELIVERY", "SHARED-SUBS")
 })
 
-func uintField(v uint32) codec.Field {
-	return codec.Encode(func(w *codec.Writer) { w.Uint(v) })
+func uintField(v uint32) amqpcodec.Field {
+	return amqpcodec.Encode(func(w *amqpcodec.Writer) { w.Uint(v) })
 }
 
 // Write takes one whole frame from go-amqp, and adds to it what go-amqp cannot say.
@@ -55,13 +55,13 @@ func (a *Adapter) Write(p []byte) (int, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	switch f.kind {
-	case codec.Open:
+	case amqpcodec.Open:
 		f.fields[8] = desiredCapabilities
 		f.raw = f.recomposed()
-	case codec.Begin:
+	case amqpcodec.Begin:
 		f.fields[2], f.fields[3] = uintField(firstIncomingWindow), uintField(outgoingWindow)
 		f.raw = f.recomposed()
-	case codec.Attach:
+	case amqpcodec.Attach:
 		if err := a.beforeAttach(&f.fields); err != nil {
 			return 0, err
 		}

@@ -1,8 +1,8 @@
-// Package codec reads and writes the AMQP 1.0 type system (part 1) and message format (part 3).
+// Package amqpcodec reads and writes the AMQP 1.0 type system (part 1) and message format (part 3).
 //
 // go-amqp has a codec too, but keeps it private, forgets wire types that a relay must keep, and
 // closes the link on a message that it cannot decode.
-package codec
+package amqpcodec
 
 import (
 	"encoding/binary"

@@ -1,6 +1,10 @@
-package transport
+package commit
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
 
 // Transactions is the user's choice of whether to use them.
 type Transactions string
@@ -13,16 +17,16 @@ const (
 )
 
 // ForAcks reports whether acks go in a transaction on this broker, or why the choice cannot be met.
-func (t Transactions) ForAcks(b Broker) (bool, error) {
-	return t.decide(b, b.Dialect.AtomicAck, "acknowledge")
+func (t Transactions) ForAcks(b transport.Broker) (bool, error) {
+	return t.decide(b, b.AtomicAck, "acknowledge")
 }
 
 // ForSends is ForAcks for sends.
-func (t Transactions) ForSends(b Broker) (bool, error) {
-	return t.decide(b, b.Dialect.AtomicSend, "send")
+func (t Transactions) ForSends(b transport.Broker) (bool, error) {
+	return t.decide(b, b.AtomicSend, "send")
 }
 
-func (t Transactions) decide(b Broker, able bool, verb string) (bool, error) {
+func (t Transactions) decide(b transport.Broker, able bool, verb string) (bool, error) {
 	if t == TransactionsRequired && !able {
 		return false, fmt.Errorf("transactions is required, but %s cannot %s in a transaction: "+
 			"use a protocol on which it can, or set transactions to auto", b, verb)

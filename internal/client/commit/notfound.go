@@ -1,34 +1,32 @@
-package transport
+package commit
 
 import (
-	"errors"
-
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
-// CommitWithoutVanished commits work, less the sends to temporary destinations that prove to have
+// DroppingNotFound commits work, less the sends to temporary destinations that prove to have
 // gone. Only those that mayDrop allows are left out, and they are returned once the rest is confirmed.
 // All indexes, those of Refusals too, are in work.Sends. Work with acks must be transacted.
 //
 // Nothing is remembered for later commits: a Java client that fails over makes its temporary
 // destinations again, under the same names.
-func CommitWithoutVanished(work Work, mayDrop func(index int) bool, commit func(Work) error) (dropped []int, err error) {
+func DroppingNotFound(
+	work transport.Work, mayDrop func(index int) bool, commit func(transport.Work) transport.Result,
+) (dropped []int, result transport.Result) {
 	all := work.Sends
 	indexes := make([]int, len(all)) // of work.Sends in all
 	for i := range indexes {
 		indexes[i] = i
 	}
 	for {
-		if err = commit(work); err == nil {
-			return dropped, nil
-		}
-		refusals, ok := errors.AsType[Refusals](err)
-		if !ok {
-			return nil, err
+		result = commit(work)
+		if result.Outcome == transport.Committed {
+			return dropped, result
 		}
 		gone, refused := map[message.Destination]bool{}, map[int]bool{}
-		for i := range refusals {
-			r := &refusals[i]
+		for i := range result.Refusals {
+			r := &result.Refusals[i]
 			r.Index = indexes[r.Index]
 			refused[r.Index] = true
 			if r.NotFound && r.Destination.Kind.Temporary() && mayDrop(r.Index) {
@@ -36,7 +34,7 @@ func CommitWithoutVanished(work Work, mayDrop func(index int) bool, commit func(
 			}
 		}
 		if len(gone) == 0 {
-			return nil, refusals
+			return nil, result
 		}
 
 		tried := indexes
@@ -51,7 +49,7 @@ func CommitWithoutVanished(work Work, mayDrop func(index int) bool, commit func(
 			}
 		}
 		if len(work.Sends) == 0 && len(work.Acks) == 0 {
-			return dropped, nil
+			return dropped, transport.CommittedResult()
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package codec
+package amqpcodec
 
 // Descriptor says what a described value is.
 type Descriptor uint64

@@ -1,15 +1,15 @@
-package transport
+package commit
 
 import (
-	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
-func TestCommitWithoutVanished(t *testing.T) {
+func TestDroppingNotFound(t *testing.T) {
 	var (
 		fine    = message.Destination{Kind: message.TempQueue, Name: "fine"}
 		gone    = message.Destination{Kind: message.TempQueue, Name: "gone"}
@@ -28,31 +28,30 @@ func TestCommitWithoutVanished(t *testing.T) {
 		"nor is a send that may not be dropped":   {to: []message.Destination{gone}, keep: true, refused: []int{0}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			work := Work{Transacted: test.transacted}
+			work := transport.Work{Transacted: test.transacted}
 			for i, to := range test.to {
 				work.Sends = append(work.Sends, &message.Message{To: to, GroupSeq: uint32(i)})
 			}
 			var sent, refused []int
-			dropped, err := CommitWithoutVanished(work, func(int) bool { return !test.keep }, func(w Work) error {
-				var refusals Refusals
+			dropped, result := DroppingNotFound(work, func(int) bool { return !test.keep }, func(w transport.Work) transport.Result {
+				var refusals transport.Refusals
 				var accepted []int
 				for i, m := range w.Sends {
 					if m.To == fine {
 						accepted = append(accepted, int(m.GroupSeq))
 					} else {
-						refusals = append(refusals, Refusal{Index: i, Destination: m.To, NotFound: m.To != full})
+						refusals = append(refusals, transport.Refusal{Index: i, Destination: m.To, NotFound: m.To != full})
 					}
 				}
 				if refusals == nil || !w.Transacted {
 					sent = append(sent, accepted...)
 				}
 				if refusals == nil {
-					return nil
+					return transport.CommittedResult()
 				}
-				return refusals
+				return transport.RefusedResult(refusals)
 			})
-			refusals, _ := errors.AsType[Refusals](err)
-			for _, r := range refusals {
+			for _, r := range result.Refusals {
 				refused = append(refused, r.Index)
 			}
 			assert.Equal(t, [][]int{test.sent, test.dropped, test.refused}, [][]int{sent, dropped, refused})

@@ -1,0 +1,67 @@
+package transport
+
+import "github.com/benthos-jms/benthos-jms/internal/message"
+
+// Source says what to receive.
+type Source struct {
+	Destination message.Destination
+	// Selector is sent as it is: render it with Broker.Selectors, and leave it empty if that is nil.
+	Selector     string
+	Subscription Subscription
+	// Browse reads copies. Acks then only make room for more.
+	Browse    bool
+	Consumers int
+	// MaxMessageBytes is the size past which a message arrives as unreadable, its body never held.
+	MaxMessageBytes int64
+
+	// Window bounds what is delivered and not yet acked, over all consumers.
+	Window message.Amount
+	// AssumedSize is set where Window.Messages is no limit of the user's, but the number of messages
+	// of this size that must fit. A transport that cannot count messages may then let in more.
+	AssumedSize int64
+	// Refit is nil for a caller that will not reconnect to fit the window. Any other caller passes
+	// the last connection's Refit, or the zero value for the first connection.
+	Refit *Refit
+}
+
+// Refit keeps a window's bytes on a broker that counts only messages, and that learns the count only
+// when a consumer subscribes. The transport corrects the count to suit the sizes that it has seen.
+type Refit struct {
+	// Messages is the count for the next connection. It is zero where there is nothing to correct.
+	Messages int64
+	// Due is set once the count has proved so wrong that this connection delivers nothing more.
+	// The caller then finishes what it holds, closes the connection and makes another.
+	Due bool
+}
+
+// Sink takes deliveries in arrival order. It runs on the connection's reader, so it must not block or
+// call the connection, except for Allow and Refit. It may not keep the burst's slice.
+type Sink func(Burst)
+
+// Burst is the deliveries that were read together. It has none where it only reports a full window.
+type Burst struct {
+	Deliveries []Delivery
+	// WindowFull is set where nothing more will come until something is acked or the window is refitted.
+	// A broker's own count can get there before the caller's does.
+	WindowFull bool
+}
+
+// Delivery is one received, unsettled message.
+type Delivery struct {
+	Tag  Tag
+	Size int64
+	// Message is never nil. Of an unreadable message it holds the headers that could be read.
+	Message *message.Message
+	// Unreadable says why the message cannot be passed on: too large, malformed, or blanked by the
+	// broker. Such a delivery must never be acked. The transport sets it aside, so that the rest flows.
+	Unreadable error
+}
+
+// Tag identifies a delivery to the connection that gave it. Its value means nothing to anyone else.
+type Tag uint64
+
+// Held is a delivery that is given back unsettled.
+type Held struct {
+	Tag  Tag
+	Seen bool // the pipeline has had it
+}
