@@ -126,9 +126,9 @@ func (s target) check(ctx context.Context) (findings []finding) {
 func (s target) checkAt(ctx context.Context, endpoint dial.Endpoint) finding {
 	f := finding{
 		component: s.component, url: endpoint.String(), destination: s.Destination,
-		tls: describeTLS(s.Conn.Options, endpoint), login: describeLogin(s.Conn.Config, endpoint),
+		tls: describeTLS(s.Conn.Options, endpoint), login: describeLogin(s.Conn, endpoint),
 	}
-	config := s.Conn.Config
+	config := s.Conn
 	config.Endpoints, config.Options.ClientID = []dial.Endpoint{endpoint}, ""
 	conn, _, err := dial.New(config).Dial(ctx)
 	if f.err = err; err != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -65,6 +66,39 @@ func TestSizesAndDurationsAsPeopleWriteThem(t *testing.T) {
 		assert.Empty(t, lintComponent(t, "input", fields), fields)
 		assert.NoError(t, construct("input", fields), fields)
 	}
+}
+
+// Lint often runs in CI, which has none of what the config names.
+func TestLintNeedsNoFilesSecretsOrVariables(t *testing.T) {
+	for _, fields := range []string{
+		"urls: [ 'amqp://:@:' ]", // amqp://${USER}:${PASSWORD}@${HOST}:${PORT}
+		"urls: [ amqp://h ], username: '', password_file: /absent",
+		"urls: [ amqp://h ], sasl_mechanism: xoauth2, password: ''",
+		"urls: [ amqp://h ], credential_source: vault",
+		"urls: [ amqps://h ], tls: { root_cas_file: /absent, client_certs: [ { cert_file: /absent, key_file: /absent } ] }",
+		"jndi: { file: /absent }, redelivery: { dead_letter: 'jndi:dead' }, subscription: { name: 'a b', shared: false, no_local: true }",
+	} {
+		assert.Empty(t, lintComponent(t, "input", "destination: 'topic://t', "+fields), fields)
+	}
+}
+
+func TestLintAllowsWhatOnlyTheProgramsEnvironmentHas(t *testing.T) {
+	functions := bloblang.NewEnvironment()
+	require.NoError(t, functions.RegisterFunctionV2("own_function", bloblang.NewPluginSpec(),
+		func(*bloblang.ParsedParams) (bloblang.Function, error) { return nil, nil }))
+	env := service.NewEnvironment()
+	env.UseBloblangEnvironment(functions)
+	require.NoError(t, env.RegisterProcessor("own_processor", service.NewConfigSpec(), nil))
+
+	const common = "urls: [ amqp://h ], batching: { count: 2, check: own_function(), processors: [ own_processor: {} ] }, "
+	assert.NoError(t, env.NewStreamBuilder().AddInputYAML("jms_input: { "+common+"destination: q }"))
+	const sending = "jms_output: { " + common + "destination: '${! own_function() }', priority: '${! own_function() }'"
+	assert.NoError(t, env.NewStreamBuilder().AddOutputYAML(sending+" }"))
+	assert.ErrorContains(t, env.NewStreamBuilder().AddOutputYAML(sending+", max_in_flight: 0 }"), "max_in_flight")
+}
+
+func TestLintReportsEveryFaultyField(t *testing.T) {
+	assert.Len(t, lintComponent(t, "input", "urls: [ http://h ], destination: q, consumers: 0, idle_timeout: 1"), 3)
 }
 
 func lintComponent(t *testing.T, component, fields string) []service.Lint {

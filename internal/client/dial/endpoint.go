@@ -2,6 +2,7 @@
 package dial
 
 import (
+	"cmp"
 	"errors"
 	"net"
 	"net/url"
@@ -67,30 +68,28 @@ func (e Endpoint) String() string {
 	return e.Address
 }
 
-// ParseURL reads a broker URL. Its errors never quote the URL, since a password with an
-// unescaped character can end up in any part of it.
+// ParseURL reads a broker URL. If only the scheme is right, the endpoint that comes with the error holds
+// what the scheme implies. An error never quotes the URL, since a password with an unescaped character
+// can end up in any part of it.
 func ParseURL(text string) (Endpoint, error) {
 	name, _, _ := strings.Cut(strings.TrimSpace(text), "://")
 	s, ok := schemes[strings.ToLower(name)]
 	if !ok {
 		return Endpoint{}, errors.New("the scheme must be amqp://, amqps://, stomp:// or stomp+ssl://")
 	}
+	e := Endpoint{Protocol: s.protocol, Secure: s.secure, Native: s.native}
 	u, err := url.Parse(strings.TrimSpace(text))
 	if err != nil || u.Hostname() == "" {
-		return Endpoint{}, errors.New("it is not of the form scheme://host:port; percent-encode any user name and password in it")
+		return e, errors.New("it is not of the form scheme://host:port; percent-encode any user name and password in it")
 	}
 	if (u.Path != "" && u.Path != "/") || u.RawQuery != "" || u.ForceQuery || strings.Contains(text, "#") {
-		return Endpoint{}, errors.New("nothing may follow the port: use the config's fields for options, and percent-encode any user name and password")
+		return e, errors.New("nothing may follow the port: use the config's fields for options, and percent-encode any user name and password")
 	}
-	if u.Port() != "" {
-		if port, err := strconv.ParseUint(u.Port(), 10, 16); err != nil || port == 0 {
-			return Endpoint{}, errors.New("the port must be from 1 to 65535")
-		}
-		s.port = u.Port()
+	port := cmp.Or(u.Port(), s.port)
+	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
+		return e, errors.New("the port must be from 1 to 65535")
 	}
-	password, _ := u.User.Password()
-	return Endpoint{
-		Protocol: s.protocol, Secure: s.secure, Native: s.native, Address: net.JoinHostPort(u.Hostname(), s.port),
-		Username: u.User.Username(), Password: password,
-	}, nil
+	e.Address, e.Username = net.JoinHostPort(u.Hostname(), port), u.User.Username()
+	e.Password, _ = u.User.Password()
+	return e, nil
 }

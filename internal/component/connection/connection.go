@@ -19,42 +19,58 @@ import (
 type Settings struct {
 	dial.Config
 	Names *jndi.Config // nil without the jndi field
+
+	namesUnread bool // there is a jndi field, but lint does not load it
 }
 
-// Read is for a component that sends. It leaves a JNDI factory's client id to the input,
+// Read reads the connection of a component that sends. It leaves a JNDI factory's client id to the input,
 // which may use the same factory, since a broker gives an id to one connection at a time.
-func Read(r *fields.Reader) Settings { return readConnectionOf(r, false) }
+func Read(r *fields.Reader) Settings { return read(r, false) }
 
-func ReadForInput(r *fields.Reader) Settings { return readConnectionOf(r, true) }
+// ReadForInput is Read for an input, which does take a JNDI factory's client id.
+func ReadForInput(r *fields.Reader) Settings { return read(r, true) }
 
-func readConnectionOf(r *fields.Reader, inheritsClientID bool) Settings {
-	var c Settings
+func read(r *fields.Reader, inheritsClientID bool) Settings {
+	r.AtStart().Check(fieldPassword, fields.ScrubberFault())
+	c := Settings{Config: dial.Config{Endpoints: readURLs(r)}}
 	c.Options = transport.Options{
 		ClientID:    r.Text(fieldClientID),
 		VirtualHost: r.Text(fieldVirtualHost),
 		Properties:  fields.Read(r, fieldConnectionProperties, r.Conf.FieldStringMap),
 		Provider:    provider.Named(r.Choice(fieldProvider, providerNames()...)),
 	}
-	for i, url := range fields.Read(r, fieldURLs, r.Conf.FieldStringList) {
-		endpoint, err := dial.ParseURL(url)
-		r.Check(fmt.Sprintf("%s[%d]", fieldURLs, i), err)
-		c.Endpoints = append(c.Endpoints, endpoint)
-	}
 	var factory jndi.Settings
-	if source, given := readJNDISource(r); given {
-		r.Require(len(c.Endpoints) == 0, fieldJNDI, twoBrokersComplaint)
-		factory = c.useFactory(r, source, inheritsClientID)
+	if hasJNDI(r) {
+		r.Require(len(c.Endpoints) == 0, fieldJNDI, "urls and jndi exclude each other")
+		factory = c.useFactory(r, inheritsClientID)
+	} else {
+		r.Require(len(c.Endpoints) > 0, fieldURLs, "must name at least one broker, unless jndi does")
 	}
 	if p := c.Options.Provider; p != nil {
 		for _, endpoint := range c.Endpoints {
-			r.Require(endpoint.Protocol.SpokenBy(p), fieldProvider, "%s does not speak %s", p.Name, endpoint.Protocol)
+			r.AtStart().Require(endpoint.Protocol.SpokenBy(p), fieldProvider, "%s does not speak %s", p.Name, endpoint.Protocol)
 		}
 	}
-	c.ConnectTimeout = readTimeout(r, fieldConnectTimeout, shortestConnectTimeout, cmp.Or(factory.ConnectTimeout, defaultConnectTimeout))
-	c.Options.IdleTimeout = readTimeout(r, fieldIdleTimeout, shortestIdleTimeout, cmp.Or(factory.IdleTimeout, defaultIdleTimeout))
+	c.ConnectTimeout = readTimeout(r, fieldConnectTimeout, minConnectTimeout, cmp.Or(factory.ConnectTimeout, defaultConnectTimeout))
+	c.Options.IdleTimeout = readTimeout(r, fieldIdleTimeout, minIdleTimeout, cmp.Or(factory.IdleTimeout, defaultIdleTimeout))
 	c.readTLS(r, factory.TLS)
 	c.readLogin(r, factory)
 	return c
+}
+
+func readURLs(r *fields.Reader) (endpoints []dial.Endpoint) {
+	for i, url := range fields.Read(r, fieldURLs, r.Conf.FieldStringList) {
+		endpoint, err := dial.ParseURL(url)
+		endpoints = append(endpoints, endpoint)
+		field := fmt.Sprintf("%s[%d]", fieldURLs, i)
+		// Lint judges only the scheme, since an unset variable may stand for the host or the port.
+		if _, rest, _ := strings.Cut(url, "://"); endpoint.Protocol != "" && strings.TrimSpace(rest) != "" {
+			r.AtStart().Check(field, err)
+		} else {
+			r.Check(field, err)
+		}
+	}
+	return endpoints
 }
 
 // readTimeout applies the default here, since one in the spec could not give way to a JNDI factory's.
@@ -65,8 +81,8 @@ func readTimeout(r *fields.Reader, field string, least, otherwise time.Duration)
 	return max(least, otherwise)
 }
 
-// DialingFields are the optional fields that mean nothing without a connection of one's own.
-var DialingFields = []string{
+// dialingFields are the optional fields that mean nothing without a connection of one's own.
+var dialingFields = []string{
 	fieldUsername, fieldPassword, fieldPasswordFile, fieldCredentialSource, fieldClientID, fieldVirtualHost, fieldConnectTimeout, fieldIdleTimeout,
 }
 
@@ -74,24 +90,20 @@ var DialingFields = []string{
 func ReadNamesOnly(r *fields.Reader) Settings {
 	const complaint = "must be absent with transactions: join, which uses the connection of the jms_input"
 	r.Require(len(fields.Read(r, fieldURLs, r.Conf.FieldStringList)) == 0, fieldURLs, complaint)
-	for _, field := range DialingFields {
+	for _, field := range dialingFields {
 		r.Require(r.Text(field) == "", field, complaint)
 	}
-	r.Require(ownTLS(r) == nil && !r.Flag(fieldTLSEnabled), fieldTLS, complaint)
-	r.Require(r.Text(fieldSASLMechanism) == saslAuto, fieldSASLMechanism, complaint)
-	var c Settings
-	if source, given := readJNDISource(r); given {
-		var err error
-		c.Names, err = jndi.LoadNames(source.file, source.inline)
-		r.Check(fieldJNDI, err)
+	r.Require(!hasTLSSettings(r) && !r.Flag(fieldTLSEnabled), fieldTLS, complaint)
+	r.AtStart().Require(r.Text(fieldSASLMechanism) == saslAuto, fieldSASLMechanism, complaint)
+	if !hasJNDI(r) {
+		return Settings{}
 	}
-	return c
-}
-
-// Dialer needs the config to have named a broker.
-func (c Settings) Dialer(r *fields.Reader) *dial.Dialer {
-	r.Require(len(c.Endpoints) > 0, fieldURLs, "must name at least one broker, unless jndi does")
-	return dial.New(c.Config)
+	if r.Linting {
+		return Settings{namesUnread: true}
+	}
+	names, err := jndi.LoadNames(readJNDISource(r))
+	r.Check(fieldJNDI, err)
+	return Settings{Names: names}
 }
 
 // Resolve reads a destination as a config or a message names it.
@@ -102,14 +114,9 @@ func (c Settings) Resolve(name string) (message.Destination, error) {
 	return message.ParseDestination(name)
 }
 
+// Destination reads a field that names one destination.
 func (c Settings) Destination(r *fields.Reader, field string) message.Destination {
 	d, err := c.Resolve(r.Text(field))
 	r.Check(field, err)
 	return d
-}
-
-// DestinationLint checks a destination that is neither empty nor interpolated.
-func DestinationLint(field string) string {
-	return fields.StaticLint(`$v.trim() != "" && (!$v.re_match("://|^(queue|topic):([^:]|$)") || $v.re_match("^(jndi:|(temp-)?(queue|topic)://\\s*\\S)"))`,
-		field+" must be NAME, queue://NAME, topic://NAME or jndi:NAME")
 }

@@ -28,7 +28,6 @@ func connectionOf(t *testing.T, config string) (connection.Settings, error) {
 	require.NoError(t, err)
 	r := &fields.Reader{Conf: conf}
 	c := connection.ReadForInput(r)
-	c.Dialer(r)
 	return c, r.Err
 }
 

@@ -20,11 +20,6 @@ const (
 	fieldJNDIProperties = "jndi.properties"
 
 	jndiPrefix = "jndi:"
-
-	needsJNDIComplaint = "a jndi: name needs the jndi field on this component"
-
-	// HasJNDI is a lint condition.
-	HasJNDI = `(this.jndi.file.or("") != "" || this.jndi.properties.or({}).length() > 0)`
 )
 
 func jndiField() *service.ConfigField {
@@ -42,30 +37,33 @@ func jndiField() *service.ConfigField {
 		"The other fields win over them. An output with `transactions: join` takes only the names.").Optional()
 }
 
-// jndiSource is the content of the jndi field.
-type jndiSource struct {
-	file    []byte
-	inline  map[string]string
-	factory string
+// hasJNDI reports whether the jndi field gives any properties, in a file or inline.
+func hasJNDI(r *fields.Reader) bool {
+	given := r.Text(fieldJNDIFile) != "" || len(fields.Read(r, fieldJNDIProperties, r.Conf.FieldStringMap)) > 0
+	r.AtStart().Require(given || r.Text(fieldJNDIFactory) == "", fieldJNDIFactory, "needs jndi.file or jndi.properties")
+	return given
 }
 
-func readJNDISource(r *fields.Reader) (s jndiSource, given bool) {
-	s = jndiSource{inline: fields.Read(r, fieldJNDIProperties, r.Conf.FieldStringMap), factory: r.Text(fieldJNDIFactory)}
-	path := r.Text(fieldJNDIFile)
-	if path != "" {
+func readJNDISource(r *fields.Reader) (file []byte, inline map[string]string) {
+	if path := r.Text(fieldJNDIFile); path != "" {
 		var err error
-		s.file, err = fileReader(r)(path)
+		file, err = fileReader(r)(path)
 		r.Check(fieldJNDIFile, err)
 	}
-	given = path != "" || len(s.inline) > 0
-	r.Require(given || s.factory == "", fieldJNDIFactory, "needs jndi.file or jndi.properties")
-	return s, given && r.Err == nil
+	return file, fields.Read(r, fieldJNDIProperties, r.Conf.FieldStringMap)
 }
 
 // useFactory fills in what the fields left unset, and returns the factory's settings.
-func (c *Settings) useFactory(r *fields.Reader, s jndiSource, inheritsClientID bool) jndi.Settings {
-	factory, err := jndi.Load(s.file, s.inline, s.factory)
-	if r.Check(fieldJNDI, err); err != nil {
+func (c *Settings) useFactory(r *fields.Reader, inheritsClientID bool) jndi.Settings {
+	if r.Linting {
+		// Lint assumes that the factory has whatever the rest of the config needs of it.
+		c.namesUnread, c.Options.ClientID = true, cmp.Or(c.Options.ClientID, "unknown")
+		return jndi.Settings{}
+	}
+	file, inline := readJNDISource(r)
+	factory, err := jndi.Load(file, inline, r.Text(fieldJNDIFactory))
+	r.Check(fieldJNDI, err)
+	if err != nil {
 		return jndi.Settings{}
 	}
 	if factory.ClientID != "" && !inheritsClientID {
@@ -84,8 +82,11 @@ func (c *Settings) useFactory(r *fields.Reader, s jndiSource, inheritsClientID b
 }
 
 func (c Settings) lookup(name string) (message.Destination, error) {
+	if c.namesUnread {
+		return message.Destination{Name: jndiPrefix + name}, nil
+	}
 	if c.Names == nil {
-		return message.Destination{}, errors.New(needsJNDIComplaint)
+		return message.Destination{}, errors.New("a jndi: name needs the jndi field on this component")
 	}
 	found, err := c.Names.Lookup(name)
 	if found.Topic {

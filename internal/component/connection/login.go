@@ -24,15 +24,20 @@ const (
 	fieldCredentialSource = "credential_source"
 	fieldSASLMechanism    = "sasl_mechanism"
 
-	saslAuto, SASLPlain, SASLAnonymous, saslExternal, saslOAuth = "auto", "plain", "anonymous", "external", "xoauth2"
-
-	onePasswordComplaint = "set only one of password, password_file and credential_source"
-	unusedLoginComplaint = "anonymous and external send no user name or password, so remove those"
-	stompOAuthComplaint  = "STOMP has no xoauth2: use an AMQP URL, or give the token as the password of a plain login"
-
-	// largestFile bounds a password file, a JNDI file or a key store.
-	largestFile = 4 << 20
+	// maxFileSize bounds a password file, a JNDI file or a key store.
+	maxFileSize = 4 << 20
 )
+
+// The values of sasl_mechanism.
+const (
+	saslAuto      = "auto"
+	SASLPlain     = "plain"
+	SASLAnonymous = "anonymous"
+	saslExternal  = "external"
+	saslOAuth     = "xoauth2"
+)
+
+var errUnusedLogin = errors.New("anonymous and external send no user name or password, so remove those")
 
 func loginFields() []*service.ConfigField {
 	return []*service.ConfigField{
@@ -58,30 +63,21 @@ func loginFields() []*service.ConfigField {
 	}
 }
 
-func loginLints() []string {
-	const passwords = `[this.password, this.password_file, this.credential_source].filter(v -> v.or("") != "").length()`
-	const mechanism = `this.sasl_mechanism.lowercase()`
-	return []string{
-		passwords + ` > 1`, onePasswordComplaint,
-		`["anonymous", "external"].contains(` + mechanism + `) && (this.username.or("") != "" || ` + passwords + ` > 0)`,
-		fieldSASLMechanism + ": " + unusedLoginComplaint,
-		mechanism + ` == "xoauth2" && this.urls.any(url -> url.re_match("(?i)^\\s*stomp"))`, fieldSASLMechanism + ": " + stompOAuthComplaint,
-	}
-}
-
 // login is what a config has to log in with, at one endpoint.
 type login struct{ username, password, certificate bool }
 
-// readLogin needs the endpoints and TLS.
+// readLogin must run after the endpoints and TLS have been read.
 func (c *Settings) readLogin(r *fields.Reader, factory jndi.Settings) {
 	// SASL names are usually written in upper case, and Benthos's lint allows that.
 	mechanism := strings.ToLower(r.Text(fieldSASLMechanism))
-	r.Require(slices.Contains([]string{saslAuto, SASLPlain, SASLAnonymous, saslExternal, saslOAuth}, mechanism),
+	r.AtStart().Require(slices.Contains([]string{saslAuto, SASLPlain, SASLAnonymous, saslExternal, saslOAuth}, mechanism),
 		fieldSASLMechanism, "must be one of auto, plain, anonymous, external, xoauth2")
 	c.Options.Username, c.Options.Password = r.Text(fieldUsername), r.Text(fieldPassword)
 	c.Credentials = readCredentials(r)
 	if mechanism != SASLAnonymous && mechanism != saslExternal {
 		c.Options.Username, c.Options.Password = cmp.Or(c.Options.Username, factory.Username), cmp.Or(c.Options.Password, factory.Password)
+	} else if c.Options.Username+c.Options.Password != "" || c.Credentials != nil {
+		r.Check(fieldSASLMechanism, errUnusedLogin)
 	}
 	fromList := mechanism == saslAuto && len(factory.SASLMechanisms) > 0
 	for _, e := range c.Endpoints {
@@ -94,9 +90,10 @@ func (c *Settings) readLogin(r *fields.Reader, factory jndi.Settings) {
 			mechanism = has.firstAllowed(factory.SASLMechanisms)
 			r.Require(mechanism != "", fieldJNDI, "saslMechanisms allows no login that the config has the user name, password or client certificate for")
 		} else {
-			r.Check(fieldSASLMechanism, has.suits(mechanism))
+			r.AtStart().Check(fieldSASLMechanism, has.suits(mechanism))
 		}
-		r.Require(mechanism != saslOAuth || e.Protocol == dial.AMQP, fieldSASLMechanism, stompOAuthComplaint)
+		r.Require(mechanism != saslOAuth || e.Protocol != dial.STOMP, fieldSASLMechanism,
+			"STOMP has no xoauth2: use an AMQP URL, or give the token as the password of a plain login")
 	}
 	if mechanism != saslAuto {
 		c.Options.Mechanism = strings.ToUpper(mechanism)
@@ -107,7 +104,7 @@ func (c *Settings) readLogin(r *fields.Reader, factory jndi.Settings) {
 func (has login) suits(mechanism string) error {
 	switch {
 	case (mechanism == SASLAnonymous || mechanism == saslExternal) && (has.username || has.password):
-		return errors.New(unusedLoginComplaint)
+		return errUnusedLogin
 	case mechanism == saslExternal && !has.certificate:
 		return errors.New("external needs TLS and a certificate in tls.client_certs")
 	case mechanism == saslOAuth && !has.password:
@@ -136,7 +133,7 @@ func (has login) firstAllowed(allowed []string) string {
 func readCredentials(r *fields.Reader) dial.Credentials {
 	path, name := r.Text(fieldPasswordFile), r.Text(fieldCredentialSource)
 	given := slices.DeleteFunc([]string{r.Text(fieldPassword), path, name}, func(s string) bool { return s == "" })
-	r.Require(len(given) <= 1, fieldPassword, onePasswordComplaint)
+	r.Require(len(given) <= 1, fieldPassword, "set only one of password, password_file and credential_source")
 	switch {
 	case path != "":
 		return passwordFile(fileReader(r), path)
@@ -144,7 +141,8 @@ func readCredentials(r *fields.Reader) dial.Credentials {
 		return nil
 	}
 	source := credentialSourceNamed(name)
-	r.Require(source != nil, fieldCredentialSource, "this program has registered none of that name with jms.RegisterCredentialSource")
+	r.AtStart().Require(source != nil, fieldCredentialSource,
+		"this program has registered none of that name with jms.RegisterCredentialSource")
 	return func(ctx context.Context, url string) (username, password string, err error) {
 		if username, password, err = source(ctx, url); err != nil {
 			err = fmt.Errorf("%s %s: %w", fieldCredentialSource, name, err)
@@ -179,9 +177,9 @@ func fileReader(r *fields.Reader) func(path string) ([]byte, error) {
 			return nil, withoutPath(err)
 		}
 		defer func() { _ = file.Close() }()
-		content, err := io.ReadAll(io.LimitReader(file, largestFile+1))
-		if len(content) > largestFile {
-			return nil, fmt.Errorf("the file is larger than %d MiB", largestFile>>20)
+		content, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+		if len(content) > maxFileSize {
+			return nil, fmt.Errorf("the file is larger than %d MiB", maxFileSize>>20)
 		}
 		return content, withoutPath(err)
 	}

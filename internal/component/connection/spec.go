@@ -2,7 +2,6 @@ package connection
 
 import (
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -22,10 +21,10 @@ const (
 
 	providerAuto = "auto"
 
-	shortestConnectTimeout = 10 * time.Millisecond
-	shortestIdleTimeout    = time.Second
-	defaultConnectTimeout  = 10 * time.Second
-	defaultIdleTimeout     = 30 * time.Second
+	minConnectTimeout     = 10 * time.Millisecond
+	minIdleTimeout        = time.Second
+	defaultConnectTimeout = 10 * time.Second
+	defaultIdleTimeout    = 30 * time.Second
 )
 
 func providerNames() []string {
@@ -36,9 +35,8 @@ func providerNames() []string {
 	return names
 }
 
-// Fields are the fields that every component has for reaching its broker.
-// They are made once, since parsing their lint rules costs start-up time and memory.
-var Fields = sync.OnceValue(func() []*service.ConfigField {
+// Fields returns the fields that every component has for reaching its broker.
+func Fields() []*service.ConfigField {
 	return fields.ScrubbingNumbers(slices.Concat([]*service.ConfigField{
 		// Not a URL field: echo would show any secret in one that is not where a password belongs, and
 		// quote a malformed one in its error.
@@ -47,8 +45,6 @@ var Fields = sync.OnceValue(func() []*service.ConfigField {
 				"`tcp://` and `ssl://` are tried as AMQP. Several are tried in turn, starting from the one that worked last.").
 			Example([]string{"amqp://localhost:5672"}).
 			Example([]string{"stomp+ssl://primary:61614", "stomp+ssl://backup:61614"}).
-			LintRule(fields.LintUnless(`this.type() == "array" || this.re_match("(?i)^\\s*(amqps?|stomp|stomp[+]ssl|tcp|ssl)://\\S")`,
-				"urls: the scheme must be amqp://, amqps://, stomp:// or stomp+ssl://")).
 			Optional(),
 		jndiField(),
 	}, loginFields(), []*service.ConfigField{
@@ -62,10 +58,10 @@ var Fields = sync.OnceValue(func() []*service.ConfigField {
 		service.NewStringMapField(fieldConnectionProperties).
 			Description("Extra properties of the AMQP open frame, or headers of the STOMP CONNECT frame.").
 			Example(map[string]any{"team": "billing"}).Secret().Optional().Advanced(),
-		fields.NewDurationField(fieldConnectTimeout, shortestConnectTimeout).
+		service.NewDurationField(fieldConnectTimeout).
 			Description("How long each URL gets to connect and log in. The default is 10s.").
 			Example("3s").Optional().Advanced(),
-		fields.NewDurationField(fieldIdleTimeout, shortestIdleTimeout).
+		service.NewDurationField(fieldIdleTimeout).
 			Description("How long the broker may stay silent, or leave a commit unanswered, before the connection counts as dead. " +
 				"Heart-beats keep an idle connection open. The default is 30s.").
 			Example("10s").Optional().Advanced(),
@@ -74,21 +70,4 @@ var Fields = sync.OnceValue(func() []*service.ConfigField {
 				"which uses no transactions.").
 			Default(providerAuto).Advanced(),
 	}))
-})
-
-// Lint conditions and complaints.
-const (
-	HasURLs              = `(this.urls.or([]).length() > 0)`
-	LacksBroker          = `!` + HasURLs + ` && !` + HasJNDI
-	LacksBrokerComplaint = "urls must name at least one broker, unless jndi does"
-	twoBrokersComplaint  = "urls and jndi exclude each other"
-)
-
-// Lints is lintRules with the rules that span the connection's fields.
-func Lints(more ...string) string {
-	return fields.LintRules(slices.Concat([]string{
-		HasURLs + ` && ` + HasJNDI, twoBrokersComplaint,
-		`!` + HasJNDI + ` && [this.destination, this.reply_to, this.redelivery.dead_letter].any(name -> name.or("").has_prefix("jndi:"))`,
-		needsJNDIComplaint,
-	}, loginLints(), tlsLints(), more)...)
 }

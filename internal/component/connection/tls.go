@@ -17,15 +17,6 @@ const (
 	fieldTLS        = "tls"
 	fieldTLSEnabled = "tls.enabled"
 	fieldTLSCerts   = "tls.client_certs"
-
-	unusedTLSComplaint = "has settings that a URL without TLS would ignore: use amqps:// or stomp+ssl://, or set tls.enabled"
-	unusedCAComplaint  = "skip_cert_verify would ignore the root CAs: remove one or the other"
-	unusedPEMComplaint = "give cert and key, or cert_file and key_file, not both"
-
-	// Lint conditions.
-	hasRootCAs     = `(this.tls.root_cas.or("") + this.tls.root_cas_file.or("") != "")`
-	HasTLSSettings = `(` + hasRootCAs + ` || this.tls.skip_cert_verify == true || this.tls.enable_renegotiation == true || ` +
-		`this.tls.client_certs.or([]).length() > 0)`
 )
 
 func tlsField() *service.ConfigField {
@@ -34,25 +25,34 @@ func tlsField() *service.ConfigField {
 			"The broker's certificate and host name are verified.")
 }
 
-func tlsLints() []string {
-	return []string{
-		HasTLSSettings + ` && this.tls.enabled != true && this.urls.any(url -> url.re_match("(?i)^\\s*(amqp|stomp|tcp)://"))`,
-		"tls " + unusedTLSComplaint,
-		hasRootCAs + ` && this.tls.skip_cert_verify == true`, "tls: " + unusedCAComplaint,
-		`this.tls.client_certs.any(c -> c.cert.or("") + c.key.or("") != "" && c.cert_file.or("") + c.key_file.or("") != "")`,
-		fieldTLSCerts + ": " + unusedPEMComplaint,
+// hasTLSSettings reports whether the field sets anything besides enabled, and refuses the settings that
+// Benthos would pass over in silence. It opens no file.
+func hasTLSSettings(r *fields.Reader) bool {
+	certs := fields.Read(r, fieldTLSCerts, r.Conf.FieldObjectList)
+	for _, cert := range certs {
+		text := (&fields.Reader{Conf: cert}).Text
+		r.Require(text("cert")+text("key") == "" || text("cert_file")+text("key_file") == "",
+			fieldTLSCerts, "give cert and key, or cert_file and key_file, not both")
 	}
+	hasRootCAs, unverified := r.Text("tls.root_cas")+r.Text("tls.root_cas_file") != "", r.Flag("tls.skip_cert_verify")
+	r.Require(!hasRootCAs || !unverified, fieldTLS, "skip_cert_verify would ignore the root CAs: remove one or the other")
+	return len(certs) > 0 || hasRootCAs || unverified || r.Flag("tls.enable_renegotiation")
 }
 
-// readTLS needs the endpoints. The field's settings replace those of a JNDI factory one by one.
+// readTLS must run after the endpoints have been read. The field's settings replace those of a JNDI
+// factory one by one.
 func (c *Settings) readTLS(r *fields.Reader, factory jndi.TLS) {
-	own := ownTLS(r)
+	hasSettings := hasTLSSettings(r)
 	for i := range c.Endpoints {
 		e := &c.Endpoints[i]
 		e.Secure = e.Secure || r.Flag(fieldTLSEnabled)
-		r.Require(e.Secure || own == nil, fieldTLS, unusedTLSComplaint)
+		r.Require(e.Secure || !hasSettings, fieldTLS,
+			"has settings that a URL without TLS would ignore: use amqps:// or stomp+ssl://, or set tls.enabled")
 	}
-	own = cmp.Or(own, new(tls.Config))
+	if r.Linting {
+		return
+	}
+	own := loadTLS(r)
 	if own.RootCAs != nil || own.InsecureSkipVerify {
 		factory.TrustStore, factory.RootCAs, factory.TrustAll = jndi.Store{}, own.RootCAs, own.InsecureSkipVerify
 	}
@@ -60,18 +60,15 @@ func (c *Settings) readTLS(r *fields.Reader, factory jndi.TLS) {
 		factory.KeyStore = jndi.Store{}
 	}
 	config, err := factory.Config(fileReader(r))
-	if r.Check(fieldJNDI, err); err == nil {
+	r.Check(fieldJNDI, err)
+	if err == nil {
 		config.Certificates, config.Renegotiation = append(config.Certificates, own.Certificates...), own.Renegotiation
 		c.Options.TLS = config
 	}
 }
 
-// ownTLS returns nil if the field has no settings, and refuses those that Benthos would pass over.
-func ownTLS(r *fields.Reader) *tls.Config {
-	for _, cert := range fields.Read(r, fieldTLSCerts, r.Conf.FieldObjectList) {
-		text := (&fields.Reader{Conf: cert}).Text
-		r.Require(text("cert")+text("key") == "" || text("cert_file")+text("key_file") == "", fieldTLSCerts, unusedPEMComplaint)
-	}
+// loadTLS loads the certificates and keys that the field names.
+func loadTLS(r *fields.Reader) *tls.Config {
 	// FieldTLSToggled would drop the settings unless enabled is set.
 	own, err := r.Conf.FieldTLS(fieldTLS)
 	if _, aboutFile := errors.AsType[*fs.PathError](err); aboutFile {
@@ -80,7 +77,6 @@ func ownTLS(r *fields.Reader) *tls.Config {
 	r.Check(fieldTLS, err)
 	if own != nil && own.RootCAs != nil {
 		r.Require(!own.RootCAs.Equal(x509.NewCertPool()), fieldTLS, "the root CAs hold no PEM certificate")
-		r.Require(!own.InsecureSkipVerify, fieldTLS, unusedCAComplaint)
 	}
-	return own
+	return cmp.Or(own, new(tls.Config))
 }

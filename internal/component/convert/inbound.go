@@ -8,6 +8,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/message/envelope"
 )
@@ -17,11 +18,13 @@ const fieldFormat = "format"
 // Format says what the payload of a Benthos message holds.
 type Format uint8
 
+// The formats.
 const (
 	FormatBody Format = iota
 	FormatEnvelope
 )
 
+// FormatField is the field that chooses a Format.
 func FormatField() *service.ConfigField {
 	return service.NewStringAnnotatedEnumField(fieldFormat, map[string]string{
 		"body":     "The payload is the body of the JMS message. Its headers and properties are metadata.",
@@ -29,17 +32,12 @@ func FormatField() *service.ConfigField {
 	}).Description("What the payload of a Benthos message holds.").Default("body")
 }
 
-func ParseFormat(conf *service.ParsedConfig) (Format, error) {
-	name, err := conf.FieldString(fieldFormat)
-	switch {
-	case err != nil:
-		return 0, err
-	case name == "body":
-		return FormatBody, nil
-	case name == "envelope":
-		return FormatEnvelope, nil
+// ReadFormat reads FormatField.
+func ReadFormat(r *fields.Reader) Format {
+	if r.Choice(fieldFormat, "body", "envelope") == "envelope" {
+		return FormatEnvelope
 	}
-	return 0, fmt.Errorf("%s must be body or envelope", fieldFormat)
+	return FormatBody
 }
 
 type originalKey struct{}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/message/envelope"
 )
@@ -35,38 +36,15 @@ type Encoder struct {
 // NoOriginal stands in for the original of a message that came from elsewhere.
 var NoOriginal message.Message
 
-// NewEncoder reads MessageFields, and ReplyToField if conf has it.
-func NewEncoder(conf *service.ParsedConfig, resolve func(string) (message.Destination, error)) (*Encoder, error) {
-	e := &Encoder{idPrefix: "ID:" + rand.Text() + ":", headers: headerTable(resolve)}
-	var err error
-	if e.Format, err = ParseFormat(conf); err != nil {
-		return nil, err
-	}
-	if e.bodyType, err = parseMessageType(conf); err != nil {
-		return nil, err
-	}
-	if e.Format == FormatEnvelope && e.bodyType != message.NoBody {
-		return nil, fmt.Errorf("%s must be auto with format envelope: set bodyType in the envelope instead", fieldMessageType)
-	}
-	if e.fields, err = parseHeaderFields(conf, e.headers); err != nil {
-		return nil, err
-	}
-	if e.excluded, err = conf.FieldStringList(fieldMetadata, "exclude_prefixes"); err != nil {
-		return nil, err
-	}
-	return e, nil
-}
-
-func parseMessageType(conf *service.ParsedConfig) (message.BodyType, error) {
-	name, err := conf.FieldString(fieldMessageType)
-	if err != nil || name == messageTypeAuto {
-		return message.NoBody, err
-	}
-	t, _ := message.ParseBodyType(name)
-	if t == message.NoBody || t == message.ObjectBody {
-		return t, fmt.Errorf("%s must be auto, text, bytes, map or stream", fieldMessageType)
-	}
-	return t, nil
+// ReadEncoder reads MessageFields, and ReplyToField if the component has it.
+func ReadEncoder(r *fields.Reader, resolve func(string) (message.Destination, error)) *Encoder {
+	e := &Encoder{idPrefix: "ID:" + rand.Text() + ":", headers: headerTable(resolve), Format: ReadFormat(r)}
+	e.bodyType, _ = message.ParseBodyType(r.Choice(fieldMessageType, messageTypeAuto, "text", "bytes", "map", "stream"))
+	r.AtStart().Require(e.Format != FormatEnvelope || e.bodyType == message.NoBody,
+		fieldMessageType, "must be auto with format envelope: set bodyType in the envelope instead")
+	e.fields = readHeaderFields(r, e.headers)
+	e.excluded = fields.Read(r, fieldMetadata+".exclude_prefixes", r.Conf.FieldStringList)
+	return e
 }
 
 // Encode gives a fresh message for each of the batch, or fails them all. To is unset unless an

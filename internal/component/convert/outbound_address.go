@@ -14,18 +14,25 @@ import (
 // Addresser applies an interpolated destination field.
 type Addresser struct {
 	Destination *service.InterpolatedString
-	resolve     func(string) (message.Destination, error)
+	// Fixed is where every message goes, or zero if that depends on the message.
+	Fixed   message.Destination
+	resolve func(string) (message.Destination, error)
 }
 
-func ReadAddresser(r *fields.Reader, conn connection.Settings) Addresser {
-	return Addresser{Destination: fields.Read(r, fields.Destination, r.Conf.FieldInterpolatedString), resolve: conn.Resolve}
-}
-
-// CheckStatic tries a destination that is not interpolated.
-func (a Addresser) CheckStatic(r *fields.Reader, conn connection.Settings, optional bool) {
-	if name, static := a.Destination.Static(); static && (name != "" || !optional) {
-		conn.Destination(r, fields.Destination)
+// ReadAddresser reads the destination field, and validates it if it is static. The field may be empty
+// only if it is optional, which means that messages can bring their own destination.
+func ReadAddresser(r *fields.Reader, conn connection.Settings, optional bool) Addresser {
+	a := Addresser{Destination: r.Interpolated(fields.Destination), resolve: conn.Resolve}
+	if a.Destination == nil {
+		return a
 	}
+	switch name, static := a.Destination.Static(); {
+	case static && name == "":
+		r.Require(optional, fields.Destination, "is required")
+	case static:
+		a.Fixed = conn.Destination(r, fields.Destination)
+	}
+	return a
 }
 
 // Unset reports whether the destination of a message interpolates to nothing.

@@ -1,14 +1,10 @@
 package convert
 
 import (
-	"sync"
-
 	"github.com/redpanda-data/benthos/v4/public/service"
-
-	"github.com/benthos-jms/benthos-jms/internal/component/connection"
-	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 )
 
+// The names of the fields that describe a message.
 const (
 	fieldMessageType   = "message_type"
 	fieldDeliveryMode  = "delivery_mode"
@@ -24,10 +20,8 @@ const (
 	messageTypeAuto = "auto"
 )
 
-// MessageFields are the fields that NewEncoder reads, but for ReplyToField.
-// They are made once, since parsing their lint rules costs start-up time and memory.
-var MessageFields = sync.OnceValue(func() []*service.ConfigField {
-	duration := fields.IsDuration("$v", 0)
+// MessageFields returns the fields that ReadEncoder reads, except ReplyToField.
+func MessageFields() []*service.ConfigField {
 	return []*service.ConfigField{
 		FormatField(),
 		service.NewStringAnnotatedEnumField(fieldMessageType, map[string]string{
@@ -40,19 +34,15 @@ var MessageFields = sync.OnceValue(func() []*service.ConfigField {
 			Default(messageTypeAuto),
 		newHeaderField(fieldDeliveryMode, "Whether the broker stores the message: `persistent` or `non_persistent`.",
 			"`jms_delivery_mode` is kept, else the message is persistent").
-			Example(modeNonPersistent).
-			LintRule(fields.StaticLint(`["persistent", "non_persistent"].contains($v.lowercase())`, "delivery_mode must be persistent or non_persistent")),
+			Example(modeNonPersistent),
 		newHeaderField(fieldPriority, "The priority, from 0 (lowest) to 9.", "`jms_priority` is kept, else it is 4").
-			Example("7").Example(`${! if this.urgent { 9 } else { 4 } }`).
-			LintRule(fields.StaticLint(`$v.re_match("^[0-9]$")`, "priority must be a whole number from 0 to 9")),
+			Example("7").Example(`${! if this.urgent { 9 } else { 4 } }`),
 		newHeaderField(fieldTimeToLive, "How long after sending the message expires. With `0s` it never does.",
 			"`jms_expiration` is kept, else the message never expires").
-			Example("30s").Example("24h").
-			LintRule(fields.StaticLint(duration, "time_to_live must be a duration such as 30s, and not negative")),
+			Example("30s").Example("24h"),
 		newHeaderField(fieldDeliveryDelay, "How long the broker holds the message before it delivers it. "+
 			"A delay is refused where the broker would ignore it.", "there is no delay").
-			Example("5m").Advanced().
-			LintRule(fields.StaticLint(duration, "delivery_delay must be a duration such as 30s, and not negative")),
+			Example("5m").Advanced(),
 		newHeaderField(FieldCorrelationID, "The JMSCorrelationID. A prefix such as `ID:AMQP_UUID:` gives it that type on the wire.",
 			"`jms_correlation_id` is kept").
 			Example(`${! this.order_id }`).Example(`${! @jms_message_id }`),
@@ -65,12 +55,12 @@ var MessageFields = sync.OnceValue(func() []*service.ConfigField {
 			Description("Which metadata to leave out. All other keys are sent as typed properties, and `jms_*` keys as headers.").
 			Example(map[string]any{"exclude_prefixes": []any{"http_server_", "jms_expiration"}}),
 	}
-})
+}
 
+// ReplyToField is separate because jms_request has a reply_to field of its own.
 func ReplyToField() *service.ConfigField {
 	return newHeaderField(FieldReplyTo, "The JMSReplyTo: the destination to which a receiver should answer.", "`jms_reply_to` is kept").
-		Example("replies").Example("topic://receipts").
-		LintRule(connection.DestinationLint(FieldReplyTo))
+		Example("replies").Example("topic://receipts")
 }
 
 func newHeaderField(name, description, otherwise string) *service.ConfigField {

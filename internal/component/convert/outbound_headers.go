@@ -10,6 +10,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
@@ -63,28 +64,26 @@ type headerField struct {
 	value *service.InterpolatedString
 }
 
-// parseHeaderFields returns the header fields that are set, having tried those that are static.
-func parseHeaderFields(conf *service.ParsedConfig, headers []header) ([]headerField, error) {
-	var fields []headerField
+// readHeaderFields returns the header fields that are set, and validates those that are static.
+func readHeaderFields(r *fields.Reader, headers []header) (set []headerField) {
 	for _, h := range headers {
-		if h.field == "" || !conf.Contains(h.field) {
+		if h.field == "" || r.Text(h.field) == "" {
 			continue
 		}
-		value, err := conf.FieldInterpolatedString(h.field)
-		if err != nil {
-			return nil, err
+		value := r.Interpolated(h.field)
+		if value == nil {
+			continue
 		}
-		if text, static := value.Static(); static {
-			if text == "" {
-				continue
-			}
-			if err := h.set(&message.Message{}, text); err != nil {
-				return nil, fmt.Errorf("%s %w", h.field, err)
-			}
+		text, static := value.Static()
+		if static && text == "" {
+			continue
 		}
-		fields = append(fields, headerField{h, value})
+		if static {
+			r.Check(h.field, h.set(&message.Message{}, text))
+		}
+		set = append(set, headerField{h, value})
 	}
-	return fields, nil
+	return set
 }
 
 func setDeliveryMode(m *message.Message, v any) error {
@@ -127,6 +126,7 @@ func timeAfter(now int64, v any) (int64, error) {
 	return now + (d - 1).Milliseconds() + 1, nil
 }
 
+// HeaderText gives a metadata value as the text of a header.
 func HeaderText(v any) string {
 	switch v := v.(type) {
 	case nil:

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/message/messagetest"
 )
@@ -23,7 +24,9 @@ func encoderSpec() *service.ConfigSpec {
 func parseEncoder(t require.TestingT, yaml string) (*Encoder, error) {
 	conf, err := encoderSpec().ParseYAML(yaml, nil)
 	require.NoError(t, err)
-	return NewEncoder(conf, message.ParseDestination)
+	r := &fields.Reader{Conf: conf}
+	e := ReadEncoder(r, message.ParseDestination)
+	return e, r.Err
 }
 
 func tryEncode(t require.TestingT, yaml string, msg *service.Message) (*message.Message, error) {
@@ -222,7 +225,8 @@ func TestEncodeErrorsNameTheKeyAlone(t *testing.T) {
 
 func TestMessageFieldsAreLinted(t *testing.T) {
 	env := service.NewEmptyEnvironment()
-	require.NoError(t, env.RegisterProcessor("fields", encoderSpec(), nil))
+	spec := fields.WithLint("fields", encoderSpec(), func(r *fields.Reader) { ReadEncoder(r, message.ParseDestination) })
+	require.NoError(t, env.RegisterProcessor("fields", spec, nil))
 	linter := env.NewComponentConfigLinter()
 	lints := func(field string) []service.Lint {
 		found, err := linter.LintYAML("processor", []byte("fields: {"+field+"}"))

@@ -18,6 +18,7 @@ const (
 	traceState  = "tracestate"
 )
 
+// HasTracer reports whether the service has a tracer configured.
 func HasTracer(res *service.Resources) bool {
 	_, none := res.OtelTracer().(noop.TracerProvider)
 	return !none

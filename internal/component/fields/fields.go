@@ -2,6 +2,7 @@
 package fields
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -19,18 +20,39 @@ const (
 	Batching     = "batching"
 )
 
-// Reader reads config fields and keeps the first error, so that a constructor checks once.
-// It repeats what lint checks, since lint can be turned off.
+// Reader reads config fields and collects their problems, so that its user checks once, at the end.
+//
+// Each component has one function that reads and validates its config through a Reader. The
+// constructor, lint and the jms command all call that function, so they cannot disagree.
 type Reader struct {
 	Conf *service.ParsedConfig
-	Err  error
+	// Linting is set when lint is the caller. Lint may run far from where the config will: without its
+	// files, its environment variables, or the plugins that a program adds. Nothing may be opened or built then.
+	Linting bool
+	// Err is the first problem.
+	Err error
+
+	faulty   []string // the fields that have a problem
+	problems []error
 }
 
-// Check records a problem with a field, unless err is nil.
+// Check records a problem with a field, unless err is nil. Only a field's first problem counts,
+// since any others tend to follow from it.
 func (r *Reader) Check(field string, err error) {
-	if r.Err == nil && err != nil {
-		r.Err = fmt.Errorf("%s: %w", field, err)
+	if err == nil || slices.Contains(r.faulty, field) {
+		return
 	}
+	r.faulty, r.problems = append(r.faulty, field), append(r.problems, fmt.Errorf("%s: %w", field, err))
+	r.Err = cmp.Or(r.Err, r.problems[0])
+}
+
+// AtStart returns a Reader whose problems stop a component from starting, but do not fail lint. It is
+// for a check that an unset environment variable could fail, or that lint has always left to the start.
+func (r *Reader) AtStart() *Reader {
+	if r.Linting {
+		return &Reader{Conf: r.Conf, Linting: true}
+	}
+	return r
 }
 
 // Require records a problem with a field, unless ok.
@@ -50,79 +72,48 @@ func Read[T any](r *Reader, field string, get func(path ...string) (T, error)) (
 	return value
 }
 
+// Text reads a string field.
 func (r *Reader) Text(field string) string { return Read(r, field, r.Conf.FieldString) }
 
+// Flag reads a boolean field.
 func (r *Reader) Flag(field string) bool { return Read(r, field, r.Conf.FieldBool) }
 
+// Choice reads an enum field. Benthos lints those itself.
 func (r *Reader) Choice(field string, options ...string) string {
 	value := r.Text(field)
-	r.Require(slices.Contains(options, value), field, "must be one of %s", strings.Join(options, ", "))
+	r.AtStart().Require(slices.Contains(options, value), field, "must be one of %s", strings.Join(options, ", "))
 	return value
 }
 
+// Number reads a whole number within bounds, which are inclusive.
 func (r *Reader) Number(field string, least, most int) int {
 	value := Read(r, field, r.Conf.FieldInt)
 	r.Require(value >= least && value <= most, field, "must be from %d to %d", least, most)
 	return value
 }
 
+// Duration reads a duration such as 30s.
 func (r *Reader) Duration(field string, least time.Duration) time.Duration {
-	value := Read(r, field, r.Conf.FieldDuration)
-	r.Require(value >= least, field, "must be at least %v", least)
+	value, err := time.ParseDuration(r.Text(field))
+	r.Require(err == nil && value >= least, field, "must be a duration of at least %v", least)
 	return value
 }
 
+// Size reads a number of bytes such as 64MiB.
 func (r *Reader) Size(field string) int64 {
 	value, err := humanize.ParseBytes(r.Text(field))
-	r.Require(err == nil && value > 0 && value <= math.MaxInt64/2, field, sizeComplaint)
+	r.Require(err == nil && value > 0 && value <= math.MaxInt64/2, field, "must be a size above zero, such as 64MiB")
 	return int64(value)
 }
 
-const sizeComplaint = "must be a size above zero, such as 64MiB"
-
-// LintUnless makes a rule that complains unless a Bloblang condition holds.
-func LintUnless(condition, complaint string) string {
-	return fmt.Sprintf(`root = if !(%s).catch(false) { [ %q ] } else { [] }`, condition, complaint)
-}
-
-// LintRules joins complaints, each after the Bloblang condition under which it is made.
-func LintRules(conditionsAndComplaints ...string) string {
-	rule := "root = []"
-	for pair := range slices.Chunk(conditionsAndComplaints, 2) {
-		rule += fmt.Sprintf("\nroot = if (%s).catch(false) { root.append(%q) }", pair[0], pair[1])
+// Interpolated reads an interpolated field. It returns nil if the field is absent or does not parse.
+func (r *Reader) Interpolated(field string) *service.InterpolatedString {
+	if r.Linting && strings.Contains(r.Text(field), "${") {
+		// Benthos lints the interpolation itself, with any functions that the program has added. All that
+		// the caller needs to learn is that the value is not static.
+		standIn, err := service.NewInterpolatedString("${! content() }")
+		r.Check(field, err)
+		return standIn
 	}
-	return rule
-}
-
-func NewNumberField(name string, least, most int) *service.ConfigField {
-	return service.NewIntField(name).LintRule(LintUnless(
-		fmt.Sprintf("this.number() >= %d && this.number() <= %d", least, most),
-		fmt.Sprintf("%s must be from %d to %d", name, least, most)))
-}
-
-// IsDuration is a Bloblang condition. It does without parse_duration, which a build may not have
-// registered, or not yet.
-func IsDuration(value string, least time.Duration) string {
-	const part = `([0-9]*[.]?[0-9]+)(ns|us|µs|ms|s|m|h)`
-	return fmt.Sprintf(`(%[1]s.re_match("^(0|(%[2]s)+)$") && %[1]s.re_find_all_submatch("%[2]s").map_each(part -> part.index(1).number() * `+
-		`{"ns": 1, "us": 1000, "µs": 1000, "ms": 1000000, "s": 1000000000, "m": 60000000000, "h": 3600000000000}.get(part.index(2))).sum() >= %[3]d)`,
-		value, part, least)
-}
-
-func NewDurationField(name string, least time.Duration) *service.ConfigField {
-	return service.NewDurationField(name).LintRule(LintUnless(
-		IsDuration("this", least),
-		fmt.Sprintf("%s must be a duration of at least %v", name, least)))
-}
-
-func NewSizeField(name string) *service.ConfigField {
-	return service.NewStringField(name).LintRule(LintUnless(
-		`this.string().re_match("(?i)^[0-9,]*[.]?[0-9]+ ?([kmgt]i?)?b?$") && this.string().re_match("[1-9]")`,
-		name+" "+sizeComplaint))
-}
-
-// StaticLint makes a rule that complains unless a value, $v, is empty, interpolated or valid.
-func StaticLint(valid, complaint string) string {
-	return fmt.Sprintf(`let v = this.string()
-root = if $v != "" && !$v.contains("${") && !(%s) { [ %q ] } else { [] }`, valid, complaint)
+	return Read(r, field, r.Conf.FieldInterpolatedString)
 }

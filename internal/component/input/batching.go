@@ -14,6 +14,12 @@ import (
 )
 
 const (
+	fieldBatchCount      = fields.Batching + ".count"
+	fieldBatchByteSize   = fields.Batching + ".byte_size"
+	fieldBatchPeriod     = fields.Batching + ".period"
+	fieldBatchCheck      = fields.Batching + ".check"
+	fieldBatchProcessors = fields.Batching + ".processors"
+
 	// epochsInWindow lets one epoch arrive while others are processed and committed.
 	epochsInWindow = 4
 	// defaultEpoch is the most messages in an epoch that no policy seals.
@@ -32,35 +38,33 @@ type batching struct {
 	processors []*service.OwnedProcessor
 }
 
-func readBatching(r *fields.Reader, res *service.Resources, consumers int) *batching {
-	conf := fields.Read(r, fields.Batching, r.Conf.FieldBatchPolicy)
-	r.Require(conf.Count >= 0 && conf.ByteSize >= 0, fields.Batching, "count and byte_size must not be negative")
+// readBatching reads the policy field by field, since FieldBatchPolicy fails on a processor that lint does not know.
+func readBatching(r *fields.Reader, consumers int) *batching {
 	b := &batching{
-		policy: epoch.Policy{Count: conf.Count, Bytes: int64(conf.ByteSize)},
+		policy: epoch.Policy{
+			Count: fields.Read(r, fieldBatchCount, r.Conf.FieldInt),
+			Bytes: int64(fields.Read(r, fieldBatchByteSize, r.Conf.FieldInt)),
+		},
 		window: message.Amount{
-			Messages: int64(r.Number(fieldMaxInFlightMessages, 0, mostInFlight)),
+			Messages: int64(r.Number(fieldMaxInFlightMessages, 0, maxInFlight)),
 			Bytes:    r.Size(fieldMaxInFlightBytes),
 		},
-		processors: fields.Read(r, fields.Batching+".processors", r.Conf.FieldProcessorList),
 	}
-	if conf.Period != "" {
-		b.policy.Period = r.Duration(fields.Batching+".period", 0)
-	}
-	if conf.Check != "" {
-		var err error
-		b.checker, err = service.BatchPolicy{Check: conf.Check}.NewBatcher(res)
-		r.Check(fields.Batching+".check", err)
+	r.Require(b.policy.Count >= 0 && b.policy.Bytes >= 0, fields.Batching, "count and byte_size must not be negative")
+	if r.Text(fieldBatchPeriod) != "" {
+		b.policy.Period = r.Duration(fieldBatchPeriod, 0)
 	}
 
-	if b.derived = b.window.Messages == 0; b.derived {
-		perEpoch := int64(conf.Count)
+	b.derived = b.window.Messages == 0
+	if b.derived {
+		perEpoch := int64(b.policy.Count)
 		if perEpoch == 0 {
 			perEpoch = max(defaultEpoch, b.policy.Bytes/assumedSize)
 		}
-		b.window.Messages = max(epochsInWindow*min(perEpoch, mostInFlight/epochsInWindow), int64(consumers))
+		b.window.Messages = max(epochsInWindow*min(perEpoch, maxInFlight/epochsInWindow), int64(consumers))
 	}
 	r.Require(b.window.Messages >= int64(consumers), fieldMaxInFlightMessages, "must be at least consumers")
-	if b.policy == (epoch.Policy{}) && b.checker == nil {
+	if b.policy == (epoch.Policy{}) && r.Text(fieldBatchCheck) == "" {
 		b.policy = epoch.Policy{
 			Eager: true,
 			Count: int(max(1, b.window.Messages/epochsInWindow)),
@@ -68,6 +72,16 @@ func readBatching(r *fields.Reader, res *service.Resources, consumers int) *batc
 		}
 	}
 	return b
+}
+
+// build makes the policy's check and processors, which only a running input needs.
+func (b *batching) build(r *fields.Reader, res *service.Resources) {
+	if check := r.Text(fieldBatchCheck); check != "" {
+		var err error
+		b.checker, err = service.BatchPolicy{Check: check}.NewBatcher(res)
+		r.Check(fieldBatchCheck, err)
+	}
+	b.processors = fields.Read(r, fieldBatchProcessors, r.Conf.FieldProcessorList)
 }
 
 // assumedSize is a transport.Source.AssumedSize. A window that follows from a policy must hold whole epochs.

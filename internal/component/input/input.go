@@ -10,6 +10,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
@@ -17,10 +18,41 @@ import (
 )
 
 func init() {
-	service.MustRegisterBatchInput("jms_input", Spec(),
-		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
-			return New(conf, res)
-		})
+	const name = "jms_input"
+	service.MustRegisterBatchInput(name, fields.WithLint(name, Spec(), func(r *fields.Reader) { readSettings(r, "") }), New)
+}
+
+// settings is a validated config.
+type settings struct {
+	conn     connection.Settings
+	request  *subscription.Request
+	format   convert.Format
+	batching *batching
+	consumer consumer.Config // New adds the parts that report to Benthos
+}
+
+// readSettings holds every rule of the input's config. It starts nothing, since lint and the jms
+// command call it too.
+func readSettings(r *fields.Reader, label string) settings {
+	s := settings{conn: connection.ReadForInput(r), format: convert.ReadFormat(r)}
+	s.request = readRequest(r, s.conn, label)
+	s.conn.ClientIDFor = clientIDFor(s.request)
+	s.batching = readBatching(r, s.request.Consumers)
+	s.consumer = consumer.Config{
+		Dialer: dial.New(s.conn.Config),
+		Source: transport.Source{
+			Destination:     s.request.Destination,
+			Window:          s.batching.window,
+			AssumedSize:     s.batching.assumedSize(),
+			MaxMessageBytes: r.Size(fieldMaxMessageBytes),
+		},
+		Transactions: commit.Transactions(r.Choice(fields.Transactions, "auto", "required", "none")),
+		Drain:        r.Choice(fieldMode, modeStream, modeDrain, modeBrowse) != modeStream,
+	}
+	s.consumer.Ledger.Policy = s.batching.policy
+	s.consumer.Ledger.Policy.Draining = s.consumer.Drain
+	readRedelivery(r, s.conn, &s.consumer)
+	return s
 }
 
 // input adapts a consumer to Benthos: an epoch is a batch, and the batch's ack commits it.
@@ -37,39 +69,26 @@ type input struct {
 	unwatch  func()
 }
 
-func New(conf *service.ParsedConfig, res *service.Resources) (*input, error) {
+// New is the constructor of jms_input.
+func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
 	r := &fields.Reader{Conf: conf}
-	conn := connection.ReadForInput(r)
-	request := readRequest(r, conn, res.Label())
-	conn.ClientIDFor = clientIDFor(request)
-	in := &input{source: &source{request: request, log: res.Logger()}, batching: readBatching(r, res, request.Consumers)}
-	in.metrics, in.traced = newInputMetrics(res.Metrics()), convert.HasTracer(res)
-	var err error
-	if in.format, err = convert.ParseFormat(conf); err != nil {
-		return nil, err
+	s := readSettings(r, res.Label())
+	if r.Err == nil {
+		s.batching.build(r, res)
 	}
-
-	config := consumer.Config{
-		Dialer: conn.Dialer(r),
-		Source: transport.Source{
-			Destination:     request.Destination,
-			Window:          in.batching.window,
-			AssumedSize:     in.batching.assumedSize(),
-			MaxMessageBytes: r.Size(fieldMaxMessageBytes),
-		},
-		Transactions: commit.Transactions(r.Choice(fields.Transactions, "auto", "required", "none")),
-		Drain:        r.Choice(fieldMode, modeStream, modeDrain, modeBrowse) != modeStream,
-		Adapt:        in.source.adapt,
-		Check:        in.batching.check(in.format),
-		Log:          res.Logger(),
-		Metrics:      in.metrics,
-	}
-	config.Ledger.Policy = in.batching.policy
-	config.Ledger.Policy.Draining = config.Drain
-	readRedelivery(r, conn, &config)
 	if r.Err != nil {
 		return nil, r.Err
 	}
+	in := &input{
+		source:   &source{request: s.request, log: res.Logger()},
+		format:   s.format,
+		batching: s.batching,
+		metrics:  newInputMetrics(res.Metrics()),
+		traced:   convert.HasTracer(res),
+	}
+	config := s.consumer
+	config.Adapt, config.Check = in.source.adapt, in.batching.check(in.format)
+	config.Log, config.Metrics = res.Logger(), in.metrics
 	in.progress = trackProgress(&config, r.Text(fieldMode))
 	in.consumer = consumer.New(config)
 	in.unwatch = connection.Watch(res, "jms_input", in.consumer.Lost)

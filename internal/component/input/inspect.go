@@ -1,10 +1,8 @@
 package input
 
 import (
-	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
-	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -12,14 +10,11 @@ import (
 )
 
 // Inspect reads a config for the jms command, and starts nothing.
-func Inspect(r *fields.Reader, label string) (s inspect.Subject) {
-	s.Conn = connection.ReadForInput(r)
-	request := readRequest(r, s.Conn, label)
-	transactions := commit.Transactions(r.Text(fields.Transactions))
-	if r.Text(fieldRedelivery+"."+fieldDeadLetter) != "" {
-		s.Conn.Destination(r, fieldRedelivery+"."+fieldDeadLetter)
-	}
-	s.Destination = request.Destination.String()
+func Inspect(r *fields.Reader, label string) inspect.Subject {
+	config := readSettings(r, label)
+	request, transactions := config.request, config.consumer.Transactions
+	s := inspect.Subject{Conn: config.conn.Config, Destination: request.Destination.String()}
+	s.Conn.ClientIDFor = nil // taking the id could lock out a running replica
 	s.Judge = func(broker transport.Broker) (v inspect.Verdict, err error) {
 		plan, err := request.Plan(broker)
 		if err != nil || request.Browse {
@@ -43,17 +38,15 @@ func Inspect(r *fields.Reader, label string) (s inspect.Subject) {
 
 // Subscriber is an input with a durable subscription.
 type Subscriber struct {
-	Dialer  *dial.Dialer
+	Dialer  dial.Connector
 	Request *subscription.Request
 }
 
 // ReadSubscriber reads how an input subscribes. It returns nil unless the subscription is durable.
 func ReadSubscriber(r *fields.Reader, label string) *Subscriber {
-	conn := connection.ReadForInput(r)
-	request := readRequest(r, conn, label)
-	if !request.Durable {
+	s := readSettings(r, label)
+	if !s.request.Durable {
 		return nil
 	}
-	conn.ClientIDFor = clientIDFor(request)
-	return &Subscriber{conn.Dialer(r), request}
+	return &Subscriber{s.consumer.Dialer, s.request}
 }

@@ -19,12 +19,12 @@ const (
 	deadLetterOrigin     = deadLetterPrefix + "origin"
 	deadLetterExpiration = deadLetterPrefix + "expiration"
 
-	longestReason = 1000
+	maxReasonLength = 1000
 )
 
 func readRedelivery(r *fields.Reader, conn connection.Settings, config *consumer.Config) {
 	const prefix = fieldRedelivery + "."
-	config.WarnAfter = r.Number(prefix+fieldMaxAttempts, 1, mostAttempts)
+	config.WarnAfter = r.Number(prefix+fieldMaxAttempts, 1, maxAttemptsLimit)
 	config.Ledger.Backoff = doubling(
 		r.Duration(prefix+fieldBackoff+"."+fieldInitialInterval, time.Millisecond),
 		r.Duration(prefix+fieldBackoff+"."+fieldMaxInterval, time.Millisecond))
@@ -57,7 +57,7 @@ func deadLetter(original *message.Message, origin, to message.Destination, attem
 	}
 	reason := cause.Error()
 	m.Properties = append(m.Properties,
-		message.Entry{Key: deadLetterReason, Value: convert.Printable(reason[:min(len(reason), longestReason)])},
+		message.Entry{Key: deadLetterReason, Value: convert.Printable(reason[:min(len(reason), maxReasonLength)])},
 		message.Entry{Key: deadLetterAttempts, Value: int32(attempts)},
 		message.Entry{Key: deadLetterOrigin, Value: origin.String()})
 	if original.Expiration != 0 {

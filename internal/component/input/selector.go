@@ -11,12 +11,10 @@ import (
 
 const fieldSelector = "selector"
 
-// selectorField lints through jms_selector, which must be registered first.
 func selectorField() *service.ConfigField {
 	return service.NewStringField(fieldSelector).
 		Description("A JMS selector: receive only the messages whose headers and properties meet it. On a queue the others stay where they are.").
-		Example("region IN ('EU', 'UK') AND JMSPriority > 4").Default("").
-		LintRule(`root = jms_selector(this.string()).(_ -> []).catch(fault -> [ "selector: " + fault.re_find_all("column [0-9]+: .*").index(0) ])`)
+		Example("region IN ('EU', 'UK') AND JMSPriority > 4").Default("")
 }
 
 // readSelector gives nil for a selector that is blank.

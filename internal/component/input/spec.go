@@ -1,8 +1,6 @@
 package input
 
 import (
-	"time"
-
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
@@ -27,11 +25,12 @@ const (
 	modeDrain  = "drain"
 	modeBrowse = "browse"
 
-	mostConsumers = 256
-	mostInFlight  = 1_000_000
-	mostAttempts  = 1_000_000
+	maxConsumers     = 256
+	maxInFlight      = 1_000_000
+	maxAttemptsLimit = 1_000_000
 )
 
+// Spec describes the fields of jms_input. Their rules are in readSettings.
 func Spec() *service.ConfigSpec {
 	return service.NewConfigSpec().
 		Categories("Services").
@@ -46,10 +45,9 @@ JMS headers become `+"`jms_*`"+` metadata, and each property becomes typed metad
 		Fields(
 			service.NewStringField(fields.Destination).
 				Description("What to receive from: a queue as `orders` or `queue://orders`, or a topic as `topic://prices`.").
-				Example("orders").
-				LintRule(connection.DestinationLint(fields.Destination)),
+				Example("orders"),
 			selectorField(),
-			fields.NewNumberField(fieldConsumers, 1, mostConsumers).
+			service.NewIntField(fieldConsumers).
 				Description("How many competing consumers to open. They share one connection and one window. Only one keeps the queue's order.").
 				Example(4).Default(1),
 			service.NewStringAnnotatedEnumField(fieldMode, map[string]string{
@@ -67,27 +65,19 @@ JMS headers become `+"`jms_*`"+` metadata, and each property becomes typed metad
 				Description("When to seal an epoch. With no policy, an epoch is whatever has arrived when the pipeline is ready for it. "+
 					"The period counts from an epoch's first message. An epoch is also sealed when the window is full, "+
 					"and with no period, when nothing has arrived for a second."),
-			fields.NewNumberField(fieldMaxInFlightMessages, 0, mostInFlight).
+			service.NewIntField(fieldMaxInFlightMessages).
 				Description("The window: how many messages may be received and not yet committed, prefetch included. "+
 					"With 0 it holds four epochs, which is 2,000 messages when there is no `batching`.").
 				Example(5000).Default(0).Advanced(),
-			fields.NewSizeField(fieldMaxInFlightBytes).
+			service.NewStringField(fieldMaxInFlightBytes).
 				Description("The window in bytes. It is a soft bound: one message larger than this still passes.").
 				Example("16MiB").Default("64MiB").Advanced(),
-			fields.NewSizeField(fieldMaxMessageBytes).
+			service.NewStringField(fieldMaxMessageBytes).
 				Description("A message larger than this is set aside: it stays on the broker, is reported by its id, and blocks no other.").
 				Example("1MiB").Default("128MiB").Advanced(),
 			redeliveryField(),
 			subscriptionField(),
 		).
-		LintRule(connection.Lints(
-			connection.LacksBroker, connection.LacksBrokerComplaint,
-			`this.exists("destination") && this.destination == ""`, "destination must not be empty",
-			`this.max_in_flight_messages > 0 && this.max_in_flight_messages < this.consumers`, "max_in_flight_messages must be at least consumers",
-			`this.batching.count.or(0) < 0 || this.batching.byte_size.or(0) < 0`, "batching.count and batching.byte_size must not be negative",
-			`this.batching.period.or("") != "" && !`+fields.IsDuration("this.batching.period", 0), "batching.period must be a duration such as 1s",
-			`this.redelivery.dead_letter != "" && this.redelivery.dead_letter.trim_prefix("queue://") == this.destination.trim_prefix("queue://")`, "redelivery.dead_letter must differ from destination",
-		)+sourceLint()).
 		Example("Queue to file", "Commits a hundred messages at a time, each hundred once it is in the file.", `
 input:
   jms_input:
@@ -102,18 +92,17 @@ output:
 
 func redeliveryField() *service.ConfigField {
 	return service.NewObjectField(fieldRedelivery,
-		fields.NewNumberField(fieldMaxAttempts, 1, mostAttempts).
+		service.NewIntField(fieldMaxAttempts).
 			Description("How often a message may fail on its own before it moves to `dead_letter`.").
 			Example(3).Default(5),
 		service.NewStringField(fieldDeadLetter).
 			Description("Where to move a message that keeps failing. With none, it is retried for ever, with a warning, while the rest flows.").
-			Example("orders.dead").Default("").
-			LintRule(connection.DestinationLint(fieldDeadLetter)),
+			Example("orders.dead").Default(""),
 		service.NewObjectField(fieldBackoff,
-			fields.NewDurationField(fieldInitialInterval, time.Millisecond).
+			service.NewDurationField(fieldInitialInterval).
 				Description("The wait before the first retry. It doubles with each failure.").
 				Example("1s").Default("100ms"),
-			fields.NewDurationField(fieldMaxInterval, time.Millisecond).
+			service.NewDurationField(fieldMaxInterval).
 				Description("The longest wait between retries.").
 				Example("1m").Default("10s"),
 		).Description("How long to wait between retries.").Advanced(),

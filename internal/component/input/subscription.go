@@ -2,9 +2,7 @@ package input
 
 import (
 	"cmp"
-	"fmt"
 	"os"
-	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -53,43 +51,22 @@ func subscriptionField() *service.ConfigField {
 	).Description("How to subscribe, when `destination` is a topic.")
 }
 
-// sourceLint continues a rule that lintRules began, with the checks of readRequest.
-func sourceLint() string {
-	invalid := func(field string) string {
-		// Repeating the class up to the limit would compile to megabytes.
-		return fmt.Sprintf(`this.subscription.%s.re_match("[^\\pL\\p{Nd}\\p{Nl}\\p{Sc}\\p{Pc}.-]|^.{%d}")`, field, subscription.MaxNameLength+1)
-	}
-	const (
-		browsing  = `this.mode == "browse" && `
-		nameRules = " must be up to 128 letters, digits, _, $, . and -"
-	)
-	return strings.TrimPrefix(fields.LintRules(
-		browsing+`this.destination.has_prefix("topic://")`, browseTopicComplaint,
-		browsing+`this.consumers > 1`, browseConsumersComplaint,
-		browsing+`this.redelivery.dead_letter.or("") != ""`, browseDeadLetterComplaint,
-		`this.client_id.or("") == "" && this.jndi.file.or("") == "" && this.jndi.properties.or({}).length() == 0 && `+invalid(fieldName), "subscription.name"+nameRules,
-		`this.subscription.name.contains("|")`, "subscription.name must not hold |",
-		`this.subscription.no_local == true && (this.subscription.shared.or(true) || this.subscription.name.or("") == "" || `+
-			`(this.client_id.or("") == "" && !`+connection.HasJNDI+`))`, noLocalComplaint,
-		invalid(fieldInstance), "subscription.instance"+nameRules,
-	), fields.LintRules())
-}
-
-// readRequest reads what an input receives. The unsubscribe command finds a subscription by it too.
+// readRequest reads what an input receives.
 func readRequest(r *fields.Reader, conn connection.Settings, label string) *subscription.Request {
 	request := &subscription.Request{
 		Destination: conn.Destination(r, fields.Destination),
 		Selector:    readSelector(r),
-		Consumers:   r.Number(fieldConsumers, 1, mostConsumers),
+		Consumers:   r.Number(fieldConsumers, 1, maxConsumers),
 		Browse:      r.Text(fieldMode) == modeBrowse,
 	}
-	r.Require(!request.Destination.Kind.Temporary(), fields.Destination, "must be a queue or a topic")
+	r.AtStart().Require(!request.Destination.Kind.Temporary(), fields.Destination, "must be a queue or a topic")
 	if request.Browse {
 		r.Require(request.Destination.Kind == message.Queue, fields.Destination, browseTopicComplaint)
-		r.Require(request.Consumers == 1, fieldConsumers, browseConsumersComplaint)
+		r.Require(request.Consumers <= 1, fieldConsumers, browseConsumersComplaint)
 		r.Require(r.Text(fieldRedelivery+"."+fieldDeadLetter) == "", fieldRedelivery, browseDeadLetterComplaint)
 	}
-	if request.Destination.Kind == message.Topic {
+	// Lint cannot tell whether a jndi: name is a topic, so it judges the subscription of every input.
+	if request.Destination.Kind == message.Topic || r.Linting {
 		readSubscription(r, request, conn.Options.ClientID, label)
 	}
 	return request
@@ -102,6 +79,11 @@ func readSubscription(r *fields.Reader, request *subscription.Request, clientID,
 	request.Durable, request.Shared = r.Flag(prefix+fieldDurable), r.Flag(prefix+fieldShared)
 	request.NoLocal = r.Flag(prefix + fieldNoLocal)
 	r.Require(!request.NoLocal || request.Exact && !request.Shared, fieldSubscription, noLocalComplaint)
+	if r.Linting { // which knows neither the label nor the host, and so judges only what is written
+		r.Check(prefix+fieldName, subscription.CheckName(name, request.Exact))
+		r.Check(prefix+fieldInstance, subscription.CheckName(r.Text(prefix+fieldInstance), false))
+		return
+	}
 	if !request.Durable && !request.Shared {
 		return // the broker keeps nothing that would need a name
 	}
@@ -110,7 +92,8 @@ func readSubscription(r *fields.Reader, request *subscription.Request, clientID,
 	if request.Shared || request.Exact {
 		return
 	}
-	if request.Instance = r.Text(prefix + fieldInstance); request.Instance == "" {
+	request.Instance = r.Text(prefix + fieldInstance)
+	if request.Instance == "" {
 		var err error
 		request.Instance, err = os.Hostname()
 		r.Check(prefix+fieldInstance, err)

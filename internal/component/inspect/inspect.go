@@ -2,16 +2,13 @@
 package inspect
 
 import (
-	"strings"
-
-	"github.com/benthos-jms/benthos-jms/internal/component/connection"
-	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 // Subject is a component as jms check sees it.
 type Subject struct {
-	Conn        connection.Settings
+	Conn        dial.Config
 	Joins       bool // it has no connection, and no judge
 	Destination string
 	// Judge asks of a broker's kind what the component itself asks on connecting.
@@ -25,14 +22,10 @@ type Verdict struct {
 	Notes     []string
 }
 
-func (s *Subject) ReadDestination(r *fields.Reader) {
-	if name := r.Text(fields.Destination); name == "" || strings.Contains(name, "${!") {
-		s.Destination = "(per message)"
-	} else {
-		s.Destination = s.Conn.Destination(r, fields.Destination).String()
-	}
-}
+// PerMessage is the Destination of a component whose messages each have their own.
+const PerMessage = "(per message)"
 
+// AtLeastOnce words the guarantee of a component that commits each unit in a transaction, or does not.
 func AtLeastOnce(transacted bool, unit string) string {
 	if transacted {
 		return "at least once, a transaction per " + unit

@@ -1,26 +1,26 @@
 package output
 
 import (
-	"github.com/benthos-jms/benthos-jms/internal/client/commit"
-	"github.com/benthos-jms/benthos-jms/internal/component/connection"
+	"cmp"
+
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 // Inspect reads a config for the jms command, and starts nothing.
-func Inspect(r *fields.Reader, _ string) (s inspect.Subject) {
-	transactions := commit.Transactions(r.Text(fields.Transactions))
-	if s.Joins = transactions == transactionsJoin; s.Joins {
-		s.Conn = connection.ReadNamesOnly(r)
-	} else {
-		s.Conn = connection.Read(r)
+func Inspect(r *fields.Reader, _ string) inspect.Subject {
+	config := readSettings(r)
+	s := inspect.Subject{
+		Conn:        config.conn.Config,
+		Joins:       config.transactions == transactionsJoin,
+		Destination: cmp.Or(config.addresser.Fixed.String(), inspect.PerMessage),
 	}
-	if s.ReadDestination(r); r.Flag(fieldReply) {
+	if config.reply {
 		s.Destination = "(each reply-to)"
 	}
 	s.Judge = func(broker transport.Broker) (inspect.Verdict, error) {
-		transacted, err := transactions.ForSends(broker)
+		transacted, err := config.transactions.ForSends(broker)
 		return inspect.Verdict{Guarantee: inspect.AtLeastOnce(transacted, "batch")}, err
 	}
 	return s

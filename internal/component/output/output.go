@@ -7,6 +7,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
+	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/producer"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
@@ -15,7 +16,36 @@ import (
 )
 
 func init() {
-	service.MustRegisterBatchOutput("jms_output", Spec(), New)
+	const name = "jms_output"
+	service.MustRegisterBatchOutput(name, fields.WithLint(name, Spec(), func(r *fields.Reader) { readSettings(r) }), New)
+}
+
+// settings is a validated config.
+type settings struct {
+	conn         connection.Settings
+	transactions commit.Transactions
+	reply        bool
+	encoder      *convert.Encoder
+	addresser    convert.Addresser
+	maxInFlight  int
+}
+
+// readSettings holds every rule of the output's config. It starts nothing, since lint and the jms
+// command call it too.
+func readSettings(r *fields.Reader) settings {
+	s := settings{
+		transactions: commit.Transactions(r.Choice(fields.Transactions, "auto", "required", "none", transactionsJoin)),
+		reply:        r.Flag(fieldReply),
+		maxInFlight:  r.Number(fieldMaxInFlight, 1, maxBatchesInFlight),
+	}
+	if s.transactions == transactionsJoin {
+		s.conn = connection.ReadNamesOnly(r)
+	} else {
+		s.conn = connection.Read(r)
+	}
+	s.encoder = convert.ReadEncoder(r, s.conn.Resolve)
+	s.addresser = convert.ReadAddresser(r, s.conn, s.reply || s.encoder.Format == convert.FormatEnvelope)
+	return s
 }
 
 // sender gets a batch to the broker: on a connection of its own, or by joining its epochs.
@@ -34,46 +64,26 @@ type output struct {
 	replier *replier // nil without reply: true
 }
 
+// New is the constructor of jms_output.
 func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
 	r := &fields.Reader{Conf: conf}
-	transactions := r.Choice(fields.Transactions, "auto", "required", "none", transactionsJoin)
-	var conn connection.Settings
-	if transactions == transactionsJoin {
-		conn = connection.ReadNamesOnly(r)
-	} else {
-		conn = connection.Read(r)
-	}
-	out := &output{Addresser: convert.ReadAddresser(r, conn)}
-	if r.Flag(fieldReply) {
-		out.replier = newReplier(conn, res)
-	}
-
-	config := producer.Config{Transactions: commit.Transactions(transactions)}
-	if transactions != transactionsJoin {
-		config.Dialer = conn.Dialer(r)
-	}
+	s := readSettings(r)
 	policy := fields.Read(r, fields.Batching, conf.FieldBatchPolicy)
-	maxInFlight := r.Number(fieldMaxInFlight, 1, mostBatchesInFlight)
-	if r.Err == nil {
-		out.encoder, r.Err = convert.NewEncoder(conf, conn.Resolve)
-	}
 	if r.Err != nil {
 		return nil, policy, 0, r.Err
 	}
-	if out.replier != nil {
-		out.encoder.Adjust = out.replier.turnAround
-		config.Dropped = out.replier.dropped
+	out := &output{Addresser: s.addresser, encoder: s.encoder}
+	var dropped func(*message.Message)
+	if s.reply {
+		out.replier = newReplier(s.conn, res)
+		out.encoder.Adjust, dropped = out.replier.turnAround, out.replier.dropped
 	}
-	out.CheckStatic(r, conn, out.replier != nil || out.encoder.Format == convert.FormatEnvelope)
-	if r.Err != nil {
-		return nil, policy, 0, r.Err
-	}
-	if transactions == transactionsJoin {
+	if s.transactions == transactionsJoin {
 		out.sender = &joiner{log: res.Logger(), replier: out.replier}
 	} else {
-		out.sender = newDirect(config, res)
+		out.sender = newDirect(producer.Config{Dialer: dial.New(s.conn.Config), Transactions: s.transactions, Dropped: dropped}, res)
 	}
-	return out, policy, maxInFlight, nil
+	return out, policy, s.maxInFlight, nil
 }
 
 // WriteBatch fails a batch whole, since Benthos loses track of partial failures.

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
@@ -17,8 +18,9 @@ func TestReplyTurnsTheRequestAround(t *testing.T) {
 	reply := func(yaml string, change func(*service.Message)) *message.Message {
 		conf, err := Spec().ParseYAML(yaml, nil)
 		require.NoError(t, err)
-		e, err := convert.NewEncoder(conf, message.ParseDestination)
-		require.NoError(t, err)
+		r := &fields.Reader{Conf: conf}
+		e := convert.ReadEncoder(r, message.ParseDestination)
+		require.NoError(t, r.Err)
 		e.Adjust = (&replier{resolve: message.ParseDestination}).turnAround
 		msg := convert.FormatBody.Inbound(t.Context(), received, "", 0)
 		change(msg)

@@ -1,8 +1,6 @@
 package output
 
 import (
-	"strings"
-
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
@@ -15,9 +13,10 @@ const (
 
 	transactionsJoin = "join"
 
-	mostBatchesInFlight = 1024
+	maxBatchesInFlight = 1024
 )
 
+// Spec describes the fields of jms_output. Their rules are in readSettings.
 func Spec() *service.ConfigSpec {
 	return service.NewConfigSpec().
 		Categories("Services").
@@ -31,8 +30,7 @@ Messages are persistent unless the config or their metadata says otherwise.
 			service.NewInterpolatedStringField(fields.Destination).
 				Description("Where to send: a queue as `invoices` or `queue://invoices`, or a topic as `topic://prices`. "+
 					"With `format: envelope` and no destination, each message goes to its `to`.").
-				Example("invoices").Example(`orders.${! this.region }`).Default("").
-				LintRule(connection.DestinationLint(fields.Destination)),
+				Example("invoices").Example(`orders.${! this.region }`).Default(""),
 			replyField(),
 			service.NewStringAnnotatedEnumField(fields.Transactions, map[string]string{
 				"auto":           "Send each batch in a transaction where the broker can, and elsewhere have each message confirmed.",
@@ -47,17 +45,10 @@ Messages are persistent unless the config or their metadata says otherwise.
 			service.NewBatchPolicyField(fields.Batching).
 				Description("How to gather messages into batches. Batches from a `jms_input` are large already. "+
 					"Always set a period: a batch that waits for a count can wait for ever."),
-			fields.NewNumberField(fieldMaxInFlight, 1, mostBatchesInFlight).
+			service.NewIntField(fieldMaxInFlight).
 				Description("How many batches may be sent at once. Only 1 keeps their order.").
 				Example(8).Default(1),
 		).
-		LintRule(connection.Lints(
-			`this.transactions != "join" && `+connection.LacksBroker, connection.LacksBrokerComplaint,
-			`this.transactions == "join" && `+connection.HasURLs, "transactions: join uses the connection of the jms_input, so remove urls",
-			`this.transactions == "join" && (this.tls.enabled == true || `+connection.HasTLSSettings+` || ["`+strings.Join(connection.DialingFields, `", "`)+`"].any(f -> this.get(f).or("") != ""))`,
-			"transactions: join uses the connection of the jms_input, so remove the login, TLS and other connection settings",
-			`this.destination.or("") == "" && this.format != "envelope" && this.reply != true`, "destination is required",
-		)).
 		Example("Exactly once", "Receives and sends in one transaction.", `
 input:
   jms_input:

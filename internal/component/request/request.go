@@ -16,10 +16,41 @@ import (
 )
 
 func init() {
-	service.MustRegisterBatchProcessor("jms_request", Spec(),
-		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
-			return New(conf, res)
-		})
+	const name = "jms_request"
+	service.MustRegisterBatchProcessor(name, fields.WithLint(name, Spec(), func(r *fields.Reader) { readSettings(r) }), New)
+}
+
+// settings is a validated config.
+type settings struct {
+	conn      connection.Settings
+	requester requester.Config // New adds the parts that report to Benthos
+	encoder   *convert.Encoder
+	addresser convert.Addresser
+}
+
+// readSettings holds every rule of the processor's config. It starts nothing, since lint and the jms
+// command call it too.
+func readSettings(r *fields.Reader) settings {
+	s := settings{conn: connection.Read(r)}
+	s.requester = requester.Config{
+		Dialer:      dial.New(s.conn.Config),
+		ByMessageID: r.Choice(fieldCorrelate, byCorrelationID, byMessageID) == byMessageID,
+		Timeout:     r.Duration(fieldTimeout, minTimeout),
+	}
+	if name := r.Text(convert.FieldReplyTo); name != "" {
+		s.requester.ReplyTo = s.conn.Destination(r, convert.FieldReplyTo)
+		r.Require(s.requester.ReplyTo.Kind == message.Queue && !strings.Contains(name, "${!"),
+			convert.FieldReplyTo, "must be empty, or one fixed queue: NAME, queue://NAME or jndi:NAME")
+		anonymous := s.conn.Config
+		anonymous.Options.ClientID = ""
+		s.requester.SweepDialer = dial.New(anonymous)
+	}
+	s.encoder = convert.ReadEncoder(r, s.conn.Resolve)
+	s.encoder.Adjust = forgetCaller
+	r.Require(s.requester.ByMessageID || !s.encoder.Sets(convert.FieldCorrelationID), convert.FieldCorrelationID,
+		"is set by jms_request itself: send your own id as a property, or set correlate to message_id")
+	s.addresser = convert.ReadAddresser(r, s.conn, s.encoder.Format == convert.FormatEnvelope)
+	return s
 }
 
 // processor adapts a requester to Benthos.
@@ -29,40 +60,15 @@ type processor struct {
 	requester *requester.Requester
 }
 
-func readRequester(r *fields.Reader, conn connection.Settings) requester.Config {
-	config := requester.Config{
-		Dialer:      conn.Dialer(r),
-		ByMessageID: r.Choice(fieldCorrelate, byCorrelationID, byMessageID) == byMessageID,
-		Timeout:     r.Duration(fieldTimeout, shortestTimeout),
-	}
-	if name := r.Text(convert.FieldReplyTo); name != "" {
-		config.ReplyTo = conn.Destination(r, convert.FieldReplyTo)
-		r.Require(config.ReplyTo.Kind == message.Queue && !strings.Contains(name, "${!"), convert.FieldReplyTo, replyToComplaint)
-		anonymous := conn.Config
-		anonymous.Options.ClientID = ""
-		config.SweepDialer = dial.New(anonymous)
-	}
-	return config
-}
-
-func New(conf *service.ParsedConfig, res *service.Resources) (*processor, error) {
+// New is the constructor of jms_request.
+func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
 	r := &fields.Reader{Conf: conf}
-	conn := connection.Read(r)
-	config := readRequester(r, conn)
-	config.Log, config.Metrics = res.Logger(), newRequestMetrics(res.Metrics())
-	p := &processor{Addresser: convert.ReadAddresser(r, conn)}
-	if r.Err == nil {
-		p.encoder, r.Err = convert.NewEncoder(conf, conn.Resolve)
-	}
+	s := readSettings(r)
 	if r.Err != nil {
 		return nil, r.Err
 	}
-	p.encoder.Adjust = forgetCaller
-	p.CheckStatic(r, conn, p.encoder.Format == convert.FormatEnvelope)
-	r.Require(config.ByMessageID || !p.encoder.Sets(convert.FieldCorrelationID),
-		convert.FieldCorrelationID, correlationIDComplaint)
-	p.requester = requester.New(config)
-	return p, r.Err
+	s.requester.Log, s.requester.Metrics = res.Logger(), newRequestMetrics(res.Metrics())
+	return &processor{Addresser: s.addresser, encoder: s.encoder, requester: requester.New(s.requester)}, nil
 }
 
 // forgetCaller clears what belongs to an exchange further up. Most responders prefer a correlation
