@@ -26,7 +26,7 @@ func TestAnOutageIsReportedOnceAMinute(t *testing.T) {
 		}
 		var p Reconnector
 		var reported []int
-		for p.Connect(t.Context(), attempt) != nil {
+		for p.Connect(t.Context(), attempt, ReturnNews) != nil {
 			reported = append(reported, int(time.Since(start).Seconds()))
 		}
 		assert.Equal(t, []int{1, 2, 3, 63, 123, 150}, reported)

@@ -40,24 +40,24 @@ type Metrics interface {
 type Producer struct {
 	config Config
 
-	connecting chan struct{}    // admits one attempt at a time
-	attempts   dial.Reconnector // of Benthos's calls to Connect
+	connecting  chan struct{}    // admits one attempt at a time
+	reconnector dial.Reconnector // serves Connect; keepConnected has its own
 
-	// The keeper starts with the first connection, and runs until Close.
-	keeper     sync.WaitGroup
-	stopKeeper context.CancelFunc
+	// keepConnected starts with the first connection, and runs until Close.
+	background     sync.WaitGroup
+	stopBackground context.CancelFunc
 
 	mu         sync.Mutex
 	conn       transport.Sender
 	transacted bool
-	// breaks counts the connections in a row that ended under a send, and broken is the last of them.
-	breaks int
-	broken transport.Sender
+	// losses counts the connections in a row that ended during a send, and lastLost is the last of them.
+	losses   int
+	lastLost transport.Sender
 }
 
-// mostBreaks is how many connections a batch may take with it before its write fails. A broker may
+// maxLosses is how many connections in a row may end during a send before the send fails. A broker may
 // refuse a message just by hanging up, and Benthos would then reconnect and send it for ever.
-const mostBreaks = 3
+const maxLosses = 3
 
 // New returns a producer that has not connected yet.
 func New(config Config) *Producer {
@@ -78,20 +78,20 @@ func (p *Producer) current() (conn transport.Sender, transacted bool) {
 	return p.conn, p.transacted
 }
 
-// Connect may overlap sends, but Benthos never overlaps it with itself or with Close.
+// Connect dials, unless there is a live connection. It may overlap Send, but neither itself nor Close.
 func (p *Producer) Connect(ctx context.Context) error {
-	err := p.attempts.Connect(ctx, p.connect)
-	if err == nil && p.stopKeeper == nil {
-		ctx, p.stopKeeper = context.WithCancel(context.WithoutCancel(ctx))
-		p.keeper.Go(func() { p.keep(ctx) })
+	err := p.reconnector.Connect(ctx, p.connect, dial.ReturnNews)
+	if err == nil && p.stopBackground == nil {
+		ctx, p.stopBackground = context.WithCancel(context.WithoutCancel(ctx))
+		p.background.Go(func() { p.keepConnected(ctx) })
 	}
 	return err
 }
 
-// keep replaces a lost connection. Benthos would wait for the next write, which a service that is
+// keepConnected replaces a lost connection. Benthos would wait for the next write, which a service that is
 // not ready may never be sent.
-func (p *Producer) keep(ctx context.Context) {
-	var attempts dial.Reconnector
+func (p *Producer) keepConnected(ctx context.Context) {
+	var reconnector dial.Reconnector
 	for ctx.Err() == nil {
 		conn, _ := p.current()
 		select {
@@ -102,9 +102,12 @@ func (p *Producer) keep(ctx context.Context) {
 		if !errors.Is(conn.Err(), context.Canceled) {
 			p.config.Log.Warnf("Lost the connection: %v", conn.Err())
 		}
-		for err := attempts.Connect(ctx, p.connect); err != nil && ctx.Err() == nil; err = attempts.Connect(ctx, p.connect) {
-			p.config.Log.Errorf("Failed to connect to jms_output: %v", err)
-		}
+		_ = reconnector.Connect(ctx, p.connect, func(err error, news bool) (retry bool) { // it fails only when ctx ends
+			if news {
+				p.config.Log.Errorf("Failed to connect to jms_output: %v", err)
+			}
+			return true
+		})
 	}
 }
 
@@ -157,7 +160,7 @@ func (p *Producer) Send(ctx context.Context, messages []*message.Message) error 
 	result := p.commit(ctx, conn, transport.Work{Sends: messages, Transacted: transacted})
 	if result.Outcome == transport.Committed || result.Outcome == transport.Refused {
 		p.config.Dialer.Answered()
-		p.countBreak(nil)
+		p.countLoss(nil)
 		p.config.Metrics.Commit(time.Since(started))
 		return result.Err
 	}
@@ -168,24 +171,24 @@ func (p *Producer) Send(ctx context.Context, messages []*message.Message) error 
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if p.countBreak(conn) >= mostBreaks {
+	if p.countLoss(conn) >= maxLosses {
 		return fmt.Errorf("%d connections in a row ended during a send, so the broker may be refusing this batch, as for its size: %s",
-			mostBreaks, result.Err.Error()) // not wrapped, as it may be ErrDisconnected
+			maxLosses, result.Err.Error()) // not wrapped, as it may be ErrDisconnected
 	}
 	return ErrDisconnected
 }
 
-// countBreak records the connection that ended under a send, or nil for a send that was answered.
-func (p *Producer) countBreak(conn transport.Sender) (breaks int) {
+// countLoss records the connection that ended during a send, or nil for a send that was answered.
+func (p *Producer) countLoss(conn transport.Sender) (losses int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if conn == nil {
-		p.breaks = 0
-	} else if conn != p.broken {
-		p.breaks++
+		p.losses = 0
+	} else if conn != p.lastLost {
+		p.losses++
 	}
-	p.broken = conn
-	return p.breaks
+	p.lastLost = conn
+	return p.losses
 }
 
 func (p *Producer) commit(ctx context.Context, conn transport.Sender, work transport.Work) transport.Result {
@@ -200,7 +203,8 @@ func (p *Producer) commit(ctx context.Context, conn transport.Sender, work trans
 				return transport.RolledBackResult(err)
 			}
 			var transacted bool
-			if conn, transacted = p.current(); transacted != work.Transacted {
+			conn, transacted = p.current()
+			if transacted != work.Transacted {
 				return transport.RolledBackResult(ErrDisconnected)
 			}
 		}
@@ -215,9 +219,9 @@ func (p *Producer) commit(ctx context.Context, conn transport.Sender, work trans
 
 // Close stops reconnecting, and ends the connection.
 func (p *Producer) Close(ctx context.Context) {
-	if p.stopKeeper != nil {
-		p.stopKeeper()
-		p.keeper.Wait()
+	if p.stopBackground != nil {
+		p.stopBackground()
+		p.background.Wait()
 	}
 	if conn, _ := p.current(); conn != nil {
 		transport.CloseWithTimeout(ctx, conn, nil)

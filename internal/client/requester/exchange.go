@@ -37,9 +37,9 @@ func (r *Requester) Exchange(ctx context.Context, requests []*message.Message) [
 	defer cancel()
 
 	calls := r.register(requests, deadline)
-	l, err := r.send(ctx, s, calls)
+	via, err := r.send(ctx, s, calls)
 	if err == nil {
-		err = r.await(ctx, l, calls)
+		err = r.await(ctx, via, calls)
 	}
 	results := make([]Result, len(calls))
 	for i, c := range calls {
@@ -88,25 +88,25 @@ func (r *Requester) finish(key string, result Result) bool {
 	return true
 }
 
-// send returns the link on which the requests went out, or may have.
-func (r *Requester) send(ctx context.Context, s *session, calls []*call) (*link, error) {
+// send returns the connection on which the requests went out, or may have.
+func (r *Requester) send(ctx context.Context, s *supervisor, calls []*call) (*connection, error) {
 	requests := make([]*message.Message, len(calls))
 	for {
-		l, err := s.connected(ctx)
+		via, err := s.connected(ctx)
 		if err != nil {
 			return nil, err
 		}
 		for i, c := range calls {
-			c.request.ID, c.request.ReplyTo = r.messageID(c.key, l.conn.Broker()), l.replyTo
+			c.request.ID, c.request.ReplyTo = r.messageID(c.key, via.conn.Broker()), via.replyTo
 			requests[i] = c.request
 		}
-		result := s.send(ctx, l, requests)
+		result := s.send(ctx, via, requests)
 		for i, refusal := range result.Refusals {
 			r.finish(calls[refusal.Index].key, Result{Err: result.Refusals[i : i+1]})
 		}
 		switch {
 		case result.Outcome == transport.Committed, result.Outcome == transport.Refused, result.Outcome == transport.InDoubt:
-			return l, nil
+			return via, nil
 		case ctx.Err() != nil:
 			return nil, fmt.Errorf("%w, before the broker confirmed the send", context.Cause(ctx))
 		}
@@ -114,16 +114,16 @@ func (r *Requester) send(ctx context.Context, s *session, calls []*call) (*link,
 }
 
 // await returns nil once every call is done.
-func (r *Requester) await(ctx context.Context, l *link, calls []*call) error {
+func (r *Requester) await(ctx context.Context, via *connection, calls []*call) error {
 	var lost <-chan struct{} // a fixed queue keeps replies for the next connection
 	if r.config.ReplyTo.IsZero() {
-		lost = l.conn.Done()
+		lost = via.conn.Done()
 	}
 	for _, c := range calls {
 		select {
 		case <-c.done:
 		case <-lost:
-			return fmt.Errorf("%w: %w", ErrReplyLost, l.conn.Err())
+			return fmt.Errorf("%w: %w", ErrReplyLost, via.conn.Err())
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -142,7 +142,7 @@ func (r *Requester) match(d transport.Delivery) {
 	case key != "":
 		r.config.Log.Debugf("No request waits any more for the reply with correlation id %q", id)
 	default:
-		r.strangerWarning.Do(func() {
+		r.unmatchedWarning.Do(func() {
 			r.config.Log.Warnf("Reply %q does not carry the id of any request, and is dropped like all such: "+
 				"check that correlate names what the responder copies into JMSCorrelationID", d.Message.ID.MessageID())
 		})

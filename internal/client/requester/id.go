@@ -57,7 +57,7 @@ func keyOf(correlationID string) string {
 	return ""
 }
 
-// keyLike selects the keys whose deadline and name start so.
+// keyLike selects the keys whose deadline and name start with these prefixes.
 func keyLike(deadline, name string) string {
 	return "JMSCorrelationID LIKE '%" + deadline + strings.Repeat("_", deadlineDigits-len(deadline)) + mark + name + "%'"
 }

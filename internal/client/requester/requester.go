@@ -49,13 +49,13 @@ type Requester struct {
 	name   string // tells its ids from those of every other replica
 	lastID atomic.Uint64
 
-	strangerWarning sync.Once
+	unmatchedWarning sync.Once
 
-	// life guards the three fields below it, and is held while a session stops.
-	life      sync.Mutex
-	session   *session
-	exchanges int
-	closed    bool
+	// life guards the three fields below it, and is held while a supervisor stops.
+	life       sync.Mutex
+	supervisor *supervisor
+	exchanges  int
+	closed     bool
 
 	mu      sync.Mutex
 	pending map[string]*call // by key
@@ -75,14 +75,14 @@ func (r *Requester) Close() {
 	r.stopIfDone()
 }
 
-func (r *Requester) enter() *session {
+func (r *Requester) enter() *supervisor {
 	r.life.Lock()
 	defer r.life.Unlock()
 	r.exchanges++
-	if r.session == nil {
-		r.session = r.startSession()
+	if r.supervisor == nil {
+		r.supervisor = r.startSupervisor()
 	}
-	return r.session
+	return r.supervisor
 }
 
 func (r *Requester) leave() {
@@ -93,8 +93,8 @@ func (r *Requester) leave() {
 }
 
 func (r *Requester) stopIfDone() {
-	if r.closed && r.exchanges == 0 && r.session != nil {
-		r.session.stop()
-		r.session = nil
+	if r.closed && r.exchanges == 0 && r.supervisor != nil {
+		r.supervisor.stop()
+		r.supervisor = nil
 	}
 }

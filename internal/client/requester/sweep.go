@@ -12,12 +12,13 @@ const (
 	// clockSkew is how far another replica's clock may be behind ours, before a sweep could take a
 	// reply that it still waits for.
 	clockSkew = time.Minute
-	// sweptAfter is how long a broker gets to find the next orphan.
-	sweptAfter = 2 * time.Second
+	// sweepIdle is how long a sweep waits for the next orphaned reply before it ends.
+	sweepIdle = 2 * time.Second
 )
 
-// keepSweeping clears the shared queue of replies to replicas that have gone. Nobody else selects them.
-func (s *session) keepSweeping() {
+// keepSweeping clears the shared queue of replies to replicas that have gone. No other
+// consumer's selector matches those.
+func (s *supervisor) keepSweeping() {
 	for {
 		if err := s.sweep(); err != nil && s.ctx.Err() == nil {
 			s.config.Log.Warnf("Cannot clear %s of orphaned replies: %v", s.config.ReplyTo, err)
@@ -31,13 +32,13 @@ func (s *session) keepSweeping() {
 }
 
 // sweep takes a connection of its own each time, since a consumer's selector cannot move with the clock.
-func (s *session) sweep() error {
+func (s *supervisor) sweep() error {
 	conn, _, err := s.config.SweepDialer.Dial(s.ctx)
 	if err != nil {
 		return err
 	}
 	var swept atomic.Int64
-	l, err := subscribe(s.ctx, conn, s.config.ReplyTo, repliesDueBefore(time.Now().Add(-clockSkew)), func(d transport.Delivery) {
+	c, err := subscribe(s.ctx, conn, s.config.ReplyTo, repliesDueBefore(time.Now().Add(-clockSkew)), func(d transport.Delivery) {
 		if d.Unreadable == nil {
 			swept.Add(1)
 		}
@@ -46,7 +47,8 @@ func (s *session) sweep() error {
 		transport.CloseWithTimeout(s.ctx, conn, nil)
 		return err
 	}
-	if err = l.consume(s.ctx, sweptAfter); err == nil && swept.Load() > 0 {
+	err = c.consume(s.ctx, sweepIdle)
+	if err == nil && swept.Load() > 0 {
 		s.config.Log.Infof("Cleared %s of %d replies that no request waits for", s.config.ReplyTo, swept.Load())
 	}
 	return err

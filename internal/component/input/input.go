@@ -65,8 +65,7 @@ type input struct {
 	progress *progress
 	traced   bool
 
-	attempts dial.Reconnector
-	unwatch  func()
+	unwatch func()
 }
 
 // New is the constructor of jms_input.
@@ -96,7 +95,7 @@ func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput
 }
 
 func (in *input) Connect(ctx context.Context) error {
-	return in.attempts.Connect(ctx, func(ctx context.Context) error { return in.source.connect(ctx, in.consumer.Connect) })
+	return in.source.connect(ctx, in.consumer.Connect)
 }
 
 func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {

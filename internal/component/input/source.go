@@ -7,6 +7,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
 	"github.com/benthos-jms/benthos-jms/internal/component/selectorfn"
 	"github.com/benthos-jms/benthos-jms/internal/selector"
@@ -20,6 +21,8 @@ type source struct {
 	log     *service.Logger
 	filter  *selector.Selector // what the current broker does not apply
 	means   string
+
+	reconnector dial.Reconnector
 }
 
 // adapt is a consumer.Config.Adapt.
@@ -34,14 +37,16 @@ func (s *source) adapt(broker transport.Broker, limits transport.Source) (transp
 }
 
 // connect stands by for as long as another connection has the client id.
-func (s *source) connect(ctx context.Context, connect func(context.Context) error) error {
-	err := connect(ctx)
-	if errors.Is(err, transport.ErrClientIDTaken) {
-		s.log.Warnf("Standing by, to take over when it leaves: %v", err)
-	}
-	for errors.Is(err, transport.ErrClientIDTaken) {
-		err = connect(ctx) // the dialer paces the attempts, and ends them with ctx
-	}
+func (s *source) connect(ctx context.Context, attempt func(context.Context) error) error {
+	standingBy := false
+	err := s.reconnector.Connect(ctx, attempt, func(err error, news bool) (retry bool) {
+		taken := errors.Is(err, transport.ErrClientIDTaken)
+		if taken && !standingBy {
+			s.log.Warnf("Standing by, to take over when it leaves: %v", err)
+		}
+		standingBy = taken
+		return standingBy || dial.ReturnNews(err, news)
+	})
 	if err != nil || s.means == "" {
 		return err
 	}

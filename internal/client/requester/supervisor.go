@@ -7,18 +7,19 @@ import (
 	"sync"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
+	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
-// mostSends bounds the batches that wait for a broker which holds sends back.
-const mostSends = 256
+// maxSends bounds the batches that wait for a broker which holds sends back.
+const maxSends = 256
 
-// unfitError says that a broker can never do what the config asks, so that waiting is of no use.
-type unfitError struct{ error }
+// unsuitableError says that a broker can never do what the config asks, so that waiting is of no use.
+type unsuitableError struct{ error }
 
-// session keeps a requester connected. It owns every goroutine of the package.
-type session struct {
+// supervisor keeps a requester connected. It owns every goroutine of the package.
+type supervisor struct {
 	*Requester
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -26,64 +27,69 @@ type session struct {
 	sends   chan struct{} // holds a token for each batch being sent
 
 	state   sync.Mutex
-	link    *link         // the latest, or nil
-	failure error         // why the latest attempt gave no link
+	latest  *connection   // what the latest attempt gave, or nil
+	failure error         // why the latest attempt gave no connection
 	changed chan struct{} // closed and replaced after each attempt
 }
 
-func (r *Requester) startSession() *session {
-	s := &session{Requester: r, sends: make(chan struct{}, mostSends), changed: make(chan struct{})}
+func (r *Requester) startSupervisor() *supervisor {
+	s := &supervisor{Requester: r, sends: make(chan struct{}, maxSends), changed: make(chan struct{})}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.workers.Go(s.stayConnected)
+	s.workers.Go(s.keepConnected)
 	return s
 }
 
-func (s *session) stop() {
+func (s *supervisor) stop() {
 	s.cancel()
 	s.workers.Wait()
 }
 
-func (s *session) stayConnected() {
-	for first := true; ; {
-		l, err := s.connect()
-		if err != nil && s.ctx.Err() != nil {
-			return
-		}
-		s.state.Lock()
-		s.link, s.failure = l, err
-		close(s.changed)
-		s.changed = make(chan struct{})
-		s.state.Unlock()
-		if err != nil {
+func (s *supervisor) keepConnected() {
+	var reconnector dial.Reconnector
+	for first := true; ; first = false {
+		err := reconnector.Connect(s.ctx, s.connect, func(err error, _ bool) (retry bool) {
+			s.publish(nil, err)
 			s.config.Log.Warnf("Cannot send requests: %v", err)
-			continue
+			return true
+		})
+		if err != nil {
+			return // the supervisor is stopping
 		}
-
 		if !first {
 			s.config.Metrics.Reconnect()
 		} else if !s.config.ReplyTo.IsZero() {
 			s.workers.Go(s.keepSweeping)
 		}
-		first = false
-		if err = l.consume(s.ctx, 0); s.ctx.Err() != nil {
+		err = s.latest.consume(s.ctx, 0) // only this goroutine writes the field
+		if s.ctx.Err() != nil {
 			return
 		}
 		s.config.Log.Warnf("Lost the connection: %v", err)
 	}
 }
 
-func (s *session) connect() (*link, error) {
-	conn, endpoint, err := s.config.Dialer.Dial(s.ctx)
+func (s *supervisor) connect(ctx context.Context) error {
+	conn, endpoint, err := s.config.Dialer.Dial(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	l, err := s.listen(conn)
+	c, err := s.listen(conn)
 	if err != nil {
-		transport.CloseWithTimeout(s.ctx, conn, nil)
-		return nil, err
+		transport.CloseWithTimeout(ctx, conn, nil)
+		return err
 	}
-	s.config.Log.Infof("Sending requests to %s, %s; replies come on %s", endpoint, conn.Broker(), l.replyTo)
-	return l, nil
+	s.config.Log.Infof("Sending requests to %s, %s; replies come on %s", endpoint, conn.Broker(), c.replyTo)
+	s.publish(c, nil)
+	return nil
+}
+
+// publish tells the exchanges that wait for a connection how an attempt to make one ended.
+func (s *supervisor) publish(c *connection, failure error) {
+	s.state.Lock()
+	defer s.state.Unlock()
+	s.latest, s.failure = c, failure
+	close(s.changed)
+	s.changed = make(chan struct{})
 }
 
 // Suits says why a broker can never do what the config asks, or nil.
@@ -98,9 +104,9 @@ func (c Config) Suits(broker transport.Broker) error {
 	return nil
 }
 
-func (s *session) listen(conn transport.Conn) (*link, error) {
+func (s *supervisor) listen(conn transport.Conn) (*connection, error) {
 	if err := s.config.Suits(conn.Broker()); err != nil {
-		return nil, unfitError{err}
+		return nil, unsuitableError{err}
 	}
 	if !s.config.ReplyTo.IsZero() {
 		return subscribe(s.ctx, conn, s.config.ReplyTo, s.ownReplies(), s.match)
@@ -112,16 +118,16 @@ func (s *session) listen(conn transport.Conn) (*link, error) {
 	return subscribe(s.ctx, conn, queue, "", s.match)
 }
 
-// connected waits for a live link.
-func (s *session) connected(ctx context.Context) (*link, error) {
+// connected waits for a live connection.
+func (s *supervisor) connected(ctx context.Context) (*connection, error) {
 	for {
 		s.state.Lock()
-		l, failure, changed := s.link, s.failure, s.changed
+		c, failure, changed := s.latest, s.failure, s.changed
 		s.state.Unlock()
-		if l != nil && l.conn.Err() == nil {
-			return l, nil
+		if c != nil && c.conn.Err() == nil {
+			return c, nil
 		}
-		if errors.As(failure, new(unfitError)) || errors.Is(failure, transport.ErrLoginRefused) {
+		if errors.As(failure, new(unsuitableError)) || errors.Is(failure, transport.ErrLoginRefused) {
 			return nil, failure
 		}
 		select {
@@ -138,7 +144,7 @@ func (s *session) connected(ctx context.Context) (*link, error) {
 // send uses no transaction, so that a refusal fails one request alone. The commit outlives ctx:
 // giving it up would end the connection, and with it the replies that other exchanges wait for.
 // If ctx ends first, the result has no outcome.
-func (s *session) send(ctx context.Context, l *link, requests []*message.Message) transport.Result {
+func (s *supervisor) send(ctx context.Context, c *connection, requests []*message.Message) transport.Result {
 	select {
 	case s.sends <- struct{}{}:
 	case <-ctx.Done():
@@ -147,7 +153,7 @@ func (s *session) send(ctx context.Context, l *link, requests []*message.Message
 	results := make(chan transport.Result, 1)
 	s.workers.Go(func() {
 		defer func() { <-s.sends }()
-		result := commit.WithWarning(s.ctx, l.conn, transport.Work{Sends: requests}, s.config.Log)
+		result := commit.WithWarning(s.ctx, c.conn, transport.Work{Sends: requests}, s.config.Log)
 		if result.Outcome == transport.Committed {
 			s.config.Dialer.Answered()
 		}
