@@ -28,6 +28,9 @@ type AMQP struct {
 	// AlwaysOffersDelay is set where the broker offers delayed delivery even with its scheduler off.
 	AlwaysOffersDelay bool
 
+	// ConfirmsAcks is set where the broker is known to settle a delivery that we accept and leave
+	// unsettled. That answer confirms acks outside a transaction. Elsewhere they count once written.
+	ConfirmsAcks bool
 	// ReleaseRequeues is set where a released delivery goes back to its queue. Elsewhere it comes
 	// straight back on the same link, so closing the connection is the only way to return it.
 	ReleaseRequeues bool

@@ -14,7 +14,8 @@ var artemis = Provider{
 			Browses:           true,
 			Topics:            Topics{Durable: true, Shared: true, SoleClientID: true},
 		},
-		Dialect:          Dialect{Products: []string{"apache-activemq-artemis", "apache-artemis"}},
+		Dialect: Dialect{Products: []string{"apache-activemq-artemis", "apache-artemis"}},
+		// ConfirmsAcks stays off: Artemis settles an accepted delivery without saying so.
 		ReleaseRequeues:  true,
 		RelayTemporaries: true,
 		NotFoundMarks:    []string{"AMQ119002"},

@@ -23,6 +23,7 @@ var classic = Provider{
 			Products: []string{"ActiveMQ"},
 			Prefixes: [4]string{"queue://", "topic://", "temp-queue://", "temp-topic://"},
 		},
+		ConfirmsAcks: true,
 		// DescribesSubscriptions stays off: attaching with no source drops a subscription's selector, and so its messages.
 		OneBodySection:    true,
 		AlwaysOffersDelay: true,
@@ -77,6 +78,7 @@ var classic = Provider{
 		},
 		Causes: []Cause{
 			{Mark: "DestinationDoesNotExistException", Meaning: "the destination does not exist", NotFound: true},
+			{Mark: "ResourceAllocationException", Full: true},
 		},
 	},
 }

@@ -19,6 +19,7 @@ var qpid = Provider{
 		},
 		// The product's name is a setting of each build.
 		OwnProperty:     "qpid.build",
+		ConfirmsAcks:    true,
 		ReleaseRequeues: true,
 		DiscardMark:     "DISCARD_UNROUTABLE",
 

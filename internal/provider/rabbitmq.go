@@ -15,6 +15,7 @@ var rabbitmq = Provider{
 			Prefixes: [4]string{"/queues/", "/exchanges/amq.topic/", "/queues/", "/exchanges/amq.topic/"},
 			Escaping: PercentEscaping,
 		},
+		ConfirmsAcks:      true,
 		ReleaseRequeues:   true,
 		NeedsBody:         true,
 		VirtualHostPrefix: "vhost:",

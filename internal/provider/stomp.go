@@ -100,15 +100,16 @@ type STOMP struct {
 	// Bookkeeping lists the headers that the broker adds for itself. A final * stands for any ending.
 	Bookkeeping []string
 
-	// Causes explain the errors whose own words say too little.
+	// Causes explain and classify errors, for which STOMP has no codes.
 	Causes []Cause
 }
 
 // Cause is a known reason for an ERROR frame.
 type Cause struct {
-	Mark     string // found at the head of the frame's message header or body
-	Meaning  string
-	NotFound bool
+	Mark    string // found at the head of the frame's message header or body
+	Meaning string // empty where the frame's own words will do
+	// NotFound and Full are passed on in a transport.Refusal.
+	NotFound, Full bool
 	// RefusesSend is set where the frame is about a SEND, yet names no receipt.
 	RefusesSend bool
 }

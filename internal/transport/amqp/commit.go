@@ -3,6 +3,7 @@ package amqp
 import (
 	"context"
 	"fmt"
+	"time"
 
 	goamqp "github.com/Azure/go-amqp"
 
@@ -15,21 +16,34 @@ func (c *conn) Commit(ctx context.Context, work transport.Work) transport.Result
 		return transport.RolledBackResult(err)
 	}
 	if s := c.subscription.Load(); s != nil && s.source.Browse {
-		work.Acks = nil // the copies came settled
+		work.Acks = nil // a browser's copies arrive settled
 	}
 	if work.Transacted {
 		return c.transact(ctx, work)
 	}
 	refusals, err := c.send(ctx, work.Sends, nil)
-	switch {
-	case err != nil:
-		return transport.InDoubtResult(err)
-	case refusals != nil:
+	if refusals != nil {
 		return transport.RefusedResult(refusals)
 	}
-	c.adapter.Accept(deliveryIDs(work.Acks), nil)
-	c.adapter.Flush()
+	if err == nil && len(work.Acks) > 0 {
+		err = c.ack(ctx, deliveryIDs(work.Acks))
+	}
+	if err != nil {
+		return transport.InDoubtResult(err)
+	}
 	return transport.CommittedResult()
+}
+
+// ack settles deliveries outside a transaction.
+func (c *conn) ack(ctx context.Context, ids []uint32) error {
+	if !c.dialect.ConfirmsAcks {
+		c.adapter.Accept(ids, nil)
+		c.adapter.Flush()
+		return nil
+	}
+	ctx, cancel := c.commitTimeout(ctx)
+	defer cancel()
+	return c.adapter.AcceptAndConfirm(ctx, ids)
 }
 
 // transact acks only once every send is accepted. A broker would commit the rest of a transaction
@@ -43,12 +57,26 @@ func (c *conn) transact(ctx context.Context, work transport.Work) transport.Resu
 	if err != nil {
 		return c.rollBack(err)
 	}
-	if refusals != nil {
-		if answer, err := c.end(ctx, coordinator, id, ending{declare: true}); err != nil || answer.Err != nil {
-			_ = c.adapter.Fail(refusals) // which rolls back just as well
+
+	// Classic applies all of a session's transactional acks to whichever transaction ends next. So on a
+	// connection that receives, even a transaction without acks must wait for its turn to end.
+	if c.subscription.Load() != nil {
+		if err := c.take(ctx, c.endTurn); err != nil {
+			return c.rollBack(err)
 		}
-		return transport.RefusedResult(refusals)
+		defer c.endTurn.Release(1)
 	}
+	if refusals == nil {
+		return c.ackAndCommit(ctx, coordinator, id, work)
+	}
+	if answer, err := c.end(ctx, coordinator, id, ending{declare: true}); err != nil || answer.Err != nil {
+		_ = c.adapter.Fail(refusals) // ending the connection rolls back just as well
+	}
+	return transport.RefusedResult(refusals)
+}
+
+// ackAndCommit finishes a transaction whose sends the broker has accepted.
+func (c *conn) ackAndCommit(ctx context.Context, coordinator *txn.Link, id txn.ID, work transport.Work) transport.Result {
 	c.adapter.Accept(deliveryIDs(work.Acks), id)
 	joined := len(work.Acks) > 0 && len(work.Sends) > 0
 	if joined {
@@ -66,8 +94,9 @@ func (c *conn) transact(ctx context.Context, work transport.Work) transport.Resu
 		// The deliveries are the broker's again, though the caller still holds them.
 		return c.rollBack(fmt.Errorf("the broker rolled the transaction back: %w", answer.Err))
 	}
+	refusals := make(transport.Refusals, len(work.Sends))
 	for i, m := range work.Sends {
-		refusals = append(refusals, transport.Refusal{Index: i, Destination: m.To, Reason: answer.Err})
+		refusals[i] = transport.Refusal{Index: i, Destination: m.To, Reason: answer.Err, Full: isFull(answer.Err)}
 	}
 	return transport.RefusedResult(refusals)
 }
@@ -80,7 +109,7 @@ func (c *conn) rollBack(cause error) transport.Result {
 // confirmAcks makes a round trip, by declaring the next transaction. Artemis ignores the acks of a
 // consumer that it has just closed, and would commit the sends alone; its detach then comes first.
 func (c *conn) confirmAcks(ctx context.Context, coordinator *txn.Link) error {
-	ctx, cancel := c.answerTimeout(ctx)
+	ctx, cancel := c.commitTimeout(ctx)
 	defer cancel()
 	next, err := c.declareNext(ctx, coordinator)
 	if err == nil {
@@ -102,7 +131,7 @@ func (c *conn) declareNext(ctx context.Context, coordinator *txn.Link) (*txn.Req
 }
 
 func (c *conn) begin(ctx context.Context) (*txn.Link, txn.ID, error) {
-	ctx, cancel := c.answerTimeout(ctx)
+	ctx, cancel := c.commitTimeout(ctx)
 	defer cancel()
 	coordinator, err := c.coordinatorLink(ctx)
 	if err != nil {
@@ -130,7 +159,7 @@ type ending struct {
 }
 
 func (c *conn) end(ctx context.Context, coordinator *txn.Link, id txn.ID, how ending) (txn.Outcome, error) {
-	ctx, cancel := c.answerTimeout(ctx)
+	ctx, cancel := c.commitTimeout(ctx)
 	defer cancel()
 	discharge, err := c.adapter.Discharge(ctx, coordinator, id, how.commit)
 	if err != nil {
@@ -143,11 +172,10 @@ func (c *conn) end(ctx context.Context, coordinator *txn.Link, id txn.ID, how en
 }
 
 func (c *conn) coordinatorLink(ctx context.Context) (*txn.Link, error) {
-	unlock, err := c.lockLinks(ctx)
-	if err != nil {
+	if err := c.take(ctx, c.linkTurn); err != nil {
 		return nil, err
 	}
-	defer unlock()
+	defer c.linkTurn.Release(1)
 	if c.coordinator == nil {
 		s, err := c.attachSender(ctx, txn.Coordinator, "", &goamqp.SenderOptions{})
 		if err != nil {
@@ -156,4 +184,24 @@ func (c *conn) coordinatorLink(ctx context.Context) (*txn.Link, error) {
 		c.coordinator = s.link
 	}
 	return c.coordinator, nil
+}
+
+// commitTimeout bounds the wait for an answer to an ack or a transaction. A full broker may stop
+// reading at another commit's send, so the time that such a send goes unanswered does not count.
+func (c *conn) commitTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	idle := c.options.IdleTimeout
+	var expire func()
+	expire = func() {
+		if ctx.Err() == nil && c.adapter.HeldBack(idle/2) {
+			time.AfterFunc(idle, expire)
+		} else {
+			cancel(context.DeadlineExceeded)
+		}
+	}
+	timer := time.AfterFunc(idle, expire)
+	return ctx, func() {
+		timer.Stop()
+		cancel(nil)
+	}
 }

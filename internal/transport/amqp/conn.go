@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	goamqp "github.com/Azure/go-amqp"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -32,11 +33,14 @@ type conn struct {
 	linkNumber   atomic.Int64
 	scheduler    schedulerCheck
 
-	// attaching admits one attach or detach at a time: go-amqp frees a refused link's handle before it
+	// linkTurn admits one attach or detach at a time: go-amqp frees a refused link's handle before it
 	// has answered the refusal. It also guards senders and coordinator.
-	attaching   chan struct{}
+	linkTurn    *semaphore.Weighted
 	senders     senderCache
 	coordinator *txn.Link
+
+	// endTurn lets one transaction at a time take acks and end.
+	endTurn *semaphore.Weighted
 
 	mu       sync.Mutex
 	declared []*txn.Request // transactions asked for ahead of need, and so still empty
@@ -52,7 +56,7 @@ func Dial(ctx context.Context, options transport.Options) (transport.Conn, error
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{options: options, attaching: make(chan struct{}, 1), senders: senderCache{}}
+	c := &conn{options: options, linkTurn: semaphore.NewWeighted(1), endTurn: semaphore.NewWeighted(1), senders: senderCache{}}
 	c.adapter = txn.New(netConn, options, c.receive)
 	if err := c.open(ctx, login); err != nil {
 		// The adapter has the broker's own reason, where go-amqp only has a dead socket.
@@ -177,14 +181,16 @@ func (c *conn) shut() {
 	_ = c.adapter.Close()
 }
 
-// lockLinks takes the right to attach and detach. The connection has ended if it fails.
-func (c *conn) lockLinks(ctx context.Context) (unlock func(), err error) {
-	select {
-	case c.attaching <- struct{}{}:
-		return func() { <-c.attaching }, nil
-	case <-ctx.Done():
-		return nil, c.adapter.Fail(ctx.Err())
+// take waits for a turn, which the caller must release. After an error, the connection has ended.
+func (c *conn) take(ctx context.Context, turn *semaphore.Weighted) error {
+	if err := turn.Acquire(ctx, 1); err != nil {
+		return c.adapter.Fail(err)
 	}
+	err := c.Err()
+	if err != nil {
+		turn.Release(1)
+	}
+	return err
 }
 
 // answerTimeout bounds a wait that even a full broker has no reason to prolong, unlike a send.

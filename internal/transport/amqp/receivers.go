@@ -135,11 +135,10 @@ func (c *conn) asStored(ctx context.Context, source transport.Source) (transport
 
 // Unsubscribe closes the subscription's link, as Qpid JMS does.
 func (c *conn) Unsubscribe(ctx context.Context, source transport.Source) error {
-	unlock, err := c.lockLinks(ctx)
-	if err != nil {
+	if err := c.take(ctx, c.linkTurn); err != nil {
 		return err
 	}
-	defer unlock()
+	defer c.linkTurn.Release(1)
 	q := recall(source.Subscription)
 	q.Close = true
 	switch _, found, err := c.inquire(ctx, q); {

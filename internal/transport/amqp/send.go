@@ -52,7 +52,10 @@ func (c *conn) send(ctx context.Context, messages []*message.Message, id txn.ID)
 	var refusals transport.Refusals
 	for i, outcome := range s.receipts.Outcomes {
 		if outcome.Err != nil {
-			refusals = append(refusals, transport.Refusal{Index: i, Destination: messages[i].To, Reason: outcome.Err, NotFound: c.notFound(messages[i].To, outcome.Err)})
+			refusals = append(refusals, transport.Refusal{
+				Index: i, Destination: messages[i].To, Reason: outcome.Err,
+				NotFound: c.notFound(messages[i].To, outcome.Err), Full: isFull(outcome.Err),
+			})
 		}
 	}
 	return refusals, nil
@@ -137,4 +140,9 @@ func (c *conn) notFound(to message.Destination, err error) bool {
 	return ok && (remote.Condition == string(goamqp.ErrCondNotFound) || remote.Condition == string(goamqp.ErrCondResourceDeleted) ||
 		(c.dialect.NotFoundIsAddress && remote.Description == c.dialect.Address(to)) ||
 		slices.ContainsFunc(c.dialect.NotFoundMarks, func(mark string) bool { return strings.Contains(remote.Description, mark) }))
+}
+
+func isFull(err error) bool {
+	remote, ok := errors.AsType[*txn.RemoteError](err)
+	return ok && remote.Condition == string(goamqp.ErrCondResourceLimitExceeded)
 }

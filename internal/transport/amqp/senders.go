@@ -29,11 +29,10 @@ type senderCache map[message.Destination]*sender
 // acquire returns a link to a destination, which stays attached while it has users. An error on a
 // connection that is still alive is the broker's refusal.
 func (c *conn) acquire(ctx context.Context, to message.Destination) (*sender, error) {
-	unlock, err := c.lockLinks(ctx)
-	if err != nil {
+	if err := c.take(ctx, c.linkTurn); err != nil {
 		return nil, err
 	}
-	defer unlock()
+	defer c.linkTurn.Release(1)
 	s := c.senders[to]
 	if s == nil || c.adapter.Ended(s.link) != nil {
 		delete(c.senders, to)
@@ -44,10 +43,11 @@ func (c *conn) acquire(ctx context.Context, to message.Destination) (*sender, er
 		if to != anonymousRelay {
 			address, options.TargetCapabilities = c.dialect.Address(to), []string{capabilities[to.Kind]}
 		}
-		if s, err = c.attachSender(ctx, txn.Sender, address, options); err != nil {
+		attached, err := c.attachSender(ctx, txn.Sender, address, options)
+		if err != nil {
 			return nil, err
 		}
-		c.senders[to] = s
+		s, c.senders[to] = attached, attached
 	}
 	s.users.Add(1)
 	s.lastUsed = c.linkNumber.Add(1)
@@ -100,11 +100,10 @@ func (c *conn) attachSender(ctx context.Context, role txn.Role, address string, 
 }
 
 func (c *conn) TempQueue(ctx context.Context) (message.Destination, error) {
-	unlock, err := c.lockLinks(ctx)
-	if err != nil {
+	if err := c.take(ctx, c.linkTurn); err != nil {
 		return message.Destination{}, err
 	}
-	defer unlock()
+	defer c.linkTurn.Release(1)
 	// The queue lasts as long as this link, so the link stays out of the cache.
 	s, err := c.attachSender(ctx, txn.Sender, "", &goamqp.SenderOptions{
 		DynamicAddress:     true,

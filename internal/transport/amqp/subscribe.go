@@ -34,12 +34,12 @@ func (c *conn) Subscribe(ctx context.Context, source transport.Source, sink tran
 	c.subscription.Store(&subscription{source: source, sink: sink})
 	ctx, cancel := c.answerTimeout(ctx)
 	defer cancel()
-	unlock, err := c.lockLinks(ctx)
-	if err != nil {
+	if err := c.take(ctx, c.linkTurn); err != nil {
 		return err
 	}
-	defer unlock()
-	if source, err = c.asStored(ctx, source); err != nil {
+	defer c.linkTurn.Release(1)
+	source, err := c.asStored(ctx, source)
+	if err != nil {
 		return c.adapter.Fail(err)
 	}
 	for n := range source.Consumers {

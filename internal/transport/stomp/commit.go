@@ -11,6 +11,7 @@ import (
 	"github.com/go-stomp/stomp/v3/frame"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -46,15 +47,17 @@ func (c *conn) commit(ctx context.Context, work transport.Work) transport.Result
 		}
 		begin = nil
 	}
-	return c.settle(ctx, begin, work.Acks, tx, tx == "" && len(work.Sends) > 0)
+	return c.settle(ctx, begin, work, tx)
 }
 
 // send writes the messages and waits for the answer to each: a broker commits what is left of a
 // transaction after refusing part of it. Without a transaction, whatever is not refused has been sent.
 func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*message.Message, tx string) transport.Result {
 	var refusals transport.Refusals
-	refuse := func(i int, reason error, notFound bool) {
-		refusals = append(refusals, transport.Refusal{Index: i, Destination: messages[i].To, Reason: reason, NotFound: notFound})
+	refuse := func(i int, reason error, cause provider.Cause) {
+		refusals = append(refusals, transport.Refusal{
+			Index: i, Destination: messages[i].To, Reason: reason, NotFound: cause.NotFound, Full: cause.Full,
+		})
 	}
 	frames := slices.Grow(begin, len(messages))
 	indexes := make([]int, 0, len(messages))
@@ -67,7 +70,7 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 			}
 		}
 		if err != nil {
-			refuse(i, err, false)
+			refuse(i, err, provider.Cause{})
 			continue
 		}
 		frames, indexes = append(frames, f), append(indexes, i)
@@ -80,7 +83,7 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 	c.requests.sending.Add(1)
 	queued, err := c.exchange(ctx, r, frames)
 	c.requests.sending.Add(-1)
-	if ended, ok := errors.AsType[*brokerError](err); ok && ended.refusesSend && queued {
+	if ended, ok := errors.AsType[*brokerError](err); ok && ended.cause.RefusesSend && queued {
 		// Which send it was is unknown. Sending them all again on a new connection would never end.
 		for position := range r.answers {
 			if !r.answers[position].given {
@@ -94,9 +97,9 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 	for position, a := range r.answers {
 		switch {
 		case a.refusal != nil:
-			refuse(indexes[position], a.refusal, a.refusal.notFound)
+			refuse(indexes[position], a.refusal, a.refusal.cause)
 		case !a.given && tx == "":
-			refuse(indexes[position], fmt.Errorf("unconfirmed after another send was refused: %w", err), false)
+			refuse(indexes[position], fmt.Errorf("unconfirmed after another send was refused: %w", err), provider.Cause{})
 		}
 	}
 	if len(refusals) == 0 {
@@ -104,7 +107,7 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 	}
 	// Either round trip also shows whether the broker hangs up after a refusal, before the next commit is lost to that.
 	if err == nil && tx != "" {
-		err = c.confirm(ctx, frame.New(frame.ABORT, frame.Transaction, tx))
+		err = c.confirmInTurn(ctx, frame.New(frame.ABORT, frame.Transaction, tx))
 	} else if err == nil {
 		err = c.roundTrip(ctx)
 	}
@@ -115,25 +118,37 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 	return transport.RefusedResult(refusals)
 }
 
-// settle writes the acks, and the COMMIT if there is a transaction. They go out as one piece, because
-// on Classic any other COMMIT or ABORT among them would disturb its record of the acks.
-// sent is set where part of the work has already taken effect.
-func (c *conn) settle(ctx context.Context, begin []*frame.Frame, acks []transport.Tag, tx string, sent bool) transport.Result {
-	deliveries, err := c.consumers.release(acks)
+// settle writes the acks, and the COMMIT if there is a transaction. The broker has accepted the work's sends.
+func (c *conn) settle(ctx context.Context, begin []*frame.Frame, work transport.Work, tx string) transport.Result {
+	sent := tx == "" && len(work.Sends) > 0 // part of the work has already taken effect
+	endTurn, err := c.takeTurn(ctx)
+	if err != nil {
+		return resultOf(sent, err)
+	}
+	defer endTurn()
+	deliveries, err := c.consumers.release(work.Acks)
 	if err != nil {
 		return resultOf(sent, err)
 	}
 	defer c.consumers.settled(deliveries)
-	frames := slices.Grow(begin, len(acks)+3)
+	frames := slices.Grow(begin, len(deliveries)+3)
 	for _, d := range deliveries {
 		frames = append(frames, c.ackFrame(d, tx))
+	}
+	if tx != "" && len(work.Acks) > 0 && len(work.Sends) > 0 {
+		// A broker would commit the sends around an ACK that failed, and then deliver that message again.
+		if err := c.confirm(ctx, frames...); err != nil {
+			c.fail(err) // within the turn, or the next COMMIT would take these acks
+			return transport.RolledBackResult(err)
+		}
+		frames = nil
 	}
 	if tx != "" {
 		frames = append(frames, frame.New(frame.COMMIT, frame.Transaction, tx))
 	}
 	// An ACK that fails draws an ERROR ahead of this receipt, which ends the connection.
 	r := c.requests.start(frames[len(frames)-1])
-	if tx != "" && len(acks) > 0 && c.codec.AbortAfterAcks {
+	if tx != "" && len(work.Acks) > 0 && c.codec.AbortAfterAcks {
 		frames = append(frames, emptyTransaction(tx)...)
 	}
 	queued, err := c.exchange(ctx, r, frames)
@@ -141,6 +156,28 @@ func (c *conn) settle(ctx context.Context, begin []*frame.Frame, acks []transpor
 		err = r.refusal()
 	}
 	return resultOf(queued || sent, err)
+}
+
+// takeTurn waits until no other transaction holds acks. Classic applies a connection's transactional
+// acks to whichever COMMIT or ABORT comes next, so every such frame is written in a turn.
+func (c *conn) takeTurn(ctx context.Context) (end func(), err error) {
+	if !c.broker.AtomicAck || c.consumers.source.Load() == nil {
+		return func() {}, nil
+	}
+	if err := c.endTurn.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	return func() { c.endTurn.Release(1) }, nil
+}
+
+// confirmInTurn is confirm for frames that end a transaction.
+func (c *conn) confirmInTurn(ctx context.Context, frames ...*frame.Frame) error {
+	endTurn, err := c.takeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer endTurn()
+	return c.confirm(ctx, frames...)
 }
 
 func (c *conn) ackFrame(d unacked, tx string) *frame.Frame {
@@ -173,7 +210,7 @@ func emptyTransaction(tx string) []*frame.Frame {
 }
 
 func (c *conn) roundTrip(ctx context.Context) error {
-	return c.confirm(ctx, emptyTransaction(c.own+"trip")...)
+	return c.confirmInTurn(ctx, emptyTransaction(c.own+"trip")...)
 }
 
 // transactionIDs reuses ids: Artemis keeps a session for every id it has seen until the connection ends.

@@ -2,8 +2,11 @@ package stomp
 
 import (
 	"context"
+	"errors"
+	"strings"
 	"testing"
 
+	"github.com/go-stomp/stomp/v3/frame"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -24,12 +27,41 @@ func TestCommitIsOneTransaction(t *testing.T) {
 	wait := p.commit(c, transport.Work{Sends: texts("a", "b"), Acks: tags, Transacted: true})
 	sends := p.expect("BEGIN SEND SEND")
 	p.confirm(sends[2], sends[1])
-	rest := p.expect("ACK COMMIT BEGIN ABORT")
+	rest := p.expect("ACK")
 	p.confirm(rest...)
+	rest = append(rest, p.expect("COMMIT BEGIN ABORT")...)
+	p.confirm(rest[1])
 	require.NoError(t, wait())
 	for _, f := range append(sends, rest[:2]...) {
 		assert.Equal(t, sends[0].Header.Get("transaction"), f.Header.Get("transaction"))
 	}
+}
+
+func TestSendsAreNotCommittedAroundAFailedAck(t *testing.T) {
+	c, p, tags := holding(t, asClassic)
+	wait := p.commit(c, transport.Work{Sends: texts("a"), Acks: tags, Transacted: true})
+	p.confirm(p.expect("BEGIN SEND")...)
+	p.refuse(p.expect("ACK")[0], "Unexpected ACK", "")
+	assert.EqualError(t, wait(), "Unexpected ACK")
+	f, err := p.frames.Read()
+	assert.Error(t, err, "the connection should have ended, but there came %v", f)
+}
+
+func TestNoOtherTransactionEndsBetweenTheAcksAndTheirCommit(t *testing.T) {
+	c, p, tags := holding(t, asClassic)
+	waitJoined := p.commit(c, transport.Work{Sends: texts("a"), Acks: tags, Transacted: true})
+	p.confirm(p.expect("BEGIN SEND")...)
+	ack := p.expect("ACK")[0]
+
+	waitOther := p.commit(c, transport.Work{Sends: texts("b"), Transacted: true})
+	p.confirm(p.expect("BEGIN SEND")...)
+	assert.Equal(t, []*frame.Frame{nil}, c.(*conn).beat(heartBeats{ask: true}))
+	p.confirm(ack)
+	end := p.expect("COMMIT BEGIN ABORT")
+	assert.Equal(t, ack.Header.Get("transaction"), end[0].Header.Get("transaction"))
+	p.confirm(end...)
+	p.confirm(p.expect("COMMIT")...)
+	require.NoError(t, errors.Join(waitJoined(), waitOther()))
 }
 
 func TestARefusedSendAcksNothing(t *testing.T) {
@@ -94,10 +126,11 @@ func TestDoubt(t *testing.T) {
 		confirmed, unanswered string
 		outcome               transport.Outcome
 	}{
-		"before COMMIT": {true, "", "BEGIN SEND", transport.RolledBack},
-		"after COMMIT":  {true, "BEGIN SEND", "ACK COMMIT BEGIN ABORT", transport.InDoubt},
-		"plain send":    {false, "", "SEND", transport.InDoubt},
-		"plain ack":     {false, "SEND", "ACK", transport.InDoubt},
+		"before COMMIT":  {true, "", "BEGIN SEND", transport.RolledBack},
+		"after COMMIT":   {true, "BEGIN SEND, ACK", "COMMIT BEGIN ABORT", transport.InDoubt},
+		"among the acks": {true, "BEGIN SEND", "ACK", transport.RolledBack},
+		"plain send":     {false, "", "SEND", transport.InDoubt},
+		"plain ack":      {false, "SEND", "ACK", transport.InDoubt},
 	}
 	for faultName, fault := range faults {
 		for stageName, stage := range stages {
@@ -110,7 +143,9 @@ func TestDoubt(t *testing.T) {
 					result = c.Commit(ctx, transport.Work{Sends: texts("a"), Acks: tags, Transacted: stage.transacted})
 					return result.Err
 				})
-				p.confirm(p.expect(stage.confirmed)...)
+				for step := range strings.SplitSeq(stage.confirmed, ",") {
+					p.confirm(p.expect(step)...)
+				}
 				p.expect(stage.unanswered)
 				fault(p, cancel)
 

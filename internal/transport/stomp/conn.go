@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/go-stomp/stomp/v3/frame"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -36,6 +37,7 @@ type conn struct {
 
 	requests     requests
 	transactions transactionIDs
+	endTurn      *semaphore.Weighted // see takeTurn
 	consumers    consumers
 	scheduler    schedulerCheck
 	tempQueues   atomic.Uint64
@@ -54,6 +56,8 @@ func newConn(netConn net.Conn, opts transport.Options) *conn {
 		own:  idMark + rand.Text()[:12] + "-",
 		out:  make(chan []*frame.Frame, 16),
 		done: make(chan struct{}),
+
+		endTurn: semaphore.NewWeighted(1),
 	}
 	c.requests.prefix, c.transactions.prefix = c.own, c.own+"t"
 	c.consumers.vacancy = make(chan struct{}, 1)
@@ -129,11 +133,6 @@ func (c *conn) writeLoop(beats heartBeats) {
 	ticker := time.NewTicker(beats.every)
 	defer ticker.Stop()
 
-	beat := []*frame.Frame{nil}
-	if beats.ask {
-		beat = emptyTransaction(c.own + "beat")
-		beat[1].Header.Add(frame.Receipt, c.own+"beat")
-	}
 	for {
 		var frames []*frame.Frame
 		select {
@@ -141,7 +140,7 @@ func (c *conn) writeLoop(beats heartBeats) {
 		case <-c.consumers.vacancy:
 			frames = c.consumers.replacements()
 		case <-ticker.C:
-			frames = beat
+			frames = c.beat(beats)
 		case <-c.done:
 			return
 		}
@@ -157,6 +156,18 @@ func (c *conn) writeLoop(beats heartBeats) {
 			return
 		}
 	}
+}
+
+// beat gives the frames of one heart-beat. The ABORT that asks for a receipt is left out while a
+// transaction may hold acks, which awaits an answer anyway. Acks that come later are written after it.
+func (c *conn) beat(beats heartBeats) []*frame.Frame {
+	if !beats.ask || !c.endTurn.TryAcquire(1) {
+		return []*frame.Frame{nil}
+	}
+	defer c.endTurn.Release(1)
+	frames := emptyTransaction(c.own + "beat")
+	frames[1].Header.Add(frame.Receipt, c.own+"beat")
+	return frames
 }
 
 // lastWordsWait is how long the reader gets, after a write has failed, to find an ERROR that says why.

@@ -10,13 +10,14 @@ import (
 	"time"
 
 	"github.com/go-stomp/stomp/v3/frame"
+
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
 // brokerError is an ERROR frame, in words fit for a log.
 type brokerError struct {
-	reason      string
-	notFound    bool
-	refusesSend bool
+	reason string
+	cause  provider.Cause // the zero value if it is no known one
 }
 
 func (e *brokerError) Error() string { return e.reason }
@@ -31,10 +32,12 @@ func (c *conn) brokerError(f *inbound) *brokerError {
 	}
 	for _, cause := range c.codec.Causes {
 		if strings.Contains(said, cause.Mark) {
-			e.reason, e.notFound = cause.Meaning+" ("+e.reason+")", cause.NotFound
-			e.refusesSend = cause.RefusesSend
+			e.cause = cause
 			break
 		}
+	}
+	if e.cause.Meaning != "" {
+		e.reason = e.cause.Meaning + " (" + e.reason + ")"
 	}
 	return e
 }

@@ -20,14 +20,17 @@ type session struct {
 
 	nextDelivery uint32
 	unsettled    map[uint32]receipt // our sends, by delivery id
+	confirming   []uint32           // deliveries that we have accepted, and that the broker has yet to settle
 
-	receivers []*Link
-	received  message.Amount
-	delivered int64 // of the messages received, those handed on
-	allowed   message.Amount
-	excused   message.Amount // received, but outside the caller's window
-	typical   int64          // a moving average of recent sizes, 0 before the first
-	stopped   bool
+	receivers  []*Link
+	received   message.Amount
+	delivered  int64 // of the messages received, those handed on
+	allowed    message.Amount
+	excused    message.Amount // received, but outside the caller's window
+	typical    int64          // a moving average of recent sizes, 0 before the first
+	stopped    bool
+	drains     int  // calls of Drain under way
+	reclaiming bool // reclaim is scheduled or running
 }
 
 const (
@@ -84,7 +87,7 @@ func (a *Adapter) sendFlow(link *Link) {
 		out.Uint(link.deliveryCount)
 		out.Uint(link.credit)
 		out.Null()
-		out.Bool(link.draining)
+		out.Bool(link.role == Receiver && s.drains > 0)
 	}
 	out.end(f, nil)
 	a.flush()
@@ -110,7 +113,7 @@ func (a *Adapter) Excuse(size int64) {
 // grant passes what is allowed on to the broker, in bulk: only once it is worth a frame.
 func (a *Adapter) grant() {
 	s := &a.session
-	if s.stopped || len(s.receivers) == 0 {
+	if a.err != nil || s.stopped || len(s.receivers) == 0 {
 		return
 	}
 	bytes := max(0, s.allowed.Bytes+s.excused.Bytes-s.received.Bytes)
@@ -119,9 +122,44 @@ func (a *Adapter) grant() {
 	if widen {
 		s.incomingEnd = s.nextIncoming + frames
 	}
-	if !a.grantCredit(bytes) && widen {
+	// Credit that is granted during a drain would be the broker's to keep, and the drain would never end.
+	sent := s.drains == 0 && a.grantCredit(bytes)
+	if widen && !sent {
 		a.sendFlow(nil)
 	}
+	if !s.reclaiming && s.starved() {
+		s.reclaiming = true
+		arrived := s.received.Messages
+		time.AfterFunc(reclaimAfter, func() { a.reclaim(arrived) })
+	}
+}
+
+// starved reports whether a receiver has no credit although there is enough for each to have some.
+func (s *session) starved() bool {
+	return s.drains == 0 && s.messagesLeft() >= int64(len(s.receivers)) &&
+		slices.ContainsFunc(s.receivers, func(link *Link) bool { return link.credit == 0 })
+}
+
+// messagesLeft is how many more messages the caller has allowed.
+func (s *session) messagesLeft() int64 {
+	return s.allowed.Messages + s.excused.Messages - s.received.Messages
+}
+
+// reclaimAfter is how long credit may go unused while another receiver is starved.
+const reclaimAfter = 100 * time.Millisecond
+
+// reclaim takes unused credit back, so that it is shared out again. A broker that feeds only one receiver,
+// as for a message group, would otherwise stop for good once the caller no longer raises its totals.
+// Only a drain takes credit back safely, since a message may be on its way.
+func (a *Adapter) reclaim(arrivedBefore int64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s := &a.session
+	if s.received.Messages == arrivedBefore && s.starved() {
+		_ = a.drain(context.Background()) // an error has ended the connection, which its users will see
+	}
+	s.reclaiming = false
+	a.grant()
 }
 
 // firstCredit is how many messages may come before we know how large they are.
@@ -134,12 +172,9 @@ const firstCredit = 16
 // broker may feed one link alone, which the credit of idle ones must never starve.
 func (a *Adapter) grantCredit(bytes int64) (sent bool) {
 	s := &a.session
-	total := s.allowed.Messages + s.excused.Messages - s.received.Messages
+	total := s.messagesLeft()
 	spare := total
 	for _, link := range s.receivers {
-		if link.draining {
-			return false
-		}
 		spare -= int64(link.credit)
 	}
 	slices.SortStableFunc(s.receivers, func(x, y *Link) int { return cmp.Compare(x.credit, y.credit) })
@@ -167,10 +202,12 @@ const drainAgain = time.Second
 func (a *Adapter) Drain(ctx context.Context) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	return a.drain(ctx)
+}
+
+func (a *Adapter) drain(ctx context.Context) error {
 	s := &a.session
-	for _, link := range s.receivers {
-		link.draining = true // even without credit, or it could be granted some that the broker is free to keep
-	}
+	s.drains++
 	a.askToDrain()
 	var again *time.Timer
 	again = time.AfterFunc(drainAgain, func() {
@@ -184,16 +221,14 @@ func (a *Adapter) Drain(ctx context.Context) error {
 	err := a.await(ctx, func() bool {
 		return s.delivered == s.received.Messages && !slices.ContainsFunc(s.receivers, func(link *Link) bool { return link.credit > 0 })
 	})
-	for _, link := range s.receivers {
-		link.draining = false
-	}
+	s.drains--
 	a.grant()
 	return cmp.Or(err, a.err)
 }
 
 func (a *Adapter) askToDrain() (asked bool) {
 	for _, link := range a.session.receivers {
-		if link.draining && link.credit > 0 {
+		if a.session.drains > 0 && link.credit > 0 {
 			a.sendFlow(link)
 			asked = true
 		}

@@ -40,11 +40,10 @@ type Link struct {
 	offers         []string // its own capabilities, and its target's
 
 	// A receiver's.
-	keep     int64 // the size past which a message is skipped
-	draining bool
-	partial  *Incoming
-	source   Terminus
-	closed   bool // by the broker's detach
+	keep    int64 // the size past which a message is skipped
+	partial *Incoming
+	source  Terminus
+	closed  bool // by the broker's detach
 }
 
 // RemoteError is an error that the broker sent, made safe to log.

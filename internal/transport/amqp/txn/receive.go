@@ -2,6 +2,7 @@ package txn
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 
@@ -90,7 +91,7 @@ func (a *Adapter) deliver() {
 	clear(a.arrived)
 	a.arrived = a.arrived[:0]
 	a.grant()
-	if slices.ContainsFunc(a.session.receivers, func(link *Link) bool { return link.draining }) {
+	if a.session.drains > 0 {
 		a.progress()
 	}
 }
@@ -128,15 +129,23 @@ func (a *Adapter) settle(ids []uint32, state amqpcodec.Field) {
 		for n < len(ids) && ids[n] == ids[n-1]+1 {
 			n++
 		}
-		f := a.out.begin(amqpcodec.Disposition)
-		a.out.Bool(true) // as the receiver
-		a.out.Uint(ids[0])
-		a.out.Uint(ids[n-1])
-		a.out.Bool(true) // settled
-		a.out.Field(state)
-		a.out.end(f, nil)
+		a.out.disposition(asReceiver, ids[0], ids[n-1], true, state)
 		ids = ids[n:]
 	}
+}
+
+// AcceptAndConfirm is Accept outside a transaction, with a round trip. AMQP has no answer to a settled
+// disposition, so the last delivery is left for the broker to settle. Once it has, it has read them all.
+func (a *Adapter) AcceptAndConfirm(ctx context.Context, ids []uint32) error {
+	slices.Sort(ids)
+	last := ids[len(ids)-1]
+	a.Accept(ids[:len(ids)-1], nil)
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.session.confirming = append(a.session.confirming, last)
+	a.out.disposition(asReceiver, last, last, false, accepted)
+	return a.await(ctx, func() bool { return !slices.Contains(a.session.confirming, last) })
 }
 
 // Flush writes what has been gathered. Waiting for the broker does that too.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
@@ -20,6 +21,7 @@ type Outcome struct {
 type Receipts struct {
 	Outcomes []Outcome
 	awaited  int
+	since    time.Time // when the first of the awaited sends was written
 }
 
 // receipt is where the outcome of one unsettled send goes.
@@ -51,6 +53,9 @@ func (a *Adapter) Send(ctx context.Context, link *Link, payload []byte, txn ID, 
 	id := s.nextDelivery
 	s.nextDelivery++
 	s.unsettled[id] = receipt{link: link, to: to, index: index}
+	if to.awaited == 0 {
+		to.since = time.Now()
+	}
 	to.awaited++
 	link.deliveryCount++
 	link.credit--
@@ -112,6 +117,18 @@ func (a *Adapter) Await(ctx context.Context, r *Receipts) error {
 	return a.await(ctx, func() bool { return r.awaited == 0 })
 }
 
+// HeldBack reports whether a message has gone unanswered for that long since its commit began to write.
+func (a *Adapter) HeldBack(d time.Duration) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, r := range a.session.unsettled {
+		if r.link.role == Sender && time.Since(r.to.since) >= d {
+			return true
+		}
+	}
+	return false
+}
+
 func (a *Adapter) resolve(id uint32, outcome Outcome) {
 	if r, ok := a.session.unsettled[id]; ok {
 		delete(a.session.unsettled, id)
@@ -121,12 +138,15 @@ func (a *Adapter) resolve(id uint32, outcome Outcome) {
 }
 
 func (a *Adapter) onDisposition(f *fields) error {
-	asReceiver, first, last, settled, state := f[0].Bool(), f[1].Uint32(), f[2].Uint32(), f[3].Bool(), f[4]
-	if !asReceiver {
-		return nil // about deliveries that we have settled already
-	}
+	role, first, last, settled, state := f[0].Bool(), f[1].Uint32(), f[2].Uint32(), f[3].Bool(), f[4]
 	if f[2].IsNull() {
 		last = first
+	}
+	if role == asSender {
+		a.session.confirming = slices.DeleteFunc(a.session.confirming, func(id uint32) bool {
+			return settled && id-first <= last-first
+		})
+		return nil
 	}
 	outcome, final, err := a.outcome(state)
 	if err != nil || (!final && !settled) {
@@ -144,12 +164,7 @@ func (a *Adapter) onDisposition(f *fields) error {
 		}
 	}
 	if !settled {
-		reply := a.out.begin(amqpcodec.Disposition)
-		a.out.Bool(false) // as the sender
-		a.out.Uint(first)
-		a.out.Uint(last)
-		a.out.Bool(true) // settled
-		a.out.end(reply, nil)
+		a.out.disposition(asSender, first, last, true, nil)
 		a.flush()
 	}
 	return nil

@@ -37,6 +37,22 @@ func (o *frames) end(f pendingFrame, payload []byte) {
 	binary.BigEndian.PutUint32(o.Buf[f.start:], uint32(len(o.Buf)-f.start))
 }
 
+// The values of a frame's role field.
+const asSender, asReceiver = false, true
+
+// disposition gives a range of deliveries a state, unless that is nil.
+func (o *frames) disposition(role bool, first, last uint32, settled bool, state amqpcodec.Field) {
+	f := o.begin(amqpcodec.Disposition)
+	o.Bool(role)
+	o.Uint(first)
+	o.Uint(last)
+	o.Bool(settled)
+	if state != nil {
+		o.Field(state)
+	}
+	o.end(f, nil)
+}
+
 // What Qpid JMS asks of a connection. A broker enforces a unique client id only if asked.
 var desiredCapabilities = amqpcodec.Encode(func(w *amqpcodec.Writer) {
 	w.Symbols("sole-connection-for-container", "DELAYED_DELIVERY", "SHARED-SUBS")
