@@ -1,5 +1,6 @@
 # Posts each message to a web service. A message leaves the queue only after a 2xx answer, so an
-# outage loses nothing. It may be posted again, with the same Idempotency-Key.
+# outage loses nothing. It may be posted again, with the same Idempotency-Key. A message that the
+# service rejects moves to a dead-letter queue.
 http:
   address: ${HTTP_ADDRESS:127.0.0.1:4195}
 
@@ -9,6 +10,12 @@ input:
     destination: ${ORDERS:orders}
     batching: { count: 1 } # a failure repeats only the message that failed
     max_in_flight_messages: 64
+    redelivery:
+      dead_letter: ${DEAD_LETTER:orders.dead}
+      # The service has judged the message itself, so sending it again cannot help.
+      permanent_errors: [ 'response code \(4(00|09|10|13|15|22)\)' ]
+      # The service is down, or a wrong login or URL fails every message. No message is to blame.
+      outage_errors: [ 'response code \((401|403|404|408|429|5\d\d)\)', 'Post "' ]
 
 pipeline:
   processors:

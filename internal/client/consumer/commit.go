@@ -4,78 +4,150 @@ import (
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
-// commit settles attempts in one piece of work. It has dealt with a refusal when it returns.
-func (c *Consumer) commit(l *link, attempts []*attempt) transport.Result {
-	work := transport.Work{Transacted: l.transacted}
-	var owners []*attempt // of each send
-	var sends []Send
-	for _, a := range attempts {
-		for _, item := range a.Epoch.Items {
-			work.Acks = append(work.Acks, item.Delivery.tag)
+// maxDeadLetters bounds the dead letters of one transaction.
+const maxDeadLetters = 500
+
+// committer makes one commit, if any is due. If none is, it may say when to look again.
+type committer func(*connection) (committed bool, wake time.Time)
+
+// repeat runs a committer for as long as the connection lasts. A stop lets it finish what is due.
+func (conn *connection) repeat(due <-chan struct{}, commitOnce committer) {
+	for stopping := false; conn.Err() == nil && conn.ctx.Err() == nil; {
+		committed, wake := commitOnce(conn)
+		if committed {
+			continue
 		}
-		for _, send := range c.sendsOf(a) {
-			work.Sends, owners = append(work.Sends, send.Message), append(owners, a)
-			sends = append(sends, send)
+		if stopping {
+			return
+		}
+		select {
+		case <-due:
+		case <-at(wake):
+		case <-conn.stop:
+			stopping = true
+		case <-conn.Done():
+		case <-conn.ctx.Done():
 		}
 	}
+}
 
+// commitEpochs settles the attempts that have been acked, together with their staged sends.
+func (c *Consumer) commitEpochs(conn *connection) (bool, time.Time) {
+	c.mu.Lock()
+	attempts := c.ledger.BeginCommit()
+	c.mu.Unlock()
+	if len(attempts) == 0 {
+		return false, time.Time{}
+	}
+	var acks []transport.Tag
+	var sends []Send
+	var owners []*ledgerAttempt // This has the attempt of each send.
+	for _, a := range attempts {
+		for _, item := range a.Epoch.Items {
+			acks = append(acks, item.Delivery.tag)
+		}
+		for _, send := range a.Sends {
+			sends, owners = append(sends, send), append(owners, a)
+		}
+	}
+	result := c.commit(conn, len(attempts), sends, acks)
+
+	failures := map[*ledgerAttempt]failure.Error{}
+	for i, refusal := range result.Refusals {
+		if a := owners[refusal.Index]; failures[a].Err == nil {
+			failures[a] = c.config.Failures.Classify(result.Refusals[i : i+1])
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch result.Outcome {
+	case transport.Committed:
+		c.ledger.Committed(time.Now())
+	case transport.Refused:
+		for a, fate := range c.ledger.Refused(failures, time.Now()) {
+			// An outage has its own two lines, so its probes add none.
+			if a.Reason != epoch.Probe {
+				c.reportRefusal(a.Epoch, failures[a])
+			}
+			c.reportFate(a, fate)
+		}
+	}
+	c.changedLedger()
+	return true, time.Time{}
+}
+
+// commitDeadLetters moves the messages that the ledger has given up on.
+func (c *Consumer) commitDeadLetters(conn *connection) (bool, time.Time) {
+	// With no transaction, a refusal of one would leave the others sent and unacked, to be sent again.
+	limit := 1
+	if conn.transacted {
+		limit = maxDeadLetters
+	}
+	c.mu.Lock()
+	letters, wake := c.ledger.BeginMove(limit, time.Now())
+	c.mu.Unlock()
+	if len(letters) == 0 {
+		return false, wake
+	}
+	var acks []transport.Tag
+	var sends []Send
+	for _, d := range letters {
+		delivery := d.Epoch.Items[0].Delivery
+		acks = append(acks, delivery.tag)
+		sends = append(sends, Send{Message: c.config.DeadLetter(delivery.Message, d.Rule, d.Epoch.Failures(), d.Cause)})
+	}
+	result := c.commit(conn, len(letters), sends, acks)
+
+	refused := map[*deadLetter]bool{}
+	for i, refusal := range result.Refusals {
+		refused[letters[refusal.Index]] = true
+		c.reportRefusal(letters[refusal.Index].Epoch, result.Refusals[i:i+1])
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch result.Outcome {
+	case transport.Committed:
+		for _, d := range letters {
+			c.reportDeadLetter(d)
+		}
+		c.ledger.Moved(time.Now())
+	case transport.Refused:
+		c.ledger.MoveRefused(refused, time.Now())
+	}
+	c.changedLedger()
+	return true, time.Time{}
+}
+
+// commit performs the work of so many epochs, and counts its outcome. Any outcome other than Committed
+// or Refused has ended the connection, whose rollback the ledger is about to hear of.
+func (c *Consumer) commit(conn *connection, epochs int, sends []Send, acks []transport.Tag) transport.Result {
+	work := transport.Work{Acks: acks, Transacted: conn.transacted}
+	for _, send := range sends {
+		work.Sends = append(work.Sends, send.Message)
+	}
 	started := time.Now()
 	dropped, result := commit.DroppingNotFound(work,
 		func(i int) bool { return sends[i].Dropped != nil },
 		func(work transport.Work) transport.Result {
-			return commit.WithWarning(l.ctx, l.conn, work, c.config.Log)
+			return commit.WithWarning(conn.ctx, conn, work, c.config.Log)
 		})
-	if result.Outcome == transport.Refused {
-		c.refused(result.Refusals, owners)
-	}
-	if result.Outcome != transport.Committed {
-		return result
-	}
 
-	for _, i := range dropped {
-		sends[i].Dropped(sends[i].Message)
-	}
-	c.config.Dialer.Answered()
-	c.config.Metrics.Commit(len(work.Acks), time.Since(started))
-	c.config.Metrics.Epochs(Committed, len(attempts))
-	for _, a := range attempts {
-		if a.Failure != nil {
-			c.config.Metrics.DeadLetter()
-			c.config.Log.Warnf("Moved %s to dead_letter after %d attempts", describe(a), a.Epoch.Failures())
+	switch result.Outcome {
+	case transport.Committed:
+		for _, i := range dropped {
+			sends[i].Dropped(sends[i].Message)
 		}
+		c.config.Dialer.Answered()
+		c.config.Metrics.Commit(len(acks), time.Since(started))
+		c.config.Metrics.Epochs(transport.Committed, epochs)
+	case transport.InDoubt:
+		conn.inDoubt.Add(int64(epochs))
+		c.config.Log.Warnf("%d epochs may come again: %v", epochs, result.Err)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.ledger.Committed(time.Now())
-	c.allow(l)
-	c.wakeAll()
 	return result
-}
-
-func (c *Consumer) sendsOf(a *attempt) []Send {
-	if a.Failure == nil {
-		return a.Sends
-	}
-	return []Send{{Message: c.config.DeadLetter(a.Epoch.Items[0].Delivery.Message, a.Epoch.Failures(), a.Failure)}}
-}
-
-func (c *Consumer) refused(refusals transport.Refusals, owners []*attempt) {
-	causes := map[*attempt]error{}
-	for i, refusal := range refusals {
-		if a := owners[refusal.Index]; causes[a] == nil {
-			causes[a] = refusals[i : i+1]
-		}
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for a, cause := range causes {
-		c.config.Log.Errorf("Cannot commit %s, which stays on the broker: %v", describe(a), cause)
-	}
-	for a, fate := range c.ledger.Refused(causes, time.Now()) {
-		c.reportFailure(a, fate)
-	}
-	c.wakeAll()
 }

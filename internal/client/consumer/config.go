@@ -10,6 +10,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -26,11 +27,14 @@ type Config struct {
 	WarnAfter int
 	// Adapt, if set, gives the source to ask this broker for, or says why it cannot serve.
 	Adapt func(transport.Broker, transport.Source) (transport.Source, error)
-	// Check, if set, sees each delivery as it arrives and says whether that seals the open epoch.
-	// It runs on the connection's reader.
+	// Check, if set, sees each delivery in turn and says whether the open epoch ends with it.
+	// Like OrderingKey it runs the user's code, so Next calls it, and holds no lock while it does.
 	Check func(d Delivery, firstOfEpoch bool) bool
-	// DeadLetter makes the message to send in place of one that has used up Ledger.MaxAttempts.
-	DeadLetter func(m *message.Message, attempts int, cause error) *message.Message
+	// OrderingKey, if set, gives a delivery's key under epoch.ByKey in place of its JMSXGroupID.
+	OrderingKey func(Delivery) string
+	Failures    failure.Classifier
+	// DeadLetter makes the message to send in place of one that is moved. Its cause is nil if it never ran.
+	DeadLetter func(m *message.Message, rule epoch.Rule, attempts int, cause error) *message.Message
 
 	Log     commit.Logger
 	Metrics Metrics
@@ -39,26 +43,18 @@ type Config struct {
 // Delivery is one received message.
 type Delivery struct {
 	Message *message.Message
-	Key     ulid.ULID // sorts in order of arrival
+	Key     ulid.ULID // Keys sort in order of arrival.
 	tag     transport.Tag
 }
-
-// Outcome is how an epoch ended.
-type Outcome string
-
-// The outcomes.
-const (
-	Committed  Outcome = "committed"   // the broker confirmed it
-	RolledBack Outcome = "rolled_back" // every delivery will come again
-	InDoubt    Outcome = "in_doubt"    // the commit was sent and never answered: expect repeats
-)
 
 // Metrics counts what a consumer does. Its methods must not block.
 type Metrics interface {
 	Window(held message.Amount)
-	Epochs(outcome Outcome, n int)
+	Epochs(outcome transport.Outcome, n int)
 	Commit(messages int, latency time.Duration)
 	Retry()
+	Rerun()
+	Outage(ongoing bool)
 	Redeliveries(n int)
 	DeadLetter()
 	SetAside()

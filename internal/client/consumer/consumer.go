@@ -22,8 +22,8 @@ var (
 )
 
 type (
-	ledger  = epoch.Ledger[Delivery, Send]
-	attempt = epoch.Attempt[Delivery, Send]
+	ledgerAttempt = epoch.Attempt[Delivery, Send]
+	deadLetter    = epoch.DeadLetter[Delivery]
 )
 
 // Consumer receives from one source. One goroutine calls Connect, Next and Close.
@@ -32,84 +32,91 @@ type Consumer struct {
 	// changed wakes Next.
 	changed chan struct{}
 
+	// handedOut is the attempt that Next returned last, until Next is called again. Benthos calls again
+	// as soon as its pipeline has taken the batch, so at Close this attempt has not reached the pipeline.
+	handedOut *ledgerAttempt
+
 	mu      sync.Mutex
-	ledger  *ledger
-	link    *link         // nil before the first connection
-	settled chan struct{} // closed and replaced whenever attempts may have stopped settling
+	ledger  *epoch.Ledger[Delivery, Send]
+	conn    *connection // It is nil before the first connection.
 	keys    *ulid.MonotonicEntropy
 	keyTime uint64
+
+	outageBegan                   time.Time // It is zero unless an outage has been reported.
+	rerunWarning, overflowWarning throttle
 }
 
 // New returns a consumer with no connection.
 func New(config Config) *Consumer {
+	config.Ledger.Inspects = config.Check != nil || config.OrderingKey != nil
 	return &Consumer{
 		config:  config,
 		changed: make(chan struct{}, 1),
 		ledger:  epoch.New[Delivery, Send](config.Ledger),
-		settled: make(chan struct{}),
 		keys:    ulid.Monotonic(rand.Reader, 1),
 	}
 }
 
 // Connect dials and subscribes, unless there is a live connection.
 func (c *Consumer) Connect(ctx context.Context) error {
-	previous := c.link
+	previous := c.conn
 	if previous != nil {
-		if previous.conn.Err() == nil {
+		if previous.Err() == nil {
 			return nil
 		}
-		<-previous.finished // soon, as its connection has ended
+		<-previous.finished // That comes soon, since the connection has ended.
 	}
-	conn, endpoint, err := c.config.Dialer.Dial(ctx)
+	receiver, endpoint, err := c.config.Dialer.Dial(ctx)
 	if err != nil {
 		return err
 	}
-	l := newLink(conn)
+	conn := newConnection(receiver)
 	source := c.config.Source
 	if c.config.Adapt != nil {
 		source, err = c.config.Adapt(conn.Broker(), source)
 	}
-	if l.browsing = source.Browse; err == nil && !l.browsing {
-		l.transacted, err = c.config.Transactions.ForAcks(conn.Broker())
+	conn.browsing = source.Browse
+	if err == nil && !conn.browsing {
+		conn.transacted, err = c.config.Transactions.ForAcks(conn.Broker())
 	}
 	if err != nil {
-		l.close(nil)
+		conn.close(nil)
 		return err
 	}
 
 	source.AssumedSize, source.Refit = c.config.Source.AssumedSize, &transport.Refit{}
 	if previous != nil {
-		*source.Refit = previous.conn.Refit()
+		*source.Refit = previous.Refit()
 	}
-	l.window = conn.Window(source)
+	conn.window = conn.Window(source)
 
 	c.mu.Lock()
-	c.link = l
-	c.ledger.Connect(l.window)
+	c.conn = conn
+	c.ledger.Connect(conn.window)
 	c.mu.Unlock()
-	go c.run(l)
+	go c.run(conn)
 
-	if err := conn.Subscribe(ctx, source, func(burst transport.Burst) { c.receive(l, burst) }); err != nil {
-		l.cancel()
-		<-l.finished
+	if err := conn.Subscribe(ctx, source, func(burst transport.Burst) { c.receive(conn, burst) }); err != nil {
+		conn.cancel()
+		<-conn.finished
 		return fmt.Errorf("cannot consume from %s: %w", source.Destination, err)
 	}
 	c.mu.Lock()
-	l.subscribed = true
-	c.allow(l)
+	conn.subscribed = true
+	c.allow(conn)
 	c.mu.Unlock()
 
 	if previous != nil {
 		c.config.Metrics.Reconnect()
 	}
 	settling := "each epoch commits in a transaction"
-	if l.browsing {
+	if conn.browsing {
 		settling = "browsing from its head, which consumes nothing"
-	} else if !l.transacted {
+	} else if !conn.transacted {
 		settling = "with no transaction, an acked epoch is settled message by message (still at least once)"
 	}
 	c.config.Log.Infof("Receiving from %s at %s, %s, with a window of %d messages; %s",
-		source.Destination, endpoint, conn.Broker(), l.window.Messages, settling)
+		source.Destination, endpoint, conn.Broker(), conn.window.Messages, settling)
 	return nil
 }
 
@@ -118,39 +125,44 @@ func (c *Consumer) Connect(ctx context.Context) error {
 func (c *Consumer) Lost() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.link == nil {
+	if c.conn == nil {
 		return nil
 	}
-	return c.link.conn.Err()
+	return c.conn.Err()
 }
 
 // Next waits for an epoch to process.
-func (c *Consumer) Next(ctx context.Context) (*Trip, error) {
-	for ctx.Err() == nil {
-		c.mu.Lock()
-		l := c.link
-		if l == nil || l.conn.Err() != nil {
-			c.mu.Unlock()
+func (c *Consumer) Next(ctx context.Context) (*Attempt, error) {
+	c.handedOut = nil
+	for conn := c.conn; ctx.Err() == nil; {
+		if conn == nil || conn.Err() != nil {
 			return nil, ErrDisconnected
 		}
-		// A message that is retried for ever must not put this off, so the broker gets such ones back.
-		refit := l.conn.Refit()
-		if refit.Due && c.ledger.Resting() {
+		c.mu.Lock()
+		c.inspect(conn)
+		// Messages that are retried for ever must not put off a new window, so the broker gets those back.
+		refit := conn.Refit()
+		if refit.Due && c.ledger.Idle() {
 			c.mu.Unlock()
 			c.config.Log.Infof("Subscribing again with a window of %d messages in place of %d, to fit max_in_flight_bytes to their size",
-				refit.Messages, l.window.Messages)
-			c.Close(ctx)
+				refit.Messages, conn.window.Messages)
+			c.disconnect(ctx)
 			return nil, ErrDisconnected
 		}
 		a, wake := c.ledger.Next(time.Now())
-		empty, arrivals, setAside := c.ledger.Held().Messages == 0 && !refit.Due, l.arrivals, l.setAside
+		if a != nil && a.Reason == epoch.Rerun {
+			c.reportRerun(a)
+		}
+		c.allow(conn) // A paced window has room for more once the pipeline takes an epoch.
+		empty, arrivals, setAside := c.ledger.Held().Messages == 0 && !refit.Due, conn.arrivals, conn.setAside
 		c.mu.Unlock()
 		if a != nil {
-			return &Trip{consumer: c, link: l, attempt: a}, nil
+			c.handedOut = a
+			return &Attempt{consumer: c, conn: conn, inLedger: a}, nil
 		}
 
 		if c.config.Drain && empty {
-			drained, err := c.confirmEmpty(ctx, l, arrivals)
+			drained, err := c.confirmEmpty(ctx, conn, arrivals)
 			if drained && setAside > 0 {
 				c.config.Log.Warnf("The drain ends with %d messages set aside, which are still on the broker", setAside)
 			}
@@ -161,45 +173,64 @@ func (c *Consumer) Next(ctx context.Context) (*Trip, error) {
 				continue
 			}
 		}
-		c.wait(ctx, l, wake)
+		c.wait(ctx, conn, wake)
 	}
 	return nil, ctx.Err()
 }
 
 // wait returns when Next may have something new to say, and at the latest at wake unless that is zero.
-func (c *Consumer) wait(ctx context.Context, l *link, wake time.Time) {
-	var timeout <-chan time.Time
-	if !wake.IsZero() {
-		timeout = time.After(time.Until(wake))
-	}
+func (c *Consumer) wait(ctx context.Context, conn *connection, wake time.Time) {
 	select {
 	case <-c.changed:
-	case <-timeout:
-	case <-l.conn.Done():
+	case <-at(wake):
+	case <-conn.Done():
 	case <-ctx.Done():
 	}
 }
 
 // Close commits what has been acked, gives back the rest and disconnects.
 func (c *Consumer) Close(ctx context.Context) {
-	l := c.link
-	if l == nil {
+	if c.conn == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, transport.CloseTimeout)
-	defer cancel()
-	defer context.AfterFunc(ctx, l.cancel)()
-	l.stopOnce.Do(func() { close(l.stop) })
-	<-l.finished
+	c.mu.Lock()
+	if c.handedOut != nil {
+		c.ledger.Recall(c.handedOut)
+	}
+	unanswered := c.ledger.InPipeline()
+	c.mu.Unlock()
+	if unanswered > 0 {
+		c.config.Log.Warnf("Stopping abandons %d messages that the pipeline had not finished, which the broker will deliver again: "+
+			"raise shutdown_timeout, or make the epochs smaller", unanswered)
+	}
+	c.disconnect(ctx)
 }
 
-// wakeAll tells Next, the committer and every waiting ack that the ledger has changed.
+func (c *Consumer) disconnect(ctx context.Context) {
+	conn := c.conn
+	ctx, cancel := context.WithTimeout(ctx, transport.CloseTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, conn.cancel)()
+	conn.stopOnce.Do(func() { close(conn.stop) })
+	<-conn.finished
+}
+
+// changedLedger passes a change in the ledger on to the broker, the log, Next and the committers.
 // The caller holds the lock.
-func (c *Consumer) wakeAll() {
+func (c *Consumer) changedLedger() {
+	c.allow(c.conn)
+	c.reportOutage()
 	signal(c.changed)
-	signal(c.link.acked)
-	close(c.settled)
-	c.settled = make(chan struct{})
+	signal(c.conn.epochsDue)
+	signal(c.conn.deadLettersDue)
+}
+
+// at returns a channel that fires at a time, or never for the zero time.
+func at(t time.Time) <-chan time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return time.After(time.Until(t))
 }
 
 func signal(ch chan struct{}) {

@@ -2,8 +2,7 @@ package consumer
 
 import (
 	"context"
-	"fmt"
-	"sync"
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -11,148 +10,26 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/dial"
-	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/message"
-	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
-// fake is a broker whose answers the test gives, and the consumer's log and metrics too.
-// The tests run on synctest's clock, which also fails them if a goroutine is left behind.
-type fake struct {
-	transport.Conn
-	*testing.T
-	sink    transport.Sink
-	commits chan transport.Work
-	answers chan transport.Result
-	probes  chan struct{}
-	done    chan struct{}
-	end     func()
-
-	mu       sync.Mutex
-	held     []transport.Held
-	outcomes map[Outcome]int
-	warnings []string
-}
-
-func connected(t *testing.T, drain bool) (*Consumer, *fake) {
-	f := &fake{
-		T: t, commits: make(chan transport.Work, 10), answers: make(chan transport.Result), probes: make(chan struct{}),
-		done: make(chan struct{}), outcomes: map[Outcome]int{},
-	}
-	f.end = sync.OnceFunc(func() { close(f.done) })
-	c := New(Config{
-		Dialer: f, Log: f, Metrics: counters{fake: f}, Drain: drain,
-		Source: transport.Source{Window: message.Amount{Messages: 10, Bytes: 1000}},
-		Ledger: epoch.Config{Policy: epoch.Policy{Count: 1}, Backoff: func(int) time.Duration { return time.Second }},
-	})
-	require.NoError(t, c.Connect(t.Context()))
-	t.Cleanup(func() { c.Close(context.Background()) })
-	return c, f
-}
-
-func (f *fake) deliver(ids ...transport.Tag) {
-	for _, id := range ids {
-		f.sink(transport.Burst{Deliveries: []transport.Delivery{{Tag: id, Size: 1, Message: &message.Message{}}}})
-	}
-}
-
-func (f *fake) Dial(context.Context) (transport.Conn, dial.Endpoint, error) {
-	return f, dial.Endpoint{}, nil
-}
-func (f *fake) Answered()             {}
-func (f *fake) Allow(message.Amount)  {}
-func (f *fake) Done() <-chan struct{} { return f.done }
-func (f *fake) Debugf(string, ...any) {}
-func (f *fake) Infof(string, ...any)  {}
-
-func (f *fake) Window(src transport.Source) message.Amount { return src.Window }
-func (f *fake) Refit() transport.Refit                     { return transport.Refit{} }
-
-func (f *fake) Warnf(format string, args ...any) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.warnings = append(f.warnings, fmt.Sprintf(format, args...))
-}
-
-func (f *fake) Broker() transport.Broker {
-	return transport.Broker{Provider: &provider.Provider{}, Capabilities: provider.Capabilities{AtomicAck: true}}
-}
-
-func (f *fake) Subscribe(_ context.Context, _ transport.Source, sink transport.Sink) error {
-	f.sink = sink
-	return nil
-}
-
-func (f *fake) Commit(ctx context.Context, work transport.Work) transport.Result {
-	f.commits <- work
-	select {
-	case result := <-f.answers:
-		return result
-	case <-ctx.Done():
-		f.end()
-		return transport.InDoubtResult(ctx.Err())
-	}
-}
-
-func (f *fake) Probe(context.Context) error {
-	select {
-	case <-f.probes:
-		return nil
-	case <-f.done:
-		return transport.ErrClosed
-	}
-}
-
-func (f *fake) Err() error {
-	select {
-	case <-f.done:
-		return transport.ErrClosed
-	default:
-		return nil
-	}
-}
-
-func (f *fake) Close(_ context.Context, held []transport.Held) {
-	f.held = held
-	f.end()
-}
-
-type counters struct{ *fake }
-
-func (c counters) Epochs(outcome Outcome, n int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.outcomes[outcome] += n
-}
-func (counters) Window(message.Amount)     {}
-func (counters) Commit(int, time.Duration) {}
-func (counters) Retry()                    {}
-func (counters) Redeliveries(int)          {}
-func (counters) DeadLetter()               {}
-func (counters) SetAside()                 {}
-func (counters) Reconnect()                {}
-
-func next(t *testing.T, c *Consumer) *Trip {
-	trip, err := c.Next(t.Context())
-	require.NoError(t, err)
-	return trip
-}
+var errRejected = errors.New("rejected")
 
 func TestARepeatedAckIsHarmless(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, f := connected(t, false)
+		c, f := connected(t)
 		f.deliver(1)
-		trip := next(t, c)
-		trip.Finish(nil)
-		trip.Finish(nil)
+		a := next(t, c)
+		a.Finish(nil)
+		a.Finish(nil)
 		assert.Equal(t, []transport.Tag{1}, (<-f.commits).Acks)
 		f.answers <- transport.CommittedResult()
-		require.NoError(t, trip.Wait(t.Context()))
+		require.NoError(t, a.Wait(t.Context()))
 
-		trip.Finish(nil)
-		trip.Finish(context.Canceled)
+		a.Finish(nil)
+		a.Finish(context.Canceled)
 		c.Close(t.Context())
 		assert.Empty(t, f.commits)
 		assert.Empty(t, f.held)
@@ -161,16 +38,18 @@ func TestARepeatedAckIsHarmless(t *testing.T) {
 
 func TestReceivingGoesOnDuringACommitThatIsNeverAnswered(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, f := connected(t, false)
+		c, f := connected(t)
 		f.deliver(1)
 		next(t, c).Finish(nil)
 		<-f.commits
 		f.deliver(2, 3)
 		next(t, c)
+		next(t, c) // Benthos has read this one ahead, and its pipeline has not taken it.
 
 		c.Close(t.Context())
-		assert.Equal(t, map[Outcome]int{InDoubt: 1, RolledBack: 2}, f.outcomes)
-		assert.Contains(t, f.warnings[0], "in doubt")
+		assert.Equal(t, map[transport.Outcome]int{transport.InDoubt: 1, transport.RolledBack: 2}, f.outcomes)
+		assert.Equal(t, 1, f.warned("in doubt"))
+		assert.Equal(t, 1, f.warned("Stopping abandons 1 messages"))
 		assert.Contains(t, f.held, transport.Held{Tag: 2, Seen: true})
 		assert.Contains(t, f.held, transport.Held{Tag: 3})
 	})
@@ -178,7 +57,7 @@ func TestReceivingGoesOnDuringACommitThatIsNeverAnswered(t *testing.T) {
 
 func TestADrainHandsOutWhatArrivesDuringItsProbe(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, f := connected(t, true)
+		c, f := connected(t, draining)
 		time.AfterFunc(time.Minute, func() { f.deliver(1) })
 		assert.Len(t, next(t, c).Epoch().Items, 1)
 	})
@@ -186,7 +65,7 @@ func TestADrainHandsOutWhatArrivesDuringItsProbe(t *testing.T) {
 
 func TestAFrozenBrokerIsNotAnEmptyOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, f := connected(t, true)
+		c, f := connected(t, draining)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
 		go func() { f.probes <- struct{}{} }() // it freezes after one answer
@@ -196,5 +75,108 @@ func TestAFrozenBrokerIsNotAnEmptyOne(t *testing.T) {
 		close(f.probes)
 		_, err = c.Next(t.Context())
 		assert.ErrorIs(t, err, ErrDrained)
+	})
+}
+
+func TestARefusedSendIsRetriedAndLeavesNothingBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, f := connected(t)
+		f.deliver(1)
+		first, second := &message.Message{Type: "first"}, &message.Message{Type: "second"}
+		a := next(t, c)
+		require.NoError(t, a.Stage(Send{Message: first}))
+		a.Finish(nil)
+		assert.ErrorContains(t, a.Joinable(), "already been acknowledged")
+		<-f.commits
+		f.answers <- transport.RefusedResult(transport.Refusals{{Reason: errRejected}})
+
+		a = next(t, c)
+		require.NoError(t, a.Stage(Send{Message: second}))
+		a.Finish(nil)
+		assert.Equal(t, transport.Work{Sends: []*message.Message{second}, Acks: []transport.Tag{1}, Transacted: true}, <-f.commits)
+		f.answers <- transport.CommittedResult()
+	})
+}
+
+func TestADeadLetterThatWaitsHoldsUpNoOtherCommit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, f := connected(t, deadLettering)
+		f.deliver(1, 2)
+		next(t, c).Finish(errRejected)
+		assert.Equal(t, deadQueue, (<-f.commits).Sends[0].To)
+
+		a := next(t, c)
+		a.Finish(nil)
+		assert.Equal(t, []transport.Tag{2}, (<-f.commits).Acks)
+		f.answers <- transport.CommittedResult()
+		require.NoError(t, a.Wait(t.Context()))
+		f.deadAnswers <- transport.CommittedResult()
+	})
+}
+
+func TestWithNoTransactionDeadLettersMoveOneByOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, f := connected(t, deadLettering, func(config *Config) { config.Transactions = "none" })
+		f.deliver(1, 2, 3)
+		for range 3 {
+			next(t, c).Finish(errRejected)
+		}
+		for range 3 {
+			assert.Len(t, (<-f.commits).Sends, 1)
+			f.deadAnswers <- transport.CommittedResult()
+		}
+	})
+}
+
+func TestASlowCheckHoldsUpNeitherDeliveriesNorCommits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		checked := make(chan struct{}, 1)
+		c, f := connected(t, func(config *Config) {
+			config.Check = func(Delivery, bool) bool {
+				<-checked
+				return true
+			}
+		})
+		checked <- struct{}{}
+		f.deliver(1)
+		a := next(t, c)
+		f.deliver(2)
+		go func() {
+			time.Sleep(time.Second) // By now Next is in the check.
+			f.deliver(3)
+			a.Finish(nil)
+			<-f.commits
+			f.answers <- transport.CommittedResult()
+			close(checked)
+		}()
+		assert.Equal(t, transport.Tag(2), next(t, c).Epoch().Items[0].Delivery.tag)
+	})
+}
+
+func TestAnOutageIsLoggedOnceAndCostsARedeliveredMessageNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, f := connected(t, draining)
+		f.sink(transport.Burst{Deliveries: []transport.Delivery{
+			{Tag: 1, Message: &message.Message{Redeliveries: 1}}, {Tag: 2, Message: &message.Message{}},
+		}})
+		for range 100 {
+			next(t, c).Finish(failure.Error{Err: errRejected, Kind: failure.Outage})
+		}
+		c.Close(t.Context())
+		assert.Equal(t, 1, f.warned("Outage began"))
+		assert.Len(t, f.warnings, 1)
+		assert.ElementsMatch(t, []transport.Held{{Tag: 1}, {Tag: 2, Seen: true}}, f.held)
+	})
+}
+
+func TestAStallNamesTheMessagesThatKeepFailing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, f := connected(t, draining, func(config *Config) { config.WarnAfter = 5 })
+		f.deliver(1)
+		for range 30 {
+			next(t, c).Finish(errRejected)
+		}
+		assert.Equal(t, 1, f.warned(`Retrying message "jms_key `))
+		assert.Equal(t, 1, f.warned("set redelivery.dead_letter to move them aside"))
 	})
 }

@@ -1,7 +1,6 @@
 package consumer
 
 import (
-	"context"
 	"time"
 
 	"github.com/oklog/ulid/v2"
@@ -11,23 +10,25 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
+// strictKey is the one ordering key of epoch.Strict.
+const strictKey = "all"
+
 // receive is the connection's sink.
-func (c *Consumer) receive(l *link, burst transport.Burst) {
+func (c *Consumer) receive(conn *connection, burst transport.Burst) {
 	now, redelivered := time.Now(), 0
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if l.over {
+	if conn.over {
 		return
 	}
-	l.arrivals++
+	conn.arrivals++
 	for _, d := range burst.Deliveries {
 		if d.Message.Redeliveries > 0 {
 			redelivered++
 		}
 		if d.Unreadable != nil {
-			l.setAside++
-			c.config.Metrics.SetAside()
-			c.config.Log.Errorf("Message %q stays on the broker, set aside, while the rest flows: %v", d.Message.ID.MessageID(), d.Unreadable)
+			conn.setAside++
+			c.setAside(d, now)
 		} else {
 			c.admit(d, now)
 		}
@@ -36,17 +37,66 @@ func (c *Consumer) receive(l *link, burst transport.Burst) {
 		c.ledger.Exhausted()
 	}
 	c.config.Metrics.Redeliveries(redelivered)
-	c.allow(l)
+	c.allow(conn)
 	signal(c.changed)
+	if c.config.DeadLetter != nil && redelivered > 0 {
+		signal(conn.deadLettersDue) // One of them may have been delivered too often.
+	}
 }
 
 func (c *Consumer) admit(d transport.Delivery, now time.Time) {
-	c.keyTime = max(c.keyTime, ulid.Timestamp(now)) // the clock may be set back
-	delivery := Delivery{Message: d.Message, Key: ulid.MustNew(c.keyTime, c.keys), tag: d.Tag}
-	check := c.config.Check != nil && c.config.Check(delivery, c.ledger.Open() == 0)
-	c.ledger.Deliver(epoch.Item[Delivery]{Delivery: delivery, Size: d.Size, BodySize: bodySize(d)}, now)
-	if check {
-		c.ledger.Seal()
+	c.keyTime = max(c.keyTime, ulid.Timestamp(now)) // The clock may be set back.
+	c.ledger.Deliver(epoch.Item[Delivery]{
+		Delivery: Delivery{Message: d.Message, Key: ulid.MustNew(c.keyTime, c.keys), tag: d.Tag},
+		Size:     d.Size, BodySize: bodySize(d),
+		Redeliveries: int(d.Message.Redeliveries), Key: c.keyOf(d.Message),
+	}, now)
+}
+
+func (c *Consumer) setAside(d transport.Delivery, now time.Time) {
+	c.config.Metrics.SetAside()
+	id := d.Message.ID.MessageID()
+	if key := c.keyOf(d.Message); key != "" || c.config.OrderingKey != nil {
+		c.ledger.SetAside(key, now)
+		c.config.Log.Errorf("Message %q stays on the broker, set aside, and ordering holds back the messages that must not overtake it: %v",
+			id, d.Unreadable)
+		return
+	}
+	c.config.Log.Errorf("Message %q stays on the broker, set aside, while the rest flows: %v", id, d.Unreadable)
+}
+
+// keyOf gives a message's ordering key, unless only the user's code can.
+func (c *Consumer) keyOf(m *message.Message) string {
+	switch ordering := c.config.Ledger.Ordering; {
+	case ordering == epoch.Strict:
+		return strictKey
+	case ordering == epoch.ByKey && c.config.OrderingKey == nil:
+		return m.GroupID
+	}
+	return ""
+}
+
+// inspect runs the user's code on the deliveries that wait for it. The caller holds the lock, which
+// inspect lets go of meanwhile, so that a slow mapping holds up neither the socket nor the commits.
+func (c *Consumer) inspect(conn *connection) {
+	for {
+		item, first, ok := c.ledger.Uninspected()
+		if !ok {
+			return
+		}
+		c.mu.Unlock()
+		if c.config.OrderingKey != nil {
+			item.Key = c.config.OrderingKey(item.Delivery)
+		}
+		seals := c.config.Check != nil && c.config.Check(item.Delivery, first)
+		c.mu.Lock()
+		if conn.over {
+			return
+		}
+		c.ledger.Inspected(item.Key, seals, time.Now())
+		if item.Redeliveries > 0 {
+			signal(conn.deadLettersDue)
+		}
 	}
 }
 
@@ -59,55 +109,9 @@ func bodySize(d transport.Delivery) int64 {
 }
 
 // allow passes the room in the window on to the broker. The caller holds the lock.
-func (c *Consumer) allow(l *link) {
+func (c *Consumer) allow(conn *connection) {
 	c.config.Metrics.Window(c.ledger.Held())
-	if l.subscribed {
-		l.conn.Allow(c.ledger.Allowance())
+	if conn.subscribed && !conn.over {
+		conn.Allow(c.ledger.Allowance())
 	}
-}
-
-// emptyFor is how long a broker gets to page messages in before we believe that it has none.
-const emptyFor = time.Second
-
-// confirmEmpty reports whether nothing arrives, into an empty window, from one round trip to another
-// some time later. Silence alone could be a frozen broker.
-func (c *Consumer) confirmEmpty(ctx context.Context, l *link, arrivals int64) (bool, error) {
-	still := func() bool {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		return l.arrivals == arrivals && !l.over
-	}
-	// A probe may end only after a commit, which needs Next to hand out what has arrived. And one that
-	// is given up ends the connection. So it is left running, for the next call to wait for.
-	probe := func() error {
-		if l.probe == nil {
-			result := make(chan error, 1)
-			go func() { result <- l.conn.Probe(context.WithoutCancel(ctx)) }()
-			l.probe = result
-		}
-		for still() {
-			select {
-			case err := <-l.probe:
-				l.probe = nil
-				return err
-			case <-c.changed:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-		}
-		return nil
-	}
-	// One left from before says nothing about now, and Artemis may answer the next with its late reply.
-	stale := l.probe != nil
-	if err := probe(); err != nil || stale || !still() {
-		return false, err
-	}
-	// A browser has caught up as soon as the broker says so, or a busy queue would keep it for ever.
-	for until := time.Now().Add(emptyFor); !l.browsing && time.Now().Before(until); c.wait(ctx, l, until) {
-		if !still() || ctx.Err() != nil || l.conn.Err() != nil {
-			return false, nil
-		}
-	}
-	err := probe()
-	return err == nil && still(), err
 }

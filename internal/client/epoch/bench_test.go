@@ -12,9 +12,10 @@ func BenchmarkDeliveryToCommit(b *testing.B) {
 	l.Connect(message.Amount{Messages: 2000, Bytes: 1 << 26})
 	b.ReportAllocs()
 	for b.Loop() {
-		if l.Deliver(Item[int]{Size: 1024}, now); l.Open() == 0 {
+		l.Deliver(Item[int]{Size: 1024}, now)
+		if len(l.ready) > 0 {
 			a, _ := l.Next(now)
-			l.Ack(a)
+			l.Ack(a, now)
 			l.BeginCommit()
 			l.Committed(now)
 		}

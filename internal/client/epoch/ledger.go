@@ -1,5 +1,6 @@
-// Package epoch decides what may be committed, and when. It is pure: events go in, with the time
-// where that matters, and decisions come out. docs/design.md gives the rules that comments cite.
+// Package epoch decides what the pipeline gets next, and what may be committed when. It is pure:
+// events go in, with the time where that matters, and decisions come out. docs/design.md gives the
+// rules that comments cite by number, and works through the hard ones.
 package epoch
 
 import (
@@ -12,36 +13,63 @@ import (
 // Config is fixed for the life of a Ledger.
 type Config struct {
 	Policy Policy
+	// PaceWindow narrows the window to a few epochs beyond what the pipeline has taken (rule 7).
+	PaceWindow bool
+	// Consumers is how many consumers share the window. Each needs room for one message.
+	Consumers int
+	// Inspects is set if the caller must see each delivery before it enters an epoch: see Uninspected.
+	Inspects bool
+	Ordering Ordering
+	Mixing   Mixing
+
 	// Backoff gives the wait after the nth failure in a row.
 	Backoff func(n int) time.Duration
 	// MaxAttempts is how often a message may fail on its own before it is dead-lettered.
-	// With 0 it is retried for ever.
+	// It is 0 if there is nowhere to move a message, which is then retried for ever.
 	MaxAttempts int
+	// MaxDeliveries is the broker's count past which a message is dead-lettered without being run.
+	// With 0 there is no such limit.
+	MaxDeliveries int
 }
+
+// Mixing says how far the pipeline can mix the messages of different epochs. The more it can, the
+// more attempts must wait for each other. The zero value is the cautious one.
+type Mixing uint8
+
+const (
+	// MayMerge means that one message at the output may hold the data of several epochs.
+	MayMerge Mixing = iota
+	// MayBatch means that epochs may be written together, and so fail together, but are never merged.
+	MayBatch
+	// Separate means that every epoch passes through the pipeline on its own.
+	Separate
+)
 
 // Item is one delivery. D is whatever the caller needs to process and settle it.
 type Item[D any] struct {
 	Delivery D
-	Size     int64 // on the wire, which the window counts
-	BodySize int64 // which the batch policy counts
+	Size     int64 // The window counts this size, which is the one on the wire.
+	BodySize int64 // The batch policy counts this one.
+	// Redeliveries is how often the broker says that it has delivered the message before.
+	Redeliveries int
+	// Key names the messages among which this one keeps its place. An empty key has no order.
+	Key string
+
+	seals bool // The batch policy's check ends the epoch with this item.
+	gap   bool // The item only stands in for a message that was set aside.
 }
 
 // Epoch is a set of deliveries that are processed as one batch and commit together.
-// When it is taken apart, its pieces are epochs with the same number.
+// When it is split, its pieces are epochs with the same number.
 type Epoch[D any] struct {
 	Number int64
 	Items  []Item[D]
 
-	seen     bool      // it has been handed out
-	piece    bool      // it came from taking an epoch apart
-	failures int       // as this very set of deliveries
-	due      time.Time // of its retry
+	attempts int // The pipeline has had these deliveries so often, in this epoch or in its parent.
+	history
 }
 
-// Seen reports whether the pipeline has had these deliveries.
-func (e *Epoch[D]) Seen() bool { return e.seen }
-
-// Failures counts the failed attempts of exactly these deliveries.
+// Failures counts the failed attempts that are held against exactly these deliveries.
 func (e *Epoch[D]) Failures() int { return e.failures }
 
 func (e *Epoch[D]) amount() message.Amount {
@@ -52,90 +80,104 @@ func (e *Epoch[D]) amount() message.Amount {
 	return total
 }
 
-type state uint8
-
-const (
-	running  state = iota // in the pipeline
-	settling              // waiting for a commit, or in one
-	finished
-)
-
-// Attempt is one trip of an epoch through the pipeline. S is a send staged on it.
-type Attempt[D, S any] struct {
-	Epoch *Epoch[D]
-	// Sends commit together with the epoch's deliveries.
-	Sends []S
-	// Failure is set on a settling attempt whose message is to be dead-lettered.
-	Failure error
-
-	state   state
-	acked   bool
-	void    bool // whatever the pipeline answers, this attempt will not commit
-	orphan  bool // its connection is gone, and the broker has its deliveries back
-	retry   bool // it follows a failure
-	rerun   bool // it follows a void attempt
-	verdict bool // a failure may be blamed on its message
-	last    bool // it is the last before dead-lettering
-	started time.Time
-
-	// Logical times, which order stagings against the trips that they may have drawn data from.
-	trip, staged span
-}
-
-// Settling reports whether the attempt still waits for the outcome of a commit.
-func (a *Attempt[D, S]) Settling() bool { return a.state == settling }
-
 // Ledger tracks every delivery from its arrival to its commit. It is not safe for concurrent use.
+// S is a send that is staged on an epoch.
 type Ledger[D, S any] struct {
 	config Config
 	window window
-	clock  int64 // logical
-	number int64 // of the last epoch sealed
+	pacer  pacer
+	clock  int64 // The logical clock orders events that the wall clock cannot tell apart.
+	number int64 // This is the number of the last epoch that was sealed.
 
-	open       openEpoch[D]
-	ready      []*Epoch[D] // sealed, in the order to hand them out
-	failed     []*Epoch[D] // waiting for a retry
-	running    []*Attempt[D, S]
-	acked      []*Attempt[D, S]
-	committing []*Attempt[D, S]
+	// Every delivery that is held is in exactly one of these, which are in the order of its life.
+	uninspected []Item[D]
+	order       order[D]
+	open        openEpoch[D]
+	ready       []*Epoch[D]
+	running     []*Attempt[D, S] // Orphans are here too, though their deliveries are no longer held.
+	reruns      []*Epoch[D]
+	retries     retryQueue[D]
+	outage      outage[D, S]
+	acked       []*Attempt[D, S]
+	committing  []*Attempt[D, S]
+	deadLetters []*DeadLetter[D]
+	moving      []*DeadLetter[D]
 
-	progressed time.Time // the last commit, or the first delivery into an empty window
-	// exhausted is set while the broker will send no more until a commit. A commit clears it as it
-	// begins, since deliveries can exhaust the broker anew before its answer comes.
-	exhausted, wasExhausted bool
-	joined                  bool // some send has been staged
+	// progressed is the time of the last commit, or of the first delivery into an empty window.
+	progressed time.Time
+	// patience is how long one attempt waits for another: see await.
+	patience time.Duration
+	// joined is set once any send has been staged.
+	joined bool
+	// hunting is set while retrying an epoch whole has lately been of no use: see fail.
+	hunting bool
 }
 
 // New returns a ledger with no connection.
-func New[D, S any](config Config) *Ledger[D, S] { return &Ledger[D, S]{config: config} }
+func New[D, S any](config Config) *Ledger[D, S] {
+	return &Ledger[D, S]{config: config, pacer: pacer{size: 1}, patience: firstPatience}
+}
 
 // Connect opens the window of a new connection.
 func (l *Ledger[D, S]) Connect(limit message.Amount) {
-	l.window = window{limit: limit}
+	l.window = window{limit: limit, narrowed: 1}
 }
 
-// Disconnect rolls every epoch back, since the broker now has the deliveries again.
-// It returns those epochs, the open one included.
-func (l *Ledger[D, S]) Disconnect() []*Epoch[D] {
-	l.Seal()
-	epochs := slices.Concat(l.ready, l.failed)
-	for _, a := range l.running {
-		if !a.orphan {
-			epochs = append(epochs, a.Epoch)
-		}
-		a.void, a.orphan, a.Sends, a.staged = true, true, nil, span{}
+// Exposure says how far the pipeline had got with deliveries that are rolled back.
+type Exposure uint8
+
+// The exposures.
+const (
+	Unseen     Exposure = iota // The pipeline never had them.
+	Answered                   // It has had them, and has acked or nacked them.
+	Unanswered                 // It still has them.
+)
+
+// RolledBack is an epoch, or deliveries that were not yet in one, that the broker gets back.
+type RolledBack[D any] struct {
+	Items    []Item[D]
+	Exposure Exposure
+}
+
+// Disconnect rolls everything back, since the broker now has the deliveries again. Attempts that are
+// still in the pipeline become orphans, whose answers settle nothing (rule 4).
+func (l *Ledger[D, S]) Disconnect() (all []RolledBack[D]) {
+	unsealed := slices.Concat(l.open.items, l.order.followers(), l.uninspected)
+	if unsealed = slices.DeleteFunc(unsealed, func(item Item[D]) bool { return item.gap }); len(unsealed) > 0 {
+		all = append(all, RolledBack[D]{Items: unsealed})
 	}
+	epochs := slices.Concat(l.ready, l.reruns, l.retries, l.outage.parked)
 	for _, a := range slices.Concat(l.acked, l.committing) {
 		epochs = append(epochs, a.Epoch)
-		a.state, a.Sends = finished, nil
+		l.dropSends(a)
+		a.become(discarded)
 	}
-	l.ready, l.failed, l.acked, l.committing = nil, nil, nil, nil
-	l.window.held, l.exhausted = message.Amount{}, false
-	return epochs
-}
+	for _, d := range slices.Concat(l.deadLetters, l.moving) {
+		epochs = append(epochs, d.Epoch)
+	}
+	for _, e := range epochs {
+		exposure := Unseen
+		if e.attempts > 0 {
+			exposure = Answered
+		}
+		all = append(all, RolledBack[D]{Items: e.Items, Exposure: exposure})
+	}
 
-// Held is what has been received and not committed.
-func (l *Ledger[D, S]) Held() message.Amount { return l.window.held }
+	l.order = order[D]{}
+	for _, a := range l.running {
+		if a.state != orphaned {
+			all = append(all, RolledBack[D]{Items: a.Epoch.Items, Exposure: Unanswered})
+			l.dropSends(a)
+			a.become(orphaned)
+		}
+		l.order.occupy(a.Epoch.Items)
+	}
+	l.uninspected, l.open, l.ready, l.reruns, l.retries = nil, openEpoch[D]{}, nil, nil, nil
+	l.acked, l.committing, l.deadLetters, l.moving = nil, nil, nil, nil
+	l.outage.parked, l.outage.suspects = nil, 0
+	l.window = window{limit: l.window.limit}
+	return all
+}
 
 // Waited is how long deliveries have been held with no commit.
 func (l *Ledger[D, S]) Waited(now time.Time) time.Duration {
@@ -145,80 +187,33 @@ func (l *Ledger[D, S]) Waited(now time.Time) time.Duration {
 	return now.Sub(l.progressed)
 }
 
-// Allowance is the total that this connection may have delivered (rule 6).
-func (l *Ledger[D, S]) Allowance() message.Amount { return l.window.allowance() }
-
-// Full reports whether receiving has paused for want of a commit.
-func (l *Ledger[D, S]) Full() bool { return l.window.full() || l.exhausted }
-
-// Resting reports whether all that is held, if anything, is waiting for a retry.
-func (l *Ledger[D, S]) Resting() bool {
-	return len(l.open.items)+len(l.ready)+len(l.running)+len(l.acked)+len(l.committing) == 0
+// Stuck counts the messages that will not move until a failure stops: those that wait for a retry, or
+// for their move to the dead-letter queue, and those that the ordering holds behind them.
+func (l *Ledger[D, S]) Stuck() int64 {
+	failing := l.window.failing + int64(len(l.deadLetters)+len(l.moving))
+	if failing == 0 && !l.order.gapped {
+		return 0
+	}
+	return failing + l.order.waiting
 }
 
-// Next hands out an epoch, if one may go now. If not, it says when to ask again;
-// the zero time means only after another event.
-func (l *Ledger[D, S]) Next(now time.Time) (*Attempt[D, S], time.Time) {
-	if until := l.barrier(); now.Before(until) {
-		return nil, until
-	}
-	retry, retryAt, quiet := l.nextRetry(now)
-	switch {
-	case retry != nil:
-		a := l.start(retry, now)
-		a.retry, a.last = true, l.lastChance(retry)
-		a.verdict = a.verdict || a.last
-		return a, time.Time{}
-	case quiet:
-		return nil, retryAt
-	}
-	if len(l.ready) == 0 {
-		if sealAt, ok := l.sealTime(); !ok || now.Before(sealAt) {
-			return nil, earliest(retryAt, sealAt)
-		}
-		l.Seal()
-	}
-	e := l.ready[0]
-	l.ready = slices.Delete(l.ready, 0, 1)
-	rerun := e.seen
-	a := l.start(e, now)
-	a.rerun = rerun
-	return a, time.Time{}
+// Failing reports whether any message that is held has failed and is to be retried or moved.
+func (l *Ledger[D, S]) Failing() bool {
+	return l.window.failing+int64(len(l.deadLetters)+len(l.moving)) > 0 ||
+		slices.ContainsFunc(l.running, func(a *Attempt[D, S]) bool { return a.Epoch.failures > 0 })
 }
 
-func (l *Ledger[D, S]) start(e *Epoch[D], now time.Time) *Attempt[D, S] {
-	e.seen = true
-	// An output may batch attempts that run together, and then fails them together.
-	if len(l.running) == 1 && !l.running[0].last {
-		l.running[0].verdict = false
+// InPipeline counts the messages for which the pipeline has yet to answer.
+func (l *Ledger[D, S]) InPipeline() (messages int) {
+	for _, a := range l.running {
+		messages += len(a.Epoch.Items)
 	}
-	a := &Attempt[D, S]{Epoch: e, started: now, verdict: len(l.running) == 0}
-	a.trip = span{from: l.tick(), to: forever}
-	l.running = append(l.running, a)
-	return a
+	return messages
 }
 
-// Ack records that the pipeline has delivered an attempt. Acks come in any order and outlive
-// connections, so it vouches for this attempt alone, and only once (rules 2 and 4).
-func (l *Ledger[D, S]) Ack(a *Attempt[D, S]) {
-	if a.state != running {
-		return
-	}
-	a.acked = true
-	if l.stop(a) {
-		a.state = settling
-		l.acked = append(l.acked, a)
-	}
-}
-
-// stop takes an attempt out of the pipeline, and reports whether its result counts.
-func (l *Ledger[D, S]) stop(a *Attempt[D, S]) bool {
-	l.running = remove(l.running, a)
-	a.state, a.trip.to = finished, l.tick()
-	if a.void && !a.orphan {
-		l.requeue(a.Epoch)
-	}
-	return !a.void
+// Idle reports whether all that is held, if anything, is Stuck, and no commit is due.
+func (l *Ledger[D, S]) Idle() bool {
+	return l.window.held.Messages == l.Stuck() && len(l.running)+len(l.deadLetters)+len(l.moving) == 0
 }
 
 func (l *Ledger[D, S]) tick() int64 {
@@ -233,7 +228,15 @@ func remove[T comparable](list []T, item T) []T {
 	return list
 }
 
-// earliest ignores the zero time.
+// shift takes the first element off a queue, and leaves no reference to it behind.
+func shift[T any](queue *[]T) T {
+	first := (*queue)[0]
+	clear((*queue)[:1])
+	*queue = (*queue)[1:]
+	return first
+}
+
+// earliest returns the earlier of two times, where the zero time means never.
 func earliest(a, b time.Time) time.Time {
 	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
 		return b

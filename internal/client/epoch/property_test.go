@@ -2,6 +2,7 @@ package epoch
 
 import (
 	"flag"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -9,25 +10,26 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
-// A delivery is a number that is never reused, and a send lists the trips whose data it carries.
+// A delivery is a number that is never reused, and a send lists the passes whose data it carries.
 type (
-	send    []*trip
+	send    []*pass
 	attempt = Attempt[int, send]
 )
 
-// trip is what the model knows of an attempt.
-type trip struct {
+// pass is what the model knows of an attempt.
+type pass struct {
 	*attempt
 	connection int
 	acked      bool
-	carriedBy  int // sends that were staged with its data
-	sent       int // those of them that have been committed
+	carriedBy  int // So many sends were staged with its data.
+	sent       int // So many of those have been committed.
 }
 
-// world is a broker and a pipeline that do whatever rapid draws.
+// world is a broker and a pipeline that do whatever rapid draws, in any order.
 type world struct {
 	*Ledger[int, send]
 	limit      message.Amount
@@ -36,13 +38,15 @@ type world struct {
 	last       int
 	allowed    int64
 	received   int64
-	unsettled  map[int]bool
-	trips      map[*attempt]*trip
-	all        []*trip
-	running    []*trip
+	unsettled  map[int]Item[int]
+	passes     map[*attempt]*pass
+	all        []*pass
+	running    []*pass
 	committing []*attempt
+	moving     []*DeadLetter[int]
 }
 
+// seeded runs a property with seed 1, unless -rapid.seed gives another, as make chaos does.
 func seeded(t *testing.T, property func(*rapid.T)) {
 	t.Helper()
 	if flag.Lookup("rapid.seed").Value.String() == "0" {
@@ -51,15 +55,28 @@ func seeded(t *testing.T, property func(*rapid.T)) {
 	rapid.Check(t, property)
 }
 
+func drawMixing(t *rapid.T) Mixing {
+	return rapid.SampledFrom([]Mixing{MayMerge, MayBatch, Separate}).Draw(t, "mixing")
+}
+
+func drawFailure(t *rapid.T) failure.Error {
+	return failure.Error{Err: errRejected, Kind: failure.Kind(rapid.IntRange(0, 2).Draw(t, "kind"))}
+}
+
 func newWorld(t *rapid.T) *world {
+	config := Config{
+		Policy:      Policy{Count: rapid.IntRange(0, 5).Draw(t, "count"), Eager: rapid.Bool().Draw(t, "eager")},
+		Backoff:     func(int) time.Duration { return time.Second },
+		MaxAttempts: rapid.IntRange(0, 2).Draw(t, "attempts"),
+		Mixing:      drawMixing(t),
+		Ordering:    Ordering(rapid.IntRange(0, 1).Draw(t, "ordering")),
+	}
+	config.PaceWindow = config.Policy.Eager && rapid.Bool().Draw(t, "paced")
+	config.MaxDeliveries = config.MaxAttempts * 2
 	w := &world{
-		Ledger: New[int, send](Config{
-			Policy:      Policy{Count: rapid.IntRange(0, 5).Draw(t, "count"), Eager: rapid.Bool().Draw(t, "eager")},
-			Backoff:     func(int) time.Duration { return time.Second },
-			MaxAttempts: rapid.IntRange(0, 2).Draw(t, "attempts"),
-		}),
-		limit: message.Amount{Messages: rapid.Int64Range(1, 20).Draw(t, "window"), Bytes: 100},
-		now:   time.Unix(1e9, 0), unsettled: map[int]bool{}, trips: map[*attempt]*trip{},
+		Ledger: New[int, send](config),
+		limit:  message.Amount{Messages: rapid.Int64Range(1, 20).Draw(t, "window"), Bytes: 100},
+		now:    time.Unix(1e9, 0), unsettled: map[int]Item[int]{}, passes: map[*attempt]*pass{},
 	}
 	w.Connect(w.limit)
 	return w
@@ -67,54 +84,78 @@ func newWorld(t *rapid.T) *world {
 
 func (w *world) deliver(t *rapid.T) {
 	for range rapid.IntRange(1, 6).Draw(t, "deliveries") {
-		if w.allowed = max(w.allowed, w.Allowance().Messages); w.received < w.allowed {
-			w.last++
-			w.received++
-			w.unsettled[w.last] = true
-			w.Deliver(Item[int]{Delivery: w.last, Size: rapid.Int64Range(1, 12).Draw(t, "size")}, w.now)
+		w.allowed = max(w.allowed, w.Allowance().Messages)
+		if w.received == w.allowed {
+			return
 		}
+		w.last++
+		w.received++
+		item := Item[int]{Delivery: w.last, Size: rapid.Int64Range(1, 12).Draw(t, "size")}
+		item.Redeliveries = max(0, rapid.IntRange(-30, 5).Draw(t, "redeliveries"))
+		if w.config.Ordering == ByKey {
+			item.Key = rapid.SampledFrom([]string{"", "a", "b", "c"}).Draw(t, "key")
+		}
+		w.unsettled[w.last] = item
+		w.Deliver(item, w.now)
 	}
 }
 
 func (w *world) next(t *rapid.T) {
 	for a, _ := w.Next(w.now); a != nil; a, _ = w.Next(w.now) {
 		for _, item := range a.Epoch.Items {
-			require.True(t, w.unsettled[item.Delivery], "handed out a delivery that we do not hold")
+			require.Contains(t, w.unsettled, item.Delivery, "handed out a delivery that we do not hold")
+			require.False(t, w.config.MaxDeliveries > 0 && item.Redeliveries >= w.config.MaxDeliveries, "ran a message past max_deliveries")
+			w.checkOrder(t, item)
 		}
-		tr := &trip{attempt: a, connection: w.connection}
-		w.trips[a], w.all, w.running = tr, append(w.all, tr), append(w.running, tr)
+		p := &pass{attempt: a, connection: w.connection}
+		w.passes[a], w.all, w.running = p, append(w.all, p), append(w.running, p)
 	}
 }
 
-// pick favours running trips, but also answers for ones that ended long ago.
-func (w *world) pick(t *rapid.T) *trip {
+func (w *world) checkOrder(t *rapid.T, item Item[int]) {
+	if item.Key == "" {
+		return
+	}
+	for _, other := range w.unsettled {
+		require.False(t, other.Key == item.Key && other.Delivery < item.Delivery, "overtook an unsettled message of its key")
+	}
+	for _, p := range w.running {
+		require.False(t, slices.ContainsFunc(p.Epoch.Items, func(other Item[int]) bool { return other.Key == item.Key }),
+			"two messages of one key are in the pipeline")
+	}
+}
+
+// pick favours running passes, but also answers for ones that ended long ago.
+func (w *world) pick(t *rapid.T) *pass {
 	if len(w.all) == 0 {
 		t.Skip("nothing has been handed out")
 	}
 	if len(w.running) > 0 && rapid.IntRange(0, 5).Draw(t, "stale") > 0 {
-		return w.running[rapid.IntRange(0, len(w.running)-1).Draw(t, "running")]
+		return rapid.SampledFrom(w.running).Draw(t, "running")
 	}
 	return w.all[rapid.IntRange(0, len(w.all)-1).Draw(t, "any")]
 }
 
-func (w *world) ack(tr *trip) {
-	tr.acked = tr.acked || slices.Contains(w.running, tr)
-	w.running = remove(w.running, tr)
-	w.Ack(tr.attempt)
+// GoString keeps rapid from printing the whole ledger with each draw.
+func (p *pass) GoString() string { return fmt.Sprintf("a pass of epoch %d", p.Epoch.Number) }
+
+func (w *world) ack(p *pass) {
+	p.acked = p.acked || slices.Contains(w.running, p)
+	w.running = remove(w.running, p)
+	w.Ack(p.attempt, w.now)
 }
 
-// stage merges the data of any running trips into a send that names only the first.
-func (w *world) stage(t *rapid.T) {
-	owner := w.pick(t)
+// stage stages a send on a pass. Where the pipeline can merge, it also carries the data of any others.
+func (w *world) stage(t *rapid.T, owner *pass, bytes int64) {
 	var merged send
-	for _, tr := range w.running {
-		if tr == owner || rapid.Bool().Draw(t, "merged") {
-			merged = append(merged, tr)
+	for _, p := range w.running {
+		if p == owner || (w.config.Mixing == MayMerge && rapid.Bool().Draw(t, "merged")) {
+			merged = append(merged, p)
 		}
 	}
-	if w.Stage(owner.attempt, merged) == nil {
-		for _, tr := range merged {
-			tr.carriedBy++
+	if w.Stage(owner.attempt, bytes, merged) == nil {
+		for _, p := range merged {
+			p.carriedBy++
 		}
 	}
 }
@@ -127,69 +168,95 @@ func (w *world) begin(t *rapid.T) {
 }
 
 func (w *world) commit(t *rapid.T) {
-	if w.begin(t); len(w.committing) == 0 {
+	w.begin(t)
+	if len(w.committing) == 0 {
 		return
 	}
 	for _, a := range w.committing {
-		for _, merged := range a.Sends {
-			for _, tr := range merged {
-				tr.sent++
-			}
+		for _, p := range slices.Concat(a.Sends...) {
+			p.sent++
 		}
 	}
 	for _, a := range w.committing {
-		tr := w.trips[a]
-		require.Equal(t, w.connection, tr.connection, "settled on another connection")
-		if a.Failure == nil {
-			require.True(t, tr.acked, "committed without its ack")
-			require.Equal(t, tr.carriedBy, tr.sent, "committed ahead of a send that carries its data")
-		} else {
-			require.Len(t, a.Epoch.Items, 1)
-			require.Empty(t, a.Sends, "a failed attempt's sends were committed")
-			require.Positive(t, w.config.MaxAttempts)
-			require.GreaterOrEqual(t, a.Epoch.Failures(), w.config.MaxAttempts)
-		}
-		for _, item := range a.Epoch.Items {
-			require.True(t, w.unsettled[item.Delivery], "settled twice")
-			delete(w.unsettled, item.Delivery)
-		}
+		p := w.passes[a]
+		require.Equal(t, w.connection, p.connection, "settled on another connection")
+		require.True(t, p.acked, "committed without its ack")
+		require.Equal(t, p.carriedBy, p.sent, "committed ahead of a send that carries its data")
+		w.settle(t, a.Epoch)
 	}
 	w.committing = nil
 	w.Committed(w.now)
 }
 
+func (w *world) settle(t *rapid.T, e *Epoch[int]) {
+	for _, item := range e.Items {
+		require.Contains(t, w.unsettled, item.Delivery, "settled twice")
+		delete(w.unsettled, item.Delivery)
+	}
+}
+
 func (w *world) refuse(t *rapid.T) {
-	if w.begin(t); len(w.committing) > 0 {
+	w.begin(t)
+	if len(w.committing) > 0 {
 		blamed := w.committing[rapid.IntRange(0, len(w.committing)-1).Draw(t, "blamed")]
 		w.committing = nil
-		w.Refused(map[*attempt]error{blamed: errRejected}, w.now)
+		w.Refused(map[*attempt]failure.Error{blamed: drawFailure(t)}, w.now)
 	}
+}
+
+func (w *world) beginMove(t *rapid.T) {
+	if letters, _ := w.BeginMove(3, w.now); len(letters) > 0 {
+		require.Empty(t, w.moving, "two moves at once")
+		w.moving = letters
+	}
+}
+
+func (w *world) move(t *rapid.T) {
+	w.beginMove(t)
+	for _, d := range w.moving {
+		require.Len(t, d.Epoch.Items, 1)
+		require.Positive(t, w.config.MaxAttempts)
+		if d.Rule == MaxAttempts {
+			require.GreaterOrEqual(t, d.Epoch.Failures(), w.config.MaxAttempts)
+		}
+		w.settle(t, d.Epoch)
+	}
+	w.moving = nil
+	w.Moved(w.now)
 }
 
 func (w *world) disconnect(t *rapid.T) {
 	if rapid.IntRange(0, 2).Draw(t, "rarely") > 0 {
 		return
 	}
-	w.Disconnect()
+	for _, r := range w.Disconnect() {
+		w.settle(t, &Epoch[int]{Items: r.Items})
+	}
+	require.Empty(t, w.unsettled, "these were not given back")
 	w.Connect(w.limit)
 	w.connection++
-	w.allowed, w.received, w.committing = 0, 0, nil
-	clear(w.unsettled)
+	w.allowed, w.received, w.committing, w.moving = 0, 0, nil, nil
 }
 
 func TestRandomInterleavingsKeepTheInvariants(t *testing.T) {
 	seeded(t, func(t *rapid.T) {
 		w := newWorld(t)
-		for range 5 { // longer histories than one Repeat gives
+		for range 5 { // One Repeat gives too short a history.
 			t.Repeat(map[string]func(*rapid.T){
-				"deliver": w.deliver, "next": w.next, "stage": w.stage,
-				"begin": w.begin, "commit": w.commit, "refuse": w.refuse, "disconnect": w.disconnect,
-				"seal": func(*rapid.T) { w.Seal() },
-				"ack":  func(t *rapid.T) { w.ack(w.pick(t)) },
+				"deliver": w.deliver, "next": w.next, "begin": w.begin, "commit": w.commit, "refuse": w.refuse,
+				"beginMove": w.beginMove, "move": w.move, "disconnect": w.disconnect,
+				"refuseMove": func(t *rapid.T) {
+					if len(w.moving) > 0 {
+						w.MoveRefused(map[*DeadLetter[int]]bool{w.moving[0]: true}, w.now)
+						w.moving = nil
+					}
+				},
+				"stage": func(t *rapid.T) { w.stage(t, w.pick(t), rapid.SampledFrom([]int64{1, 5, 60, 400}).Draw(t, "bytes")) },
+				"ack":   func(t *rapid.T) { w.ack(w.pick(t)) },
 				"nack": func(t *rapid.T) {
-					tr := w.pick(t)
-					w.running = remove(w.running, tr)
-					w.Nack(tr.attempt, errRejected, w.now)
+					p := w.pick(t)
+					w.running = remove(w.running, p)
+					w.Nack(p.attempt, drawFailure(t), w.now)
 				},
 				"wait": func(t *rapid.T) {
 					w.now = w.now.Add(time.Duration(rapid.IntRange(1, 12).Draw(t, "seconds")) * time.Second)
@@ -201,51 +268,19 @@ func TestRandomInterleavingsKeepTheInvariants(t *testing.T) {
 			})
 		}
 
-		// Nothing is stranded: once the pipeline acks, everything commits.
+		// Nothing is stranded: once the pipeline stages and acks, everything commits.
 		for range 100 {
 			for len(w.running) > 0 {
+				w.stage(t, w.running[0], 1)
 				w.ack(w.running[0])
 			}
 			w.commit(t)
+			w.move(t)
 			w.now = w.now.Add(time.Second)
 			w.next(t)
 		}
 		require.Empty(t, w.unsettled)
 		require.Zero(t, w.Held())
-	})
-}
-
-func TestANeighbourRepeatsAtMostThreeTimes(t *testing.T) {
-	seeded(t, func(t *rapid.T) {
-		n := rapid.IntRange(1, 1000).Draw(t, "messages")
-		poison := rapid.SliceOfN(rapid.IntRange(0, n-1), 1, 3).Draw(t, "poison")
-		l := New[int, send](Config{Policy: Policy{Count: n}, MaxAttempts: 5, Backoff: func(int) time.Duration { return 0 }})
-		l.Connect(message.Amount{Messages: int64(n), Bytes: 1})
-		now, trips := time.Unix(1e9, 0), make([]int, n)
-		for i := range n {
-			l.Deliver(Item[int]{Delivery: i}, now)
-		}
-		for a, _ := l.Next(now); a != nil; a, _ = l.Next(now) {
-			for _, item := range a.Epoch.Items {
-				trips[item.Delivery]++
-			}
-			if slices.ContainsFunc(a.Epoch.Items, func(item Item[int]) bool { return slices.Contains(poison, item.Delivery) }) {
-				l.Nack(a, errRejected, now)
-			} else {
-				l.Ack(a)
-			}
-		}
-		for _, a := range l.BeginCommit() {
-			for _, item := range a.Epoch.Items {
-				if slices.Contains(poison, item.Delivery) {
-					require.Error(t, a.Failure)
-					require.Equal(t, 5, a.Epoch.Failures())
-				} else if a.Failure != nil || trips[item.Delivery] > 1+3 {
-					t.Fatalf("neighbour %d made %d trips, and ended with %v", item.Delivery, trips[item.Delivery], a.Failure)
-				}
-			}
-		}
-		l.Committed(now)
-		require.Zero(t, l.Held())
+		require.Zero(t, w.window.unseen+w.window.failing+w.outage.suspects+w.order.waiting+int64(len(w.order.lanes)), "a count has drifted")
 	})
 }

@@ -1,107 +1,167 @@
 package epoch
 
 import (
+	"container/heap"
 	"math"
 	"slices"
 	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 )
 
-// patience bounds every wait of one attempt for others. Such waits keep attempts from being batched
-// together, but an output that batches by count alone would never answer while we held back.
-const patience = 10 * time.Second
-
-// Fate is what becomes of an epoch whose attempt failed.
+// Fate is what becomes of an epoch when its attempt has been answered.
 type Fate uint8
 
 // The fates.
 const (
-	Ignored      Fate = iota // the attempt had been answered before, or was void
-	Retried                  // whole, after a backoff
-	TakenApart               // its pieces are retried
-	DeadLettered             // by the next commit
+	Ignored      Fate = iota // The attempt had been answered before, or was void or an orphan.
+	Accepted                 // The epoch commits.
+	Retried                  // It is retried whole, after a backoff.
+	Parked                   // It waits whole for the end of an outage, and the failure does not count.
+	Split                    // Its pieces are retried.
+	Overflowed               // It staged too much, and its pieces run again.
+	DeadLettered             // Its one message moves to the dead-letter queue.
 )
 
-// Nack records that the pipeline failed an attempt. Its deliveries stay unsettled and are retried
-// from memory, so that an outage uses up no broker's redelivery limit (rule 8).
-func (l *Ledger[D, S]) Nack(a *Attempt[D, S], cause error, now time.Time) Fate {
-	if a.state != running || !l.stop(a) {
-		return Ignored
-	}
-	return l.fail(a, cause, now)
+// history is what has gone wrong with an epoch so far.
+type history struct {
+	stage    stage
+	failures int           // These failures count against exactly this set of deliveries.
+	setbacks int           // These are all of its failures, counted or not, which set the backoff.
+	last     failure.Error // This is the latest failure that counted, or none if a later one did not.
+	due      time.Time     // The next retry may go at this time.
+	queued   int64         // This logical time keeps retries that are due together in order.
+	suspicion
 }
 
-// fail walks an epoch down the ladder: whole once more, then in pieces of about the square root of
-// its size, then singly. So a good message beside a poison one repeats at most three times.
-func (l *Ledger[D, S]) fail(a *Attempt[D, S], cause error, now time.Time) Fate {
-	l.discard(a)
-	e := a.Epoch
-	e.failures++
-	n := len(e.Items)
-	switch {
-	case n == 1 && l.config.MaxAttempts > 0 && e.failures >= l.config.MaxAttempts && a.verdict:
-		a.state, a.Failure = settling, cause
-		l.acked = append(l.acked, a)
-		return DeadLettered
-	case n == 1 || (e.failures == 1 && !e.piece):
-		l.postpone(e, now)
-		return Retried
-	}
-	size := 1
-	if !e.piece {
-		size = int(math.Sqrt(float64(n)))
-	}
-	due := now.Add(l.config.Backoff(1))
-	for items := range slices.Chunk(e.Items, size) {
-		// A copy, or the last piece to commit would keep every body in memory.
-		l.failed = append(l.failed, &Epoch[D]{Number: e.Number, Items: slices.Clone(items), seen: true, piece: true, due: due})
-	}
-	return TakenApart
-}
+// stage is how far an epoch has come down the ladder that isolates a poison message.
+type stage uint8
 
-func (l *Ledger[D, S]) postpone(e *Epoch[D], now time.Time) {
-	e.due = now.Add(l.config.Backoff(e.failures))
-	l.failed = append(l.failed, e)
-}
+const (
+	whole    stage = iota // The epoch is as it was sealed.
+	repeated              // It has failed or been void, and runs whole once more.
+	piece                 // It is a piece of such an epoch.
+)
 
-// lastChance reports whether one more failure dead-letters the epoch.
-func (l *Ledger[D, S]) lastChance(e *Epoch[D]) bool {
-	return len(e.Items) == 1 && l.config.MaxAttempts > 0 && e.failures >= l.config.MaxAttempts-1
-}
-
-// nextRetry takes the failed epoch that is due first, or says when it may go.
+// fail decides what follows a failed attempt (rules 8 and 9). An epoch goes down a ladder: whole once
+// more, then in pieces of about the square root of its size, then message by message. So a good
+// message beside a poison one repeats at most three times.
 //
-// An output that batches fails a good message along with a poison one. So retries run one at a time,
-// and a last chance runs with nothing else: quiet asks the caller to hold fresh epochs back for it.
-func (l *Ledger[D, S]) nextRetry(now time.Time) (e *Epoch[D], at time.Time, quiet bool) {
-	if len(l.failed) == 0 {
-		return nil, time.Time{}, false
+// The whole retry is for a passing fault. While it keeps failing there is poison about, and the ledger
+// skips it until some epoch passes at its first attempt.
+func (l *Ledger[D, S]) fail(a *Attempt[D, S], cause failure.Error, now time.Time) Fate {
+	l.discardSends(a)
+	e, n := a.Epoch, len(a.Epoch.Items)
+	e.setbacks++
+	if n > 1 && l.config.Ordering != Unordered {
+		// Every message has a key of its own, and no key is to wait out the backoff of another.
+		l.split(e, 1, now)
+		return Split
 	}
-	e = slices.MinFunc(l.failed, func(a, b *Epoch[D]) int { return a.due.Compare(b.due) })
-	if now.Before(e.due) {
-		return nil, e.due, false
+	if cause.Kind == failure.Outage && !l.blames(e) {
+		l.park(a, now)
+		return Parked
 	}
-	// Reruns go first, or a poison message could void the same neighbours for ever.
-	if len(l.ready) > 0 && l.ready[0].seen {
-		return nil, time.Time{}, false
+	e.failures++
+	e.last = cause
+
+	switch {
+	case n == 1:
+		if rule, ok := l.ruleBrokenBy(e); ok && l.provesGuilt(a) {
+			l.deadLetter(e, rule, cause.Err)
+			return DeadLettered
+		}
+	case e.stage == piece:
+		l.split(e, 1, now.Add(l.config.Backoff(1)))
+		return Split
+	case e.stage == repeated || l.hunting || cause.Kind == failure.Permanent:
+		l.hunting = true
+		l.split(e, int(math.Sqrt(float64(n))), now.Add(l.config.Backoff(1)))
+		return Split
+	default:
+		e.stage = repeated
 	}
-	last := l.lastChance(e)
-	if at = l.patientUntil(func(a *Attempt[D, S]) bool { return last || a.retry || a.rerun }); now.Before(at) {
-		return nil, at, last
-	}
-	l.failed = remove(l.failed, e)
-	return e, time.Time{}, false
+	l.postpone(e, now.Add(l.config.Backoff(e.setbacks)))
+	return Retried
 }
 
-// barrier says until when nothing at all may be handed out: while a last chance runs, or a void
-// attempt that could still stage a send and so void whatever runs beside it.
-func (l *Ledger[D, S]) barrier() time.Time {
-	return l.patientUntil(func(a *Attempt[D, S]) bool { return a.last || (a.void && l.joined) })
+// ruleBrokenBy says under which rule the failures of a single message would dead-letter it.
+func (l *Ledger[D, S]) ruleBrokenBy(e *Epoch[D]) (Rule, bool) {
+	if e.last.Kind == failure.Permanent {
+		return PermanentErrors, l.config.MaxAttempts > 0
+	}
+	return MaxAttempts, l.config.MaxAttempts > 0 && e.failures >= l.config.MaxAttempts
 }
 
-// patientUntil says when our patience with the oldest running attempt of some kind ends.
-func (l *Ledger[D, S]) patientUntil(kind func(*Attempt[D, S]) bool) time.Time {
-	if i := slices.IndexFunc(l.running, kind); i >= 0 {
-		return l.running[i].started.Add(patience)
+// provesGuilt reports whether an attempt's failure was its own, and not that of a neighbour with which
+// an output batched it. A last chance has waited to be alone for as long as we can afford.
+func (l *Ledger[D, S]) provesGuilt(a *Attempt[D, S]) bool {
+	return l.config.Mixing == Separate || a.alone || a.Reason == LastChance
+}
+
+func (l *Ledger[D, S]) reasonToRetry(e *Epoch[D]) Reason {
+	nearLimit := e.failures >= l.config.MaxAttempts-1 || e.last.Kind == failure.Permanent
+	switch {
+	case len(e.Items) == 1 && l.config.MaxAttempts > 0 && nearLimit:
+		return LastChance
+	case e.setbacks > 0 && e.last.Err == nil:
+		return Resume
 	}
-	return time.Time{}
+	return Retry
+}
+
+// split queues the pieces of an epoch for a retry.
+func (l *Ledger[D, S]) split(e *Epoch[D], size int, due time.Time) {
+	for _, p := range l.piecesOf(e, size) {
+		l.postpone(p, due)
+	}
+}
+
+// piecesOf replaces an epoch with pieces of at most some size.
+func (l *Ledger[D, S]) piecesOf(e *Epoch[D], size int) (pieces []*Epoch[D]) {
+	for items := range slices.Chunk(e.Items, size) {
+		// Without a copy, the last piece to commit would keep every body in memory.
+		p := &Epoch[D]{Number: e.Number, Items: slices.Clone(items), attempts: e.attempts, history: history{stage: piece}}
+		// A single message must be suspected on its own record, since it can be dead-lettered.
+		if len(items) > 1 && e.suspected() {
+			p.suspicion = e.suspicion
+			l.outage.suspects++
+		}
+		pieces = append(pieces, p)
+	}
+	l.acquit(e)
+	return pieces
+}
+
+func (l *Ledger[D, S]) postpone(e *Epoch[D], due time.Time) {
+	e.due, e.queued = due, l.tick()
+	l.window.failing += int64(len(e.Items))
+	heap.Push(&l.retries, e)
+}
+
+func (l *Ledger[D, S]) takeRetry() *Epoch[D] {
+	e := heap.Pop(&l.retries).(*Epoch[D])
+	l.window.failing -= int64(len(e.Items))
+	return e
+}
+
+// retryQueue is a heap of failed epochs, with the one that is due first on top.
+type retryQueue[D any] []*Epoch[D]
+
+func (q retryQueue[D]) Len() int      { return len(q) }
+func (q retryQueue[D]) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
+func (q *retryQueue[D]) Push(e any)   { *q = append(*q, e.(*Epoch[D])) }
+
+func (q retryQueue[D]) Less(i, j int) bool {
+	if q[i].due.Equal(q[j].due) {
+		return q[i].queued < q[j].queued
+	}
+	return q[i].due.Before(q[j].due)
+}
+
+func (q *retryQueue[D]) Pop() any {
+	last := len(*q) - 1
+	e := (*q)[last]
+	*q = slices.Delete(*q, last, last+1)
+	return e
 }

@@ -1,6 +1,9 @@
 package epoch
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // lull is how long arrivals must stop before an epoch that cannot fill is sealed.
 const lull = time.Second
@@ -9,55 +12,128 @@ const lull = time.Second
 type Policy struct {
 	Count  int
 	Bytes  int64
-	Period time.Duration // from the epoch's first delivery
-	// Eager seals whatever has arrived as soon as the pipeline can take it (rule 7).
+	Period time.Duration // It counts from the epoch's first delivery.
+	// Eager makes an epoch of whatever has arrived when the pipeline can take one (rule 7). Count and
+	// Bytes are then upper bounds, beneath which the pacer sets the size.
 	Eager bool
 	// Draining does not sit out the period once arrivals have stopped.
 	Draining bool
 }
 
+// openEpoch holds the deliveries that are not yet sealed. Under an eager policy they may be more than
+// one epoch will take.
 type openEpoch[D any] struct {
 	items       []Item[D]
 	bodyBytes   int64
-	first, last time.Time // arrivals
+	first, last time.Time // These are the times of the first and the latest arrival.
 }
 
-// Deliver adds a delivery to the open epoch, and seals that if it is complete.
+// Deliver takes a delivery into the window.
 func (l *Ledger[D, S]) Deliver(item Item[D], now time.Time) {
+	if l.window.held.Messages == 0 {
+		l.progressed = now
+	}
+	l.window.add(item.Size)
+	l.narrowFor(item.Redeliveries)
+	l.arrive(item, now)
+}
+
+func (l *Ledger[D, S]) arrive(item Item[D], now time.Time) {
+	switch {
+	case l.config.Inspects && (!item.gap || len(l.uninspected) > 0):
+		l.uninspected = append(l.uninspected, item)
+	case l.order.pass(item):
+		l.enter(item, now)
+	}
+}
+
+// Uninspected returns the oldest item that waits for Inspected, and whether it would be the first of an
+// epoch. The user's own code inspects it, which the caller can so run without holding up the ledger.
+func (l *Ledger[D, S]) Uninspected() (item Item[D], first, ok bool) {
+	if len(l.uninspected) == 0 {
+		return item, false, false
+	}
+	return l.uninspected[0], len(l.open.items) == 0, true
+}
+
+// Inspected gives that item its key, and says whether its epoch ends with it.
+func (l *Ledger[D, S]) Inspected(key string, seals bool, now time.Time) {
+	item := shift(&l.uninspected)
+	item.Key, item.seals = key, seals
+	if l.order.pass(item) {
+		l.enter(item, now)
+	}
+	for len(l.uninspected) > 0 && l.uninspected[0].gap {
+		l.order.pass(shift(&l.uninspected))
+	}
+}
+
+// enter adds an item to the open epoch, and seals that if it is complete. An item that has been
+// delivered too often becomes a dead letter instead (rule 9).
+func (l *Ledger[D, S]) enter(item Item[D], now time.Time) {
+	if limit := l.config.MaxDeliveries; limit > 0 && item.Redeliveries >= limit {
+		l.window.unseen--
+		l.deadLetter(&Epoch[D]{Items: []Item[D]{item}}, MaxDeliveries, nil)
+		return
+	}
 	o, policy := &l.open, l.config.Policy
 	if len(o.items) == 0 {
 		o.first = now
 	}
-	if l.window.held.Messages == 0 {
-		l.progressed = now
-	}
-	o.items = append(o.items, item)
-	o.bodyBytes += item.BodySize
-	o.last, l.exhausted = now, false
-	l.window.add(item.Size)
-
-	if len(o.items) == policy.Count || (policy.Bytes > 0 && o.bodyBytes >= policy.Bytes) {
-		l.Seal()
-	}
-}
-
-// Exhausted records that the broker's own prefetch is used up, which is as good as a full window.
-func (l *Ledger[D, S]) Exhausted() { l.exhausted = true }
-
-// Open counts the deliveries of the open epoch.
-func (l *Ledger[D, S]) Open() int { return len(l.open.items) }
-
-// Seal closes the open epoch, if it holds anything. Later deliveries belong to the next.
-func (l *Ledger[D, S]) Seal() {
-	if len(l.open.items) == 0 {
+	o.items, o.last = append(o.items, item), now
+	if policy.Eager {
 		return
 	}
-	l.number++
-	l.ready = append(l.ready, &Epoch[D]{Number: l.number, Items: l.open.items})
-	l.open = openEpoch[D]{}
+	o.bodyBytes += item.BodySize
+	if item.seals || len(o.items) == policy.Count || (policy.Bytes > 0 && o.bodyBytes >= policy.Bytes) {
+		l.ready = append(l.ready, l.seal())
+	}
 }
 
-// sealTime says when the open epoch is to be sealed if nothing more arrives.
+// takeFresh returns the oldest epoch that the pipeline has not had, and seals one if need be.
+func (l *Ledger[D, S]) takeFresh() *Epoch[D] {
+	if len(l.ready) > 0 {
+		return shift(&l.ready)
+	}
+	return l.seal()
+}
+
+// seal makes an epoch of the open deliveries, or under an eager policy of as many as one should hold.
+func (l *Ledger[D, S]) seal() *Epoch[D] {
+	l.number++
+	o := &l.open
+	e := &Epoch[D]{Number: l.number, Items: o.items}
+	if n := l.nextSize(); n < len(o.items) {
+		e.Items = slices.Clone(o.items[:n])
+		clear(o.items[:n])
+		o.items = o.items[n:]
+	} else {
+		*o = openEpoch[D]{}
+	}
+	return e
+}
+
+// nextSize is how many of the open deliveries the next epoch takes.
+func (l *Ledger[D, S]) nextSize() int {
+	items, policy := l.open.items, l.config.Policy
+	if !policy.Eager {
+		return len(items)
+	}
+	n := min(len(items), l.epochSize())
+	if narrowed := l.windowFor(items[0].Redeliveries); narrowed > 0 {
+		n = min(n, max(1, int(narrowed/EpochsInWindow)))
+	}
+	var bytes int64
+	for i := range n {
+		bytes += items[i].BodySize
+		if policy.Bytes > 0 && bytes >= policy.Bytes {
+			return i + 1
+		}
+	}
+	return n
+}
+
+// sealTime says when the open epoch is to be sealed if nothing more arrives, and false if it is empty.
 func (l *Ledger[D, S]) sealTime() (time.Time, bool) {
 	o, policy := &l.open, l.config.Policy
 	if len(o.items) == 0 {
@@ -65,7 +141,7 @@ func (l *Ledger[D, S]) sealTime() (time.Time, bool) {
 	}
 	// A commit that is on its way will make room, and is worth a short wait for a whole batch.
 	roomComing := len(l.running)+len(l.acked)+len(l.committing) > 0
-	if policy.Eager || (l.Full() && !roomComing) {
+	if policy.Eager || (l.Full() && !roomComing) || l.holdsUpFollowers() {
 		return o.last, true
 	}
 	var at time.Time
@@ -76,4 +152,10 @@ func (l *Ledger[D, S]) sealTime() (time.Time, bool) {
 		at = earliest(at, o.last.Add(lull))
 	}
 	return at, true
+}
+
+// holdsUpFollowers reports whether a message waits for one in the open epoch. Waiting out the policy
+// would then let each key move by only one message a period.
+func (l *Ledger[D, S]) holdsUpFollowers() bool {
+	return l.order.waiting > 0 && slices.ContainsFunc(l.open.items, func(item Item[D]) bool { return len(l.order.lanes[item.Key]) > 0 })
 }

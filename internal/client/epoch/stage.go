@@ -2,87 +2,106 @@ package epoch
 
 import (
 	"errors"
-	"math"
 	"slices"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 )
 
-// A pipeline may merge messages of several epochs into one, which then names only the first. So a
-// staged send may carry the data of any attempt that was running at the time. Two duties follow:
-// such an attempt commits no earlier than the send, and runs again if the send is discarded.
+// errAcked refuses a send that comes too late to join its epoch.
+var errAcked = errors.New("its epoch has already been acknowledged, as a buffer does before the output writes: remove any buffer")
 
-const forever = math.MaxInt64
+// errTooManySends fails a single message whose sends no split can make fit.
+var errTooManySends = errors.New("the joined sends of this one message outgrew the window: raise max_in_flight_bytes, " +
+	"or if an output above the joined one retries its writes, use a fail_fast pattern")
 
-// span is a stretch of logical time. The zero span is empty.
-type span struct{ from, to int64 }
+const (
+	// An attempt may stage twice the window's bytes, and four times its own, before it overflows.
+	stagedPerWindow, stagedPerEpoch = 2, 4
+	// A single message cannot be split, so it may stage this much whatever the window is.
+	stagedBySingle = 256 << 20
+)
 
-func (s span) overlaps(t span) bool {
-	return s.from != 0 && t.from != 0 && s.from <= t.to && t.from <= s.to
-}
-
-func (s span) union(t span) span {
-	switch {
-	case s.from == 0:
-		return t
-	case t.from == 0:
-		return s
+// TakesSends returns the error with which Stage would refuse a send for the attempt now, if any.
+func (a *Attempt[D, S]) TakesSends() error {
+	if a.state.inPipeline() || a.state == nacked {
+		return nil
 	}
-	return span{from: min(s.from, t.from), to: max(s.to, t.to)}
+	return errAcked
 }
 
-// ErrAcked refuses a send that comes too late to join its epoch.
-var ErrAcked = errors.New("its epoch has already been acknowledged")
-
-// Stage adds sends to the transaction that will commit an attempt.
+// Stage adds sends, which take up so many bytes, to the transaction that will commit an attempt. They
+// count against the window until then (rule 6).
 //
 // Sends for an attempt that cannot commit are dropped without an error, because its deliveries will
 // come again, and an output that retries errors would retry this one for ever.
-func (l *Ledger[D, S]) Stage(a *Attempt[D, S], sends ...S) error {
-	if a.acked {
-		return ErrAcked
+func (l *Ledger[D, S]) Stage(a *Attempt[D, S], bytes int64, sends ...S) error {
+	if err := a.TakesSends(); err != nil {
+		return err
 	}
 	l.joined = true
 	now := l.tick()
 	moment := span{from: now, to: now}
-	if a.void || a.state != running {
-		l.voidOverlapping(moment)
+	a.stagedBytes += bytes
+	if a.state == running && l.overflows(a) {
+		a.become(overflowed)
+		l.discardSends(a)
+	}
+	if a.state != running {
+		// We had stopped waiting for this attempt too soon if its sends void another, so wait longer.
+		if l.voidOverlapping(moment) {
+			l.patience = min(2*l.patience, maxPatience)
+		}
 		return nil
 	}
 	a.Sends = append(a.Sends, sends...)
-	a.staged = a.staged.union(moment)
+	a.staging = a.staging.union(moment)
+	a.heldBytes += bytes
+	l.window.staged += bytes
 	return nil
 }
 
-// discard drops what an attempt staged.
-func (l *Ledger[D, S]) discard(a *Attempt[D, S]) {
-	staged := a.staged
-	a.Sends, a.staged = nil, span{}
-	l.voidOverlapping(staged)
+func (l *Ledger[D, S]) overflows(a *Attempt[D, S]) bool {
+	if a.stagedBytes/stagedPerWindow <= l.window.limit.Bytes || (len(a.Epoch.Items) == 1 && a.stagedBytes <= stagedBySingle) {
+		return false
+	}
+	return a.stagedBytes > stagedPerWindow*l.window.limit.Bytes+stagedPerEpoch*a.Epoch.amount().Bytes
 }
 
-// voidOverlapping makes every attempt run again whose data may have been in sends that are now lost.
-func (l *Ledger[D, S]) voidOverlapping(lost span) {
-	if lost.from == 0 {
-		return
+// splitToFit has an epoch that overflowed run again in pieces that should each stage a quarter of the
+// window.
+func (l *Ledger[D, S]) splitToFit(a *Attempt[D, S], now time.Time) Fate {
+	n := len(a.Epoch.Items)
+	if n == 1 {
+		return l.fail(a, failure.Error{Err: errTooManySends}, now)
 	}
-	for _, a := range slices.Concat(l.running, l.acked) {
-		if a.void || a.Failure != nil || !a.trip.overlaps(lost) {
-			continue
-		}
-		a.void = true
-		if a.state == settling {
-			a.state = finished
-			l.acked = remove(l.acked, a)
-			l.requeue(a.Epoch)
-		}
-		l.discard(a)
+	l.pacer.observe(n, now.Sub(a.started), a.stagedBytes)
+	size := l.window.limit.Bytes / EpochsInWindow / max(1, a.stagedBytes/int64(n))
+	for _, p := range l.piecesOf(a.Epoch, int(max(1, size))) {
+		l.rerun(p)
 	}
+	return Overflowed
 }
 
-// requeue puts an epoch back in line, in order of arrival and through no fault of its own.
-func (l *Ledger[D, S]) requeue(e *Epoch[D]) {
-	at := slices.IndexFunc(l.ready, func(other *Epoch[D]) bool { return other.Number > e.Number })
-	if at < 0 {
-		at = len(l.ready)
+// crowdedBySends reports whether staged sends alone fill the window, so that the pipeline should stage
+// no more until some are committed. An output that batches may need more to answer at all, so there we
+// wait only for a commit that has begun.
+func (l *Ledger[D, S]) crowdedBySends() bool {
+	return l.window.staged > 0 && l.window.staged >= l.window.limit.Bytes && (len(l.committing) > 0 || l.config.Mixing == Separate)
+}
+
+// dropSends forgets what an attempt has staged.
+func (l *Ledger[D, S]) dropSends(a *Attempt[D, S]) {
+	l.window.staged -= a.heldBytes
+	a.Sends, a.staging, a.heldBytes = nil, span{}, 0
+}
+
+// rerun queues an epoch to run again through no fault of its own, in order of arrival.
+func (l *Ledger[D, S]) rerun(e *Epoch[D]) {
+	e.stage = max(e.stage, repeated)
+	at := len(l.reruns)
+	for at > 0 && l.reruns[at-1].Number > e.Number {
+		at--
 	}
-	l.ready = slices.Insert(l.ready, at, e)
+	l.reruns = slices.Insert(l.reruns, at, e)
 }

@@ -1,15 +1,38 @@
 package epoch
 
-import "github.com/benthos-jms/benthos-jms/internal/message"
+import (
+	"time"
 
-// window bounds the messages that have been received and not yet committed.
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
+
+// AloneAtDelivery is the delivery at which a message that keeps coming back has the window to itself,
+// unless MaxDeliveries is lower. It leaves room beneath the limit of 10 that several brokers have.
+const AloneAtDelivery = 7
+
+// window bounds the messages that have been received and not yet committed (rule 6).
 //
 // The message limit is hard. The byte limit is soft: a message is admitted while any room is left,
 // so one that is larger than the whole window still passes.
 type window struct {
 	limit    message.Amount
 	held     message.Amount
-	received message.Amount // on this connection
+	received message.Amount // This is the total on the present connection.
+	staged   int64          // These bytes of staged sends count against the limit as well.
+
+	// Of the messages held, the pipeline has never had the unseen ones, and the failing ones wait for
+	// a retry or for the end of an outage.
+	unseen, failing int64
+
+	// narrowed is a smaller limit for messages that keep coming back, or 0. It starts at 1, since only
+	// the first delivery can tell us whether they do. Once widened is set it stays at 0.
+	narrowed int64
+	widened  bool
+
+	// exhausted is set while the broker will send no more until a commit. A commit clears it as it
+	// begins, since deliveries can exhaust the broker anew before its answer comes, and wasExhausted
+	// restores it if that commit is refused.
+	exhausted, wasExhausted bool
 }
 
 func (w *window) add(size int64) {
@@ -17,6 +40,8 @@ func (w *window) add(size int64) {
 	w.held.Bytes += size
 	w.received.Messages++
 	w.received.Bytes += size
+	w.unseen++
+	w.exhausted = false
 }
 
 func (w *window) free(a message.Amount) {
@@ -24,14 +49,84 @@ func (w *window) free(a message.Amount) {
 	w.held.Bytes -= a.Bytes
 }
 
-func (w *window) full() bool {
-	return w.held.Messages >= w.limit.Messages || w.held.Bytes >= w.limit.Bytes
+// Held is what has been received and not committed. Its bytes include those of staged sends.
+func (l *Ledger[D, S]) Held() message.Amount {
+	return message.Amount{Messages: l.window.held.Messages, Bytes: l.window.held.Bytes + l.window.staged}
 }
 
-// allowance is what may have been received in all.
-func (w *window) allowance() message.Amount {
-	return message.Amount{
-		Messages: w.received.Messages + max(0, w.limit.Messages-w.held.Messages),
-		Bytes:    w.received.Bytes + max(0, w.limit.Bytes-w.held.Bytes),
+// Allowance is the total that this connection may have delivered. It can fall, but what a broker has
+// been allowed cannot be taken back.
+func (l *Ledger[D, S]) Allowance() message.Amount {
+	room := l.room()
+	return message.Amount{Messages: l.window.received.Messages + room.Messages, Bytes: l.window.received.Bytes + room.Bytes}
+}
+
+// Exhausted records that the broker's own prefetch is used up, which is as good as a full window.
+func (l *Ledger[D, S]) Exhausted() { l.window.exhausted = true }
+
+// Full reports whether receiving has paused until the pipeline moves.
+func (l *Ledger[D, S]) Full() bool {
+	room := l.room()
+	return room.Messages == 0 || room.Bytes == 0 || l.window.exhausted
+}
+
+// room is how much more may be received now.
+//
+// A paced window bounds only what the pipeline has yet to take. A slow pipeline so holds a few epochs,
+// while one that keeps asking for more, to fill its own batch or its many connections, gets up to the
+// whole limit.
+func (l *Ledger[D, S]) room() message.Amount {
+	w, consumers := &l.window, int64(max(1, l.config.Consumers))
+	messages := w.limit.Messages - w.held.Messages
+	if l.config.PaceWindow {
+		ahead := w.unseen
+		if l.config.Ordering == ByKey {
+			ahead -= l.order.waiting // Messages of other keys may lie behind those on the broker.
+		}
+		messages = min(messages, max(consumers, EpochsInWindow*int64(l.epochSize()))-ahead)
 	}
+	if w.narrowed > 0 {
+		messages = min(messages, max(consumers, w.narrowed)-(w.held.Messages-l.Stuck()))
+	}
+	return message.Amount{Messages: max(0, messages), Bytes: max(0, w.limit.Bytes-l.Held().Bytes)}
+}
+
+// narrowFor sets the window by the latest delivery (rule 14).
+func (l *Ledger[D, S]) narrowFor(redeliveries int) {
+	if !l.window.widened {
+		l.window.narrowed = l.windowFor(redeliveries)
+	}
+}
+
+// windowFor is the window for a message that has come back so often, or 0 for the usual one.
+//
+// A crash costs every message in the window a delivery, so a message that kills the process would take
+// its neighbours with it to the limit. Each further delivery quarters the window. At the default limit
+// it is 256 at the third delivery, and 64, 16, 4 and 1 after that. The message that is to blame then
+// passes the limit alone, while its neighbours stay just beneath it.
+func (l *Ledger[D, S]) windowFor(redeliveries int) int64 {
+	alone := AloneAtDelivery
+	if l.config.MaxDeliveries > 0 {
+		alone = min(alone, l.config.MaxDeliveries)
+	}
+	deliveriesLeft := max(0, alone-1-redeliveries)
+	if redeliveries == 0 || (redeliveries == 1 && deliveriesLeft > 0) {
+		return 0
+	}
+	return 1 << (2 * deliveriesLeft)
+}
+
+// widen gives up a narrowed window that an output which batches by count may need more than to answer.
+// It returns when that will be due, if it is not yet.
+func (l *Ledger[D, S]) widen(now time.Time) time.Time {
+	w := &l.window
+	if w.narrowed == 0 || l.config.Mixing == Separate || !l.Full() {
+		return time.Time{}
+	}
+	due := l.await(now, func(*Attempt[D, S]) bool { return true })
+	if due.IsZero() || now.Before(due) {
+		return due
+	}
+	w.narrowed, w.widened = 0, true
+	return time.Time{}
 }

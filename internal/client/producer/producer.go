@@ -10,6 +10,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -172,8 +173,10 @@ func (p *Producer) Send(ctx context.Context, messages []*message.Message) error 
 		return ctx.Err()
 	}
 	if p.countLoss(conn) >= maxLosses {
-		return fmt.Errorf("%d connections in a row ended during a send, so the broker may be refusing this batch, as for its size: %s",
-			maxLosses, result.Err.Error()) // not wrapped, as it may be ErrDisconnected
+		// The cause is not wrapped, as it may be ErrDisconnected. Its text reads like an outage, which this is not.
+		return failure.Error{Kind: failure.Ordinary, Err: fmt.Errorf(
+			"%d connections in a row ended during a send, so the broker may be refusing this batch, as for its size: %s",
+			maxLosses, result.Err.Error())}
 	}
 	return ErrDisconnected
 }

@@ -20,8 +20,6 @@ const (
 	fieldBatchCheck      = fields.Batching + ".check"
 	fieldBatchProcessors = fields.Batching + ".processors"
 
-	// epochsInWindow lets one epoch arrive while others are processed and committed.
-	epochsInWindow = 4
 	// defaultEpoch is the most messages in an epoch that no policy seals.
 	defaultEpoch = 500
 	// assumedSize turns bytes into messages before any has been seen.
@@ -61,14 +59,14 @@ func readBatching(r *fields.Reader, consumers int) *batching {
 		if perEpoch == 0 {
 			perEpoch = max(defaultEpoch, b.policy.Bytes/assumedSize)
 		}
-		b.window.Messages = max(epochsInWindow*min(perEpoch, maxInFlight/epochsInWindow), int64(consumers))
+		b.window.Messages = max(epoch.EpochsInWindow*min(perEpoch, maxInFlight/epoch.EpochsInWindow), int64(consumers))
 	}
 	r.Require(b.window.Messages >= int64(consumers), fieldMaxInFlightMessages, "must be at least consumers")
 	if b.policy == (epoch.Policy{}) && r.Text(fieldBatchCheck) == "" {
 		b.policy = epoch.Policy{
 			Eager: true,
-			Count: int(max(1, b.window.Messages/epochsInWindow)),
-			Bytes: b.window.Bytes / epochsInWindow,
+			Count: int(max(1, b.window.Messages/epoch.EpochsInWindow)),
+			Bytes: b.window.Bytes / epoch.EpochsInWindow,
 		}
 	}
 	return b

@@ -10,10 +10,12 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/shape"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -28,6 +30,7 @@ type settings struct {
 	request  *subscription.Request
 	format   convert.Format
 	batching *batching
+	ordering ordering
 	consumer consumer.Config // New adds the parts that report to Benthos
 }
 
@@ -38,6 +41,7 @@ func readSettings(r *fields.Reader, label string) settings {
 	s.request = readRequest(r, s.conn, label)
 	s.conn.ClientIDFor = clientIDFor(s.request)
 	s.batching = readBatching(r, s.request.Consumers)
+	s.ordering = readOrdering(r, s.request.Consumers)
 	s.consumer = consumer.Config{
 		Dialer: dial.New(s.conn.Config),
 		Source: transport.Source{
@@ -49,7 +53,12 @@ func readSettings(r *fields.Reader, label string) settings {
 		Transactions: commit.Transactions(r.Choice(fields.Transactions, "auto", "required", "none")),
 		Drain:        r.Choice(fieldMode, modeStream, modeDrain, modeBrowse) != modeStream,
 	}
-	s.consumer.Ledger.Policy = s.batching.policy
+	s.consumer.Ledger = epoch.Config{
+		Policy:     s.batching.policy,
+		PaceWindow: s.batching.derived && s.batching.policy.Eager,
+		Consumers:  s.request.Consumers,
+		Ordering:   s.ordering.mode,
+	}
 	s.consumer.Ledger.Policy.Draining = s.consumer.Drain
 	readRedelivery(r, s.conn, &s.consumer)
 	return s
@@ -68,6 +77,8 @@ type input struct {
 	unwatch func()
 }
 
+var mixings = map[shape.Mixing]epoch.Mixing{shape.MayMerge: epoch.MayMerge, shape.MayBatch: epoch.MayBatch, shape.Separate: epoch.Separate}
+
 // New is the constructor of jms_input.
 func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
 	r := &fields.Reader{Conf: conf}
@@ -79,7 +90,7 @@ func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput
 		return nil, r.Err
 	}
 	in := &input{
-		source:   &source{request: s.request, log: res.Logger()},
+		source:   &source{request: s.request, log: res.Logger(), limitsDeliveries: r.Number(fieldMaxDeliveries, 0, maxAttemptsLimit) > 0},
 		format:   s.format,
 		batching: s.batching,
 		metrics:  newInputMetrics(res.Metrics()),
@@ -87,6 +98,8 @@ func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput
 	}
 	config := s.consumer
 	config.Adapt, config.Check = in.source.adapt, in.batching.check(in.format)
+	config.OrderingKey = s.ordering.keyFunc(in.format, res.Logger())
+	config.Ledger.Mixing = mixings[shape.MixingOf(res)]
 	config.Log, config.Metrics = res.Logger(), in.metrics
 	in.progress = trackProgress(&config, r.Text(fieldMode))
 	in.consumer = consumer.New(config)
@@ -101,7 +114,7 @@ func (in *input) Connect(ctx context.Context) error {
 func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
 	in.progress.start()
 	for {
-		trip, err := in.consumer.Next(ctx)
+		attempt, err := in.consumer.Next(ctx)
 		switch {
 		case errors.Is(err, consumer.ErrDisconnected):
 			return nil, nil, service.ErrNotConnected
@@ -111,27 +124,27 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 		case err != nil:
 			return nil, nil, err
 		}
-		batch, err := in.batching.process(ctx, in.source.selected(in.batchOf(trip)))
+		batch, err := in.batching.process(ctx, in.source.selected(in.batchOf(attempt)))
 		// Processors that a stop interrupts may seem to have failed, or to have filtered everything.
-		// That is no verdict on the epoch, which Close gives back.
+		// That says nothing about the epoch, which Close gives back.
 		if ctx.Err() != nil {
 			return nil, nil, ctx.Err()
 		}
 		if err != nil || len(batch) == 0 {
-			trip.Finish(err) // Benthos never acks an empty batch
+			attempt.Finish(err) // Benthos never acks an empty batch
 			continue
 		}
 		// The ack waits for its commit, because Benthos bounds the wait for acks by its shutdown
 		// timeout, and gives Close no deadline at all.
 		return batch, func(ctx context.Context, cause error) error {
-			trip.Finish(cause)
-			return trip.Wait(ctx)
+			attempt.Finish(cause)
+			return attempt.Wait(ctx)
 		}, nil
 	}
 }
 
-func (in *input) batchOf(trip *consumer.Trip) service.MessageBatch {
-	e, ctx := trip.Epoch(), context.WithValue(context.Background(), tripKey{}, trip)
+func (in *input) batchOf(attempt *consumer.Attempt) service.MessageBatch {
+	e, ctx := attempt.Epoch(), context.WithValue(context.Background(), attemptKey{}, attempt)
 	in.metrics.epochSize.Set(int64(len(e.Items)))
 	batch := make(service.MessageBatch, len(e.Items))
 	for i, item := range e.Items {
@@ -151,11 +164,11 @@ func (in *input) Close(ctx context.Context) error {
 	return in.batching.close(ctx)
 }
 
-// tripKey finds the consumer.Trip in the context of a received message.
-type tripKey struct{}
+// attemptKey finds the consumer.Attempt in the context of a received message.
+type attemptKey struct{}
 
-// TripOf returns the attempt that msg belongs to, or nil if it did not come straight from a jms_input.
-func TripOf(msg *service.Message) *consumer.Trip {
-	trip, _ := msg.Context().Value(tripKey{}).(*consumer.Trip)
-	return trip
+// AttemptOf returns the attempt that msg belongs to, or nil if it did not come straight from a jms_input.
+func AttemptOf(msg *service.Message) *consumer.Attempt {
+	attempt, _ := msg.Context().Value(attemptKey{}).(*consumer.Attempt)
+	return attempt
 }

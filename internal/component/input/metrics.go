@@ -5,25 +5,28 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/component/metrics"
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 // inputMetrics is consumer.Metrics on Benthos's API.
 type inputMetrics struct {
-	windowMessages, windowBytes, epochSize *service.MetricGauge
-	commitLatency                          *service.MetricTimer
+	windowMessages, windowBytes, epochSize, outage *service.MetricGauge
+	commitLatency                                  *service.MetricTimer
 
-	epochs, committed, retries, redeliveries, deadLetters, setAside, reconnects *service.MetricCounter
+	epochs, committed, retries, reruns, redeliveries, deadLetters, setAside, reconnects *service.MetricCounter
 }
 
 func newInputMetrics(m *service.Metrics) *inputMetrics {
 	epochs := m.NewCounter("jms_epochs", "outcome")
-	for _, outcome := range []consumer.Outcome{consumer.Committed, consumer.RolledBack, consumer.InDoubt} {
+	for _, outcome := range []transport.Outcome{transport.Committed, transport.RolledBack, transport.InDoubt} {
 		epochs.Incr(0, string(outcome))
 	}
+	outage := m.NewGauge("jms_outage")
+	outage.Set(0)
 	return &inputMetrics{
+		outage:         outage,
 		windowMessages: m.NewGauge("jms_window_messages"),
 		windowBytes:    m.NewGauge("jms_window_bytes"),
 		commitLatency:  m.NewTimer(metrics.CommitLatency),
@@ -31,6 +34,7 @@ func newInputMetrics(m *service.Metrics) *inputMetrics {
 		epochs:         epochs,
 		committed:      metrics.NewCounter(m, "jms_committed_messages"),
 		retries:        metrics.NewCounter(m, "jms_retries"),
+		reruns:         metrics.NewCounter(m, "jms_reruns"),
 		redeliveries:   metrics.NewCounter(m, "jms_redeliveries"),
 		deadLetters:    metrics.NewCounter(m, "jms_dead_letters"),
 		setAside:       metrics.NewCounter(m, "jms_set_aside"),
@@ -43,7 +47,7 @@ func (m *inputMetrics) Window(held message.Amount) {
 	m.windowBytes.Set(held.Bytes)
 }
 
-func (m *inputMetrics) Epochs(outcome consumer.Outcome, n int) {
+func (m *inputMetrics) Epochs(outcome transport.Outcome, n int) {
 	m.epochs.Incr(int64(n), string(outcome))
 }
 
@@ -52,6 +56,15 @@ func (m *inputMetrics) Commit(messages int, latency time.Duration) {
 	m.commitLatency.Timing(latency.Nanoseconds())
 }
 
+func (m *inputMetrics) Outage(ongoing bool) {
+	if ongoing {
+		m.outage.Set(1)
+	} else {
+		m.outage.Set(0)
+	}
+}
+
+func (m *inputMetrics) Rerun()             { m.reruns.Incr(1) }
 func (m *inputMetrics) Retry()             { m.retries.Incr(1) }
 func (m *inputMetrics) Redeliveries(n int) { m.redeliveries.Incr(int64(n)) }
 func (m *inputMetrics) DeadLetter()        { m.deadLetters.Incr(1) }

@@ -1,42 +1,90 @@
 package input
 
 import (
+	"cmp"
 	"math"
+	"regexp"
 	"time"
 
+	"github.com/redpanda-data/benthos/v4/public/service"
+
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
-	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
-// The properties that a message gains when it is dead-lettered.
 const (
-	deadLetterPrefix     = "dead_letter_"
-	deadLetterReason     = deadLetterPrefix + "reason"
-	deadLetterAttempts   = deadLetterPrefix + "attempts"
-	deadLetterOrigin     = deadLetterPrefix + "origin"
-	deadLetterExpiration = deadLetterPrefix + "expiration"
+	fieldMaxAttempts     = "redelivery.max_attempts"
+	fieldDeadLetter      = "redelivery.dead_letter"
+	fieldOutageErrors    = "redelivery.outage_errors"
+	fieldPermanentErrors = "redelivery.permanent_errors"
+	fieldMaxDeliveries   = "redelivery.max_deliveries"
+	fieldInitialInterval = "redelivery.backoff.initial_interval"
+	fieldMaxInterval     = "redelivery.backoff.max_interval"
 
-	maxReasonLength = 1000
+	maxAttemptsLimit = 1_000_000
 )
 
+func redeliveryField() *service.ConfigField {
+	return service.NewObjectField("redelivery",
+		service.NewIntField("max_attempts").
+			Description("How often a message may fail on its own before it moves to `dead_letter`.").
+			Example(3).Default(5),
+		service.NewStringField("dead_letter").
+			Description("Where to move a message that keeps failing. With none, it is retried for ever, with a warning, while the rest flows.").
+			Example("orders.dead").Default(""),
+		service.NewStringListField("outage_errors").
+			Description("Regular expressions for errors that mean an outage. Such a failure counts against a message only if others have "+
+				"succeeded since its last one. The default covers network errors, and HTTP 408, 429, 502, 503 and 504.").
+			Example([]string{"database is starting up"}).Default(failure.DefaultOutagePatterns).Advanced(),
+		service.NewStringListField("permanent_errors").
+			Description("Regular expressions for errors that no retry can mend. A message that fails so on its own moves to `dead_letter` at once.").
+			Example([]string{`response code \(4(00|22)\)`}).Default([]string{}),
+		service.NewIntField("max_deliveries").
+			Description("A message that the broker has delivered more often than this moves to `dead_letter` without being run, "+
+				"since it may be what kills the process. With 0 the limit is 7, which is beneath the brokers' own.").
+			Example(4).Default(0).Advanced(),
+		service.NewObjectField("backoff",
+			service.NewDurationField("initial_interval").
+				Description("The wait before the first retry. It doubles with each failure.").
+				Example("1s").Default("100ms"),
+			service.NewDurationField("max_interval").
+				Description("The longest wait between retries.").
+				Example("1m").Default("10s"),
+		).Description("How long to wait between retries.").Advanced(),
+	).Description("What to do with messages that the pipeline rejects. They are retried from memory, so the broker counts no redelivery.")
+}
+
 func readRedelivery(r *fields.Reader, conn connection.Settings, config *consumer.Config) {
-	const prefix = fieldRedelivery + "."
-	config.WarnAfter = r.Number(prefix+fieldMaxAttempts, 1, maxAttemptsLimit)
-	config.Ledger.Backoff = doubling(
-		r.Duration(prefix+fieldBackoff+"."+fieldInitialInterval, time.Millisecond),
-		r.Duration(prefix+fieldBackoff+"."+fieldMaxInterval, time.Millisecond))
-	if r.Text(prefix+fieldDeadLetter) == "" {
+	config.WarnAfter = r.Number(fieldMaxAttempts, 1, maxAttemptsLimit)
+	config.Ledger.Backoff = doubling(r.Duration(fieldInitialInterval, time.Millisecond), r.Duration(fieldMaxInterval, time.Millisecond))
+	config.Failures = failure.Classifier{Outage: readPatterns(r, fieldOutageErrors), Permanent: readPatterns(r, fieldPermanentErrors)}
+	maxDeliveries := r.Number(fieldMaxDeliveries, 0, maxAttemptsLimit)
+	if r.Text(fieldDeadLetter) == "" {
+		const complaint = "needs redelivery.dead_letter, since no message is ever dropped"
+		r.Require(len(config.Failures.Permanent) == 0, fieldPermanentErrors, complaint)
+		r.Require(maxDeliveries == 0, fieldMaxDeliveries, complaint)
 		return
 	}
-	origin, to := config.Source.Destination, conn.Destination(r, prefix+fieldDeadLetter)
-	r.Require(to != origin, prefix+fieldDeadLetter, "must differ from destination")
-	config.Ledger.MaxAttempts = config.WarnAfter
-	config.DeadLetter = func(m *message.Message, attempts int, cause error) *message.Message {
-		return deadLetter(m, origin, to, attempts, cause)
+	origin, to := config.Source.Destination, conn.Destination(r, fieldDeadLetter)
+	r.Require(to != origin, fieldDeadLetter, "must differ from destination")
+	config.Ledger.MaxAttempts, config.Ledger.MaxDeliveries = config.WarnAfter, cmp.Or(maxDeliveries, epoch.AloneAtDelivery)
+	config.DeadLetter = func(m *message.Message, rule epoch.Rule, attempts int, cause error) *message.Message {
+		return deadLetter(m, origin, to, rule, attempts, cause)
 	}
+}
+
+func readPatterns(r *fields.Reader, field string) (patterns []*regexp.Regexp) {
+	for _, text := range fields.Read(r, field, r.Conf.FieldStringList) {
+		pattern, err := regexp.Compile(text)
+		r.Check(field, err)
+		r.Require(text != "", field, "an empty pattern would match every error")
+		patterns = append(patterns, pattern)
+	}
+	return patterns
 }
 
 // doubling gives the wait after the nth failure.
@@ -44,24 +92,4 @@ func doubling(initial, longest time.Duration) func(n int) time.Duration {
 	return func(n int) time.Duration {
 		return time.Duration(min(math.Ldexp(float64(initial), n-1), float64(max(initial, longest))))
 	}
-}
-
-// deadLetter copies a message for the dead-letter queue, less whatever could make the broker drop it
-// there: its expiry, which becomes a property, and its duplicate id.
-func deadLetter(original *message.Message, origin, to message.Destination, attempts int, cause error) *message.Message {
-	m := *original
-	m.To, m.Expiration, m.DeliveryTime, m.UserID = to, 0, 0, nil
-	m.Annotations = convert.WithoutNames(m.Annotations, convert.BrokerAnnotations)
-	for _, names := range [][]string{convert.BrokerProperties, convert.ScheduleProperties, {convert.DuplicateIDProperty, deadLetterPrefix}} {
-		m.Properties = convert.WithoutNames(m.Properties, names)
-	}
-	reason := cause.Error()
-	m.Properties = append(m.Properties,
-		message.Entry{Key: deadLetterReason, Value: convert.Printable(reason[:min(len(reason), maxReasonLength)])},
-		message.Entry{Key: deadLetterAttempts, Value: int32(attempts)},
-		message.Entry{Key: deadLetterOrigin, Value: origin.String()})
-	if original.Expiration != 0 {
-		m.Properties = append(m.Properties, message.Entry{Key: deadLetterExpiration, Value: original.Expiration})
-	}
-	return &m
 }

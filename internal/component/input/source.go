@@ -21,6 +21,8 @@ type source struct {
 	log     *service.Logger
 	filter  *selector.Selector // what the current broker does not apply
 	means   string
+	// limitsDeliveries is set if the user has chosen a max_deliveries.
+	limitsDeliveries bool
 
 	reconnector dial.Reconnector
 }
@@ -31,6 +33,10 @@ func (s *source) adapt(broker transport.Broker, limits transport.Source) (transp
 	s.filter, s.means = plan.Filter, plan.Means
 	if err == nil && s.request.Browse && broker.BrowsesByPage {
 		s.log.Warnf("%s may end a browse early without saying so, at its memory limit or a policy's maxBrowsePageSize", broker.Provider.Title)
+	}
+	if err == nil && s.limitsDeliveries && !broker.HasCredit {
+		s.log.Warnf("max_deliveries may never apply, or move a whole window, since %s cannot narrow its window and may not count deliveries: "+
+			"use an amqp:// URL", broker)
 	}
 	plan.Source.Window, plan.Source.MaxMessageBytes = limits.Window, limits.MaxMessageBytes
 	return plan.Source, err

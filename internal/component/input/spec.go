@@ -14,20 +14,13 @@ const (
 	fieldMaxInFlightMessages = "max_in_flight_messages"
 	fieldMaxInFlightBytes    = "max_in_flight_bytes"
 	fieldMaxMessageBytes     = "max_message_bytes"
-	fieldRedelivery          = "redelivery"
-	fieldMaxAttempts         = "max_attempts"
-	fieldDeadLetter          = "dead_letter"
-	fieldBackoff             = "backoff"
-	fieldInitialInterval     = "initial_interval"
-	fieldMaxInterval         = "max_interval"
 
 	modeStream = "stream"
 	modeDrain  = "drain"
 	modeBrowse = "browse"
 
-	maxConsumers     = 256
-	maxInFlight      = 1_000_000
-	maxAttemptsLimit = 1_000_000
+	maxConsumers = 256
+	maxInFlight  = 1_000_000
 )
 
 // Spec describes the fields of jms_input. Their rules are in readSettings.
@@ -48,7 +41,7 @@ JMS headers become `+"`jms_*`"+` metadata, and each property becomes typed metad
 				Example("orders"),
 			selectorField(),
 			service.NewIntField(fieldConsumers).
-				Description("How many competing consumers to open. They share one connection and one window. Only one keeps the queue's order.").
+				Description("How many competing consumers to open. They share one connection and one window.").
 				Example(4).Default(1),
 			service.NewStringAnnotatedEnumField(fieldMode, map[string]string{
 				modeStream: "Receive until stopped.",
@@ -62,22 +55,24 @@ JMS headers become `+"`jms_*`"+` metadata, and each property becomes typed metad
 				"none":     "Settle each acknowledged epoch message by message.",
 			}).Description("Whether an epoch commits in a transaction. Delivery is at least once either way.").Default("auto"),
 			service.NewBatchPolicyField(fields.Batching).
-				Description("When to seal an epoch. With no policy, an epoch is whatever has arrived when the pipeline is ready for it. "+
+				Description("When to seal an epoch. With no policy, an epoch is whatever has arrived when the pipeline is ready for it, "+
+					"up to about a second of work. "+
 					"The period counts from an epoch's first message. An epoch is also sealed when the window is full, "+
 					"and with no period, when nothing has arrived for a second."),
 			service.NewIntField(fieldMaxInFlightMessages).
 				Description("The window: how many messages may be received and not yet committed, prefetch included. "+
-					"With 0 it holds four epochs, which is 2,000 messages when there is no `batching`.").
+					"With 0 it holds four epochs. With no `batching` either, that is four beyond those that the pipeline has taken, and 2,000 messages at most.").
 				Example(5000).Default(0).Advanced(),
 			service.NewStringField(fieldMaxInFlightBytes).
 				Description("The window in bytes. It is a soft bound: one message larger than this still passes.").
 				Example("16MiB").Default("64MiB").Advanced(),
 			service.NewStringField(fieldMaxMessageBytes).
-				Description("A message larger than this is set aside: it stays on the broker, is reported by its id, and blocks no other.").
+				Description("A message larger than this is set aside: it stays on the broker, is reported by its id, and blocks no other unless `ordering` is set.").
 				Example("1MiB").Default("128MiB").Advanced(),
 			redeliveryField(),
 			subscriptionField(),
 		).
+		Fields(orderingFields()...).
 		Example("Queue to file", "Commits a hundred messages at a time, each hundred once it is in the file.", `
 input:
   jms_input:
@@ -88,23 +83,4 @@ output:
   reject_errored:
     file: { path: orders.txt }
 `)
-}
-
-func redeliveryField() *service.ConfigField {
-	return service.NewObjectField(fieldRedelivery,
-		service.NewIntField(fieldMaxAttempts).
-			Description("How often a message may fail on its own before it moves to `dead_letter`.").
-			Example(3).Default(5),
-		service.NewStringField(fieldDeadLetter).
-			Description("Where to move a message that keeps failing. With none, it is retried for ever, with a warning, while the rest flows.").
-			Example("orders.dead").Default(""),
-		service.NewObjectField(fieldBackoff,
-			service.NewDurationField(fieldInitialInterval).
-				Description("The wait before the first retry. It doubles with each failure.").
-				Example("1s").Default("100ms"),
-			service.NewDurationField(fieldMaxInterval).
-				Description("The longest wait between retries.").
-				Example("1m").Default("10s"),
-		).Description("How long to wait between retries.").Advanced(),
-	).Description("What to do with messages that the pipeline rejects. They are retried from memory, so the broker counts no redelivery.")
 }

@@ -63,7 +63,7 @@ func readRequest(r *fields.Reader, conn connection.Settings, label string) *subs
 	if request.Browse {
 		r.Require(request.Destination.Kind == message.Queue, fields.Destination, browseTopicComplaint)
 		r.Require(request.Consumers <= 1, fieldConsumers, browseConsumersComplaint)
-		r.Require(r.Text(fieldRedelivery+"."+fieldDeadLetter) == "", fieldRedelivery, browseDeadLetterComplaint)
+		r.Require(r.Text(fieldDeadLetter) == "", fieldDeadLetter, browseDeadLetterComplaint)
 	}
 	// Lint cannot tell whether a jndi: name is a topic, so it judges the subscription of every input.
 	if request.Destination.Kind == message.Topic || r.Linting {

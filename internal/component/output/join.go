@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
-	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
-	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/input"
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -33,37 +30,49 @@ type joiner struct {
 func (j *joiner) Connect(context.Context) error { return nil }
 func (j *joiner) Close(context.Context) error   { return nil }
 
+// share is the part of a batch that belongs to one attempt.
+type share struct {
+	attempt *consumer.Attempt
+	sends   []consumer.Send
+	// receivedIDs has the duplicate ids that came with the epoch, once a message has needed them.
+	receivedIDs map[string]bool
+}
+
 func (j *joiner) send(_ context.Context, batch service.MessageBatch, messages []*message.Message) error {
-	// Find every epoch first. An output that retries would otherwise stage part of the batch again.
-	var trips []*consumer.Trip
-	sends := map[*consumer.Trip][]consumer.Send{}
 	var dropped func(*message.Message)
 	if j.replier != nil {
 		dropped = j.replier.dropped
 	}
+	// Every check comes before any staging. An output that retries would otherwise stage part of the batch again.
+	var shares []*share
+	byAttempt := map[*consumer.Attempt]*share{}
 	for i, msg := range batch {
-		trip := input.TripOf(msg)
-		if trip == nil {
+		attempt := input.AttemptOf(msg)
+		if attempt == nil {
 			return errNoEpoch
 		}
-		if sends[trip] == nil {
-			if err := j.admit(trip); err != nil {
+		s := byAttempt[attempt]
+		if s == nil {
+			if err := j.admit(attempt); err != nil {
 				return err
 			}
-			trips = append(trips, trip)
+			s = &share{attempt: attempt}
+			shares, byAttempt[attempt] = append(shares, s), s
 		}
-		if err := dropDuplicateID(messages[i], trip); err != nil {
+		if err := s.dropDuplicateID(messages[i]); err != nil {
 			return err
 		}
-		sends[trip] = append(sends[trip], consumer.Send{Message: messages[i], Dropped: dropped})
+		s.sends = append(s.sends, consumer.Send{Message: messages[i], Dropped: dropped})
 	}
-	for _, trip := range trips {
-		if err := trip.Stage(sends[trip]...); err != nil {
-			return errNoEpoch
+	for _, s := range shares {
+		if err := s.attempt.Stage(s.sends...); err != nil {
+			return refusal(err)
 		}
 	}
 	return nil
 }
+
+func refusal(cause error) error { return fmt.Errorf("transactions: join is refused: %w", cause) }
 
 var errJoinedDuplicateID = errors.New("transactions: join cannot send " + convert.DuplicateIDProperty + ", since one duplicate would roll back " +
 	"every message of the commit: delete the property, as a joined send happens once, or set transactions to auto")
@@ -71,26 +80,40 @@ var errJoinedDuplicateID = errors.New("transactions: join cannot send " + conver
 // dropDuplicateID keeps duplicate ids out of a transaction with acks. Artemis fails that only at its
 // commit, names no culprit, and counts a delivery attempt against every message. An id that came
 // with the epoch has done its work. One that the pipeline set asks for a check that we cannot give.
-func dropDuplicateID(m *message.Message, trip *consumer.Trip) error {
-	id, ok := m.Properties.Get(convert.DuplicateIDProperty)
+func (s *share) dropDuplicateID(m *message.Message) error {
+	id, ok := duplicateID(m)
 	if !ok {
 		return nil
 	}
-	if !slices.ContainsFunc(trip.Epoch().Items, func(item epoch.Item[consumer.Delivery]) bool {
-		received, _ := item.Delivery.Message.Properties.Get(convert.DuplicateIDProperty)
-		return reflect.DeepEqual(received, id)
-	}) {
+	if s.receivedIDs == nil {
+		s.receivedIDs = map[string]bool{}
+		for _, item := range s.attempt.Epoch().Items {
+			if received, ok := duplicateID(item.Delivery.Message); ok {
+				s.receivedIDs[received] = true
+			}
+		}
+	}
+	if !s.receivedIDs[id] {
 		return errJoinedDuplicateID
 	}
 	m.Properties = convert.WithoutNames(m.Properties, []string{convert.DuplicateIDProperty})
 	return nil
 }
 
-func (j *joiner) admit(trip *consumer.Trip) error {
-	if err := trip.Joinable(); err != nil {
-		return fmt.Errorf("transactions: join is refused: %w", err)
+// duplicateID gives a message's duplicate id, whatever its type, as text that can be a map's key.
+func duplicateID(m *message.Message) (string, bool) {
+	id, ok := m.Properties.Get(convert.DuplicateIDProperty)
+	if !ok {
+		return "", false
 	}
-	if other := j.source.Swap(trip.Consumer()); other != nil && other != trip.Consumer() {
+	return fmt.Sprintf("%#v", id), true
+}
+
+func (j *joiner) admit(attempt *consumer.Attempt) error {
+	if err := attempt.Joinable(); err != nil {
+		return refusal(err)
+	}
+	if other := j.source.Swap(attempt.Consumer()); other != nil && other != attempt.Consumer() {
 		j.mixWarning.Do(func() {
 			j.log.Warn("Messages of more than one jms_input join here. Each input has its own transactions, " +
 				"so never merge messages of different inputs into one: a crash could lose the data of all but the first")

@@ -3,11 +3,13 @@ package request
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/client/requester"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
@@ -98,12 +100,20 @@ func (p *processor) ProcessBatch(ctx context.Context, batch service.MessageBatch
 	}
 	for n, result := range p.requester.Exchange(ctx, requests) {
 		if i := indexes[n]; result.Err != nil {
-			batch[i].SetError(result.Err)
+			batch[i].SetError(marked(result.Err))
 		} else {
 			batch[i] = p.encoder.Format.Answered(batch[i], result.Reply)
 		}
 	}
 	return []service.MessageBatch{batch}, nil
+}
+
+// marked tells a jms_input upstream that a responder or a broker which does not answer is an outage.
+func marked(err error) error {
+	if errors.Is(err, requester.ErrTimeout) || errors.Is(err, requester.ErrReplyLost) {
+		return failure.Error{Err: err, Kind: failure.Outage}
+	}
+	return err
 }
 
 func (p *processor) Close(context.Context) error {

@@ -1,0 +1,98 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
+
+// Attempt is one pass of an epoch through the pipeline, as the pipeline holds it. Its methods are safe
+// on any goroutine, also after the connection has gone.
+type Attempt struct {
+	consumer *Consumer
+	conn     *connection
+	inLedger *ledgerAttempt
+}
+
+// Send is a message that commits together with an epoch.
+type Send struct {
+	Message *message.Message
+	// Dropped, if set, lets the epoch commit without a message whose temporary destination has gone,
+	// and is told when it has.
+	Dropped func(*message.Message)
+}
+
+// Epoch gives the deliveries. Nobody may change them.
+func (a *Attempt) Epoch() *epoch.Epoch[Delivery] { return a.inLedger.Epoch }
+
+// Consumer gives the consumer that the attempt came from.
+func (a *Attempt) Consumer() *Consumer { return a.consumer }
+
+// Finish records the pipeline's answer: nil lets the epoch commit. Only the first answer counts.
+func (a *Attempt) Finish(err error) {
+	c := a.consumer
+	var cause failure.Error
+	if err != nil {
+		cause = c.config.Failures.Classify(err)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var fate epoch.Fate
+	if err == nil {
+		fate = c.ledger.Ack(a.inLedger, time.Now())
+	} else {
+		fate = c.ledger.Nack(a.inLedger, cause, time.Now())
+	}
+	c.reportFate(a.inLedger, fate)
+	c.changedLedger()
+}
+
+// commitGrace is how long a commit still gets once nobody waits for it. The process is about to exit,
+// and a commit in doubt must be reported before it does.
+const commitGrace = 200 * time.Millisecond
+
+// Wait returns once the attempt's commit has had its outcome, whichever that was. If ctx ends first,
+// so does the connection.
+func (a *Attempt) Wait(ctx context.Context) error {
+	select {
+	case <-a.inLedger.Settled():
+		return nil
+	case <-ctx.Done():
+		time.AfterFunc(commitGrace, a.conn.cancel)
+		return ctx.Err()
+	}
+}
+
+// Joinable says why sends cannot commit together with the epoch, or returns nil if they can.
+func (a *Attempt) Joinable() error {
+	switch broker := a.conn.Broker(); {
+	case a.conn.transacted:
+		a.consumer.mu.Lock()
+		defer a.consumer.mu.Unlock()
+		return a.inLedger.TakesSends()
+	case a.conn.browsing:
+		return errors.New("the jms_input has mode: browse, so there is no transaction to join")
+	case broker.AtomicAck:
+		return errors.New("the jms_input has transactions: none, so there is no transaction to join")
+	default:
+		return fmt.Errorf("%s cannot receive and send in one transaction: use a protocol on which it can, or transactions: auto", broker)
+	}
+}
+
+// Stage adds sends to the transaction that will commit the epoch, which must be Joinable.
+func (a *Attempt) Stage(sends ...Send) error {
+	var bytes int64
+	for _, send := range sends {
+		bytes += send.Message.Footprint()
+	}
+	c := a.consumer
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer c.changedLedger() // A send that is dropped can send other attempts back.
+	return c.ledger.Stage(a.inLedger, bytes, sends...)
+}

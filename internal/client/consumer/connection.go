@@ -1,0 +1,96 @@
+package consumer
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+// connection is one connection to the broker, with the state of the goroutines that commit on it.
+type connection struct {
+	transport.Receiver
+	transacted bool
+	browsing   bool
+	window     message.Amount
+
+	// Cancelling ctx ends the connection at once. Closing stop ends it after the commits that are due.
+	ctx      context.Context
+	cancel   context.CancelFunc
+	stop     chan struct{}
+	stopOnce sync.Once
+	// finished is closed once the connection has been rolled back and closed.
+	finished chan struct{}
+
+	// These wake the goroutine that commits epochs, and the one that commits dead letters.
+	epochsDue, deadLettersDue chan struct{}
+	// inDoubt counts the epochs whose commit was sent and never answered.
+	inDoubt atomic.Int64
+	// probe gives the answer to a drain's probe that is still running. Only Next touches it.
+	probe <-chan error
+
+	// The consumer's lock guards these.
+	subscribed bool
+	over       bool // The ledger has rolled its epochs back.
+	arrivals   int64
+	setAside   int
+}
+
+func newConnection(receiver transport.Receiver) *connection {
+	conn := &connection{
+		Receiver: receiver, stop: make(chan struct{}), finished: make(chan struct{}),
+		epochsDue: make(chan struct{}, 1), deadLettersDue: make(chan struct{}, 1),
+	}
+	conn.ctx, conn.cancel = context.WithCancel(context.Background())
+	return conn
+}
+
+func (conn *connection) close(held []transport.Held) {
+	defer conn.cancel()
+	transport.CloseWithTimeout(conn.ctx, conn.Receiver, held)
+}
+
+// run commits until the connection ends, and then rolls back the rest.
+func (c *Consumer) run(conn *connection) {
+	defer close(conn.finished)
+	var committers sync.WaitGroup
+	if c.config.DeadLetter != nil {
+		committers.Go(func() { conn.repeat(conn.deadLettersDue, c.commitDeadLetters) })
+	}
+	committers.Go(func() { conn.repeat(conn.epochsDue, c.commitEpochs) })
+	c.watchForStalls(conn)
+	committers.Wait()
+
+	c.mu.Lock()
+	conn.over = true
+	subscribed := conn.subscribed
+	rolledBack := c.ledger.Disconnect()
+	c.changedLedger()
+	c.mu.Unlock()
+
+	inDoubt := int(conn.inDoubt.Load())
+	c.config.Metrics.Epochs(transport.InDoubt, inDoubt)
+	c.config.Metrics.Epochs(transport.RolledBack, len(rolledBack)-inDoubt)
+	if err := conn.Err(); err != nil && subscribed && conn.ctx.Err() == nil {
+		c.config.Log.Warnf("Lost the connection, so the broker will redeliver %d uncommitted epochs: %v", len(rolledBack)-inDoubt, err)
+	}
+	conn.close(heldOf(rolledBack))
+}
+
+// heldOf says which deliveries are to count as delivered as they go back to the broker.
+//
+// A message that the pipeline has had should come again marked as redelivered. One that has the mark
+// already is counted only if the pipeline never answered for it. Otherwise each restart during an outage
+// would bring healthy messages closer to the broker's limit.
+func heldOf(rolledBack []epoch.RolledBack[Delivery]) (held []transport.Held) {
+	for _, r := range rolledBack {
+		for _, item := range r.Items {
+			seen := r.Exposure == epoch.Unanswered || (r.Exposure == epoch.Answered && item.Redeliveries == 0)
+			held = append(held, transport.Held{Tag: item.Delivery.tag, Seen: seen})
+		}
+	}
+	return held
+}

@@ -1,0 +1,171 @@
+package epoch
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+)
+
+// state is where an attempt stands. An attempt begins as running, and transitions lists the rest.
+type state uint8
+
+const (
+	// An attempt in one of these states is in the pipeline.
+	running    state = iota // Its ack will commit it.
+	void                    // Sends that may have carried its data are lost, so its epoch will run again.
+	overflowed              // It staged more than the window can hold, so its epoch will run again in pieces.
+	orphaned                // Its connection is gone, and the broker has its deliveries back.
+
+	// An attempt in one of these states has been acked, and its commit is still to come.
+	acked
+	committing
+
+	// These states are final.
+	committed
+	discarded // It was not nacked, yet it will not commit.
+	nacked
+)
+
+var transitions = [...][]state{
+	running:    {void, overflowed, orphaned, acked, nacked, discarded},
+	void:       {orphaned, nacked, discarded},
+	overflowed: {orphaned, nacked, discarded},
+	orphaned:   {nacked, discarded},
+	acked:      {committing, discarded},
+	committing: {committed, acked, discarded}, // It is acked again when another attempt's send is refused.
+	committed:  nil,
+	discarded:  nil,
+	nacked:     nil,
+}
+
+func (s state) inPipeline() bool { return s < acked }
+func (s state) final() bool      { return s >= committed }
+
+// Reason says why an epoch is handed out.
+type Reason uint8
+
+// The reasons.
+const (
+	First      Reason = iota // The pipeline has not had the epoch before.
+	Retry                    // The epoch has failed.
+	LastChance               // The epoch is one message, and one more failure dead-letters it.
+	Probe                    // The attempt finds out whether an outage is over.
+	Resume                   // The epoch failed in an outage, which is over.
+	Rerun                    // The last attempt was void or overflowed, which is no failure.
+)
+
+// Attempt is one pass of an epoch through the pipeline.
+type Attempt[D, S any] struct {
+	Epoch  *Epoch[D]
+	Reason Reason
+	// Sends commit together with the epoch's deliveries.
+	Sends []S
+
+	state   state
+	settled chan struct{}
+	started time.Time
+	// awaited is when another attempt first had to wait for this one.
+	awaited time.Time
+	// alone is set if no other attempt has been in the pipeline beside this one.
+	alone bool
+
+	// pass is the logical time that the attempt spent in the pipeline, and staging runs from its first
+	// staged send to its last. A send can carry another attempt's data only if the two overlap.
+	pass, staging span
+	// heldBytes is the size of Sends. stagedBytes also counts the sends that have been dropped.
+	heldBytes, stagedBytes int64
+}
+
+// Settled returns a channel that is closed once the attempt has reached a final state.
+func (a *Attempt[D, S]) Settled() <-chan struct{} { return a.settled }
+
+// become panics on a move that transitions does not list, since the ledger could then no longer be
+// trusted to settle anything. The broker redelivers whatever a crash leaves unsettled.
+func (a *Attempt[D, S]) become(next state) {
+	if !slices.Contains(transitions[a.state], next) {
+		panic(fmt.Sprintf("an attempt at epoch %d cannot go from state %d to state %d", a.Epoch.Number, a.state, next))
+	}
+	a.state = next
+	if next.final() {
+		close(a.settled)
+	}
+}
+
+func (l *Ledger[D, S]) start(e *Epoch[D], reason Reason, now time.Time) *Attempt[D, S] {
+	if e.attempts == 0 {
+		l.window.unseen -= int64(len(e.Items))
+	}
+	e.attempts++
+	a := &Attempt[D, S]{Epoch: e, Reason: reason, settled: make(chan struct{}), started: now, alone: len(l.running) == 0}
+	a.pass = span{from: l.tick(), to: forever}
+	if len(l.running) == 1 {
+		l.running[0].alone = false
+	}
+	l.running = append(l.running, a)
+	return a
+}
+
+// Ack records that the pipeline has delivered an attempt. Acks come in any order and outlive
+// connections, so an ack vouches for this attempt alone, and only once (rules 2 and 4).
+func (l *Ledger[D, S]) Ack(a *Attempt[D, S], now time.Time) Fate {
+	if !a.state.inPipeline() {
+		return Ignored
+	}
+	l.leavePipeline(a)
+	if a.state != running {
+		return l.abandon(a, discarded, now)
+	}
+	a.become(acked)
+	l.acked = append(l.acked, a)
+	l.pacer.observe(len(a.Epoch.Items), now.Sub(a.started), a.stagedBytes)
+	return Accepted
+}
+
+// Nack records that the pipeline failed an attempt. Its deliveries stay unsettled and are retried
+// from memory, so that failures use up no broker's redelivery limit (rule 8).
+func (l *Ledger[D, S]) Nack(a *Attempt[D, S], cause failure.Error, now time.Time) Fate {
+	if !a.state.inPipeline() {
+		return Ignored
+	}
+	l.leavePipeline(a)
+	if a.state != running {
+		return l.abandon(a, nacked, now)
+	}
+	a.become(nacked)
+	return l.fail(a, cause, now)
+}
+
+// Recall takes back an attempt that was handed out and never reached the pipeline.
+func (l *Ledger[D, S]) Recall(a *Attempt[D, S]) {
+	if a.state != running && a.state != void {
+		return
+	}
+	l.leavePipeline(a)
+	a.become(discarded)
+	if a.Epoch.attempts--; a.Epoch.attempts == 0 {
+		l.window.unseen += int64(len(a.Epoch.Items))
+	}
+	l.ready = slices.Insert(l.ready, 0, a.Epoch)
+}
+
+func (l *Ledger[D, S]) leavePipeline(a *Attempt[D, S]) {
+	l.running = remove(l.running, a)
+	a.pass.to = l.tick()
+}
+
+// abandon ends an attempt whose answer does not count, and arranges what must happen in its place.
+func (l *Ledger[D, S]) abandon(a *Attempt[D, S], final state, now time.Time) Fate {
+	was := a.state
+	a.become(final)
+	switch was {
+	case overflowed:
+		return l.splitToFit(a, now)
+	case void:
+		l.rerun(a.Epoch)
+	default:
+		l.release(a.Epoch, now) // The orphan can no longer be overtaken.
+	}
+	return Ignored
+}

@@ -1,0 +1,153 @@
+package epoch
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
+
+var (
+	errRejected = errors.New("rejected")
+	kinds       = map[string]failure.Kind{"outage": failure.Outage, "permanent": failure.Permanent}
+	fates       = [...]string{Ignored: "ignored", Retried: "retried", Parked: "parked", Split: "apart", Overflowed: "overflowed", DeadLettered: "dead"}
+
+	roomy = message.Amount{Messages: 100, Bytes: 1000}
+	ones  = Config{Policy: Policy{Count: 1}}
+	pairs = Config{Policy: Policy{Count: 2}}
+)
+
+// player runs scripts against a ledger whose deliveries and sends are words. A line is an event,
+// and after "->" what it must give. An attempt is named by its first delivery.
+//
+// The size of a delivery or a send is the length of its name. A delivery named k:x has the ordering
+// key k, and one named x*3 has been delivered three times before.
+type player struct {
+	*Ledger[string, string]
+	now      time.Time
+	attempts map[string]*Attempt[string, string]
+}
+
+func play(t *testing.T, config Config, limit message.Amount, script string) {
+	t.Helper()
+	config.Backoff = func(n int) time.Duration { return time.Duration(n) * 100 * time.Millisecond }
+	p := player{Ledger: New[string, string](config), now: time.Unix(1e9, 0), attempts: map[string]*Attempt[string, string]{}}
+	p.Connect(limit)
+	for i, line := range strings.Split(script, "\n") {
+		event, want, _ := strings.Cut(line, "->")
+		if words := strings.Fields(event); len(words) > 0 && words[0] != "#" {
+			require.Equal(t, strings.TrimSpace(want), p.step(words[0], words[1:]), "line %d: %s", i, line)
+		}
+	}
+}
+
+func itemNamed(name string) Item[string] {
+	item := Item[string]{Delivery: name, Size: int64(len(name)), BodySize: int64(len(name))}
+	if key, _, keyed := strings.Cut(name, ":"); keyed {
+		item.Key = key
+	}
+	_, count, _ := strings.Cut(name, "*")
+	item.Redeliveries, _ = strconv.Atoi(count)
+	return item
+}
+
+func names(items []Item[string]) (words []string) {
+	for _, item := range items {
+		words = append(words, item.Delivery)
+	}
+	return words
+}
+
+// failureOf reads the optional kind that follows an attempt's name.
+func failureOf(args []string) failure.Error {
+	return failure.Error{Err: errRejected, Kind: kinds[args[len(args)-1]]}
+}
+
+func (p *player) step(verb string, args []string) string {
+	var result []string
+	switch verb {
+	case "deliver":
+		for _, name := range args {
+			p.Deliver(itemNamed(name), p.now)
+		}
+	case "aside":
+		p.SetAside(strings.Join(args, ""), p.now)
+	case "inspect": // The arguments are the key, and then "seals" if the epoch ends with the delivery.
+		item, _, _ := p.Uninspected()
+		p.Inspected(args[0], len(args) > 1, p.now)
+		return item.Delivery
+	case "exhausted":
+		p.Exhausted()
+	case "wait":
+		d, _ := time.ParseDuration(args[0])
+		p.now = p.now.Add(d)
+	case "next":
+		a, wake := p.Next(p.now)
+		if a != nil {
+			p.attempts[a.Epoch.Items[0].Delivery], result = a, names(a.Epoch.Items)
+		} else if !wake.IsZero() {
+			return "in " + wake.Sub(p.now).String()
+		}
+	case "keep": // This remembers an attempt under another name.
+		p.attempts[args[1]] = p.attempts[args[0]]
+	case "recall":
+		p.Recall(p.attempts[args[0]])
+	case "stage":
+		if err := p.Stage(p.attempts[args[0]], int64(len(strings.Join(args[1:], ""))), args[1:]...); err != nil {
+			return "refused"
+		}
+	case "ack":
+		if fate := p.Ack(p.attempts[args[0]], p.now); fate == Overflowed {
+			return fates[fate]
+		}
+	case "nack":
+		return fates[p.Nack(p.attempts[args[0]], failureOf(args), p.now)]
+	case "commit":
+		for _, a := range p.BeginCommit() {
+			result = append(append(result, names(a.Epoch.Items)...), a.Sends...)
+		}
+	case "committed":
+		p.Committed(p.now)
+	case "pass": // This acks attempts and commits them.
+		for _, name := range args {
+			p.Ack(p.attempts[name], p.now)
+		}
+		p.BeginCommit()
+		p.Committed(p.now)
+	case "refused":
+		a := p.attempts[args[0]]
+		return fates[p.Refused(map[*Attempt[string, string]]failure.Error{a: failureOf(args)}, p.now)[a]]
+	case "move":
+		letters, _ := p.BeginMove(10, p.now)
+		for _, d := range letters {
+			result = append(result, d.Epoch.Items[0].Delivery, string(d.Rule))
+		}
+	case "moved":
+		p.Moved(p.now)
+	case "unmoved":
+		p.MoveRefused(map[*DeadLetter[string]]bool{p.moving[0]: true}, p.now)
+	case "reconnect": // This gives the deliveries that the pipeline never had.
+		for _, r := range p.Disconnect() {
+			if r.Exposure == Unseen {
+				result = append(result, names(r.Items)...)
+			}
+		}
+		p.Connect(p.window.limit)
+	case "room":
+		return fmt.Sprint(p.room().Messages)
+	case "bytes":
+		return fmt.Sprint(p.Held().Bytes)
+	case "outage":
+		return fmt.Sprint(p.InOutage())
+	default:
+		panic("no such event: " + verb)
+	}
+	return strings.Join(result, " ")
+}

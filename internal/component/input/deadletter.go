@@ -1,0 +1,53 @@
+package input
+
+import (
+	"fmt"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
+
+// The properties that a message gains when it is dead-lettered.
+const (
+	deadLetterPrefix     = "dead_letter_"
+	deadLetterReason     = deadLetterPrefix + "reason"
+	deadLetterRule       = deadLetterPrefix + "rule"
+	deadLetterAttempts   = deadLetterPrefix + "attempts"
+	deadLetterOrigin     = deadLetterPrefix + "origin"
+	deadLetterExpiration = deadLetterPrefix + "expiration"
+
+	maxReasonLength = 1000
+)
+
+// deadLetter copies a message for the dead-letter queue, less whatever could make the broker drop it
+// there: its expiry, which becomes a property, and its duplicate id.
+func deadLetter(original *message.Message, origin, to message.Destination, rule epoch.Rule, attempts int, cause error) *message.Message {
+	m := *original
+	m.To, m.Expiration, m.DeliveryTime, m.UserID = to, 0, 0, nil
+	m.Annotations = convert.WithoutNames(m.Annotations, convert.BrokerAnnotations)
+	for _, names := range [][]string{convert.BrokerProperties, convert.ScheduleProperties, {convert.DuplicateIDProperty, deadLetterPrefix}} {
+		m.Properties = convert.WithoutNames(m.Properties, names)
+	}
+	reason := reasonFor(rule, cause, original)
+	m.Properties = append(m.Properties,
+		message.Entry{Key: deadLetterReason, Value: convert.Printable(reason[:min(len(reason), maxReasonLength)])},
+		message.Entry{Key: deadLetterRule, Value: string(rule)},
+		message.Entry{Key: deadLetterAttempts, Value: int32(attempts)},
+		message.Entry{Key: deadLetterOrigin, Value: origin.String()})
+	if original.Expiration != 0 {
+		m.Properties = append(m.Properties, message.Entry{Key: deadLetterExpiration, Value: original.Expiration})
+	}
+	return &m
+}
+
+// reasonFor leaves the error as it is under max_attempts, since configs match on that text.
+func reasonFor(rule epoch.Rule, cause error, m *message.Message) string {
+	switch rule {
+	case epoch.MaxDeliveries:
+		return fmt.Sprintf("%s: the broker delivered it %d times, so it was not run again", rule, m.Redeliveries+1)
+	case epoch.PermanentErrors:
+		return fmt.Sprintf("%s: %v", rule, cause)
+	}
+	return cause.Error()
+}
