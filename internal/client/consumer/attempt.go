@@ -8,6 +8,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
@@ -19,8 +20,10 @@ type Attempt struct {
 	inLedger *ledgerAttempt
 }
 
-// Send is a message that commits together with an epoch.
+// Send is a message, or a write to the sink, that commits together with an epoch.
 type Send struct {
+	write sink.Write // If it is set, the rest is not.
+
 	Message *message.Message
 	// Dropped, if set, lets the epoch commit without a message whose temporary destination has gone,
 	// and is told when it has.
@@ -72,9 +75,7 @@ func (a *Attempt) Wait(ctx context.Context) error {
 func (a *Attempt) Joinable() error {
 	switch broker := a.conn.Broker(); {
 	case a.conn.transacted:
-		a.consumer.mu.Lock()
-		defer a.consumer.mu.Unlock()
-		return a.inLedger.TakesSends()
+		return a.takesSends()
 	case a.conn.browsing:
 		return errors.New("the jms_input has mode: browse, so there is no transaction to join")
 	case broker.AtomicAck:
@@ -84,12 +85,53 @@ func (a *Attempt) Joinable() error {
 	}
 }
 
+func (a *Attempt) takesSends() error {
+	a.consumer.mu.Lock()
+	defer a.consumer.mu.Unlock()
+	return a.inLedger.TakesSends()
+}
+
 // Stage adds sends to the transaction that will commit the epoch, which must be Joinable.
 func (a *Attempt) Stage(sends ...Send) error {
 	var bytes int64
 	for _, send := range sends {
 		bytes += send.Message.Footprint()
 	}
+	return a.stage(bytes, sends)
+}
+
+var errSecondSink = errors.New("another output already joins this jms_input with a database or Kafka, and two cannot commit as one: " +
+	"set transactions to auto on one of them")
+
+// Join makes s the sink of the attempt's consumer, or says why the attempt can take no writes for it.
+// It needs no broker transaction.
+func (a *Attempt) Join(s sink.Sink) error {
+	c := a.consumer
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.sink == nil || c.sink == s:
+	case c.sink.Closed():
+		// The output has been replaced. What was staged for the old one goes with the connection.
+		c.conn.cancel()
+	default:
+		return errSecondSink
+	}
+	c.sink = s
+	return a.inLedger.TakesSends()
+}
+
+// StageWrites adds writes to the sink's transaction for the epoch. Join must have accepted their sink.
+func (a *Attempt) StageWrites(writes ...sink.Write) error {
+	var bytes int64
+	sends := make([]Send, len(writes))
+	for i, write := range writes {
+		sends[i].write, bytes = write, bytes+write.Footprint()
+	}
+	return a.stage(bytes, sends)
+}
+
+func (a *Attempt) stage(bytes int64, sends []Send) error {
 	c := a.consumer
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -6,6 +6,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -39,10 +40,18 @@ func (conn *connection) repeat(due <-chan struct{}, commitOnce committer) {
 // commitEpochs settles the attempts that have been acked, together with their staged sends.
 func (c *Consumer) commitEpochs(conn *connection) (bool, time.Time) {
 	c.mu.Lock()
-	attempts := c.ledger.BeginCommit()
+	attempts, joined := c.ledger.BeginCommit(), c.sink
 	c.mu.Unlock()
-	if len(attempts) == 0 {
+	// Join cancels the connection as it replaces a sink, whose writes the new one must never see.
+	if len(attempts) == 0 || conn.ctx.Err() != nil {
 		return false, time.Time{}
+	}
+	var claimed []sink.ID
+	if joined != nil {
+		var written bool
+		if claimed, written = c.commitToSink(conn, joined, attempts); !written {
+			return true, time.Time{}
+		}
 	}
 	var acks []transport.Tag
 	var sends []Send
@@ -52,10 +61,15 @@ func (c *Consumer) commitEpochs(conn *connection) (bool, time.Time) {
 			acks = append(acks, item.Delivery.tag)
 		}
 		for _, send := range a.Sends {
-			sends, owners = append(sends, send), append(owners, a)
+			if send.write == nil {
+				sends, owners = append(sends, send), append(owners, a)
+			}
 		}
 	}
 	result := c.commit(conn, len(attempts), sends, acks)
+	if result.Outcome == transport.Committed && joined != nil && !conn.browsing {
+		joined.Release(claimed)
+	}
 
 	failures := map[*ledgerAttempt]failure.Error{}
 	for i, refusal := range result.Refusals {
@@ -69,16 +83,21 @@ func (c *Consumer) commitEpochs(conn *connection) (bool, time.Time) {
 	case transport.Committed:
 		c.ledger.Committed(time.Now())
 	case transport.Refused:
-		for a, fate := range c.ledger.Refused(failures, time.Now()) {
-			// An outage has its own two lines, so its probes add none.
-			if a.Reason != epoch.Probe {
-				c.reportRefusal(a.Epoch, failures[a])
-			}
-			c.reportFate(a, fate)
-		}
+		c.refused(failures)
 	}
 	c.changedLedger()
 	return true, time.Time{}
+}
+
+// refused ends a commit by failing some of its attempts. The caller holds the lock.
+func (c *Consumer) refused(failures map[*ledgerAttempt]failure.Error) {
+	for a, fate := range c.ledger.Refused(failures, time.Now()) {
+		// An outage has its own two lines, so its probes add none.
+		if a.Reason != epoch.Probe {
+			c.reportRefusal(a.Epoch, failures[a])
+		}
+		c.reportFate(a, fate)
+	}
 }
 
 // commitDeadLetters moves the messages that the ledger has given up on.

@@ -32,7 +32,12 @@ type Config struct {
 	Check func(d Delivery, firstOfEpoch bool) bool
 	// OrderingKey, if set, gives a delivery's key under epoch.ByKey in place of its JMSXGroupID.
 	OrderingKey func(Delivery) string
-	Failures    failure.Classifier
+	// Origin names the queue or the subscription in the ids that a sink claims.
+	Origin string
+	// Identity, if set, gives the business key that a sink claims in place of a message's own id.
+	// An empty key fails the message. It runs the user's code, and is called with no lock held.
+	Identity func(Delivery) string
+	Failures failure.Classifier
 	// DeadLetter makes the message to send in place of one that is moved. Its cause is nil if it never ran.
 	DeadLetter func(m *message.Message, rule epoch.Rule, attempts int, cause error) *message.Message
 
@@ -45,6 +50,7 @@ type Delivery struct {
 	Message *message.Message
 	Key     ulid.ULID // Keys sort in order of arrival.
 	tag     transport.Tag
+	arrived time.Time
 }
 
 // Metrics counts what a consumer does. Its methods must not block.
@@ -54,6 +60,7 @@ type Metrics interface {
 	Commit(messages int, latency time.Duration)
 	Retry()
 	Rerun()
+	AlreadyWritten(n int)
 	Outage(ongoing bool)
 	Redeliveries(n int)
 	DeadLetter()

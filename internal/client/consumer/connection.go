@@ -22,6 +22,9 @@ type connection struct {
 	cancel   context.CancelFunc
 	stop     chan struct{}
 	stopOnce sync.Once
+	// sinkCtx also ends when the broker is lost, so that a sink which hangs cannot put off the reconnect.
+	sinkCtx     context.Context
+	abandonSink context.CancelFunc
 	// finished is closed once the connection has been rolled back and closed.
 	finished chan struct{}
 
@@ -45,6 +48,7 @@ func newConnection(receiver transport.Receiver) *connection {
 		epochsDue: make(chan struct{}, 1), deadLettersDue: make(chan struct{}, 1),
 	}
 	conn.ctx, conn.cancel = context.WithCancel(context.Background())
+	conn.sinkCtx, conn.abandonSink = context.WithCancel(conn.ctx)
 	return conn
 }
 
@@ -62,6 +66,9 @@ func (c *Consumer) run(conn *connection) {
 	}
 	committers.Go(func() { conn.repeat(conn.epochsDue, c.commitEpochs) })
 	c.watchForStalls(conn)
+	if conn.Err() != nil {
+		conn.abandonSink()
+	}
 	committers.Wait()
 
 	c.mu.Lock()

@@ -11,6 +11,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -39,11 +40,13 @@ type Consumer struct {
 	mu      sync.Mutex
 	ledger  *epoch.Ledger[Delivery, Send]
 	conn    *connection // It is nil before the first connection.
+	sink    sink.Sink   // It is nil until one joins.
 	keys    *ulid.MonotonicEntropy
 	keyTime uint64
 
-	outageBegan                   time.Time // It is zero unless an outage has been reported.
-	rerunWarning, overflowWarning throttle
+	outageBegan                                time.Time // It is zero unless an outage has been reported.
+	sinkFailure                                error     // This is why the sink cannot commit, while that is an outage.
+	rerunWarning, overflowWarning, sinkWarning throttle
 }
 
 // New returns a consumer with no connection.

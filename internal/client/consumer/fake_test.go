@@ -138,6 +138,7 @@ func (c counters) Epochs(outcome transport.Outcome, n int) {
 }
 func (counters) Window(message.Amount)     {}
 func (counters) Commit(int, time.Duration) {}
+func (counters) AlreadyWritten(int)        {}
 func (counters) Rerun()                    {}
 func (counters) Outage(bool)               {}
 func (counters) Retry()                    {}

@@ -47,28 +47,49 @@ func (c *Consumer) reportFate(a *ledgerAttempt, fate epoch.Fate) {
 func (c *Consumer) reportRerun(a *ledgerAttempt) {
 	c.config.Metrics.Rerun()
 	logf := c.config.Log.Debugf
+	cause := "joined sends that may have held its data were discarded"
+	if c.sink != nil {
+		cause = "its joined writes were discarded, as they are when part of an epoch has been written before"
+	}
 	if c.rerunWarning.due() {
 		logf = c.config.Log.Warnf
 	}
-	logf("Running %s again although it did not fail, since joined sends that may have held its data were discarded; "+
-		"jms_reruns counts each such run", describe(a.Epoch))
+	logf("Running %s again although it did not fail, since %s; jms_reruns counts each such run", describe(a.Epoch), cause)
 }
 
 // reportOutage logs the beginning and the end of an outage. The caller holds the lock.
 func (c *Consumer) reportOutage() {
-	ongoing := c.ledger.InOutage()
+	ongoing := c.inOutage()
 	if ongoing == !c.outageBegan.IsZero() {
 		return
 	}
 	c.config.Metrics.Outage(ongoing)
-	if ongoing {
-		c.outageBegan = time.Now()
+	switch {
+	case !ongoing:
+		c.config.Log.Infof("Outage ended after %v", time.Since(c.outageBegan).Round(time.Millisecond))
+		c.outageBegan = time.Time{}
+		return
+	case c.sinkFailure != nil:
+		c.sinkWarning.last = time.Now()
+		c.config.Log.Errorf("Outage began: the joined output cannot commit, and messages wait without using up their attempts: %v", c.sinkFailure)
+	default:
 		c.config.Log.Warnf("Outage began: the pipeline fails with outage errors, and nothing succeeds. " +
 			"Messages wait without using up their attempts, while one retry at a time probes")
-		return
 	}
-	c.config.Log.Infof("Outage ended after %v", time.Since(c.outageBegan).Round(time.Millisecond))
-	c.outageBegan = time.Time{}
+	c.outageBegan = time.Now()
+}
+
+func (c *Consumer) inOutage() bool { return c.ledger.InOutage() || c.sinkFailure != nil }
+
+// reportSink records why the sink keeps failing, or with nil that it has answered.
+func (c *Consumer) reportSink(cause error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.sinkFailure = cause
+	c.reportOutage()
+	if cause != nil && c.sinkWarning.due() { // The cause may have changed since the outage began.
+		c.config.Log.Errorf("The joined output still cannot commit: %v", cause)
+	}
 }
 
 func (c *Consumer) reportRefusal(e *epoch.Epoch[Delivery], refusal error) {
@@ -105,7 +126,7 @@ func (c *Consumer) reportStall() time.Duration {
 	c.mu.Lock()
 	held, stuck, waited := c.ledger.Held().Messages, c.ledger.Stuck(), c.ledger.Waited(time.Now())
 	// An outage has been reported already, and is its own explanation.
-	blocking := (c.ledger.Full() || c.config.Drain) && !c.ledger.InOutage()
+	blocking := (c.ledger.Full() || c.config.Drain) && !c.inOutage()
 	failing, setAside := c.ledger.Failing(), c.conn.setAside
 	c.mu.Unlock()
 	if !blocking || waited < stallAfter {

@@ -53,7 +53,7 @@ const (
 	LastChance               // The epoch is one message, and one more failure dead-letters it.
 	Probe                    // The attempt finds out whether an outage is over.
 	Resume                   // The epoch failed in an outage, which is over.
-	Rerun                    // The last attempt was void or overflowed, which is no failure.
+	Rerun                    // The last attempt was discarded without having failed.
 )
 
 // Attempt is one pass of an epoch through the pipeline.
@@ -115,6 +115,12 @@ func (l *Ledger[D, S]) Ack(a *Attempt[D, S], now time.Time) Fate {
 	}
 	l.leavePipeline(a)
 	if a.state != running {
+		return l.abandon(a, discarded, now)
+	}
+	if l.mutesOthers(a) {
+		a.become(void)
+		l.discardSends(a)
+		l.bePatient()
 		return l.abandon(a, discarded, now)
 	}
 	a.become(acked)

@@ -10,12 +10,17 @@ import (
 
 // BeginCommit returns the attempts that the next commit is to settle, in order of arrival.
 // It returns none while a commit is in flight, so that acks in the meantime share the next
-// (rule 2). The caller ends the commit with Committed, Refused or Disconnect.
+// (rule 2). The caller ends the commit with Committed, Refused, Conflicted, Isolate or Disconnect.
 func (l *Ledger[D, S]) BeginCommit() []*Attempt[D, S] {
 	if len(l.committing) > 0 || len(l.acked) == 0 {
 		return nil
 	}
-	l.committing, l.acked = l.committable()
+	if i := l.solo(); i >= 0 {
+		l.committing = []*Attempt[D, S]{l.acked[i]}
+		l.acked = slices.Delete(l.acked, i, i+1)
+	} else {
+		l.committing, l.acked = l.committable()
+	}
 	slices.SortStableFunc(l.committing, func(a, b *Attempt[D, S]) int { return cmp.Compare(a.Epoch.Number, b.Epoch.Number) })
 	for _, a := range l.committing {
 		a.become(committing)
@@ -37,7 +42,10 @@ func (l *Ledger[D, S]) Committed(now time.Time) {
 			l.hunting = false
 		}
 	}
-	l.committing, l.patience = nil, firstPatience
+	l.committing = nil
+	if len(l.reruns) == 0 && !slices.ContainsFunc(l.running, func(a *Attempt[D, S]) bool { return a.Reason == Rerun }) {
+		l.patience = firstPatience
+	}
 }
 
 // settle makes room in the window for an epoch that has left the broker, and lets its followers go.
@@ -50,21 +58,26 @@ func (l *Ledger[D, S]) settle(e *Epoch[D], now time.Time) {
 // Refused records that the commit settled nothing, because the broker would not take a send of the
 // attempts in failures. Those fail as if they had been nacked, and the others wait for the next commit.
 func (l *Ledger[D, S]) Refused(failures map[*Attempt[D, S]]failure.Error, now time.Time) map[*Attempt[D, S]]Fate {
-	var blamed []*Attempt[D, S]
+	blamed := l.withdraw(func(a *Attempt[D, S]) bool { return failures[a].Err != nil })
+	fates := make(map[*Attempt[D, S]]Fate, len(blamed))
+	for _, a := range blamed {
+		fates[a] = l.fail(a, failures[a], now)
+	}
+	return fates
+}
+
+// withdraw ends a commit that settled nothing. It discards the attempts that are at fault, and returns
+// them. The others wait for the next commit.
+func (l *Ledger[D, S]) withdraw(atFault func(*Attempt[D, S]) bool) (faulty []*Attempt[D, S]) {
 	for _, a := range l.committing {
-		if _, failed := failures[a]; failed {
+		if atFault(a) {
 			a.become(discarded)
-			blamed = append(blamed, a)
+			faulty = append(faulty, a)
 		} else {
 			a.become(acked)
 			l.acked = append(l.acked, a)
 		}
 	}
 	l.committing, l.window.exhausted = nil, l.window.exhausted || l.window.wasExhausted
-
-	fates := make(map[*Attempt[D, S]]Fate, len(blamed))
-	for _, a := range blamed {
-		fates[a] = l.fail(a, failures[a], now)
-	}
-	return fates
+	return faulty
 }

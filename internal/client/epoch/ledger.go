@@ -65,7 +65,8 @@ type Epoch[D any] struct {
 	Number int64
 	Items  []Item[D]
 
-	attempts int // The pipeline has had these deliveries so often, in this epoch or in its parent.
+	attempts int  // The pipeline has had these deliveries so often, in this epoch or in its parent.
+	muted    bool // The sink has written them: see Muted.
 	history
 }
 

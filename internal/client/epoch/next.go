@@ -88,6 +88,9 @@ func (l *Ledger[D, S]) awaitBarrier(now time.Time) time.Time {
 	return l.await(now, func(a *Attempt[D, S]) bool { return l.runsAlone(a.Reason) || (l.merging() && a.state != running) })
 }
 
+// bePatient doubles the bound on waits, after one has proved too short.
+func (l *Ledger[D, S]) bePatient() { l.patience = min(2*l.patience, maxPatience) }
+
 // await says when our patience ends with the oldest attempt of some kind that is in the pipeline. It
 // counts from the first time that we wait for that attempt, however long it has been running by then.
 func (l *Ledger[D, S]) await(now time.Time, kind func(*Attempt[D, S]) bool) time.Time {

@@ -145,7 +145,7 @@ func (l *Ledger[D, S]) takeParked(single bool) *Epoch[D] {
 		rest := *e
 		rest.Items = slices.Clone(e.Items[1:])
 		l.outage.parked = append(l.outage.parked, &rest)
-		e = &Epoch[D]{Number: e.Number, Items: slices.Clone(e.Items[:1]), attempts: e.attempts, history: history{stage: piece}}
+		e = &Epoch[D]{Number: e.Number, Items: slices.Clone(e.Items[:1]), attempts: e.attempts, muted: e.muted, history: history{stage: piece}}
 	}
 	l.window.failing -= int64(len(e.Items))
 	return e

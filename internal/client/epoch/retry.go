@@ -31,6 +31,7 @@ type history struct {
 	last     failure.Error // This is the latest failure that counted, or none if a later one did not.
 	due      time.Time     // The next retry may go at this time.
 	queued   int64         // This logical time keeps retries that are due together in order.
+	solo     bool          // The epoch commits by itself: see Isolate.
 	suspicion
 }
 
@@ -121,7 +122,7 @@ func (l *Ledger[D, S]) split(e *Epoch[D], size int, due time.Time) {
 func (l *Ledger[D, S]) piecesOf(e *Epoch[D], size int) (pieces []*Epoch[D]) {
 	for items := range slices.Chunk(e.Items, size) {
 		// Without a copy, the last piece to commit would keep every body in memory.
-		p := &Epoch[D]{Number: e.Number, Items: slices.Clone(items), attempts: e.attempts, history: history{stage: piece}}
+		p := &Epoch[D]{Number: e.Number, Items: slices.Clone(items), attempts: e.attempts, muted: e.muted, history: history{stage: piece}}
 		// A single message must be suspected on its own record, since it can be dead-lettered.
 		if len(items) > 1 && e.suspected() {
 			p.suspicion = e.suspicion

@@ -50,7 +50,7 @@ func (l *Ledger[D, S]) Stage(a *Attempt[D, S], bytes int64, sends ...S) error {
 	if a.state != running {
 		// We had stopped waiting for this attempt too soon if its sends void another, so wait longer.
 		if l.voidOverlapping(moment) {
-			l.patience = min(2*l.patience, maxPatience)
+			l.bePatient()
 		}
 		return nil
 	}

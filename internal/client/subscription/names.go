@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
 // Brokers store every name that is derived here. Changing one strands a subscription's backlog.
@@ -48,4 +50,13 @@ func (r *Request) identity(selector string) string {
 	readable := r.name()
 	readable = strings.ToValidUTF8(readable[:min(len(readable), longestReadable)], "")
 	return fmt.Sprintf("benthos-jms-%s-%x", readable, sum[:8])
+}
+
+// Origin names what the request reads, in the same way for every broker and protocol. Sinks store ids
+// that are made from it, so it must never change.
+func (r *Request) Origin() string {
+	if r.Destination.Kind != message.Topic {
+		return "queue\x00" + r.Destination.Name
+	}
+	return "topic\x00" + r.Destination.Name + "\x00" + r.Name + "\x00" + r.Instance
 }

@@ -31,7 +31,8 @@ type settings struct {
 	format   convert.Format
 	batching *batching
 	ordering ordering
-	consumer consumer.Config // New adds the parts that report to Benthos
+	identity *service.InterpolatedString // It is nil where a message's own id is claimed.
+	consumer consumer.Config             // New adds the parts that report to Benthos
 }
 
 // readSettings holds every rule of the input's config. It starts nothing, since lint and the jms
@@ -42,7 +43,9 @@ func readSettings(r *fields.Reader, label string) settings {
 	s.conn.ClientIDFor = clientIDFor(s.request)
 	s.batching = readBatching(r, s.request.Consumers)
 	s.ordering = readOrdering(r, s.request.Consumers)
+	s.identity = readIdentity(r)
 	s.consumer = consumer.Config{
+		Origin: s.request.Origin(),
 		Dialer: dial.New(s.conn.Config),
 		Source: transport.Source{
 			Destination:     s.request.Destination,
@@ -99,6 +102,7 @@ func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput
 	config := s.consumer
 	config.Adapt, config.Check = in.source.adapt, in.batching.check(in.format)
 	config.OrderingKey = s.ordering.keyFunc(in.format, res.Logger())
+	config.Identity = identityFunc(s.identity, in.format)
 	config.Ledger.Mixing = mixings[shape.MixingOf(res)]
 	config.Log, config.Metrics = res.Logger(), in.metrics
 	in.progress = trackProgress(&config, r.Text(fieldMode))
@@ -162,13 +166,4 @@ func (in *input) Close(ctx context.Context) error {
 	in.consumer.Close(ctx)
 	in.progress.end("Stopped")
 	return in.batching.close(ctx)
-}
-
-// attemptKey finds the consumer.Attempt in the context of a received message.
-type attemptKey struct{}
-
-// AttemptOf returns the attempt that msg belongs to, or nil if it did not come straight from a jms_input.
-func AttemptOf(msg *service.Message) *consumer.Attempt {
-	attempt, _ := msg.Context().Value(attemptKey{}).(*consumer.Attempt)
-	return attempt
 }

@@ -15,7 +15,7 @@ type inputMetrics struct {
 	windowMessages, windowBytes, epochSize, outage *service.MetricGauge
 	commitLatency                                  *service.MetricTimer
 
-	epochs, committed, retries, reruns, redeliveries, deadLetters, setAside, reconnects *service.MetricCounter
+	epochs, committed, retries, reruns, alreadyWritten, redeliveries, deadLetters, setAside, reconnects *service.MetricCounter
 }
 
 func newInputMetrics(m *service.Metrics) *inputMetrics {
@@ -35,6 +35,7 @@ func newInputMetrics(m *service.Metrics) *inputMetrics {
 		committed:      metrics.NewCounter(m, "jms_committed_messages"),
 		retries:        metrics.NewCounter(m, "jms_retries"),
 		reruns:         metrics.NewCounter(m, "jms_reruns"),
+		alreadyWritten: metrics.NewCounter(m, "jms_already_written"),
 		redeliveries:   metrics.NewCounter(m, "jms_redeliveries"),
 		deadLetters:    metrics.NewCounter(m, "jms_dead_letters"),
 		setAside:       metrics.NewCounter(m, "jms_set_aside"),
@@ -63,6 +64,8 @@ func (m *inputMetrics) Outage(ongoing bool) {
 		m.outage.Set(0)
 	}
 }
+
+func (m *inputMetrics) AlreadyWritten(n int) { m.alreadyWritten.Incr(int64(n)) }
 
 func (m *inputMetrics) Rerun()             { m.reruns.Incr(1) }
 func (m *inputMetrics) Retry()             { m.retries.Incr(1) }

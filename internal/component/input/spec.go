@@ -73,6 +73,7 @@ JMS headers become `+"`jms_*`"+` metadata, and each property becomes typed metad
 			subscriptionField(),
 		).
 		Fields(orderingFields()...).
+		Field(identityField()).
 		Example("Queue to file", "Commits a hundred messages at a time, each hundred once it is in the file.", `
 input:
   jms_input:

@@ -1,0 +1,84 @@
+// Package sink is the contract between a consumer and a store that joins its epochs: a database, or
+// Kafka. A sink cannot share the broker's transaction, so it commits first, and in the same transaction
+// claims the id of every delivery. If the broker's commit is then lost, the deliveries come again, to
+// this replica or to another, and their claims keep them from being written twice.
+//
+// The ids are those of the deliveries, and never of the rows or records that were made from them.
+// The parts of a split message share one id, so dropping repeats among the output would lose all but one.
+package sink
+
+import (
+	"context"
+	"time"
+)
+
+// Sink is a store that commits before the broker. Several consumers may use one at the same time.
+//
+// Its errors are logged, so they must never quote a value, a key or a password.
+type Sink interface {
+	// Scope names what the sink writes to, and never changes. It is part of every ID, so that two
+	// pipelines which keep their claims in one place do not mute each other.
+	Scope() string
+
+	// Commit claims every id and performs every write, all or nothing. Of two calls that share an id,
+	// in any processes, at most one may ever take effect. The claims are judged before the writes, so
+	// that a repeat is a Conflict and never Refused.
+	Commit(ctx context.Context, work Work) Result
+
+	// Claimed says which of the ids have a committed claim. It may miss a claim that is still open.
+	Claimed(ctx context.Context, ids []ID) (map[ID]bool, error)
+
+	// Release says that the broker has confirmed the acks of these deliveries, whoever claimed them.
+	// From then on, only a replica that has yet to notice the loss of its connection can still hold
+	// one of them. Release must not block.
+	Release(ids []ID)
+
+	// Closed reports whether the sink's output has been closed, so that it will never commit again.
+	Closed() bool
+}
+
+// Write is one row or record, of a type that only its own sink knows.
+type Write interface {
+	// Footprint estimates the bytes of memory that the write holds, which count against the window.
+	Footprint() int64
+}
+
+// Work is what one commit does. The sink must not change it, since it may be tried again.
+type Work struct {
+	// IDs are sorted, and none is repeated. Claiming them in this order avoids deadlocks.
+	IDs []ID
+	// Writes are in the order of their epochs. There may be none, if the pipeline filtered everything.
+	Writes []Write
+
+	// Received is when the oldest of the deliveries arrived. A sink that forgets released claims
+	// needs it: if it may have forgotten one that was released since, it calls Confirm before it commits.
+	Received time.Time
+	// Confirm makes a round trip to the broker. If that succeeds, the connection on which the deliveries
+	// came is still alive, so no other replica has had them since they arrived.
+	Confirm func(context.Context) error
+}
+
+// Outcome is how a commit ended.
+type Outcome string
+
+// The outcomes.
+const (
+	// Committed says that the store has confirmed the claims and the writes.
+	Committed Outcome = "committed"
+	// Conflict says that nothing was written, because some id was claimed already.
+	Conflict Outcome = "conflict"
+	// Refused says that nothing was written, because the store will not take one of the writes. The
+	// consumer finds out which by committing less at a time, and treats its message as poison.
+	Refused Outcome = "refused"
+	// Unavailable covers every failure that is no message's fault: a store that is down, a missing table
+	// or right, a deadlock, and a commit in doubt. The consumer tries the same work again, for as long
+	// as it takes. If a commit in doubt had taken effect, its own claims make that try a Conflict.
+	Unavailable Outcome = "unavailable"
+)
+
+// Result is what a commit reports.
+type Result struct {
+	Outcome Outcome
+	// Err gives the cause of Refused or Unavailable.
+	Err error
+}

@@ -1,0 +1,48 @@
+package input
+
+import (
+	"context"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+)
+
+const fieldIdentity = "identity"
+
+func identityField() *service.ConfigField {
+	return service.NewInterpolatedStringField(fieldIdentity).
+		Description("A business key by which a joined `sql_output` or `kafka_output` tells a repeat, in place of the message's id, timestamp and body. " +
+			"Of the messages that share a key, only the first is written, for as long as the output keeps its claims. " +
+			"It sees the message as received. A message for which it fails or is empty is poison.").
+		Example(`${! this.order_id }`).Default("").Advanced()
+}
+
+func readIdentity(r *fields.Reader) *service.InterpolatedString {
+	if r.Text(fieldIdentity) == "" {
+		return nil
+	}
+	identity := r.Interpolated(fieldIdentity)
+	if identity != nil {
+		_, static := identity.Static()
+		r.Require(!static, fieldIdentity, "is the same for every message, so only the first would be written: interpolate a key, as in ${! this.order_id }")
+	}
+	return identity
+}
+
+// identityFunc is a consumer.Config.Identity.
+func identityFunc(identity *service.InterpolatedString, f convert.Format) func(consumer.Delivery) string {
+	if identity == nil {
+		return nil
+	}
+	return func(d consumer.Delivery) string {
+		key, err := identity.TryString(f.Inbound(context.Background(), d.Message, d.Key.String(), 0))
+		// A missing field interpolates as null. If that were a key, all but one such message would be lost.
+		if err != nil || key == "null" {
+			return ""
+		}
+		return key
+	}
+}

@@ -1,0 +1,48 @@
+package input
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
+)
+
+// attemptKey finds the consumer.Attempt in the context of a received message.
+type attemptKey struct{}
+
+// AttemptOf returns the attempt that msg belongs to, or nil if it did not come straight from a jms_input.
+func AttemptOf(msg *service.Message) *consumer.Attempt {
+	attempt, _ := msg.Context().Value(attemptKey{}).(*consumer.Attempt)
+	return attempt
+}
+
+var errNoAttempt = errors.New("transactions: join needs a message of a live epoch, but this one did not come straight from a jms_input: " +
+	"remove any buffer, or set transactions to auto")
+
+// StageWrites is the WriteBatch of an output that joins as a sink. It stages the write of each message on
+// that message's epoch, and returns at once: the sink performs them when the epoch commits.
+func StageWrites(s sink.Sink, batch service.MessageBatch, writes []sink.Write) error {
+	// Every check comes before any staging. An output that retries would otherwise stage part of the batch again.
+	shares := map[*consumer.Attempt][]sink.Write{}
+	for i, msg := range batch {
+		attempt := AttemptOf(msg)
+		if attempt == nil {
+			return errNoAttempt
+		}
+		if shares[attempt] == nil {
+			if err := attempt.Join(s); err != nil {
+				return fmt.Errorf("transactions: join is refused: %w", err)
+			}
+		}
+		shares[attempt] = append(shares[attempt], writes[i])
+	}
+	for attempt, share := range shares {
+		if err := attempt.StageWrites(share...); err != nil {
+			return fmt.Errorf("transactions: join is refused: %w", err)
+		}
+	}
+	return nil
+}
