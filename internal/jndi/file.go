@@ -2,7 +2,6 @@ package jndi
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"regexp"
@@ -12,6 +11,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/magiconair/properties"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 var (
@@ -83,32 +85,16 @@ func joinSurrogates(escapes string) string {
 // decodeText reads UTF-16 by its byte order mark, UTF-8 if the bytes are valid
 // as that, and otherwise Java's traditional ISO-8859-1.
 func decodeText(file []byte) (string, error) {
-	var runes []rune
-	switch {
-	case bytes.HasPrefix(file, []byte("\xff\xfe")):
-		runes = decodeUTF16(file, binary.LittleEndian)
-	case bytes.HasPrefix(file, []byte("\xfe\xff")):
-		runes = decodeUTF16(file, binary.BigEndian)
-	case utf8.Valid(file):
-		runes = bytes.Runes(file)
-	default:
-		for _, b := range bytes.TrimPrefix(file, []byte("\ufeff")) {
-			runes = append(runes, rune(b))
-		}
+	withoutMark := unicode.UTF8
+	if !utf8.Valid(file) {
+		file, withoutMark = bytes.TrimPrefix(file, []byte("\ufeff")), charmap.ISO8859_1
 	}
-	text := strings.TrimLeft(string(runes), "\ufeff")
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(withoutMark.NewDecoder()), file) // these replace bad input
+	text := strings.TrimLeft(string(decoded), "\ufeff")
 	if strings.ContainsRune(text, 0) {
 		return "", errors.New("the file is binary, or UTF-16 without a byte order mark: save it as UTF-8")
 	}
 	return text, nil
-}
-
-func decodeUTF16(file []byte, order binary.ByteOrder) []rune {
-	units := make([]uint16, len(file)/2)
-	for i := range units {
-		units[i] = order.Uint16(file[2*i:])
-	}
-	return utf16.Decode(units)
 }
 
 // canonicalKey gives Qpid's connectionfactory. and Artemis's connectionFactory.

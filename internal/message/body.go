@@ -1,5 +1,11 @@
 package message
 
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
 // BodyType is the kind of JMS message. The values are those of the x-opt-jms-msg-type annotation.
 type BodyType uint8
 
@@ -17,8 +23,21 @@ var bodyTypeNames = [...]string{"none", "object", "map", "bytes", "stream", "tex
 
 func (t BodyType) String() string { return bodyTypeNames[t] }
 
-// JavaObjectContentType marks the bytes of a serialized Java object.
-const JavaObjectContentType = "application/x-java-serialized-object"
+const (
+	// JavaObjectContentType marks the bytes of a serialized Java object.
+	JavaObjectContentType = "application/x-java-serialized-object"
+	// BytesContentType marks the body of a BytesMessage.
+	BytesContentType = "application/octet-stream"
+)
+
+// IsTextual reports whether Qpid JMS takes a media type, in lower case and without parameters, for text.
+func IsTextual(media string) bool {
+	if subtype, ok := strings.CutPrefix(media, "application/"); ok {
+		return slices.Contains([]string{"json", "xml", "xml-dtd", "javascript", "ecmascript"}, subtype) ||
+			strings.HasSuffix(subtype, "+json") || strings.HasSuffix(subtype, "+xml")
+	}
+	return strings.HasPrefix(media, "text/")
+}
 
 // Section is the form that a body takes in AMQP.
 type Section uint8
@@ -46,6 +65,29 @@ type Body struct {
 	// Splits gives the length of each part, in bytes or items, where several data or sequence
 	// sections were joined. Otherwise it is nil.
 	Splits []int
+}
+
+// ErrSplits says that a body's Splits do not cover its content.
+var ErrSplits = errors.New("has sections whose lengths do not add up")
+
+// EachPart calls visit with each section of a body's data or items, as its Splits divide them.
+func EachPart[S ~[]E, E any](whole S, splits []int, visit func(part S) error) error {
+	if len(splits) == 0 {
+		return visit(whole)
+	}
+	for _, n := range splits {
+		if n < 0 || n > len(whole) {
+			return ErrSplits
+		}
+		if err := visit(whole[:n]); err != nil {
+			return err
+		}
+		whole = whole[n:]
+	}
+	if len(whole) > 0 {
+		return ErrSplits
+	}
+	return nil
 }
 
 // Text returns the body of a TextMessage.

@@ -3,7 +3,6 @@ package convert
 import (
 	"bytes"
 	"encoding/json"
-	"math"
 	"strconv"
 	"strings"
 	"unicode"
@@ -31,7 +30,7 @@ func plainValue(v message.Value) any {
 	case uint32:
 		return int(v)
 	case float32:
-		return FloatNumber(v)
+		return floatNumber(v)
 	case message.Timestamp:
 		return int64(v)
 	case message.Symbol:
@@ -70,13 +69,8 @@ func plainJSON(v message.Value) any {
 	if narrow, ok := v.(float32); ok {
 		f = float64(narrow)
 	}
-	switch {
-	case math.IsNaN(f):
-		return "NaN"
-	case math.IsInf(f, 1):
-		return "Infinity"
-	case math.IsInf(f, -1):
-		return "-Infinity"
+	if name, ok := message.NonFiniteName(f); ok {
+		return name
 	}
 	return plain
 }
@@ -119,13 +113,23 @@ func entryName(e message.Entry) string {
 	return strings.Trim(text, `"`)
 }
 
-// FloatNumber keeps a fraction on whole values, so that Bloblang treats them as floats too.
-func FloatNumber(f float32) json.Number {
-	s := strconv.FormatFloat(float64(f), 'g', -1, 32)
-	if !strings.ContainsAny(s, ".eIN") {
-		s += ".0"
+// floatNumber keeps a fraction on whole values, so that Bloblang treats them as floats too.
+func floatNumber(f float32) json.Number { return json.Number(message.FormatFloat(float64(f), 32)) }
+
+// Narrowed undoes plainValue's widening of a Java int or float, so that a selector's arithmetic wraps
+// and rounds as it does on a broker.
+func Narrowed(value any) any {
+	switch v := value.(type) {
+	case int:
+		if v == int(int32(v)) {
+			return int32(v)
+		}
+	case json.Number:
+		if f, err := strconv.ParseFloat(string(v), 32); err == nil && floatNumber(float32(f)) == v {
+			return float32(f)
+		}
 	}
-	return json.Number(s)
+	return value
 }
 
 // jsonText reports false for a value that JSON cannot hold. The cause would quote the value.

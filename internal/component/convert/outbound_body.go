@@ -12,8 +12,6 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
-const octetStream = "application/octet-stream"
-
 // javaMagic starts every serialized Java object.
 var javaMagic = []byte{0xAC, 0xED}
 
@@ -163,10 +161,10 @@ func agreeingContentType(b message.Body, stated string) string {
 	case b.Type == message.ObjectBody && (encoded || b.Section == message.NoSection):
 		return message.JavaObjectContentType
 	case b.Type == message.BytesBody:
-		if media == "" || media == message.JavaObjectContentType || isTextual(media) && message.Charset(stated) == "" {
-			return octetStream
+		if media == "" || media == message.JavaObjectContentType || message.IsTextual(media) && message.Charset(stated) == "" {
+			return message.BytesContentType
 		}
-	case media == octetStream, media == message.JavaObjectContentType:
+	case media == message.BytesContentType, media == message.JavaObjectContentType:
 		if !encoded {
 			return ""
 		}
@@ -174,15 +172,4 @@ func agreeingContentType(b message.Body, stated string) string {
 		return message.WithoutCharset(stated) // an AMQP string is always UTF-8
 	}
 	return stated
-}
-
-func isTextual(media string) bool {
-	if subtype, ok := strings.CutPrefix(media, "application/"); ok {
-		switch subtype {
-		case "json", "xml", "xml-dtd", "javascript", "ecmascript":
-			return true
-		}
-		return strings.HasSuffix(subtype, "+json") || strings.HasSuffix(subtype, "+xml")
-	}
-	return strings.HasPrefix(media, "text/")
 }

@@ -59,7 +59,7 @@ func TestEncodeDefaults(t *testing.T) {
 	assert.Positive(t, now)
 	assert.Equal(t, []*message.Message{
 		{ID: message.ID{Value: e.idPrefix + "1"}, Timestamp: now, Persistent: true, Priority: 4, Body: message.Text([]byte("é"))},
-		{ID: message.ID{Value: e.idPrefix + "2"}, Timestamp: now, Persistent: true, Priority: 4, Body: message.Bytes([]byte{0xFF}), ContentType: octetStream},
+		{ID: message.ID{Value: e.idPrefix + "2"}, Timestamp: now, Persistent: true, Priority: 4, Body: message.Bytes([]byte{0xFF}), ContentType: message.BytesContentType},
 	}, out)
 }
 
@@ -136,11 +136,11 @@ func TestEncodeBodies(t *testing.T) {
 		"charset, changed":   {in: ebcdic, contentType: ebcdicText, mapping: `root = content().uppercase()`, want: text("HI"), wantType: "text/plain"},
 		"charset, no meta":   {in: ebcdic, contentType: ebcdicText, mapping: `meta = deleted()`, want: text("Hi")},
 		"charset, to text":   {in: ebcdic, contentType: ebcdicText, forced: "text", want: text("Hi"), wantType: "text/plain"},
-		"charset, to bytes":  {in: ebcdic, contentType: ebcdicText, forced: "bytes", want: dataBody(message.BytesBody, "Hi"), wantType: octetStream},
+		"charset, to bytes":  {in: ebcdic, contentType: ebcdicText, forced: "bytes", want: dataBody(message.BytesBody, "Hi"), wantType: message.BytesContentType},
 		"bytes to text":      {in: message.Bytes(ebcdic.Data), contentType: ebcdicText, forced: "text", want: text("Hi"), wantType: "text/plain"},
-		"bytes stay bytes":   {in: message.Bytes([]byte("1")), contentType: "application/json", mapping: `root = 2`, want: message.Bytes([]byte("2")), wantType: octetStream},
+		"bytes stay bytes":   {in: message.Bytes([]byte("1")), contentType: "application/json", mapping: `root = 2`, want: message.Bytes([]byte("2")), wantType: message.BytesContentType},
 		"image":              {in: message.Bytes([]byte("1")), contentType: "image/png", want: message.Bytes([]byte("1")), wantType: "image/png"},
-		"text to binary":     {in: text("a"), contentType: "text/plain", mapping: `root = "ff".decode("hex")`, want: message.Bytes([]byte{0xFF}), wantType: octetStream},
+		"text to binary":     {in: text("a"), contentType: "text/plain", mapping: `root = "ff".decode("hex")`, want: message.Bytes([]byte{0xFF}), wantType: message.BytesContentType},
 		"none gains content": {mapping: `root = "a"`, want: text("a")},
 		"null gains content": {in: valueBody(message.TextBody, nil), mapping: `root = "a"`, want: text("a")},
 		"object kept":        {in: object, want: object, wantType: javaType},

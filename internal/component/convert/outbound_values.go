@@ -137,7 +137,7 @@ func (r *restorer) number(n json.Number) message.Value {
 func (r *restorer) gatherFloats(v message.Value) {
 	switch v := v.(type) {
 	case float32:
-		r.floats[FloatNumber(v)] = v
+		r.floats[floatNumber(v)] = v
 	case message.List:
 		for _, item := range v {
 			r.gatherFloats(item)

@@ -2,9 +2,7 @@
 package selectorfn
 
 import (
-	"encoding/json"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
@@ -50,23 +48,8 @@ func Selects(s *selector.Selector, metadata func(key string) any) bool {
 		if mode, ok := value.(string); ok && key == convert.MetaDeliveryMode {
 			return strings.ToUpper(mode)
 		}
-		return narrowed(value)
+		return convert.Narrowed(value)
 	})
-}
-
-// narrowed undoes plainValue, so that a Java int wraps and a Java float rounds as on a broker.
-func narrowed(value any) any {
-	switch v := value.(type) {
-	case int:
-		if v == int(int32(v)) {
-			return int32(v)
-		}
-	case json.Number:
-		if f, err := strconv.ParseFloat(string(v), 32); err == nil && convert.FloatNumber(float32(f)) == v {
-			return float32(f)
-		}
-	}
-	return value
 }
 
 func init() {

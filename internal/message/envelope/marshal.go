@@ -9,8 +9,6 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
-var errSplits = errors.New("has sections whose lengths do not add up")
-
 // Marshal gives the envelope of a message, with no line break in it or after it. It fails only on a
 // message that breaks the model's rules.
 func Marshal(m *message.Message) ([]byte, error) {
@@ -118,11 +116,11 @@ func showData(b message.Body) (node, error) {
 	if len(b.Splits) == 0 {
 		return showBytes(b.Data), nil
 	}
-	parts, err := split(b.Data, b.Splits)
-	shown := make(array, len(parts))
-	for i, part := range parts {
-		shown[i] = showBytes(part)
-	}
+	var shown array
+	err := message.EachPart(b.Data, b.Splits, func(part []byte) error {
+		shown = append(shown, showBytes(part))
+		return nil
+	})
 	return shown, err
 }
 
@@ -134,27 +132,13 @@ func showSequence(b message.Body) (value, typ node, err error) {
 	if len(b.Splits) == 0 {
 		return showList(list, 0)
 	}
-	parts, err := split(list, b.Splits)
+	var sections message.List
+	err = message.EachPart(list, b.Splits, func(part message.List) error {
+		sections = append(sections, part)
+		return nil
+	})
 	if err != nil {
 		return nil, nil, err
 	}
-	sections := make(message.List, len(parts))
-	for i, part := range parts {
-		sections[i] = part
-	}
 	return showList(sections, -1) // the list of sections is not a level of the value
-}
-
-func split[S ~[]E, E any](whole S, lengths []int) ([]S, error) {
-	parts := make([]S, len(lengths))
-	for i, n := range lengths {
-		if n < 0 || n > len(whole) {
-			return nil, errSplits
-		}
-		parts[i], whole = whole[:n], whole[n:]
-	}
-	if len(whole) > 0 {
-		return nil, errSplits
-	}
-	return parts, nil
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -74,21 +73,13 @@ func showInt[T ~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32](n 
 func showBytes(b []byte) string { return base64.StdEncoding.EncodeToString(b) }
 
 func showFloat(f float64, size int, bits uint64) node {
-	switch {
-	case math.IsInf(f, 1):
-		return "Infinity"
-	case math.IsInf(f, -1):
-		return "-Infinity"
-	case math.IsNaN(f) && (bits == nan32 || bits == nan64):
-		return "NaN"
-	case math.IsNaN(f):
+	if math.IsNaN(f) && bits != nan32 && bits != nan64 {
 		return "NaN:" + strconv.FormatUint(bits, 16)
 	}
-	s := strconv.FormatFloat(f, 'g', -1, size)
-	if !strings.ContainsAny(s, ".e") {
-		s += ".0"
+	if name, ok := message.NonFiniteName(f); ok {
+		return name
 	}
-	return number(s)
+	return number(message.FormatFloat(f, size))
 }
 
 func showList(list message.List, depth int) (value, typ node, err error) {

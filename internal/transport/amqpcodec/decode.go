@@ -255,7 +255,7 @@ func (d *decoder) possibleTypes() (natural message.BodyType, others []message.Bo
 
 // TypeOfContent is how Qpid JMS types a data section.
 func TypeOfContent(contentType string) message.BodyType {
-	if contentType == "" || contentType == octetStream {
+	if contentType == "" || contentType == message.BytesContentType {
 		return message.BytesBody
 	}
 	media, _, _ := mime.ParseMediaType(contentType)
@@ -263,15 +263,8 @@ func TypeOfContent(contentType string) message.BodyType {
 	switch {
 	case media == message.JavaObjectContentType:
 		return message.ObjectBody
-	case major == "text":
-		return message.TextBody
-	case major == "application" && (slices.Contains(textualApplications, minor) ||
-		strings.HasSuffix(minor, "+xml") || strings.HasSuffix(minor, "+json")):
+	case message.IsTextual(major + "/" + minor):
 		return message.TextBody
 	}
 	return message.BytesBody
 }
-
-const octetStream = "application/octet-stream"
-
-var textualApplications = []string{"json", "xml", "xml-dtd", "javascript", "ecmascript"}

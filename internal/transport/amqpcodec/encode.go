@@ -7,8 +7,6 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
-var errSplits = errors.New("the lengths of the body's sections do not add up")
-
 // Message writes a message as Qpid JMS would. The time, in epoch milliseconds, turns its expiration
 // into a time to live.
 func (w *Writer) Message(m *message.Message, names Addressing, now int64) error {
@@ -115,36 +113,17 @@ func (w *Writer) body(b *message.Body) error {
 		w.Describe(AMQPValue)
 		return w.value(b.Value)
 	case message.DataSection:
-		return eachPart(b.Data, b.Splits, func(part []byte) error {
+		return message.EachPart(b.Data, b.Splits, func(part []byte) error {
 			w.Describe(data)
 			w.Binary(part)
 			return nil
 		})
 	case message.SequenceSection:
 		items, _ := b.Value.(message.List)
-		return eachPart(items, b.Splits, func(part message.List) error {
+		return message.EachPart(items, b.Splits, func(part message.List) error {
 			w.Describe(amqpSequence)
 			return w.list(part)
 		})
-	}
-	return nil
-}
-
-func eachPart[S ~[]E, E any](whole S, splits []int, write func(part S) error) error {
-	if len(splits) == 0 {
-		return write(whole)
-	}
-	for _, n := range splits {
-		if n < 0 || n > len(whole) {
-			return errSplits
-		}
-		if err := write(whole[:n]); err != nil {
-			return err
-		}
-		whole = whole[n:]
-	}
-	if len(whole) > 0 {
-		return errSplits
 	}
 	return nil
 }

@@ -261,7 +261,7 @@ func (c *codec) emptyBody(section, contentType string) (message.Body, error) {
 	switch {
 	case section == sentAsNull:
 		return message.Body{Type: message.TextBody, Section: message.ValueSection}, nil
-	case section == sentAsBinary, contentType == octetStream && (section == sentAsData || section == sentAsNothing):
+	case section == sentAsBinary, contentType == message.BytesContentType && (section == sentAsData || section == sentAsNothing):
 		return message.Bytes(nil), nil
 	case section == sentAsData:
 		return message.Text([]byte{}), nil

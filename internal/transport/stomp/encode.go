@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -15,8 +14,6 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
-
-const octetStream = "application/octet-stream"
 
 // sendHeaders gathers a SEND frame's names and values, and the first reason that one cannot be sent.
 type sendHeaders struct {
@@ -104,7 +101,7 @@ func (h *sendHeaders) addBody(m *message.Message) []byte {
 		if m.Body.Section == message.ValueSection {
 			body, _ = m.Body.Value.([]byte)
 		}
-		if contentType == octetStream {
+		if contentType == message.BytesContentType {
 			contentType = ""
 		}
 		h.add(frame.ContentLength, strconv.Itoa(len(body)))
@@ -227,11 +224,8 @@ func propertyText(value message.Value) (string, bool) {
 }
 
 func floatText(f float64, bits int) string {
-	switch {
-	case math.IsInf(f, 1):
-		return "Infinity"
-	case math.IsInf(f, -1):
-		return "-Infinity"
+	if name, ok := message.NonFiniteName(f); ok {
+		return name
 	}
 	return strconv.FormatFloat(f, 'g', -1, bits)
 }
