@@ -2,11 +2,9 @@ package harness
 
 import (
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -28,9 +26,6 @@ const (
 	reservationOffset = 9
 	portsPerBroker    = 10
 )
-
-// exitNotInstalled is how tests/brokers/run says that it cannot get the broker.
-const exitNotInstalled = 69
 
 // Broker is a real broker on loopback.
 type Broker struct {
@@ -172,22 +167,9 @@ func (b *Broker) start() error {
 	if b.User != "" {
 		args = append(args, "--user", b.User, "--password", b.Password)
 	}
-	const ready = "ready\n"
-	earlier := strings.Count(b.Logs(), ready)
-	cmd := exec.Command(filepath.Join(Root(), "tests", "brokers", "run"), append(args, b.flags...)...)
-	cmd.Env = append(os.Environ(), b.env...)
-	process, err := startChild(cmd, filepath.Join(b.dir, "log"))
-	if err != nil {
-		return err
-	}
-	b.process = process
-	if err := process.waitOutput(b.Logs, ready, earlier+1, longTimeout); err != nil {
-		if !process.running() && cmd.ProcessState.ExitCode() == exitNotInstalled {
-			return fmt.Errorf("%w: %s", errNotInstalled, strings.TrimSpace(tail(b.Logs())))
-		}
-		return fmt.Errorf("starting %s: %w\n%s", b.Kind, err, tail(b.Logs()))
-	}
-	return nil
+	var err error
+	b.process, err = launch(b.dir, append(args, b.flags...), b.env)
+	return err
 }
 
 // Logs returns the warnings and errors of a broker that the harness started.

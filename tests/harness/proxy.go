@@ -44,7 +44,8 @@ func CutAfter(n int) Verdict { return cutAfter + Verdict(n) }
 
 // Proxy is a loopback TCP proxy that injects network faults.
 type Proxy struct {
-	target   Target
+	target   string // This is a host and port.
+	protocol Protocol
 	listener net.Listener
 	running  sync.WaitGroup
 
@@ -68,9 +69,14 @@ type link struct {
 // Proxy starts a proxy to the target, which lasts as long as the test.
 func (tg Target) Proxy(t testing.TB) *Proxy {
 	t.Helper()
+	return newProxy(t, tg.Addr(), tg.Protocol)
+}
+
+func newProxy(t testing.TB, target string, protocol Protocol) *Proxy {
+	t.Helper()
 	listener, err := net.Listen("tcp", address(0))
 	require.NoError(t, err)
-	p := &Proxy{target: tg, listener: listener, links: map[*link]struct{}{}}
+	p := &Proxy{target: target, protocol: protocol, listener: listener, links: map[*link]struct{}{}}
 	p.changed = sync.NewCond(&p.mu)
 	p.running.Go(p.serve)
 	t.Cleanup(func() {
@@ -86,7 +92,7 @@ func (tg Target) Proxy(t testing.TB) *Proxy {
 func (p *Proxy) Addr() string { return p.listener.Addr().String() }
 
 // URL returns the URL to use in place of the target's.
-func (p *Proxy) URL() string { return string(p.target.Protocol) + "://" + p.Addr() }
+func (p *Proxy) URL() string { return string(p.protocol) + "://" + p.Addr() }
 
 // Cut closes every open connection. New ones are still accepted.
 func (p *Proxy) Cut() {
@@ -155,7 +161,7 @@ func (p *Proxy) admit(client net.Conn) *link {
 	if p.refusing {
 		return nil
 	}
-	broker, err := net.DialTimeout("tcp", p.target.Addr(), Timeout)
+	broker, err := net.DialTimeout("tcp", p.target, Timeout)
 	if err != nil {
 		return nil
 	}
