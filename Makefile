@@ -26,11 +26,13 @@ test: java build
 	bin/benthos-jms test ./config/...
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -race -p 1 -parallel 8 -timeout 30m ./...
 
-# SEED=N replays a run.
+# Each run draws a seed, for the ledger's random histories and the schedules of faults. SEED=N replays a run.
+chaos: SEED := $(or $(SEED),$(shell od -An -N4 -tu4 /dev/urandom | tr -d ' '))
 chaos: java build
-	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 60m -size full $(if $(SEED),-seed $(SEED))
+	go test ./internal/client/epoch -count=1 -timeout 30m -rapid.seed $(SEED) -rapid.checks 20000
+	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 60m -size full -seed $(SEED)
 
-# BENCH=Targets or BENCH=Variations runs one half.
+# BENCH=Targets, Variations or Poison runs a part. BENCH=Against JMS_BENCH_OTHER=PATH compares with another build.
 bench: java build
 	cd tests/bench && JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m $(BENCHFLAGS)
 

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -60,6 +61,7 @@ func (r *run) audit(s schedule, tallies []tally) {
 	lost, repeats := compare(arrivals, s.messages)
 	res.audited, res.lost, res.repeats = true, len(lost), len(repeats)
 	assert.Zero(t, len(lost), "messages were lost, first %v", lost[:min(len(lost), 20)])
+	r.auditDeadLetters(nil)
 
 	if r.mode == merged {
 		// The queue counts merged messages, so the tallies place no repeat.
@@ -72,6 +74,24 @@ func (r *run) audit(s schedule, tallies []tally) {
 		allowed = 0
 	}
 	assert.LessOrEqual(t, res.repeats-res.excused, allowed, "repeats in all")
+}
+
+// auditDeadLetters has Java empty the relay's dead_letter, which must hold the doomed messages and no
+// other, and the broker's own DLQ, which must hold nothing. It returns the first queue's numbers.
+func (r *run) auditDeadLetters(doomed []int) (letters []int) {
+	java := r.target.Java(r.t)
+	letters = java.Audit(r.dead)
+	healthy := slices.DeleteFunc(slices.Clone(letters), func(number int) bool { return slices.Contains(doomed, number) })
+	assert.Empty(r.t, healthy, "healthy messages in dead_letter")
+	assert.Subset(r.t, letters, doomed, "messages missing from dead_letter")
+
+	var givenUp []int
+	if dlq := r.target.Kind.DLQ(); dlq != "" {
+		givenUp = java.Audit(dlq)
+	}
+	assert.Empty(r.t, givenUp, "messages in the broker's own DLQ")
+	r.result.misplaced = len(healthy) + len(givenUp)
+	return letters
 }
 
 // blame holds each fault to the repeats that arrived between it and the next.

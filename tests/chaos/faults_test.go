@@ -173,9 +173,12 @@ func fill(overflow harness.Overflow) func(*run) {
 	}
 }
 
-// outputFails fails enough epochs for some to fail twice, and so be taken apart.
+// gateFailures is enough for some epochs to fail twice, and so be taken apart. One message may draw
+// them all, so the relay's max_attempts is higher.
+const gateFailures = epochsInWindow + 1
+
 var outputFails = fault{name: "output-fails", inject: func(r *run) {
-	r.gate.fail(epochsInWindow + 1)
+	r.gate.fail(gateFailures)
 	r.flow()
 	if !r.gate.await(r.gate.recovered) {
 		r.hang("retries")

@@ -18,7 +18,8 @@ const (
 	merged mode = "merged" // joined, with the messages of several epochs archived into one
 )
 
-func (r *run) config(replica int) string {
+// gatedConfig is a relay that tells the gate of each epoch.
+func (r *run) gatedConfig(replica int) string {
 	urls := []string{r.network.url()}
 	if r.backup.Broker != nil {
 		urls = []string{r.target.URL(), r.backup.URL()}
@@ -46,11 +47,12 @@ func (r *run) config(replica int) string {
 	}
 	return fmt.Sprintf(`
 input:
-  jms_input: { %s, %s, max_in_flight_messages: %d, redelivery: { backoff: { initial_interval: 10ms } } }
+  jms_input: { %s, %s, max_in_flight_messages: %d,
+    redelivery: { max_attempts: %d, dead_letter: %s, backoff: { initial_interval: 10ms } } }
 output:
   reject_errored:
     broker:
       pattern: fan_out_sequential_fail_fast
       outputs: [ %s ]
-`, connection, source, r.window, outputs)
+`, connection, source, r.window, gateFailures+1, r.dead, outputs)
 }

@@ -20,6 +20,7 @@ type result struct {
 	faults           map[string]int
 	notes            []string
 	lost, hangs      int
+	misplaced        int // in the broker's DLQ, or healthy and in dead_letter
 	repeats, worst   int // in all, and the most after one fault
 	excused          int // the repeats that are a flaw of the broker
 	audited, failed  bool
@@ -71,7 +72,7 @@ func (r *report) print(w io.Writer) {
 
 	fmt.Fprintf(w, "\nchaos: -size %s -seed %d\n\n", *size, *seed)
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "run\tmessages\twindow\tfaults\tlost\thangs\trepeats\tby broker\tworst fault\tseconds\tverdict")
+	fmt.Fprintln(table, "run\tmessages\twindow\tfaults\tlost\twrongly dead\thangs\trepeats\tby broker\tworst fault\tseconds\tverdict")
 	for _, row := range rows {
 		fmt.Fprintln(table, row.figures())
 	}
@@ -88,6 +89,7 @@ func (r *report) print(w io.Writer) {
 func (r *result) add(row *result) {
 	r.messages += row.messages
 	r.lost += row.lost
+	r.misplaced += row.misplaced
 	r.hangs += row.hangs
 	r.repeats += row.repeats
 	r.took += row.took
@@ -115,8 +117,9 @@ func (r *result) figures() string {
 	if r.failed {
 		verdict = "FAILED"
 	}
-	return fmt.Sprintf("%s\t%d\t%s\t%d\t%s\t%d\t%s\t%d\t%s\t%.0f\t%s", r.name, r.messages, known(r.window > 0, r.window), faults,
-		known(r.audited, r.lost), r.hangs, known(r.audited, r.repeats), r.excused,
+	return fmt.Sprintf("%s\t%d\t%s\t%d\t%s\t%s\t%d\t%s\t%d\t%s\t%.0f\t%s",
+		r.name, r.messages, known(r.window > 0, r.window), faults,
+		known(r.audited, r.lost), known(r.audited, r.misplaced), r.hangs, known(r.audited, r.repeats), r.excused,
 		known(r.worst > 0 || (r.audited && r.repeats == r.excused), r.worst), r.took.Seconds(), verdict)
 }
 

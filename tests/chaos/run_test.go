@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -32,6 +33,8 @@ type run struct {
 	t       *testing.T
 	window  int
 	in, out string
+	dead    string // the relay's dead_letter
+	config  func(replica int) string
 	gate    *gate
 	network *network
 	result  *result
@@ -48,17 +51,13 @@ func play(t *testing.T, p plan) *result {
 	p.replicas = max(1, p.replicas)
 	res := results.add(t.Name())
 	s := newSchedule(newRandom(*seed, t.Name()), res.possible(p.faults, p.target), p.messages, p.replicas, creditOf(p.target))
-	// Registered first, this comes last, after the logs.
-	t.Cleanup(func() {
-		if res.failed = t.Failed(); res.failed {
-			t.Logf("seed %d: %v\nreplay: go test ./tests/chaos -v -timeout 30m -run '^%s$' -size %s -seed %d",
-				*seed, s, strings.ReplaceAll(t.Name(), "/", "$/^"), *size, *seed)
-		}
-	})
+	explainFailure(t, res, s)
 	r := &run{
 		plan: p, t: t, window: s.window, result: res,
-		in: harness.Name(t), out: p.target.NewQueue(t), gate: newGate(t), network: newNetwork(t, p.target),
+		in: harness.Name(t), out: p.target.NewQueue(t), dead: p.target.NewQueue(t),
+		gate: newGate(t), network: newNetwork(t, p.target),
 	}
+	r.config = r.gatedConfig
 	started := time.Now()
 	r.load(s.messages)
 	var tallies []tally
@@ -78,6 +77,17 @@ func play(t *testing.T, p plan) *result {
 	return res
 }
 
+// explainFailure has a test that fails end with its schedule, and the command that replays it.
+// Called before the test starts any process, it writes after their logs.
+func explainFailure(t *testing.T, res *result, schedule fmt.Stringer) {
+	t.Cleanup(func() {
+		if res.failed = t.Failed(); res.failed {
+			t.Logf("seed %d: %v\nreplay: go test ./tests/chaos -v -timeout 30m -run '^%s$' -size %s -seed %d",
+				*seed, schedule, strings.ReplaceAll(t.Name(), "/", "$/^"), *size, *seed)
+		}
+	})
+}
+
 // load starts the relays, which makes any subscription, and sends the messages up to the closed gate.
 func (r *run) load(messages int) {
 	source := "topic://" + r.in
@@ -85,14 +95,18 @@ func (r *run) load(messages int) {
 		source = r.in
 		r.target.CreateQueue(r.t, r.in)
 	}
+	r.startRelays()
+	r.target.Java(r.t).SendNumbered(source, messages)
+	r.result.messages = messages
+}
+
+func (r *run) startRelays() {
 	for replica := range r.replicas {
 		r.relays = append(r.relays, harness.Run(r.t, r.config(replica)))
 	}
 	for _, relay := range r.relays {
 		r.awaitStart(relay)
 	}
-	r.target.Java(r.t).SendNumbered(source, messages)
-	r.result.messages = messages
 }
 
 // advanceTo lets the messages flow, and returns the moment an epoch reaches that number.
@@ -124,12 +138,16 @@ func (r *run) finish(messages int) {
 		before := left
 		r.await("the source to empty", func() bool { left = r.backlog(); return left < before })
 	}
+	r.stopRelays()
+	assert.Equal(r.t, r.replicas, r.gate.replicasSeen(), "replicas that did some of the work")
+}
+
+func (r *run) stopRelays() {
 	for _, relay := range r.relays {
 		relay.Signal(syscall.SIGTERM)
 		r.awaitExit(relay)
 	}
 	assert.Zero(r.t, r.backlog(), "messages came back to the source")
-	assert.Equal(r.t, r.replicas, r.gate.replicasSeen(), "replicas that did some of the work")
 }
 
 func (r *run) backlog() int {

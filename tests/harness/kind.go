@@ -41,6 +41,8 @@ type traits struct {
 	tls          bool
 	// What a JMS client puts before a name to address it.
 	queuePrefix, topicPrefix string
+	// The broker's own dead-letter queue, and the format of a selector for what came there from a queue.
+	dlq, dlqOrigin string
 }
 
 var kinds = map[Kind]traits{
@@ -50,6 +52,8 @@ var kinds = map[Kind]traits{
 		transactions: true,
 		browses:      true,
 		tls:          true,
+		dlq:          "DLQ",
+		dlqOrigin:    "_AMQ_ORIG_QUEUE = '%s'",
 	},
 	Classic: {
 		protocols:    []Protocol{AMQP, STOMP},
@@ -57,6 +61,8 @@ var kinds = map[Kind]traits{
 		transactions: true,
 		browses:      true,
 		tls:          true,
+		dlq:          "ActiveMQ.DLQ",
+		dlqOrigin:    "JMSDestination = 'queue://%s'",
 	},
 	Qpid: {
 		protocols:    []Protocol{AMQP},

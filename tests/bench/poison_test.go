@@ -1,0 +1,71 @@
+package bench
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/benthos-jms/benthos-jms/tests/harness"
+)
+
+const (
+	callTime = 50 * time.Millisecond
+	// poisonRunLength ends a run that has not emptied its queue by then.
+	poisonRunLength = 20 * time.Second
+	poisonBacklog   = 20_000
+)
+
+// BenchmarkPoison measures what poison messages cost the others. The input is at its defaults, with a
+// dead_letter. The output posts each epoch in one call, to a service that takes callTime and answers
+// 400 if the call holds a poison message.
+func BenchmarkPoison(b *testing.B) {
+	artemis := harness.Shared(b, harness.Artemis)
+	settleWithPoison(b, artemis, 0) // to warm the broker up
+	var contenders []*contender
+	for _, percent := range []int{0, 1, 10} {
+		c := &contender{name: fmt.Sprintf("%d%% poison", percent), count: poisonBacklog}
+		for range *runs {
+			c.samples = append(c.samples, settleWithPoison(b, artemis, percent))
+		}
+		contenders = append(contenders, c)
+	}
+	table(fmt.Sprintf("Messages settled, through an output of %v a call", callTime), contenders, rateColumn)
+}
+
+// settleWithPoison times a run from its first call. A message is settled when the broker has its ack,
+// whether it was delivered or dead-lettered.
+func settleWithPoison(b *testing.B, broker *harness.Broker, percent int) sample {
+	// Multiplying by a prime spreads the poison, where the numbers alone would put it in clumps.
+	isPoison := func(number int) bool { return (number+1)*37%100 < percent }
+	j := job{in: broker.NewQueue(b), out: broker.NewQueue(b)}
+	defer broker.DeleteQueue(b, j.in)
+	defer broker.DeleteQueue(b, j.out)
+	broker.Java(b).Using(harness.QpidJMS).SendNumbered(j.in, poisonBacklog)
+	service := harness.NewService(b, func(p harness.Post) int {
+		p.Take(callTime)
+		if slices.ContainsFunc(p.Numbers, isPoison) {
+			return http.StatusBadRequest
+		}
+		return http.StatusOK
+	})
+	relay := harness.Run(b, jmsInput(broker.Over(harness.AMQP).URL(), j, "redelivery: { dead_letter: "+j.out+" }")+
+		fmt.Sprintf(`output: { http_client: { url: %q, retries: 0 }, processors: [ archive: { format: lines } ] }
+logger: { level: none }`, service.URL))
+
+	_, started := waitFor(b, service.Seen, 1, time.Millisecond)
+	settled := 0
+	harness.Poll(poisonRunLength, func() bool {
+		settled = broker.Queue(b, j.in).Acknowledged
+		return settled == poisonBacklog
+	})
+	elapsed := time.Since(started)
+	relay.Kill()
+	for _, number := range broker.Java(b).Audit(j.out) {
+		require.True(b, isPoison(number), "the healthy message %d was dead-lettered", number)
+	}
+	return sample{rate: float64(settled) / elapsed.Seconds()}
+}

@@ -1,0 +1,35 @@
+package integration
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/benthos-jms/benthos-jms/tests/harness"
+)
+
+// Classic is left out, as it would take minutes over this many sends.
+func TestMemoryFollowsTheWindowWhenAJoinedPipelineSplits(t *testing.T) {
+	t.Parallel()
+	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
+	const parts = 1000
+	windowMiB := sized(2, 16)
+	peakOf := func(n int) float64 {
+		in, out := backlog(t, tg, n), tidyQueue(t, tg.Broker)
+		p := harness.Run(t, fmt.Sprintf(`
+input: { jms_input: { %s, max_in_flight_bytes: %dMiB } }
+pipeline: { threads: 2, processors: [ %s ] }
+output: { reject_errored: %s }`, at(tg.URL(), in), windowMiB, splitInto(parts, 16), joinedTo(out)))
+		defer p.Kill()
+		for left := n; left > 0; {
+			left = tg.WaitQueue(t, in, func(q harness.QueueStats) bool { return q.Depth < left }).Depth
+		}
+		tg.WaitDepth(t, out, n*parts)
+		peak := harness.PeakMiB(t, p.Pid())
+		t.Logf("peak resident memory over %d messages, each split into %d: %.1f MiB", n, parts, peak)
+		return peak
+	}
+	idle := peakOf(1)
+	assert.Less(t, peakOf(sized(100, 500)), idle+float64(32+8*windowMiB))
+}
