@@ -238,49 +238,58 @@ func (w *world) disconnect(t *rapid.T) {
 	w.allowed, w.received, w.committing, w.moving = 0, 0, nil, nil
 }
 
+func (w *world) actions() map[string]func(*rapid.T) {
+	return map[string]func(*rapid.T){
+		"deliver": w.deliver, "next": w.next, "begin": w.begin, "commit": w.commit, "refuse": w.refuse,
+		"beginMove": w.beginMove, "move": w.move, "disconnect": w.disconnect,
+		"refuseMove": func(t *rapid.T) {
+			if len(w.moving) > 0 {
+				w.MoveRefused(map[*DeadLetter[int]]bool{w.moving[0]: true}, w.now)
+				w.moving = nil
+			}
+		},
+		"stage": func(t *rapid.T) { w.stage(t, w.pick(t), rapid.SampledFrom([]int64{1, 5, 60, 400}).Draw(t, "bytes")) },
+		"ack":   func(t *rapid.T) { w.ack(w.pick(t)) },
+		"nack": func(t *rapid.T) {
+			p := w.pick(t)
+			w.running = remove(w.running, p)
+			w.Nack(p.attempt, drawFailure(t), w.now)
+		},
+		"wait": func(t *rapid.T) {
+			w.now = w.now.Add(time.Duration(rapid.IntRange(1, 12).Draw(t, "seconds")) * time.Second)
+		},
+		"": func(t *rapid.T) {
+			require.EqualValues(t, len(w.unsettled), w.Held().Messages)
+			require.LessOrEqual(t, w.Held().Messages, w.limit.Messages)
+		},
+	}
+}
+
+// live draws a history from the actions, and then lets the work end.
+func (w *world) live(t *rapid.T, actions map[string]func(*rapid.T), commit func(*rapid.T)) {
+	for range 5 { // One Repeat gives too short a history.
+		t.Repeat(actions)
+	}
+
+	// Nothing is stranded: once the pipeline stages and acks, everything commits.
+	for range 300 {
+		for len(w.running) > 0 {
+			w.stage(t, w.running[0], 1)
+			w.ack(w.running[0])
+		}
+		commit(t)
+		w.move(t)
+		w.now = w.now.Add(time.Second)
+		w.next(t)
+	}
+	require.Empty(t, w.unsettled)
+	require.Zero(t, w.Held())
+	require.Zero(t, w.window.unseen+w.window.failing+w.outage.suspects+w.order.waiting+int64(len(w.order.lanes)), "a count has drifted")
+}
+
 func TestRandomInterleavingsKeepTheInvariants(t *testing.T) {
 	seeded(t, func(t *rapid.T) {
 		w := newWorld(t)
-		for range 5 { // One Repeat gives too short a history.
-			t.Repeat(map[string]func(*rapid.T){
-				"deliver": w.deliver, "next": w.next, "begin": w.begin, "commit": w.commit, "refuse": w.refuse,
-				"beginMove": w.beginMove, "move": w.move, "disconnect": w.disconnect,
-				"refuseMove": func(t *rapid.T) {
-					if len(w.moving) > 0 {
-						w.MoveRefused(map[*DeadLetter[int]]bool{w.moving[0]: true}, w.now)
-						w.moving = nil
-					}
-				},
-				"stage": func(t *rapid.T) { w.stage(t, w.pick(t), rapid.SampledFrom([]int64{1, 5, 60, 400}).Draw(t, "bytes")) },
-				"ack":   func(t *rapid.T) { w.ack(w.pick(t)) },
-				"nack": func(t *rapid.T) {
-					p := w.pick(t)
-					w.running = remove(w.running, p)
-					w.Nack(p.attempt, drawFailure(t), w.now)
-				},
-				"wait": func(t *rapid.T) {
-					w.now = w.now.Add(time.Duration(rapid.IntRange(1, 12).Draw(t, "seconds")) * time.Second)
-				},
-				"": func(t *rapid.T) {
-					require.EqualValues(t, len(w.unsettled), w.Held().Messages)
-					require.LessOrEqual(t, w.Held().Messages, w.limit.Messages)
-				},
-			})
-		}
-
-		// Nothing is stranded: once the pipeline stages and acks, everything commits.
-		for range 100 {
-			for len(w.running) > 0 {
-				w.stage(t, w.running[0], 1)
-				w.ack(w.running[0])
-			}
-			w.commit(t)
-			w.move(t)
-			w.now = w.now.Add(time.Second)
-			w.next(t)
-		}
-		require.Empty(t, w.unsettled)
-		require.Zero(t, w.Held())
-		require.Zero(t, w.window.unseen+w.window.failing+w.outage.suspects+w.order.waiting+int64(len(w.order.lanes)), "a count has drifted")
+		w.live(t, w.actions(), w.commit)
 	})
 }

@@ -3,6 +3,7 @@ package epoch
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -112,7 +113,22 @@ func (p *player) step(verb string, args []string) string {
 	case "commit":
 		for _, a := range p.BeginCommit() {
 			result = append(append(result, names(a.Epoch.Items)...), a.Sends...)
+			if a.Epoch.Muted() {
+				result = append(result, "muted")
+			}
 		}
+	case "written":
+		p.Written()
+	case "isolate":
+		p.Isolate()
+	case "conflict": // The arguments are the deliveries that the sink has written before.
+		claims := map[*Attempt[string, string]][]Claim{}
+		for _, a := range p.committing {
+			for _, name := range names(a.Epoch.Items) {
+				claims[a] = append(claims[a], map[bool]Claim{true: Taken}[slices.Contains(args, name)])
+			}
+		}
+		p.Conflicted(claims)
 	case "committed":
 		p.Committed(p.now)
 	case "pass": // This acks attempts and commits them.

@@ -133,3 +133,11 @@ func TestOnlyStringSelectorsRunOnUntypedProperties(t *testing.T) {
 		assert.Equal(t, runs, err == nil, text)
 	}
 }
+
+// Sinks store ids that are made from these.
+func TestOriginsNeverChange(t *testing.T) {
+	queue := Request{Destination: message.Destination{Kind: message.Queue, Name: "orders"}, Consumers: 4}
+	topic := Request{Destination: message.Destination{Kind: message.Topic, Name: "prices"}, Name: "billing", Instance: "pod-1"}
+	require.Equal(t, "queue\x00orders", queue.Origin())
+	require.Equal(t, "topic\x00prices\x00billing\x00pod-1", topic.Origin())
+}
