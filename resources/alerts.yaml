@@ -16,6 +16,13 @@ groups:
         annotations:
           summary: "{{ $labels.path }} holds messages and commits none. The output is blocked or failing."
 
+      - alert: JMSOutage
+        expr: jms_outage == 1
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "What {{ $labels.path }} delivers to is down. Its messages wait on the broker."
+
       - alert: JMSReconnectingOften
         expr: increase(jms_reconnects[15m]) > 3
         labels: { severity: warning }
