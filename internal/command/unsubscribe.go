@@ -38,7 +38,8 @@ func unsubscribeCommand() *cli.Command {
 	}
 }
 
-// findSubscriber never guesses between several, since a deletion cannot be undone.
+// findSubscriber finds the input with a durable subscription. It never guesses between several, since a
+// deletion cannot be undone.
 func findSubscriber(file, label string) (found *input.Subscriber, err error) {
 	inputs, err := readComponents(file, "jms_input")
 	if err != nil {

@@ -61,7 +61,8 @@ func (e environment) checkProvider() error {
 func (e environment) factories() []string {
 	names := namesAfter(e.properties, factoryPrefix)
 	for name := range strings.SplitSeq(e.get(classicNamesKey), ",") {
-		if name = strings.TrimSpace(name); name != "" && !slices.Contains(names, name) {
+		name = strings.TrimSpace(name)
+		if name != "" && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

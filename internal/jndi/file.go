@@ -2,15 +2,14 @@ package jndi
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/magiconair/properties"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -18,19 +17,20 @@ import (
 
 var (
 	lineEnd = regexp.MustCompile(`\r\n|\r|\n`)
-	// An escaped backslash is matched too, so that it cannot start a pair.
-	surrogatePair = regexp.MustCompile(`\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}`)
+	// A key ends at the first "=", ":" or blank that is not escaped.
+	keyAndValue = regexp.MustCompile(`^((?:\\.|[^\\=: \t\f])*)[ \t\f]*[=:]?[ \t\f]*(.*)$`)
+	// A run of \u escapes is one match, so that the halves of a surrogate pair stay together.
+	escape         = regexp.MustCompile(`(?:\\u[[:xdigit:]]{4})+|\\.`)
+	controlEscapes = map[string]string{`\t`: "\t", `\n`: "\n", `\r`: "\r", `\f`: "\f"}
 )
 
-// readProperties gives the library one logical line at a time. On its own it
-// misreads continuations after CRLF or inside a key, and surrogate pairs, and
-// its errors quote the file.
+// readProperties reads a file as java.util.Properties does. Go's usual library for this misreads
+// continuations after CRLF or inside a key, and surrogate pairs, and its errors quote the file.
 func readProperties(file []byte) (map[string]string, error) {
 	text, err := decodeText(file)
 	if err != nil {
 		return nil, err
 	}
-	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
 	result := map[string]string{}
 	lines := lineEnd.Split(text, -1)
 	for i := 0; i < len(lines); i++ {
@@ -46,17 +46,21 @@ func readProperties(file []byte) (map[string]string, error) {
 				break
 			}
 		}
-		line = logical.String() + line
-		if strings.IndexAny(line, "=:") == 0 {
-			return nil, fmt.Errorf("line %d has no key: end the line before it with a backslash to continue that", number)
+		// Files that were joined into one each bring their own byte order mark.
+		line = trimIndent(strings.TrimPrefix(logical.String()+line, "\ufeff"))
+		if line == "" || line[0] == '#' || line[0] == '!' {
+			continue
 		}
-		entry, err := loader.LoadBytes([]byte(surrogatePair.ReplaceAllStringFunc(line, joinSurrogates)))
-		if err != nil {
+		entry := keyAndValue.FindStringSubmatch(line)
+		key, keyOK := unescape(entry[1])
+		value, valueOK := unescape(entry[2])
+		if !keyOK || !valueOK {
 			return nil, fmt.Errorf(`line %d has a malformed \u escape: write a backslash as \\`, number)
 		}
-		for key, value := range entry.Map() {
-			result[canonicalKey(key)] = value
+		if key == "" {
+			return nil, fmt.Errorf("line %d has no key: end the line before it with a backslash to continue that", number)
 		}
+		result[canonicalKey(key)] = value
 	}
 	for key := range result {
 		if strings.HasSuffix(key, "/ClassName") || strings.Contains(key, "/RefAddr/") {
@@ -72,14 +76,19 @@ func continues(line string) bool {
 	return (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1
 }
 
-func joinSurrogates(escapes string) string {
-	if escapes == `\\` {
-		return escapes
-	}
-	// The pattern has checked the digits.
-	high, _ := strconv.ParseUint(escapes[2:6], 16, 16)
-	low, _ := strconv.ParseUint(escapes[8:], 16, 16)
-	return string(utf16.DecodeRune(rune(high), rune(low)))
+// unescape reports false if the text has a \u that four hex digits do not follow.
+func unescape(text string) (plain string, ok bool) {
+	ok = true
+	plain = escape.ReplaceAllStringFunc(text, func(match string) string {
+		if match[1] != 'u' {
+			return cmp.Or(controlEscapes[match], match[1:])
+		}
+		ok = ok && match != `\u`
+		units, _ := hex.DecodeString(strings.ReplaceAll(match, `\u`, "")) // The pattern has checked the digits.
+		decoded, _ := unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder().Bytes(units)
+		return string(decoded)
+	})
+	return plain, ok
 }
 
 // decodeText reads UTF-16 by its byte order mark, UTF-8 if the bytes are valid
@@ -87,9 +96,9 @@ func joinSurrogates(escapes string) string {
 func decodeText(file []byte) (string, error) {
 	withoutMark := unicode.UTF8
 	if !utf8.Valid(file) {
-		file, withoutMark = bytes.TrimPrefix(file, []byte("\ufeff")), charmap.ISO8859_1
+		file, withoutMark = bytes.TrimLeft(file, "\ufeff"), charmap.ISO8859_1
 	}
-	decoded, _, _ := transform.Bytes(unicode.BOMOverride(withoutMark.NewDecoder()), file) // these replace bad input
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(withoutMark.NewDecoder()), file) // These decoders replace bad input, and never fail.
 	text := strings.TrimLeft(string(decoded), "\ufeff")
 	if strings.ContainsRune(text, 0) {
 		return "", errors.New("the file is binary, or UTF-16 without a byte order mark: save it as UTF-8")

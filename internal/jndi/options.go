@@ -110,7 +110,7 @@ func (b *broker) apply(o option) error {
 	switch {
 	case err == nil:
 	case !optionName.MatchString(o.label) && !honoured(o):
-		// Usually the rest of a value whose line lost its backslash.
+		// Such a name is usually the rest of a value whose line lost its backslash.
 		return errors.New("a line is neither a known key nor a comment: a line that continues must end in a backslash, with no blank after it")
 	case errors.Is(err, errNoEffect):
 		b.ignored = append(b.ignored, o.label)
@@ -168,7 +168,7 @@ func flag(set func(*broker, bool)) setter {
 	}
 }
 
-// only accepts the values that ask for what we do anyway.
+// only returns a setter that accepts just the values which ask for what we do anyway.
 func only(fix string, values ...string) setter {
 	return func(_ *broker, value string) error {
 		if !slices.Contains(values, strings.ToLower(strings.TrimSpace(value))) {
@@ -183,7 +183,8 @@ func only(fix string, values ...string) setter {
 func supported(list string, ours ...string) ([]string, error) {
 	var items []string
 	for item := range strings.SplitSeq(strings.ToUpper(list), ",") {
-		if item = strings.TrimSpace(item); slices.Contains(ours, item) {
+		item = strings.TrimSpace(item)
+		if slices.Contains(ours, item) {
 			items = append(items, item)
 		}
 	}

@@ -118,8 +118,8 @@ func (t TLS) keyInJKS(data []byte) (tls.Certificate, error) {
 	if certificate.PrivateKey, err = x509.ParsePKCS8PrivateKey(entry.PrivateKey); err != nil {
 		return tls.Certificate{}, errors.New("the private key is not RSA, ECDSA or Ed25519")
 	}
-	for _, link := range entry.CertificateChain {
-		certificate.Certificate = append(certificate.Certificate, link.Content)
+	for _, chained := range entry.CertificateChain {
+		certificate.Certificate = append(certificate.Certificate, chained.Content)
 	}
 	return certificate, nil
 }

@@ -1,6 +1,7 @@
 package jndi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -8,6 +9,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
 // address is one broker of a URI, with the options that apply to it.
@@ -16,20 +19,11 @@ type address struct {
 	options []option
 }
 
-var schemes = map[string]Endpoint{
-	"amqp":         {Port: 5672},
-	"amqp+nio":     {Port: 5672},
-	"amqps":        {Port: 5671, TLS: true},
-	"amqp+ssl":     {Port: 5671, TLS: true},
-	"amqp+nio+ssl": {Port: 5671, TLS: true},
-	"tcp":          {Port: 61616, Native: true},
-	"nio":          {Port: 61616, Native: true},
-	"auto":         {Port: 61616, Native: true},
-	"auto+nio":     {Port: 61616, Native: true},
-	"ssl":          {Port: 61616, Native: true, TLS: true},
-	"nio+ssl":      {Port: 61616, Native: true, TLS: true},
-	"auto+ssl":     {Port: 61616, Native: true, TLS: true},
-	"auto+nio+ssl": {Port: 61616, Native: true, TLS: true},
+// schemeAliases gives the entry of provider.Schemes for each other name that Java's clients have for it.
+var schemeAliases = map[string]string{
+	"amqp+nio": "amqp", "amqp+ssl": "amqps", "amqp+nio+ssl": "amqps",
+	"nio": "tcp", "auto": "tcp", "auto+nio": "tcp",
+	"nio+ssl": "ssl", "auto+ssl": "ssl", "auto+nio+ssl": "ssl",
 }
 
 const listBrokersFix = "list the brokers, as in failover:(amqp://a:5672,amqp://b:5672)"
@@ -51,7 +45,7 @@ func refuseScheme(scheme string) error {
 	return errors.New("expected a URI that starts with amqp://, amqps://, tcp://, ssl:// or failover:(...)")
 }
 
-// These split only where the next part plainly starts, so that the same
+// These patterns split only where the next part plainly starts, so that the same
 // characters are safe inside most passwords.
 var (
 	failoverPrefix = regexp.MustCompile(`^(?i:failover:(//)?)\s*`)
@@ -108,13 +102,13 @@ func splitBefore(separator *regexp.Regexp, s string) []string {
 func parseBroker(uri, commonQuery string) (address, error) {
 	scheme, rest, _ := strings.Cut(uri, ":")
 	scheme = strings.ToLower(scheme)
-	endpoint, known := schemes[scheme]
+	implied, known := provider.Schemes[cmp.Or(schemeAliases[scheme], scheme)]
 	rest, slashes := strings.CutPrefix(rest, "//")
-	if !known || !slashes {
+	if !known || implied.STOMP || !slashes {
 		return address{}, refuseScheme(scheme)
 	}
 
-	a := address{Endpoint: endpoint}
+	a := address{Endpoint: Endpoint{Port: implied.Port, TLS: implied.TLS, Native: implied.Native}}
 	authority, query, _ := strings.Cut(rest, "?")
 	for _, q := range []string{commonQuery, query} {
 		options, err := parseQuery(q, a.Native)

@@ -38,8 +38,8 @@ func compilePattern(text string, escape rune) pattern {
 	return p
 }
 
-// matches only ever returns to the latest %, since that can absorb whatever an
-// earlier one could. Its cost is at most the product of the two lengths.
+// matches reports whether a string fits the pattern. It backtracks only to the latest %, since that can
+// absorb whatever an earlier one could. Its cost is at most the product of the two lengths.
 func (p pattern) matches(s string) bool {
 	next, retryNext, retryText := 0, -1, ""
 	for {

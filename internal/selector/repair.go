@@ -104,7 +104,7 @@ func (r *renderer) comparison(n *node, want bool) string {
 	return r.join(n, "AND", r.known(left), r.known(right), negateUnless(false, text))
 }
 
-// withLiteral is exact in all three truth values.
+// withLiteral writes a comparison with a literal. Its text is true, false or unknown exactly when the comparison is.
 func (r *renderer) withLiteral(subject *node, operator string, literal *node) string {
 	name := r.identifier(subject)
 	// The engine's <> is true of unlike types.
@@ -130,7 +130,7 @@ func (r *renderer) withLiteral(subject *node, operator string, literal *node) st
 	return name + " " + operator + " " + number(literal.value)
 }
 
-// general is true when the comparison is, and false when that is false.
+// general writes any other comparison. Its text is true when the comparison is true, and false when that is false.
 func (r *renderer) general(n *node, operator string, left, right *node) string {
 	a, b := left.class(), right.class()
 	switch {
@@ -155,7 +155,7 @@ func (r *renderer) general(n *node, operator string, left, right *node) string {
 		return numeric
 	}
 
-	// Two strings or two booleans: the engine orders those, and only those.
+	// This tests for two strings or two booleans, since the engine orders those, and only those.
 	x, y := r.identifier(left), r.identifier(right)
 	other := x + " = " + y
 	if operator == "<>" {
@@ -175,7 +175,7 @@ func (r *renderer) boolean(n *node, want bool) string {
 	return r.condition(n, want)
 }
 
-// known is true when n is not null.
+// known returns text that is true when n is not null.
 func (r *renderer) known(n *node) string {
 	if n.class() == classCondition {
 		return r.join(n, "OR", r.condition(n, true), r.condition(n, false))

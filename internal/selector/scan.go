@@ -122,7 +122,8 @@ func parseNumber(literal string, negative bool) (value, bool) {
 		if err != nil || digits[0] != '0' {
 			return value{}, false
 		}
-		if i = int64(u); negative {
+		i = int64(u)
+		if negative {
 			i = -i
 		}
 	}

@@ -126,7 +126,7 @@ func apply[T int32 | int64 | float32 | float64](operator string, a, b T) T {
 	return a / b
 }
 
-// compare is unknown of a null and false of unlike types, even for <>.
+// compare gives unknown if either side is null, and false if their types are unlike, even for <>.
 func compare(operator string, a, b value) value {
 	k := max(a.kind, b.kind)
 	switch {

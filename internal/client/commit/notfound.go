@@ -15,7 +15,7 @@ func DroppingNotFound(
 	work transport.Work, mayDrop func(index int) bool, commit func(transport.Work) transport.Result,
 ) (dropped []int, result transport.Result) {
 	all := work.Sends
-	indexes := make([]int, len(all)) // of work.Sends in all
+	indexes := make([]int, len(all)) // These are the places of work.Sends in all.
 	for i := range indexes {
 		indexes[i] = i
 	}

@@ -16,10 +16,10 @@ func TestPausesGrowWithJitterUntilTheBrokerAnswers(t *testing.T) {
 		d, late := New(Config{}), map[time.Duration]bool{}
 		_, pause := d.turn()
 		assert.Zero(t, pause)
-		for want := 100 * time.Millisecond; len(late) < 5; want = min(2*want, longestPause) {
+		for want := 100 * time.Millisecond; len(late) < 5; want = min(2*want, maxPause) {
 			_, pause = d.turn()
 			assert.InDelta(t, want, pause, float64(want/2+1))
-			if want == longestPause {
+			if want == maxPause {
 				assert.False(t, late[pause], "no jitter")
 				late[pause] = true
 			}

@@ -14,7 +14,8 @@ func (d *Dialer) dialIdentified(ctx context.Context, endpoint Endpoint) (transpo
 	id := d.config.Options.ClientID
 	conn, err := d.dial(ctx, endpoint)
 	if err == nil && id == "" && d.config.ClientIDFor != nil {
-		if id = d.config.ClientIDFor(conn.Broker()); id != "" {
+		id = d.config.ClientIDFor(conn.Broker())
+		if id != "" {
 			transport.CloseWithTimeout(ctx, conn, nil)
 			identified := Dialer{config: d.config}
 			identified.config.Options.ClientID = id

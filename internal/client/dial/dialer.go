@@ -33,8 +33,8 @@ type Config struct {
 type Credentials func(ctx context.Context, url string) (username, password string, err error)
 
 const (
-	longestPause = 5 * time.Second
-	// steadyAge is how long after a dial the next no longer counts as the same trouble.
+	maxPause = 5 * time.Second
+	// A dial that comes more than steadyAge after the one before it starts the backoff afresh.
 	steadyAge = time.Minute
 )
 
@@ -60,7 +60,7 @@ type Dialer struct {
 func New(config Config) *Dialer {
 	return &Dialer{config: config, pauses: backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMultiplier(2),
-		backoff.WithMaxInterval(longestPause), backoff.WithMaxElapsedTime(0),
+		backoff.WithMaxInterval(maxPause), backoff.WithMaxElapsedTime(0),
 	)}
 }
 
@@ -118,7 +118,8 @@ func (d *Dialer) dial(ctx context.Context, endpoint Endpoint) (transport.Conn, e
 	options.Address = endpoint.Address
 	options.Username = cmp.Or(options.Username, endpoint.Username)
 	options.Password = cmp.Or(options.Password, endpoint.Password)
-	if options.TLS = nil; endpoint.Secure {
+	options.TLS = nil
+	if endpoint.Secure {
 		options.TLS = cmp.Or(d.config.Options.TLS, &tls.Config{MinVersion: tls.VersionTLS12})
 	}
 
@@ -144,7 +145,7 @@ func (d *Dialer) dial(ctx context.Context, endpoint Endpoint) (transport.Conn, e
 	return conn, endpoint.advise(err)
 }
 
-// failures is errors.Join on one line, as a log wants it.
+// failures holds the error of each endpoint. Unlike errors.Join, it prints on one line, which suits a log.
 type failures []error
 
 func (f failures) Unwrap() []error { return f }

@@ -31,22 +31,6 @@ func (p Protocol) SpokenBy(broker *provider.Provider) bool {
 	return (p == AMQP && broker.AMQP != nil) || (p == STOMP && broker.STOMP != nil)
 }
 
-type scheme struct {
-	protocol Protocol
-	secure   bool
-	port     string
-	native   bool
-}
-
-var schemes = map[string]scheme{
-	"amqp":      {AMQP, false, "5672", false},
-	"amqps":     {AMQP, true, "5671", false},
-	"stomp":     {STOMP, false, "61613", false},
-	"stomp+ssl": {STOMP, true, "61614", false},
-	"tcp":       {AMQP, false, "61616", true},
-	"ssl":       {AMQP, true, "61616", true},
-}
-
 // Endpoint is one broker to try.
 type Endpoint struct {
 	Protocol Protocol
@@ -60,8 +44,8 @@ type Endpoint struct {
 
 // String leaves the credentials out.
 func (e Endpoint) String() string {
-	for name, s := range schemes {
-		if s.protocol == e.Protocol && s.secure == e.Secure && s.native == e.Native {
+	for name, s := range provider.Schemes {
+		if s.STOMP == (e.Protocol == STOMP) && s.TLS == e.Secure && s.Native == e.Native {
 			return name + "://" + e.Address
 		}
 	}
@@ -73,11 +57,14 @@ func (e Endpoint) String() string {
 // can end up in any part of it.
 func ParseURL(text string) (Endpoint, error) {
 	name, _, _ := strings.Cut(strings.TrimSpace(text), "://")
-	s, ok := schemes[strings.ToLower(name)]
+	s, ok := provider.Schemes[strings.ToLower(name)]
 	if !ok {
 		return Endpoint{}, errors.New("the scheme must be amqp://, amqps://, stomp:// or stomp+ssl://")
 	}
-	e := Endpoint{Protocol: s.protocol, Secure: s.secure, Native: s.native}
+	e := Endpoint{Protocol: AMQP, Secure: s.TLS, Native: s.Native}
+	if s.STOMP {
+		e.Protocol = STOMP
+	}
 	u, err := url.Parse(strings.TrimSpace(text))
 	if err != nil || u.Hostname() == "" {
 		return e, errors.New("it is not of the form scheme://host:port; percent-encode any user name and password in it")
@@ -85,7 +72,7 @@ func ParseURL(text string) (Endpoint, error) {
 	if (u.Path != "" && u.Path != "/") || u.RawQuery != "" || u.ForceQuery || strings.Contains(text, "#") {
 		return e, errors.New("nothing may follow the port: use the config's fields for options, and percent-encode any user name and password")
 	}
-	port := cmp.Or(u.Port(), s.port)
+	port := cmp.Or(u.Port(), strconv.Itoa(s.Port))
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
 		return e, errors.New("the port must be from 1 to 65535")
 	}

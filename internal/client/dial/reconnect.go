@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// A repeated failure to connect is news this many times, and from then on once in reportEvery.
+	// A repeated failure to connect is reported reportAtOnce times, and from then on once in reportEvery.
 	reportAtOnce = 3
 	reportEvery  = time.Minute
 )

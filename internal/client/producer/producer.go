@@ -41,8 +41,8 @@ type Metrics interface {
 type Producer struct {
 	config Config
 
-	connecting  chan struct{}    // admits one attempt at a time
-	reconnector dial.Reconnector // serves Connect; keepConnected has its own
+	connecting  chan struct{}    // This semaphore admits one attempt to connect at a time.
+	reconnector dial.Reconnector // Only Connect uses this one. keepConnected has its own.
 
 	// keepConnected starts with the first connection, and runs until Close.
 	background     sync.WaitGroup

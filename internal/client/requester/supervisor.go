@@ -141,7 +141,7 @@ func (s *supervisor) connected(ctx context.Context) (*connection, error) {
 	}
 }
 
-// send uses no transaction, so that a refusal fails one request alone. The commit outlives ctx:
+// send commits requests without a transaction, so that a refusal fails one request alone. The commit outlives ctx:
 // giving it up would end the connection, and with it the replies that other exchanges wait for.
 // If ctx ends first, the result has no outcome.
 func (s *supervisor) send(ctx context.Context, c *connection, requests []*message.Message) transport.Result {

@@ -31,7 +31,8 @@ func (s *supervisor) keepSweeping() {
 	}
 }
 
-// sweep takes a connection of its own each time, since a consumer's selector cannot move with the clock.
+// sweep consumes the replies whose deadline has passed. It opens a new connection each time, since the
+// selector names a time and a consumer's selector cannot change.
 func (s *supervisor) sweep() error {
 	conn, _, err := s.config.SweepDialer.Dial(s.ctx)
 	if err != nil {

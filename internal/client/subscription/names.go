@@ -43,12 +43,12 @@ func (r *Request) name() string {
 }
 
 // identity names a subscription on a broker that cannot tell us what it holds under a name. It
-// covers the topic and the selector, so that a change makes a new subscription and spares the old.
+// covers the topic and the selector, so that a change makes a new subscription and leaves the old one.
 func (r *Request) identity(selector string) string {
-	const longestReadable = 160 // bytes, which leaves RabbitMQ's 255 room for the rest
+	const maxReadable = 160 // bytes, which leaves RabbitMQ's 255 room for the rest
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %t %q %q %q", r.name(), r.Durable, r.ClientID, r.Destination.Name, selector))
 	readable := r.name()
-	readable = strings.ToValidUTF8(readable[:min(len(readable), longestReadable)], "")
+	readable = strings.ToValidUTF8(readable[:min(len(readable), maxReadable)], "")
 	return fmt.Sprintf("benthos-jms-%s-%x", readable, sum[:8])
 }
 

@@ -100,7 +100,7 @@ func (c *Settings) readLogin(r *fields.Reader, factory jndi.Settings) {
 	}
 }
 
-// suits reports what a mechanism would lack or ignore.
+// suits returns an error if the mechanism needs a part that the login lacks, or would ignore a part that it has.
 func (has login) suits(mechanism string) error {
 	switch {
 	case (mechanism == SASLAnonymous || mechanism == saslExternal) && (has.username || has.password):

@@ -38,7 +38,7 @@ func providerNames() []string {
 // Fields returns the fields that every component has for reaching its broker.
 func Fields() []*service.ConfigField {
 	return fields.ScrubbingNumbers(slices.Concat([]*service.ConfigField{
-		// Not a URL field: echo would show any secret in one that is not where a password belongs, and
+		// This is not a URL field, because the echo command would show a secret that stands outside a URL's password, and
 		// quote a malformed one in its error.
 		service.NewStringListField(fieldURLs).Secret().
 			Description("The broker to connect to: `amqp://`, `amqps://`, `stomp://` or `stomp+ssl://`. " +

@@ -10,11 +10,11 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
-// Answered gives msg the content of its reply. It keeps its context, and so its epoch, and the
-// headers that say whose it is.
+// Answered gives msg the content of its reply. msg keeps its context, and so its epoch, and the
+// headers that identify it and its caller.
 func (f Format) Answered(msg *service.Message, reply *message.Message) *service.Message {
 	properties := withoutTrace(reply.Properties) // the caller stays in its own trace
-	// An output finds the wire types of body and properties in the original, so that changes likewise.
+	// An output looks in the original for the wire types of the body and properties, so the original takes the reply's.
 	merged := *cmp.Or(OriginalOf(msg), &NoOriginal)
 	merged.Body, merged.Type, merged.Footers = reply.Body, reply.Type, reply.Footers
 	merged.ContentType, merged.ContentEncoding = reply.ContentType, reply.ContentEncoding

@@ -107,7 +107,7 @@ func entryName(e message.Entry) string {
 	}
 	switch e.Key.(type) {
 	case message.List, message.Map:
-		return "\xff" // no name, so that plainMap gives pairs: JSON within JSON doubles at each level
+		return "\xff" // This invalid name makes plainMap give pairs. A name of JSON text would double in size at each level.
 	}
 	text, _ := jsonText(plainJSON(e.Key)) // plainJSON gives only what JSON can hold
 	return strings.Trim(text, `"`)

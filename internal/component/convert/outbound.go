@@ -61,7 +61,7 @@ func (e *Encoder) Encode(batch service.MessageBatch) (out []*message.Message, er
 	return out, nil
 }
 
-// Encoding is encode for one message of the batch at a time.
+// Encoding returns a function that does the work of Encode for one message of the batch at a time.
 func (e *Encoder) Encoding(batch service.MessageBatch) func(index int) (*message.Message, error) {
 	values := make([]*service.MessageBatchInterpolationExecutor, len(e.fields))
 	for i, f := range e.fields {
@@ -188,7 +188,8 @@ func (e *Encoder) setBody(m *message.Message, s *bodySource) (err error) {
 		s.compare()
 	}
 	if v, _ := e.metadata(s.msg, metaBodyType); HeaderText(v) != "" {
-		if s.incoming, s.hasIncoming = message.ParseBodyType(HeaderText(v)); !s.hasIncoming {
+		s.incoming, s.hasIncoming = message.ParseBodyType(HeaderText(v))
+		if !s.hasIncoming {
 			return errors.New(`metadata "` + metaBodyType + `" must be none, text, bytes, map, stream or object`)
 		}
 	}
@@ -203,7 +204,7 @@ func (e *Encoder) setBody(m *message.Message, s *bodySource) (err error) {
 	m.Body.Splits = nil // Java clients read only one of several sections
 	m.ContentType = agreeingContentType(m.Body, s.contentType)
 	if s.unchanged {
-		// Both describe the payload, as a compression or a signature does, and are false of any other.
+		// The encoding and the footers describe the received payload, so they would be false of a changed one.
 		m.ContentEncoding, m.Footers = s.original.ContentEncoding, s.original.Footers
 	}
 	return err

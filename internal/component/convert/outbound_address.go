@@ -41,7 +41,8 @@ func (a Addresser) Unset(names *service.MessageBatchInterpolationExecutor, i int
 	return err == nil && name == ""
 }
 
-// Address sets To of message i of n. One that has it keeps it if the destination is empty.
+// Address sets the To of m, which is message i of a batch of n. If the destination field is empty, a
+// message that already has a To keeps it.
 func (a Addresser) Address(m *message.Message, names *service.MessageBatchInterpolationExecutor, i, n int) error {
 	name, err := names.TryString(i)
 	_, static := a.Destination.Static()

@@ -22,8 +22,8 @@ type bodySource struct {
 	incoming    message.BodyType
 	hasIncoming bool
 	contentType string
-	unchanged   bool // the payload is what the original gave
-	unconverted bool // and that was text which could not be converted
+	unchanged   bool // The pipeline has left the payload as it was received.
+	unconverted bool // The payload is received text that could not be converted to UTF-8.
 }
 
 // compare finds out whether the pipeline changed the payload.

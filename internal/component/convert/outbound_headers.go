@@ -143,15 +143,15 @@ func HeaderText(v any) string {
 }
 
 // headerNumber also takes text, which is what metadata becomes in most other systems.
-func headerNumber(v any, least, most int64) (int64, error) {
+func headerNumber(v any, minValue, maxValue int64) (int64, error) {
 	n, ok := v.(int64)
 	if !ok {
 		var err error
 		n, err = strconv.ParseInt(HeaderText(v), 10, 64)
 		ok = err == nil
 	}
-	if !ok || n < least || n > most {
-		return 0, fmt.Errorf("must be a whole number from %d to %d", least, most)
+	if !ok || n < minValue || n > maxValue {
+		return 0, fmt.Errorf("must be a whole number from %d to %d", minValue, maxValue)
 	}
 	return n, nil
 }

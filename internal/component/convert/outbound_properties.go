@@ -87,7 +87,7 @@ func (e *Encoder) setProperties(m *message.Message, msg *service.Message, r *res
 		inherited = make(map[string]bool, len(before))
 		m.Properties = make(message.Map, 0, len(before))
 	}
-	// Backwards, because of two properties with one name the metadata holds the last.
+	// The loop runs backwards because, where two properties share a name, the metadata holds the last.
 	for _, p := range slices.Backward(before) {
 		name := entryName(p)
 		v, ok := e.metadata(msg, MetadataKey(name))

@@ -62,11 +62,11 @@ func sameScalar(v, plain any) bool {
 // restorer turns a pipeline's values into wire values, with the types of those it left untouched.
 type restorer struct {
 	original *message.Message
-	floats   map[json.Number]float32 // those of the original, gathered when first needed
+	floats   map[json.Number]float32 // These are the original's floats, gathered when first needed.
 }
 
-// value converts v, which stands where was stood. JMS allows no nesting, so an object or array
-// becomes JSON text unless one of its kind was there before.
+// value converts the pipeline's value v. was is the wire value that the original had in that place. JMS allows
+// no nesting, so an object or an array becomes JSON text, unless was is one too.
 func (r *restorer) value(v any, was message.Value) (message.Value, error) {
 	if untouched(v, was) {
 		return was, nil
@@ -111,8 +111,8 @@ func (r *restorer) value(v any, was message.Value) (message.Value, error) {
 	return text, nil
 }
 
-// number converts a float that a mapping moved, or a number from a JSON document. The second must
-// never be narrowed, so only the original's own floats count as the first.
+// number converts a json.Number, which is either a Java float that a mapping moved or a number from a
+// JSON document. The latter must keep its precision, so only a float that the original holds becomes a float32.
 func (r *restorer) number(n json.Number) message.Value {
 	if !strings.ContainsAny(string(n), ".eEIN") {
 		if i, err := strconv.ParseInt(string(n), 10, 64); err == nil {

@@ -86,16 +86,16 @@ func (r *Reader) Choice(field string, options ...string) string {
 }
 
 // Number reads a whole number within bounds, which are inclusive.
-func (r *Reader) Number(field string, least, most int) int {
+func (r *Reader) Number(field string, minValue, maxValue int) int {
 	value := Read(r, field, r.Conf.FieldInt)
-	r.Require(value >= least && value <= most, field, "must be from %d to %d", least, most)
+	r.Require(value >= minValue && value <= maxValue, field, "must be from %d to %d", minValue, maxValue)
 	return value
 }
 
 // Duration reads a duration such as 30s.
-func (r *Reader) Duration(field string, least time.Duration) time.Duration {
+func (r *Reader) Duration(field string, minValue time.Duration) time.Duration {
 	value, err := time.ParseDuration(r.Text(field))
-	r.Require(err == nil && value >= least, field, "must be a duration of at least %v", least)
+	r.Require(err == nil && value >= minValue, field, "must be a duration of at least %v", minValue)
 	return value
 }
 

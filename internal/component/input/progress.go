@@ -23,7 +23,7 @@ type progress struct {
 	ended                     bool
 }
 
-// trackProgress puts a progress in the way of the config's metrics, if its input has an end.
+// trackProgress wraps the config's metrics in a progress. It returns nil unless the input drains or browses.
 func trackProgress(config *consumer.Config, mode string) *progress {
 	if !config.Drain {
 		return nil
@@ -37,7 +37,8 @@ func trackProgress(config *consumer.Config, mode string) *progress {
 	return p
 }
 
-// start keeps the wait for a broker out of the rate. Only the first call counts.
+// start starts the clock once the input has connected, so that the rate leaves out the wait for a broker.
+// Only the first call counts.
 func (p *progress) start() {
 	if p == nil {
 		return
@@ -54,7 +55,8 @@ func (p *progress) Commit(messages int, latency time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.messages += messages
-	if p.latest = time.Now(); p.latest.Sub(p.reported) >= progressEvery {
+	p.latest = time.Now()
+	if p.latest.Sub(p.reported) >= progressEvery {
 		p.reported = p.latest
 		p.infof("Still %s: %s", p.job, p.tally())
 	}
@@ -80,7 +82,7 @@ func (p *progress) end(how string) {
 	}
 }
 
-// tally times up to the last commit, since making sure that a queue is empty takes a while.
+// tally words the counts. Its time ends at the last commit, since making sure that a queue is empty takes a while.
 func (p *progress) tally() string {
 	text := fmt.Sprintf("%d messages", p.messages)
 	if elapsed := p.latest.Sub(p.started); elapsed > 0 {

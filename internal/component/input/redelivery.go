@@ -87,9 +87,10 @@ func readPatterns(r *fields.Reader, field string) (patterns []*regexp.Regexp) {
 	return patterns
 }
 
-// doubling gives the wait after the nth failure.
-func doubling(initial, longest time.Duration) func(n int) time.Duration {
+// doubling gives the wait after the nth failure. The ledger keeps only a count for each epoch, so it cannot
+// use the stateful backoff that the dialer does.
+func doubling(initial, maxWait time.Duration) func(n int) time.Duration {
 	return func(n int) time.Duration {
-		return time.Duration(min(math.Ldexp(float64(initial), n-1), float64(max(initial, longest))))
+		return time.Duration(min(math.Ldexp(float64(initial), n-1), float64(max(initial, maxWait))))
 	}
 }

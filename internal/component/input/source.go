@@ -19,7 +19,7 @@ import (
 type source struct {
 	request *subscription.Request
 	log     *service.Logger
-	filter  *selector.Selector // what the current broker does not apply
+	filter  *selector.Selector // This is the selector, if the current broker cannot apply it.
 	means   string
 	// limitsDeliveries is set if the user has chosen a max_deliveries.
 	limitsDeliveries bool
@@ -66,7 +66,8 @@ func (s *source) connect(ctx context.Context, attempt func(context.Context) erro
 	return nil
 }
 
-// selected drops what the broker should have held back. It is acked with the rest of its epoch.
+// selected drops the messages that fail a selector which the broker could not apply. They are acked with
+// the rest of their epoch.
 func (s *source) selected(batch service.MessageBatch) service.MessageBatch {
 	if s.filter == nil {
 		return batch

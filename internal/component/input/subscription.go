@@ -79,7 +79,7 @@ func readSubscription(r *fields.Reader, request *subscription.Request, clientID,
 	request.Durable, request.Shared = r.Flag(prefix+fieldDurable), r.Flag(prefix+fieldShared)
 	request.NoLocal = r.Flag(prefix + fieldNoLocal)
 	r.Require(!request.NoLocal || request.Exact && !request.Shared, fieldSubscription, noLocalComplaint)
-	if r.Linting { // which knows neither the label nor the host, and so judges only what is written
+	if r.Linting { // Lint knows neither the label nor the host, so it judges only what is written.
 		r.Check(prefix+fieldName, subscription.CheckName(name, request.Exact))
 		r.Check(prefix+fieldInstance, subscription.CheckName(r.Text(prefix+fieldInstance), false))
 		return
@@ -101,7 +101,8 @@ func readSubscription(r *fields.Reader, request *subscription.Request, clientID,
 	r.Check(prefix+fieldInstance, subscription.CheckName(request.Instance, false))
 }
 
-// clientIDFor leaves a request that cannot be met to be reported by whoever plans it next.
+// clientIDFor is a dial.Config.ClientIDFor. It ignores a request that the broker cannot meet, since
+// the caller plans the request again once connected, and reports the error then.
 func clientIDFor(request *subscription.Request) func(transport.Broker) string {
 	return func(broker transport.Broker) string {
 		plan, _ := request.Plan(broker)

@@ -9,9 +9,9 @@ import (
 // Subject is a component as jms check sees it.
 type Subject struct {
 	Conn        dial.Config
-	Joins       bool // it has no connection, and no judge
+	Joins       bool // The component uses an input's connection, so Judge is nil.
 	Destination string
-	// Judge asks of a broker's kind what the component itself asks on connecting.
+	// Judge applies to a broker the same checks that the component makes when it connects.
 	Judge func(transport.Broker) (Verdict, error)
 }
 

@@ -18,7 +18,9 @@ import (
 var errNoEpoch = errors.New("transactions: join needs a message of a live epoch, but this one did not come straight from a jms_input: " +
 	"remove any buffer, or set transactions to auto and give the output its own urls")
 
-// joiner stages each message on its epoch, and returns at once: the epoch cannot commit until it has.
+// joiner is the sender of an output with transactions: join. It stages each message on that message's epoch,
+// and returns without waiting for the commit. Waiting would deadlock, since an epoch commits only after
+// the output has returned and Benthos has acked the batch.
 type joiner struct {
 	log     *service.Logger
 	replier *replier // nil unless the messages are replies

@@ -102,7 +102,8 @@ func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) err
 		}
 	}
 	if o.replier != nil {
-		if batch, messages = withoutUnaddressed(batch, messages); len(batch) == 0 {
+		batch, messages = withoutUnaddressed(batch, messages)
+		if len(batch) == 0 {
 			return nil
 		}
 	}

@@ -34,7 +34,7 @@ func newReplier(conn connection.Settings, res *service.Resources) *replier {
 	return &replier{resolve: conn.Resolve, log: res.Logger(), drops: metrics.NewCounter(res.Metrics(), "jms_replies_dropped")}
 }
 
-// turnAround makes a reply of m, which has so far inherited the headers of its request.
+// turnAround turns m, which has so far inherited the headers of its request, into the reply.
 // It leaves To unset if the request asked for no reply.
 func (r *replier) turnAround(m *message.Message, msg *service.Message, f convert.Format) (err error) {
 	request := m // an envelope that has a reply-to is the request's own
@@ -68,7 +68,8 @@ func (r *replier) requestOf(msg *service.Message) (request *message.Message, err
 		request.CorrelationID = message.ParseCorrelationID(convert.HeaderText(v))
 	}
 	if v, ok := msg.MetaGetMut(convert.MetaReplyTo); ok {
-		if request.ReplyTo = (message.Destination{}); convert.HeaderText(v) != "" {
+		request.ReplyTo = message.Destination{}
+		if convert.HeaderText(v) != "" {
 			if request.ReplyTo, err = r.resolve(convert.HeaderText(v)); err != nil {
 				return nil, fmt.Errorf("metadata %q is not a destination: %w", convert.MetaReplyTo, err)
 			}

@@ -73,7 +73,7 @@ func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchProce
 	return &processor{Addresser: s.addresser, encoder: s.encoder, requester: requester.New(s.requester)}, nil
 }
 
-// forgetCaller clears what belongs to an exchange further up. Most responders prefer a correlation
+// forgetCaller clears the headers that a request inherited from its own caller. Most responders prefer a correlation
 // id to the message id, so one that was merely inherited would make their replies match nothing.
 func forgetCaller(m *message.Message, _ *service.Message, _ convert.Format) error {
 	m.CorrelationID, m.ReplyToGroup = message.ID{}, ""
@@ -84,7 +84,7 @@ func forgetCaller(m *message.Message, _ *service.Message, _ convert.Format) erro
 func (p *processor) ProcessBatch(ctx context.Context, batch service.MessageBatch) ([]service.MessageBatch, error) {
 	var (
 		requests []*message.Message
-		indexes  []int // of requests in batch
+		indexes  []int // These are the requests' places in batch.
 	)
 	encode, names := p.encoder.Encoding(batch), batch.InterpolationExecutor(p.Destination)
 	for i, msg := range batch {

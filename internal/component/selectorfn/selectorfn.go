@@ -2,6 +2,7 @@
 package selectorfn
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -92,8 +93,11 @@ func selectorFunction(text string) (bloblang.AdvancedFunction, error) {
 	}, nil
 }
 
-// metadataQuery compiles metadata(key). A plugin function cannot see the message, but may run a query that
-// was passed to one, so a private function is passed this query and hands it over.
+// metadataQuery compiles the Bloblang query metadata(key).
+//
+// Benthos does not show a plugin function the message, but lets it run any query that it was given as an
+// argument. So metadataQuery parses a call of a throw-away function, and keeps that function's argument.
+// This relies on Benthos building a function as it parses the call. If it stops doing so, the mapping fails to parse.
 func metadataQuery(key string) (query *bloblang.ExecFunction, err error) {
 	env := bloblang.NewEnvironment()
 	spec := bloblang.NewPluginSpec().Param(bloblang.NewQueryParam("query", false))
@@ -103,6 +107,9 @@ func metadataQuery(key string) (query *bloblang.ExecFunction, err error) {
 	})
 	if err == nil {
 		_, err = env.Parse(fmt.Sprintf("root = keep(metadata(%q))", key))
+	}
+	if err == nil && query == nil {
+		err = errors.New("this version of Benthos does not let jms_selector read metadata: build with the version that benthos-jms names in its go.mod")
 	}
 	return query, err
 }

@@ -40,7 +40,7 @@ func (o object) get(name string) (node, bool) {
 	return nil, false
 }
 
-// index is for objects that may be large.
+// index maps an object's members by name, for an object that may be too large to search each time.
 func (o object) index() map[string]node {
 	if len(o) == 0 {
 		return nil

@@ -17,7 +17,7 @@ var (
 	errRange       = errors.New("is a number too large for any wire type")
 )
 
-// read undoes show. Null is null whatever its type says.
+// read turns what show wrote back into a wire value. A null stays null, whatever its stated type.
 func read(value, typ node, depth int) (message.Value, error) {
 	switch value := value.(type) {
 	case nil:
@@ -131,7 +131,7 @@ func readULong(value node) (uint64, bool) {
 	return n, err == nil
 }
 
-// readFloat gives bits, because converting a NaN between widths may change it.
+// readFloat returns the float's bits, because converting a NaN between widths may change it.
 func readFloat(value node, size int) (uint64, bool) {
 	s, _ := value.(string)
 	if n, ok := value.(number); ok {

@@ -154,7 +154,7 @@ func readText(value, typ node) (string, error) {
 	return s, err
 }
 
-// readDestination takes any address, as a broker may have given any.
+// readDestination accepts any address, even one that a config could not name, since a broker may have given it.
 func readDestination(value, typ node) (message.Destination, error) {
 	s, err := readText(value, typ)
 	for kind := message.Queue; kind <= message.TempTopic; kind++ {
@@ -203,11 +203,13 @@ func readBody(doc object, typ node) (b message.Body, err error) {
 	if stated, _ := doc.get("bodyType"); stated != nil {
 		name, _ := stated.(string)
 		var ok bool
-		if b.Type, ok = message.ParseBodyType(name); !ok {
+		b.Type, ok = message.ParseBodyType(name)
+		if !ok {
 			return b, under("bodyType", errors.New("must be none, text, bytes, map, stream or object"))
 		}
 	} else if present {
-		if b.Type = guessType(value, typ, section); b.Type == message.ObjectBody && section == nil {
+		b.Type = guessType(value, typ, section)
+		if b.Type == message.ObjectBody && section == nil {
 			section = sectionValue
 		}
 	}
@@ -215,7 +217,8 @@ func readBody(doc object, typ node) (b message.Body, err error) {
 		return b, nil
 	}
 	if section == nil {
-		if section = usualSection(b.Type, value); section == "" {
+		section = usualSection(b.Type, value)
+		if section == "" {
 			return b, under("body", errors.New(`does not fit its "bodyType"`))
 		}
 	}
