@@ -25,6 +25,20 @@ linters:
           files: ["**/internal/**", "!$test"]
           deny:
             - pkg: github.com/benthos-jms/benthos-jms/plugins
+        # A program that imports plugins/jms must link no database driver. tests/compat checks indirect imports.
+        jms-stands-alone:
+          files:
+            - "**/plugins/jms/**"
+            - "**/internal/{command,shape,client,transport,message,provider,selector,jndi}/**"
+            - "**/internal/component/{connection,convert,fields,input,inspect,metrics,output,request,selectorfn}/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/benthos-jms/benthos-jms/plugins/sql
+            - pkg: github.com/benthos-jms/benthos-jms/plugins/kafka
+            - pkg: github.com/benthos-jms/benthos-jms/plugins/s3
+            - pkg: github.com/benthos-jms/benthos-jms/internal/component/sql
+            - pkg: github.com/benthos-jms/benthos-jms/internal/component/kafka
+            - pkg: github.com/benthos-jms/benthos-jms/internal/component/s3
         below-command:
           files: ["**/internal/**", "!**/internal/command/**"]
           deny:

@@ -1,0 +1,20 @@
+# Consumes and prints a queue of RabbitMQ 4. The queue must exist.
+http:
+  address: ${HTTP_ADDRESS:127.0.0.1:4195}
+
+input:
+  jms_input:
+    urls: [ "${JMS_URL:amqp://localhost:5672}" ]
+    username: "${JMS_USER:}"
+    password: '${JMS_PASSWORD:}'
+    provider: rabbitmq
+    virtual_host: ${JMS_VIRTUAL_HOST:/}
+    destination: ${JMS_QUEUE:orders}
+
+pipeline:
+  processors:
+    - mapping: root = @jms_message_id.or("-") + " " + content().string()
+
+output:
+  reject_errored:
+    stdout: {}
