@@ -1,6 +1,3 @@
-// Package shape reads a whole Benthos config and says what it guarantees. A plugin sees only its own
-// fields, but whether a message can be lost or sent twice also depends on the processors, the buffer
-// and the outputs around it.
 package shape
 
 import "github.com/redpanda-data/benthos/v4/public/service"

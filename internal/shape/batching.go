@@ -1,0 +1,56 @@
+package shape
+
+// batching follows a flow through one of Benthos's batch policies, which belongs to the component.
+func (w *walker) batching(f flow, c component, policy node) flow {
+	count, processors := policy.field("count").number(), policy.field("processors")
+	active := count > 1 || policy.field("byte_size").number() > 0 || len(processors.items()) > 0 ||
+		policy.field("check").text() != "" || policy.field("period").text() != ""
+	if !active {
+		return f
+	}
+	first(&f.tracker, c)
+	// A batcher takes in a whole batch before it asks whether it is full, so a count of one never waits.
+	if count != 1 {
+		f = w.batch(f, c)
+		if f.origin >= browsed && policy.field("period").duration() <= 0 {
+			w.report(batchNeverFills, c.Site, Site{}, f.input)
+		}
+	}
+
+	f.filter = Site{}
+	f = w.processors(f, processors)
+	if f.origin >= browsed {
+		w.report(batchFiltered, f.filter, c.Site, f.input)
+	}
+	return f
+}
+
+// batch notes that a component puts messages of several epochs in one batch.
+func (w *walker) batch(f flow, c component) flow {
+	if f.origin != foreign {
+		first(&f.batcher, c)
+		w.mix(MayBatch)
+	}
+	return f
+}
+
+func (w *walker) buffer(f flow, n node) flow {
+	c := componentAt(Buffer, n)
+	site := c
+	site.Name = "the " + c.Name + " buffer"
+	switch {
+	case n.yaml == nil || c.Name == "none":
+	case c.Name == "memory":
+		// The buffer has acknowledged every epoch by the time that it batches, so its policy strands none.
+		f.memoryBuffer = site.Site
+		if policy := c.fields.field("batch_policy"); policy.field("enabled").flag() {
+			f = w.processors(w.batch(f, c), policy.field("processors"))
+		}
+	case c.Name == "system_window":
+		f.window = site.Site
+		f = w.batch(f, c)
+	default:
+		w.unseen(f, c)
+	}
+	return f
+}

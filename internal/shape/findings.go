@@ -1,0 +1,143 @@
+package shape
+
+import "fmt"
+
+// harm is what a finding can do, from the least grave to the gravest.
+type harm uint8
+
+const (
+	// stalls means that messages can wait for ever. None is lost or repeated.
+	stalls harm = iota
+	// repeats means that a joined output can send a message twice.
+	repeats
+	// loses means that a message can be acknowledged without having been processed and written.
+	loses
+	// refused means that a joined output would lose messages, or could never write.
+	refused
+)
+
+// Site is a component's place in a config.
+type Site struct {
+	Name, Label, Path string
+	// Line is in the stream's own file. For a part of a resource or a template, it is where that is used.
+	Line int
+}
+
+func (s Site) String() string {
+	if s.Label != "" {
+		return fmt.Sprintf("%s '%s'", s.Name, s.Label)
+	}
+	return fmt.Sprintf("%s at %s", s.Name, s.Path)
+}
+
+func (s Site) exists() bool { return s.Path != "" }
+
+// Finding is one way in which a config weakens a guarantee. It quotes no field's value.
+type Finding struct {
+	// At is the component to change.
+	At   Site
+	rule *rule
+	// with is the second component that the rule's text names, if it names one.
+	with Site
+	// affects holds the paths of the JMS components whose guarantee is weakened.
+	affects []string
+}
+
+// Refused reports whether the finding stops the stream from starting. Any other is a warning.
+func (f Finding) Refused() bool { return f.rule.harm == refused }
+
+// String names the cause and the fix.
+func (f Finding) String() string {
+	if f.with.exists() {
+		return fmt.Sprintf(f.rule.text, f.At, f.with)
+	}
+	return fmt.Sprintf(f.rule.text, f.At)
+}
+
+type rule struct {
+	harm harm
+	// guarantee takes the place of an affected component's own in `jms check`.
+	guarantee string
+	// text is a format, which is given the finding's sites.
+	text string
+}
+
+var (
+	dedupeBeforeJoin = &rule{
+		harm: refused, guarantee: "none: the config is refused",
+		text: "%s would lose messages on their way to %s, which has transactions: join. " +
+			"When an epoch runs again, its first sends are discarded, and dedupe then drops its messages as repeats. " +
+			"Remove dedupe, since join already sends each message once. " +
+			"To drop what producers sent twice, use the broker's duplicate detection, such as _AMQ_DUPL_ID on Artemis",
+	}
+	bufferBeforeJoin = &rule{
+		harm: refused, guarantee: "none: the config is refused",
+		text: "%s acknowledges messages before they reach %s, which would have no transaction left to join. " +
+			"Remove the buffer: the queue is one, and the input's batching makes batches",
+	}
+
+	failureAcked = &rule{
+		harm: loses, guarantee: "acknowledges messages whose processor failed",
+		text: "if %s fails, the message is still written and acknowledged, and never retried or dead-lettered. " +
+			"Wrap the output in reject_errored, below any processors of its own, or handle the failure with catch",
+	}
+	branchFailureAcked = &rule{
+		harm: loses, guarantee: "acknowledges messages whose processor failed",
+		text: "%s only notes a failed branch in the message, which reject_errored lets through. " +
+			`Set its meta_path to "", or test the list of failed branches in a later step`,
+	}
+	bufferAcks = &rule{
+		harm: loses, guarantee: "can lose messages: the buffer acknowledges first",
+		text: "%s acknowledges messages before they are written, so a crash loses all that it holds. " +
+			"Remove the buffer: the queue is one",
+	}
+	windowDrops = &rule{
+		harm: loses, guarantee: "can lose messages: the window drops late ones",
+		text: "%s drops messages that are late for their window, as after a retry or behind a slow output. " +
+			"To keep them all, remove the buffer and set a period in the input's batching",
+	}
+	dedupeDropsRetries = &rule{
+		harm: loses, guarantee: "can lose messages: dedupe drops retries",
+		text: "%s drops a message that comes again because its write failed, which loses it. " +
+			"Remove dedupe and let the target ignore repeats, or use transactions: join between queues",
+	}
+	failureDropped = &rule{
+		harm: loses, guarantee: "can lose messages: failures are dropped",
+		text: "%s acknowledges messages that failed, which loses them. " +
+			"Let the failure reach the input, and set its redelivery.dead_letter",
+	}
+	partFailureLost = &rule{
+		harm: loses, guarantee: "can lose messages: a failed part is overlooked",
+		text: "%s makes several messages of one after the batching of %s, which sees a failure only in the first of them. " +
+			"Unarchive before that batching, or remove the batching",
+	}
+	inputsMerged = &rule{
+		harm: loses, guarantee: "can lose messages: inputs are merged",
+		text: "%s can merge messages of different inputs on their way to %s. " +
+			"Each input has its own transactions, so a crash can lose the data of all but one. " +
+			"Merge in each input's own batching.processors",
+	}
+
+	epochsMerged = &rule{
+		harm: repeats, guarantee: "at least once: epochs are merged",
+		text: "%s can merge messages of several epochs on their way to %s, so a crash or a failure can send some twice. " +
+			"To keep transactions: join to its word, merge in the input's batching.processors",
+	}
+	retriedAboveJoin = &rule{
+		harm: repeats, guarantee: "at least once: an output above it retries",
+		text: "%s writes a whole batch again when a part of it fails, so %s can send messages twice despite transactions: join. " +
+			"Leave retries to the input: use the pattern fan_out_fail_fast or fan_out_sequential_fail_fast, " +
+			"with no retry output and no retry_until_success",
+	}
+
+	batchNeverFills = &rule{
+		harm: stalls,
+		text: "the batching of %s has no period, so a batch that does not fill waits for ever, and holds up a drain or a stop. " +
+			"Set a period, or batch in the jms_input",
+	}
+	batchFiltered = &rule{
+		harm: stalls,
+		text: "%s can empty a batch in the batching of %s, whose messages then stay unacknowledged until another batch is written. " +
+			"Filter in the pipeline",
+	}
+)

@@ -1,0 +1,69 @@
+package shape
+
+import "slices"
+
+// foreignInputs hold no other input.
+var foreignInputs = []string{
+	"csv", "file", "generate", "http_client", "http_server", "socket", "socket_server", "stdin", "subprocess", "websocket",
+}
+
+// input returns a flow for each input at or within the node, as the messages leave the node.
+func (w *walker) input(n node) (flows []flow) {
+	if n.yaml == nil {
+		return []flow{{origin: foreign}} // the default is stdin
+	}
+	c := w.enter(Input, n)
+	defer w.leave()
+
+	standIn, ok := w.standIn(Input, c)
+	if ok {
+		flows = w.input(standIn)
+	} else {
+		flows = w.plainInput(c)
+	}
+	for i, f := range flows {
+		flows[i] = w.processors(f, c.whole.field("processors"))
+	}
+	return flows
+}
+
+func (w *walker) plainInput(c component) []flow {
+	switch {
+	case c.Name == "jms_input":
+		w.jmsInputs = append(w.jmsInputs, c)
+		f := flow{origin: consumed, input: c.Site}
+		if c.fields.field("mode").text() == "browse" {
+			f.origin = browsed
+		}
+		// This batching makes the epochs, so its processors see one epoch at a time.
+		return []flow{w.processors(f, c.fields.field("batching").field("processors"))}
+	case c.Name == "broker":
+		return w.batchedInputs(c, c.fields.field("batching"), c.fields.field("inputs").items()...)
+	case c.Name == "batched":
+		return w.batchedInputs(c, c.fields.field("policy"), c.fields.field("child"))
+	case c.Name == "read_until":
+		return w.input(c.fields.field("input"))
+	case c.Name == "sequence":
+		flows := w.batchedInputs(c, node{}, c.fields.field("inputs").items()...)
+		if scalar(c.fields.field("sharded_join").field("type"), "none") != "none" {
+			for _, f := range flows {
+				w.unseen(f, c)
+			}
+		}
+		return flows
+	case slices.Contains(foreignInputs, c.Name):
+		return []flow{{origin: foreign, input: c.Site}}
+	}
+	f := flow{origin: opaque, input: c.Site}
+	w.unseen(f, c)
+	return []flow{f}
+}
+
+func (w *walker) batchedInputs(c component, policy node, inputs ...node) (flows []flow) {
+	for _, input := range inputs {
+		for _, f := range w.input(input) {
+			flows = append(flows, w.batching(f, c, policy))
+		}
+	}
+	return flows
+}

@@ -1,0 +1,197 @@
+package shape
+
+import (
+	"slices"
+	"strings"
+)
+
+// foreignOutputs write elsewhere, and hold no other output.
+var foreignOutputs = []string{"cache", "file", "http_client", "http_server", "socket", "subprocess", "websocket"}
+
+// outcome is how an output, with all that it holds, can answer a write.
+//
+// A joined write only stages its messages on their epoch. If an output above it then writes the batch
+// again because another part failed, the messages are staged twice, and one commit sends both copies.
+// A joined write that fails by itself has staged nothing, and so does not count as a failure here.
+type outcome struct {
+	fails  bool
+	joined []Site
+	// stagedInFailure holds the joined outputs that may have staged messages when the write fails.
+	stagedInFailure []Site
+}
+
+// failing is the outcome of an output that can fail after its child has succeeded.
+func (o outcome) failing() outcome {
+	return outcome{fails: true, joined: o.joined, stagedInFailure: o.joined}
+}
+
+// succeeding is the outcome of an output that hides the failures of its child.
+func (o outcome) succeeding() outcome { return outcome{joined: o.joined} }
+
+// together is the outcome of outputs that share a batch, and fail it if any of them fails.
+func together(parts []outcome) (all outcome) {
+	for i, part := range parts {
+		othersFail := slices.ContainsFunc(slices.Concat(parts[:i], parts[i+1:]), func(o outcome) bool { return o.fails })
+		all.fails = all.fails || part.fails
+		if othersFail {
+			part = part.failing()
+		}
+		all.joined = append(all.joined, part.joined...)
+		all.stagedInFailure = append(all.stagedInFailure, part.stagedInFailure...)
+	}
+	return all
+}
+
+func (w *walker) output(f flow, n node) outcome {
+	if n.yaml == nil {
+		w.written(f, component{}) // the default is stdout
+		return outcome{}
+	}
+	c := w.enter(Output, n)
+	defer w.leave()
+
+	f = w.processors(f, c.whole.field("processors"))
+	if standIn, ok := w.standIn(Output, c); ok {
+		return w.output(f, standIn)
+	}
+	switch c.Name {
+	case "reject_errored":
+		return w.rejectErrored(f, c)
+	case "broker":
+		return w.broker(f, c)
+	case "switch":
+		return w.switchOutput(f, c)
+	case "fallback":
+		return w.fallback(f, c)
+	case "retry":
+		return w.retry(f, c)
+	case "drop_on":
+		return w.dropOn(f, c)
+	}
+	return w.plainOutput(f, c)
+}
+
+func (w *walker) rejectErrored(f flow, c component) outcome {
+	if !f.failure.exists() {
+		return w.output(f, c.fields)
+	}
+	f.failure = Site{}
+	// It passes the good messages on, and then fails the batch.
+	o := w.output(f, c.fields).failing()
+	w.failsInPart(f, o.joined...)
+	return o
+}
+
+func (w *walker) broker(f flow, c component) outcome {
+	f = w.batching(f, c, c.fields.field("batching"))
+	pattern := scalar(c.fields.field("pattern"), "fan_out")
+	var parts []outcome
+	for _, child := range c.fields.field("outputs").items() {
+		if pattern == "fan_out" || pattern == "fan_out_sequential" {
+			parts = append(parts, w.retried(f, c, child).succeeding())
+		} else {
+			parts = append(parts, w.output(f, child))
+		}
+	}
+	return together(parts)
+}
+
+func (w *walker) switchOutput(f flow, c component) outcome {
+	f = w.bloblang(f, c, "output")
+	var parts []outcome
+	for _, each := range c.fields.field("cases").items() {
+		// A case that asks about failures deals with them, for itself and for the cases after it.
+		check := each.field("check")
+		f = f.handledBy(check)
+		routed := f
+		routed.failedOnly = f.failedOnly || check.mentions(selectsFailures)
+		f.failedOnly = f.failedOnly || strings.TrimSpace(check.text()) == "!errored()"
+		if c.fields.field("retry_until_success").flag() {
+			parts = append(parts, w.retried(routed, c, each.field("output")).succeeding())
+		} else {
+			parts = append(parts, w.output(routed, each.field("output")))
+		}
+	}
+	all := together(parts)
+	if all.fails {
+		w.failsInPart(f, all.joined...)
+	}
+	return all
+}
+
+// fallback gives each output the messages that the one before it failed, so only the last can fail it.
+func (w *walker) fallback(f flow, c component) (all outcome) {
+	for _, tier := range c.fields.items() {
+		o := w.output(f, tier)
+		all = outcome{o.fails, append(all.joined, o.joined...), append(all.stagedInFailure, o.stagedInFailure...)}
+		// The next output is where the config's author sends failures.
+		f.failure, f.branchFailure, f.failedOnly = Site{}, Site{}, true
+	}
+	if !all.fails {
+		return all.succeeding()
+	}
+	return all
+}
+
+func (w *walker) retry(f flow, c component) outcome {
+	o := w.retried(f, c, c.fields.field("output"))
+	if c.fields.field("max_retries").number() > 0 || c.fields.field("backoff").field("max_elapsed_time").duration() > 0 {
+		return o
+	}
+	return o.succeeding()
+}
+
+// retried follows a child to which its parent writes the whole batch again after any failure.
+func (w *walker) retried(f flow, parent component, child node) outcome {
+	f.tracker, f.unpacker = Site{}, Site{} // the parent never reports that only a part failed
+	o := w.output(f, child)
+	for _, joined := range o.stagedInFailure {
+		w.report(retriedAboveJoin, parent.Site, joined, joined)
+	}
+	return o
+}
+
+func (w *walker) dropOn(f flow, c component) outcome {
+	dropsAll := c.fields.field("error").flag()
+	if dropsAll || len(c.fields.field("error_patterns").items()) > 0 {
+		first(&f.dropper, c)
+	}
+	o := w.output(f, c.fields.field("output"))
+	switch {
+	case dropsAll:
+		return o.succeeding()
+	case c.fields.field("back_pressure").duration() > 0:
+		return o.failing() // without `error`, back pressure fails a write that may yet succeed
+	}
+	return o
+}
+
+func (w *walker) plainOutput(f flow, c component) outcome {
+	f = w.batching(f, c, c.fields.field("batching"))
+	f = w.bloblang(f, c, "batching")
+	switch {
+	case c.Name == "jms_output" && c.fields.field("transactions").text() == "join":
+		w.joined(f, c)
+		return outcome{joined: []Site{c.Site}}
+	case c.Name == "jms_output":
+		w.written(f, c)
+	case c.Name == "reject":
+	case c.Name == "drop":
+		if f.failedOnly {
+			first(&f.dropper, c)
+		}
+		w.written(f, c)
+		return outcome{}
+	case c.Name == "stdout" || c.Name == "sync_response":
+		w.written(f, c)
+		return outcome{}
+	case slices.Contains(foreignOutputs, c.Name):
+		w.failsInPart(f)
+		w.written(f, c)
+	default:
+		w.unseen(f, c)
+		f.failure, f.branchFailure = Site{}, Site{} // it may hold a reject_errored
+		w.written(f, c)
+	}
+	return outcome{fails: true}
+}

@@ -1,0 +1,213 @@
+package shape
+
+import (
+	"regexp"
+	"slices"
+)
+
+// trait is something that a processor can do to the messages that pass it.
+type trait uint8
+
+const (
+	fails   trait = 1 << iota // it can flag a message as failed
+	filters                   // it can remove every message of a batch
+	merges                    // its result for one message depends on the others in the batch
+)
+
+// plainProcessors hold no other processors.
+var plainProcessors = map[string]trait{
+	"archive": fails | merges, "insert_part": merges, "select_parts": filters | merges,
+	"bounds_check": filters, "dedupe": filters, "jq": fails | filters, "unarchive": fails,
+
+	"bloblang": fails, "cache": fails, "command": fails, "compress": fails, "decompress": fails, "grok": fails,
+	"http": fails, "jmespath": fails, "jms_request": fails, "json_schema": fails, "mapping": fails,
+	"mutation": fails, "parse_log": fails, "subprocess": fails,
+
+	"benchmark": 0, "crash": 0, "group_by_value": 0, "log": 0, "metric": 0, "noop": 0, "rate_limit": 0,
+	"sleep": 0, "split": 0, "sync_response": 0,
+}
+
+// Bloblang can stand in almost any field, so the walk searches the text of them all.
+var (
+	readsBatch        = regexp.MustCompile(`\.(\s|#.*\n)*(from_all|from)\s*\(`)
+	mayReadBatch      = regexp.MustCompile(`\b(from|import)\s+"|\bbatch_(index|size)\(`)
+	deletesMessage    = regexp.MustCompile(`(?m)(^\s*|\broot\s*=[^=\n]*|[{>]\s*)deleted\(\)`)
+	readsFailure      = regexp.MustCompile(`\berror(ed|_source_\w+)?\(\)`)
+	readsFailedBranch = regexp.MustCompile(`\.failed\b`)
+	selectsFailures   = regexp.MustCompile(`(^|[^!])\berror(ed|_source_\w+)?\(\)`)
+)
+
+// nested names the fields in which a processor holds other processors.
+var nested = []string{"processors", "branches"}
+
+func (w *walker) processors(f flow, list node) flow {
+	for _, n := range list.items() {
+		f = w.processor(f, n)
+	}
+	return f
+}
+
+func (w *walker) processor(f flow, n node) flow {
+	c := w.enter(Processor, n)
+	defer w.leave()
+	if standIn, ok := w.standIn(Processor, c); ok {
+		return w.processor(f, standIn)
+	}
+
+	switch c.Name {
+	case "processors":
+		return w.processors(f, c.fields)
+	case "try", "for_each":
+		return w.singly(f, c.fields)
+	case "catch":
+		f = w.singly(f, c.fields)
+		f.failure = Site{}
+		return f
+	}
+
+	f = w.bloblang(f, c, nested...)
+	switch c.Name {
+	case "parallel":
+		return w.singly(f, c.fields.field("processors"))
+	case "while", "retry", "cached":
+		return w.processors(f, c.fields.field("processors"))
+	case "switch", "group_by":
+		return w.cases(f, c)
+	case "branch":
+		f = w.branch(f, c.fields)
+		first(&f.failure, c)
+		return f
+	case "workflow":
+		return w.workflow(f, c)
+	}
+	return w.plainProcessor(f, c)
+}
+
+func (w *walker) plainProcessor(f flow, c component) flow {
+	traits, known := plainProcessors[c.Name]
+	if !known {
+		w.unseen(f, c)
+		return f
+	}
+	isMapping := slices.Contains([]string{"mapping", "mutation", "bloblang"}, c.Name)
+	switch {
+	case c.Name == "dedupe":
+		first(&f.dedupe, c)
+	case c.Name == "unarchive" && f.tracker.exists():
+		first(&f.unpacker, c)
+	case c.Name == "http" && c.fields.field("batch_as_multipart").flag():
+		traits |= merges
+	case c.Name == "archive" && c.fields.field("format").text() != "json_array":
+		traits &^= fails // only that format parses the messages
+	case isMapping && c.fields.mentions(deletesMessage):
+		traits |= filters
+	}
+
+	if traits&merges != 0 {
+		f = w.merge(f, c)
+	}
+	if traits&filters != 0 {
+		first(&f.filter, c)
+	}
+	if traits&fails != 0 {
+		first(&f.failure, c)
+	}
+	if isMapping {
+		f = f.handledBy(c.fields)
+	}
+	return f
+}
+
+// bloblang follows the mappings and interpolations in a component's own fields.
+func (w *walker) bloblang(f flow, c component, except ...string) flow {
+	// An imported file may read across the batch. A mapping that asks for its place in the batch may be
+	// gathering the batch through a cache.
+	if f.batcher.exists() && c.fields.mentions(mayReadBatch, except...) {
+		w.mix(MayMerge)
+	}
+	if c.fields.mentions(readsBatch, except...) {
+		return w.merge(f, c)
+	}
+	return f
+}
+
+// merge notes that a component reads across its batch, which matters only if that holds several epochs.
+func (w *walker) merge(f flow, c component) flow {
+	if f.batcher.exists() {
+		first(&f.merger, c)
+		w.mix(MayMerge)
+	}
+	return f
+}
+
+// handledBy takes Bloblang that asks about failures for a sign that the config's author deals with them.
+func (f flow) handledBy(bloblang node) flow {
+	if bloblang.mentions(readsFailure) {
+		f.failure = Site{}
+	}
+	if bloblang.mentions(readsFailedBranch) {
+		f.branchFailure = Site{}
+	}
+	return f
+}
+
+// singly follows processors that are given each message in a batch of its own.
+func (w *walker) singly(f flow, list node) flow {
+	batcher := f.batcher
+	f.batcher = Site{}
+	f = w.processors(f, list)
+	f.batcher = batcher
+	return f
+}
+
+// cases follows a switch or a group_by. Any case may apply, so the flow takes on the traits of each.
+func (w *walker) cases(f flow, c component) flow {
+	for _, each := range c.fields.items() {
+		check, failure := each.field("check"), f.failure
+		f = w.processors(f, each.field("processors"))
+		switch {
+		case check.mentions(selectsFailures) || check.mentions(readsFailedBranch):
+			f = f.handledBy(check)
+		case failure.exists():
+			f.failure = failure // a catch in one case does nothing for the other messages
+		}
+	}
+	return f
+}
+
+// branch follows processors that work on a copy of each message. They can bring the data of other
+// messages into it, but cannot remove or multiply it: a branch that tries to do so fails.
+func (w *walker) branch(f flow, fields node) flow {
+	f.merger = w.processors(f, fields.field("processors")).merger
+	return f
+}
+
+func (w *walker) workflow(f flow, c component) flow {
+	branches, labels := c.fields.field("branches"), c.fields.field("branch_resources").items()
+	for _, name := range branches.keys() {
+		branch := component{Site: c.Site, fields: branches.field(name)}
+		f = w.branch(w.bloblang(f, branch, nested...), branch.fields)
+	}
+	// A name in the order that is not among the branches is that of a resource.
+	for _, tier := range c.fields.field("order").items() {
+		for _, name := range tier.items() {
+			if !slices.Contains(branches.keys(), name.text()) {
+				labels = append(labels, name)
+			}
+		}
+	}
+	for _, label := range labels {
+		if branch, ok := w.resource(Processor, label); ok {
+			f.merger = w.processor(f, branch).merger
+		} else {
+			w.unseen(f, c)
+		}
+	}
+
+	if scalar(c.fields.field("meta_path"), "meta.workflow") == "" {
+		first(&f.failure, c)
+	} else {
+		first(&f.branchFailure, c)
+	}
+	return f
+}

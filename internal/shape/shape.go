@@ -1,0 +1,88 @@
+// Package shape reads a whole Benthos config and says what it guarantees. A plugin sees only its own
+// fields, but whether a message can be lost or sent twice also depends on the processors, the buffer
+// and the outputs around it.
+//
+// The package follows the messages of each input to every output that they can reach. What it knows of
+// Benthos's components comes from their source, and is kept by kind: inputs.go, processors.go, outputs.go.
+package shape
+
+import (
+	"errors"
+	"slices"
+
+	"gopkg.in/yaml.v3"
+)
+
+// Kind is a kind of component, in Benthos's word for it.
+type Kind string
+
+// These are the kinds of component that a message passes through.
+const (
+	Input     Kind = "input"
+	Buffer    Kind = "buffer"
+	Processor Kind = "processor"
+	Output    Kind = "output"
+)
+
+// Section is the name of the list that holds a config's resources of this kind.
+func (k Kind) Section() string { return string(k) + "_resources" }
+
+// Config is one stream, with what its components can refer to.
+type Config struct {
+	// Stream holds the sections input, buffer, pipeline and output, with environment variables filled in.
+	Stream *yaml.Node
+	// Resources finds the resources. It may be nil.
+	Resources Resources
+	// ResourcesChange is set where a resource can be replaced while the stream runs.
+	ResourcesChange bool
+	Templates       Templates
+}
+
+// Resources returns the resource with a label, and the path to call it by. The node is nil if the
+// resource is unknown.
+type Resources func(kind Kind, label string) (config *yaml.Node, path string)
+
+// Shape is what a stream guarantees.
+type Shape struct {
+	// Mixing is the most cautious of the answers for the stream's JMS inputs.
+	Mixing Mixing
+	// Findings are in the order of the config.
+	Findings []Finding
+	// Unseen lists the components that JMS messages may reach and whose workings are unknown.
+	Unseen []Site
+}
+
+// Of walks a stream. It accepts any YAML, since Benthos's own lint reports what is malformed.
+func Of(config Config) Shape {
+	w := newWalker(config)
+	stream := rootOf(config.Stream)
+	for _, f := range w.input(stream.field("input")) {
+		f = w.buffer(f, stream.field("buffer"))
+		f = w.processors(f, stream.field("pipeline").field("processors"))
+		w.output(f, stream.field("output"))
+	}
+	return w.shape
+}
+
+// Refusal returns the findings that must stop the stream from starting, or nil if there are none.
+func (s Shape) Refusal() error {
+	var refusals []error
+	for _, f := range s.Findings {
+		if f.Refused() {
+			refusals = append(refusals, errors.New(f.String()))
+		}
+	}
+	return errors.Join(refusals...)
+}
+
+// Guarantee says in a few words what holds for the JMS component at a path, by the gravest finding that
+// bears on it. It is empty if the config leaves the component's own guarantee whole.
+func (s Shape) Guarantee(path string) string {
+	worst := &rule{}
+	for _, f := range s.Findings {
+		if slices.Contains(f.affects, path) && f.rule.harm > worst.harm {
+			worst = f.rule
+		}
+	}
+	return worst.guarantee
+}

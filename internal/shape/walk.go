@@ -1,0 +1,139 @@
+package shape
+
+import (
+	"slices"
+
+	"gopkg.in/yaml.v3"
+)
+
+// origin says where the messages of a flow come from.
+type origin uint8
+
+const (
+	// foreign messages come from an input that is not a jms_input.
+	foreign origin = iota
+	// opaque messages come from an input that cannot be seen into, and which may hide a jms_input.
+	opaque
+	// browsed messages come from a jms_input that acknowledges nothing.
+	browsed
+	// consumed messages come from a jms_input that takes them from the broker.
+	consumed
+)
+
+// flow is what may have happened to the messages of one input by the time that they reach a component.
+// Each Site is the first component that did the thing, and is zero if none has.
+type flow struct {
+	origin origin
+	input  Site
+
+	batcher Site // it put messages of several epochs in one batch
+	merger  Site // it then read across that batch
+
+	failure       Site // it may have flagged a message as failed, and nothing has looked at the flag
+	branchFailure Site // a workflow that notes its failures in the message, where nothing has looked
+	failedOnly    bool // the messages are here because they failed
+
+	tracker  Site // a batcher that maps the failures of messages back to the batches that they came in
+	unpacker Site // it then made several messages of one
+
+	memoryBuffer, window, dedupe, dropper Site // each can acknowledge a message that was not written
+
+	filter Site // it may have removed every message of a batch
+}
+
+// first keeps the earliest of the components that did one thing to a flow.
+func first(site *Site, c component) {
+	if !site.exists() {
+		*site = c.Site
+	}
+}
+
+// walker gathers the shape of one stream.
+type walker struct {
+	config Config
+	shape  Shape
+	// within holds the components that the walk is inside of, so that a cycle ends.
+	within []*yaml.Node
+	// jmsInputs holds each jms_input that the walk has met.
+	jmsInputs []component
+	// mergedInputs holds the inputs whose epochs each processor merges for a joined output.
+	mergedInputs map[merging][]Site
+}
+
+// deepest ends the walk of a template that uses itself, which makes new nodes at each step.
+const deepest = 100
+
+func newWalker(config Config) *walker {
+	return &walker{config: config, shape: Shape{Mixing: Separate}, mergedInputs: map[merging][]Site{}}
+}
+
+// enter reads the component at a node. The caller calls leave when it has walked the children.
+func (w *walker) enter(kind Kind, n node) component {
+	c := componentAt(kind, n)
+	if len(w.within) > deepest || slices.Contains(w.within, n.yaml) {
+		c = component{Site: c.Site}
+		c.Name = ""
+	}
+	w.within = append(w.within, n.yaml)
+	return c
+}
+
+func (w *walker) leave() { w.within = w.within[:len(w.within)-1] }
+
+// standIn returns what a template makes, or the resource that a component refers to. It reports false
+// for any other component, and for one whose stand-in is unknown.
+func (w *walker) standIn(kind Kind, c component) (node, bool) {
+	if template, ok := w.config.Templates[templateKey{kind, c.Name}]; ok {
+		// Benthos expands the template for itself, and a mapping need not give the same result twice.
+		w.mix(MayMerge)
+		made := template.expand(c)
+		return c.whole.borrow(made, c.Path), made != nil
+	}
+	if c.Name == "resource" {
+		return w.resource(kind, c.fields)
+	}
+	return node{}, false
+}
+
+func (w *walker) resource(kind Kind, label node) (node, bool) {
+	if w.config.ResourcesChange {
+		w.mix(MayMerge)
+	}
+	if w.config.Resources == nil {
+		return node{}, false
+	}
+	config, path := w.config.Resources(kind, label.text())
+	return label.borrow(config, path), config != nil
+}
+
+// unseen notes a component whose workings are unknown. It could hold messages back and merge them.
+func (w *walker) unseen(f flow, c component) {
+	if f.origin == foreign {
+		return
+	}
+	w.mix(MayMerge)
+	if c.Name == "" {
+		c.Name = "the component"
+	}
+	if !slices.Contains(w.shape.Unseen, c.Site) {
+		w.shape.Unseen = append(w.shape.Unseen, c.Site)
+	}
+}
+
+func (w *walker) mix(mixing Mixing) { w.shape.Mixing = min(w.shape.Mixing, mixing) }
+
+// report records a finding once, however many flows meet it, and adds the components that it affects.
+// It does nothing if the flow has no such site.
+func (w *walker) report(rule *rule, at, with Site, affects ...Site) {
+	if !at.exists() {
+		return
+	}
+	i := slices.IndexFunc(w.shape.Findings, func(f Finding) bool { return f.rule == rule && f.At.Path == at.Path })
+	if i < 0 {
+		i = len(w.shape.Findings)
+		w.shape.Findings = append(w.shape.Findings, Finding{At: at, rule: rule, with: with})
+	}
+	for _, site := range affects {
+		w.shape.Findings[i].affects = append(w.shape.Findings[i].affects, site.Path)
+	}
+}
