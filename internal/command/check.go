@@ -23,6 +23,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
 	"github.com/benthos-jms/benthos-jms/internal/component/output"
 	"github.com/benthos-jms/benthos-jms/internal/component/request"
+	"github.com/benthos-jms/benthos-jms/internal/shape"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -36,20 +37,34 @@ func checkCommand() *cli.Command {
 		Usage:       "Connect each JMS component of a config, and show the guarantee that it would have",
 		ArgsUsage:   "CONFIG",
 		Description: "It only logs in and out: it consumes, sends and creates nothing.\n" + checkScope,
-		Action: func(c *cli.Context) error {
-			if c.NArg() != 1 {
-				return errors.New("usage: jms check CONFIG")
-			}
-			components, err := readComponents(c.Args().First(), "jms_input", "jms_output", "jms_request")
-			if err != nil {
-				return err
-			}
-			if len(components) == 0 {
-				return fmt.Errorf("%s has no jms_input, jms_output or jms_request", c.Args().First())
-			}
-			return report(c.App.Writer, checkAll(c.Context, components))
-		},
+		Flags: []cli.Flag{&cli.StringSliceFlag{
+			Name: "resources", Aliases: []string{"r"},
+			Usage: "follow the config into the resources of these files, as a run would; supports glob patterns",
+		}},
+		Action: runCheck,
 	}
+}
+
+func runCheck(c *cli.Context) error {
+	if c.NArg() != 1 {
+		return errors.New("usage: jms check [--resources FILE] CONFIG")
+	}
+	config, err := readConfig(c.Args().First())
+	if err != nil {
+		return err
+	}
+	components, err := componentsIn(config, "jms_input", "jms_output", "jms_request")
+	if err != nil {
+		return err
+	}
+	if len(components) == 0 {
+		return fmt.Errorf("%s has no jms_input, jms_output or jms_request", c.Args().First())
+	}
+	whole, err := shapeOf(c, config)
+	if err != nil {
+		return err
+	}
+	return report(c.App.Writer, checkAll(c.Context, components), whole)
 }
 
 // target is a component that is to be checked.
@@ -191,12 +206,14 @@ func describeLogin(config dial.Config, endpoint dial.Endpoint) string {
 	return mechanism
 }
 
-// report prints the findings, and fails if any did.
-func report(w io.Writer, findings []finding) error {
+// report prints the findings, as the shape of the config weakens them. It fails if any did, or if a run
+// would be refused.
+func report(w io.Writer, findings []finding, whole shape.Shape) error {
 	var text, remarks strings.Builder
 	table, failures := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0), 0
 	fmt.Fprintln(table, "COMPONENT\tURL\tBROKER\tPROTOCOL\tTLS\tLOGIN\tDESTINATION\tGUARANTEE")
 	for _, f := range findings {
+		f.Guarantee = cmp.Or(whole.Guarantee(f.component.path), f.Guarantee)
 		if f.excused {
 			f.Guarantee, f.Notes = "no answer", []string{fmt.Sprintf("unless it is a backup that stands by, mend this: %v", f.err)}
 		} else if f.err != nil {
@@ -213,8 +230,14 @@ func report(w io.Writer, findings []finding) error {
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	_ = table.Flush() // into memory
-	if _, err := fmt.Fprintf(w, "%s\n%s%s\n", &text, &remarks, checkScope); err != nil || failures == 0 {
+	if _, err := fmt.Fprintf(w, "%s\n%s%s%s\n", &text, &remarks, shapeRemarks(whole), checkScope); err != nil {
 		return err
 	}
-	return fmt.Errorf("%d of %d checks failed", failures, len(findings))
+	if failures > 0 {
+		return fmt.Errorf("%d of %d checks failed", failures, len(findings))
+	}
+	if whole.Refusal() != nil {
+		return errors.New("this config would be refused at start")
+	}
+	return nil
 }

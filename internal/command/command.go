@@ -50,15 +50,27 @@ func (c component) reader(spec *service.ConfigSpec) (*fields.Reader, error) {
 
 // readComponents finds the plugins of those names in a config file, at any depth.
 func readComponents(file string, names ...string) ([]component, error) {
-	text, err := os.ReadFile(file)
+	resolved, err := readConfig(file)
 	if err != nil {
 		return nil, err
 	}
+	return componentsIn(resolved, names...)
+}
+
+// readConfig returns the text of a config file, with its environment variables filled in.
+func readConfig(file string) (string, error) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return "", err
+	}
 	resolved, err := resolveConfig(string(text))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
+		return "", fmt.Errorf("%s: %w", file, err)
 	}
-	var found []component
+	return resolved, nil
+}
+
+func componentsIn(resolved string, names ...string) (found []component, err error) {
 	walker := service.GlobalEnvironment().FullConfigSchema("", "").NewStreamConfigWalker()
 	err = walker.WalkComponentsYAML([]byte(resolved), func(w *service.WalkedComponent) error {
 		if !slices.Contains(names, w.Name) {
