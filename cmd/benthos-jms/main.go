@@ -3,6 +3,9 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"os"
 
 	_ "github.com/redpanda-data/benthos/v4/public/components/io"
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
@@ -15,13 +18,25 @@ import (
 
 func main() {
 	var ready readiness
-	service.RunCLI(context.Background(),
-		service.CLIOptOnConfigParse(ready.install),
+	var shapes shapes
+	code, err := service.RunCLIToCode(context.Background(),
+		service.CLIOptCustomRunFlags(nil, shapes.parsed),
+		service.CLIOptOnConfigParse(func(conf *service.ParsedConfig) error {
+			return errors.Join(shapes.install(conf), ready.install(conf))
+		}),
 		service.CLIOptOnStreamStart(ready.started),
 		service.CLIOptSetBinaryName("benthos-jms"),
 		service.CLIOptSetProductName("benthos-jms"),
 		service.CLIOptSetVersion(buildVersion()),
-		service.CLIOptSetMainSchemaFrom(mainSchema),
 		service.CLIOptAddCommand(jms.Command()),
 	)
+	if err == nil {
+		var lintCode int
+		lintCode, err = shapes.lint()
+		code = max(code, lintCode)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+	}
+	os.Exit(code)
 }

@@ -143,13 +143,4 @@ func TestJoinIsRefused(t *testing.T) {
 		w := newWriter(t, "destination: nowhere, transactions: join")
 		assert.ErrorContains(t, w.Write(numbered(1)...), "did not come straight from a jms_input")
 	})
-	t.Run("for a message that a buffer has acked", func(t *testing.T) {
-		tg := artemis.Over(harness.AMQP)
-		p := harness.Run(t, fmt.Sprintf(`
-input: { jms_input: { %s } }
-buffer: { memory: {} }
-pipeline: { processors: [ { sleep: { duration: 500ms } } ] }
-output: %s`, at(tg.URL(), backlog(t, tg, 1)), joinedTo(harness.Name(t))))
-		p.WaitLog("remove any buffer")
-	})
 }

@@ -1,0 +1,271 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"gopkg.in/yaml.v3"
+
+	"github.com/benthos-jms/benthos-jms/internal/shape"
+)
+
+// Benthos has no public way to see the config of a stream that comes from a reload or from the REST API.
+// So this file puts itself before the constructor of every component, where it sees exactly what is
+// built, in every mode. It is the only place that knows how Benthos assembles a stream:
+//
+//   - One stream is built at a time: its input, buffer, processors and output, in that order.
+//   - The input is not used until the output has been built.
+//   - A resource is built when it is first used, and again when it is replaced.
+//
+// The types involved are internal to Benthos, so they appear here as type parameters that the compiler
+// infers. A version of Benthos that changes them fails to compile, or fails in watchAssembly.
+
+var errUnknownBenthos = errors.New("this version of Benthos does not let benthos-jms see how a stream is built")
+
+// assembly collects the parts of the stream that Benthos is building, and has the judge rule on them.
+type assembly struct {
+	judge *judge
+	// building holds the places at which a constructor is running. See place.
+	building sync.Map
+
+	// These belong to the stream being built.
+	sections   map[string]*yaml.Node
+	processors []*yaml.Node
+	closers    []func(context.Context) error
+	buildInput func(stopped func()) (abandon func(), err error)
+}
+
+// manager is what Benthos gives a constructor.
+type manager interface{ Path() []string }
+
+// managerOf returns the manager behind some Resources. The first argument only supplies its type.
+func managerOf[M any](_ func(M) *service.Resources, res *service.Resources) (mgr M, ok bool) {
+	if unwrap := reflect.ValueOf(res.XUnwrapper()).MethodByName("Unwrap"); unwrap.IsValid() {
+		mgr, ok = unwrap.Call(nil)[0].Interface().(M)
+	}
+	return mgr, ok
+}
+
+// streamOf returns the id of the stream that a manager serves. It is empty under `run`, and for a resource.
+func streamOf(mgr manager) (id string, ok bool) {
+	if value := reflect.Indirect(reflect.ValueOf(mgr)); value.Kind() == reflect.Struct {
+		field := value.FieldByName("stream")
+		return field.String(), field.Kind() == reflect.String
+	}
+	return "", false
+}
+
+// watchAssembly must be called before the service builds any component.
+func watchAssembly(res *service.Resources, j *judge) error {
+	mgr, ok := managerOf(service.NewInternalResources, res)
+	if !ok {
+		return errUnknownBenthos
+	}
+	if _, ok := streamOf(mgr); !ok {
+		return errUnknownBenthos
+	}
+
+	a, env := &assembly{judge: j}, mgr.Environment()
+	plain := env.Clone()
+	err := errors.Join(
+		replaceAll(env.InputDocs(), env.InputAdd, watchInputs(a, plain.InputInit)),
+		replaceAll(env.BufferDocs(), env.BufferAdd, watchBuffers(a, plain.BufferInit)),
+		replaceAll(env.ProcessorDocs(), env.ProcessorAdd, watchProcessors(a, plain.ProcessorInit)),
+		replaceAll(env.OutputDocs(), env.OutputAdd, watchOutputs(a, plain.OutputInit)))
+
+	j.touch = map[shape.Kind]func(label string){
+		shape.Input:     touch(mgr.AccessInput),
+		shape.Processor: touch(mgr.AccessProcessor),
+		shape.Output:    touch(mgr.AccessOutput),
+	}
+	shape.ProvideMixing(res, func(input *service.Resources) shape.Mixing {
+		mgr, ok := managerOf(service.NewInternalResources, input)
+		if !ok {
+			return shape.MayMerge
+		}
+		id, _ := streamOf(mgr)
+		mixing := j.mixing(id, slices.Contains(mgr.Path(), shape.Input.Section()))
+		input.Logger().Debugf("Epochs in this pipeline: %s", mixing)
+		return mixing
+	})
+	return err
+}
+
+// replaceAll gives each of the components the same constructor.
+func replaceAll[Spec, Constructor any](specs []Spec, add func(Constructor, Spec) error, constructor Constructor) error {
+	for _, spec := range specs {
+		if err := add(constructor, spec); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// touch returns a function that has Benthos call the constructor of a resource, unless it already has.
+func touch[Resource any](access func(context.Context, string, func(Resource)) error) func(label string) {
+	return func(label string) {
+		_ = access(context.Background(), label, func(Resource) {}) // the judge stops the constructor with an error
+	}
+}
+
+// place returns the path of the component that a constructor is to build, and a function to call when it
+// has. The path is empty for what a template has made, which Benthos builds within the template's own
+// constructor and under the very same path slice.
+func (a *assembly) place(mgr manager) (path []string, built func()) {
+	path = mgr.Path()
+	if len(path) == 0 {
+		return nil, func() {}
+	}
+	key := &path[0]
+	if _, within := a.building.LoadOrStore(key, true); within {
+		return nil, func() {}
+	}
+	return path, func() { a.building.Delete(key) }
+}
+
+// resource shows the judge the config of a component if that is a resource, and returns the judge's error.
+func (a *assembly) resource(kind shape.Kind, path []string, config any) error {
+	if !slices.Equal(path, []string{kind.Section()}) {
+		return nil
+	}
+	return a.judge.resource(kind, reflect.ValueOf(config).FieldByName("Label").String(), yamlOf(config))
+}
+
+// watchInputs puts off building a stream's input until the whole stream has been judged. The input of a
+// refused stream therefore never connects, and a jms_input can learn what lies behind it.
+func watchInputs[C any, M manager, I streamedInput[T, S], T, S any](
+	a *assembly, build func(C, M) (I, error),
+) func(C, M) (I, error) {
+	return func(config C, mgr M) (none I, err error) {
+		path, built := a.place(mgr)
+		defer built()
+		if err := a.resource(shape.Input, path, config); err != nil {
+			return none, err
+		}
+		if !slices.Equal(path, []string{"input"}) {
+			return build(config, mgr)
+		}
+
+		late := &lateInput[T, S]{}
+		standIn, ok := any(late).(I)
+		if !ok {
+			return none, errUnknownBenthos
+		}
+		a.sections, a.processors, a.closers = map[string]*yaml.Node{"input": yamlOf(config)}, nil, nil
+		a.buildInput = func(stopped func()) (func(), error) {
+			_, built := a.place(mgr)
+			defer built()
+			input, err := build(config, mgr)
+			late.streamedInput, late.stopped = input, stopped
+			return late.TriggerCloseNow, err
+		}
+		return standIn, nil
+	}
+}
+
+func watchBuffers[C any, M manager, B any](a *assembly, build func(C, M) (B, error)) func(C, M) (B, error) {
+	return func(config C, mgr M) (B, error) {
+		if slices.Equal(mgr.Path(), []string{"buffer"}) {
+			a.sections["buffer"] = yamlOf(config)
+		}
+		return build(config, mgr)
+	}
+}
+
+func watchProcessors[C any, M manager, P interface{ Close(context.Context) error }](
+	a *assembly, build func(C, M) (P, error),
+) func(C, M) (P, error) {
+	return func(config C, mgr M) (none P, err error) {
+		path, built := a.place(mgr)
+		defer built()
+		if err := a.resource(shape.Processor, path, config); err != nil {
+			return none, err
+		}
+		processor, err := build(config, mgr)
+		if err == nil && len(path) == 3 && path[0] == "pipeline" {
+			a.processors, a.closers = append(a.processors, yamlOf(config)), append(a.closers, processor.Close)
+		}
+		return processor, err
+	}
+}
+
+func watchOutputs[C any, M manager, P, O any](a *assembly, build func(C, M, ...P) (O, error)) func(C, M, ...P) (O, error) {
+	return func(config C, mgr M, pipelines ...P) (output O, err error) {
+		path, built := a.place(mgr)
+		defer built()
+		if err := a.resource(shape.Output, path, config); err != nil {
+			return output, err
+		}
+		buildOutput := func() error {
+			output, err = build(config, mgr, pipelines...)
+			return err
+		}
+		if slices.Equal(path, []string{"output"}) {
+			err = a.finish(mgr, yamlOf(config), buildOutput)
+		} else {
+			err = buildOutput()
+		}
+		return output, err
+	}
+}
+
+// finish has the judge rule on the stream, now that its output is known, and builds the rest of it.
+// Benthos closes no part of a stream that fails to start, and under --watcher it tries again every second.
+func (a *assembly) finish(mgr manager, output *yaml.Node, buildOutput func() error) (err error) {
+	if a.buildInput == nil {
+		return errUnknownBenthos
+	}
+	buildInput := a.buildInput
+	a.buildInput, a.sections["output"] = nil, output
+	a.sections["pipeline"] = mapping(map[string]*yaml.Node{"processors": sequence(a.processors)})
+	defer func() {
+		for i := 0; err != nil && i < len(a.closers); i++ {
+			_ = a.closers[i](context.Background()) // the first error is the one to report
+		}
+	}()
+
+	id, _ := streamOf(mgr)
+	stopped, err := a.judge.stream(id, mapping(a.sections))
+	if err != nil {
+		return err
+	}
+	abandonInput, err := buildInput(stopped)
+	if err != nil {
+		stopped()
+		return err
+	}
+	if err := buildOutput(); err != nil {
+		abandonInput()
+		return err
+	}
+	return nil
+}
+
+// streamedInput is Benthos's interface of a running input, whose Transaction and Statuses are internal.
+type streamedInput[Transaction, Statuses any] interface {
+	TransactionChan() <-chan Transaction
+	ConnectionStatus() Statuses
+	TriggerStopConsuming()
+	TriggerCloseNow()
+	WaitForClose(context.Context) error
+}
+
+// lateInput stands in for an input that is built later. Messages do not pass through it.
+type lateInput[Transaction, Statuses any] struct {
+	streamedInput[Transaction, Statuses]
+	stopped func()
+}
+
+func (l *lateInput[_, _]) TriggerStopConsuming() {
+	l.stopped()
+	l.streamedInput.TriggerStopConsuming()
+}
+
+func (l *lateInput[_, _]) TriggerCloseNow() {
+	l.stopped()
+	l.streamedInput.TriggerCloseNow()
+}

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"gopkg.in/yaml.v3"
+
+	"github.com/benthos-jms/benthos-jms/internal/shape"
+)
+
+// judge rules on the shape of each stream of a service as it starts, and again when a resource is replaced.
+type judge struct {
+	log       *service.Logger
+	templates shape.Templates
+	// resourcesChange is set under --watcher, and when the REST API is on.
+	resourcesChange bool
+	// touch has Benthos try to build a resource, which shows its config to the judge.
+	touch map[shape.Kind]func(label string)
+
+	// Nobody walks a stream or touches a resource while holding mu.
+	mu      sync.Mutex
+	streams map[string]*judged
+	// resources holds nil for one whose config is unknown.
+	resources map[resourceKey]*yaml.Node
+	// touching holds the resources that are only being looked at, and are not to be built yet.
+	touching map[resourceKey]bool
+}
+
+type resourceKey struct {
+	kind  shape.Kind
+	label string
+}
+
+// judged is a stream that is running.
+type judged struct {
+	id     string
+	config shape.Config
+	mixing shape.Mixing
+	logged sync.Map // the set of what has been logged about it
+}
+
+func newJudge(log *service.Logger, templates shape.Templates, resourcesChange bool) *judge {
+	return &judge{
+		log: log, templates: templates, resourcesChange: resourcesChange,
+		streams: map[string]*judged{}, resources: map[resourceKey]*yaml.Node{}, touching: map[resourceKey]bool{},
+	}
+}
+
+// stream refuses a stream, or else logs its warnings and remembers it until stopped is called.
+func (j *judge) stream(id string, sections *yaml.Node) (stopped func(), err error) {
+	s := &judged{id: id, config: shape.Config{
+		Stream: sections, Resources: j.find, ResourcesChange: j.resourcesChange, Templates: j.templates,
+	}}
+	if s.mixing, err = j.rule(s); err != nil {
+		return nil, err
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.streams[id] = s
+	return func() {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		if j.streams[id] == s {
+			delete(j.streams, id)
+		}
+	}, nil
+}
+
+func (j *judge) rule(s *judged) (shape.Mixing, error) {
+	found := shape.Of(s.config)
+	if err := found.Refusal(); err != nil {
+		return shape.MayMerge, err
+	}
+	log := j.log
+	if s.id != "" {
+		log = log.With("stream", s.id)
+	}
+	once := func(log func(string), line string) {
+		if _, logged := s.logged.LoadOrStore(line, true); !logged {
+			log(line)
+		}
+	}
+	for _, finding := range found.Findings {
+		once(log.Warn, "Check the config: "+finding.String())
+	}
+	for _, site := range found.Unseen {
+		if site.Name == "resource" {
+			once(log.Warn, fmt.Sprintf("Check the config: what the %s does to the guarantee is unknown. "+
+				"Give a label to each resource that is posted to the API, so that it can be checked", site))
+		} else {
+			once(log.Debug, fmt.Sprintf("What %s does to the guarantee of JMS messages is unknown", site))
+		}
+	}
+	return found.Mixing, nil
+}
+
+// mixing answers for a jms_input. One that is a resource outlives the stream that uses it, where streams
+// can be replaced. In streams mode it belongs to no stream, and so is not found.
+func (j *judge) mixing(stream string, isResource bool) shape.Mixing {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	s, running := j.streams[stream]
+	if !running || isResource && j.resourcesChange {
+		return shape.MayMerge
+	}
+	return s.mixing
+}
+
+// find returns the config of a resource, from whichever file or request it came.
+func (j *judge) find(kind shape.Kind, label string) (config *yaml.Node, path string) {
+	key := resourceKey{kind, label}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if _, seen := j.resources[key]; !seen {
+		j.touching[key] = true
+		j.mu.Unlock()
+		j.touch[kind](label)
+		j.mu.Lock()
+		delete(j.touching, key)
+		if _, seen := j.resources[key]; !seen {
+			j.resources[key] = nil // touching it again would show no more
+		}
+	}
+	return j.resources[key], kind.Section() + "." + label
+}
+
+var errOnlyLooking = errors.New("the resource is being checked")
+
+// resource is told of each resource that Benthos is about to build. An error stops that.
+func (j *judge) resource(kind shape.Kind, label string, config *yaml.Node) error {
+	key := resourceKey{kind, label}
+	j.mu.Lock()
+	if label == "" {
+		j.forget(kind)
+	} else {
+		j.resources[key] = config
+	}
+	onlyLooking, streams := j.touching[key], slices.Collect(maps.Values(j.streams))
+	j.mu.Unlock()
+	if onlyLooking {
+		return errOnlyLooking
+	}
+
+	for _, s := range streams {
+		if _, err := j.rule(s); err != nil {
+			// Benthos keeps the resource that was to be replaced, if there was one.
+			j.mu.Lock()
+			j.resources[key] = nil
+			j.mu.Unlock()
+			return err
+		}
+	}
+	return nil
+}
+
+// forget is for a resource from the REST API, which need have no label, and so may replace any of its kind.
+// Benthos does not tell a constructor the name in the request's path. The caller holds mu.
+func (j *judge) forget(kind shape.Kind) {
+	for key := range j.resources {
+		if key.kind == kind {
+			j.resources[key] = nil
+		}
+	}
+}

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"os"
+	"slices"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/urfave/cli/v2"
+
+	"github.com/benthos-jms/benthos-jms/internal/shape"
+)
+
+// shapes has Benthos's commands `run`, `streams` and `lint` look at the shape of each config.
+type shapes struct {
+	command *cli.Context
+}
+
+// parsed is called once the flags of a command are known.
+func (s *shapes) parsed(command *cli.Context) error {
+	s.command = command
+	return nil
+}
+
+// install is called when a service has read its main config, and has yet to build anything.
+func (s *shapes) install(conf *service.ParsedConfig) error {
+	if s.command == nil {
+		return nil // `studio pull`, whose inputs get the cautious answer
+	}
+	options, err := shape.OptionsOf(s.command)
+	if err != nil {
+		return err
+	}
+	watching := slices.ContainsFunc(s.command.Lineage(), func(c *cli.Context) bool { return c.Bool("watcher") })
+	hasAPI := s.command.Command.Name == "streams" && !s.command.Bool("no-api")
+	return watchAssembly(conf.Resources(), newJudge(conf.Resources().Logger(), options.Templates, watching || hasAPI))
+}
+
+// lint follows Benthos's own lint, which has no place for a warning or for a rule about a whole config.
+// It returns the exit code.
+func (s *shapes) lint() (int, error) {
+	if s.command == nil || s.command.Command.Name != "lint" {
+		return 0, nil
+	}
+	options, err := shape.OptionsOf(s.command)
+	if err != nil || !lintShapes(os.Stderr, append(s.command.Args().Slice(), s.command.String("config")), options) {
+		return 1, err
+	}
+	return 0, nil
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/benthos-jms/benthos-jms/internal/shape"
+)
+
+func TestTheSamplesAndTheManualRaiseNoAlarm(t *testing.T) {
+	patterns := []string{root + "/config/...", root + "/*.md", root + "/docs/*.md", root + "/docs/*/*.md"}
+	configs := 0
+	for _, file := range lintTargets(patterns) {
+		configs += len(documentsIn(file))
+	}
+	require.Greater(t, configs, 50)
+
+	var printed strings.Builder
+	assert.True(t, lintShapes(&printed, patterns, shape.Options{}))
+	assert.Empty(t, printed.String())
+}
+
+func TestLintNamesTheLineOnAMarkdownPage(t *testing.T) {
+	page := filepath.Join(t.TempDir(), "page.md")
+	require.NoError(t, os.WriteFile(page, []byte("# A page\n\n```yaml\ninput: { jms_input: {} }\nbuffer: { memory: {} }\n```\n"), 0o600))
+	var printed strings.Builder
+	assert.True(t, lintShapes(&printed, []string{page}, shape.Options{}))
+	assert.Contains(t, printed.String(), page+"(5,1) warning: the memory buffer")
+}
+
+// A component that the walk does not know is safe, but costs every pipeline that uses it the cautious ledger.
+func TestTheWalkKnowsEveryComponentOfTheBinary(t *testing.T) {
+	var unknown []string
+	try := func(kind shape.Kind, config string) func(string, *service.ConfigView) {
+		return func(name string, _ *service.ConfigView) {
+			file, err := shape.Parse(fmt.Sprintf(config, name))
+			require.NoError(t, err)
+			unseen := shape.Of(shape.Config{Stream: file}).Unseen
+			if len(unseen) > 0 && unseen[0].Name == name && name != "resource" {
+				unknown = append(unknown, string(kind)+" "+name)
+			}
+		}
+	}
+	const input = "input: { jms_input: {} }\n"
+	env := service.GlobalEnvironment()
+	env.WalkInputs(try(shape.Input, "input: { %s: {} }"))
+	env.WalkBuffers(try(shape.Buffer, input+"buffer: { %s: {} }"))
+	env.WalkProcessors(try(shape.Processor, input+"pipeline: { processors: [ { %s: {} } ] }"))
+	env.WalkOutputs(try(shape.Output, input+"output: { %s: {} }"))
+	assert.ElementsMatch(t, []string{"input dynamic", "input inproc", "output dynamic", "output inproc"}, unknown,
+		"add new components to the tables in internal/shape")
+}

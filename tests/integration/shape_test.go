@@ -1,0 +1,215 @@
+package integration
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/benthos-jms/benthos-jms/tests/harness"
+)
+
+const (
+	noHTTP      = "http: { enabled: false }\n"
+	debugLog    = "logger: { level: debug }\n"
+	seenCache   = "cache_resources: [ { label: seen, memory: {} } ]\n"
+	dedupeStep  = "dedupe: { cache: seen, key: '${! content() }' }"
+	dedupeLoses = "would lose messages on their way to jms_output"
+)
+
+// finish runs a command to its end.
+func finish(t *testing.T, args ...string) (exitCode int, output string) {
+	p := harness.Start(t, args)
+	return p.Wait(), p.Logs()
+}
+
+// serveStreams starts streams mode, and returns a function that posts a config to a path of its API.
+func serveStreams(t *testing.T, resources string) (p *harness.Process, post func(path, config string) (int, string)) {
+	addr := harness.FreeAddr(t)
+	service := harness.WriteFile(t, "service.yaml", debugLog+"http: { address: "+addr+" }")
+	p = harness.Start(t, []string{"streams", "-o", service, "-r", harness.WriteFile(t, "resources.yaml", resources)})
+	harness.Eventually(t, "the API", func() bool {
+		status, _ := tryHTTP(t, http.MethodGet, "http://"+addr+"/streams", "", nil)
+		return status == http.StatusOK
+	})
+	return p, func(path, config string) (int, string) {
+		return tryHTTP(t, http.MethodPost, "http://"+addr+path, config, nil)
+	}
+}
+
+func TestWhatUndoesAJoinIsRefusedByEveryCommand(t *testing.T) {
+	t.Parallel()
+	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
+	const resources = seenCache + "processor_resources: [ { label: once, " + dedupeStep + " } ]\n"
+	for name, c := range map[string]struct{ section, want string }{
+		"dedupe":               {"pipeline: { processors: [ { " + dedupeStep + " } ] }", dedupeLoses},
+		"dedupe in a resource": {"pipeline: { processors: [ { resource: once } ] }", dedupeLoses},
+		"a buffer":             {"buffer: { memory: {} }", "Remove the buffer"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			in, proxy := backlog(t, tg, 3), tg.Proxy(t)
+			stream := fmt.Sprintf("input: { jms_input: { %s } }\n%s\noutput: { reject_errored: %s }\n",
+				at(proxy.URL(), in), c.section, joinedTo(harness.Name(t)))
+			whole := harness.WriteFile(t, "whole.yaml", stream+resources+noHTTP)
+			part, shared := harness.WriteFile(t, "part.yaml", stream), harness.WriteFile(t, "resources.yaml", resources)
+			refused := func(args ...string) string {
+				code, output := finish(t, args...)
+				assert.Equal(t, 1, code, args)
+				assert.Contains(t, output, c.want, args)
+				return output
+			}
+			refused("run", whole)
+			refused("run", "-r", shared, "-s", "http.enabled=false", part)
+			refused("streams", "-o", harness.WriteFile(t, "service.yaml", noHTTP), "-r", shared, part)
+			refused("lint", whole)
+			refused("lint", "-r", shared, part)
+
+			_, post := serveStreams(t, resources)
+			status, answer := post("/streams/relay", stream)
+			assert.NotEqual(t, http.StatusOK, status)
+			assert.Contains(t, answer, c.want)
+			assert.Zero(t, proxy.Connections(), "a refused stream takes no message")
+
+			assert.NotContains(t, refused("jms", "check", whole), "exactly once")
+			assert.NotContains(t, refused("jms", "check", "-r", shared, part), "exactly once")
+			assert.Equal(t, harness.Numbers(3), sortedAudit(t, tg, in))
+		})
+	}
+}
+
+func TestAChangeThatUndoesAJoinIsRefusedWhileRunning(t *testing.T) {
+	t.Parallel()
+	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
+	relay := func(in, out, processor string) string {
+		return fmt.Sprintf("input: { jms_input: { %s } }\npipeline: { processors: [ { %s } ] }\noutput: { reject_errored: %s }\n",
+			at(tg.URL(), in), processor, joinedTo(out))
+	}
+	// The same text twice shows that no dedupe is at work.
+	relays := func(t *testing.T, in, out string) {
+		tg.Java(t).Send(in, harness.Text("same"), harness.Text("same"))
+		assert.Len(t, tg.Java(t).Receive(out, 2), 2)
+	}
+
+	t.Run("by the watcher", func(t *testing.T) {
+		t.Parallel()
+		in, out := tidyQueue(t, tg.Broker), harness.Name(t)
+		file := harness.WriteFile(t, "config.yaml", noHTTP+seenCache+relay(in, out, "noop: {}"))
+		change := func(processor string) {
+			require.NoError(t, os.WriteFile(file, []byte(noHTTP+seenCache+relay(in, out, processor)), 0o600))
+		}
+		p := harness.Start(t, []string{"run", "-w", file})
+		relays(t, in, out)
+		change(dedupeStep)
+		p.WaitLog(dedupeLoses)
+		change("noop: {}")
+		relays(t, in, out)
+		assert.Zero(t, p.Stop())
+	})
+	t.Run("to a resource by the API", func(t *testing.T) {
+		t.Parallel()
+		in, out := tidyQueue(t, tg.Broker), harness.Name(t)
+		p, post := serveStreams(t, seenCache+"processor_resources: [ { label: step, noop: {} } ]\n")
+		status, answer := post("/streams/relay", relay(in, out, "resource: step"))
+		require.Equal(t, http.StatusOK, status, answer)
+		relays(t, in, out)
+		status, answer = post("/resources/processor/step", "label: step\n"+dedupeStep)
+		assert.NotEqual(t, http.StatusOK, status)
+		assert.Contains(t, answer, dedupeLoses)
+		relays(t, in, out)
+
+		status, answer = post("/resources/processor/step", "noop: {}")
+		require.Equal(t, http.StatusOK, status, answer)
+		p.WaitLog("Give a label to each resource")
+	})
+}
+
+func TestAFailedProcessorThatIsAckedDrawsAWarning(t *testing.T) {
+	t.Parallel()
+	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
+	file := harness.WriteFile(t, "lint", noHTTP+fmt.Sprintf(`
+input: { jms_input: { %s, mode: drain, redelivery: { dead_letter: %s } } }
+pipeline: { processors: [ { mapping: 'root = throw("no")' } ] }
+output: %s`, at(tg.URL(), backlog(t, tg, 1)), harness.Name(t), joinedTo(harness.Name(t))))
+	for _, command := range [][]string{{"lint"}, {"jms", "check"}, {"run"}} {
+		code, output := finish(t, append(command, file)...)
+		assert.Zero(t, code, command)
+		assert.Equal(t, 1, strings.Count(output, "Wrap the output in reject_errored"), output)
+		assert.NotContains(t, output, "exactly once", command)
+	}
+}
+
+func TestARetryAboveAJoinDrawsAWarningAndItsFixSendsOnce(t *testing.T) {
+	t.Parallel()
+	harness.EachBroker(t, func(t *testing.T, broker *harness.Broker) {
+		t.Parallel()
+		const n, warning = 100, "use the pattern fan_out_fail_fast"
+		tg := broker.Over(harness.AMQP)
+		// One of the two outputs fails one message three times.
+		fanOut := func(pattern string) (file, plain, flaky string) {
+			plain, flaky = harness.Name(t), harness.Name(t)
+			return harness.WriteFile(t, "config.yaml", noHTTP+fmt.Sprintf(`
+input: { jms_input: { %s, mode: drain } }
+output:
+  broker:
+    pattern: %s
+    outputs:
+      - reject_errored: %s
+      - processors: [ { mapping: 'root = if this == 7 && count("tries") <= 3 { throw("not yet") }' } ]
+        reject_errored: %s
+`, at(tg.URL(), backlog(t, tg, n)), pattern, joinedTo(plain), joinedTo(flaky))), plain, flaky
+		}
+
+		file, _, _ := fanOut("fan_out")
+		code, output := finish(t, "jms", "check", file)
+		assert.Zero(t, code)
+		assert.Contains(t, output, warning)
+		assert.Contains(t, checkRow(t, output, "output.broker.outputs.1.reject_errored"), "at least once: an output above it retries")
+		p := harness.Start(t, []string{"run", file})
+		p.WaitLog(warning)
+		p.Kill()
+
+		file, plain, flaky := fanOut("fan_out_fail_fast")
+		code, output = finish(t, "jms", "check", file)
+		assert.Zero(t, code)
+		assert.Equal(t, 2, strings.Count(output, "exactly once"), output)
+		code, output = finish(t, "run", file)
+		require.Zero(t, code)
+		assert.NotContains(t, output, "Check the config")
+		assert.Equal(t, 3, strings.Count(output, "failed assignment (line 1): not yet\""), output)
+		assert.Equal(t, harness.Numbers(n), sortedAudit(t, tg, plain))
+		assert.Equal(t, harness.Numbers(n), sortedAudit(t, tg, flaky))
+	})
+}
+
+func TestEachInputLearnsHowItsOwnStreamMixesEpochs(t *testing.T) {
+	t.Parallel()
+	const batched = "output: { jms_output: { destination: out, transactions: join, batching: { period: 1s, processors: [ %s ] } } }\n"
+	fields := at("amqp://"+harness.FreeAddr(t), "in")
+	input := "input: { jms_input: { " + fields + " } }\n"
+	streams := map[string]string{
+		"separate":  input + "output: " + joinedTo("out") + "\n",
+		"may batch": input + fmt.Sprintf(batched, ""),
+		"may merge": input + fmt.Sprintf(batched, "{ archive: { format: lines } }"),
+	}
+	p, post := serveStreams(t, seenCache)
+	for mixing, stream := range streams {
+		id := strings.ReplaceAll(mixing, " ", "_")
+		status, answer := post("/streams/"+id, stream)
+		require.Equal(t, http.StatusOK, status, answer)
+		p.WaitLog("Epochs in this pipeline: " + mixing)
+		assert.Regexp(t, "Epochs in this pipeline: "+mixing+".*stream="+id, p.Logs())
+
+		asResource := strings.Replace(stream, input, "input: { resource: in }\ninput_resources: [ { label: in, jms_input: { "+fields+" } } ]\n", 1)
+		for _, config := range []string{stream, asResource} {
+			run := harness.Run(t, debugLog+config)
+			run.WaitLog("Epochs in this pipeline: ")
+			assert.Contains(t, run.Logs(), "Epochs in this pipeline: "+mixing, config)
+			run.Kill()
+		}
+	}
+}
