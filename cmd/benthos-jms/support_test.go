@@ -82,11 +82,11 @@ func supportRows(p *provider.Provider) (rows string) {
 
 // brokersOf gives the provider over each protocol that it speaks.
 func brokersOf(p *provider.Provider) (brokers []transport.Broker) {
-	if p.AMQP != nil {
-		brokers = append(brokers, transport.Broker{Provider: p, Capabilities: p.AMQP.Capabilities, Protocol: "AMQP"})
+	if p.Speaks(provider.AMQP) {
+		brokers = append(brokers, transport.Broker{Provider: p, Capabilities: p.Capabilities[provider.AMQP], Protocol: "AMQP"})
 	}
-	if p.STOMP != nil {
-		brokers = append(brokers, transport.Broker{Provider: p, Capabilities: p.STOMP.Capabilities, Protocol: "STOMP"})
+	if p.Speaks(provider.STOMP) {
+		brokers = append(brokers, transport.Broker{Provider: p, Capabilities: p.Capabilities[provider.STOMP], Protocol: "STOMP"})
 	}
 	return brokers
 }

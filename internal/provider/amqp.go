@@ -5,9 +5,8 @@ import (
 	"strings"
 )
 
-// AMQP is a broker's entry for AMQP 1.0. All but Capabilities are quirks of the wire, which only the transport reads.
-type AMQP struct {
-	Capabilities Capabilities
+// AMQPQuirks is how a broker's AMQP 1.0 differs from that of others.
+type AMQPQuirks struct {
 	Dialect
 
 	// OwnProperty is a property that only this broker's open frame has, whatever its product says.
@@ -16,8 +15,8 @@ type AMQP struct {
 	HostSuffixes []string
 	// VirtualHostPrefix marks the open frame's host name as a virtual host. Without it the name is ignored.
 	VirtualHostPrefix string
-	// DiscardMark is the capability of a target that accepts, and drops, what it cannot route.
-	DiscardMark string
+	// DiscardCapability is the capability of a target that accepts, and drops, what it cannot route.
+	DiscardCapability string
 	// DelayAnnotation is set where the broker delays a message until the timestamp of that name, and
 	// does not say so.
 	DelayAnnotation string
@@ -38,9 +37,9 @@ type AMQP struct {
 	// lasting queue in its place. Such sends go through the anonymous relay instead, and name no kind,
 	// since that too would have a queue made.
 	RelayTemporaries bool
-	// NotFoundMarks are found in the description of a rejection that has no condition to say that
+	// NotFoundTexts are found in the description of a rejection that has no condition to say that
 	// the destination does not exist.
-	NotFoundMarks []string
+	NotFoundTexts []string
 	// NotFoundIsAddress is set where that description is the address and nothing else.
 	NotFoundIsAddress bool
 
@@ -57,19 +56,11 @@ type AMQP struct {
 // DetectAMQP finds the provider by the properties of the broker's open frame, or by its host name.
 func DetectAMQP(host string, properties map[string]any) *Provider {
 	for _, p := range All {
-		if p.AMQP == nil {
-			continue
-		}
 		hosted := slices.ContainsFunc(p.AMQP.HostSuffixes, func(suffix string) bool { return strings.HasSuffix(strings.ToLower(host), suffix) })
 		if hosted || (p.AMQP.OwnProperty != "" && properties[p.AMQP.OwnProperty] != nil) {
 			return p
 		}
 	}
 	product, _ := properties["product"].(string)
-	return detect(product, func(p *Provider) *Dialect {
-		if p.AMQP == nil {
-			return nil
-		}
-		return &p.AMQP.Dialect
-	})
+	return detect(product, func(p *Provider) *Dialect { return &p.AMQP.Dialect })
 }

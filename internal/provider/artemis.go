@@ -5,8 +5,8 @@ import "github.com/benthos-jms/benthos-jms/internal/message"
 var artemis = Provider{
 	Name:  "artemis",
 	Title: "Artemis",
-	AMQP: &AMQP{
-		Capabilities: Capabilities{
+	Capabilities: map[Protocol]Capabilities{
+		AMQP: {
 			AtomicSend:        true,
 			AtomicAck:         true,
 			ConvertsOnlyUUIDs: true,
@@ -14,23 +14,25 @@ var artemis = Provider{
 			Browses:           true,
 			Topics:            Topics{Durable: true, Shared: true, SoleClientID: true},
 		},
-		Dialect: Dialect{Products: []string{"apache-activemq-artemis", "apache-artemis"}},
-		// ConfirmsAcks stays off: Artemis settles an accepted delivery without saying so.
-		ReleaseRequeues:  true,
-		RelayTemporaries: true,
-		NotFoundMarks:    []string{"AMQ119002"},
-
-		DescribesSubscriptions:   true,
-		QueueSeparator:           "::",
-		UnsubscribeFailsSilently: true,
-	},
-	STOMP: &STOMP{
-		Capabilities: Capabilities{
+		STOMP: {
 			// An ACK takes effect at once, whatever transaction it names.
 			AtomicSend: true,
 			Selectors:  artemisSelectors,
 			Topics:     Topics{Durable: true, SharedClientID: true, Advice: "use an amqp:// URL, or a durable subscription"},
 		},
+	},
+	AMQP: AMQPQuirks{
+		Dialect: Dialect{Products: []string{"apache-activemq-artemis", "apache-artemis"}},
+		// ConfirmsAcks stays off: Artemis settles an accepted delivery without saying so.
+		ReleaseRequeues:  true,
+		RelayTemporaries: true,
+		NotFoundTexts:    []string{"AMQ119002"},
+
+		DescribesSubscriptions:   true,
+		QueueSeparator:           "::",
+		UnsubscribeFailsSilently: true,
+	},
+	STOMP: STOMPQuirks{
 		Dialect:             Dialect{Products: []string{"ActiveMQ-Artemis/"}},
 		ReplyPrefixes:       [4]string{"queue://", "topic://", "temp-queue://", "temp-topic://"},
 		SendKindHeader:      "destination-type",
@@ -49,23 +51,23 @@ var artemis = Provider{
 		CleanCloseSkipsCount: true,
 		EndsWithNewline:      true,
 
-		LengthOnText:   true,
-		BlanksBodies:   true,
-		MisreadsBodies: true,
-		NativeMark:     "__AMQ_CID",
+		LengthOnText:       true,
+		BlanksBodies:       true,
+		MisreadsBodies:     true,
+		NativeClientHeader: "__AMQ_CID",
 
 		IDHeader:           "NATIVE_MESSAGE_ID",
 		GroupSeqHeader:     "_AMQ_GROUP_SEQUENCE",
 		DeliveryTimeHeader: "AMQ_SCHEDULED_TIME",
 		LastOwnHeader:      "destination-type",
-		Bookkeeping: []string{
+		InternalHeaders: []string{
 			"_AMQ*", "__AMQ*", "__HDR_*", "JMS_AMQP_*",
 			"destination-type", "ingress-timestamp", "amqMessageId",
 		},
 		Causes: []Cause{
-			{Mark: "AMQ339001", Meaning: "the destination does not exist", NotFound: true},
-			{Mark: "AMQ339011", Meaning: "Artemis gives no cause over STOMP; check the user's permission to send, and whether the address is full"},
-			{Mark: "AMQ339016", Meaning: "Artemis gives no cause over STOMP; check the user's permission to consume, and that the queue exists"},
+			{Text: "AMQ339001", Meaning: "the destination does not exist", NotFound: true},
+			{Text: "AMQ339011", Meaning: "Artemis gives no cause over STOMP; check the user's permission to send, and whether the address is full"},
+			{Text: "AMQ339016", Meaning: "Artemis gives no cause over STOMP; check the user's permission to consume, and that the queue exists"},
 		},
 	},
 }

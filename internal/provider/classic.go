@@ -10,8 +10,8 @@ var classicTopics = Topics{
 var classic = Provider{
 	Name:  "classic",
 	Title: "ActiveMQ Classic",
-	AMQP: &AMQP{
-		Capabilities: Capabilities{
+	Capabilities: map[Protocol]Capabilities{
+		AMQP: {
 			AtomicSend:    true,
 			AtomicAck:     true,
 			Selectors:     classicSelectors,
@@ -19,6 +19,17 @@ var classic = Provider{
 			BrowsesByPage: true,
 			Topics:        classicTopics,
 		},
+		STOMP: {
+			AtomicSend:    true,
+			AtomicAck:     true,
+			Selectors:     classicSelectors,
+			Browses:       true,
+			BrowsesByPage: true,
+			Topics:        classicTopics,
+			ReplacesID:    true,
+		},
+	},
+	AMQP: AMQPQuirks{
 		Dialect: Dialect{
 			Products: []string{"ActiveMQ"},
 			Prefixes: [4]string{"queue://", "topic://", "temp-queue://", "temp-topic://"},
@@ -29,16 +40,7 @@ var classic = Provider{
 		AlwaysOffersDelay: true,
 		NotFoundIsAddress: true,
 	},
-	STOMP: &STOMP{
-		Capabilities: Capabilities{
-			AtomicSend:    true,
-			AtomicAck:     true,
-			Selectors:     classicSelectors,
-			Browses:       true,
-			BrowsesByPage: true,
-			Topics:        classicTopics,
-			ReplacesID:    true,
-		},
+	STOMP: STOMPQuirks{
 		Dialect: Dialect{
 			Products: []string{"ActiveMQ/"},
 			Prefixes: [4]string{"/queue/", "/topic/", "/remote-temp-queue/", "/remote-temp-topic/"},
@@ -65,20 +67,20 @@ var classic = Provider{
 		SizedText: true,
 		// The jms-map-xml transformation is no way out. On a subscription it also makes the broker
 		// deserialize every ObjectMessage. On a send, a failure is receipted and leaves a text message.
-		BlanksBodies: true,
-		EncodedMark:  "JMS_AMQP_NATIVE",
+		BlanksBodies:  true,
+		EncodedHeader: "JMS_AMQP_NATIVE",
 
-		IDHeader:       "message-id",
-		KeepsTimestamp: true,
-		GroupSeqHeader: "JMSXGroupSeq",
-		DelayHeader:    "AMQ_SCHEDULED_DELAY",
-		SchedulerMark:  "scheduledJobId",
-		Bookkeeping: []string{
+		IDHeader:        "message-id",
+		KeepsTimestamp:  true,
+		GroupSeqHeader:  "JMSXGroupSeq",
+		DelayHeader:     "AMQ_SCHEDULED_DELAY",
+		ScheduledHeader: "scheduledJobId",
+		InternalHeaders: []string{
 			"JMS_AMQP_*", "AMQ_SCHEDULED_*", "__AMQ*", "scheduledJobId", "original-destination",
 		},
 		Causes: []Cause{
-			{Mark: "DestinationDoesNotExistException", Meaning: "the destination does not exist", NotFound: true},
-			{Mark: "ResourceAllocationException", Full: true},
+			{Text: "DestinationDoesNotExistException", Meaning: "the destination does not exist", NotFound: true},
+			{Text: "ResourceAllocationException", Full: true},
 		},
 	},
 }

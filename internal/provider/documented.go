@@ -11,7 +11,9 @@ var ibmMQ = Provider{
 	Name:     "ibm_mq",
 	Title:    "IBM MQ",
 	Untested: true,
-	AMQP:     &AMQP{},
+	Capabilities: map[Protocol]Capabilities{
+		AMQP: {},
+	},
 }
 
 // solace resends an unacked message only on a new connection, so releasing it would do nothing.
@@ -19,9 +21,11 @@ var solace = Provider{
 	Name:     "solace",
 	Title:    "Solace",
 	Untested: true,
-	AMQP: &AMQP{
-		Capabilities: Capabilities{Selectors: &selector.Dialect{}},
-		Dialect:      Dialect{Prefixes: [4]string{"queue://", "topic://", "", ""}},
+	Capabilities: map[Protocol]Capabilities{
+		AMQP: {Selectors: &selector.Dialect{}},
+	},
+	AMQP: AMQPQuirks{
+		Dialect: Dialect{Prefixes: [4]string{"queue://", "topic://", "", ""}},
 	},
 }
 
@@ -30,13 +34,15 @@ var serviceBus = Provider{
 	Name:     "azure_service_bus",
 	Title:    "Azure Service Bus",
 	Untested: true,
-	AMQP: &AMQP{
-		HostSuffixes:    []string{".servicebus.windows.net", ".servicebus.usgovcloudapi.net", ".servicebus.chinacloudapi.cn"},
-		ReleaseRequeues: true,
-		DelayAnnotation: "x-opt-scheduled-enqueue-time",
-		Capabilities: Capabilities{Topics: Topics{
+	Capabilities: map[Protocol]Capabilities{
+		AMQP: {Topics: Topics{
 			QueuesOnly: true, ConsumerQueue: "{topic}/Subscriptions/{name}",
 			Advice: "create a subscription in Service Bus, give its name as subscription.name, and leave durable true",
 		}},
+	},
+	AMQP: AMQPQuirks{
+		HostSuffixes:    []string{".servicebus.windows.net", ".servicebus.usgovcloudapi.net", ".servicebus.chinacloudapi.cn"},
+		ReleaseRequeues: true,
+		DelayAnnotation: "x-opt-scheduled-enqueue-time",
 	},
 }

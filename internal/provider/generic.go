@@ -6,10 +6,12 @@ import "github.com/benthos-jms/benthos-jms/internal/message"
 var generic = Provider{
 	Name:  "generic",
 	Title: "an unknown broker",
-	AMQP:  &AMQP{},
-	STOMP: &STOMP{
-		Capabilities: Capabilities{ReplacesID: true},
-		Dialect:      Dialect{Prefixes: [4]string{"/queue/", "/topic/", "/temp-queue/", "/temp-topic/"}},
+	Capabilities: map[Protocol]Capabilities{
+		AMQP:  {},
+		STOMP: {ReplacesID: true},
+	},
+	STOMP: STOMPQuirks{
+		Dialect: Dialect{Prefixes: [4]string{"/queue/", "/topic/", "/temp-queue/", "/temp-topic/"}},
 
 		TempKind:       message.TempQueue,
 		TempPrefix:     "/temp-queue/",

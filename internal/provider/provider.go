@@ -14,9 +14,26 @@ type Provider struct {
 	Title string
 	// Untested is set where the entry follows the documentation and has not met the real broker.
 	Untested bool
-	// AMQP and STOMP are nil where the broker does not speak the protocol.
-	AMQP  *AMQP
-	STOMP *STOMP
+	// Capabilities has an entry for each protocol that the broker speaks, and for no other.
+	Capabilities map[Protocol]Capabilities
+	// AMQP and STOMP say how the broker's wire differs from others'. Only the transports read them.
+	AMQP  AMQPQuirks
+	STOMP STOMPQuirks
+}
+
+// Protocol names a way of talking to a broker.
+type Protocol string
+
+// The protocols.
+const (
+	AMQP  Protocol = "AMQP"
+	STOMP Protocol = "STOMP"
+)
+
+// Speaks reports whether the broker can be reached over a protocol.
+func (p *Provider) Speaks(protocol Protocol) bool {
+	_, ok := p.Capabilities[protocol]
+	return ok
 }
 
 // Capabilities is what a broker can do over one protocol. The client packages plan from it, and know
@@ -88,11 +105,7 @@ func (d *Dialect) Destination(address string, kind message.Kind) message.Destina
 func detect(product string, dialect func(*Provider) *Dialect) *Provider {
 	best, length := &generic, 0
 	for _, p := range All {
-		d := dialect(p)
-		if d == nil {
-			continue
-		}
-		for _, name := range d.Products {
+		for _, name := range dialect(p).Products {
 			if len(name) > length && strings.HasPrefix(product, name) {
 				best, length = p, len(name)
 			}

@@ -5,23 +5,25 @@ import "github.com/benthos-jms/benthos-jms/internal/selector"
 var qpid = Provider{
 	Name:  "qpid",
 	Title: "Qpid Broker-J",
-	AMQP: &AMQP{
-		Capabilities: Capabilities{
+	Capabilities: map[Protocol]Capabilities{
+		AMQP: {
 			AtomicSend: true,
 			AtomicAck:  true,
 			Selectors:  &selector.Dialect{RepairActiveMQ: true},
 			Browses:    true,
 			Topics:     Topics{Durable: true, Shared: true, SoleClientID: true},
 		},
+	},
+	AMQP: AMQPQuirks{
 		Dialect: Dialect{
 			Products: []string{"Apache Qpid Broker-J"},
 			Prefixes: [4]string{"", "amq.topic/", "", ""},
 		},
 		// The product's name is a setting of each build.
-		OwnProperty:     "qpid.build",
-		ConfirmsAcks:    true,
-		ReleaseRequeues: true,
-		DiscardMark:     "DISCARD_UNROUTABLE",
+		OwnProperty:       "qpid.build",
+		ConfirmsAcks:      true,
+		ReleaseRequeues:   true,
+		DiscardCapability: "DISCARD_UNROUTABLE",
 
 		DescribesSubscriptions: true,
 	},

@@ -6,10 +6,15 @@ import "github.com/benthos-jms/benthos-jms/internal/message"
 var rabbitmq = Provider{
 	Name:  "rabbitmq",
 	Title: "RabbitMQ",
-	AMQP: &AMQP{
-		Capabilities: Capabilities{
+	Capabilities: map[Protocol]Capabilities{
+		AMQP: {
 			Topics: Topics{QueuesOnly: true, Advice: "use a stomp:// URL, or bind a queue to amq.topic and receive from that"},
 		},
+		STOMP: {
+			Topics: Topics{NamedQueues: true},
+		},
+	},
+	AMQP: AMQPQuirks{
 		Dialect: Dialect{
 			Products: []string{"RabbitMQ"},
 			Prefixes: [4]string{"/queues/", "/exchanges/amq.topic/", "/queues/", "/exchanges/amq.topic/"},
@@ -20,10 +25,7 @@ var rabbitmq = Provider{
 		NeedsBody:         true,
 		VirtualHostPrefix: "vhost:",
 	},
-	STOMP: &STOMP{
-		Capabilities: Capabilities{
-			Topics: Topics{NamedQueues: true},
-		},
+	STOMP: STOMPQuirks{
 		Dialect: Dialect{
 			Products: []string{"RabbitMQ/"},
 			// A send to /queue/ declares the queue. One to /amq/queue/ does not, and is receipted even
@@ -55,14 +57,14 @@ var rabbitmq = Provider{
 		DeliveryCountHeader: "x-delivery-count",
 		GroupHeader:         "app-id",
 		GroupSeqHeader:      "JMSXGroupSeq",
-		Bookkeeping:         []string{"x-opt-jms-*", "x-acquired-count"},
+		InternalHeaders:     []string{"x-opt-jms-*", "x-acquired-count"},
 		Causes: []Cause{
-			{Mark: "NOT_FOUND", Meaning: "the destination does not exist", NotFound: true},
-			{Mark: "inequivalent arg", Meaning: "a STOMP send declares its queue, which fails if the queue has a type or arguments of its own; send over AMQP", RefusesSend: true},
-			{Mark: "larger than", Meaning: "the message is over the broker's max_message_size", RefusesSend: true},
-			{Mark: "ACCESS_REFUSED", Meaning: "the user lacks a permission", RefusesSend: true},
-			{Mark: "RESOURCE_LOCKED", Meaning: "the queue is exclusive to another connection; send over AMQP", RefusesSend: true},
-			{Mark: "PRECONDITION_FAILED", Meaning: "the broker found a header invalid", RefusesSend: true},
+			{Text: "NOT_FOUND", Meaning: "the destination does not exist", NotFound: true},
+			{Text: "inequivalent arg", Meaning: "a STOMP send declares its queue, which fails if the queue has a type or arguments of its own; send over AMQP", RefusesSend: true},
+			{Text: "larger than", Meaning: "the message is over the broker's max_message_size", RefusesSend: true},
+			{Text: "ACCESS_REFUSED", Meaning: "the user lacks a permission", RefusesSend: true},
+			{Text: "RESOURCE_LOCKED", Meaning: "the queue is exclusive to another connection; send over AMQP", RefusesSend: true},
+			{Text: "PRECONDITION_FAILED", Meaning: "the broker found a header invalid", RefusesSend: true},
 		},
 	},
 }

@@ -2,10 +2,9 @@ package provider
 
 import "github.com/benthos-jms/benthos-jms/internal/message"
 
-// STOMP is a broker's entry for STOMP. All but Capabilities are quirks of the wire, which only the
-// transport reads. An empty header name means that the broker has no such header.
-type STOMP struct {
-	Capabilities Capabilities
+// STOMPQuirks is how a broker's STOMP differs from that of others. An empty header name means that the broker has no
+// such header.
+type STOMPQuirks struct {
 	Dialect
 
 	// ReplyPrefixes stand in for Prefixes in the reply-to header, where they differ.
@@ -68,11 +67,11 @@ type STOMP struct {
 	BlanksBodies bool
 	// MisreadsBodies is set where such a body may also be read as if it were text.
 	MisreadsBodies bool
-	// NativeMark is a header that the broker's own client puts on every message, and no AMQP client does.
-	NativeMark string
+	// NativeClientHeader is a header that the broker's own client puts on every message, and no AMQP client does.
+	NativeClientHeader string
 
-	// EncodedMark is the header of a message whose body is a whole AMQP message, still encoded.
-	EncodedMark string
+	// EncodedHeader is the header of a message whose body is a whole AMQP message, still encoded.
+	EncodedHeader string
 	// EncodedType is the type header of a message whose body alone is so encoded, which we can read.
 	EncodedType string
 	// TypedByContent is set where every body is bytes, and only its content type marks it as text.
@@ -93,12 +92,12 @@ type STOMP struct {
 	GroupSeqHeader string
 	// DeliveryTimeHeader delays a message until an epoch time, and DelayHeader by some milliseconds.
 	DeliveryTimeHeader, DelayHeader string
-	// SchedulerMark is set where delay is optional. It names a header that only a delayed message gains.
-	SchedulerMark string
+	// ScheduledHeader is set where delay is optional. It names a header that only a delayed message gains.
+	ScheduledHeader string
 	// LastOwnHeader, where a delivery has it, is followed only by properties.
 	LastOwnHeader string
-	// Bookkeeping lists the headers that the broker adds for itself. A final * stands for any ending.
-	Bookkeeping []string
+	// InternalHeaders lists the headers that the broker adds for itself. A final * stands for any ending.
+	InternalHeaders []string
 
 	// Causes explain and classify errors, for which STOMP has no codes.
 	Causes []Cause
@@ -106,7 +105,7 @@ type STOMP struct {
 
 // Cause is a known reason for an ERROR frame.
 type Cause struct {
-	Mark    string // found at the head of the frame's message header or body
+	Text    string // found at the head of the frame's message header or body
 	Meaning string // empty where the frame's own words will do
 	// NotFound and Full are passed on in a transport.Refusal.
 	NotFound, Full bool
@@ -116,10 +115,5 @@ type Cause struct {
 
 // DetectSTOMP finds the provider by the server header of the broker's CONNECTED frame.
 func DetectSTOMP(server string) *Provider {
-	return detect(server, func(p *Provider) *Dialect {
-		if p.STOMP == nil {
-			return nil
-		}
-		return &p.STOMP.Dialect
-	})
+	return detect(server, func(p *Provider) *Dialect { return &p.STOMP.Dialect })
 }

@@ -32,8 +32,8 @@ var clientIDClashes = []string{"already connected from", "container-id", "sole-c
 
 // ClientIDTaken reports whether a refused connection's reason says so. Its broker is not yet known.
 func ClientIDTaken(reason string) bool {
-	for _, mark := range clientIDClashes {
-		if strings.Contains(reason, mark) {
+	for _, text := range clientIDClashes {
+		if strings.Contains(reason, text) {
 			return true
 		}
 	}

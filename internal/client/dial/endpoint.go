@@ -20,15 +20,15 @@ type Protocol string
 
 // The protocols.
 const (
-	AMQP  Protocol = "AMQP"
-	STOMP Protocol = "STOMP"
+	AMQP  = Protocol(provider.AMQP)
+	STOMP = Protocol(provider.STOMP)
 )
 
 var dialers = map[Protocol]transport.Dialer{AMQP: amqp.Dial, STOMP: stomp.Dial}
 
 // SpokenBy reports whether a broker speaks the protocol.
 func (p Protocol) SpokenBy(broker *provider.Provider) bool {
-	return (p == AMQP && broker.AMQP != nil) || (p == STOMP && broker.STOMP != nil)
+	return broker.Speaks(provider.Protocol(p))
 }
 
 // Endpoint is one broker to try.

@@ -32,7 +32,7 @@ type peer struct {
 
 func (p *peer) Broker() transport.Broker {
 	artemis := provider.Named("artemis")
-	return transport.Broker{Provider: artemis, Capabilities: artemis.AMQP.Capabilities}
+	return transport.Broker{Provider: artemis, Capabilities: artemis.Capabilities[provider.AMQP]}
 }
 
 func (p *peer) Subscribe(_ context.Context, source transport.Source, sink transport.Sink) error {

@@ -22,9 +22,9 @@ func broker(target string) transport.Broker {
 	name, protocol, _ := strings.Cut(target, "/")
 	p := provider.Named(name)
 	if protocol == "stomp" {
-		return transport.Broker{Provider: p, Capabilities: p.STOMP.Capabilities, Untyped: true}
+		return transport.Broker{Provider: p, Capabilities: p.Capabilities[provider.STOMP], Untyped: true}
 	}
-	return transport.Broker{Provider: p, Capabilities: p.AMQP.Capabilities}
+	return transport.Broker{Provider: p, Capabilities: p.Capabilities[provider.AMQP]}
 }
 
 func parsed(t *testing.T, text string) *selector.Selector {

@@ -8,7 +8,7 @@ import (
 	goamqp "github.com/Azure/go-amqp"
 
 	"github.com/benthos-jms/benthos-jms/internal/transport"
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/txn"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/engine"
 )
 
 func (c *conn) Commit(ctx context.Context, work transport.Work) transport.Result {
@@ -61,22 +61,22 @@ func (c *conn) transact(ctx context.Context, work transport.Work) transport.Resu
 	// Classic applies all of a session's transactional acks to whichever transaction ends next. So on a
 	// connection that receives, even a transaction without acks must wait for its turn to end.
 	if c.subscription.Load() != nil {
-		if err := c.take(ctx, c.endTurn); err != nil {
+		if err := c.lock(ctx, c.endLock); err != nil {
 			return c.rollBack(err)
 		}
-		defer c.endTurn.Release(1)
+		defer c.endLock.Release(1)
 	}
 	if refusals == nil {
 		return c.ackAndCommit(ctx, coordinator, id, work)
 	}
-	if answer, err := c.end(ctx, coordinator, id, ending{declare: true}); err != nil || answer.Err != nil {
+	if answer, err := c.discharge(ctx, coordinator, id, dischargeOptions{declare: true}); err != nil || answer.Err != nil {
 		_ = c.adapter.Fail(refusals) // ending the connection rolls back just as well
 	}
 	return transport.RefusedResult(refusals)
 }
 
 // ackAndCommit finishes a transaction whose sends the broker has accepted.
-func (c *conn) ackAndCommit(ctx context.Context, coordinator *txn.Link, id txn.ID, work transport.Work) transport.Result {
+func (c *conn) ackAndCommit(ctx context.Context, coordinator *engine.Link, id engine.ID, work transport.Work) transport.Result {
 	c.adapter.Accept(deliveryIDs(work.Acks), id)
 	joined := len(work.Acks) > 0 && len(work.Sends) > 0
 	if joined {
@@ -84,7 +84,7 @@ func (c *conn) ackAndCommit(ctx context.Context, coordinator *txn.Link, id txn.I
 			return c.rollBack(err)
 		}
 	}
-	answer, err := c.end(ctx, coordinator, id, ending{commit: true, declare: !joined})
+	answer, err := c.discharge(ctx, coordinator, id, dischargeOptions{commit: true, declare: !joined})
 	switch {
 	case err != nil:
 		return transport.InDoubtResult(err)
@@ -108,7 +108,7 @@ func (c *conn) rollBack(cause error) transport.Result {
 
 // confirmAcks makes a round trip, by declaring the next transaction. Artemis ignores the acks of a
 // consumer that it has just closed, and would commit the sends alone; its detach then comes first.
-func (c *conn) confirmAcks(ctx context.Context, coordinator *txn.Link) error {
+func (c *conn) confirmAcks(ctx context.Context, coordinator *engine.Link) error {
 	ctx, cancel := c.commitTimeout(ctx)
 	defer cancel()
 	next, err := c.declareNext(ctx, coordinator)
@@ -120,7 +120,7 @@ func (c *conn) confirmAcks(ctx context.Context, coordinator *txn.Link) error {
 
 // declareNext asks for the transaction of a later commit. That one stays empty until then, so no two
 // ever hold acks at once.
-func (c *conn) declareNext(ctx context.Context, coordinator *txn.Link) (*txn.Request, error) {
+func (c *conn) declareNext(ctx context.Context, coordinator *engine.Link) (*engine.Request, error) {
 	next, err := c.adapter.Declare(ctx, coordinator)
 	if err == nil {
 		c.mu.Lock()
@@ -130,14 +130,14 @@ func (c *conn) declareNext(ctx context.Context, coordinator *txn.Link) (*txn.Req
 	return next, err
 }
 
-func (c *conn) begin(ctx context.Context) (*txn.Link, txn.ID, error) {
+func (c *conn) begin(ctx context.Context) (*engine.Link, engine.ID, error) {
 	ctx, cancel := c.commitTimeout(ctx)
 	defer cancel()
 	coordinator, err := c.coordinatorLink(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	var request *txn.Request
+	var request *engine.Request
 	c.mu.Lock()
 	if n := len(c.declared); n > 0 {
 		request, c.declared = c.declared[n-1], c.declared[:n-1]
@@ -152,32 +152,32 @@ func (c *conn) begin(ctx context.Context) (*txn.Link, txn.ID, error) {
 	return coordinator, id, err
 }
 
-// ending is how a transaction is discharged.
-type ending struct {
+// dischargeOptions is how a transaction is discharged.
+type dischargeOptions struct {
 	commit  bool
 	declare bool // the next, in the same round trip
 }
 
-func (c *conn) end(ctx context.Context, coordinator *txn.Link, id txn.ID, how ending) (txn.Outcome, error) {
+func (c *conn) discharge(ctx context.Context, coordinator *engine.Link, id engine.ID, how dischargeOptions) (engine.Outcome, error) {
 	ctx, cancel := c.commitTimeout(ctx)
 	defer cancel()
-	discharge, err := c.adapter.Discharge(ctx, coordinator, id, how.commit)
+	request, err := c.adapter.Discharge(ctx, coordinator, id, how.commit)
 	if err != nil {
-		return txn.Outcome{}, err
+		return engine.Outcome{}, err
 	}
 	if how.declare {
 		_, _ = c.declareNext(ctx, coordinator) // an error has ended the connection, which the wait reports
 	}
-	return c.adapter.Discharged(ctx, discharge)
+	return c.adapter.Discharged(ctx, request)
 }
 
-func (c *conn) coordinatorLink(ctx context.Context) (*txn.Link, error) {
-	if err := c.take(ctx, c.linkTurn); err != nil {
+func (c *conn) coordinatorLink(ctx context.Context) (*engine.Link, error) {
+	if err := c.lock(ctx, c.linkLock); err != nil {
 		return nil, err
 	}
-	defer c.linkTurn.Release(1)
+	defer c.linkLock.Release(1)
 	if c.coordinator == nil {
-		s, err := c.attachSender(ctx, txn.Coordinator, "", &goamqp.SenderOptions{})
+		s, err := c.attachSender(ctx, engine.Coordinator, "", &goamqp.SenderOptions{})
 		if err != nil {
 			return nil, err
 		}
@@ -193,7 +193,7 @@ func (c *conn) commitTimeout(ctx context.Context) (context.Context, context.Canc
 	idle := c.options.IdleTimeout
 	var expire func()
 	expire = func() {
-		if ctx.Err() == nil && c.adapter.HeldBack(idle/2) {
+		if ctx.Err() == nil && c.adapter.SendBlocked(idle/2) {
 			time.AfterFunc(idle, expire)
 		} else {
 			cancel(context.DeadlineExceeded)

@@ -16,34 +16,34 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/txn"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/engine"
 	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
 )
 
 // conn is one connection with one session.
 type conn struct {
-	adapter *txn.Adapter
+	adapter *engine.Adapter
 	client  *goamqp.Conn
 	session *goamqp.Session
 	options transport.Options
 	broker  transport.Broker
-	dialect *provider.AMQP
+	dialect *provider.AMQPQuirks
 
 	subscription atomic.Pointer[subscription]
 	linkNumber   atomic.Int64
 	scheduler    schedulerCheck
 
-	// linkTurn admits one attach or detach at a time: go-amqp frees a refused link's handle before it
+	// linkLock admits one attach or detach at a time: go-amqp frees a refused link's handle before it
 	// has answered the refusal. It also guards senders and coordinator.
-	linkTurn    *semaphore.Weighted
+	linkLock    *semaphore.Weighted
 	senders     senderCache
-	coordinator *txn.Link
+	coordinator *engine.Link
 
-	// endTurn lets one transaction at a time take acks and end.
-	endTurn *semaphore.Weighted
+	// endLock lets one transaction at a time take acks and end.
+	endLock *semaphore.Weighted
 
 	mu       sync.Mutex
-	declared []*txn.Request // transactions asked for ahead of need, and so still empty
+	declared []*engine.Request // transactions asked for ahead of need, and so still empty
 }
 
 // Dial connects and logs in. It is a transport.Dialer.
@@ -56,19 +56,20 @@ func Dial(ctx context.Context, options transport.Options) (transport.Conn, error
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{options: options, linkTurn: semaphore.NewWeighted(1), endTurn: semaphore.NewWeighted(1), senders: senderCache{}}
-	c.adapter = txn.New(netConn, options, c.receive)
+	c := &conn{options: options, linkLock: semaphore.NewWeighted(1), endLock: semaphore.NewWeighted(1), senders: senderCache{}}
+	c.adapter = engine.New(netConn, options, c.receive)
 	if err := c.open(ctx, login); err != nil {
 		// The adapter has the broker's own reason, where go-amqp only has a dead socket.
 		if cause := c.adapter.Err(); cause != nil && !errors.Is(cause, transport.ErrClosed) {
 			err = cause
 		}
 		_ = c.adapter.Fail(err)
-		c.shut()
+		c.closeClient()
 		return nil, explainLogin(cmp.Or(ctx.Err(), err))
 	}
 	detected := options
-	if detected.Provider = c.broker.Provider; hostName(detected) != hostName(options) {
+	detected.Provider = c.broker.Provider
+	if hostName(detected) != hostName(options) {
 		// The broker did not understand which virtual host we meant, and has opened its default one.
 		transport.CloseWithTimeout(ctx, c, nil)
 		return Dial(ctx, detected)
@@ -88,7 +89,7 @@ func (c *conn) open(ctx context.Context, login goamqp.SASLType) (err error) {
 		ContainerID:  cmp.Or(c.options.ClientID, "benthos-jms-"+rand.Text()),
 		HostName:     hostName(c.options),
 		IdleTimeout:  c.options.IdleTimeout,
-		MaxFrameSize: txn.MaxFrameSize,
+		MaxFrameSize: engine.MaxFrameSize,
 		Properties:   properties,
 		SASLType:     login,
 	})
@@ -119,8 +120,8 @@ func (c *conn) identify(properties map[string]any) {
 	if p == nil {
 		p = provider.DetectAMQP(c.options.Host(), properties)
 	}
-	c.dialect = p.AMQP
-	c.broker = transport.Broker{Provider: p, Capabilities: p.AMQP.Capabilities, Protocol: "AMQP 1.0", HasCredit: true}
+	c.dialect = &p.AMQP
+	c.broker = transport.Broker{Provider: p, Capabilities: p.Capabilities[provider.AMQP], Protocol: "AMQP 1.0", HasCredit: true}
 	c.broker.Version = c.options.Reason(text("version"))
 	c.broker.Contradicted = provider.DetectAMQP(c.options.Host(), properties).Contradicts(p)
 }
@@ -149,7 +150,7 @@ func saslType(o transport.Options) (goamqp.SASLType, error) {
 
 // explainLogin marks the refusals that do not come as a SASL outcome.
 func explainLogin(err error) error {
-	remote, _ := errors.AsType[*txn.RemoteError](err)
+	remote, _ := errors.AsType[*engine.RemoteError](err)
 	if offers, ok := strings.CutPrefix(err.Error(), "no supported auth mechanism "); ok {
 		return fmt.Errorf("%w, and sasl_mechanism: the broker offers only %s", transport.ErrLoginRefused, strings.Trim(offers, "()[]"))
 	}
@@ -170,25 +171,25 @@ func (c *conn) Err() error               { return c.adapter.Err() }
 func (c *conn) Close(ctx context.Context, held []transport.Held) {
 	defer context.AfterFunc(ctx, func() { _ = c.adapter.Fail(transport.ErrClosed) })()
 	c.giveBack(ctx, held)
-	c.adapter.Leave()
-	c.shut()
+	c.adapter.BeginClose()
+	c.closeClient()
 }
 
-func (c *conn) shut() {
+func (c *conn) closeClient() {
 	if c.client != nil {
 		_ = c.client.Close() // Err has the reason, if there is one
 	}
 	_ = c.adapter.Close()
 }
 
-// take waits for a turn, which the caller must release. After an error, the connection has ended.
-func (c *conn) take(ctx context.Context, turn *semaphore.Weighted) error {
-	if err := turn.Acquire(ctx, 1); err != nil {
+// lock waits for a turn, which the caller must release. After an error, the connection has ended.
+func (c *conn) lock(ctx context.Context, lock *semaphore.Weighted) error {
+	if err := lock.Acquire(ctx, 1); err != nil {
 		return c.adapter.Fail(err)
 	}
 	err := c.Err()
 	if err != nil {
-		turn.Release(1)
+		lock.Release(1)
 	}
 	return err
 }

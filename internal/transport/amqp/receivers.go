@@ -10,7 +10,7 @@ import (
 	goamqp "github.com/Azure/go-amqp"
 
 	"github.com/benthos-jms/benthos-jms/internal/transport"
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/txn"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/engine"
 )
 
 // Filters are written as Qpid JMS writes them, since some brokers look for no other key.
@@ -40,12 +40,12 @@ func (c *conn) attachReceiver(ctx context.Context, source transport.Source, n in
 		options.RequestedSenderSettleMode = goamqp.SenderSettleModeSettled.Ptr()
 	}
 	if source.Selector != "" {
-		options.Filters = []goamqp.LinkFilter{goamqp.NewLinkFilter(selectorKey, txn.SelectorFilter, source.Selector)}
+		options.Filters = []goamqp.LinkFilter{goamqp.NewLinkFilter(selectorKey, engine.SelectorFilter, source.Selector)}
 	}
 	if s.NoLocal {
-		options.Filters = append(options.Filters, goamqp.NewLinkFilter(noLocalKey, txn.NoLocalFilter, noLocalValue))
+		options.Filters = append(options.Filters, goamqp.NewLinkFilter(noLocalKey, engine.NoLocalFilter, noLocalValue))
 	}
-	link := c.adapter.Expect(options.Name, txn.Receiver, source.MaxMessageBytes)
+	link := c.adapter.Expect(options.Name, engine.Receiver, source.MaxMessageBytes)
 	link.AsksCopies = source.Browse || s.Durable
 	if _, err := c.session.NewReceiver(ctx, c.dialect.Address(source.Destination), options); err != nil {
 		return err
@@ -88,18 +88,18 @@ func subscriptionLink(s transport.Subscription, n int) string {
 }
 
 // inquire reports found as false where the broker has no such thing.
-func (c *conn) inquire(ctx context.Context, q txn.Inquiry) (source txn.Terminus, found bool, err error) {
+func (c *conn) inquire(ctx context.Context, q engine.Inquiry) (source engine.Terminus, found bool, err error) {
 	ctx, cancel := c.answerTimeout(ctx)
 	defer cancel()
 	source, err = c.adapter.Inquire(ctx, q)
-	if remote, ok := errors.AsType[*txn.RemoteError](err); ok && remote.Condition == string(goamqp.ErrCondNotFound) {
+	if remote, ok := errors.AsType[*engine.RemoteError](err); ok && remote.Condition == string(goamqp.ErrCondNotFound) {
 		return source, false, nil
 	}
 	return source, err == nil, err
 }
 
-func recall(s transport.Subscription) txn.Inquiry {
-	return txn.Inquiry{Name: subscriptionLink(s, 1), Desires: sharing(s)}
+func subscriptionInquiry(s transport.Subscription) engine.Inquiry {
+	return engine.Inquiry{Name: subscriptionLink(s, 1), DesiredCapabilities: sharing(s)}
 }
 
 // asStored gives the source to attach with. The broker would empty a durable subscription that differs
@@ -109,14 +109,14 @@ func (c *conn) asStored(ctx context.Context, source transport.Source) (transport
 	if !s.Durable || !c.dialect.DescribesSubscriptions {
 		return source, nil
 	}
-	stored, found, err := c.inquire(ctx, recall(s))
+	stored, found, err := c.inquire(ctx, subscriptionInquiry(s))
 	if !found {
 		return source, err
 	}
 	topic := c.dialect.Address(source.Destination)
 	sameTopic := stored.Address == topic
 	if c.dialect.QueueSeparator != "" {
-		q := txn.Inquiry{Name: c.linkName("inquiry"), Address: topic + c.dialect.QueueSeparator + stored.Address}
+		q := engine.Inquiry{Name: c.linkName("inquiry"), Address: topic + c.dialect.QueueSeparator + stored.Address}
 		if _, sameTopic, err = c.inquire(ctx, q); err != nil {
 			return source, err
 		}
@@ -135,11 +135,11 @@ func (c *conn) asStored(ctx context.Context, source transport.Source) (transport
 
 // Unsubscribe closes the subscription's link, as Qpid JMS does.
 func (c *conn) Unsubscribe(ctx context.Context, source transport.Source) error {
-	if err := c.take(ctx, c.linkTurn); err != nil {
+	if err := c.lock(ctx, c.linkLock); err != nil {
 		return err
 	}
-	defer c.linkTurn.Release(1)
-	q := recall(source.Subscription)
+	defer c.linkLock.Release(1)
+	q := subscriptionInquiry(source.Subscription)
 	q.Close = true
 	switch _, found, err := c.inquire(ctx, q); {
 	case err != nil:
@@ -149,7 +149,7 @@ func (c *conn) Unsubscribe(ctx context.Context, source transport.Source) error {
 	case !c.dialect.UnsubscribeFailsSilently:
 		return nil
 	}
-	_, found, err := c.inquire(ctx, recall(source.Subscription))
+	_, found, err := c.inquire(ctx, subscriptionInquiry(source.Subscription))
 	if found {
 		return errors.New("the subscription is in use: stop its consumers first")
 	}

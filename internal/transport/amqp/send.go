@@ -11,7 +11,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/txn"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/engine"
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
@@ -27,22 +27,22 @@ type route struct {
 // sending is the sends of one commit.
 type sending struct {
 	*conn
-	txn      txn.ID
+	txn      engine.ID
 	routes   map[message.Destination]route
-	receipts txn.Receipts
+	receipts engine.Receipts
 	encoded  amqpcodec.Writer
 	now      int64
 }
 
 // send writes messages and waits for the broker's answer to each.
-func (c *conn) send(ctx context.Context, messages []*message.Message, id txn.ID) (transport.Refusals, error) {
+func (c *conn) send(ctx context.Context, messages []*message.Message, id engine.ID) (transport.Refusals, error) {
 	if len(messages) == 0 {
 		return nil, nil
 	}
 	s := sending{conn: c, txn: id, routes: map[message.Destination]route{}, now: time.Now().UnixMilli()}
-	s.receipts.Outcomes = make([]txn.Outcome, len(messages))
+	s.receipts.Outcomes = make([]engine.Outcome, len(messages))
 	for i, m := range messages {
-		if err := s.one(ctx, m, i); err != nil {
+		if err := s.write(ctx, m, i); err != nil {
 			return nil, err
 		}
 	}
@@ -61,9 +61,11 @@ func (c *conn) send(ctx context.Context, messages []*message.Message, id txn.ID)
 	return refusals, nil
 }
 
-func (s *sending) one(ctx context.Context, m *message.Message, index int) error {
+func (s *sending) write(ctx context.Context, m *message.Message, index int) error {
 	via := m.To
-	if s.encoded.OmitKind = s.dialect.RelayTemporaries && m.To.Kind.Temporary(); s.encoded.OmitKind {
+	relayed := s.dialect.RelayTemporaries && m.To.Kind.Temporary()
+	s.encoded.OmitKind = relayed
+	if relayed {
 		via = anonymousRelay
 	}
 	r, err := s.route(ctx, via)
@@ -71,7 +73,7 @@ func (s *sending) one(ctx context.Context, m *message.Message, index int) error 
 		return err
 	}
 	refusal := r.refusal
-	if mark := s.dialect.DiscardMark; refusal == nil && mark != "" && m.To.Kind == message.Queue && s.adapter.Offered(r.sender.link, mark) {
+	if refusal == nil && m.To.Kind == message.Queue && s.discards(r.sender) {
 		refusal = errDiscards
 	}
 	if refusal == nil && m.DeliveryTime > s.now && s.dialect.DelayAnnotation == "" {
@@ -86,6 +88,11 @@ func (s *sending) one(ctx context.Context, m *message.Message, index int) error 
 		return nil
 	}
 	return s.adapter.Send(ctx, r.sender.link, s.encoded.Buf, s.txn, &s.receipts, index)
+}
+
+// discards reports whether the target of a link accepts messages that it cannot route, and drops them.
+func (s *sending) discards(on *sender) bool {
+	return s.dialect.DiscardCapability != "" && s.adapter.Offered(on.link, s.dialect.DiscardCapability)
 }
 
 // adapted returns the message, or a copy in the form that the broker needs.
@@ -116,7 +123,8 @@ func (s *sending) route(ctx context.Context, to message.Destination) (route, err
 		}
 	}
 	var r route
-	if r.sender, r.refusal = s.acquire(ctx, to); r.refusal != nil && s.Err() != nil {
+	r.sender, r.refusal = s.acquire(ctx, to)
+	if r.refusal != nil && s.Err() != nil {
 		return route{}, s.Err()
 	}
 	s.routes[to] = r
@@ -136,13 +144,13 @@ func (s *sending) finish(ctx context.Context) error {
 }
 
 func (c *conn) notFound(to message.Destination, err error) bool {
-	remote, ok := errors.AsType[*txn.RemoteError](err)
+	remote, ok := errors.AsType[*engine.RemoteError](err)
 	return ok && (remote.Condition == string(goamqp.ErrCondNotFound) || remote.Condition == string(goamqp.ErrCondResourceDeleted) ||
 		(c.dialect.NotFoundIsAddress && remote.Description == c.dialect.Address(to)) ||
-		slices.ContainsFunc(c.dialect.NotFoundMarks, func(mark string) bool { return strings.Contains(remote.Description, mark) }))
+		slices.ContainsFunc(c.dialect.NotFoundTexts, func(text string) bool { return strings.Contains(remote.Description, text) }))
 }
 
 func isFull(err error) bool {
-	remote, ok := errors.AsType[*txn.RemoteError](err)
+	remote, ok := errors.AsType[*engine.RemoteError](err)
 	return ok && remote.Condition == string(goamqp.ErrCondResourceLimitExceeded)
 }

@@ -8,7 +8,7 @@ import (
 	goamqp "github.com/Azure/go-amqp"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/txn"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/engine"
 )
 
 // maxSenders bounds the links kept for an interpolated destination, and those one commit holds.
@@ -16,7 +16,7 @@ const maxSenders = 64
 
 type sender struct {
 	client   *goamqp.Sender
-	link     *txn.Link
+	link     *engine.Link
 	users    atomic.Int32 // commits with a send still unanswered
 	lastUsed int64        // guarded by the connection's link lock
 }
@@ -29,10 +29,10 @@ type senderCache map[message.Destination]*sender
 // acquire returns a link to a destination, which stays attached while it has users. An error on a
 // connection that is still alive is the broker's refusal.
 func (c *conn) acquire(ctx context.Context, to message.Destination) (*sender, error) {
-	if err := c.take(ctx, c.linkTurn); err != nil {
+	if err := c.lock(ctx, c.linkLock); err != nil {
 		return nil, err
 	}
-	defer c.linkTurn.Release(1)
+	defer c.linkLock.Release(1)
 	s := c.senders[to]
 	if s == nil || c.adapter.Ended(s.link) != nil {
 		delete(c.senders, to)
@@ -43,7 +43,7 @@ func (c *conn) acquire(ctx context.Context, to message.Destination) (*sender, er
 		if to != anonymousRelay {
 			address, options.TargetCapabilities = c.dialect.Address(to), []string{capabilities[to.Kind]}
 		}
-		attached, err := c.attachSender(ctx, txn.Sender, address, options)
+		attached, err := c.attachSender(ctx, engine.Sender, address, options)
 		if err != nil {
 			return nil, err
 		}
@@ -84,7 +84,7 @@ func (c *conn) detach(ctx context.Context, s *sender) error {
 	return nil
 }
 
-func (c *conn) attachSender(ctx context.Context, role txn.Role, address string, options *goamqp.SenderOptions) (*sender, error) {
+func (c *conn) attachSender(ctx context.Context, role engine.Role, address string, options *goamqp.SenderOptions) (*sender, error) {
 	ctx, cancel := c.answerTimeout(ctx)
 	defer cancel()
 	options.Name = c.linkName("sender")
@@ -100,12 +100,12 @@ func (c *conn) attachSender(ctx context.Context, role txn.Role, address string, 
 }
 
 func (c *conn) TempQueue(ctx context.Context) (message.Destination, error) {
-	if err := c.take(ctx, c.linkTurn); err != nil {
+	if err := c.lock(ctx, c.linkLock); err != nil {
 		return message.Destination{}, err
 	}
-	defer c.linkTurn.Release(1)
+	defer c.linkLock.Release(1)
 	// The queue lasts as long as this link, so the link stays out of the cache.
-	s, err := c.attachSender(ctx, txn.Sender, "", &goamqp.SenderOptions{
+	s, err := c.attachSender(ctx, engine.Sender, "", &goamqp.SenderOptions{
 		DynamicAddress:     true,
 		TargetCapabilities: []string{capabilities[message.TempQueue]},
 		TargetExpiryPolicy: goamqp.ExpiryPolicyLinkDetach,

@@ -8,7 +8,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
-	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/txn"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/engine"
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
@@ -34,10 +34,10 @@ func (c *conn) Subscribe(ctx context.Context, source transport.Source, sink tran
 	c.subscription.Store(&subscription{source: source, sink: sink})
 	ctx, cancel := c.answerTimeout(ctx)
 	defer cancel()
-	if err := c.take(ctx, c.linkTurn); err != nil {
+	if err := c.lock(ctx, c.linkLock); err != nil {
 		return err
 	}
-	defer c.linkTurn.Release(1)
+	defer c.linkLock.Release(1)
 	source, err := c.asStored(ctx, source)
 	if err != nil {
 		return c.adapter.Fail(err)
@@ -58,7 +58,7 @@ func (c *conn) Allow(total message.Amount) { c.adapter.Allow(total) }
 
 func (c *conn) Probe(ctx context.Context) error { return c.adapter.Drain(ctx) }
 
-func (c *conn) receive(arrived []txn.Incoming) {
+func (c *conn) receive(arrived []engine.Incoming) {
 	s := c.subscription.Load()
 	s.mu.Lock()
 	for _, in := range arrived {
@@ -69,7 +69,7 @@ func (c *conn) receive(arrived []txn.Incoming) {
 		d := c.decode(&s.source, in)
 		if d.Unreadable != nil {
 			s.unseen = append(s.unseen, in.ID)
-			c.adapter.Excuse(in.Size)
+			c.adapter.SetAside(in.Size)
 		}
 		s.burst = append(s.burst, d)
 	}
@@ -81,7 +81,7 @@ func (c *conn) receive(arrived []txn.Incoming) {
 	s.burst = s.burst[:0]
 }
 
-func (c *conn) decode(source *transport.Source, in txn.Incoming) transport.Delivery {
+func (c *conn) decode(source *transport.Source, in engine.Incoming) transport.Delivery {
 	m, err := amqpcodec.DecodeMessage(in.Payload, source.Destination, c.dialect)
 	switch {
 	case in.Size > source.MaxMessageBytes:

@@ -23,7 +23,8 @@ func fromJavaUTF8(text []byte) string {
 		case len(rest) < 6:
 			return string(text)
 		default:
-			if r, size = utf16.DecodeRune(surrogate(rest), surrogate(rest[3:])), 6; r == utf8.RuneError {
+			r, size = utf16.DecodeRune(surrogate(rest), surrogate(rest[3:])), 6
+			if r == utf8.RuneError {
 				return string(text)
 			}
 		}

@@ -5,9 +5,13 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net"
+	"os"
+	"slices"
 	"syscall"
+	"time"
 )
 
 // Dial opens a connection. With a TLS config, it verifies the broker's host name.
@@ -29,4 +33,39 @@ func Close(conn net.Conn) error {
 		conn = secured.NetConn()
 	}
 	return conn.Close()
+}
+
+// Idle is a socket whose reads and writes fail once they have made no progress for Timeout.
+type Idle struct {
+	Conn    net.Conn
+	Timeout time.Duration
+	// MaxWrite is the most bytes that are written under one deadline, so that a large message is not taken for a stall.
+	MaxWrite int
+}
+
+func (s Idle) Read(p []byte) (int, error) {
+	_ = s.Conn.SetReadDeadline(time.Now().Add(s.Timeout)) // Read reports a closed socket.
+	n, err := s.Conn.Read(p)
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		err = fmt.Errorf("the broker has been silent for %v (idle_timeout)", s.Timeout)
+	case errors.Is(err, io.EOF):
+		err = fmt.Errorf("the broker hung up: %w", err)
+	}
+	return n, err
+}
+
+func (s Idle) Write(p []byte) (written int, err error) {
+	for part := range slices.Chunk(p, s.MaxWrite) {
+		_ = s.Conn.SetWriteDeadline(time.Now().Add(s.Timeout)) // Write reports a closed socket.
+		n, err := s.Conn.Write(part)
+		written += n
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			err = fmt.Errorf("the broker read nothing for %v (idle_timeout)", s.Timeout)
+		}
+		if err != nil {
+			return written, err
+		}
+	}
+	return written, nil
 }

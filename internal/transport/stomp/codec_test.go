@@ -16,7 +16,7 @@ import (
 
 func codecFor(name string) *codec {
 	p := provider.Named(name)
-	return &codec{STOMP: p.STOMP, title: p.Title, own: idMark + "test-"}
+	return &codec{STOMPQuirks: &p.STOMP, replacesID: p.Capabilities[provider.STOMP].ReplacesID, title: p.Title, idPrefix: productPrefix + "test-"}
 }
 
 func decodeFrame(t *testing.T, broker, rest string) (*message.Message, error) {

@@ -63,7 +63,7 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 	indexes := make([]int, 0, len(messages))
 	for i, m := range messages {
 		f, err := c.codec.encode(m, tx)
-		if err == nil && c.codec.SchedulerMark != "" && f.Header.Get(c.codec.DelayHeader) != "" {
+		if err == nil && c.codec.ScheduledHeader != "" && f.Header.Get(c.codec.DelayHeader) != "" {
 			err = c.checkScheduler(ctx)
 			if err != nil && !errors.Is(err, errNoScheduler) {
 				return transport.RolledBackResult(err)
@@ -79,10 +79,10 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 		return transport.RefusedResult(refusals)
 	}
 
-	r := c.requests.start(frames[len(begin):]...)
-	c.requests.sending.Add(1)
+	r := c.receipts.start(frames[len(begin):]...)
+	c.receipts.sending.Add(1)
 	queued, err := c.exchange(ctx, r, frames)
-	c.requests.sending.Add(-1)
+	c.receipts.sending.Add(-1)
 	if ended, ok := errors.AsType[*brokerError](err); ok && ended.cause.RefusesSend && queued {
 		// Which send it was is unknown. Sending them all again on a new connection would never end.
 		for position := range r.answers {
@@ -107,7 +107,7 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 	}
 	// Either round trip also shows whether the broker hangs up after a refusal, before the next commit is lost to that.
 	if err == nil && tx != "" {
-		err = c.confirmInTurn(ctx, frame.New(frame.ABORT, frame.Transaction, tx))
+		err = c.confirmLocked(ctx, frame.New(frame.ABORT, frame.Transaction, tx))
 	} else if err == nil {
 		err = c.roundTrip(ctx)
 	}
@@ -121,11 +121,11 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 // settle writes the acks, and the COMMIT if there is a transaction. The broker has accepted the work's sends.
 func (c *conn) settle(ctx context.Context, begin []*frame.Frame, work transport.Work, tx string) transport.Result {
 	sent := tx == "" && len(work.Sends) > 0 // part of the work has already taken effect
-	endTurn, err := c.takeTurn(ctx)
+	unlock, err := c.lockEnd(ctx)
 	if err != nil {
 		return resultOf(sent, err)
 	}
-	defer endTurn()
+	defer unlock()
 	deliveries, err := c.consumers.release(work.Acks)
 	if err != nil {
 		return resultOf(sent, err)
@@ -147,7 +147,7 @@ func (c *conn) settle(ctx context.Context, begin []*frame.Frame, work transport.
 		frames = append(frames, frame.New(frame.COMMIT, frame.Transaction, tx))
 	}
 	// An ACK that fails draws an ERROR ahead of this receipt, which ends the connection.
-	r := c.requests.start(frames[len(frames)-1])
+	r := c.receipts.start(frames[len(frames)-1])
 	if tx != "" && len(work.Acks) > 0 && c.codec.AbortAfterAcks {
 		frames = append(frames, emptyTransaction(tx)...)
 	}
@@ -158,25 +158,25 @@ func (c *conn) settle(ctx context.Context, begin []*frame.Frame, work transport.
 	return resultOf(queued || sent, err)
 }
 
-// takeTurn waits until no other transaction holds acks. Classic applies a connection's transactional
+// lockEnd waits until no other transaction holds acks. Classic applies a connection's transactional
 // acks to whichever COMMIT or ABORT comes next, so every such frame is written in a turn.
-func (c *conn) takeTurn(ctx context.Context) (end func(), err error) {
+func (c *conn) lockEnd(ctx context.Context) (unlock func(), err error) {
 	if !c.broker.AtomicAck || c.consumers.source.Load() == nil {
 		return func() {}, nil
 	}
-	if err := c.endTurn.Acquire(ctx, 1); err != nil {
+	if err := c.endLock.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	return func() { c.endTurn.Release(1) }, nil
+	return func() { c.endLock.Release(1) }, nil
 }
 
-// confirmInTurn is confirm for frames that end a transaction.
-func (c *conn) confirmInTurn(ctx context.Context, frames ...*frame.Frame) error {
-	endTurn, err := c.takeTurn(ctx)
+// confirmLocked is confirm for frames that end a transaction.
+func (c *conn) confirmLocked(ctx context.Context, frames ...*frame.Frame) error {
+	unlock, err := c.lockEnd(ctx)
 	if err != nil {
 		return err
 	}
-	defer endTurn()
+	defer unlock()
 	return c.confirm(ctx, frames...)
 }
 
@@ -210,7 +210,7 @@ func emptyTransaction(tx string) []*frame.Frame {
 }
 
 func (c *conn) roundTrip(ctx context.Context) error {
-	return c.confirmInTurn(ctx, emptyTransaction(c.own+"trip")...)
+	return c.confirmLocked(ctx, emptyTransaction(c.idPrefix+"trip")...)
 }
 
 // transactionIDs reuses ids: Artemis keeps a session for every id it has seen until the connection ends.

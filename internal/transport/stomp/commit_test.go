@@ -55,7 +55,7 @@ func TestNoOtherTransactionEndsBetweenTheAcksAndTheirCommit(t *testing.T) {
 
 	waitOther := p.commit(c, transport.Work{Sends: texts("b"), Transacted: true})
 	p.confirm(p.expect("BEGIN SEND")...)
-	assert.Equal(t, []*frame.Frame{nil}, c.(*conn).beat(heartBeats{ask: true}))
+	assert.Equal(t, []*frame.Frame{nil}, c.(*conn).heartBeat(heartBeats{ask: true}))
 	p.confirm(ack)
 	end := p.expect("COMMIT BEGIN ABORT")
 	assert.Equal(t, ack.Header.Get("transaction"), end[0].Header.Get("transaction"))

@@ -17,30 +17,35 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
 )
 
-// idMark starts every receipt and transaction id of ours. Artemis leaves those on a message as properties.
-const idMark = "benthos-jms-"
+// productPrefix starts every receipt and transaction id of ours. Artemis leaves those on a message as properties.
+const productPrefix = "benthos-jms-"
+
+// writeSize is the size of the write buffer.
+const writeSize = 64 << 10
 
 type conn struct {
 	opts   transport.Options
 	broker transport.Broker
 	codec  codec
-	socket *idleSocket
+	socket socket.Idle
 	reader *reader
 	// own starts the ids of this connection. Its random part keeps a message's text, which some
 	// brokers send unframed, from passing for a receipt.
-	own string
+	idPrefix string
 
 	out   chan []*frame.Frame
 	loops sync.WaitGroup
 
-	requests     requests
+	receipts     receipts
 	transactions transactionIDs
-	endTurn      *semaphore.Weighted // see takeTurn
+	endLock      *semaphore.Weighted // see lockEnd
 	consumers    consumers
 	scheduler    schedulerCheck
 	tempQueues   atomic.Uint64
+	bytesRead    atomic.Int64
 	committing   atomic.Int32 // calls of Commit under way
 	browsed      atomic.Bool  // the broker has marked the end of a browse
 
@@ -52,18 +57,18 @@ type conn struct {
 
 func newConn(netConn net.Conn, opts transport.Options) *conn {
 	c := &conn{
-		opts: opts,
-		own:  idMark + rand.Text()[:12] + "-",
-		out:  make(chan []*frame.Frame, 16),
-		done: make(chan struct{}),
+		opts:     opts,
+		idPrefix: productPrefix + rand.Text()[:12] + "-",
+		out:      make(chan []*frame.Frame, 16),
+		done:     make(chan struct{}),
 
-		endTurn: semaphore.NewWeighted(1),
+		endLock: semaphore.NewWeighted(1),
 	}
-	c.requests.prefix, c.transactions.prefix = c.own, c.own+"t"
-	c.consumers.vacancy = make(chan struct{}, 1)
-	c.scheduler.turn, c.scheduler.marked = make(chan struct{}, 1), make(chan bool, 1)
-	c.socket = &idleSocket{conn: netConn, idle: opts.IdleTimeout, beforeRead: c.consumers.flush}
-	c.reader = newReader(c.socket, c.consumers.maxBody)
+	c.receipts.prefix, c.transactions.prefix = c.idPrefix, c.idPrefix+"t"
+	c.consumers.needsReplacement = make(chan struct{}, 1)
+	c.scheduler.lock, c.scheduler.marked = make(chan struct{}, 1), make(chan bool, 1)
+	c.socket = socket.Idle{Conn: netConn, Timeout: opts.IdleTimeout, MaxWrite: writeSize}
+	c.reader = newReader(c, c.consumers.maxBody)
 	return c
 }
 
@@ -87,21 +92,21 @@ func (c *conn) fail(err error) {
 			err = transport.ErrClosed
 		}
 		c.err = err
-		c.socket.close()
+		_ = socket.Close(c.socket.Conn)
 		close(c.done)
 	})
 }
 
 func (c *conn) Close(ctx context.Context, held []transport.Held) {
 	if !c.closing.Swap(true) {
-		goodbye := c.consumers.spare(held)
+		frames := c.consumers.unsubscribeUnseen(held)
 		seen := slices.ContainsFunc(held, func(h transport.Held) bool { return h.Seen })
 		if !seen || !c.codec.CleanCloseSkipsCount {
-			goodbye = append(goodbye, frame.New(frame.DISCONNECT))
+			frames = append(frames, frame.New(frame.DISCONNECT))
 		}
 		// Hanging up gives the deliveries back too, so a failure here changes nothing.
-		if len(goodbye) > 0 {
-			_ = c.confirm(ctx, goodbye...)
+		if len(frames) > 0 {
+			_ = c.confirm(ctx, frames...)
 		}
 	}
 	c.fail(transport.ErrClosed)
@@ -137,10 +142,10 @@ func (c *conn) writeLoop(beats heartBeats) {
 		var frames []*frame.Frame
 		select {
 		case frames = <-c.out:
-		case <-c.consumers.vacancy:
+		case <-c.consumers.needsReplacement:
 			frames = c.consumers.replacements()
 		case <-ticker.C:
-			frames = c.beat(beats)
+			frames = c.heartBeat(beats)
 		case <-c.done:
 			return
 		}
@@ -160,27 +165,36 @@ func (c *conn) writeLoop(beats heartBeats) {
 
 // beat gives the frames of one heart-beat. The ABORT that asks for a receipt is left out while a
 // transaction may hold acks, which awaits an answer anyway. Acks that come later are written after it.
-func (c *conn) beat(beats heartBeats) []*frame.Frame {
-	if !beats.ask || !c.endTurn.TryAcquire(1) {
+func (c *conn) heartBeat(beats heartBeats) []*frame.Frame {
+	if !beats.ask || !c.endLock.TryAcquire(1) {
 		return []*frame.Frame{nil}
 	}
-	defer c.endTurn.Release(1)
-	frames := emptyTransaction(c.own + "beat")
-	frames[1].Header.Add(frame.Receipt, c.own+"beat")
+	defer c.endLock.Release(1)
+	frames := emptyTransaction(c.idPrefix + "beat")
+	frames[1].Header.Add(frame.Receipt, c.idPrefix+"beat")
 	return frames
 }
 
-// lastWordsWait is how long the reader gets, after a write has failed, to find an ERROR that says why.
-const lastWordsWait = 100 * time.Millisecond
+// errorFrameWait is how long the reader gets, after a write has failed, to find an ERROR that says why.
+const errorFrameWait = 100 * time.Millisecond
 
 func (c *conn) failWrite(err error) {
 	if errors.As(err, new(*net.OpError)) {
 		select {
 		case <-c.done:
-		case <-time.After(lastWordsWait):
+		case <-time.After(errorFrameWait):
 		}
 	}
 	c.fail(err)
+}
+
+// Read supplies the frame reader, which calls it after using up its buffer. Read may block, so it first passes
+// the deliveries so far to the sink.
+func (c *conn) Read(p []byte) (int, error) {
+	c.consumers.flush()
+	n, err := c.socket.Read(p)
+	c.bytesRead.Add(int64(n))
+	return n, err
 }
 
 func (c *conn) readLoop() {
@@ -208,10 +222,10 @@ func (c *conn) dispatch(f *inbound) error {
 	c.consumers.flush()
 	switch f.command {
 	case frame.RECEIPT:
-		c.requests.answer(f.get(frame.ReceiptId), nil)
+		c.receipts.answer(f.get(frame.ReceiptId), nil)
 	case frame.ERROR:
 		// We cannot tell what an ERROR without a known receipt has undone.
-		if refusal := c.brokerError(f); !c.requests.answer(f.get(frame.ReceiptId), refusal) {
+		if refusal := c.brokerError(f); !c.receipts.answer(f.get(frame.ReceiptId), refusal) {
 			return fmt.Errorf("the broker reported an error: %w", refusal)
 		}
 	default:

@@ -27,14 +27,14 @@ type consumer struct {
 	share    message.Amount // of the window
 	prefetch int64
 	held     int64 // delivered and not acked
-	stuck    int64 // the part of held that is unreadable, and so stays
+	setAside int64 // the part of held that is unreadable, and so stays
 }
 
 // full reports whether the broker has stopped. Counting bytes, it sends while any are left.
 func (s *consumer) full() bool { return s.held >= s.prefetch }
 
-// spent reports whether the consumer will never get another message, and holds none of the window.
-func (s *consumer) spent() bool { return s.stuck >= s.prefetch && s.held == s.stuck }
+// blocked reports whether the consumer will never get another message, and holds none of the window.
+func (s *consumer) blocked() bool { return s.setAside >= s.prefetch && s.held == s.setAside }
 
 // unacked is a delivery that awaits its ack.
 type unacked struct {
@@ -46,15 +46,15 @@ type unacked struct {
 // consumers mirrors the broker's account of each subscription's prefetch.
 type consumers struct {
 	source atomic.Pointer[transport.Source]
-	// vacancy tells the writer that a consumer is spent.
-	vacancy chan struct{}
+	// needsReplacement tells the writer that a consumer is spent.
+	needsReplacement chan struct{}
 
 	// burst belongs to the reader. So does sink, once source is set.
 	burst transport.Burst
 	sink  transport.Sink
 
 	mu       sync.Mutex
-	dialect  *provider.STOMP
+	dialect  *provider.STOMPQuirks
 	template *frame.Frame
 	all      []*consumer // by number
 	active   []*consumer // one for each share of the window
@@ -79,7 +79,7 @@ func isQueue(dest message.Destination) bool {
 }
 
 // start splits the window between the consumers, and returns their SUBSCRIBE frames.
-func (cs *consumers) start(dialect *provider.STOMP, src transport.Source, sink transport.Sink, template *frame.Frame) ([]*frame.Frame, error) {
+func (cs *consumers) start(dialect *provider.STOMPQuirks, src transport.Source, sink transport.Sink, template *frame.Frame) ([]*frame.Frame, error) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	if cs.source.Load() != nil {
@@ -114,8 +114,8 @@ func (cs *consumers) open(share message.Amount) (*consumer, *frame.Frame) {
 		// Only this many bytes keep even the smallest messages within their count.
 		s.prefetch = max(min(share.Messages*(smallest+int64(len(id))), share.Bytes, math.MaxInt32), 1)
 	}
-	if most := cs.dialect.MaxPrefetch; most > 0 {
-		s.prefetch = min(s.prefetch, most)
+	if limit := cs.dialect.MaxPrefetch; limit > 0 {
+		s.prefetch = min(s.prefetch, limit)
 	}
 	cs.all = append(cs.all, s)
 
@@ -132,7 +132,7 @@ func (cs *consumers) replacements() []*frame.Frame {
 	defer cs.mu.Unlock()
 	var frames []*frame.Frame
 	for i, s := range cs.active {
-		if s.spent() {
+		if s.blocked() {
 			next, f := cs.open(s.share)
 			cs.active[i], frames = next, append(frames, f)
 		}
@@ -140,10 +140,10 @@ func (cs *consumers) replacements() []*frame.Frame {
 	return frames
 }
 
-func (cs *consumers) replaceIfSpent(s *consumer) {
-	if s.spent() && competing(cs.source.Load()) {
+func (cs *consumers) replaceIfBlocked(s *consumer) {
+	if s.blocked() && competing(cs.source.Load()) {
 		select {
-		case cs.vacancy <- struct{}{}:
+		case cs.needsReplacement <- struct{}{}:
 		default:
 		}
 	}
@@ -181,8 +181,8 @@ func (cs *consumers) add(d transport.Delivery, number uint32, ackID string) (adm
 	d.Tag = cs.lastTag
 	switch {
 	case d.Unreadable != nil:
-		s.stuck += cs.cost(d.Size)
-		cs.replaceIfSpent(s)
+		s.setAside += cs.cost(d.Size)
+		cs.replaceIfBlocked(s)
 	case cs.refitter.admit(d.Size, cs.heldBytes):
 		cs.unacked[d.Tag] = unacked{consumer: s, ackID: ackID, size: d.Size}
 		cs.heldBytes += d.Size
@@ -224,7 +224,7 @@ func (cs *consumers) release(tags []transport.Tag) ([]unacked, error) {
 		}
 		delete(cs.unacked, tag)
 		d.consumer.held -= cs.cost(d.size)
-		cs.replaceIfSpent(d.consumer)
+		cs.replaceIfBlocked(d.consumer)
 		deliveries[i] = d
 	}
 	return deliveries, nil
@@ -241,22 +241,22 @@ func (cs *consumers) settled(deliveries []unacked) {
 
 // spare returns the UNSUBSCRIBE frames that give messages back without counting a delivery. That is
 // all or nothing for a consumer, so one that holds a message already seen is left as it is.
-func (cs *consumers) spare(held []transport.Held) []*frame.Frame {
+func (cs *consumers) unsubscribeUnseen(held []transport.Held) []*frame.Frame {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	src := cs.source.Load()
 	if src == nil || !cs.dialect.CleanCloseSkipsCount || !competing(src) {
 		return nil
 	}
-	harmless := make([]int64, len(cs.all))
+	unseen := make([]int64, len(cs.all))
 	for _, h := range held {
 		if d, ok := cs.unacked[h.Tag]; ok && !h.Seen {
-			harmless[d.consumer.number] += cs.cost(d.size)
+			unseen[d.consumer.number] += cs.cost(d.size)
 		}
 	}
 	var frames []*frame.Frame
 	for _, s := range cs.all {
-		if s.held == s.stuck+harmless[s.number] {
+		if s.held == s.setAside+unseen[s.number] {
 			frames = append(frames, frame.New(frame.UNSUBSCRIBE, frame.Id, subscriptionID(s.number)))
 		}
 	}

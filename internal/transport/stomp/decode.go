@@ -37,7 +37,7 @@ func (c *codec) decode(f *inbound, source message.Destination) (*message.Message
 		if i < ownHeaders && (!isField(h.name) || f.index(h.name) == i) && c.setField(m, h) {
 			continue
 		}
-		if c.setExtension(m, h) || c.setCounted(m, h) || c.isBookkeeping(f, h) {
+		if c.setExtension(m, h) || c.setCounted(m, h) || c.isInternal(f, h) {
 			continue
 		}
 		if m.Properties == nil {
@@ -45,10 +45,10 @@ func (c *codec) decode(f *inbound, source message.Destination) (*message.Message
 		}
 		m.Properties = append(m.Properties, message.Entry{Key: propertyName(h.name), Value: h.value})
 	}
-	if f.flaw != nil {
-		return m, f.flaw
+	if f.unreadable != nil {
+		return m, f.unreadable
 	}
-	if c.EncodedMark != "" && f.get(c.EncodedMark) == "true" {
+	if c.EncodedHeader != "" && f.get(c.EncodedHeader) == "true" {
 		return m, c.cannotCarry("it was sent over AMQP and is still in that encoding")
 	}
 	// An AMQP sender's id may have the broker's own form, as that of a restored message does.
@@ -161,31 +161,31 @@ func setTime(field *int64, millis string) bool {
 	return setIf(err == nil, field, n)
 }
 
-// isBookkeeping reports whether a header is the broker's or STOMP's affair, not a property of the sender's.
-func (c *codec) isBookkeeping(f *inbound, h header) bool {
+// isInternal reports whether a header is the broker's or STOMP's affair, not a property of the sender's.
+func (c *codec) isInternal(f *inbound, h header) bool {
 	switch h.name {
 	case frame.ContentLength, bodyTypeHeader, "JMSXDeliveryCount":
 		return true
 	case frame.Ack:
 		return !c.v11 && (!c.AckByMessageID || h.value == f.get(frame.MessageId))
 	case frame.Receipt, frame.Transaction:
-		return strings.HasPrefix(h.value, idMark)
+		return strings.HasPrefix(h.value, productPrefix)
 	case "_AMQ_DUPL_ID", "_AMQ_LVQ_NAME":
 		return false // only senders set these
 	}
-	return listed(c.Bookkeeping, h.name)
+	return listed(c.InternalHeaders, h.name)
 }
 
 // decodeBody never passes on a body that the broker may have blanked or misread.
 func (c *codec) decodeBody(f *inbound, m *message.Message) (message.Body, error) {
 	// Both marks are properties, which a program may have copied from a message of another type.
 	section := f.get(amqpSectionHeader)
-	vouched := section == "" && f.get(bodyTypeHeader) == "text"
-	if c.NativeMark != "" && f.index(c.NativeMark) >= 0 {
+	statedText := section == "" && f.get(bodyTypeHeader) == "text"
+	if c.NativeClientHeader != "" && f.index(c.NativeClientHeader) >= 0 {
 		section = ""
 	}
 	object := m.ContentType == message.JavaObjectContentType
-	if c.isBytes(f) && !vouched {
+	if c.isBytes(f) && !statedText {
 		if c.BlanksBodies && !sentAsBytes(section, m.ContentType) {
 			return message.Body{}, c.cannotCarry("it has a property named content-length and is not a bytes message")
 		}
@@ -196,7 +196,7 @@ func (c *codec) decodeBody(f *inbound, m *message.Message) (message.Body, error)
 		return body, nil
 	}
 
-	if c.BlanksBodies && !vouched {
+	if c.BlanksBodies && !statedText {
 		empty := len(f.body) == 0
 		switch {
 		case (empty || c.MisreadsBodies) && section == sentAsMap:

@@ -39,10 +39,10 @@ func Dial(ctx context.Context, opts transport.Options) (transport.Conn, error) {
 	if opts.IdleTimeout <= 0 {
 		opts.IdleTimeout = defaultIdleTimeout
 	}
-	if opts.Provider != nil && opts.Provider.STOMP == nil {
+	if opts.Provider != nil && !opts.Provider.Speaks(provider.STOMP) {
 		return nil, fmt.Errorf("%s does not speak STOMP; use an amqp:// URL", opts.Provider.Title)
 	}
-	hello, err := connectFrame(opts)
+	connect, err := connectFrame(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func Dial(ctx context.Context, opts transport.Options) (transport.Conn, error) {
 
 	c := newConn(netConn, opts)
 	stop := context.AfterFunc(ctx, func() { c.fail(ctx.Err()) })
-	beats, err := c.handshake(hello)
+	beats, err := c.handshake(connect)
 	if !stop() {
 		err = fmt.Errorf("no answer to CONNECT (does the port speak STOMP?): %w", ctx.Err())
 	}
@@ -122,8 +122,8 @@ func connectHeaders(opts transport.Options) ([]header, error) {
 }
 
 // handshake logs in and learns who answered.
-func (c *conn) handshake(hello []byte) (heartBeats, error) {
-	if _, err := c.socket.Write(hello); err != nil {
+func (c *conn) handshake(connect []byte) (heartBeats, error) {
+	if _, err := c.socket.Write(connect); err != nil {
 		return heartBeats{}, err
 	}
 	f, err := c.reader.read()
@@ -149,9 +149,9 @@ func (c *conn) handshake(hello []byte) (heartBeats, error) {
 	_, release, _ := strings.Cut(server, "/")
 	release, _, _ = strings.Cut(release, " ")
 
-	c.broker = transport.Broker{Provider: p, Capabilities: p.STOMP.Capabilities, Protocol: "STOMP " + version, Version: release, Untyped: true}
+	c.broker = transport.Broker{Provider: p, Capabilities: p.Capabilities[provider.STOMP], Protocol: "STOMP " + version, Version: release, Untyped: true}
 	c.broker.Contradicted = provider.DetectSTOMP(server).Contradicts(p)
-	c.codec = codec{STOMP: p.STOMP, title: p.Title, v11: version == "1.1", own: c.own}
+	c.codec = codec{STOMPQuirks: &p.STOMP, replacesID: p.Capabilities[provider.STOMP].ReplacesID, title: p.Title, v11: version == "1.1", idPrefix: c.idPrefix}
 	c.reader.keepCR, c.reader.endsWithNewline = c.codec.v11, p.STOMP.EndsWithNewline
 	return negotiateBeats(f.get(frame.HeartBeat), c.opts.IdleTimeout), nil
 }

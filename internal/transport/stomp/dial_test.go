@@ -65,10 +65,10 @@ func TestConnectHeadersCannotBeInjected(t *testing.T) {
 		"a\\b:":          "\npasscode:a\\\\b\\c\n",
 		"a\nlogin:admin": "\npasscode:a\\nlogin\\cadmin\n",
 	} {
-		hello, err := connectFrame(transport.Options{Username: "me", Password: password})
+		connect, err := connectFrame(transport.Options{Username: "me", Password: password})
 		require.NoError(t, err)
-		assert.Contains(t, string(hello), want)
-		assert.Equal(t, password != "a:b", strings.HasPrefix(string(hello), "CONNECT\r\n"), "Artemis unescapes only after CR LF")
+		assert.Contains(t, string(connect), want)
+		assert.Equal(t, password != "a:b", strings.HasPrefix(string(connect), "CONNECT\r\n"), "Artemis unescapes only after CR LF")
 	}
 	for _, opts := range []transport.Options{
 		{Username: "me", Password: "secret\x00"},

@@ -151,7 +151,7 @@ func (h *sendHeaders) addFields(m *message.Message) {
 	}
 	h.add(priorityHeader, strconv.Itoa(int(min(m.Priority, 9))))
 	h.addTimes(m)
-	if !h.Capabilities.ReplacesID {
+	if !h.replacesID {
 		h.addIfSet(h.IDHeader, m.ID.MessageID())
 	}
 	h.addIfSet(correlationHeader, m.CorrelationID.CorrelationID())

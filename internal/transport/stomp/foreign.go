@@ -93,7 +93,7 @@ func (c *codec) setCounted(m *message.Message, h header) bool {
 // bareReplyQueue reads a reply-to header that is a queue's name alone.
 func (c *codec) bareReplyQueue(name string) message.Destination {
 	starts := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
-	if starts(idMark) || slices.ContainsFunc(c.TempNames, starts) {
+	if starts(productPrefix) || slices.ContainsFunc(c.TempNames, starts) {
 		return message.Destination{Kind: message.TempQueue, Name: name}
 	}
 	return message.Destination{Name: name}

@@ -39,9 +39,9 @@ const (
 	amqpSectionHeader     = "JMS_AMQP_ORIGINAL_ENCODING"
 )
 
-// steering lists the headers that mean something to some broker. It is the same for all of them, so
+// reservedHeaders lists the headers that mean something to some broker. It is the same for all of them, so
 // that a property keeps one spelling wherever it travels. A final * stands for any ending.
-var steering = []string{
+var reservedHeaders = []string{
 	frame.Destination, frame.Receipt, frame.ReceiptId, frame.Transaction, frame.ContentLength,
 	frame.ContentType, frame.Ack, frame.Subscription, frame.MessageId,
 	correlationHeader, replyToHeader, typeHeader, persistentHeader, priorityHeader, timestampHeader,
@@ -53,7 +53,7 @@ var steering = []string{
 	"JMSXDeliveryCount", "NATIVE_MESSAGE_ID",
 	"AMQ_SCHEDULED_*", "_AMQ*", "__AMQ*", "__HDR_*", "JMS_AMQP_*", "activemq.*", "amqp-*", "x-queue-*",
 	"app-id", "durable", "auto-delete", "exclusive", "prefetch-count", "x-delivery-count", "x-message-ttl", "x-expires", "x-max-*", "x-dead-letter-*",
-	escapedMark + "*",
+	escapedPrefix + "*",
 }
 
 func listed(patterns []string, name string) bool {
@@ -70,16 +70,16 @@ func plainName(name string) bool {
 	return name != "" && utf8.ValidString(name) && !strings.ContainsAny(name, ":\\\r\n\x00")
 }
 
-// escapedMark starts the header of a property that cannot travel under its own name.
-const escapedMark = "stompEscaped_"
+// escapedPrefix starts the header of a property that cannot travel under its own name.
+const escapedPrefix = "stompEscaped_"
 
 // propertyHeader returns the header that carries a property. An escaped name is a Java identifier,
 // with a dollar sign and two hex digits for each byte that could not be part of one.
 func propertyHeader(name string) string {
-	if plainName(name) && !listed(steering, name) {
+	if plainName(name) && !listed(reservedHeaders, name) {
 		return name
 	}
-	escaped := []byte(escapedMark)
+	escaped := []byte(escapedPrefix)
 	for _, b := range []byte(name) {
 		if r := rune(b); b < utf8.RuneSelf && (b == '_' || unicode.IsLetter(r) || unicode.IsDigit(r)) {
 			escaped = append(escaped, b)
@@ -92,7 +92,7 @@ func propertyHeader(name string) string {
 
 // propertyName is the reverse of propertyHeader. A header that it could not have made is left alone.
 func propertyName(header string) string {
-	if escaped, ok := strings.CutPrefix(header, escapedMark); ok {
+	if escaped, ok := strings.CutPrefix(header, escapedPrefix); ok {
 		name, err := url.PathUnescape(strings.ReplaceAll(escaped, "$", "%"))
 		if err == nil && propertyHeader(name) == header {
 			return name
@@ -103,10 +103,11 @@ func propertyName(header string) string {
 
 // codec translates between messages and one connection's frames.
 type codec struct {
-	*provider.STOMP
-	title string
-	v11   bool
-	own   string // starts the names of this connection's temporary queues
+	*provider.STOMPQuirks
+	title      string
+	replacesID bool
+	v11        bool   // the connection speaks STOMP 1.1
+	idPrefix   string // starts the names of this connection's temporary queues
 }
 
 // address returns the destination header for dest.
@@ -121,7 +122,7 @@ func (c *codec) address(dest message.Destination) (string, error) {
 		return "", errors.New("a name cannot hold control characters, or start or end with white space")
 	case c.Escaping == provider.SlashEscaping && strings.Contains(dest.Name, "%2F"):
 		return "", fmt.Errorf("%s reads %%2F in a name as a slash over STOMP; use AMQP", c.title)
-	case dest.Kind == c.TempKind && strings.HasPrefix(dest.Name, c.own):
+	case dest.Kind == c.TempKind && strings.HasPrefix(dest.Name, c.idPrefix):
 		return c.TempPrefix + dest.Name, nil
 	}
 	return c.Address(dest), nil
@@ -140,7 +141,7 @@ func (c *codec) replyAddress(dest message.Destination) (string, error) {
 
 // destination is the reverse of address. It reports false for what cannot be one of the broker's addresses.
 func (c *codec) destination(address string, kind message.Kind) (message.Destination, bool) {
-	if name, ok := strings.CutPrefix(address, c.TempPrefix); ok && strings.HasPrefix(name, c.own) {
+	if name, ok := strings.CutPrefix(address, c.TempPrefix); ok && strings.HasPrefix(name, c.idPrefix) {
 		return message.Destination{Kind: c.TempKind, Name: name}, true
 	}
 	dest := c.Destination(address, kind)

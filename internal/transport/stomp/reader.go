@@ -46,8 +46,8 @@ type inbound struct {
 	headers []header // in wire order, repeats included
 	body    []byte
 	size    int64 // on the wire
-	// flaw says why part of the frame was skipped. The stream is still in step.
-	flaw error
+	// unreadable says why part of the frame was skipped. The stream is still in step.
+	unreadable error
 }
 
 // index returns the position of the first header of that name, which is the one that counts, or -1.
@@ -137,7 +137,7 @@ func matchCommand(data []byte) (command string, length int, possible bool) {
 
 func (r *reader) readHeaders() error {
 	r.lines = r.lines[:0]
-	var spared [len(framingHeaders)]bool
+	var kept [len(framingHeaders)]bool
 	for count := 1; ; count++ {
 		line, err := r.readLine()
 		if err != nil {
@@ -148,16 +148,16 @@ func (r *reader) readHeaders() error {
 		}
 		name, _, ok := bytes.Cut(line, []byte(":"))
 		if !ok {
-			r.frame.flaw = errBadHeader
+			r.frame.unreadable = errBadHeader
 			continue
 		}
 		if count > maxHeaders || len(r.lines)+len(line) > maxHeaderBytes {
-			r.frame.flaw = errManyHeaders
+			r.frame.unreadable = errManyHeaders
 			i := slices.Index(framingHeaders[:], string(name))
-			if i < 0 || spared[i] {
+			if i < 0 || kept[i] {
 				continue
 			}
-			spared[i] = true
+			kept[i] = true
 		}
 		r.lines = append(append(r.lines, line...), '\n')
 	}
@@ -187,7 +187,7 @@ func (r *reader) readLine() ([]byte, error) {
 		r.frame.size += int64(len(line))
 		switch {
 		case errors.Is(err, bufio.ErrBufferFull):
-			r.frame.flaw, skipping = errLongHeader, true
+			r.frame.unreadable, skipping = errLongHeader, true
 		case err != nil:
 			return nil, err
 		case skipping:
@@ -217,7 +217,7 @@ func (r *reader) readBody() error {
 		r.frame.size++
 	}
 	if body.length > body.limit {
-		r.frame.flaw = fmt.Errorf("its body of %d bytes is over max_message_bytes (%d)", body.length, body.limit)
+		r.frame.unreadable = fmt.Errorf("its body of %d bytes is over max_message_bytes (%d)", body.length, body.limit)
 	}
 	return err
 }

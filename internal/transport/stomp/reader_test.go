@@ -22,7 +22,7 @@ func TestReadsAFrameInAnySlices(t *testing.T) {
 	sent := "MESSAGE\r\na\\cb:1\\n\\\\c:\r\nx:1\nx:2\ncontent-length:3\n\r\na\x00b\x00"
 	f, err := readerOf(iotest.OneByteReader(strings.NewReader("\n\r\n"+sent)), 3).read()
 	require.NoError(t, err)
-	require.NoError(t, f.flaw)
+	require.NoError(t, f.unreadable)
 	assert.Equal(t, []string{"1\n\\c:", "1", "a\x00b"}, []string{f.get("a:b"), f.get("x"), string(f.body)})
 	assert.EqualValues(t, len(sent), f.size)
 }
@@ -47,7 +47,7 @@ func allocatedBy(f func()) uint64 {
 
 func TestAFramePastALimitIsSkipped(t *testing.T) {
 	huge := strings.Repeat("x", 32<<20)
-	for name, tc := range map[string]struct{ headers, body, flaw string }{
+	for name, tc := range map[string]struct{ headers, body, unreadable string }{
 		"sized body":      {fmt.Sprintf("content-length:%d\n", len(huge)), huge, "max_message_bytes"},
 		"unsized body":    {"", huge, "max_message_bytes"},
 		"long header":     {"a:" + huge + "\n", "", "longer than"},
@@ -60,7 +60,7 @@ func TestAFramePastALimitIsSkipped(t *testing.T) {
 			assert.Less(t, allocatedBy(func() {
 				f, err := r.read()
 				require.NoError(t, err)
-				assert.ErrorContains(t, f.flaw, tc.flaw)
+				assert.ErrorContains(t, f.unreadable, tc.unreadable)
 				assert.Equal(t, "7", f.get("subscription"))
 			}), uint64(8<<20))
 			f, err := r.read()

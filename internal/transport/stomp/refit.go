@@ -10,7 +10,7 @@ import (
 // This file makes up for the half that the broker lacks.
 
 // fitWindow gives the window to subscribe with.
-func fitWindow(dialect *provider.STOMP, src transport.Source) message.Amount {
+func fitWindow(dialect *provider.STOMPQuirks, src transport.Source) message.Amount {
 	window := src.Window
 	if smallest := dialect.SmallestFrame; smallest > 0 && src.AssumedSize > 0 {
 		// The prefetch will be the count times the smallest frame, which real messages would fill too soon.
@@ -43,7 +43,7 @@ type refitter struct {
 	due         bool
 }
 
-func newRefitter(dialect *provider.STOMP, src transport.Source) *refitter {
+func newRefitter(dialect *provider.STOMPQuirks, src transport.Source) *refitter {
 	// From any other source, subscribing again would lose or repeat messages.
 	resumable := !src.Browse && (src.Destination.Kind == message.Queue || src.Subscription.Durable)
 	if dialect.SmallestFrame > 0 || src.Refit == nil || !resumable {

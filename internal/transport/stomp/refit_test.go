@@ -14,7 +14,7 @@ import (
 // after returns the refitter of the connection that follows the one given.
 func after(last *refitter, src transport.Source) *refitter {
 	src.Refit = new(last.refit())
-	return newRefitter(&provider.STOMP{}, src)
+	return newRefitter(&provider.STOMPQuirks{}, src)
 }
 
 func sourceOf(kind message.Kind) transport.Source {

@@ -15,7 +15,7 @@ var errNoScheduler = errors.New("the broker would ignore delivery_delay")
 
 // schedulerCheck finds out, once for a connection, whether a broker with an optional scheduler runs it.
 type schedulerCheck struct {
-	turn   chan struct{} // holds a token while someone uses the fields below
+	lock   chan struct{} // holds a token while someone uses the fields below
 	marked chan bool
 
 	known   bool
@@ -35,8 +35,8 @@ func (s *schedulerCheck) saw(marked bool) {
 func (c *conn) checkScheduler(ctx context.Context) error {
 	s := &c.scheduler
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.lock <- struct{}{}:
+		defer func() { <-s.lock }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -67,8 +67,8 @@ func (c *conn) tryScheduler(ctx context.Context) error {
 			return fmt.Errorf("%w; turn on its scheduler (schedulerSupport)", errNoScheduler)
 		}
 		return nil
-	case <-time.After(c.socket.idle):
-		return fmt.Errorf("a trial of the broker's scheduler did not come back in %v (idle_timeout)", c.socket.idle)
+	case <-time.After(c.opts.IdleTimeout):
+		return fmt.Errorf("a trial of the broker's scheduler did not come back in %v (idle_timeout)", c.opts.IdleTimeout)
 	case <-c.done:
 		return c.err
 	case <-ctx.Done():

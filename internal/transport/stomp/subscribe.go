@@ -23,11 +23,11 @@ func (c *conn) Subscribe(ctx context.Context, src transport.Source, sink transpo
 		return fmt.Errorf("cannot subscribe to %s: %w", src.Destination, err)
 	}
 	c.describeSource(template, src)
-	frames, err := c.consumers.start(c.codec.STOMP, src, sink, template)
+	frames, err := c.consumers.start(c.codec.STOMPQuirks, src, sink, template)
 	if err != nil {
 		return err
 	}
-	r := c.requests.start(frames...)
+	r := c.receipts.start(frames...)
 	_, err = c.exchange(ctx, r, frames)
 	if refusal := r.refusal(); refusal != nil {
 		err = refusal
@@ -59,7 +59,9 @@ func (c *conn) subscribeFrame(dest message.Destination, ackMode string) (*frame.
 	return f, nil
 }
 
-func (c *conn) Window(src transport.Source) message.Amount { return fitWindow(c.codec.STOMP, src) }
+func (c *conn) Window(src transport.Source) message.Amount {
+	return fitWindow(c.codec.STOMPQuirks, src)
+}
 
 func (c *conn) Refit() transport.Refit {
 	c.consumers.mu.Lock()
@@ -91,14 +93,14 @@ func (c *conn) TempQueue(context.Context) (message.Destination, error) {
 }
 
 func (c *conn) tempQueue() message.Destination {
-	return message.Destination{Kind: c.codec.TempKind, Name: c.own + "temp" + strconv.FormatUint(c.tempQueues.Add(1), 10)}
+	return message.Destination{Kind: c.codec.TempKind, Name: c.idPrefix + "temp" + strconv.FormatUint(c.tempQueues.Add(1), 10)}
 }
 
 // deliver handles a MESSAGE frame.
 func (c *conn) deliver(f *inbound) error {
 	subscription := f.get(frame.Subscription)
 	if subscription == schedulerSubscription {
-		c.scheduler.saw(f.index(c.codec.SchedulerMark) >= 0)
+		c.scheduler.saw(f.index(c.codec.ScheduledHeader) >= 0)
 		return nil
 	}
 	number, err := strconv.ParseUint(subscription, 10, 32)

@@ -68,8 +68,8 @@ func (cs *consumers) blocked() bool {
 	if src := cs.source.Load(); src == nil || src.Browse || competing(src) {
 		return false
 	}
-	_, spent := cs.holding()
-	return spent
+	_, blocked := cs.holding()
+	return blocked
 }
 
 // browsePoll is how often a browser that waits looks for the broker's next word.
@@ -78,11 +78,11 @@ const browsePoll = 20 * time.Millisecond
 // awaitBrowser returns once there is more to read, or the broker has marked the end.
 func (c *conn) awaitBrowser(ctx context.Context) error {
 	for !c.browsed.Load() {
-		unacked, stuck := c.consumers.holding()
+		unacked, setAside := c.consumers.holding()
 		if unacked {
 			break
 		}
-		if stuck {
+		if setAside {
 			c.fail(errors.New("the browse cannot go on, as set-aside messages fill its window: use an amqp:// URL, or raise max_in_flight_messages"))
 		}
 		select {
@@ -97,8 +97,8 @@ func (c *conn) awaitBrowser(ctx context.Context) error {
 }
 
 // holding reports whether any delivery awaits its ack, and whether the first consumer is spent.
-func (cs *consumers) holding() (unacked, spent bool) {
+func (cs *consumers) holding() (unacked, blocked bool) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	return len(cs.unacked) > 0, cs.active[0].spent()
+	return len(cs.unacked) > 0, cs.active[0].blocked()
 }

@@ -31,7 +31,7 @@ func (c *conn) brokerError(f *inbound) *brokerError {
 		e.reason = "no reason given"
 	}
 	for _, cause := range c.codec.Causes {
-		if strings.Contains(said, cause.Mark) {
+		if strings.Contains(said, cause.Text) {
 			e.cause = cause
 			break
 		}
@@ -48,31 +48,31 @@ type answer struct {
 	refusal *brokerError // nil for a RECEIPT
 }
 
-// request is a group of frames that each await an answer. Answers come in any order.
-type request struct {
+// receiptGroup is a group of frames that each await an answer. Answers come in any order.
+type receiptGroup struct {
 	number  uint64
 	answers []answer
 	waiting int
 	done    chan struct{}
 }
 
-// requests matches answers to frames, by receipt ids of the form prefix, number, dot, position.
-type requests struct {
+// receipts matches answers to frames, by receipt ids of the form prefix, number, dot, position.
+type receipts struct {
 	prefix string
 	// sending counts the requests with messages, which a full broker may hold back for as long as it likes.
 	sending atomic.Int64
 
 	mu   sync.Mutex
 	last uint64
-	open map[uint64]*request
+	open map[uint64]*receiptGroup
 }
 
 // start asks for a receipt on each of the frames, of which there is at least one.
-func (rs *requests) start(frames ...*frame.Frame) *request {
-	r := &request{answers: make([]answer, len(frames)), waiting: len(frames), done: make(chan struct{})}
+func (rs *receipts) start(frames ...*frame.Frame) *receiptGroup {
+	r := &receiptGroup{answers: make([]answer, len(frames)), waiting: len(frames), done: make(chan struct{})}
 	rs.mu.Lock()
 	if rs.open == nil {
-		rs.open = map[uint64]*request{}
+		rs.open = map[uint64]*receiptGroup{}
 	}
 	rs.last++
 	r.number, rs.open[rs.last] = rs.last, r
@@ -86,7 +86,7 @@ func (rs *requests) start(frames ...*frame.Frame) *request {
 }
 
 // answer records an answer, and reports whether anyone was waiting for it.
-func (rs *requests) answer(receiptID string, refusal *brokerError) bool {
+func (rs *receipts) answer(receiptID string, refusal *brokerError) bool {
 	id, ours := strings.CutPrefix(receiptID, rs.prefix)
 	first, second, _ := strings.Cut(id, ".")
 	number, _ := strconv.ParseUint(first, 10, 64)
@@ -99,14 +99,15 @@ func (rs *requests) answer(receiptID string, refusal *brokerError) bool {
 		return false
 	}
 	r.answers[position] = answer{given: true, refusal: refusal}
-	if r.waiting--; r.waiting == 0 {
+	r.waiting--
+	if r.waiting == 0 {
 		close(r.done)
 	}
 	return true
 }
 
 // end stops the wait for answers, and makes those that came safe to read.
-func (rs *requests) end(r *request) {
+func (rs *receipts) end(r *receiptGroup) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	delete(rs.open, r.number)
@@ -114,25 +115,26 @@ func (rs *requests) end(r *request) {
 
 // exchange writes frames and waits for the request's answers. After an error, queued tells whether
 // the broker may have seen the frames.
-func (c *conn) exchange(ctx context.Context, r *request, frames []*frame.Frame) (queued bool, err error) {
-	if err = c.write(ctx, frames...); err == nil {
+func (c *conn) exchange(ctx context.Context, r *receiptGroup, frames []*frame.Frame) (queued bool, err error) {
+	err = c.write(ctx, frames...)
+	if err == nil {
 		queued, err = true, c.await(ctx, r)
 	}
-	c.requests.end(r)
+	c.receipts.end(r)
 	if r.waiting == 0 {
 		err = nil
 	}
 	return queued, err
 }
 
-// mostBeatBytes is more than heart-beats, or the receipts that stand in for them, fill in one idle timeout.
-const mostBeatBytes = 4 << 10
+// maxHeartBeatBytes is more than heart-beats, or the receipts that stand in for them, fill in one idle timeout.
+const maxHeartBeatBytes = 4 << 10
 
 // await ends the connection if a broker that still beats leaves a request unanswered for the idle
 // timeout. Answers queue behind our sends and its deliveries, so time spent on either does not count.
-func (c *conn) await(ctx context.Context, r *request) error {
+func (c *conn) await(ctx context.Context, r *receiptGroup) error {
 	for {
-		sending, received := c.requests.sending.Load() > 0, c.socket.received.Load()
+		sending, received := c.receipts.sending.Load() > 0, c.bytesRead.Load()
 		select {
 		case <-r.done:
 			return nil
@@ -140,9 +142,9 @@ func (c *conn) await(ctx context.Context, r *request) error {
 			return c.err
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(c.socket.idle):
-			if !sending && c.requests.sending.Load() == 0 && c.socket.received.Load()-received < mostBeatBytes {
-				c.fail(fmt.Errorf("the broker gave no answer for %v (idle_timeout)", c.socket.idle))
+		case <-time.After(c.opts.IdleTimeout):
+			if !sending && c.receipts.sending.Load() == 0 && c.bytesRead.Load()-received < maxHeartBeatBytes {
+				c.fail(fmt.Errorf("the broker gave no answer for %v (idle_timeout)", c.opts.IdleTimeout))
 			}
 		}
 	}
@@ -150,7 +152,7 @@ func (c *conn) await(ctx context.Context, r *request) error {
 
 // confirm writes frames and waits for a receipt of the last.
 func (c *conn) confirm(ctx context.Context, frames ...*frame.Frame) error {
-	r := c.requests.start(frames[len(frames)-1])
+	r := c.receipts.start(frames[len(frames)-1])
 	if _, err := c.exchange(ctx, r, frames); err != nil {
 		return err
 	}
@@ -158,7 +160,7 @@ func (c *conn) confirm(ctx context.Context, frames ...*frame.Frame) error {
 }
 
 // refusal returns the first ERROR among the answers of a request that has ended.
-func (r *request) refusal() error {
+func (r *receiptGroup) refusal() error {
 	for _, a := range r.answers {
 		if a.refusal != nil {
 			return a.refusal

@@ -1,4 +1,4 @@
-package txn
+package engine
 
 import (
 	"context"

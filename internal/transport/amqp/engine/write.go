@@ -1,10 +1,10 @@
-package txn
+package engine
 
 import (
 	"encoding/binary"
 	"fmt"
+	"io"
 	"math"
-	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
@@ -72,10 +72,10 @@ func (a *Adapter) Write(p []byte) (int, error) {
 	defer a.mu.Unlock()
 	switch f.kind {
 	case amqpcodec.Open:
-		f.fields[8] = desiredCapabilities
+		f.fields[openDesired] = desiredCapabilities
 		f.raw = f.recomposed()
 	case amqpcodec.Begin:
-		f.fields[2], f.fields[3] = uintField(firstIncomingWindow), uintField(outgoingWindow)
+		f.fields[beginIncomingWindow], f.fields[beginOutgoingWindow] = uintField(firstIncomingWindow), uintField(outgoingWindow)
 		f.raw = f.recomposed()
 	case amqpcodec.Attach:
 		if err := a.beforeAttach(&f.fields); err != nil {
@@ -102,7 +102,7 @@ func (a *Adapter) flush() {
 }
 
 // writeLoop sends many frames in one system call, and spares the reader from ever blocking on one.
-func (a *Adapter) writeLoop() {
+func (a *Adapter) writeLoop(socket io.Writer) {
 	defer close(a.writerDone)
 	var buffer []byte
 	for {
@@ -118,14 +118,9 @@ func (a *Adapter) writeLoop() {
 		}
 		a.mu.Unlock()
 
-		for rest := buffer; len(rest) > 0; {
-			_ = a.Conn.SetWriteDeadline(time.Now().Add(a.options.IdleTimeout)) // the write reports a closed socket
-			n, err := a.Conn.Write(rest[:min(len(rest), maxBuffered)])
-			if err != nil {
-				_ = a.Fail(fmt.Errorf("writing to the broker: %w", err))
-				return
-			}
-			rest = rest[n:]
+		if _, err := socket.Write(buffer); err != nil {
+			_ = a.Fail(fmt.Errorf("writing to the broker: %w", err))
+			return
 		}
 	}
 }

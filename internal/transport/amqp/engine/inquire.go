@@ -1,4 +1,4 @@
-package txn
+package engine
 
 import (
 	"context"
@@ -14,11 +14,6 @@ type Terminus struct {
 	// Copies is set where a delivery leaves its message in place.
 	Copies bool
 }
-
-// Fields of a source.
-const (
-	sourceAddress, sourceExpiry, sourceMode, sourceFilter, sourceCapabilities = 0, 2, 6, 7, 10
-)
 
 // These describe the filters that hold JMS's noLocal flag and its selector.
 const (
@@ -58,8 +53,8 @@ func (a *Adapter) Source(link *Link) Terminus {
 type Inquiry struct {
 	Name string
 	// Address is that of a topic. With none, the broker looks for a durable subscription by Name.
-	Address string
-	Desires []string
+	Address             string
+	DesiredCapabilities []string
 	// Close deletes the subscription that is found.
 	Close bool
 }
@@ -109,8 +104,8 @@ func (a *Adapter) sendInquiry(link *Link, q Inquiry) {
 		source[sourceExpiry], source[sourceCapabilities] = symbol("never"), symbol("topic")
 		attach[attachSource] = amqpcodec.Compose(amqpcodec.Source, source[:]...)
 	}
-	if len(q.Desires) > 0 {
-		attach[attachDesires] = amqpcodec.Encode(func(w *amqpcodec.Writer) { w.Symbols(q.Desires...) })
+	if len(q.DesiredCapabilities) > 0 {
+		attach[attachDesired] = amqpcodec.Encode(func(w *amqpcodec.Writer) { w.Symbols(q.DesiredCapabilities...) })
 	}
 	f := a.out.begin(amqpcodec.Attach)
 	for _, field := range attach {
@@ -126,7 +121,7 @@ func (a *Adapter) inquiring(f *frame) bool {
 	case amqpcodec.Attach:
 		link = a.links[f.fields[attachName].String()]
 	case amqpcodec.Detach:
-		link = a.attached[f.fields[0].Uint32()]
+		link = a.attached[f.fields[detachHandle].Uint32()]
 	}
 	return link != nil && link.role == inquirer
 }
@@ -138,6 +133,6 @@ func (a *Adapter) onInquiry(f *frame) error {
 		link.open, link.source = !f.fields[attachSource].IsNull(), readTerminus(f.fields[attachSource])
 		return nil
 	}
-	a.attached[f.fields[0].Uint32()].closed = f.fields[1].Bool()
+	a.attached[f.fields[detachHandle].Uint32()].closed = f.fields[detachClosed].Bool()
 	return a.onDetach(&f.fields)
 }

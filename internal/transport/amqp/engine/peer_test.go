@@ -1,4 +1,4 @@
-package txn
+package engine
 
 import (
 	"bufio"
@@ -92,9 +92,9 @@ func (r *rig) hear(kind amqpcodec.Descriptor) *frame {
 }
 
 // attach gives a link the same handle at both ends, and a sender some credit.
-func (r *rig) attach(handle uint32, role Role, keep int64) *Link {
+func (r *rig) attach(handle uint32, role Role, maxBytes int64) *Link {
 	name := string(rune('a' + handle))
-	link := r.Expect(name, role, keep)
+	link := r.Expect(name, role, maxBytes)
 	attach := []amqpcodec.Field{text(name), uintField(handle), nil, nil, nil, amqpcodec.Compose(amqpcodec.Source), amqpcodec.Compose(amqpcodec.Target)}
 	_, err := r.Write(encodeFrame(amqpcodec.Attach, nil, attach...))
 	require.NoError(r.t, err)

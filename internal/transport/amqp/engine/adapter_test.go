@@ -1,4 +1,4 @@
-package txn
+package engine
 
 import (
 	"bytes"
@@ -30,7 +30,7 @@ func TestEveryFrameOfALargeSendFitsAndNamesTheTransaction(t *testing.T) {
 	for more := true; more; {
 		f := r.hear(amqpcodec.Transfer)
 		assert.LessOrEqual(t, len(f.raw), 512)
-		assert.Equal(t, amqpcodec.Compose(amqpcodec.TransactionalState, txn.field()), f.fields[7])
+		assert.Equal(t, amqpcodec.Compose(amqpcodec.TransactionalState, txn.field()), f.fields[transferState])
 		got, more = append(got, f.payload...), f.fields[transferMore].Bool()
 	}
 	assert.Equal(t, payload, got)
@@ -89,9 +89,9 @@ func TestAcksAreRangesThatNeitherBridgeAGapNorWrap(t *testing.T) {
 	r.Flush()
 	for _, want := range [][2]uint32{{0, 1}, {3, 4}, {math.MaxUint32 - 1, math.MaxUint32}} {
 		f := r.hear(amqpcodec.Disposition).fields
-		assert.Equal(t, want, [2]uint32{f[1].Uint32(), f[2].Uint32()})
-		assert.True(t, f[3].Bool(), "settled")
-		assert.Equal(t, ID("t").state(accepted), f[4])
+		assert.Equal(t, want, [2]uint32{f[dispositionFirst].Uint32(), f[dispositionLast].Uint32()})
+		assert.True(t, f[dispositionSettled].Bool(), "settled")
+		assert.Equal(t, ID("t").state(accepted), f[dispositionState])
 	}
 }
 
@@ -113,9 +113,9 @@ func TestCreditIsSharedAndTheSessionWindowBoundsBytes(t *testing.T) {
 	r.attach(1, Receiver, 100)
 	r.Allow(message.Amount{Messages: 8, Bytes: 3 * MaxFrameSize})
 	first, second := r.hear(amqpcodec.Flow).fields, r.hear(amqpcodec.Flow).fields
-	assert.EqualValues(t, 8, first[6].Int()+second[6].Int())
-	assert.Positive(t, second[6].Int())
-	assert.EqualValues(t, 3, second[1].Int())
+	assert.EqualValues(t, 8, first[flowLinkCredit].Int()+second[flowLinkCredit].Int())
+	assert.Positive(t, second[flowLinkCredit].Int())
+	assert.EqualValues(t, 3, second[flowIncomingWindow].Int())
 }
 
 func TestIdleReceiversNeverStarveABusyOne(t *testing.T) {
@@ -171,7 +171,7 @@ func TestAnIgnoredDrainIsRepeated(t *testing.T) {
 		drained := make(chan error, 1)
 		go func() { drained <- r.Drain(t.Context()) }()
 		for range 3 {
-			assert.True(t, r.hear(amqpcodec.Flow).fields[8].Bool(), "drain")
+			assert.True(t, r.hear(amqpcodec.Flow).fields[flowDrain].Bool(), "drain")
 		}
 		r.say(amqpcodec.Flow, uintField(0), uintField(1000), nil, nil, uintField(0), uintField(5), uintField(0))
 		assert.NoError(t, <-drained)

@@ -1,4 +1,4 @@
-package txn
+package engine
 
 import (
 	"cmp"
@@ -19,12 +19,6 @@ type Incoming struct {
 	Format  uint32
 }
 
-// Fields of transfer.
-const (
-	transferHandle, transferID, transferFormat = 0, 1, 3
-	transferMore, transferAborted              = 5, 9
-)
-
 // maxBurst keeps deliveries flowing on when the socket never runs dry.
 const maxBurst = 256
 
@@ -42,7 +36,7 @@ func (a *Adapter) onTransfer(f *frame) error {
 	} else if f.fields[transferID].IsNull() {
 		return errors.New("the broker sent a delivery without an id")
 	}
-	in.add(f.payload, link.keep)
+	in.add(f.payload, link.maxBytes)
 
 	aborted := f.fields[transferAborted].Bool()
 	if f.fields[transferMore].Bool() && !aborted {
@@ -60,18 +54,18 @@ func (a *Adapter) onTransfer(f *frame) error {
 	}
 	s.received.Messages++
 	s.received.Bytes += in.Size
-	s.typical = max(1, cmp.Or(s.typical, in.Size)*7/8+in.Size/8)
+	s.averageSize = max(1, cmp.Or(s.averageSize, in.Size)*7/8+in.Size/8)
 	a.arrived = append(a.arrived, in)
 	return nil
 }
 
-func (in *Incoming) add(payload []byte, keep int64) {
+func (in *Incoming) add(payload []byte, maxBytes int64) {
 	in.Size += int64(len(payload))
 	switch {
-	case in.Size <= keep || in.Payload == nil:
+	case in.Size <= maxBytes || in.Payload == nil:
 		if len(in.Payload) > 0 && cap(in.Payload)-len(in.Payload) < len(payload) {
 			// Doubling copies a large message less often than append's own growth would.
-			in.Payload = slices.Grow(in.Payload, int(min(in.Size, keep-int64(len(in.Payload)))))
+			in.Payload = slices.Grow(in.Payload, int(min(in.Size, maxBytes-int64(len(in.Payload)))))
 		}
 		in.Payload = append(in.Payload, payload...)
 	case len(in.Payload) > MaxFrameSize:

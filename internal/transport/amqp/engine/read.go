@@ -1,14 +1,9 @@
-package txn
+package engine
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"io"
-	"net"
-	"os"
 	"slices"
-	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
@@ -16,8 +11,9 @@ import (
 )
 
 const (
-	headerSize    = 8 // of a frame, and of the protocol header
-	protocolMagic = "AMQP"
+	headerSize     = 8 // of a frame, and of the protocol header
+	dataOffsetByte = 4 // the byte of a frame header that says where the body starts, in words of 4 bytes
+	protocolMagic  = "AMQP"
 )
 
 // fields has room for those of the longest performative, attach.
@@ -39,7 +35,7 @@ func (f *frame) parse(raw []byte) error {
 	if string(raw[:len(protocolMagic)]) == protocolMagic {
 		return nil
 	}
-	offset := 4 * int(raw[4])
+	offset := 4 * int(raw[dataOffsetByte])
 	if offset < headerSize || offset > len(raw) {
 		return amqpcodec.ErrMalformed
 	}
@@ -59,7 +55,7 @@ func (f *frame) parse(raw []byte) error {
 func (f *frame) recomposed() []byte {
 	raw := slices.Concat(f.raw[:headerSize], amqpcodec.Compose(f.kind, f.fields[:]...))
 	binary.BigEndian.PutUint32(raw, uint32(len(raw)))
-	raw[4] = headerSize / 4
+	raw[dataOffsetByte] = headerSize / 4
 	return raw
 }
 
@@ -85,7 +81,7 @@ func (a *Adapter) Read(p []byte) (int, error) {
 
 func (a *Adapter) readFrame(f *frame) error {
 	head, err := a.peek(headerSize)
-	if !a.greeted && socket.HungUp(err) {
+	if !a.gotHeader && socket.HungUp(err) {
 		return fmt.Errorf("%w; check that the port speaks AMQP, and whether it needs TLS", transport.ErrHungUp)
 	}
 	if err != nil {
@@ -97,8 +93,8 @@ func (a *Adapter) readFrame(f *frame) error {
 		if string(head[5:]) != "\x01\x00\x00" {
 			return fmt.Errorf("%w: its version of AMQP is not 1.0", transport.ErrWrongProtocol)
 		}
-		size, a.greeted = headerSize, true
-	case !a.greeted:
+		size, a.gotHeader = headerSize, true
+	case !a.gotHeader:
 		return fmt.Errorf("%w: it did not answer in AMQP", transport.ErrWrongProtocol)
 	case size > MaxFrameSize:
 		return fmt.Errorf("the broker sent a frame of %d bytes, past the agreed limit of %d", size, MaxFrameSize)
@@ -135,7 +131,7 @@ func (a *Adapter) handle(f *frame) error {
 	case amqpcodec.Disposition:
 		return a.onDisposition(&f.fields)
 	case amqpcodec.SASLOutcome:
-		if code := f.fields[0].Int(); code != 0 {
+		if code := f.fields[saslOutcomeCode].Int(); code != 0 {
 			return fmt.Errorf("%w (SASL outcome %d)", transport.ErrLoginRefused, code)
 		}
 	case amqpcodec.Open:
@@ -151,34 +147,16 @@ func (a *Adapter) handle(f *frame) error {
 			return err
 		}
 	case amqpcodec.End, amqpcodec.Close:
-		return fmt.Errorf("the broker closed the connection: %w", a.remoteError(f.fields[0]))
+		return fmt.Errorf("the broker closed the connection: %w", a.remoteError(f.fields[closeError]))
 	}
 	a.forward = f.raw
 	return nil
 }
 
 func (a *Adapter) onOpen(f *fields) {
-	const minMaxFrameSize, largestWorthSending = 512, 1 << 20
-	a.peer = peer{maxFrameSize: largestWorthSending, offers: f[7].Symbols()}
-	if !f[2].IsNull() {
-		a.peer.maxFrameSize = int(min(max(f[2].Int(), minMaxFrameSize), largestWorthSending))
+	const minMaxFrameSize, maxSentFrameSize = 512, 1 << 20
+	a.peer = peer{maxFrameSize: maxSentFrameSize, offers: f[openOffered].Symbols()}
+	if !f[openMaxFrameSize].IsNull() {
+		a.peer.maxFrameSize = int(min(max(f[openMaxFrameSize].Int(), minMaxFrameSize), maxSentFrameSize))
 	}
-}
-
-// idleReader fails a read when the broker has been silent for too long.
-type idleReader struct {
-	socket  net.Conn
-	timeout time.Duration
-}
-
-func (r idleReader) Read(p []byte) (int, error) {
-	_ = r.socket.SetReadDeadline(time.Now().Add(r.timeout)) // the read reports a closed socket
-	n, err := r.socket.Read(p)
-	switch {
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		err = fmt.Errorf("the broker has been silent for %v (idle_timeout)", r.timeout)
-	case errors.Is(err, io.EOF):
-		err = fmt.Errorf("the broker hung up: %w", err)
-	}
-	return n, err
 }

@@ -1,4 +1,4 @@
-package txn
+package engine
 
 import (
 	"context"
@@ -59,14 +59,16 @@ func (a *Adapter) Send(ctx context.Context, link *Link, payload []byte, txn ID, 
 	to.awaited++
 	link.deliveryCount++
 	link.credit--
-	if payload = a.writeTransfer(link, id, txn, payload); len(payload) == 0 {
+	payload = a.writeTransfer(link, id, txn, payload)
+	if len(payload) == 0 {
 		return nil
 	}
 
 	link.sending = true
 	defer a.progress()
 	for len(payload) > 0 {
-		if err = a.await(ctx, a.hasRoom); err != nil || link.ended != nil {
+		err = a.await(ctx, a.hasRoom)
+		if err != nil || link.ended != nil {
 			break
 		}
 		payload = a.writeTransfer(link, id, txn, payload)
@@ -101,7 +103,8 @@ func (a *Adapter) writeTransfer(link *Link, id uint32, txn ID, payload []byte) [
 	}
 	out.end(f, payload[:n])
 
-	if a.session.nextOutgoing++; a.session.nextOutgoing%(outgoingWindow/4) == 0 {
+	a.session.nextOutgoing++
+	if a.session.nextOutgoing%(outgoingWindow/4) == 0 {
 		a.sendFlow(nil) // some brokers count our outgoing window down
 	}
 	if len(out.Buf) >= writeChunk {
@@ -117,8 +120,8 @@ func (a *Adapter) Await(ctx context.Context, r *Receipts) error {
 	return a.await(ctx, func() bool { return r.awaited == 0 })
 }
 
-// HeldBack reports whether a message has gone unanswered for that long since its commit began to write.
-func (a *Adapter) HeldBack(d time.Duration) bool {
+// SendBlocked reports whether a message has gone unanswered for that long since its commit began to write.
+func (a *Adapter) SendBlocked(d time.Duration) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, r := range a.session.unsettled {
@@ -138,8 +141,9 @@ func (a *Adapter) resolve(id uint32, outcome Outcome) {
 }
 
 func (a *Adapter) onDisposition(f *fields) error {
-	role, first, last, settled, state := f[0].Bool(), f[1].Uint32(), f[2].Uint32(), f[3].Bool(), f[4]
-	if f[2].IsNull() {
+	role, settled := f[dispositionRole].Bool(), f[dispositionSettled].Bool()
+	first, last := f[dispositionFirst].Uint32(), f[dispositionLast].Uint32()
+	if f[dispositionLast].IsNull() {
 		last = first
 	}
 	if role == asSender {
@@ -148,7 +152,7 @@ func (a *Adapter) onDisposition(f *fields) error {
 		})
 		return nil
 	}
-	outcome, final, err := a.outcome(state)
+	outcome, final, err := a.outcome(f[dispositionState])
 	if err != nil || (!final && !settled) {
 		return err
 	}
@@ -180,19 +184,20 @@ var (
 
 // outcome reads a delivery state, and reports whether it is an outcome at all.
 func (a *Adapter) outcome(state amqpcodec.Field) (outcome Outcome, final bool, err error) {
-	var f [2]amqpcodec.Field
+	var f [transactionalOutcome + 1]amqpcodec.Field
 	kind, err := state.Composite(f[:])
 	if kind == amqpcodec.TransactionalState && err == nil {
-		kind, err = f[1].Composite(f[:])
+		kind, err = f[transactionalOutcome].Composite(f[:])
 	}
 	switch kind {
 	case amqpcodec.Accepted:
 	case amqpcodec.Declared:
-		if outcome.declared = slices.Clone(f[0].Bytes()); len(outcome.declared) > maxTxnIDSize {
+		outcome.declared = slices.Clone(f[declaredTxnID].Bytes())
+		if len(outcome.declared) > maxTxnIDSize {
 			err = amqpcodec.ErrMalformed
 		}
 	case amqpcodec.Rejected:
-		outcome.Err = a.remoteError(f[0])
+		outcome.Err = a.remoteError(f[rejectedError])
 	case amqpcodec.Released, amqpcodec.Modified:
 		outcome.Err = errNotTaken
 	default:

@@ -1,9 +1,9 @@
-// Package txn adds AMQP transactions (part 4) beneath go-amqp, which has none.
+// Package engine adds AMQP transactions (part 4) beneath go-amqp, which has none.
 //
 // An Adapter is the net.Conn that go-amqp runs on. go-amqp keeps the login, the connection, its one
 // session, the heart-beats and the attaching of links. The adapter takes over the three frames that
 // a transaction touches or depends on, transfer, disposition and flow, and go-amqp never sees them.
-package txn
+package engine
 
 import (
 	"bufio"
@@ -26,11 +26,11 @@ type Adapter struct {
 	options transport.Options
 
 	// Only the goroutine that calls Read touches these.
-	in      *bufio.Reader
-	greeted bool   // the protocol header has come
-	forward []byte // for go-amqp
-	arrived []Incoming
-	receive func([]Incoming)
+	in        *bufio.Reader
+	gotHeader bool   // the protocol header has come
+	forward   []byte // for go-amqp
+	arrived   []Incoming
+	receive   func([]Incoming)
 
 	wakeWriter chan struct{}
 	writerDone chan struct{}
@@ -40,7 +40,7 @@ type Adapter struct {
 	err      error
 	changed  chan struct{} // made by a waiter, closed on any progress
 	out      frames
-	leaving  bool
+	closing  bool
 	peer     peer
 	session  session
 	links    map[string]*Link // by name
@@ -61,8 +61,9 @@ func New(conn net.Conn, options transport.Options, receive func([]Incoming)) *Ad
 		links: map[string]*Link{}, attached: map[uint32]*Link{},
 		session: session{unsettled: map[uint32]receipt{}},
 	}
-	a.in = bufio.NewReaderSize(idleReader{conn, options.IdleTimeout}, 4*MaxFrameSize)
-	go a.writeLoop()
+	idle := socket.Idle{Conn: conn, Timeout: options.IdleTimeout, MaxWrite: maxBuffered}
+	a.in = bufio.NewReaderSize(idle, 4*MaxFrameSize)
+	go a.writeLoop(idle)
 	return a
 }
 
@@ -81,7 +82,7 @@ func (a *Adapter) Fail(cause error) error {
 	a.mu.Lock()
 	first := a.err == nil
 	if first {
-		if a.leaving {
+		if a.closing {
 			cause = transport.ErrClosed
 		}
 		a.err = cause
@@ -95,19 +96,19 @@ func (a *Adapter) Fail(cause error) error {
 	return err
 }
 
-// Leave makes Close wait for the broker's goodbye, by which we know that it has read all we sent.
-func (a *Adapter) Leave() {
+// BeginClose makes Close wait for the broker's goodbye, by which we know that it has read all we sent.
+func (a *Adapter) BeginClose() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.leaving = true
+	a.closing = true
 }
 
 // Close is for go-amqp, which calls it straight after writing its close frame.
 func (a *Adapter) Close() error {
 	a.mu.Lock()
-	leaving := a.leaving
+	closing := a.closing
 	a.mu.Unlock()
-	if leaving {
+	if closing {
 		<-a.done
 	}
 	_ = a.Fail(transport.ErrClosed)

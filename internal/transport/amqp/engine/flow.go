@@ -1,4 +1,4 @@
-package txn
+package engine
 
 import (
 	"cmp"
@@ -22,15 +22,15 @@ type session struct {
 	unsettled    map[uint32]receipt // our sends, by delivery id
 	confirming   []uint32           // deliveries that we have accepted, and that the broker has yet to settle
 
-	receivers  []*Link
-	received   message.Amount
-	delivered  int64 // of the messages received, those handed on
-	allowed    message.Amount
-	excused    message.Amount // received, but outside the caller's window
-	typical    int64          // a moving average of recent sizes, 0 before the first
-	stopped    bool
-	drains     int  // calls of Drain under way
-	reclaiming bool // reclaim is scheduled or running
+	receivers   []*Link
+	received    message.Amount
+	delivered   int64 // of the messages received, those handed on
+	allowed     message.Amount
+	setAside    message.Amount // received, but outside the caller's window
+	averageSize int64          // a moving average of recent sizes, 0 before the first
+	stopped     bool
+	drains      int  // calls of Drain under way
+	reclaiming  bool // reclaim is scheduled or running
 }
 
 const (
@@ -45,22 +45,23 @@ func ahead(end, from uint32) uint32 { return uint32(max(0, int32(end-from))) }
 func window(f amqpcodec.Field) uint32 { return min(f.Uint32(), maxWindow) }
 
 func (s *session) onBegin(f *fields) {
-	s.nextIncoming = f[1].Uint32()
+	s.nextIncoming = f[beginNextOutgoingID].Uint32()
 	s.incomingEnd = s.nextIncoming + firstIncomingWindow
-	s.outgoingEnd = window(f[2])
+	s.outgoingEnd = window(f[beginIncomingWindow])
 }
 
 func (a *Adapter) onFlow(f *fields) error {
-	nextIncoming, incomingWindow, handle, deliveryCount, credit, echo := f[0], f[1], f[4], f[5], f[6], f[9]
-	a.session.outgoingEnd = nextIncoming.Uint32() + window(incomingWindow)
+	handle, deliveryCount := f[flowHandle], f[flowDeliveryCount]
+	a.session.outgoingEnd = f[flowNextIncomingID].Uint32() + window(f[flowIncomingWindow])
 
 	var link *Link
 	if !handle.IsNull() {
-		if link = a.attached[handle.Uint32()]; link == nil {
+		link = a.attached[handle.Uint32()]
+		if link == nil {
 			return errUnknownLink
 		}
 		if link.role != Receiver {
-			link.credit = ahead(deliveryCount.Uint32()+window(credit), link.deliveryCount)
+			link.credit = ahead(deliveryCount.Uint32()+window(f[flowLinkCredit]), link.deliveryCount)
 		} else if skipped := ahead(deliveryCount.Uint32(), link.deliveryCount); skipped > 0 && !deliveryCount.IsNull() {
 			// The broker has used up credit that it had no messages for.
 			link.deliveryCount += skipped
@@ -68,7 +69,7 @@ func (a *Adapter) onFlow(f *fields) error {
 			a.grant()
 		}
 	}
-	if echo.Bool() {
+	if f[flowEcho].Bool() {
 		a.sendFlow(link)
 	}
 	return nil
@@ -102,12 +103,12 @@ func (a *Adapter) Allow(total message.Amount) {
 	a.grant()
 }
 
-// Excuse takes a delivery that will stay unsettled out of the totals, so that it blocks no other.
-func (a *Adapter) Excuse(size int64) {
+// SetAside takes a delivery that will stay unsettled out of the totals, so that it blocks no other.
+func (a *Adapter) SetAside(size int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.session.excused.Messages++
-	a.session.excused.Bytes += size
+	a.session.setAside.Messages++
+	a.session.setAside.Bytes += size
 }
 
 // grant passes what is allowed on to the broker, in bulk: only once it is worth a frame.
@@ -116,7 +117,7 @@ func (a *Adapter) grant() {
 	if a.err != nil || s.stopped || len(s.receivers) == 0 {
 		return
 	}
-	bytes := max(0, s.allowed.Bytes+s.excused.Bytes-s.received.Bytes)
+	bytes := max(0, s.allowed.Bytes+s.setAside.Bytes-s.received.Bytes)
 	frames := uint32(min((bytes+MaxFrameSize-1)/MaxFrameSize, maxWindow))
 	widen := frames > 0 && ahead(s.incomingEnd, s.nextIncoming) <= frames/2
 	if widen {
@@ -142,7 +143,7 @@ func (s *session) starved() bool {
 
 // messagesLeft is how many more messages the caller has allowed.
 func (s *session) messagesLeft() int64 {
-	return s.allowed.Messages + s.excused.Messages - s.received.Messages
+	return s.allowed.Messages + s.setAside.Messages - s.received.Messages
 }
 
 // reclaimAfter is how long credit may go unused while another receiver is starved.
@@ -173,20 +174,20 @@ const firstCredit = 16
 func (a *Adapter) grantCredit(bytes int64) (sent bool) {
 	s := &a.session
 	total := s.messagesLeft()
-	spare := total
+	ungranted := total
 	for _, link := range s.receivers {
-		spare -= int64(link.credit)
+		ungranted -= int64(link.credit)
 	}
 	slices.SortStableFunc(s.receivers, func(x, y *Link) int { return cmp.Compare(x.credit, y.credit) })
 	fit := int64(firstCredit)
-	if s.typical > 0 {
-		fit = bytes / s.typical
+	if s.averageSize > 0 {
+		fit = bytes / s.averageSize
 	}
 	share := max(1, min(total, fit)/int64(len(s.receivers)))
 	for _, link := range s.receivers {
-		if more := min(spare, share-int64(link.credit)); more > int64(link.credit)/4 {
+		if more := min(ungranted, share-int64(link.credit)); more > int64(link.credit)/4 {
 			link.credit += uint32(more)
-			spare -= more
+			ungranted -= more
 			a.sendFlow(link)
 			sent = true
 		}
@@ -194,9 +195,9 @@ func (a *Adapter) grantCredit(bytes int64) (sent bool) {
 	return sent
 }
 
-// drainAgain is how soon an unanswered drain is repeated. Artemis ignores one that comes just after
+// drainRetryInterval is how soon an unanswered drain is repeated. Artemis ignores one that comes just after
 // it has answered another.
-const drainAgain = time.Second
+const drainRetryInterval = time.Second
 
 // Drain asks the broker to use up all credit, by sending what it has and giving back the rest.
 func (a *Adapter) Drain(ctx context.Context) error {
@@ -210,11 +211,11 @@ func (a *Adapter) drain(ctx context.Context) error {
 	s.drains++
 	a.askToDrain()
 	var again *time.Timer
-	again = time.AfterFunc(drainAgain, func() {
+	again = time.AfterFunc(drainRetryInterval, func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		if a.askToDrain() {
-			again.Reset(drainAgain)
+			again.Reset(drainRetryInterval)
 		}
 	})
 	defer again.Stop()

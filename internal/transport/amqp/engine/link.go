@@ -1,4 +1,4 @@
-package txn
+package engine
 
 import (
 	"errors"
@@ -40,10 +40,10 @@ type Link struct {
 	offers         []string // its own capabilities, and its target's
 
 	// A receiver's.
-	keep    int64 // the size past which a message is skipped
-	partial *Incoming
-	source  Terminus
-	closed  bool // by the broker's detach
+	maxBytes int64 // the size past which a message is skipped
+	partial  *Incoming
+	source   Terminus
+	closed   bool // by the broker's detach
 }
 
 // RemoteError is an error that the broker sent, made safe to log.
@@ -63,16 +63,16 @@ func (e *RemoteError) Error() string {
 }
 
 func (a *Adapter) remoteError(field amqpcodec.Field) *RemoteError {
-	var f [3]amqpcodec.Field
+	var f [errorInfo + 1]amqpcodec.Field
 	_, _ = field.Composite(f[:]) // an error that we cannot read is still an error
-	description := f[1].String()
-	_ = f[2].Pairs(func(key, value amqpcodec.Field) error {
+	description := f[errorDescription].String()
+	_ = f[errorInfo].Pairs(func(key, value amqpcodec.Field) error {
 		if key.String() == "invalid-field" {
 			description = strings.TrimSuffix("invalid "+value.String()+": "+description, ": ")
 		}
 		return nil
 	})
-	return &RemoteError{Condition: a.options.Reason(f[0].String()), Description: a.options.Reason(description)}
+	return &RemoteError{Condition: a.options.Reason(f[errorCondition].String()), Description: a.options.Reason(description)}
 }
 
 // Expect announces a link that go-amqp is about to attach under this name.
@@ -80,7 +80,7 @@ func (a *Adapter) remoteError(field amqpcodec.Field) *RemoteError {
 func (a *Adapter) Expect(name string, role Role, maxMessageBytes int64) *Link {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	link := &Link{name: name, role: role, keep: maxMessageBytes}
+	link := &Link{name: name, role: role, maxBytes: maxMessageBytes}
 	a.links[name] = link
 	return link
 }
@@ -98,18 +98,6 @@ func (a *Adapter) Offered(link *Link, capability string) bool {
 	defer a.mu.Unlock()
 	return slices.Contains(a.peer.offers, capability) || slices.Contains(link.offers, capability)
 }
-
-// Fields of attach, and of its source and target.
-const (
-	attachName, attachHandle, attachRole        = 0, 1, 2
-	attachSource, attachTarget                  = 5, 6
-	attachInitialCount, attachMaxSize           = 9, 10
-	attachOffers, attachDesires                 = 11, 12
-	terminusDynamic, terminusNodeProperties     = 4, 5
-	targetCapabilities                          = 6
-	sourceDefaultOutcome, sourceOutcomes        = 8, 9
-	sourceFieldCount, targetFieldCount      int = 11, 7
-)
 
 var (
 	allOutcomes = amqpcodec.Encode(func(w *amqpcodec.Writer) {
@@ -145,8 +133,8 @@ func (a *Adapter) beforeAttach(f *fields) error {
 		}
 	case link.role == Coordinator:
 		f[attachTarget] = coordinatorTarget
-	case target[terminusDynamic].Bool():
-		target[terminusNodeProperties] = deleteOnClose
+	case target[targetDynamic].Bool():
+		target[targetNodeProperties] = deleteOnClose
 		f[attachTarget] = amqpcodec.Compose(amqpcodec.Target, target...)
 	}
 	f[attachSource] = amqpcodec.Compose(amqpcodec.Source, source...)
@@ -168,7 +156,7 @@ func (a *Adapter) onAttach(f *fields) bool {
 		}
 		return false
 	}
-	link.open, link.maxMessageSize, link.offers = !f[attachTarget].IsNull(), f[attachMaxSize].Int(), f[attachOffers].Symbols()
+	link.open, link.maxMessageSize, link.offers = !f[attachTarget].IsNull(), f[attachMaxSize].Int(), f[attachOffered].Symbols()
 	var target [targetFieldCount]amqpcodec.Field
 	if kind, _ := f[attachTarget].Composite(target[:]); kind == amqpcodec.Target {
 		link.offers = append(link.offers, target[targetCapabilities].Symbols()...)
@@ -184,12 +172,12 @@ func (a *Adapter) onAttach(f *fields) bool {
 // connection here and now: go-amqp would answer with a closing detach, which deletes a durable
 // subscription.
 func (a *Adapter) onDetach(f *fields) error {
-	handle := f[0].Uint32()
+	handle := f[detachHandle].Uint32()
 	link := a.attached[handle]
 	if link == nil {
 		return errUnknownLink
 	}
-	link.ended = a.remoteError(f[2])
+	link.ended = a.remoteError(f[detachError])
 	switch link.role {
 	case Receiver:
 		return fmt.Errorf("the broker closed the consumer: %w", link.ended)
