@@ -90,8 +90,8 @@ func (j *judge) rule(s *judged) (shape.Mixing, error) {
 	}
 	for _, site := range found.Unseen {
 		if site.Name == "resource" {
-			once(log.Warn, fmt.Sprintf("Check the config: what the %s does to the guarantee is unknown. "+
-				"Give a label to each resource that is posted to the API, so that it can be checked", site))
+			once(log.Warn, fmt.Sprintf("Check the config: the %s cannot be checked, as after a resource is posted to the API. "+
+				"A dedupe in it would lose messages. To have it checked, write it into the stream's own config", site))
 		} else {
 			once(log.Debug, fmt.Sprintf("What %s does to the guarantee of JMS messages is unknown", site))
 		}
@@ -158,8 +158,8 @@ func (j *judge) resource(kind shape.Kind, label string, config *yaml.Node) error
 	return nil
 }
 
-// forget is for a resource from the REST API, which need have no label, and so may replace any of its kind.
-// Benthos does not tell a constructor the name in the request's path. The caller holds mu.
+// forget is for a resource from the REST API, which may replace any of its kind: Benthos gives its
+// constructor neither its label nor the name in the request's path. The caller holds mu.
 func (j *judge) forget(kind shape.Kind) {
 	for key := range j.resources {
 		if key.kind == kind {

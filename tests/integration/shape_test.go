@@ -95,36 +95,41 @@ func TestAChangeThatUndoesAJoinIsRefusedWhileRunning(t *testing.T) {
 		assert.Len(t, tg.Java(t).Receive(out, 2), 2)
 	}
 
-	t.Run("by the watcher", func(t *testing.T) {
+	for _, changed := range []string{"stream", "resource"} {
+		t.Run(changed, func(t *testing.T) {
+			t.Parallel()
+			in, out := tidyQueue(t, tg.Broker), harness.Name(t)
+			texts := func(processor string) map[string]string {
+				return map[string]string{
+					"stream":   noHTTP + seenCache + relay(in, out, "resource: step }, { "+processor),
+					"resource": "processor_resources: [ { label: step, " + processor + " } ]",
+				}
+			}
+			files := map[string]string{}
+			for name, text := range texts("noop: {}") {
+				files[name] = harness.WriteFile(t, name+".yaml", text)
+			}
+			change := func(processor string) {
+				require.NoError(t, os.WriteFile(files[changed], []byte(texts(processor)[changed]), 0o600))
+			}
+			p := harness.Start(t, []string{"run", "-w", "-r", files["resource"], files["stream"]})
+			relays(t, in, out)
+			change(dedupeStep)
+			p.WaitLog(dedupeLoses)
+			change("noop: {}")
+			relays(t, in, out)
+			assert.Zero(t, p.Stop())
+		})
+	}
+	t.Run("but the API hides which resource it changes", func(t *testing.T) {
 		t.Parallel()
-		in, out := tidyQueue(t, tg.Broker), harness.Name(t)
-		file := harness.WriteFile(t, "config.yaml", noHTTP+seenCache+relay(in, out, "noop: {}"))
-		change := func(processor string) {
-			require.NoError(t, os.WriteFile(file, []byte(noHTTP+seenCache+relay(in, out, processor)), 0o600))
-		}
-		p := harness.Start(t, []string{"run", "-w", file})
-		relays(t, in, out)
-		change(dedupeStep)
-		p.WaitLog(dedupeLoses)
-		change("noop: {}")
-		relays(t, in, out)
-		assert.Zero(t, p.Stop())
-	})
-	t.Run("to a resource by the API", func(t *testing.T) {
-		t.Parallel()
-		in, out := tidyQueue(t, tg.Broker), harness.Name(t)
-		p, post := serveStreams(t, seenCache+"processor_resources: [ { label: step, noop: {} } ]\n")
-		status, answer := post("/streams/relay", relay(in, out, "resource: step"))
+		p, post := serveStreams(t, "processor_resources: [ { label: step, noop: {} } ]\n")
+		status, answer := post("/streams/relay", relay(tidyQueue(t, tg.Broker), harness.Name(t), "resource: step"))
 		require.Equal(t, http.StatusOK, status, answer)
-		relays(t, in, out)
-		status, answer = post("/resources/processor/step", "label: step\n"+dedupeStep)
-		assert.NotEqual(t, http.StatusOK, status)
-		assert.Contains(t, answer, dedupeLoses)
-		relays(t, in, out)
-
-		status, answer = post("/resources/processor/step", "noop: {}")
+		require.NotContains(t, p.Logs(), "cannot be checked")
+		status, answer = post("/resources/processor/step", "label: step\nnoop: {}")
 		require.Equal(t, http.StatusOK, status, answer)
-		p.WaitLog("Give a label to each resource")
+		p.WaitLog("the resource at pipeline.processors.0 cannot be checked")
 	})
 }
 
