@@ -9,6 +9,7 @@ var artemis = Provider{
 		AMQP: {
 			AtomicSend:        true,
 			AtomicAck:         true,
+			DropsDuplicates:   true,
 			ConvertsOnlyUUIDs: true,
 			Selectors:         artemisSelectors,
 			Browses:           true,

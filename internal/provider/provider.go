@@ -43,6 +43,9 @@ type Capabilities struct {
 	AtomicSend bool
 	// AtomicAck is set where acks can be part of that transaction.
 	AtomicAck bool
+	// DropsDuplicates is set where, outside a transaction, the broker confirms and drops a message whose
+	// duplicate id the address has had before.
+	DropsDuplicates bool
 	// ReplacesID is set where a message loses the id that its sender gave it.
 	ReplacesID bool
 	// ConvertsOnlyUUIDs is set where the broker's own JMS client sees a sender's message id only if it is a UUID.

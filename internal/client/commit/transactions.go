@@ -14,6 +14,9 @@ const (
 	TransactionsAuto     Transactions = "auto"
 	TransactionsRequired Transactions = "required"
 	TransactionsNone     Transactions = "none"
+	// TransactionsNoneForDuplicateIDs is TransactionsNone on a broker that must drop repeats. In a transaction,
+	// Artemis would refuse the new messages along with a repeat.
+	TransactionsNoneForDuplicateIDs Transactions = "none, for duplicate ids"
 )
 
 // ForAcks reports whether acks go in a transaction on this broker, or why the choice cannot be met.
@@ -23,6 +26,13 @@ func (t Transactions) ForAcks(b transport.Broker) (bool, error) {
 
 // ForSends is ForAcks for sends.
 func (t Transactions) ForSends(b transport.Broker) (bool, error) {
+	if t == TransactionsNoneForDuplicateIDs {
+		if !b.DropsDuplicates {
+			return false, fmt.Errorf("duplicate_id is set, but %s would not detect a repeat: "+
+				"send to Artemis with an amqp:// URL, or remove duplicate_id and have the receiver tell repeats by a property", b)
+		}
+		return false, nil
+	}
 	return t.decide(b, b.AtomicSend, "send")
 }
 

@@ -21,6 +21,9 @@ func Inspect(r *fields.Reader, _ string) inspect.Subject {
 	}
 	s.Judge = func(broker transport.Broker) (inspect.Verdict, error) {
 		transacted, err := config.transactions.ForSends(broker)
+		if config.duplicateID != nil {
+			return inspect.Verdict{Guarantee: "at least once, and no repeats within the broker's id cache", Notes: []string{duplicateIDNote}}, err
+		}
 		return inspect.Verdict{Guarantee: inspect.AtLeastOnce(transacted, "batch")}, err
 	}
 	return s

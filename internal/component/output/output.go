@@ -9,6 +9,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/producer"
+	"github.com/benthos-jms/benthos-jms/internal/component/batching"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
@@ -24,6 +25,7 @@ func init() {
 type settings struct {
 	conn         connection.Settings
 	transactions commit.Transactions
+	duplicateID  *service.InterpolatedString // It is nil unless the config sets one.
 	reply        bool
 	encoder      *convert.Encoder
 	addresser    convert.Addresser
@@ -42,6 +44,9 @@ func readSettings(r *fields.Reader) settings {
 		s.conn = connection.ReadNamesOnly(r)
 	} else {
 		s.conn = connection.Read(r)
+	}
+	if s.duplicateID = readDuplicateID(r, s.transactions); s.duplicateID != nil && s.transactions != transactionsJoin {
+		s.transactions = commit.TransactionsNoneForDuplicateIDs
 	}
 	s.encoder = convert.ReadEncoder(r, s.conn.Resolve)
 	s.addresser = convert.ReadAddresser(r, s.conn, s.reply || s.encoder.Format == convert.FormatEnvelope)
@@ -68,9 +73,8 @@ type output struct {
 func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
 	r := &fields.Reader{Conf: conf}
 	s := readSettings(r)
-	policy := fields.Read(r, fields.Batching, conf.FieldBatchPolicy)
 	if r.Err != nil {
-		return nil, policy, 0, r.Err
+		return nil, service.BatchPolicy{}, 0, r.Err
 	}
 	out := &output{Addresser: s.addresser, encoder: s.encoder}
 	var dropped func(*message.Message)
@@ -83,7 +87,11 @@ func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutpu
 	} else {
 		out.sender = newDirect(producer.Config{Dialer: dial.New(s.conn.Config), Transactions: s.transactions, Dropped: dropped}, res)
 	}
-	return out, policy, s.maxInFlight, nil
+	if s.duplicateID != nil {
+		out.sender = newIdentified(out.sender, s.duplicateID, res.Logger())
+	}
+	batched, policy, err := batching.Apply(conf, out)
+	return batched, policy, s.maxInFlight, err
 }
 
 // WriteBatch fails a batch whole, since Benthos loses track of partial failures.

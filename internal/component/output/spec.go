@@ -38,6 +38,7 @@ Messages are persistent unless the config or their metadata says otherwise.
 				"none":           "Have each message confirmed on its own. A batch that fails may have been sent in part.",
 				transactionsJoin: "Send on the connection of the `jms_input` that the message came from, in the transaction that consumes it: exactly once.",
 			}).Description("Whether a batch is sent in a transaction.").Default("auto"),
+			duplicateIDField(),
 		).
 		Fields(convert.MessageFields()...).
 		Fields(
