@@ -17,8 +17,8 @@ type AMQPQuirks struct {
 	VirtualHostPrefix string
 	// DiscardCapability is the capability of a target that accepts, and drops, what it cannot route.
 	DiscardCapability string
-	// DelayAnnotation is set where the broker delays a message until the timestamp of that name, and
-	// does not say so.
+	// DelayAnnotation names a message annotation with the time of delivery. It is set for a broker that honours the
+	// annotation without offering the capability of delayed delivery.
 	DelayAnnotation string
 	// NeedsBody is set where a message without a body section ends the connection.
 	NeedsBody bool
@@ -33,21 +33,22 @@ type AMQPQuirks struct {
 	// ReleaseRequeues is set where a released delivery goes back to its queue. Elsewhere it comes
 	// straight back on the same link, so closing the connection is the only way to return it.
 	ReleaseRequeues bool
-	// RelayTemporaries is set where a link to a temporary destination outlives it, and then makes a
-	// lasting queue in its place. Such sends go through the anonymous relay instead, and name no kind,
-	// since that too would have a queue made.
+	// RelayTemporaries is set where a link to a temporary destination outlives it, and the broker then makes a
+	// permanent queue of the same name. Sends to such a destination go through the anonymous relay instead. They do
+	// not state its kind, since that too would make the broker create a queue.
 	RelayTemporaries bool
 	// NotFoundTexts are found in the description of a rejection that has no condition to say that
 	// the destination does not exist.
 	NotFoundTexts []string
-	// NotFoundIsAddress is set where that description is the address and nothing else.
+	// NotFoundIsAddress is set where the broker says that a destination does not exist by giving its address as the
+	// whole description.
 	NotFoundIsAddress bool
 
 	// DescribesSubscriptions is set where attaching with no source describes a durable subscription,
 	// and leaves it unharmed.
 	DescribesSubscriptions bool
-	// QueueSeparator is set where that description names the subscription's queue instead of its
-	// topic. The separator joins the two into an address, which exists only if they belong together.
+	// QueueSeparator is set where the broker describes a subscription by its queue instead of its topic. The address
+	// <topic><separator><queue> then exists only if the queue belongs to the topic.
 	QueueSeparator string
 	// UnsubscribeFailsSilently is set where deleting a subscription that is in use fails with no error.
 	UnsubscribeFailsSilently bool

@@ -2,8 +2,8 @@ package provider
 
 import "github.com/benthos-jms/benthos-jms/internal/selector"
 
-// artemisSelectors renames as Artemis's own JMS client does. The broker does it only for an AMQP
-// consumer of a queue.
+// artemisSelectors renames the JMS headers in a selector, as Artemis's own JMS client does. The broker itself renames
+// them only for an AMQP consumer of a queue.
 var artemisSelectors = &selector.Dialect{
 	Identifiers: map[string]selector.Rename{
 		"JMSDeliveryMode": {Name: "AMQDurable", Values: map[string]string{"PERSISTENT": "DURABLE", "NON_PERSISTENT": "NON_DURABLE"}},

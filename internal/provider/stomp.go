@@ -56,16 +56,17 @@ type STOMPQuirks struct {
 	EndsWithNewline bool
 	// MaxHeaders and MaxHeaderBytes, where set, are the limits past which the broker drops the connection.
 	MaxHeaders, MaxHeaderBytes int
-	// MaxFrameBytes is such a limit on a whole frame.
+	// MaxFrameBytes, where set, is the size of frame past which the broker drops the connection.
 	MaxFrameBytes int
 
-	// LengthOnText is set where text has a content-length too, and only bytes have it before message-id.
+	// LengthOnText is set where text has a content-length too. A bytes message is then told apart by having that
+	// header before message-id.
 	LengthOnText bool
 	// SizedText is set where amq-msg-type makes text of a body with a content-length, so it may hold NUL.
 	SizedText bool
 	// BlanksBodies is set where a map, stream or object body arrives as empty text.
 	BlanksBodies bool
-	// MisreadsBodies is set where such a body may also be read as if it were text.
+	// MisreadsBodies is set where a map, stream or object body may also arrive as garbled text.
 	MisreadsBodies bool
 	// NativeClientHeader is a header that the broker's own client puts on every message, and no AMQP client does.
 	NativeClientHeader string
@@ -92,7 +93,8 @@ type STOMPQuirks struct {
 	GroupSeqHeader string
 	// DeliveryTimeHeader delays a message until an epoch time, and DelayHeader by some milliseconds.
 	DeliveryTimeHeader, DelayHeader string
-	// ScheduledHeader is set where delay is optional. It names a header that only a delayed message gains.
+	// ScheduledHeader is set where the broker's scheduler may be turned off. It names a header that the scheduler adds
+	// to the messages that it has delayed.
 	ScheduledHeader string
 	// LastOwnHeader, where a delivery has it, is followed only by properties.
 	LastOwnHeader string

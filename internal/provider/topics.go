@@ -2,10 +2,9 @@ package provider
 
 import "strings"
 
-// Topics says how a broker's subscriptions are had. The zero value allows only one that is neither
-// durable nor shared.
+// Topics says which subscriptions a broker offers. The zero value allows only one that is neither durable nor shared.
 type Topics struct {
-	// QueuesOnly is set where not even that can be had: a consumer must name a queue.
+	// QueuesOnly is set where a consumer cannot subscribe to a topic at all, and must name a queue.
 	QueuesOnly bool
 	// Advice says what to do instead of a subscription that the broker does not offer.
 	Advice string
@@ -30,7 +29,8 @@ type Topics struct {
 // clientIDClashes are how brokers say that a client id is taken.
 var clientIDClashes = []string{"already connected from", "container-id", "sole-connection-enforcement", "Connection already open"}
 
-// ClientIDTaken reports whether a refused connection's reason says so. Its broker is not yet known.
+// ClientIDTaken reports whether a connection was refused because its client id is in use. It tries every broker's
+// wording, since a refused connection has not identified its broker.
 func ClientIDTaken(reason string) bool {
 	for _, text := range clientIDClashes {
 		if strings.Contains(reason, text) {

@@ -20,8 +20,8 @@ type Outcome string
 
 // The outcomes. After RolledBack and InDoubt, the connection has ended.
 const (
-	// Committed says that the broker has confirmed the work. The one exception is acks outside a
-	// transaction where AMQP.ConfirmsAcks is off for the provider: they have only been queued for writing.
+	// Committed says that the broker has confirmed the work. The one exception is acks outside a transaction on a
+	// broker that never answers them (see provider.AMQPQuirks.ConfirmsAcks). Those have only been queued for writing.
 	Committed Outcome = "committed"
 	// Refused says that some sends were not accepted, and nothing was acked. In a transaction nothing
 	// was sent; without one, the other sends were. The connection lives on, unless Done is closed.

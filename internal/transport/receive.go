@@ -24,8 +24,9 @@ type Source struct {
 	Refit *Refit
 }
 
-// Refit keeps a window's bytes on a broker that counts only messages, and that learns the count only
-// when a consumer subscribes. The transport corrects the count to suit the sizes that it has seen.
+// Refit is a correction to Window.Messages, which keeps a window's bytes bounded on a broker that counts only
+// messages. Such a broker learns the count when a consumer subscribes, so a correction needs a new connection. The
+// transport works out the count from the sizes that it has seen.
 type Refit struct {
 	// Messages is the count for the next connection. It is zero where there is nothing to correct.
 	Messages int64

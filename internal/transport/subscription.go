@@ -21,9 +21,11 @@ type Subscription struct {
 	Shared bool
 	// Global is set for a shared subscription that belongs to no client id.
 	Global bool
-	// NoLocal is JMS's flag of that name. A durable subscription that can be recalled keeps its own.
+	// NoLocal is JMS's flag of that name. Where the broker can describe an existing durable subscription, the
+	// transport uses the stored flag instead.
 	NoLocal bool
-	// Spellings are other texts of Source.Selector. A durable subscription that has one keeps it.
+	// Spellings are other ways to write Source.Selector. If an existing durable subscription uses one of them, the
+	// transport subscribes with that text, so that the broker does not see a changed selector.
 	Spellings []string
 }
 

@@ -12,14 +12,14 @@ import (
 // Sender is a connection in the role of sending, to any destination. In this role and the others,
 // methods are safe for concurrent use and return when their context ends.
 type Sender interface {
-	// Broker says who answered.
+	// Broker describes the broker at the other end.
 	Broker() Broker
 
 	// Commit performs the sends, and the acks only once the broker has accepted every send.
 	//
-	// Calls may overlap, even if each has acks. The transport lets one transaction at a time hold acks,
-	// and a call takes that turn only after its own sends were accepted. So a send that waits for room
-	// in a full queue holds up no other call, unless the broker stops reading the whole connection.
+	// Calls may overlap, even if each has acks. The transport lets one transaction at a time hold acks, and a call
+	// waits for that lock only after its own sends were accepted. So a send that waits for room in a full queue holds
+	// up no other call, unless the broker stops reading the whole connection.
 	Commit(ctx context.Context, work Work) Result
 
 	// Done is closed when the connection has failed or been closed. Err then says why.

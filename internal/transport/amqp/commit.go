@@ -46,8 +46,9 @@ func (c *conn) ack(ctx context.Context, ids []uint32) error {
 	return c.adapter.AcceptAndConfirm(ctx, ids)
 }
 
-// transact acks only once every send is accepted. A broker would commit the rest of a transaction
-// in which it refused a send, and rolling acks back costs each message a delivery attempt.
+// transact performs the work in one transaction. It writes the acks only once the broker has accepted every send, for
+// two reasons. A broker would commit the rest of a transaction in which it refused a send. And rolling back an ack
+// counts as a delivery attempt against its message.
 func (c *conn) transact(ctx context.Context, work transport.Work) transport.Result {
 	coordinator, id, err := c.begin(ctx)
 	if err != nil {
@@ -58,8 +59,8 @@ func (c *conn) transact(ctx context.Context, work transport.Work) transport.Resu
 		return c.rollBack(err)
 	}
 
-	// Classic applies all of a session's transactional acks to whichever transaction ends next. So on a
-	// connection that receives, even a transaction without acks must wait for its turn to end.
+	// Classic applies all of a session's transactional acks to whichever transaction ends next. So on a connection
+	// that receives, even a transaction without acks needs the lock to end.
 	if c.subscription.Load() != nil {
 		if err := c.lock(ctx, c.endLock); err != nil {
 			return c.rollBack(err)
@@ -106,8 +107,9 @@ func (c *conn) rollBack(cause error) transport.Result {
 	return transport.RolledBackResult(c.adapter.Fail(cause))
 }
 
-// confirmAcks makes a round trip, by declaring the next transaction. Artemis ignores the acks of a
-// consumer that it has just closed, and would commit the sends alone; its detach then comes first.
+// confirmAcks makes a round trip between the acks and the commit, by declaring the next transaction. Artemis ignores
+// the acks of a consumer that it has just closed, and would commit the sends alone. In that case its detach arrives
+// before the answer, and ends the connection before we commit.
 func (c *conn) confirmAcks(ctx context.Context, coordinator *engine.Link) error {
 	ctx, cancel := c.commitTimeout(ctx)
 	defer cancel()
@@ -144,7 +146,8 @@ func (c *conn) begin(ctx context.Context) (*engine.Link, engine.ID, error) {
 	}
 	c.mu.Unlock()
 	if request == nil {
-		if request, err = c.adapter.Declare(ctx, coordinator); err != nil {
+		request, err = c.adapter.Declare(ctx, coordinator)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -152,10 +155,10 @@ func (c *conn) begin(ctx context.Context) (*engine.Link, engine.ID, error) {
 	return coordinator, id, err
 }
 
-// dischargeOptions is how a transaction is discharged.
+// dischargeOptions says how a transaction ends.
 type dischargeOptions struct {
 	commit  bool
-	declare bool // the next, in the same round trip
+	declare bool // The next transaction is declared in the same round trip.
 }
 
 func (c *conn) discharge(ctx context.Context, coordinator *engine.Link, id engine.ID, how dischargeOptions) (engine.Outcome, error) {
@@ -186,8 +189,8 @@ func (c *conn) coordinatorLink(ctx context.Context) (*engine.Link, error) {
 	return c.coordinator, nil
 }
 
-// commitTimeout bounds the wait for an answer to an ack or a transaction. A full broker may stop
-// reading at another commit's send, so the time that such a send goes unanswered does not count.
+// commitTimeout bounds the wait for an answer to an ack, a declare or a discharge. A full broker may stop reading the
+// connection at another commit's send, so the deadline is renewed while such a send is unanswered.
 func (c *conn) commitTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	idle := c.options.IdleTimeout

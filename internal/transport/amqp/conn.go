@@ -1,4 +1,4 @@
-// Package amqp is the transport for AMQP 1.0, on go-amqp with the txn adapter beneath it.
+// Package amqp is the transport for AMQP 1.0. It runs go-amqp on the adapter of package engine.
 package amqp
 
 import (
@@ -39,7 +39,7 @@ type conn struct {
 	senders     senderCache
 	coordinator *engine.Link
 
-	// endLock lets one transaction at a time take acks and end.
+	// endLock is held from the first ack of a transaction to its discharge. See transact.
 	endLock *semaphore.Weighted
 
 	mu       sync.Mutex
@@ -148,7 +148,7 @@ func saslType(o transport.Options) (goamqp.SASLType, error) {
 	return nil, fmt.Errorf("sasl_mechanism %s is not supported", o.Mechanism)
 }
 
-// explainLogin marks the refusals that do not come as a SASL outcome.
+// explainLogin adds advice, or ErrLoginRefused, to the refusals that do not come as a SASL outcome.
 func explainLogin(err error) error {
 	remote, _ := errors.AsType[*engine.RemoteError](err)
 	if offers, ok := strings.CutPrefix(err.Error(), "no supported auth mechanism "); ok {
@@ -167,7 +167,8 @@ func (c *conn) Broker() transport.Broker { return c.broker }
 func (c *conn) Done() <-chan struct{}    { return c.adapter.Done() }
 func (c *conn) Err() error               { return c.adapter.Err() }
 
-// Close never detaches a receiver: go-amqp would close the link, and so unsubscribe.
+// Close leaves the receivers attached, because go-amqp detaches a link by closing it, which would delete a durable
+// subscription.
 func (c *conn) Close(ctx context.Context, held []transport.Held) {
 	defer context.AfterFunc(ctx, func() { _ = c.adapter.Fail(transport.ErrClosed) })()
 	c.giveBack(ctx, held)
@@ -182,7 +183,8 @@ func (c *conn) closeClient() {
 	_ = c.adapter.Close()
 }
 
-// lock waits for a turn, which the caller must release. After an error, the connection has ended.
+// lock acquires linkLock or endLock, which the caller must release. After an error, the lock is not held and the
+// connection has ended.
 func (c *conn) lock(ctx context.Context, lock *semaphore.Weighted) error {
 	if err := lock.Acquire(ctx, 1); err != nil {
 		return c.adapter.Fail(err)
@@ -194,7 +196,8 @@ func (c *conn) lock(ctx context.Context, lock *semaphore.Weighted) error {
 	return err
 }
 
-// answerTimeout bounds a wait that even a full broker has no reason to prolong, unlike a send.
+// answerTimeout bounds the wait for an answer that a broker gives even when it is full, such as that to an attach.
+// Sends have no such bound.
 func (c *conn) answerTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, c.options.IdleTimeout)
 }

@@ -19,8 +19,8 @@ const (
 	noLocalKey, noLocalValue = "no-local", "NoLocalFilter{}"
 )
 
-// attachReceiver opens the nth consumer, from 1. It has no credit yet, so a broker that has not
-// agreed to the selector or to browsing is found out before it delivers anything.
+// attachReceiver opens the nth consumer, counting from 1. The link has no credit yet, so if the broker has not agreed
+// to the selector or to browsing, we find out before it delivers anything.
 func (c *conn) attachReceiver(ctx context.Context, source transport.Source, n int) error {
 	s := source.Subscription
 	options := &goamqp.ReceiverOptions{
@@ -87,7 +87,7 @@ func subscriptionLink(s transport.Subscription, n int) string {
 	return s.Name + "|" + number
 }
 
-// inquire reports found as false where the broker has no such thing.
+// inquire asks the broker to describe a source. If there is no such source, found is false and err is nil.
 func (c *conn) inquire(ctx context.Context, q engine.Inquiry) (source engine.Terminus, found bool, err error) {
 	ctx, cancel := c.answerTimeout(ctx)
 	defer cancel()
@@ -102,8 +102,9 @@ func subscriptionInquiry(s transport.Subscription) engine.Inquiry {
 	return engine.Inquiry{Name: subscriptionLink(s, 1), DesiredCapabilities: sharing(s)}
 }
 
-// asStored gives the source to attach with. The broker would empty a durable subscription that differs
-// from it, so the stored spelling and noLocal flag are adopted, and another topic or selector is refused.
+// asStored gives the source to attach with. A broker empties a durable subscription when a consumer attaches with
+// other settings than the stored ones. So asStored adopts the stored spelling of the selector and the stored noLocal
+// flag, and refuses a different topic or selector.
 func (c *conn) asStored(ctx context.Context, source transport.Source) (transport.Source, error) {
 	s := source.Subscription
 	if !s.Durable || !c.dialect.DescribesSubscriptions {
@@ -117,7 +118,8 @@ func (c *conn) asStored(ctx context.Context, source transport.Source) (transport
 	sameTopic := stored.Address == topic
 	if c.dialect.QueueSeparator != "" {
 		q := engine.Inquiry{Name: c.linkName("inquiry"), Address: topic + c.dialect.QueueSeparator + stored.Address}
-		if _, sameTopic, err = c.inquire(ctx, q); err != nil {
+		_, sameTopic, err = c.inquire(ctx, q)
+		if err != nil {
 			return source, err
 		}
 	}

@@ -24,7 +24,7 @@ type route struct {
 	refusal error
 }
 
-// sending is the sends of one commit.
+// sending is the state of one call of send.
 type sending struct {
 	*conn
 	txn      engine.ID
@@ -102,7 +102,7 @@ func (s *sending) adapted(m *message.Message) *message.Message {
 		joined.Body.Splits, m = nil, &joined
 	}
 	if s.dialect.NeedsBody && m.Body.Section == message.NoSection {
-		null := *m // an annotation keeps its type
+		null := *m // The message's JMS type survives in an annotation.
 		null.Body.Section, m = message.ValueSection, &null
 	}
 	if key := message.Symbol(s.dialect.DelayAnnotation); key != "" && m.DeliveryTime > s.now {
@@ -131,7 +131,8 @@ func (s *sending) route(ctx context.Context, to message.Destination) (route, err
 	return r, nil
 }
 
-// finish waits for the outcomes so far, after which their links may be detached.
+// finish waits for the outcomes of the sends so far. It then releases their links, which may be evicted from the
+// cache.
 func (s *sending) finish(ctx context.Context) error {
 	err := s.adapter.Await(ctx, &s.receipts)
 	for _, r := range s.routes {

@@ -11,14 +11,15 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/engine"
 )
 
-// maxSenders bounds the links kept for an interpolated destination, and those one commit holds.
+// maxSenders bounds the cache of sender links, which an interpolated destination could grow without end. It also
+// bounds the links that one commit uses at a time.
 const maxSenders = 64
 
 type sender struct {
 	client   *goamqp.Sender
 	link     *engine.Link
 	users    atomic.Int32 // commits with a send still unanswered
-	lastUsed int64        // guarded by the connection's link lock
+	lastUsed int64        // guarded by conn.linkLock
 }
 
 // anonymousRelay stands for the link with no address, on which each message goes to its own To.

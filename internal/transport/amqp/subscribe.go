@@ -27,7 +27,7 @@ type subscription struct {
 
 	mu      sync.Mutex
 	closing bool
-	unseen  []uint32 // deliveries that the sink will not name to Close: unreadable, or too late
+	unseen  []uint32 // deliveries that are unreadable or came during Close, and that the caller does not hold
 }
 
 func (c *conn) Subscribe(ctx context.Context, source transport.Source, sink transport.Sink) error {
@@ -92,8 +92,9 @@ func (c *conn) decode(source *transport.Source, in engine.Incoming) transport.De
 	return transport.Delivery{Tag: transport.Tag(in.ID), Size: in.Size, Message: m, Unreadable: err}
 }
 
-// giveBack marks what the pipeline has seen as redelivered, which Artemis would not do by itself,
-// and releases the rest, so that restarts do not count toward the broker's redelivery limit.
+// giveBack returns the unsettled deliveries to the broker. It counts a delivery attempt against those that the
+// pipeline has seen, which Artemis would not do by itself. It releases the rest uncounted, so that restarts do not use
+// up the broker's redelivery limit.
 func (c *conn) giveBack(ctx context.Context, held []transport.Held) {
 	s := c.subscription.Load()
 	if s == nil || s.source.Browse || !c.dialect.ReleaseRequeues || c.Err() != nil {

@@ -45,7 +45,8 @@ func DecodeMessage(payload []byte, from message.Destination, names Addressing) (
 	var err error
 	for err == nil && len(payload) > 0 {
 		var section Field
-		if section, payload, err = Cut(payload); err == nil {
+		section, payload, err = Cut(payload)
+		if err == nil {
 			err = d.section(section.Described())
 		}
 	}
@@ -66,7 +67,7 @@ func (d *decoder) section(kind Descriptor, content Field) (err error) {
 	switch kind {
 	case header:
 		err = d.header(content)
-	case deliveryAnnotations: // for one hop only
+	case deliveryAnnotations: // These are meant for one hop only.
 	case messageAnnotations:
 		err = content.Pairs(d.annotation)
 	case properties:
@@ -88,18 +89,29 @@ func (d *decoder) section(kind Descriptor, content Field) (err error) {
 	return err
 }
 
-// isEmptyDeliveryCount knows what Artemis leaves among a Core message's properties. The header has the count.
+// isEmptyDeliveryCount recognizes the null JMSXDeliveryCount that Artemis leaves among the properties of a message
+// from its Core protocol. The real count is in the header.
 func isEmptyDeliveryCount(e message.Entry) bool {
 	name, _ := e.Name()
 	return e.Value == nil && name == "JMSXDeliveryCount"
 }
 
+// The positions of the fields of the header and of the properties (part 3, sections 3.2.1 and 3.2.4).
+const (
+	headerDurable, headerPriority, headerTTL, headerFirstAcquirer, headerDeliveryCount = 0, 1, 2, 3, 4
+
+	propMessageID, propUserID, propTo, propSubject, propReplyTo, propCorrelationID = 0, 1, 2, 3, 4, 5
+	propContentType, propContentEncoding, propExpiryTime, propCreationTime         = 6, 7, 8, 9
+	propGroupID, propGroupSequence, propReplyToGroupID                             = 10, 11, 12
+)
+
 func (d *decoder) header(content Field) error {
-	var f [5]Field
+	var f [headerDeliveryCount + 1]Field
 	err := content.List(f[:])
-	d.Persistent, d.ttl, d.FirstAcquirer, d.Redeliveries = f[0].Bool(), f[2].Int(), f[3].Bool(), f[4].Uint32()
-	if !f[1].IsNull() {
-		d.Priority = uint8(f[1].Int())
+	d.Persistent, d.ttl = f[headerDurable].Bool(), f[headerTTL].Int()
+	d.FirstAcquirer, d.Redeliveries = f[headerFirstAcquirer].Bool(), f[headerDeliveryCount].Uint32()
+	if !f[headerPriority].IsNull() {
+		d.Priority = uint8(f[headerPriority].Int())
 	}
 	return err
 }
@@ -130,15 +142,16 @@ func kindOf(annotation Field, otherwise message.Kind) message.Kind {
 }
 
 func (d *decoder) properties(content Field) error {
-	var f [13]Field
+	var f [propReplyToGroupID + 1]Field
 	if err := content.List(f[:]); err != nil {
 		return err
 	}
-	d.ID, d.CorrelationID = idOf(f[0]), idOf(f[5])
-	d.UserID, d.to, d.Type, d.replyTo = f[1].Bytes(), f[2], f[3].String(), f[4]
-	d.ContentType, d.ContentEncoding = f[6].String(), f[7].String()
-	d.Expiration, d.Timestamp = f[8].Int(), f[9].Int()
-	d.GroupID, d.GroupSeq, d.HasGroupSeq, d.ReplyToGroup = f[10].String(), f[11].Uint32(), !f[11].IsNull(), f[12].String()
+	d.ID, d.CorrelationID = idOf(f[propMessageID]), idOf(f[propCorrelationID])
+	d.UserID, d.to, d.Type, d.replyTo = f[propUserID].Bytes(), f[propTo], f[propSubject].String(), f[propReplyTo]
+	d.ContentType, d.ContentEncoding = f[propContentType].String(), f[propContentEncoding].String()
+	d.Expiration, d.Timestamp = f[propExpiryTime].Int(), f[propCreationTime].Int()
+	d.GroupID, d.ReplyToGroup = f[propGroupID].String(), f[propReplyToGroupID].String()
+	d.GroupSeq, d.HasGroupSeq = f[propGroupSequence].Uint32(), !f[propGroupSequence].IsNull()
 	return nil
 }
 

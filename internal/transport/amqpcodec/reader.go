@@ -157,7 +157,8 @@ func (f Field) items() (count int, rest []byte, err error) {
 		return 0, nil, ErrMalformed
 	}
 	var n uint32
-	switch rest = f.sized(); {
+	rest = f.sized()
+	switch {
 	case f[0]&wide == 0 && len(rest) >= 1:
 		n, rest = uint32(rest[0]), rest[1:]
 	case f[0]&wide != 0 && len(rest) >= 4:
@@ -193,10 +194,12 @@ func (f Field) Pairs(visit func(key, value Field) error) error {
 	}
 	for ; err == nil && count > 0; count -= 2 {
 		var key, value Field
-		if key, rest, err = Cut(rest); err != nil {
+		key, rest, err = Cut(rest)
+		if err != nil {
 			break
 		}
-		if value, rest, err = Cut(rest); err == nil {
+		value, rest, err = Cut(rest)
+		if err == nil {
 			err = visit(key, value)
 		}
 	}

@@ -77,7 +77,8 @@ func (f Field) list(depth int) (message.List, error) {
 	list := make(message.List, 0, min(count, 64))
 	for range count {
 		var item Field
-		if item, rest, err = Cut(rest); err != nil {
+		item, rest, err = Cut(rest)
+		if err != nil {
 			return nil, err
 		}
 		v, err := item.value(depth)
@@ -104,7 +105,8 @@ func (f Field) entries(depth int) (message.Map, error) {
 }
 
 func decodeEntry(key, value Field, depth int) (entry message.Entry, err error) {
-	if entry.Key, err = key.value(depth); err == nil {
+	entry.Key, err = key.value(depth)
+	if err == nil {
 		entry.Value, err = value.value(depth)
 	}
 	return entry, err

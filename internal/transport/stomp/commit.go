@@ -84,7 +84,8 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 	queued, err := c.exchange(ctx, r, frames)
 	c.receipts.sending.Add(-1)
 	if ended, ok := errors.AsType[*brokerError](err); ok && ended.cause.RefusesSend && queued {
-		// Which send it was is unknown. Sending them all again on a new connection would never end.
+		// The broker does not say which send it refused, so every unanswered one counts as refused. Otherwise they
+		// would all be sent again on a new connection, for ever.
 		for position := range r.answers {
 			if !r.answers[position].given {
 				r.answers[position].refusal = ended
@@ -105,14 +106,15 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 	if len(refusals) == 0 {
 		return transport.CommittedResult()
 	}
-	// Either round trip also shows whether the broker hangs up after a refusal, before the next commit is lost to that.
+	// Some brokers hang up after a refusal. A round trip finds that out now, so that the next commit does not fail for
+	// it.
 	if err == nil && tx != "" {
 		err = c.confirmLocked(ctx, frame.New(frame.ABORT, frame.Transaction, tx))
 	} else if err == nil {
 		err = c.roundTrip(ctx)
 	}
 	if err != nil {
-		c.fail(err) // which rolls the transaction back just as well
+		c.fail(err) // Ending the connection also rolls the transaction back.
 	}
 	slices.SortFunc(refusals, func(a, b transport.Refusal) int { return a.Index - b.Index })
 	return transport.RefusedResult(refusals)
@@ -138,7 +140,7 @@ func (c *conn) settle(ctx context.Context, begin []*frame.Frame, work transport.
 	if tx != "" && len(work.Acks) > 0 && len(work.Sends) > 0 {
 		// A broker would commit the sends around an ACK that failed, and then deliver that message again.
 		if err := c.confirm(ctx, frames...); err != nil {
-			c.fail(err) // within the turn, or the next COMMIT would take these acks
+			c.fail(err) // This must precede the unlock, or the next COMMIT would take these acks.
 			return transport.RolledBackResult(err)
 		}
 		frames = nil
@@ -158,8 +160,8 @@ func (c *conn) settle(ctx context.Context, begin []*frame.Frame, work transport.
 	return resultOf(queued || sent, err)
 }
 
-// lockEnd waits until no other transaction holds acks. Classic applies a connection's transactional
-// acks to whichever COMMIT or ABORT comes next, so every such frame is written in a turn.
+// lockEnd waits until no other transaction holds acks. Classic applies a connection's transactional acks to whichever
+// COMMIT or ABORT comes next, so every such frame is written under this lock.
 func (c *conn) lockEnd(ctx context.Context) (unlock func(), err error) {
 	if !c.broker.AtomicAck || c.consumers.source.Load() == nil {
 		return func() {}, nil
@@ -170,7 +172,7 @@ func (c *conn) lockEnd(ctx context.Context) (unlock func(), err error) {
 	return func() { c.endLock.Release(1) }, nil
 }
 
-// confirmLocked is confirm for frames that end a transaction.
+// confirmLocked calls confirm under the lock of lockEnd. It is for frames that end a transaction.
 func (c *conn) confirmLocked(ctx context.Context, frames ...*frame.Frame) error {
 	unlock, err := c.lockEnd(ctx)
 	if err != nil {
@@ -193,7 +195,7 @@ func (c *conn) ackFrame(d unacked, tx string) *frame.Frame {
 	return frame.New(frame.ACK, headers...)
 }
 
-// resultOf gives the result of a step that no send was refused in.
+// resultOf gives the result of a step in which no send was refused.
 func resultOf(mayHaveEffect bool, err error) transport.Result {
 	switch {
 	case err == nil:

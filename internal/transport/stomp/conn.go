@@ -32,8 +32,8 @@ type conn struct {
 	codec  codec
 	socket socket.Idle
 	reader *reader
-	// own starts the ids of this connection. Its random part keeps a message's text, which some
-	// brokers send unframed, from passing for a receipt.
+	// idPrefix starts the ids of this connection. Some brokers send a text body with no length, so a body could
+	// imitate a RECEIPT frame. The random part of the prefix keeps such a frame from matching a real receipt.
 	idPrefix string
 
 	out   chan []*frame.Frame
@@ -163,8 +163,9 @@ func (c *conn) writeLoop(beats heartBeats) {
 	}
 }
 
-// beat gives the frames of one heart-beat. The ABORT that asks for a receipt is left out while a
-// transaction may hold acks, which awaits an answer anyway. Acks that come later are written after it.
+// heartBeat gives the frames of one heart-beat, where a nil frame is a bare newline. If the broker sends too few
+// heart-beats of its own, we draw a receipt from it with an empty transaction. That is skipped while endLock is held,
+// because the ABORT could roll back the acks of the lock's holder, who awaits an answer anyway.
 func (c *conn) heartBeat(beats heartBeats) []*frame.Frame {
 	if !beats.ask || !c.endLock.TryAcquire(1) {
 		return []*frame.Frame{nil}

@@ -30,10 +30,12 @@ type consumer struct {
 	setAside int64 // the part of held that is unreadable, and so stays
 }
 
-// full reports whether the broker has stopped. Counting bytes, it sends while any are left.
+// full reports whether the broker has stopped sending to the consumer. A broker that counts bytes sends as long as any
+// of the prefetch is left, so held may exceed it.
 func (s *consumer) full() bool { return s.held >= s.prefetch }
 
-// blocked reports whether the consumer will never get another message, and holds none of the window.
+// blocked reports whether set-aside messages fill the prefetch, and the consumer holds nothing else. It will then
+// never get another message.
 func (s *consumer) blocked() bool { return s.setAside >= s.prefetch && s.held == s.setAside }
 
 // unacked is a delivery that awaits its ack.
@@ -46,10 +48,10 @@ type unacked struct {
 // consumers mirrors the broker's account of each subscription's prefetch.
 type consumers struct {
 	source atomic.Pointer[transport.Source]
-	// needsReplacement tells the writer that a consumer is spent.
+	// needsReplacement tells the writer that a consumer is blocked.
 	needsReplacement chan struct{}
 
-	// burst belongs to the reader. So does sink, once source is set.
+	// Only the reader uses burst, and sink once source is set.
 	burst transport.Burst
 	sink  transport.Sink
 
@@ -111,7 +113,7 @@ func (cs *consumers) open(share message.Amount) (*consumer, *frame.Frame) {
 	s := &consumer{number: uint32(len(cs.all)), share: share, prefetch: share.Messages}
 	id := subscriptionID(s.number)
 	if smallest := cs.dialect.SmallestFrame; smallest > 0 {
-		// Only this many bytes keep even the smallest messages within their count.
+		// With a larger prefetch, the smallest possible messages could exceed the share of messages.
 		s.prefetch = max(min(share.Messages*(smallest+int64(len(id))), share.Bytes, math.MaxInt32), 1)
 	}
 	if limit := cs.dialect.MaxPrefetch; limit > 0 {
@@ -125,8 +127,8 @@ func (cs *consumers) open(share message.Amount) (*consumer, *frame.Frame) {
 	return s, f
 }
 
-// replacements gives the share of each spent consumer to a new one. The old one stays subscribed,
-// or its unreadable messages would come straight back.
+// replacements gives the share of each blocked consumer to a new one, and returns the SUBSCRIBE frames. The old
+// consumer stays subscribed, or its unreadable messages would come straight back.
 func (cs *consumers) replacements() []*frame.Frame {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
@@ -211,8 +213,9 @@ func (cs *consumers) flush() {
 	}
 }
 
-// release credits deliveries that are about to be acked. It must come before the ACK frames, which
-// make the broker send more. It also vets the tags: a broker would commit the rest around a bad one.
+// release takes deliveries that are about to be acked off their consumers' accounts. It must come before the ACK
+// frames, which make the broker send more. It also checks the tags, because a broker that is sent an unknown id would
+// still commit the rest of the transaction.
 func (cs *consumers) release(tags []transport.Tag) ([]unacked, error) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
@@ -239,8 +242,9 @@ func (cs *consumers) settled(deliveries []unacked) {
 	}
 }
 
-// spare returns the UNSUBSCRIBE frames that give messages back without counting a delivery. That is
-// all or nothing for a consumer, so one that holds a message already seen is left as it is.
+// unsubscribeUnseen returns the UNSUBSCRIBE frames that give messages back without counting a delivery attempt.
+// UNSUBSCRIBE applies to all the messages of a consumer, so a consumer is left out if the pipeline has seen any of its
+// messages.
 func (cs *consumers) unsubscribeUnseen(held []transport.Held) []*frame.Frame {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()

@@ -87,7 +87,7 @@ func isField(name string) bool {
 	return false
 }
 
-// setField takes one of the headers that the broker makes from a message's JMS headers.
+// setField reads one of the headers that the broker makes from a message's JMS headers, and reports whether h was one.
 func (c *codec) setField(m *message.Message, h header) bool {
 	switch h.name {
 	case frame.Subscription:
@@ -122,7 +122,8 @@ func (c *codec) setField(m *message.Message, h header) bool {
 	return true
 }
 
-// setExtension takes one of the properties in which brokers keep the rest of a message's fields.
+// setExtension reads one of the properties in which brokers keep a message's other fields, and reports whether h was
+// one.
 func (c *codec) setExtension(m *message.Message, h header) bool {
 	switch h.name {
 	case c.IDHeader:
@@ -176,9 +177,9 @@ func (c *codec) isInternal(f *inbound, h header) bool {
 	return listed(c.InternalHeaders, h.name)
 }
 
-// decodeBody never passes on a body that the broker may have blanked or misread.
+// decodeBody returns the body of a frame, or an error if the broker may have blanked it or misread it as text.
 func (c *codec) decodeBody(f *inbound, m *message.Message) (message.Body, error) {
-	// Both marks are properties, which a program may have copied from a message of another type.
+	// Both of these headers are properties, which a program may have copied from a message of another type.
 	section := f.get(amqpSectionHeader)
 	statedText := section == "" && f.get(bodyTypeHeader) == "text"
 	if c.NativeClientHeader != "" && f.index(c.NativeClientHeader) >= 0 {
@@ -234,8 +235,9 @@ func sentAsBytes(section, contentType string) bool {
 	return section == "" || section == sentAsNothing
 }
 
-// looksMisread knows a Core map or stream that was read as little-endian UTF-16. Its lengths and small
-// numbers become control characters, and its first byte is often the type code of an item.
+// looksMisread recognizes a map or stream message of Artemis's Core protocol that the broker has read as little-endian
+// UTF-16. Its lengths and small numbers become control characters, and its first byte is often the type code of an
+// item.
 func looksMisread(text []byte) bool {
 	const firstCode, stringCode, lastCode = 0x02, 0x0a, 0x0b
 	first, size := utf8.DecodeRune(text)

@@ -121,7 +121,7 @@ func connectHeaders(opts transport.Options) ([]header, error) {
 	return headers, nil
 }
 
-// handshake logs in and learns who answered.
+// handshake logs in, and identifies the broker.
 func (c *conn) handshake(connect []byte) (heartBeats, error) {
 	if _, err := c.socket.Write(connect); err != nil {
 		return heartBeats{}, err
@@ -176,7 +176,7 @@ func connectError(f *inbound, opts transport.Options) error {
 	return fmt.Errorf("%w: %s", transport.ErrLoginRefused, reason)
 }
 
-// heartBeats is what the writer does to keep both ends sure of each other.
+// heartBeats says how the writer sends heart-beats.
 type heartBeats struct {
 	every time.Duration
 	// ask is set where the broker will not beat often enough, so that we must ask it for a receipt.

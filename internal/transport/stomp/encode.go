@@ -50,7 +50,7 @@ func (c *codec) encode(m *message.Message, tx string) (*frame.Frame, error) {
 	return &frame.Frame{Command: frame.SEND, Header: frame.NewHeader(h.pairs...), Body: body}, nil
 }
 
-// frameBytes allows for the command and the receipt header.
+// frameBytes estimates the size of the frame, with room for the command and the receipt header.
 func (h *sendHeaders) frameBytes(body []byte) int {
 	size := len(body) + 128
 	for _, text := range h.pairs {
@@ -146,7 +146,7 @@ func (h *sendHeaders) addText(m *message.Message) []byte {
 }
 
 func (h *sendHeaders) addFields(m *message.Message) {
-	if m.Persistent { // never false: RabbitMQ would take that for the durability of the queue
+	if m.Persistent { // We never send false, which RabbitMQ would take for the queue's durability.
 		h.add(persistentHeader, "true")
 	}
 	h.add(priorityHeader, strconv.Itoa(int(min(m.Priority, 9))))

@@ -78,7 +78,7 @@ func (c *codec) timestampUnit() int64 {
 	return 1
 }
 
-// setCounted takes a header that holds a time to live or a count of deliveries.
+// setCounted reads a header that holds a time to live or a count of deliveries into m, and reports whether h was one.
 func (c *codec) setCounted(m *message.Message, h header) bool {
 	if h.name == "" || (h.name != c.TimeToLiveHeader && h.name != c.DeliveryCountHeader) {
 		return false

@@ -28,7 +28,8 @@ const (
 	groupHeader       = "JMSXGroupID"
 	groupSeqHeader    = "JMSXGroupSeq"
 	userHeader        = "JMSXUserID"
-	// bodyTypeHeader stays on a message, and so also vouches for text of ours that looks blanked or misread.
+	// bodyTypeHeader stays on a message. So when our own text looks blanked or misread, this header shows that it is
+	// not.
 	bodyTypeHeader = "amq-msg-type"
 
 	// These hold what an AMQP message has and a JMS message lacks, in the ActiveMQ brokers' mapping.

@@ -46,7 +46,7 @@ type inbound struct {
 	headers []header // in wire order, repeats included
 	body    []byte
 	size    int64 // on the wire
-	// unreadable says why part of the frame was skipped. The stream is still in step.
+	// unreadable says why part of the frame was skipped. The frames after it can still be read.
 	unreadable error
 }
 
@@ -261,8 +261,8 @@ func (r *reader) readTerminated(body *bodyBuffer) error {
 	}
 }
 
-// atFrameEnd judges the NUL just read. A broker may send text with NUL in it and no content-length,
-// and then what follows is all that keeps us from passing on a truncated body.
+// atFrameEnd reports whether the NUL just read ends the frame. A broker may send text with a NUL in it and no
+// content-length. Only the bytes after the NUL then show that the body goes on.
 func (r *reader) atFrameEnd() (bool, error) {
 	if !r.endsWithNewline || r.frame.command != frame.MESSAGE {
 		return true, nil

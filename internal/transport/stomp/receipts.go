@@ -22,10 +22,10 @@ type brokerError struct {
 
 func (e *brokerError) Error() string { return e.reason }
 
-// brokerError never quotes the frame's body, which may hold a stack trace or a whole message.
+// brokerError reads an ERROR frame. It never quotes the frame's body, which may hold a stack trace or a whole message.
 func (c *conn) brokerError(f *inbound) *brokerError {
 	e := &brokerError{reason: c.opts.Reason(f.get(frame.Message))}
-	// A mark counts only ahead of any dump, where a message's own content cannot have put it.
+	// Reason cuts off any quoted message, so that a message's own content cannot be taken for a known cause.
 	said := e.reason + "\n" + c.opts.Reason(string(f.body))
 	if e.reason == "" {
 		e.reason = "no reason given"
@@ -48,7 +48,7 @@ type answer struct {
 	refusal *brokerError // nil for a RECEIPT
 }
 
-// receiptGroup is a group of frames that each await an answer. Answers come in any order.
+// receiptGroup is a group of frames that each await a RECEIPT or an ERROR. The answers come in any order.
 type receiptGroup struct {
 	number  uint64
 	answers []answer
@@ -56,10 +56,10 @@ type receiptGroup struct {
 	done    chan struct{}
 }
 
-// receipts matches answers to frames, by receipt ids of the form prefix, number, dot, position.
+// receipts matches answers to frames, by receipt ids of the form <prefix><group number>.<position in the group>.
 type receipts struct {
 	prefix string
-	// sending counts the requests with messages, which a full broker may hold back for as long as it likes.
+	// sending counts the groups of SEND frames, which a full broker may leave unanswered for any length of time.
 	sending atomic.Int64
 
 	mu   sync.Mutex
@@ -113,8 +113,8 @@ func (rs *receipts) end(r *receiptGroup) {
 	delete(rs.open, r.number)
 }
 
-// exchange writes frames and waits for the request's answers. After an error, queued tells whether
-// the broker may have seen the frames.
+// exchange writes frames and waits for the group's answers. After an error, queued tells whether the broker may have
+// seen the frames.
 func (c *conn) exchange(ctx context.Context, r *receiptGroup, frames []*frame.Frame) (queued bool, err error) {
 	err = c.write(ctx, frames...)
 	if err == nil {
@@ -130,8 +130,9 @@ func (c *conn) exchange(ctx context.Context, r *receiptGroup, frames []*frame.Fr
 // maxHeartBeatBytes is more than heart-beats, or the receipts that stand in for them, fill in one idle timeout.
 const maxHeartBeatBytes = 4 << 10
 
-// await ends the connection if a broker that still beats leaves a request unanswered for the idle
-// timeout. Answers queue behind our sends and its deliveries, so time spent on either does not count.
+// await waits for a group's answers. It ends the connection if the broker gives none for the idle timeout, even though
+// its heart-beats continue. Answers queue behind our sends and behind deliveries, so time spent on either does not
+// count.
 func (c *conn) await(ctx context.Context, r *receiptGroup) error {
 	for {
 		sending, received := c.receipts.sending.Load() > 0, c.bytesRead.Load()
@@ -159,7 +160,7 @@ func (c *conn) confirm(ctx context.Context, frames ...*frame.Frame) error {
 	return r.refusal()
 }
 
-// refusal returns the first ERROR among the answers of a request that has ended.
+// refusal returns the first ERROR among the answers of a group that has ended.
 func (r *receiptGroup) refusal() error {
 	for _, a := range r.answers {
 		if a.refusal != nil {

@@ -22,7 +22,7 @@ type schedulerCheck struct {
 	verdict error
 }
 
-// saw takes word from the reader that the trial message has come back.
+// saw is called by the reader when the trial message comes back, and says whether it has the ScheduledHeader.
 func (s *schedulerCheck) saw(marked bool) {
 	select {
 	case s.marked <- marked:
@@ -30,8 +30,8 @@ func (s *schedulerCheck) saw(marked bool) {
 	}
 }
 
-// checkScheduler wraps errNoScheduler where a delayed message would, or might, be delivered at once.
-// Any other error must end the connection.
+// checkScheduler returns an error that wraps errNoScheduler if a delayed message would, or might, be delivered at
+// once. After any other error the caller must end the connection.
 func (c *conn) checkScheduler(ctx context.Context) error {
 	s := &c.scheduler
 	select {

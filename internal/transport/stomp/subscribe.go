@@ -39,7 +39,7 @@ func (c *conn) Subscribe(ctx context.Context, src transport.Source, sink transpo
 	return err
 }
 
-// subscribeFrame says what to receive. It lacks only a consumer's id and prefetch.
+// subscribeFrame returns a SUBSCRIBE frame for a destination. The caller adds the consumer's id and prefetch.
 func (c *conn) subscribeFrame(dest message.Destination, ackMode string) (*frame.Frame, error) {
 	address, err := c.codec.address(dest)
 	if err != nil {
@@ -109,7 +109,8 @@ func (c *conn) deliver(f *inbound) error {
 		return errUnknownSubscription
 	}
 
-	// A message can have a property of that name, but never the id 0.
+	// The broker marks the end of a browse with a header. A real message could have a property of the same name, but
+	// never has the id 0.
 	if src.Browse && f.get(c.codec.BrowseHeader) == "end" && f.get(frame.MessageId) == "0" {
 		c.browsed.Store(true)
 		return nil

@@ -38,7 +38,8 @@ func (c *conn) nameSubscription(f *frame.Frame, s transport.Subscription) {
 	}
 }
 
-// Unsubscribe sends the only UNSUBSCRIBE frame that names a subscription, and so deletes it.
+// Unsubscribe deletes a durable subscription, by naming it in an UNSUBSCRIBE frame. No other UNSUBSCRIBE of ours names
+// one.
 func (c *conn) Unsubscribe(ctx context.Context, src transport.Source) error {
 	if c.broker.Topics.NamedQueues {
 		// Such a queue can be deleted only through a consumer of it.
@@ -55,15 +56,17 @@ func (c *conn) Unsubscribe(ctx context.Context, src transport.Source) error {
 var errBlocked = errors.New("the subscription cannot go on, as set-aside messages fill its window: " +
 	"remove them, use an amqp:// URL, or raise max_message_bytes or max_in_flight_messages")
 
-// failIfBlocked ends a connection that would otherwise stay silent, and pass for drained. It leaves
-// that to a commit under way, which would be put in doubt.
+// failIfBlocked ends the connection if its only consumer is blocked. Otherwise nothing more would arrive, and the
+// subscription would seem to be empty. While a commit is under way it does nothing, since that would put the commit in
+// doubt; Commit calls it again afterwards.
 func (c *conn) failIfBlocked() {
 	if c.consumers.blocked() && c.committing.Load() == 0 {
 		c.fail(errBlocked)
 	}
 }
 
-// blocked reports whether a subscription's only consumer is spent. A browser may be at its end by then.
+// blocked reports whether a subscription's only consumer is blocked. Browsers are left to awaitBrowser, because a
+// blocked browser may have reached its end.
 func (cs *consumers) blocked() bool {
 	if src := cs.source.Load(); src == nil || src.Browse || competing(src) {
 		return false
@@ -72,7 +75,7 @@ func (cs *consumers) blocked() bool {
 	return blocked
 }
 
-// browsePoll is how often a browser that waits looks for the broker's next word.
+// browsePoll is how often awaitBrowser checks for deliveries and for the end of the browse.
 const browsePoll = 20 * time.Millisecond
 
 // awaitBrowser returns once there is more to read, or the broker has marked the end.
@@ -96,7 +99,7 @@ func (c *conn) awaitBrowser(ctx context.Context) error {
 	return c.roundTrip(ctx)
 }
 
-// holding reports whether any delivery awaits its ack, and whether the first consumer is spent.
+// holding reports whether any delivery awaits its ack, and whether the first consumer is blocked.
 func (cs *consumers) holding() (unacked, blocked bool) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()

@@ -1,8 +1,10 @@
-// Package engine adds AMQP transactions (part 4) beneath go-amqp, which has none.
+// Package engine runs AMQP's transfers, flow control and transactions (part 4) beneath go-amqp, which has no
+// transactions.
 //
-// An Adapter is the net.Conn that go-amqp runs on. go-amqp keeps the login, the connection, its one
-// session, the heart-beats and the attaching of links. The adapter takes over the three frames that
-// a transaction touches or depends on, transfer, disposition and flow, and go-amqp never sees them.
+// An Adapter is the net.Conn that go-amqp runs on. go-amqp handles the login, the connection, its one session, the
+// heart-beats and the attaching of links. The adapter handles the three frames that a transaction depends on
+// (transfer, disposition and flow), and go-amqp never sees them. What this arrangement assumes of go-amqp is pinned by
+// goamqp_test.go.
 package engine
 
 import (
@@ -20,7 +22,7 @@ import (
 // MaxFrameSize is the largest frame that we accept, and so what we must advertise.
 const MaxFrameSize = 64 << 10
 
-// Adapter is one connection.
+// Adapter sits between go-amqp and the socket of one connection.
 type Adapter struct {
 	net.Conn
 	options transport.Options
@@ -28,7 +30,7 @@ type Adapter struct {
 	// Only the goroutine that calls Read touches these.
 	in        *bufio.Reader
 	gotHeader bool   // the protocol header has come
-	forward   []byte // for go-amqp
+	forward   []byte // the bytes that go-amqp has yet to read
 	arrived   []Incoming
 	receive   func([]Incoming)
 
@@ -96,7 +98,7 @@ func (a *Adapter) Fail(cause error) error {
 	return err
 }
 
-// BeginClose makes Close wait for the broker's goodbye, by which we know that it has read all we sent.
+// BeginClose makes Close wait for the broker's close frame, which shows that the broker has read all that we sent.
 func (a *Adapter) BeginClose() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -125,8 +127,9 @@ func (a *Adapter) SetReadDeadline(time.Time) error { return nil }
 // SetWriteDeadline does nothing, like SetDeadline.
 func (a *Adapter) SetWriteDeadline(time.Time) error { return nil }
 
-// await releases the lock until ready holds. If it has to give up, the connection has ended: half
-// of a message or a transaction cannot be taken back in any other way.
+// await waits until ready is true. The caller holds a.mu, which await releases while it waits. If the context ends
+// first, await ends the connection, because half of a message or of a transaction cannot be taken back in any other
+// way.
 func (a *Adapter) await(ctx context.Context, ready func() bool) error {
 	for !ready() {
 		if a.err != nil {

@@ -10,10 +10,10 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
-// session is the flow control of part 2, section 2.5.6. Its ids count frames, and wrap around.
+// session is the state of flow control (part 2, section 2.5.6). Its ids count frames, and wrap around.
 //
-// Link credit bounds the messages that we receive. The incoming window bounds their bytes, without
-// holding up the answers to our commits as leaving the socket unread would.
+// Link credit bounds the number of messages that we receive, and the incoming window bounds their bytes. Leaving the
+// socket unread would bound bytes too, but would also hold up the answers to our commits.
 type session struct {
 	nextIncoming, incomingEnd uint32
 	nextOutgoing, outgoingEnd uint32
@@ -26,7 +26,7 @@ type session struct {
 	received    message.Amount
 	delivered   int64 // of the messages received, those handed on
 	allowed     message.Amount
-	setAside    message.Amount // received, but outside the caller's window
+	setAside    message.Amount // unreadable deliveries, which do not count against allowed
 	averageSize int64          // a moving average of recent sizes, 0 before the first
 	stopped     bool
 	drains      int  // calls of Drain under way
@@ -103,7 +103,8 @@ func (a *Adapter) Allow(total message.Amount) {
 	a.grant()
 }
 
-// SetAside takes a delivery that will stay unsettled out of the totals, so that it blocks no other.
+// SetAside records an unreadable delivery, which will stay unsettled. It does not count against the totals of Allow,
+// so it blocks no other delivery.
 func (a *Adapter) SetAside(size int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -111,7 +112,8 @@ func (a *Adapter) SetAside(size int64) {
 	a.session.setAside.Bytes += size
 }
 
-// grant passes what is allowed on to the broker, in bulk: only once it is worth a frame.
+// grant passes what Allow has allowed on to the broker, as link credit and incoming window. To save frames, it waits
+// until the increase is large compared with what the broker still has.
 func (a *Adapter) grant() {
 	s := &a.session
 	if a.err != nil || s.stopped || len(s.receivers) == 0 {
@@ -166,11 +168,12 @@ func (a *Adapter) reclaim(arrivedBefore int64) {
 // firstCredit is how many messages may come before we know how large they are.
 const firstCredit = 16
 
-// grantCredit levels up the receivers that have least, and reports whether it sent a flow.
+// grantCredit tops up each receiver's credit, starting with those that have least. It reports whether it sent a flow.
 //
-// Each gets no more than its part of what would fit in the room for bytes, or the broker would have
-// to buffer the rest. But only the message limit bounds their sum, and no share is rounded up: a
-// broker may feed one link alone, which the credit of idle ones must never starve.
+// A receiver's share is an equal part of the messages that are allowed and, judging by recent sizes, fit in the
+// allowed bytes. With more credit, the broker would dispatch messages that it then has to buffer. The sum of all
+// credit is bounded only by the allowed messages, and shares are rounded down. That is because a broker may feed one
+// link alone, and the credit of idle links must not use up what that link needs.
 func (a *Adapter) grantCredit(bytes int64) (sent bool) {
 	s := &a.session
 	total := s.messagesLeft()
@@ -237,8 +240,8 @@ func (a *Adapter) askToDrain() (asked bool) {
 	return asked
 }
 
-// Stop grants no more credit, and drains what is left of it. The caller drops what that brings, so
-// the limit on bytes is lifted.
+// Stop grants no more credit, and drains what is left of it. The caller discards the deliveries that the drain brings,
+// so Stop lifts the limit on bytes.
 func (a *Adapter) Stop(ctx context.Context) error {
 	a.mu.Lock()
 	a.session.stopped = true

@@ -27,7 +27,7 @@ func symbol(name string) amqpcodec.Field {
 
 func readTerminus(source amqpcodec.Field) Terminus {
 	var f [sourceFieldCount]amqpcodec.Field
-	_, _ = source.Composite(f[:]) // what we cannot read, the broker has not confirmed
+	_, _ = source.Composite(f[:]) // A field that we cannot read counts as not confirmed.
 	t := Terminus{Address: f[sourceAddress].String(), Copies: f[sourceMode].String() == "copy"}
 	_ = f[sourceFilter].Pairs(func(key, filter amqpcodec.Field) error {
 		switch kind, text := filter.Described(); {
@@ -59,8 +59,9 @@ type Inquiry struct {
 	Close bool
 }
 
-// Inquire attaches and detaches, while nothing else does. A refusal is a *RemoteError, and leaves
-// the connection open.
+// Inquire attaches a link, notes the broker's answer and detaches the link. The caller must keep go-amqp from
+// attaching meanwhile, since it might choose the same handle. A refusal is a *RemoteError, and leaves the connection
+// open.
 func (a *Adapter) Inquire(ctx context.Context, q Inquiry) (Terminus, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

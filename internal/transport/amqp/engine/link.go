@@ -28,22 +28,22 @@ type Link struct {
 	// AsksCopies, set before a receiver is attached, asks for the distribution mode copy.
 	AsksCopies bool
 
-	handle        uint32 // ours
+	handle        uint32 // our handle, not the broker's
 	open          bool
 	ended         error
 	deliveryCount uint32
 	credit        uint32
 
-	// A sender's.
+	// Only a sender uses these.
 	sending        bool // a message is half written
 	maxMessageSize int64
 	offers         []string // its own capabilities, and its target's
 
-	// A receiver's.
+	// Only a receiver uses these.
 	maxBytes int64 // the size past which a message is skipped
 	partial  *Incoming
 	source   Terminus
-	closed   bool // by the broker's detach
+	closed   bool // the broker's detach had its closed flag set
 }
 
 // RemoteError is an error that the broker sent, made safe to log.
@@ -168,9 +168,9 @@ func (a *Adapter) onAttach(f *fields) bool {
 	return true
 }
 
-// onDetach fails what was sent on a link. The loss of a receiver or the coordinator ends the
-// connection here and now: go-amqp would answer with a closing detach, which deletes a durable
-// subscription.
+// onDetach fails the unanswered sends of a link that the broker has detached. If the link is a receiver or the
+// coordinator, onDetach returns an error, which ends the connection before go-amqp sees the frame. go-amqp would
+// answer with a closing detach, and that deletes a durable subscription.
 func (a *Adapter) onDetach(f *fields) error {
 	handle := f[detachHandle].Uint32()
 	link := a.attached[handle]

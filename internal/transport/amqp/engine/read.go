@@ -65,7 +65,7 @@ func (a *Adapter) Read(p []byte) (int, error) {
 	for len(a.forward) == 0 {
 		err := a.readFrame(&f)
 		if err != nil || f.kind != amqpcodec.Transfer || len(a.arrived) >= maxBurst {
-			a.deliver() // first, so that whoever waits for this frame has seen all before it
+			a.deliver() // This comes first, so that whoever waits for this frame finds the earlier deliveries.
 		}
 		if err == nil {
 			err = a.handle(&f)
@@ -107,7 +107,7 @@ func (a *Adapter) readFrame(f *frame) error {
 	return f.parse(raw)
 }
 
-// peek hands over what has arrived before it waits for more.
+// peek returns the next n bytes. If it must wait for them, it first passes on the deliveries that have arrived.
 func (a *Adapter) peek(n int) ([]byte, error) {
 	if a.in.Buffered() < n {
 		a.deliver()

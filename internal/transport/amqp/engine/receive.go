@@ -19,7 +19,7 @@ type Incoming struct {
 	Format  uint32
 }
 
-// maxBurst keeps deliveries flowing on when the socket never runs dry.
+// maxBurst is the most deliveries that are gathered before they are passed on, even if the socket has more.
 const maxBurst = 256
 
 func (a *Adapter) onTransfer(f *frame) error {
@@ -128,8 +128,9 @@ func (a *Adapter) settle(ids []uint32, state amqpcodec.Field) {
 	}
 }
 
-// AcceptAndConfirm is Accept outside a transaction, with a round trip. AMQP has no answer to a settled
-// disposition, so the last delivery is left for the broker to settle. Once it has, it has read them all.
+// AcceptAndConfirm accepts deliveries outside a transaction, and waits until the broker has read that. AMQP has no
+// answer to a settled disposition, so the last delivery is left unsettled. When the broker settles that one, it has
+// read the earlier ones too.
 func (a *Adapter) AcceptAndConfirm(ctx context.Context, ids []uint32) error {
 	slices.Sort(ids)
 	last := ids[len(ids)-1]
@@ -142,7 +143,7 @@ func (a *Adapter) AcceptAndConfirm(ctx context.Context, ids []uint32) error {
 	return a.await(ctx, func() bool { return !slices.Contains(a.session.confirming, last) })
 }
 
-// Flush writes what has been gathered. Waiting for the broker does that too.
+// Flush has the buffered frames written. Every method that waits for the broker also does so.
 func (a *Adapter) Flush() {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -34,8 +34,8 @@ type receipt struct {
 // maxTransferOverhead is room for a frame header and a transfer with the longest transaction id.
 const maxTransferOverhead = 128
 
-// Send writes a message, within a transaction unless that is nil, as soon as the broker has room.
-// Its outcome will be to.Outcomes[index]. An error means that the connection has ended.
+// Send writes a message as soon as the broker has room, within the transaction txn unless that is nil. The outcome
+// will be stored in to.Outcomes[index]. An error means that the connection has ended.
 func (a *Adapter) Send(ctx context.Context, link *Link, payload []byte, txn ID, to *Receipts, index int) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -120,7 +120,7 @@ func (a *Adapter) Await(ctx context.Context, r *Receipts) error {
 	return a.await(ctx, func() bool { return r.awaited == 0 })
 }
 
-// SendBlocked reports whether a message has gone unanswered for that long since its commit began to write.
+// SendBlocked reports whether a commit that began to write at least d ago still has an unanswered message.
 func (a *Adapter) SendBlocked(d time.Duration) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()

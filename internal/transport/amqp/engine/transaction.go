@@ -20,8 +20,8 @@ func (id ID) state(outcome amqpcodec.Field) amqpcodec.Field {
 	return amqpcodec.Compose(amqpcodec.TransactionalState, id.field(), outcome)
 }
 
-// Request is a declare or discharge on its way to the coordinator. Several may be, so that the
-// next transaction is declared in the same round trip that ends the last.
+// Request is a declare or a discharge that awaits its answer. Several may be outstanding, so that one round trip can
+// end a transaction and declare the next.
 type Request struct{ receipts Receipts }
 
 func (a *Adapter) request(ctx context.Context, coordinator *Link, body amqpcodec.Field) (*Request, error) {
@@ -59,7 +59,7 @@ func (a *Adapter) Discharge(ctx context.Context, coordinator *Link, id ID, commi
 	return a.request(ctx, coordinator, amqpcodec.Compose(amqpcodec.Discharge, id.field(), fail))
 }
 
-// Discharged waits for the answer to Discharge. With err, none came.
+// Discharged waits for the answer to Discharge. An error means that no answer came.
 func (a *Adapter) Discharged(ctx context.Context, r *Request) (answer Outcome, err error) {
 	if err := a.Await(ctx, &r.receipts); err != nil {
 		return Outcome{}, err

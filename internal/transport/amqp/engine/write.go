@@ -53,7 +53,8 @@ func (o *frames) disposition(role bool, first, last uint32, settled bool, state 
 	o.end(f, nil)
 }
 
-// What Qpid JMS asks of a connection. A broker enforces a unique client id only if asked.
+// desiredCapabilities are those that Qpid JMS asks of a connection. A broker enforces a unique client id only if it is
+// asked to.
 var desiredCapabilities = amqpcodec.Encode(func(w *amqpcodec.Writer) {
 	w.Symbols("sole-connection-for-container", "DELAYED_DELIVERY", "SHARED-SUBS")
 })
@@ -62,7 +63,7 @@ func uintField(v uint32) amqpcodec.Field {
 	return amqpcodec.Encode(func(w *amqpcodec.Writer) { w.Uint(v) })
 }
 
-// Write takes one whole frame from go-amqp, and adds to it what go-amqp cannot say.
+// Write takes one whole frame from go-amqp, and sets the fields for which go-amqp has no option.
 func (a *Adapter) Write(p []byte) (int, error) {
 	var f frame
 	if err := f.parse(p); err != nil {
@@ -88,7 +89,7 @@ func (a *Adapter) Write(p []byte) (int, error) {
 	return len(p), a.err
 }
 
-// outgoingWindow is as good as none: the broker's incoming window is what holds us back.
+// outgoingWindow is so large that only the broker's incoming window limits our sends.
 const outgoingWindow = math.MaxInt32
 
 func (a *Adapter) flush() {
@@ -101,7 +102,8 @@ func (a *Adapter) flush() {
 	}
 }
 
-// writeLoop sends many frames in one system call, and spares the reader from ever blocking on one.
+// writeLoop writes the buffered frames, many in one system call. It has its own goroutine so that the reader, which
+// also produces frames, never blocks on the socket.
 func (a *Adapter) writeLoop(socket io.Writer) {
 	defer close(a.writerDone)
 	var buffer []byte
