@@ -44,9 +44,8 @@ func (o Options) Host() string {
 
 const maxReasonLength = 300
 
-// Reason makes a broker's words fit for a log. Brokers append stack traces, quote whole messages
-// and may echo what we sent, so it keeps the start of the first line, up to any such dump, and
-// blanks our secrets.
+// Reason makes a broker's words fit for a log. It gives their Headline with our secrets blanked, since a broker may
+// echo what we sent.
 func (o Options) Reason(text string) string {
 	if o.Password != "" {
 		text = strings.ReplaceAll(text, o.Password, "***")
@@ -56,6 +55,12 @@ func (o Options) Reason(text string) string {
 			text = strings.ReplaceAll(text, value, "***")
 		}
 	}
+	return Headline(text)
+}
+
+// Headline gives the start of the first line of a broker's error, without the stack trace or the quoted message that
+// may follow. Use it to classify an error, since a password may be a word that Reason would blank. Never log it.
+func Headline(text string) string {
 	for _, dump := range []string{"\n", "Message {", "Message[", "Message(", "Message{"} {
 		text, _, _ = strings.Cut(text, dump)
 	}

@@ -29,6 +29,9 @@ type documentedPeer struct {
 	// kindOf is the broker's rule for telling a queue from a topic.
 	kindOf func(address string, capabilities []string) message.Destination
 
+	// intercept, if set, sees each frame first, and reports whether it has dealt with it.
+	intercept func(kind amqpcodec.Descriptor, fields []amqpcodec.Field, payload []byte) bool
+
 	attached  []message.Destination
 	sent      [][]byte
 	settled   []amqpcodec.Descriptor
@@ -74,7 +77,11 @@ func (p *documentedPeer) serve() {
 func (p *documentedPeer) answer(performative amqpcodec.Field, payload []byte) {
 	var f [14]amqpcodec.Field
 	zero, plenty := number(0), number(1000)
-	switch kind, _ := performative.Composite(f[:]); kind {
+	kind, _ := performative.Composite(f[:])
+	if p.intercept != nil && p.intercept(kind, f[:], payload) {
+		return
+	}
+	switch kind {
 	case amqpcodec.Open:
 		p.say(amqpcodec.Compose(amqpcodec.Open, f[0]))
 	case amqpcodec.Begin:

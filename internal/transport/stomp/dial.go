@@ -157,13 +157,14 @@ func (c *conn) handshake(connect []byte) (heartBeats, error) {
 }
 
 func connectError(f *inbound, opts transport.Options) error {
-	reason := opts.Reason(f.get(frame.Message))
+	reason, said := opts.Reason(f.get(frame.Message)), transport.Headline(f.get(frame.Message))
 	if f.get(frame.ContentType) == plainText && len(f.body) > 0 {
+		said += "\n" + transport.Headline(string(f.body))
 		if detail := opts.Reason(string(f.body)); !strings.Contains(detail, reason) {
 			reason += ": " + detail
 		}
 	}
-	said := strings.ToLower(reason)
+	said = strings.ToLower(said)
 	if !slices.ContainsFunc(loginWords, func(word string) bool { return strings.Contains(said, word) }) {
 		return fmt.Errorf("the broker refused the connection: %s", reason)
 	}

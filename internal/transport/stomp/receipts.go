@@ -12,6 +12,7 @@ import (
 	"github.com/go-stomp/stomp/v3/frame"
 
 	"github.com/benthos-jms/benthos-jms/internal/provider"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 // brokerError is an ERROR frame, in words fit for a log.
@@ -25,8 +26,8 @@ func (e *brokerError) Error() string { return e.reason }
 // brokerError reads an ERROR frame. It never quotes the frame's body, which may hold a stack trace or a whole message.
 func (c *conn) brokerError(f *inbound) *brokerError {
 	e := &brokerError{reason: c.opts.Reason(f.get(frame.Message))}
-	// Reason cuts off any quoted message, so that a message's own content cannot be taken for a known cause.
-	said := e.reason + "\n" + c.opts.Reason(string(f.body))
+	// Headline cuts off any quoted message, so that a message's own content cannot be taken for a known cause.
+	said := transport.Headline(f.get(frame.Message)) + "\n" + transport.Headline(string(f.body))
 	if e.reason == "" {
 		e.reason = "no reason given"
 	}

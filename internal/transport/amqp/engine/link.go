@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/benthos-jms/benthos-jms/internal/transport"
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
@@ -46,21 +47,15 @@ type Link struct {
 	closed   bool // the broker's detach had its closed flag set
 }
 
-// RemoteError is an error that the broker sent, made safe to log.
+// RemoteError is an error that the broker sent. Its fields are for classifying it, and may hold secrets. Only
+// the text of Error is safe to log.
 type RemoteError struct {
 	Condition   string
 	Description string
+	text        string
 }
 
-func (e *RemoteError) Error() string {
-	switch {
-	case e.Condition == "":
-		return "it gave no reason"
-	case e.Description == "":
-		return e.Condition
-	}
-	return fmt.Sprintf("%s (%s)", e.Description, e.Condition)
-}
+func (e *RemoteError) Error() string { return e.text }
 
 func (a *Adapter) remoteError(field amqpcodec.Field) *RemoteError {
 	var f [errorInfo + 1]amqpcodec.Field
@@ -72,7 +67,16 @@ func (a *Adapter) remoteError(field amqpcodec.Field) *RemoteError {
 		}
 		return nil
 	})
-	return &RemoteError{Condition: a.options.Reason(f[errorCondition].String()), Description: a.options.Reason(description)}
+	e := &RemoteError{Condition: f[errorCondition].String(), Description: transport.Headline(description)}
+	switch condition := a.options.Reason(e.Condition); {
+	case condition == "":
+		e.text = "it gave no reason"
+	case e.Description == "":
+		e.text = condition
+	default:
+		e.text = fmt.Sprintf("%s (%s)", a.options.Reason(description), condition)
+	}
+	return e
 }
 
 // Expect announces a link that go-amqp is about to attach under this name.
