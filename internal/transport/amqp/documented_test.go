@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -163,14 +162,12 @@ func TestDocumentedBrokersAgainstAScriptedPeer(t *testing.T) {
 			conn, finished := dialDocumented(ctx, t, peer, c.options)
 			require.Equal(t, name, conn.Broker().Provider.Name)
 			assert.True(t, conn.Broker().Provider.Untested)
-			transacted, _ := commit.TransactionsAuto.ForSends(conn.Broker())
-			_, err := commit.TransactionsRequired.ForAcks(conn.Broker())
-			require.ErrorContains(t, err, "cannot acknowledge in a transaction")
+			assert.False(t, conn.Broker().AtomicAck)
 
 			orders, later := message.Destination{Name: "orders"}, time.Now().Add(time.Hour).UnixMilli()
 			send := func(m message.Message) error {
 				m.Body = message.Text([]byte("hello"))
-				return conn.Commit(ctx, transport.Work{Sends: []*message.Message{&m}, Transacted: transacted}).Err
+				return conn.Commit(ctx, transport.Work{Sends: []*message.Message{&m}, Transacted: conn.Broker().AtomicSend}).Err
 			}
 			require.NoError(t, send(message.Message{To: orders}))
 			require.NoError(t, send(message.Message{To: message.Destination{Kind: message.Topic, Name: "prices"}}))

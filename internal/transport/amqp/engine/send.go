@@ -141,12 +141,12 @@ func (a *Adapter) resolve(id uint32, outcome Outcome) {
 }
 
 func (a *Adapter) onDisposition(f *fields) error {
-	role, settled := f[dispositionRole].Bool(), f[dispositionSettled].Bool()
+	fromReceiver, settled := f[dispositionRole].Bool(), f[dispositionSettled].Bool()
 	first, last := f[dispositionFirst].Uint32(), f[dispositionLast].Uint32()
 	if f[dispositionLast].IsNull() {
 		last = first
 	}
-	if role == asSender {
+	if !fromReceiver {
 		a.session.confirming = slices.DeleteFunc(a.session.confirming, func(id uint32) bool {
 			return settled && id-first <= last-first
 		})
