@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -56,4 +57,32 @@ func TestTheWalkKnowsEveryComponentOfTheBinary(t *testing.T) {
 	env.WalkOutputs(try(shape.Output, input+"output: { %s: {} }"))
 	assert.ElementsMatch(t, []string{"input dynamic", "input inproc", "output dynamic", "output inproc"}, unknown,
 		"add new components to the tables in internal/shape")
+}
+
+// The walk reads a batch policy that is left out as none. An output that batched by default would mix
+// epochs while the ledger believed them separate.
+func TestNoOutputBatchesByDefault(t *testing.T) {
+	type field struct {
+		Name     string
+		Default  any
+		Children []field
+	}
+	policies := 0
+	service.GlobalEnvironment().WalkOutputs(func(name string, view *service.ConfigView) {
+		text, err := view.FormatJSON()
+		require.NoError(t, err)
+		var spec struct{ Config field }
+		require.NoError(t, json.Unmarshal(text, &spec))
+		for _, policy := range spec.Config.Children {
+			if policy.Name != "batching" {
+				continue
+			}
+			policies++
+			assert.Empty(t, policy.Default, name)
+			for _, trigger := range policy.Children {
+				assert.Empty(t, trigger.Default, "%s: batching.%s", name, trigger.Name)
+			}
+		}
+	})
+	assert.Positive(t, policies)
 }

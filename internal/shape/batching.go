@@ -1,5 +1,7 @@
 package shape
 
+import "slices"
+
 // batching follows a flow through one of Benthos's batch policies, which belongs to the component.
 func (w *walker) batching(f flow, c component, policy node) flow {
 	count, processors := policy.field("count").number(), policy.field("processors")
@@ -12,14 +14,15 @@ func (w *walker) batching(f flow, c component, policy node) flow {
 	// A batcher takes in a whole batch before it asks whether it is full, so a count of one never waits.
 	if count != 1 {
 		f = w.batch(f, c)
-		if f.origin >= browsed && policy.field("period").duration() <= 0 {
+		if f.origin.awaited() && policy.field("period").duration() <= 0 {
 			w.report(batchNeverFills, c.Site, Site{}, f.input)
 		}
 	}
 
 	f.filter = Site{}
 	f = w.processors(f, processors)
-	if f.origin >= browsed {
+	// Our outputs run these processors within the write, where an empty result is acknowledged.
+	if f.origin.awaited() && !slices.Contains(ownOutputs, c.Name) {
 		w.report(batchFiltered, f.filter, c.Site, f.input)
 	}
 	return f

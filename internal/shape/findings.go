@@ -6,12 +6,14 @@ import "fmt"
 type harm uint8
 
 const (
-	// stalls means that messages can wait for ever. None is lost or repeated.
-	stalls harm = iota
+	// hinders means that messages can wait for ever, or that a field does nothing. The guarantee stands.
+	hinders harm = iota
 	// repeats means that a joined output can send a message twice.
 	repeats
 	// loses means that a message can be acknowledged without having been processed and written.
 	loses
+	// neverWrites means that an output fails every write.
+	neverWrites
 	// refused means that a joined output would lose messages, or could never write.
 	refused
 )
@@ -39,7 +41,7 @@ type Finding struct {
 	rule *rule
 	// with is the second component that the rule's text names, if it names one.
 	with Site
-	// affects holds the paths of the JMS components whose guarantee is weakened.
+	// affects holds the paths of our components whose guarantee is weakened.
 	affects []string
 }
 
@@ -62,18 +64,37 @@ type rule struct {
 	text string
 }
 
+const (
+	noGuarantee = "none: the config is refused"
+	unfedText   = "%s has transactions: join, but no jms_input that consumes messages feeds it, so it can never write. " +
+		"Set transactions to auto"
+)
+
 var (
 	dedupeBeforeJoin = &rule{
-		harm: refused, guarantee: "none: the config is refused",
+		harm: refused, guarantee: noGuarantee,
 		text: "%s would lose messages on their way to %s, which has transactions: join. " +
 			"When an epoch runs again, its first sends are discarded, and dedupe then drops its messages as repeats. " +
 			"Remove dedupe, since join already sends each message once. " +
-			"To drop what producers sent twice, use the broker's duplicate detection, such as _AMQ_DUPL_ID on Artemis",
+			"To drop what producers sent twice, use jms_input.identity with a joined sql_output or kafka_output, " +
+			"or the broker's duplicate detection, such as _AMQ_DUPL_ID on Artemis",
 	}
 	bufferBeforeJoin = &rule{
-		harm: refused, guarantee: "none: the config is refused",
+		harm: refused, guarantee: noGuarantee,
 		text: "%s acknowledges messages before they reach %s, which would have no transaction left to join. " +
 			"Remove the buffer: the queue is one, and the input's batching makes batches",
+	}
+	joinUnfed  = &rule{harm: refused, guarantee: noGuarantee, text: unfedText}
+	secondSink = &rule{
+		harm: refused, guarantee: noGuarantee,
+		text: "%s and %s both have transactions: join behind one jms_input, but an epoch can commit with only one database or Kafka output. " +
+			"Set transactions to auto on one of them, or give each its own queue and input. " +
+			"If they are meant to be the same output, make it a resource",
+	}
+	sinkCopied = &rule{
+		harm: refused, guarantee: noGuarantee,
+		text: "%s makes copies of %s, which has transactions: join, but an epoch can commit with only one database or Kafka output. " +
+			"Remove copies",
 	}
 
 	failureAcked = &rule{
@@ -89,7 +110,7 @@ var (
 	bufferAcks = &rule{
 		harm: loses, guarantee: "can lose messages: the buffer acknowledges first",
 		text: "%s acknowledges messages before they are written, so a crash loses all that it holds. " +
-			"Remove the buffer: the queue is one",
+			"Remove the buffer: the input's source is one",
 	}
 	windowDrops = &rule{
 		harm: loses, guarantee: "can lose messages: the window drops late ones",
@@ -99,12 +120,12 @@ var (
 	dedupeDropsRetries = &rule{
 		harm: loses, guarantee: "can lose messages: dedupe drops retries",
 		text: "%s drops a message that comes again because its write failed, which loses it. " +
-			"Remove dedupe and let the target ignore repeats, or use transactions: join between queues",
+			"Remove dedupe and let the target ignore repeats, or use transactions: join behind a jms_input",
 	}
 	failureDropped = &rule{
 		harm: loses, guarantee: "can lose messages: failures are dropped",
 		text: "%s acknowledges messages that failed, which loses them. " +
-			"Let the failure reach the input, and set its redelivery.dead_letter",
+			"Let the failure reach the input, and on a jms_input set redelivery.dead_letter",
 	}
 	partFailureLost = &rule{
 		harm: loses, guarantee: "can lose messages: a failed part is overlooked",
@@ -130,13 +151,21 @@ var (
 			"with no retry output and no retry_until_success",
 	}
 
+	// A config in which this output is only one of the choices may run well without it.
+	optionalJoinUnfed = &rule{harm: neverWrites, guarantee: "none: it can never write", text: unfedText}
+
+	identityIdle = &rule{
+		harm: hinders,
+		text: "the identity of %s does nothing, so repeats of a key are not dropped. " +
+			"It needs a sql_output or kafka_output with transactions: join. Add one, or remove identity",
+	}
 	batchNeverFills = &rule{
-		harm: stalls,
+		harm: hinders,
 		text: "the batching of %s has no period, so a batch that does not fill waits for ever, and holds up a drain or a stop. " +
-			"Set a period, or batch in the jms_input",
+			"Set a period, or batch in the input",
 	}
 	batchFiltered = &rule{
-		harm: stalls,
+		harm: hinders,
 		text: "%s can empty a batch in the batching of %s, whose messages then stay unacknowledged until another batch is written. " +
 			"Filter in the pipeline",
 	}

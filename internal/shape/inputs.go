@@ -30,13 +30,14 @@ func (w *walker) input(n node) (flows []flow) {
 func (w *walker) plainInput(c component) []flow {
 	switch {
 	case c.Name == "jms_input":
-		w.jmsInputs = append(w.jmsInputs, c)
 		f := flow{origin: consumed, input: c.Site}
 		if c.fields.field("mode").text() == "browse" {
 			f.origin = browsed
 		}
 		// This batching makes the epochs, so its processors see one epoch at a time.
 		return []flow{w.processors(f, c.fields.field("batching").field("processors"))}
+	case c.Name == "kafka_input" || c.Name == "sql_input":
+		return []flow{w.processors(flow{origin: stored, input: c.Site}, c.fields.field("batching").field("processors"))}
 	case c.Name == "broker":
 		return w.batchedInputs(c, c.fields.field("batching"), c.fields.field("inputs").items()...)
 	case c.Name == "batched":

@@ -108,6 +108,7 @@ func (n node) mentions(pattern *regexp.Regexp, except ...string) bool {
 // component is an input, a buffer, a processor or an output.
 type component struct {
 	Site
+	kind Kind
 	// whole also holds the label and the processors, while fields holds the component's own.
 	whole, fields node
 }
@@ -128,5 +129,5 @@ func componentAt(kind Kind, n node) component {
 	if fields.yaml == nil {
 		fields.yaml = n.field("plugin").yaml
 	}
-	return component{Site{Name: name, Label: n.field("label").text(), Path: n.path, Line: n.line}, n, fields}
+	return component{Site{Name: name, Label: n.field("label").text(), Path: n.path, Line: n.line}, kind, n, fields}
 }

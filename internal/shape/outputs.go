@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// ownOutputs are this project's. Each has a guarantee that a config can weaken.
+var ownOutputs = []string{"jms_output", "kafka_output", "s3_output", "sql_output"}
+
 // foreignOutputs write elsewhere, and hold no other output.
 var foreignOutputs = []string{"cache", "file", "http_client", "http_server", "socket", "subprocess", "websocket"}
 
@@ -52,6 +55,9 @@ func (w *walker) output(f flow, n node) outcome {
 
 	f = w.processors(f, c.whole.field("processors"))
 	if standIn, ok := w.standIn(Output, c); ok {
+		if c.Name == "resource" {
+			f.copier = Site{} // every copy refers to the one resource
+		}
 		return w.output(f, standIn)
 	}
 	switch c.Name {
@@ -85,6 +91,9 @@ func (w *walker) rejectErrored(f flow, c component) outcome {
 func (w *walker) broker(f flow, c component) outcome {
 	f = w.batching(f, c, c.fields.field("batching"))
 	pattern := scalar(c.fields.field("pattern"), "fan_out")
+	if scalar(c.fields.field("copies"), 1) > 1 {
+		first(&f.copier, c)
+	}
 	var parts []outcome
 	for _, child := range c.fields.field("outputs").items() {
 		if pattern == "fan_out" || pattern == "fan_out_sequential" {
@@ -98,6 +107,7 @@ func (w *walker) broker(f flow, c component) outcome {
 
 func (w *walker) switchOutput(f flow, c component) outcome {
 	f = w.bloblang(f, c, "output")
+	f.optional = true
 	var parts []outcome
 	for _, each := range c.fields.field("cases").items() {
 		// A case that asks about failures deals with them, for itself and for the cases after it.
@@ -121,6 +131,7 @@ func (w *walker) switchOutput(f flow, c component) outcome {
 
 // fallback gives each output the messages that the one before it failed, so only the last can fail it.
 func (w *walker) fallback(f flow, c component) (all outcome) {
+	f.optional = true
 	for _, tier := range c.fields.items() {
 		o := w.output(f, tier)
 		all = outcome{o.fails, append(all.joined, o.joined...), append(all.stagedInFailure, o.stagedInFailure...)}
@@ -155,6 +166,7 @@ func (w *walker) dropOn(f flow, c component) outcome {
 	dropsAll := c.fields.field("error").flag()
 	if dropsAll || len(c.fields.field("error_patterns").items()) > 0 {
 		first(&f.dropper, c)
+		f.optional = true
 	}
 	o := w.output(f, c.fields.field("output"))
 	switch {
@@ -170,7 +182,7 @@ func (w *walker) plainOutput(f flow, c component) outcome {
 	f = w.batching(f, c, c.fields.field("batching"))
 	f = w.bloblang(f, c, "batching")
 	switch {
-	case c.Name == "jms_output" && c.fields.field("transactions").text() == "join":
+	case slices.Contains(ownOutputs, c.Name) && c.fields.field("transactions").text() == "join":
 		w.joined(f, c)
 		return outcome{joined: []Site{c.Site}}
 	case c.Name == "jms_output":
@@ -185,7 +197,7 @@ func (w *walker) plainOutput(f flow, c component) outcome {
 	case c.Name == "stdout" || c.Name == "sync_response":
 		w.written(f, c)
 		return outcome{}
-	case slices.Contains(foreignOutputs, c.Name):
+	case slices.Contains(ownOutputs, c.Name) || slices.Contains(foreignOutputs, c.Name):
 		w.failsInPart(f)
 		w.written(f, c)
 	default:

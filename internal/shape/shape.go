@@ -48,7 +48,7 @@ type Shape struct {
 	Mixing Mixing
 	// Findings are in the order of the config.
 	Findings []Finding
-	// Unseen lists the components that JMS messages may reach and whose workings are unknown.
+	// Unseen lists the components that the messages of our inputs may reach and whose workings are unknown.
 	Unseen []Site
 }
 
@@ -61,6 +61,12 @@ func Of(config Config) Shape {
 		f = w.processors(f, stream.field("pipeline").field("processors"))
 		w.output(f, stream.field("output"))
 	}
+	// A file that lacks either end is a part of a config, such as a file of resources.
+	if stream.field("input").yaml != nil && stream.field("output").yaml != nil {
+		w.unfedJoins()
+		w.idleIdentities()
+	}
+	w.secondSinks()
 	return w.shape
 }
 
@@ -75,7 +81,7 @@ func (s Shape) Refusal() error {
 	return errors.Join(refusals...)
 }
 
-// Guarantee says in a few words what holds for the JMS component at a path, by the gravest finding that
+// Guarantee says in a few words what holds for one of our components at a path, by the gravest finding that
 // bears on it. It is empty if the config leaves the component's own guarantee whole.
 func (s Shape) Guarantee(path string) string {
 	worst := &rule{}

@@ -18,6 +18,8 @@ import (
 var parts = strings.NewReplacer(
 	"IN", "{ jms_input: { destination: in } }",
 	"JOIN", "{ jms_output: { destination: out, transactions: join } }",
+	"TABLE", "{ sql_output: { transactions: join } }",
+	"TOPIC", "{ kafka_output: { transactions: join } }",
 	"SEND", "{ jms_output: { destination: out } }",
 	"HTTP", "{ http_client: { url: x } }",
 	"MAP", "{ mapping: root = this }",
@@ -180,19 +182,23 @@ func batchedJoin(policy string) string {
 }
 
 func TestBatchesThatStallOrHideAFailure(t *testing.T) {
-	const inner = "output.jms_output.batching.processors.0"
+	const inner = "output.http_client.batching.processors.0"
+	filtered := func(processors string) string {
+		return "output: { http_client: { batching: { POLICY, processors: [ " + processors + " ] } } }"
+	}
 	checkFindings(t, map[string][]found{
-		batchedJoin("count: 10"):                                    {{batchNeverFills, "output"}},
-		batchedJoin("byte_size: 100"):                               {{batchNeverFills, "output"}},
-		"input: { batched: { child: IN, policy: { count: 10 } } }":  {{batchNeverFills, "input"}},
-		batchedJoin("POLICY, processors: [ { bounds_check: {} } ]"): {{batchFiltered, inner}},
-		batchedJoin("POLICY, processors: [ { mapping: 'root = if this.x { deleted() }' }, { catch: [] } ]"): {{batchFiltered, inner}},
+		batchedJoin("count: 10"):                                                 {{batchNeverFills, "output"}},
+		batchedJoin("byte_size: 100"):                                            {{batchNeverFills, "output"}},
+		"input: { batched: { child: IN, policy: { count: 10 } } }":               {{batchNeverFills, "input"}},
+		filtered("{ bounds_check: {} }"):                                         {{batchFiltered, inner}},
+		filtered("{ mapping: 'root = if this.x { deleted() }' }, { catch: [] }"): {{batchFiltered, inner}},
 		"output: { broker: { pattern: greedy, outputs: [ { reject_errored: JOIN } ], " +
 			"batching: { POLICY, processors: [ { unarchive: {} } ] } } }": {{partFailureLost, "output.broker.batching.processors.0"}},
 
 		batchedJoin("POLICY"):   nil,
 		batchedJoin("count: 1"): nil,
-		batchedJoin("POLICY, processors: [ { mapping: 'root.x = deleted()' }, { catch: [] } ]"):   nil,
+		batchedJoin("POLICY, processors: [ { bounds_check: {} } ]"):                               nil,
+		filtered("{ mapping: 'root.x = deleted()' }, { catch: [] }"):                              nil,
 		batchedJoin("POLICY, processors: [ { unarchive: {} }, { catch: [] } ]"):                   nil,
 		"pipeline: { processors: [ { bounds_check: {} } ] }; " + batchedJoin("POLICY"):            nil,
 		"input: { jms_input: { batching: { count: 10, processors: [ { bounds_check: {} } ] } } }": nil,

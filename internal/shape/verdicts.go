@@ -5,10 +5,10 @@ import "slices"
 // written reports what has happened to a flow whose messages an output acknowledges.
 func (w *walker) written(f flow, output component) {
 	var affected []Site
-	if output.Name == "jms_output" {
+	if slices.Contains(ownOutputs, output.Name) {
 		affected = append(affected, output.Site)
 	}
-	if f.origin == consumed {
+	if f.origin.acked() {
 		affected = append(affected, f.input)
 		w.report(failureAcked, f.failure, Site{}, affected...)
 		w.report(branchFailureAcked, f.branchFailure, Site{}, affected...)
@@ -23,8 +23,9 @@ func (w *walker) written(f flow, output component) {
 
 // joined reports what has happened to a flow that reaches an output with transactions: join.
 func (w *walker) joined(f flow, output component) {
+	w.arrivals = append(w.arrivals, arrival{f, output.Site})
 	// The output itself refuses any other message, whatever the config.
-	if f.origin != consumed && f.origin != opaque {
+	if !f.origin.joinable() {
 		return
 	}
 	w.report(bufferBeforeJoin, f.memoryBuffer, output.Site, f.input, output.Site)
@@ -51,7 +52,7 @@ type merging struct{ batcher, merger string }
 // failsInPart reports on a flow that reaches an output which can fail some messages of a batch. Benthos's
 // batcher stops looking for failures once it has seen one part of each message that it took in.
 func (w *walker) failsInPart(f flow, joined ...Site) {
-	if f.origin == consumed {
+	if f.origin.acked() {
 		w.report(partFailureLost, f.unpacker, f.tracker, append(slices.Clone(joined), f.input)...)
 	}
 }

@@ -10,7 +10,7 @@ import (
 type origin uint8
 
 const (
-	// foreign messages come from an input that is not a jms_input.
+	// foreign messages come from one of Benthos's own inputs, of which we promise nothing.
 	foreign origin = iota
 	// opaque messages come from an input that cannot be seen into, and which may hide a jms_input.
 	opaque
@@ -18,7 +18,18 @@ const (
 	browsed
 	// consumed messages come from a jms_input that takes them from the broker.
 	consumed
+	// stored messages come from a kafka_input or a sql_input, which has no epoch for an output to join.
+	stored
 )
+
+// acked reports whether one of our inputs gives the messages up once the output has acknowledged them.
+func (o origin) acked() bool { return o == consumed || o == stored }
+
+// awaited reports whether one of our inputs waits for the output to acknowledge the messages.
+func (o origin) awaited() bool { return o == browsed || o.acked() }
+
+// joinable reports whether the messages may belong to an epoch that an output can join.
+func (o origin) joinable() bool { return o == consumed || o == opaque }
 
 // flow is what may have happened to the messages of one input by the time that they reach a component.
 // Each Site is the first component that did the thing, and is zero if none has.
@@ -39,6 +50,9 @@ type flow struct {
 	memoryBuffer, window, dedupe, dropper Site // each can acknowledge a message that was not written
 
 	filter Site // it may have removed every message of a batch
+
+	optional bool // a write may never get here, or may fail here and still succeed as a whole
+	copier   Site // a broker that builds its outputs more than once
 }
 
 // first keeps the earliest of the components that did one thing to a flow.
@@ -54,8 +68,10 @@ type walker struct {
 	shape  Shape
 	// within holds the components that the walk is inside of, so that a cycle ends.
 	within []*yaml.Node
-	// jmsInputs holds each jms_input that the walk has met.
-	jmsInputs []component
+	// met holds each component that the walk has entered, once for every flow that reached it.
+	met []component
+	// arrivals holds each flow that reached a joined output.
+	arrivals []arrival
 	// mergedInputs holds the inputs whose epochs each processor merges for a joined output.
 	mergedInputs map[merging][]Site
 }
@@ -71,10 +87,10 @@ func newWalker(config Config) *walker {
 func (w *walker) enter(kind Kind, n node) component {
 	c := componentAt(kind, n)
 	if len(w.within) > deepest || slices.Contains(w.within, n.yaml) {
-		c = component{Site: c.Site}
+		c = component{Site: c.Site, kind: kind}
 		c.Name = ""
 	}
-	w.within = append(w.within, n.yaml)
+	w.within, w.met = append(w.within, n.yaml), append(w.met, c)
 	return c
 }
 

@@ -1,0 +1,109 @@
+package shape
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+const keyed = "input: { jms_input: { identity: '${! this.id }' } }; "
+
+func both(a, b string) string {
+	return "output: { broker: { pattern: fan_out_fail_fast, outputs: [ " + a + ", " + b + " ] } }"
+}
+
+func TestASinkIsAJoinedOutput(t *testing.T) {
+	for _, sink := range []string{"TABLE", "TOPIC"} {
+		checkFindings(t, map[string][]found{
+			"pipeline: { processors: [ DEDUPE ] }; output: " + sink:                                              {{dedupeBeforeJoin, firstProcessor}},
+			"buffer: { memory: {} }; output: " + sink:                                                            {{bufferBeforeJoin, "buffer"}},
+			"pipeline: { processors: [ MAP ] }; output: " + sink:                                                 {{failureAcked, firstProcessor}},
+			"pipeline: { processors: [ MAP ] }; output: { retry: { output: { reject_errored: " + sink + " } } }": {{retriedAboveJoin, "output"}},
+			"output: { broker: { batching: { POLICY, processors: [ ARCHIVE ] }, outputs: [ " + sink + " ] } }": {
+				{epochsMerged, "output.broker.batching.processors.0"},
+			},
+			both(sink, "JOIN"): nil,
+		})
+		assert.Equal(t, Separate, Of(configOf(t, "output: "+sink)).Mixing)
+	}
+	assert.ErrorContains(t, Of(configOf(t, "pipeline: { processors: [ DEDUPE ] }; output: TABLE")).Refusal(), "jms_input.identity")
+	assert.Equal(t, MayMerge, Of(configOf(t,
+		"output: { sql_output: { transactions: join, args_mapping: 'root = [ json().from_all() ]', batching: { POLICY } } }")).Mixing)
+}
+
+func TestAJoinedOutputNeedsAJMSInput(t *testing.T) {
+	unfed := []found{{joinUnfed, "output"}}
+	checkFindings(t, map[string][]found{
+		"input: { stdin: {} }; output: JOIN":                                  unfed,
+		"input: { kafka_input: {} }; output: TABLE":                           unfed,
+		"input: { sql_input: {} }; output: TOPIC":                             unfed,
+		"input: { jms_input: { mode: browse } }; output: TABLE":               unfed,
+		"input: { stdin: {} }; output: { fallback: [ TABLE, SEND ] }":         {{joinUnfed, "output.fallback.0"}},
+		"input: { stdin: {} }; output: { fallback: [ JOIN, SEND ] }":          {{optionalJoinUnfed, "output.fallback.0"}},
+		"input: { broker: { inputs: [ { stdin: {} }, IN ] } }; output: TABLE": nil,
+		"input: { resource: elsewhere }; output: TABLE":                       nil,
+	})
+	part, err := Parse("output: { sql_output: { transactions: join } }")
+	assert.NoError(t, err)
+	assert.Empty(t, Of(Config{Stream: part}).Findings, "a part of a config")
+}
+
+func TestAnInputJoinsOneSink(t *testing.T) {
+	second := []found{{secondSink, "output.broker.outputs.1"}}
+	const resource = "; output_resources: [ { label: rows, sql_output: { transactions: join } } ]"
+	checkFindings(t, map[string][]found{
+		both("TABLE", "TOPIC"): second,
+		both("TABLE", "TABLE"): second,
+		"output: { switch: { cases: [ { output: TABLE }, { output: TOPIC } ] } }": {{secondSink, "output.switch.cases.1.output"}},
+		"output: { broker: { pattern: greedy, copies: 2, outputs: [ TABLE ] } }":  {{sinkCopied, "output"}},
+
+		both("TABLE", "{ kafka_output: {} }"):                                                            nil,
+		both("{ resource: rows }", "{ resource: rows }") + resource:                                      nil,
+		"output: { broker: { pattern: greedy, copies: 2, outputs: [ { resource: rows } ] } }" + resource: nil,
+		"output: { broker: { pattern: greedy, copies: 2, outputs: [ JOIN ] } }":                          nil,
+	})
+	s := Of(configOf(t, both("TABLE", "TOPIC")))
+	assert.Equal(t, noGuarantee, s.Guarantee("output.broker.outputs.0"))
+}
+
+func TestAnIdentityNeedsASink(t *testing.T) {
+	idle := []found{{identityIdle, "input"}}
+	checkFindings(t, map[string][]found{
+		keyed + "output: JOIN":                    idle,
+		keyed + "output: { sql_output: {} }":      idle,
+		keyed + both("JOIN", "TOPIC"):             nil,
+		keyed + "output: { resource: elsewhere }": nil,
+	})
+}
+
+func TestTheStoresOwnInputsAreFollowed(t *testing.T) {
+	for _, input := range []string{"input: { kafka_input: {} }; ", "input: { sql_input: {} }; "} {
+		mapped := input + "pipeline: { processors: [ MAP ] }; "
+		checkFindings(t, map[string][]found{
+			mapped + "output: SEND":                                  {{failureAcked, firstProcessor}},
+			input + "buffer: { memory: {} }; output: HTTP":           {{bufferAcks, "buffer"}},
+			mapped + "output: { reject_errored: { s3_output: {} } }": nil,
+		})
+		s := Of(configOf(t, mapped+"output: { s3_output: {} }"))
+		assert.Empty(t, s.Unseen)
+		assert.Equal(t, failureAcked.guarantee, s.Guarantee("input"))
+		assert.Equal(t, failureAcked.guarantee, s.Guarantee("output"))
+	}
+}
+
+func TestRedpandaConnectsNamesAreFoundAtAnyDepth(t *testing.T) {
+	for sections, advice := range map[string]string{
+		"input: { kafka: {} }": "input kafka belongs to Redpanda Connect, and is not in benthos-jms: use kafka_input",
+		"input: { broker: { inputs: [ IN, { redpanda: {} } ] } }":    "use kafka_input",
+		"input_resources: [ { label: a, sql_select: {} } ]":          "use sql_input",
+		"pipeline: { processors: [ { try: [ { sql_raw: {} } ] } ] }": "write with sql_output",
+		"output: { reject_errored: { kafka_franz: {} } }":            "use kafka_output",
+		"output: { fallback: [ SEND, { sql_insert: {} } ] }":         "use sql_output",
+		"output_resources: [ { label: a, aws_s3: {} } ]":             "use s3_output",
+	} {
+		if names := ConnectNames(configOf(t, sections)); assert.Len(t, names, 1, sections) {
+			assert.Contains(t, names[0].String(), advice)
+		}
+	}
+	assert.Empty(t, ConnectNames(configOf(t, "output: { label: kafka, http_client: { headers: { kafka: {} } } }")))
+}
