@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"slices"
 	"strings"
@@ -34,12 +35,12 @@ and that a client id is free, since taking it could lock out a running replica.`
 func checkCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "check",
-		Usage:       "Connect each JMS component of a config, and show the guarantee that it would have",
+		Usage:       "Connect each JMS, SQL, Kafka and S3 component of a config, and show the guarantee that it would have",
 		ArgsUsage:   "CONFIG",
 		Description: "It only logs in and out: it consumes, sends and creates nothing.\n" + checkScope,
 		Flags: []cli.Flag{&cli.StringSliceFlag{
 			Name: "resources", Aliases: []string{"r"},
-			Usage: "follow the config into the resources of these files, as a run would; supports glob patterns",
+			Usage: "also check the resources of these files; supports glob patterns",
 		}},
 		Action: runCheck,
 	}
@@ -49,18 +50,33 @@ func runCheck(c *cli.Context) error {
 	if c.NArg() != 1 {
 		return errors.New("usage: jms check [--resources FILE] CONFIG")
 	}
+	options, err := shape.OptionsOf(c)
+	if err != nil {
+		return err
+	}
 	config, err := readConfig(c.Args().First())
 	if err != nil {
 		return err
 	}
-	components, err := componentsIn(config, "jms_input", "jms_output", "jms_request")
+	names := append([]string{"jms_input", "jms_output", "jms_request"}, slices.Sorted(maps.Keys(inspect.Stores))...)
+	components, err := componentsIn(config, names...)
 	if err != nil {
 		return err
 	}
-	if len(components) == 0 {
-		return fmt.Errorf("%s has no jms_input, jms_output or jms_request", c.Args().First())
+	for _, file := range options.ResourceFiles {
+		resources, err := readComponents(file, names...)
+		if err != nil {
+			return err
+		}
+		for _, resource := range resources {
+			resource.path = file + ":" + resource.path // as the shape calls it
+			components = append(components, resource)
+		}
 	}
-	whole, err := shapeOf(c, config)
+	if len(components) == 0 {
+		return fmt.Errorf("%s has no %s", c.Args().First(), strings.Join(names, " or "))
+	}
+	whole, err := shapeOf(config, options)
 	if err != nil {
 		return err
 	}
@@ -106,6 +122,10 @@ func checkAll(ctx context.Context, components []component) []finding {
 	joins := map[int]target{}
 	var wg sync.WaitGroup
 	for i, c := range components {
+		if store, ok := inspect.Stores[c.name]; ok {
+			wg.Go(func() { findings[i] = []finding{checkStore(ctx, c, store)} })
+			continue
+		}
 		switch s, err := readTarget(c); {
 		case err != nil:
 			findings[i] = []finding{{component: c, err: err}}
@@ -218,10 +238,10 @@ func report(w io.Writer, findings []finding, whole shape.Shape) error {
 			f.Guarantee, f.Notes = "no answer", []string{fmt.Sprintf("unless it is a backup that stands by, mend this: %v", f.err)}
 		} else if f.err != nil {
 			f.Guarantee, failures = "FAILED", failures+1
-			fmt.Fprintf(&remarks, "FAILED %s: %v\n", f.component, f.err)
+			fmt.Fprintf(&remarks, "FAILED %s: %s\n", f.component, convert.Printable(f.err.Error()))
 		}
 		for _, note := range f.Notes {
-			fmt.Fprintf(&remarks, "Note on %s: %s\n", f.component, note)
+			fmt.Fprintf(&remarks, "Note on %s: %s\n", f.component, convert.Printable(note))
 		}
 		cells := []string{f.component.String(), f.url, f.broker, f.protocol, f.tls, f.login, f.destination, f.Guarantee}
 		for i := range cells {

@@ -4,20 +4,15 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/urfave/cli/v2"
 	"gopkg.in/yaml.v3"
 
 	"github.com/benthos-jms/benthos-jms/internal/shape"
 )
 
 // shapeOf walks a config whose environment variables are filled in.
-func shapeOf(c *cli.Context, config string) (shape.Shape, error) {
+func shapeOf(config string, options shape.Options) (shape.Shape, error) {
 	var file yaml.Node
 	if err := yaml.Unmarshal([]byte(config), &file); err != nil {
-		return shape.Shape{}, err
-	}
-	options, err := shape.OptionsOf(c)
-	if err != nil {
 		return shape.Shape{}, err
 	}
 	return shape.Of(options.Config(&file)), nil

@@ -12,6 +12,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
 )
 
 // New returns the `jms` command and its subcommands.
@@ -95,6 +96,13 @@ func resolveConfig(text string) (string, error) {
 		env.RegisterBatchInput("jms_input", opaque, nil),
 		env.RegisterBatchOutput("jms_output", opaque, nil),
 		env.RegisterBatchProcessor("jms_request", opaque, nil))
+	for name := range inspect.Stores {
+		if _, isInput := env.GetInputConfig(name); isInput {
+			err = errors.Join(err, env.RegisterBatchInput(name, opaque, nil))
+		} else {
+			err = errors.Join(err, env.RegisterBatchOutput(name, opaque, nil))
+		}
+	}
 	if err != nil {
 		return "", err
 	}
