@@ -28,7 +28,7 @@ func main() {
 		service.CLIOptSetBinaryName("benthos-jms"),
 		service.CLIOptSetProductName("benthos-jms"),
 		service.CLIOptSetVersion(buildVersion()),
-		service.CLIOptAddCommand(jms.Command()),
+		service.CLIOptAddCommand(shapes.watch(jms.Command())),
 	)
 	if err == nil {
 		var lintCode int
@@ -37,6 +37,9 @@ func main() {
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
+	}
+	if code != 0 {
+		shapes.explainNames(os.Stderr)
 	}
 	os.Exit(code)
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -19,6 +21,12 @@ type shapes struct {
 func (s *shapes) parsed(command *cli.Context) error {
 	s.command = command
 	return nil
+}
+
+// watch has parsed called for `jms check` too.
+func (s *shapes) watch(jms *cli.Command) *cli.Command {
+	jms.Command("check").Before = s.parsed
+	return jms
 }
 
 // install is called when a service has read its main config, and has yet to build anything.
@@ -46,4 +54,26 @@ func (s *shapes) lint() (int, error) {
 		return 1, err
 	}
 	return 0, nil
+}
+
+// explainNames follows a command that failed. Benthos only says of Redpanda Connect's components that it
+// does not know them, and it stops before any plugin has a say.
+func (s *shapes) explainNames(w io.Writer) {
+	if s.command == nil {
+		return
+	}
+	options, _ := shape.OptionsOf(s.command) // the command has reported the error
+	targets := append(s.command.Args().Slice(), s.command.String("config"))
+	for i, target := range targets {
+		if info, err := os.Stat(target); err == nil && info.IsDir() && s.command.Command.Name == "streams" {
+			targets[i] += "/..."
+		}
+	}
+	for _, file := range lintTargets(append(targets, options.ResourceFiles...)) {
+		for _, document := range documentsIn(file) {
+			for _, name := range shape.ConnectNames(options.Config(document)) {
+				fmt.Fprintf(w, "%s(%d,1) %s\n", file, name.Line, name)
+			}
+		}
+	}
 }

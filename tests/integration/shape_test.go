@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -216,5 +217,18 @@ func TestEachInputLearnsHowItsOwnStreamMixesEpochs(t *testing.T) {
 			assert.Contains(t, run.Logs(), "Epochs in this pipeline: "+mixing, config)
 			run.Kill()
 		}
+	}
+}
+
+func TestRedpandaConnectsNamesAreToldOurs(t *testing.T) {
+	t.Parallel()
+	file := harness.WriteFile(t, "config.yaml", "input: { kafka_franz: {} }\noutput: { reject_errored: { sql_insert: {} } }\n")
+	for _, args := range [][]string{
+		{"run", file}, {"-c", file}, {"streams", "--no-api", filepath.Dir(file)}, {"lint", file}, {"jms", "check", file},
+	} {
+		code, output := finish(t, args...)
+		assert.Equal(t, 1, code, args)
+		assert.Contains(t, output, file+"(1,1) the input kafka_franz belongs to Redpanda Connect, and is not in benthos-jms: use kafka_input", args)
+		assert.Contains(t, output, "use sql_output", args)
 	}
 }
