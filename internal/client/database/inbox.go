@@ -1,0 +1,172 @@
+package database
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
+)
+
+// maxIDs is the most ids that one statement is given as separate parameters.
+const maxIDs = 1000
+
+// Inbox is a Writer that also claims ids, in a table of the same database. Its primary key is the lock:
+// a second claim of an id waits for the transaction of the first, and fails if that commits.
+//
+// The table is a stored format, whose version is in the name of its key: claim_v1 holds a sink.ID, and
+// expires_ms the time after which it may be forgotten. Each claim has its own expiry, so that pipelines
+// with different retentions can share a table.
+type Inbox struct {
+	db          *DB
+	writer      *Writer
+	name, table string // The second is quoted.
+	retention   time.Duration
+
+	// undoable is set once a transaction has been seen to write only what a rollback would undo, and
+	// broken once one has been seen not to.
+	undoable, broken atomic.Bool
+}
+
+// NewInbox makes no connection. The driver must be Known.
+func (w *Writer) NewInbox(table string, retention time.Duration) *Inbox {
+	return &Inbox{db: w.db, writer: w, name: table, table: w.db.quoteTable(table), retention: retention}
+}
+
+// Scope is sink.Sink's.
+func (in *Inbox) Scope() string { return cmp.Or(in.writer.target.Table, in.writer.target.Query) }
+
+// Commit is sink.Sink's. Each write must be a Row.
+func (in *Inbox) Commit(ctx context.Context, work sink.Work) sink.Result {
+	if in.broken.Load() {
+		return sink.Result{Outcome: sink.Unavailable, Err: errNotUndoable} // Each try would write the rows again.
+	}
+	rows := make([]Row, len(work.Writes))
+	for i, write := range work.Writes {
+		rows[i] = write.(Row)
+	}
+	switch err := in.writer.write(ctx, &claim{inbox: in, ids: work.IDs}, rows); {
+	case err == nil:
+		return sink.Result{Outcome: sink.Committed}
+	case errors.Is(err, errClaimed):
+		return sink.Result{Outcome: sink.Conflict}
+	case Refused(err):
+		return sink.Result{Outcome: sink.Refused, Err: err}
+	default:
+		return sink.Result{Outcome: sink.Unavailable, Err: err}
+	}
+}
+
+// proveUndoable catches the tables without transactions that the statement does not name itself.
+func (in *Inbox) proveUndoable(ctx context.Context, tx *sql.Tx) error {
+	if in.db.undoable == nil || in.undoable.Load() {
+		return nil
+	}
+	err := in.db.undoable(ctx, tx)
+	in.undoable.Store(err == nil)
+	if errors.Is(err, errNotUndoable) {
+		in.broken.Store(true)
+	}
+	return err
+}
+
+// Claimed is sink.Sink's.
+func (in *Inbox) Claimed(ctx context.Context, ids []sink.ID) (map[sink.ID]bool, error) {
+	ctx, cancel := in.db.bound(ctx)
+	defer cancel()
+	claimed := map[sink.ID]bool{}
+	for chunk := range slices.Chunk(ids, maxIDs) {
+		if err := in.lookUp(ctx, chunk, claimed); err != nil {
+			return nil, in.failure("read", err)
+		}
+	}
+	return claimed, nil
+}
+
+func (in *Inbox) lookUp(ctx context.Context, ids []sink.ID, claimed map[sink.ID]bool) error {
+	column := "claim_v1"
+	if in.db.pipelined {
+		column = "uuid_send(claim_v1)"
+	}
+	query := fmt.Sprintf("SELECT %s FROM %s WHERE claim_v1 IN (%s)", column, in.table, in.db.parameters(0, len(ids)))
+	rows, err := in.db.pool.QueryContext(ctx, query, in.args(ids)...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var stored []byte
+		if err := rows.Scan(&stored); err != nil {
+			return err
+		}
+		var id sink.ID
+		copy(id[:], stored)
+		claimed[id] = true
+	}
+	return rows.Err()
+}
+
+func (in *Inbox) args(ids []sink.ID) []any {
+	args := make([]any, len(ids))
+	for i := range ids {
+		if args[i] = ids[i][:]; in.db.pipelined {
+			args[i] = hex.EncodeToString(ids[i][:])
+		}
+	}
+	return args
+}
+
+// expiry is the expression for the expires_ms of a new claim.
+func (in *Inbox) expiry() string {
+	return fmt.Sprintf("%s + %d", in.db.now, in.retention.Milliseconds())
+}
+
+// failure never blames a row. An id is a hash, so the server may be quoted.
+func (in *Inbox) failure(verb string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return errorf(unavailable, "cannot %s the inbox %s: %v", verb, in.name, in.db.explain(err, withoutValues))
+}
+
+// claim is the ids that one transaction claims.
+type claim struct {
+	inbox *Inbox
+	ids   []sink.ID
+}
+
+var errClaimed = errorf(unavailable, "an id has been claimed already")
+
+func (c *claim) execute(ctx context.Context, tx *sql.Tx) error {
+	in := c.inbox
+	// The clock is read first, since a statement with an expression in every row is slow to parse.
+	var expiry int64
+	if err := tx.QueryRowContext(ctx, "SELECT "+in.expiry()).Scan(&expiry); err != nil {
+		return c.failure(err)
+	}
+	for chunk := range slices.Chunk(c.ids, maxIDs) {
+		tuples := make([]string, len(chunk))
+		for i := range tuples {
+			tuples[i] = fmt.Sprintf("(%s,%d)", in.db.parameters(i, 1), expiry)
+		}
+		statement := fmt.Sprintf("INSERT INTO %s (claim_v1, expires_ms) VALUES %s", in.table, strings.Join(tuples, ","))
+		if _, err := tx.ExecContext(ctx, statement, in.args(chunk)...); err != nil {
+			return c.failure(err)
+		}
+	}
+	return nil
+}
+
+func (c *claim) failure(err error) error {
+	if causeOf(c.inbox.db.explain(err, withoutValues)) == duplicateKey {
+		return errClaimed
+	}
+	return c.inbox.failure("write to", err)
+}

@@ -1,0 +1,68 @@
+package sql
+
+import (
+	"context"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/database"
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
+)
+
+func checkOutput(ctx context.Context, conf *service.ParsedConfig) (inspect.StoreReport, error) {
+	r := &fields.Reader{Conf: conf}
+	s := readOutput(r)
+	report := inspect.StoreReport{Target: s.target.String(), Guarantee: s.guarantee(), Joins: s.joins}
+	if r.Err != nil {
+		return report, r.Err
+	}
+	err := check(ctx, s.database, &report, func(db *database.DB) error {
+		writer := db.NewWriter(s.target)
+		if err := writer.Verify(ctx); err != nil || !s.joins {
+			return err
+		}
+		inbox := writer.NewInbox(s.inboxTable, s.retention)
+		if err := inbox.VerifyTarget(ctx); err != nil {
+			return err
+		}
+		exists, err := inbox.Exists(ctx)
+		if exists {
+			return inbox.Verify(ctx)
+		}
+		if err == nil {
+			report.Notes = append(report.Notes, "The inbox will be created, if the user has the right, by: "+inbox.DDL())
+		}
+		return err
+	})
+	return report, err
+}
+
+// check connects, and then calls verify. It runs no init_statement and creates no file.
+func check(ctx context.Context, config database.Config, report *inspect.StoreReport, verify func(*database.DB) error) error {
+	if database.WouldCreate(config) {
+		report.Server = "SQLite"
+		report.Notes = append(report.Notes, "The database's file does not exist yet")
+		config.DSN = ":memory:" // This is as empty as the file will be.
+	}
+	db, err := database.Open(config)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if report.Server == "" {
+		server, err := db.Connect(ctx)
+		if err != nil {
+			return err
+		}
+		report.Server = server.Version
+		if warning := durabilityWarning(server); warning != "" {
+			report.Notes = append(report.Notes, warning)
+		}
+	}
+	if err = verify(db); config.Init != "" && database.TableMissing(err) {
+		report.Notes = append(report.Notes, "This check runs no init_statement, and without it: "+err.Error())
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,79 @@
+package sql
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/database"
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
+	"github.com/benthos-jms/benthos-jms/internal/component/input"
+	"github.com/benthos-jms/benthos-jms/internal/component/metrics"
+)
+
+// joiner is the sink.Sink of an output with transactions: join. It also keeps the inbox purged.
+type joiner struct {
+	*database.Inbox
+	log     *service.Logger
+	metrics outputMetrics
+	purged  *service.MetricCounter
+
+	open    context.Context // This ends when the output is closed.
+	cancel  context.CancelFunc
+	purging sync.WaitGroup
+}
+
+func newJoiner(inbox *database.Inbox, m outputMetrics, res *service.Resources) *joiner {
+	j := &joiner{Inbox: inbox, log: res.Logger(), metrics: m, purged: metrics.NewCounter(res.Metrics(), "sql_inbox_purged")}
+	j.open, j.cancel = context.WithCancel(context.Background())
+	return j
+}
+
+// start must succeed only once.
+func (j *joiner) start(ctx context.Context) error {
+	for _, step := range []func(context.Context) error{j.VerifyTarget, j.Create, j.Verify} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	j.purging.Go(j.keepPurging)
+	return nil
+}
+
+func (j *joiner) keepPurging() {
+	warned := false
+	for awake := true; awake; awake = sleep(j.open, j.PurgeInterval()) {
+		err := j.Purge(j.open, func(claims int64) { j.purged.Incr(claims) })
+		if err != nil && !warned && !j.Closed() {
+			j.log.Warnf("The inbox grows until this passes: %v", err)
+		}
+		warned = err != nil
+	}
+}
+
+func (j *joiner) stage(batch service.MessageBatch, rows []database.Row) error {
+	writes := make([]sink.Write, len(rows))
+	for i, row := range rows {
+		writes[i] = row
+	}
+	return input.StageWrites(j, batch, writes)
+}
+
+func (j *joiner) Commit(ctx context.Context, work sink.Work) sink.Result {
+	started := time.Now()
+	result := j.Inbox.Commit(ctx, work)
+	j.metrics.transaction(result.Outcome, len(work.Writes), started)
+	return result
+}
+
+// Release has nothing to do, since claims are forgotten by their age.
+func (j *joiner) Release([]sink.ID) {}
+
+func (j *joiner) Closed() bool { return j.open.Err() != nil }
+
+func (j *joiner) close() {
+	j.cancel()
+	j.purging.Wait()
+}

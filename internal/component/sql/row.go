@@ -1,0 +1,94 @@
+package sql
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/database"
+	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+)
+
+// rowsOf maps a batch. Its errors leave out Bloblang's own, which quote the values that they met.
+func (s outputSettings) rowsOf(batch service.MessageBatch) ([]database.Row, error) {
+	executor := batch.BloblangExecutor(s.mapping)
+	rows := make([]database.Row, len(batch))
+	for i := range batch {
+		var err error
+		if rows[i], err = s.rowOf(executor, i); err == nil {
+			continue
+		}
+		if id, _ := batch[i].MetaGet(convert.MetaMessageID); id != "" {
+			return nil, fmt.Errorf("cannot write message %q: %s %w", id, fieldArgsMapping, err)
+		}
+		return nil, fmt.Errorf("cannot write message %d of %d: %s %w", i+1, len(batch), fieldArgsMapping, err)
+	}
+	return rows, nil
+}
+
+var errNoArray = errors.New("must give an array, as in root = [ this.id ]")
+
+func (s outputSettings) rowOf(executor *service.MessageBatchBloblangExecutor, index int) (database.Row, error) {
+	mapped, err := executor.Query(index)
+	if err != nil {
+		return nil, errors.New("failed: the body may not be JSON, or a field may be missing or of another type")
+	}
+	if mapped == nil {
+		return nil, errNoArray
+	}
+	result, err := mapped.AsStructured()
+	values, isArray := result.([]any)
+	if err != nil || !isArray {
+		return nil, errNoArray
+	}
+	if columns := len(s.target.Columns); columns > 0 && len(values) != columns {
+		return nil, fmt.Errorf("gave %d values for %d columns", len(values), columns)
+	}
+	row := make(database.Row, len(values))
+	for i, v := range values {
+		if row[i], err = valueOf(v); err != nil {
+			return nil, fmt.Errorf("gave a value at index %d that cannot be written as JSON", i)
+		}
+	}
+	return row, nil
+}
+
+// valueOf converts a Bloblang value. No number passes through a float64 unless it is one already.
+func valueOf(v any) (database.Value, error) {
+	switch v := v.(type) {
+	case nil, bool, int64, float64, string, time.Time:
+		return v, nil
+	case []byte:
+		if v == nil {
+			return []byte{}, nil // Drivers take a nil slice for NULL.
+		}
+		return v, nil
+	case json.Number:
+		if n, err := v.Int64(); err == nil {
+			return n, nil
+		}
+		return database.Decimal(v), nil
+	case float32:
+		return strconv.ParseFloat(strconv.FormatFloat(float64(v), 'g', -1, 32), 64)
+	}
+	switch n := reflect.ValueOf(v); {
+	case n.CanInt():
+		return n.Int(), nil
+	case n.CanUint() && n.Uint() <= math.MaxInt64:
+		return int64(n.Uint()), nil
+	case n.CanUint():
+		return database.Decimal(strconv.FormatUint(n.Uint(), 10)), nil
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return database.Document(bytes.TrimSuffix(text.Bytes(), []byte("\n"))), err
+}

@@ -1,0 +1,7 @@
+// Package sql adds sql_output and sql_input to a Benthos build, with drivers for PostgreSQL, MySQL and
+// SQLite that need no cgo. Import it for its effect:
+//
+//	import _ "github.com/benthos-jms/benthos-jms/plugins/sql"
+package sql
+
+import _ "github.com/benthos-jms/benthos-jms/internal/component/sql" // It registers the plugins with Benthos.
