@@ -2,13 +2,14 @@
 
 die() { echo "$2" >&2; exit "$1"; }
 
-port='' data=''
+port='' data='' client=''
 while [ $# -gt 0 ]; do
   [ $# -ge 2 ] || die 2 "each option needs a value"
   case $1 in
     --port) port=$2 ;;
     --data) data=$2 ;;
-    *) die 2 "the options for a database are --port and --data" ;;
+    --client) client=$2 data=. ;;
+    *) die 2 "the options for a database are --port, and --data or --client" ;;
   esac
   shift 2
 done
