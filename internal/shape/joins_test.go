@@ -22,6 +22,8 @@ func TestASinkIsAJoinedOutput(t *testing.T) {
 			"output: { broker: { batching: { POLICY, processors: [ ARCHIVE ] }, outputs: [ " + sink + " ] } }": {
 				{epochsMerged, "output.broker.batching.processors.0"},
 			},
+			"output: { retry: { " + both(sink, "JOIN") + " } }":       {{retriedAboveJoin, "output"}},
+			"output: { broker: { outputs: [ JOIN, " + sink + " ] } }": nil,
 			both(sink, "JOIN"): nil,
 		})
 		assert.Equal(t, Separate, Of(configOf(t, "output: "+sink)).Mixing)

@@ -15,7 +15,7 @@ var foreignOutputs = []string{"cache", "file", "http_client", "http_server", "so
 //
 // A joined write only stages its messages on their epoch. If an output above it then writes the batch
 // again because another part failed, the messages are staged twice, and one commit sends both copies.
-// A joined write that fails by itself has staged nothing, and so does not count as a failure here.
+// A joined write that fails by itself has staged nothing, so it is safe to retry on its own.
 type outcome struct {
 	fails  bool
 	joined []Site
@@ -184,7 +184,8 @@ func (w *walker) plainOutput(f flow, c component) outcome {
 	switch {
 	case slices.Contains(ownOutputs, c.Name) && c.fields.field("transactions").text() == "join":
 		w.joined(f, c)
-		return outcome{joined: []Site{c.Site}}
+		// A sink runs mappings of its own, which can fail after an output beside it has staged.
+		return outcome{fails: c.Name != "jms_output", joined: []Site{c.Site}}
 	case c.Name == "jms_output":
 		w.written(f, c)
 	case c.Name == "reject":
