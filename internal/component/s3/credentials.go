@@ -1,0 +1,60 @@
+package s3
+
+import (
+	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+)
+
+const (
+	fieldKeyID       = "id"
+	fieldSecret      = "secret"
+	fieldToken       = "token"
+	fieldProfile     = "profile"
+	fieldFromEC2Role = "from_ec2_role"
+)
+
+func credentialsField() *service.ConfigField {
+	return service.NewObjectField(fieldCredentials,
+		service.NewStringField(fieldKeyID).Description("The access key's id.").Example("${S3_KEY_ID}").Default(""),
+		service.NewStringField(fieldSecret).Description("The access key's secret.").Example("${S3_SECRET}").Default("").Secret(),
+		service.NewStringField(fieldToken).Description("The session token of a temporary key.").Example("${S3_TOKEN}").Default("").Secret(),
+		service.NewStringField(fieldProfile).Description("A profile in AWS's shared credentials file.").Example("lake").Default(""),
+		service.NewBoolField(fieldFromEC2Role).
+			Description("Whether to take the role of the EC2 instance, ECS task or EKS pod. Nothing else makes the output ask a cloud's metadata address.").
+			Example(true).Default(false),
+	).Description("How to log in: with a key, a profile or the machine's role. With none of them, the key is in `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`.")
+}
+
+// readCredentials gives exactly one source, and asks it nothing yet. There is no chain of fallbacks,
+// which would end at the metadata address whenever a key was missing.
+func readCredentials(r *fields.Reader) credentials.Provider {
+	const prefix = fieldCredentials + "."
+	key := credentials.Value{
+		AccessKeyID:     r.Text(prefix + fieldKeyID),
+		SecretAccessKey: r.Text(prefix + fieldSecret),
+		SessionToken:    r.Text(prefix + fieldToken),
+		SignerType:      credentials.SignatureV4,
+	}
+	var sources []credentials.Provider
+	if key.AccessKeyID+key.SecretAccessKey+key.SessionToken != "" {
+		r.AtStart().Require(key.AccessKeyID != "" && key.SecretAccessKey != "", fieldCredentials, "a key needs both id and secret")
+		sources = append(sources, &credentials.Static{Value: key})
+	}
+	if profile := r.Text(prefix + fieldProfile); profile != "" {
+		sources = append(sources, &credentials.FileAWSCredentials{Profile: profile})
+	}
+	if r.Flag(prefix + fieldFromEC2Role) {
+		sources = append(sources, &credentials.IAM{})
+	}
+	r.Require(len(sources) <= 1, fieldCredentials, "give only one of a key, profile and from_ec2_role")
+	if len(sources) > 0 {
+		return sources[0]
+	}
+	environment := &credentials.EnvAWS{}
+	key, _ = environment.RetrieveWithCredContext(nil) // It only reads variables, and never fails.
+	r.AtStart().Require(key.AccessKeyID != "" && key.SecretAccessKey != "", fieldCredentials,
+		"there are none: set id and secret, profile or from_ec2_role, or the variables AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	return environment
+}

@@ -1,0 +1,97 @@
+package s3
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+)
+
+// outputTo builds an output on a fake server, for the faults that the real one cannot show.
+func outputTo(t *testing.T, config string, handler http.HandlerFunc) service.BatchOutput {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	out, _, _, err := newOutput(parse(t, "bucket: lake, region: here, endpoint: "+server.URL+", "+key+", "+config), service.MockResources())
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, out.Close(context.Background())) })
+	return out
+}
+
+func TestAServerWithoutConditionalWritesOverwritesNothing(t *testing.T) {
+	for _, answerToCondition := range []int{http.StatusOK, http.StatusNotImplemented} {
+		var objects sync.Map
+		out := outputTo(t, "path: d/same.jsonl", func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case r.Method == http.MethodDelete:
+				objects.Delete(r.URL.Path)
+			case r.Header.Get("If-None-Match") != "" && answerToCondition != http.StatusOK:
+				w.WriteHeader(answerToCondition)
+			default:
+				objects.Store(r.URL.Path, true)
+			}
+		})
+		for range 3 {
+			require.NoError(t, out.WriteBatch(t.Context(), batchOf("1")))
+		}
+		count := 0
+		for name := range objects.Range {
+			assert.Regexp(t, `^/lake/d/same-\w+-\w{26}\.jsonl$`, name)
+			count++
+		}
+		assert.Equal(t, 3, count)
+	}
+}
+
+func TestAFailingServerIsAnOutageWhoseErrorQuotesNothing(t *testing.T) {
+	answer := func(status int, code string) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			w.WriteHeader(status)
+			fmt.Fprintf(w, "<Error><Code>%s</Code><Message>the-id may not %s</Message></Error>", code, r.URL.Path)
+		}
+	}
+	for want, handler := range map[string]http.HandlerFunc{
+		"status 503 (SlowDown)": answer(http.StatusServiceUnavailable, "SlowDown"),
+		"status 400":            answer(http.StatusBadRequest, "the-id/private"),
+		"another region":        answer(http.StatusMovedPermanently, "PermanentRedirect"),
+		"s3://lake at 127":      func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"raise timeout": func(_ http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			<-r.Context().Done()
+		},
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			config := "path: '${! this.a }/'"
+			if want == "raise timeout" {
+				config += ", timeout: 50ms"
+			}
+			err := outputTo(t, config, handler).WriteBatch(t.Context(), batchOf(`{"a":"private"}`))
+			requireKind(t, failure.Outage, err)
+			assert.ErrorContains(t, err, want)
+			assert.NotRegexp(t, "private|the-id|the-secret", err.Error())
+		})
+	}
+}
+
+func TestAPoisonMessageFailsItsBatchBeforeAnyUpload(t *testing.T) {
+	out := outputTo(t, "path: 'orders/${! this.a.lowercase() }/', id_column: id", func(http.ResponseWriter, *http.Request) { t.Error("a request was made") })
+	for _, fields := range []string{
+		`"a":"../private"`, `"a":""`, `"a":"."`, `"a":"private\n"`, `"a":"..\\private"`, `"a":["private"]`,
+		`"a":"` + strings.Repeat("private", 200) + `"`, `"a":"other","id":1`,
+	} {
+		err := out.WriteBatch(t.Context(), batchOf(`{"a":"good"}`, "{"+fields+"}"))
+		requireKind(t, failure.Permanent, err)
+		assert.ErrorContains(t, err, "message 2 of 2")
+		assert.NotContains(t, err.Error(), "private")
+	}
+}

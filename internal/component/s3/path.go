@@ -1,0 +1,87 @@
+package s3
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+)
+
+// maxPathBytes leaves room for a unique name within the 1,024 bytes that S3 allows.
+const maxPathBytes = 950
+
+// object is the part of a batch that goes to one directory.
+type object struct {
+	directory string // It is empty, or ends in a slash.
+	name      string // It is empty if the path leaves the name to us.
+	messages  []int  // These are indexes in the batch.
+	content   []byte
+}
+
+func readPath(r *fields.Reader) *service.InterpolatedString {
+	template := r.Interpolated(fieldPath)
+	if template != nil {
+		if text, static := template.Static(); static {
+			r.Check(fieldPath, checkPath(text))
+		}
+	}
+	return template
+}
+
+// checkPath refuses what a server, a proxy or a reader might resolve to some other place. So a value
+// from a message cannot lead out of the directory that the config puts before it.
+func checkPath(text string) error {
+	switch rooted := "/" + text; {
+	case len(text) > maxPathBytes:
+		return fmt.Errorf("is longer than %d bytes", maxPathBytes)
+	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) || strings.Contains(text, `\`):
+		return errors.New("has a control character or a backslash, or is not UTF-8")
+	case path.Clean(rooted) != rooted && path.Clean(rooted)+"/" != rooted, rooted == "//":
+		return errors.New("starts with a slash, or has a part that is empty, . or ..: write it as in orders/2026/")
+	}
+	return nil
+}
+
+// divide sorts the messages of a batch into one object for each directory.
+func divide(template *service.InterpolatedString, batch service.MessageBatch) (objects []*object, err error) {
+	paths, byDirectory := batch.InterpolationExecutor(template), map[string]*object{}
+	for i := range batch {
+		text, err := paths.TryString(i)
+		if err != nil {
+			// Bloblang's own error is left out, because it quotes the values that it met.
+			return nil, poison(batch, i, errors.New("the interpolation of path failed: give it a fallback with .catch()"))
+		}
+		directory, name := path.Split(text)
+		o := byDirectory[directory]
+		if o == nil {
+			if err := checkPath(text); err != nil {
+				return nil, poison(batch, i, fmt.Errorf("its path %w", err))
+			}
+			o = &object{directory: directory, name: name}
+			objects, byDirectory[directory] = append(objects, o), o
+		}
+		o.messages = append(o.messages, i)
+	}
+	return objects, nil
+}
+
+// uniqueName sorts by time. Its 130 random bits keep replicas, restarts and retries apart, whatever their clocks say.
+func uniqueName() string {
+	return time.Now().UTC().Format("20060102T150405Z") + "-" + strings.ToLower(rand.Text())
+}
+
+// withUniqueSuffix keeps the extensions last, since readers go by them.
+func withUniqueSuffix(name string) string {
+	if stem, extensions, found := strings.Cut(name, "."); found {
+		return stem + "-" + uniqueName() + "." + extensions
+	}
+	return name + "-" + uniqueName()
+}
