@@ -12,16 +12,18 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
 )
 
 var update = flag.Bool("update", false, "write the generated files instead of comparing them")
 
 const root = "../.."
 
-// ourPlugins gives what the specs of the JMS components say.
+// ourPlugins gives what the specs of our components say.
 func ourPlugins(t *testing.T) (plugins []service.TemplateDataPlugin) {
 	add := func(name string, view *service.ConfigView) {
-		if strings.HasPrefix(name, "jms_") {
+		if _, isStore := inspect.Stores[name]; isStore || strings.HasPrefix(name, "jms_") {
 			plugin, err := view.TemplateData()
 			require.NoError(t, err)
 			plugins = append(plugins, plugin)
@@ -31,7 +33,7 @@ func ourPlugins(t *testing.T) (plugins []service.TemplateDataPlugin) {
 	env.WalkInputs(add)
 	env.WalkOutputs(add)
 	env.WalkProcessors(add)
-	require.Len(t, plugins, 3)
+	require.Len(t, plugins, 3+len(inspect.Stores))
 	return plugins
 }
 

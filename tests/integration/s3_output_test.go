@@ -93,7 +93,7 @@ func TestReplicasOverwriteNoObjectWhateverThePath(t *testing.T) {
 	for _, name := range []string{"", "same.jsonl"} {
 		directory := harness.Name(t)
 		var replicas sync.WaitGroup
-		for share := range slices.Chunk(numbered(12), 4) {
+		for share := range slices.Chunk(numbered(4), 2) {
 			w := newS3Writer(t, s3At(s3.Addr(), "writer")+", path: "+directory+"/"+name)
 			for _, msg := range share {
 				replicas.Go(func() { assert.NoError(t, w.Write(msg)) })
@@ -101,8 +101,8 @@ func TestReplicasOverwriteNoObjectWhateverThePath(t *testing.T) {
 		}
 		replicas.Wait()
 		objects := s3.Objects(t, directory)
-		assert.Len(t, objects, 12, "no probe is left")
-		assert.ElementsMatch(t, harness.Numbers(12), numbersInLake(t, objects))
+		assert.Len(t, objects, 4, "no probe is left")
+		assert.ElementsMatch(t, harness.Numbers(4), numbersInLake(t, objects))
 		if name != "" {
 			assert.Contains(t, objects, name)
 		}

@@ -16,8 +16,12 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 )
 
-// triesPerRequest hides a passing fault. A longer one is the input's to wait out, or a fallback's to take.
-const triesPerRequest = 3
+const (
+	// triesPerRequest hides a passing fault. A longer one is the input's to wait out, or a fallback's to take.
+	triesPerRequest = 3
+	// inspectTimeout reports a silent server sooner than the long timeout of an upload would.
+	inspectTimeout = 10 * time.Second
+)
 
 // bucket is one bucket of an S3 server. Its errors hold no secret and no object's name.
 type bucket struct {
@@ -63,10 +67,13 @@ func readBucket(r *fields.Reader) *bucket {
 
 func (b *bucket) String() string { return "s3://" + b.name }
 
+// host names the server, and has no login in it.
+func (b *bucket) host() string { return b.client.EndpointURL().Host }
+
 // inspect finds out what it can without writing: that the server answers, knows the key and has the bucket.
 // A login that may only write is told nothing of the bucket, which is no error.
 func (b *bucket) inspect(ctx context.Context) (found bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, b.timeout)
+	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 	defer cancel()
 	// The answer to a HEAD has no body, so it would not tell a wrong key from a missing right.
 	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{MaxKeys: 1, Recursive: true}) {

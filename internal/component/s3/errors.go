@@ -71,11 +71,11 @@ func (b *bucket) explain(err error) error {
 			kind = failure.Ordinary
 		}
 	case errors.Is(err, context.DeadlineExceeded):
-		cause = fmt.Sprintf("the request took more than %v: check the server, or raise timeout", b.timeout)
+		cause = "the server did not answer in time: check it, or for a slow upload raise timeout"
 	case sent:
 		cause = urlInText.ReplaceAllString(request.Err.Error(), "")
 	default:
 		cause = urlInText.ReplaceAllString(err.Error(), "")
 	}
-	return failure.Error{Kind: kind, Err: fmt.Errorf("%s at %s: %s", b, b.client.EndpointURL().Host, cause)}
+	return failure.Error{Kind: kind, Err: fmt.Errorf("%s at %s: %s", b, b.host(), cause)}
 }

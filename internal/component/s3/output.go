@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"golang.org/x/sync/errgroup"
@@ -76,7 +75,7 @@ func (o *output) Connect(ctx context.Context) error {
 	if _, err := o.bucket.inspect(ctx); err != nil {
 		return err
 	}
-	o.log.Infof("Writing to %s at %s", o.bucket, o.bucket.client.EndpointURL().Host)
+	o.log.Infof("Writing to %s at %s", o.bucket, o.bucket.host())
 	return nil
 }
 
@@ -147,9 +146,6 @@ func (o *output) Close(context.Context) error {
 	return nil
 }
 
-// checkTimeout spares jms check the long timeout that an upload needs.
-const checkTimeout = 10 * time.Second
-
 // check is the output's part in jms check.
 func check(ctx context.Context, conf *service.ParsedConfig) (inspect.StoreReport, error) {
 	r := &fields.Reader{Conf: conf}
@@ -159,8 +155,7 @@ func check(ctx context.Context, conf *service.ParsedConfig) (inspect.StoreReport
 		return report, r.Err
 	}
 	defer b.close()
-	b.timeout = min(b.timeout, checkTimeout)
-	report.Server = "S3 at " + b.client.EndpointURL().Host
+	report.Server = "S3 at " + b.host()
 	found, err := b.inspect(ctx)
 	if err != nil {
 		return report, err

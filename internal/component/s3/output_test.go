@@ -2,10 +2,13 @@ package s3
 
 import (
 	"context"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -94,4 +97,25 @@ func TestAPoisonMessageFailsItsBatchBeforeAnyUpload(t *testing.T) {
 		assert.ErrorContains(t, err, "message 2 of 2")
 		assert.NotContains(t, err.Error(), "private")
 	}
+}
+
+func TestAnHTTPSServerIsVerifiedAndAProfileSignsForIt(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		assert.Contains(t, r.Header.Get("Authorization"), "Credential=of-the-profile/")
+	}))
+	defer server.Close()
+	profiles := filepath.Join(t.TempDir(), "credentials")
+	require.NoError(t, os.WriteFile(profiles, []byte("[lake]\naws_access_key_id = of-the-profile\naws_secret_access_key = s\n"), 0o600))
+	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", profiles)
+	t.Setenv("AWS_CONFIG_FILE", profiles+".absent")
+
+	write := func(tls string) error {
+		config := "bucket: lake, region: here, credentials: { profile: lake }, endpoint: " + server.URL + ", tls: " + tls
+		out, _, _, err := newOutput(parse(t, config), service.MockResources())
+		require.NoError(t, err)
+		defer out.Close(t.Context())
+		return out.WriteBatch(t.Context(), batchOf("1"))
+	}
+	assert.ErrorContains(t, write("{}"), "certificate")
+	assert.NoError(t, write(fmt.Sprintf("{ root_cas: %q }", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))))
 }

@@ -44,7 +44,7 @@ func schemaField() *service.ConfigField {
 		service.NewIntField(fieldScale).Description("How many of them come after the point.").Example(2).Default(0),
 		service.NewStringEnumField(fieldUnit, "millis", "micros", "nanos").Description("What a `TIMESTAMP` counts.").Default("micros"),
 	).Description("The columns of a Parquet file, in order. A message with any other field fails, so that no data is left out in silence.").
-		Default([]any{})
+		Example([]any{map[string]any{fieldColumnName: "id", fieldColumnType: "INT64"}}).Default([]any{})
 }
 
 // column is one column of a schema.
