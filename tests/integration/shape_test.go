@@ -232,3 +232,30 @@ func TestRedpandaConnectsNamesAreToldOurs(t *testing.T) {
 		assert.Contains(t, output, "use sql_output", args)
 	}
 }
+
+// Artemis has no transaction for acks over STOMP, which a joined database does not need.
+func TestCheckShowsWhatIsLeftOfADatabasesGuarantee(t *testing.T) {
+	t.Parallel()
+	db := harness.NewDatabase(t, harness.SQLite)
+	db.Query(numberTable)
+	c := intoSQL{url: harness.Shared(t, harness.Artemis).Over(harness.STOMP).URL(), queue: "q", db: db, output: joinedSQL}
+	code, output := runCheck(t, c.String())
+	require.Zero(t, code, output)
+	assert.Regexp(t, `(?m)^output.reject_errored .*SQLite.*numbers +exactly once`, output)
+
+	c.processors = "{ mapping: root = this }"
+	code, output = runCheck(t, strings.Replace(c.String(), "{ reject_errored: { "+c.component()+" } }", "{ "+c.component()+" }", 1))
+	assert.Zero(t, code, output)
+	assert.Regexp(t, `(?m)^output .*numbers +acknowledges messages whose processor failed`, output)
+
+	c.processors = "{ " + dedupeStep + " }"
+	code, output = runCheck(t, c.String()+seenCache)
+	assert.Equal(t, 1, code)
+	assert.Contains(t, output, "use jms_input.identity")
+	assert.NotContains(t, output, "exactly once")
+
+	c.output, c.target = "", "table: absent, columns: [ n ], args_mapping: 'root = [ this ]'"
+	code, output = runCheck(t, "output: { "+c.component()+" }")
+	assert.Equal(t, 1, code)
+	assert.Contains(t, output, "1 of 1 checks failed")
+}
