@@ -166,6 +166,9 @@ func (e *Encoder) fromBody(msg *service.Message, texts []string) (*message.Messa
 			}
 		}
 	}
+	if v, _ := e.metadata(msg, MetaMessageID); HeaderText(v) != "" && hasStableID(msg) {
+		m.ID.Value = HeaderText(v)
+	}
 	if m.ReplyTo == original.ReplyTo && !e.overridden(header{field: FieldReplyTo}, texts) {
 		m.ReplyToGroup = original.ReplyToGroup
 	}
