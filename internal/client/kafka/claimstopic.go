@@ -1,0 +1,101 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/claims"
+)
+
+// Claims says where a Sink keeps its claims, and for how long.
+type Claims struct {
+	// Topic also starts every transactional id.
+	Topic string
+	claims.Limits
+}
+
+// maxClaimBytes has room for the ids of a million deliveries.
+const maxClaimBytes = 16 << 20
+
+// prepare creates the topic if there is none, and verifies it.
+func (c Claims) prepare(ctx context.Context, cl *client) error {
+	cluster, err := cl.describe(ctx, false, c.Topic)
+	missing := errors.Is(err, kerr.UnknownTopicOrPartition)
+	if missing {
+		// A cluster's default is often one copy, and a lost claim is a repeat.
+		err = c.create(ctx, cl, min(3, len(cluster.Brokers)))
+	}
+	if err != nil {
+		return err
+	}
+	return untilKnown(ctx, missing, func() error { return c.verify(ctx, cl) })
+}
+
+func (c Claims) create(ctx context.Context, cl *client, copies int) error {
+	milliseconds := func(d time.Duration) *string { return new(strconv.FormatInt(d.Milliseconds(), 10)) }
+	_, err := kadm.NewClient(cl.Client).CreateTopic(ctx, 1, int16(copies), map[string]*string{
+		"cleanup.policy":                 new("compact"),
+		"min.compaction.lag.ms":          milliseconds(c.Retention),
+		"unclean.leader.election.enable": new("false"),
+		// The lag then runs on the cluster's clock, whatever a replica's says.
+		"message.timestamp.type": new("LogAppendTime"),
+		"max.message.bytes":      new(strconv.Itoa(maxClaimBytes)),
+		// Compaction spares the newest segment and recent tombstones, so these bound the topic's size.
+		"segment.ms":                milliseconds(c.Retention),
+		"segment.bytes":             new(strconv.Itoa(4 * maxClaimBytes)),
+		"delete.retention.ms":       milliseconds(c.Retention),
+		"min.cleanable.dirty.ratio": new("0.1"),
+	}, c.Topic)
+	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+		return fmt.Errorf("cannot create the topic for claims: %w", cl.explain(err, c.Topic))
+	}
+	return nil
+}
+
+// verify refuses a topic that could lose a claim, or give two replicas different orders.
+func (c Claims) verify(ctx context.Context, cl *client) error {
+	cluster, err := cl.describe(ctx, false, c.Topic)
+	if err != nil {
+		return err
+	}
+	described, err := kadm.NewClient(cl.Client).DescribeTopicConfigs(ctx, c.Topic)
+	if refusal, ok := errors.AsType[*kadm.AuthError](err); ok {
+		err = refusal.Err
+	}
+	settings := map[string]string{}
+	for _, topic := range described {
+		err = errors.Join(err, topic.Err)
+		for _, setting := range topic.Configs {
+			settings[setting.Key] = setting.MaybeValue()
+		}
+	}
+	if err != nil {
+		return cl.explain(err, c.Topic)
+	}
+
+	var faults []string
+	need := func(ok bool, name, want string) {
+		if !ok {
+			faults = append(faults, fmt.Sprintf("%s is %q, and must be %s", name, settings[name], want))
+		}
+	}
+	if partitions := len(cluster.Topics[0].Partitions); partitions != 1 {
+		faults = append(faults, fmt.Sprintf("it has %d partitions, and must have 1", partitions))
+	}
+	lag, _ := strconv.ParseInt(settings["min.compaction.lag.ms"], 10, 64) // A cluster that has no such setting has no lag.
+	need(settings["cleanup.policy"] == "compact", "cleanup.policy", "compact")
+	need(lag >= c.Retention.Milliseconds(), "min.compaction.lag.ms", fmt.Sprintf("at least claims.retention, %d", c.Retention.Milliseconds()))
+	need(settings["unclean.leader.election.enable"] != "true", "unclean.leader.election.enable", "false")
+	if len(faults) > 0 {
+		return fmt.Errorf("the topic %q cannot hold claims safely: %s. Change it, or set claims.topic to a new name",
+			c.Topic, strings.Join(faults, "; "))
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Record is a record that is to be written. It is a sink.Write.
+type Record struct {
+	Topic      string
+	Key, Value []byte
+	Headers    []kgo.RecordHeader
+}
+
+// Footprint estimates the record's memory.
+func (r *Record) Footprint() int64 {
+	const ofRecord, ofHeader = 96, 40
+	return int64(ofRecord + ofHeader*len(r.Headers) + r.size())
+}
+
+// size counts the bytes that the user gave.
+func (r *Record) size() int {
+	size := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		size += len(h.Key) + len(h.Value)
+	}
+	return size
+}
+
+// MaxTopicLength is Kafka's limit on the name of a topic.
+const MaxTopicLength = 249
+
+// ErrTopicName is the error of a name that no topic can have.
+var ErrTopicName = errors.New("is not a topic's name, which has 1 to 249 of the characters a-z, A-Z, 0-9, '.', '_' and '-'")
+
+// CheckTopic returns ErrTopicName if Kafka would refuse the name.
+func CheckTopic(name string) error {
+	for _, c := range []byte(name) {
+		if (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9') && c != '.' && c != '_' && c != '-' {
+			return ErrTopicName
+		}
+	}
+	if name == "" || name == "." || name == ".." || len(name) > MaxTopicLength {
+		return ErrTopicName
+	}
+	return nil
+}
+
+// Producing says how records are written.
+type Producing struct {
+	Cluster
+	// Topic is the topic of every record, or is empty if they differ.
+	Topic           string
+	CreateTopics    bool
+	Compression     kgo.CompressionCodec
+	MaxMessageBytes int32
+}
+
+// Fits refuses a record that is certainly too large, which saves writing the rest of its batch in vain.
+func (p Producing) Fits(r *Record) error {
+	if size := r.size(); size > int(p.MaxMessageBytes) {
+		return fmt.Errorf("its record has %d bytes, and max_message_bytes allows %d", size, p.MaxMessageBytes)
+	}
+	return nil
+}
+
+// maxRequestBytes is Kafka's default limit on a request, and so on a batch of records.
+const maxRequestBytes = 100 << 20
+
+// MaxMessageBytes is the most that Producing.MaxMessageBytes may be.
+const MaxMessageBytes = maxRequestBytes - 1<<20
+
+// options leaves franz-go's defaults of idempotence and of acks from all replicas, and its partitioner,
+// which puts a key where Java's does.
+func (p Producing) options(more ...kgo.Opt) []kgo.Opt {
+	options := []kgo.Opt{
+		kgo.ProducerBatchCompression(p.Compression), kgo.ProducerBatchMaxBytes(p.MaxMessageBytes),
+		// Whoever writes holds its records in memory already, and bounds them.
+		kgo.MaxBufferedRecords(1 << 30),
+	}
+	if p.CreateTopics {
+		options = append(options, kgo.AllowAutoTopicCreation())
+	}
+	return append(options, more...)
+}
+
+// reach fails unless the cluster answers, and has the topic if there is only one.
+func (p Producing) reach(ctx context.Context, cl *client) error {
+	if p.Topic == "" {
+		_, err := cl.describe(ctx, false)
+		return err
+	}
+	return untilKnown(ctx, p.CreateTopics, func() error {
+		_, err := cl.describe(ctx, p.CreateTopics, p.Topic)
+		return err
+	})
+}
+
+// untilKnown repeats a request while its topic is unknown, if that topic may have just been created.
+func untilKnown(ctx context.Context, created bool, request func() error) error {
+	const tries, pause = 30, 100 * time.Millisecond
+	for try := 1; ; try++ {
+		err := request()
+		if !created || try == tries || !errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+// produce writes the records, and returns those that failed. The error is a refusal if any record had one.
+func (cl *client) produce(ctx context.Context, records []*Record) (failed []*Record, err error) {
+	// franz-go writes to what it is given, and the same records may be tried again.
+	copies, pointers := make([]kgo.Record, len(records)), make([]*kgo.Record, len(records))
+	now := time.Now()
+	for i, r := range records {
+		copies[i] = kgo.Record{Topic: r.Topic, Key: r.Key, Value: r.Value, Headers: r.Headers, Timestamp: now}
+		pointers[i] = &copies[i]
+	}
+	var failures map[*kgo.Record]bool
+	for _, result := range cl.ProduceSync(ctx, pointers...) {
+		if result.Err == nil {
+			continue
+		}
+		if failures == nil {
+			failures = map[*kgo.Record]bool{}
+		}
+		failures[result.Record] = true
+		if err == nil || isRefusal(result.Err) && !isRefusal(err) {
+			err = cl.explain(result.Err, result.Record.Topic)
+		}
+	}
+	for i := 0; len(failed) < len(failures); i++ {
+		if failures[pointers[i]] {
+			failed = append(failed, records[i])
+		}
+	}
+	return failed, err
+}

@@ -1,0 +1,293 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/claims"
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
+)
+
+// SinkConfig is the config of a Sink.
+type SinkConfig struct {
+	Producing
+	Scope   string
+	Claims  Claims
+	Log     Logger
+	Metrics SinkMetrics
+}
+
+// SinkMetrics is told what a Sink does.
+type SinkMetrics interface {
+	// Commit counts one call of Sink.Commit, with so many records.
+	Commit(outcome sink.Outcome, records int, latency time.Duration)
+	// Claims gives the number of ids in memory.
+	Claims(ids int)
+}
+
+// Sink writes each delivery's records exactly once, by the rules of package claims.
+type Sink struct {
+	config SinkConfig
+	// plain writes tombstones, and asks about topics.
+	plain *client
+
+	// starting admits one start of a tail at a time.
+	starting *semaphore.Weighted
+	tail     atomic.Pointer[tail]
+	warning  sync.Once
+
+	// Close ends life, which ends every call.
+	life  context.Context
+	end   context.CancelFunc
+	calls sync.RWMutex
+
+	mu   sync.Mutex
+	idle []*transactor
+}
+
+var _ sink.Sink = (*Sink)(nil)
+
+// NewSink connects to nothing yet.
+func NewSink(config SinkConfig) (*Sink, error) {
+	// A tombstone that has lingered can share its request with the next one.
+	plain, err := config.newClient(kgo.ProducerLinger(50 * time.Millisecond))
+	if err != nil {
+		return nil, err
+	}
+	s := &Sink{config: config, plain: plain, starting: semaphore.NewWeighted(1)}
+	s.life, s.end = context.WithCancel(context.Background())
+	return s, nil
+}
+
+// Scope implements sink.Sink.
+func (s *Sink) Scope() string { return s.config.Scope }
+
+// Closed implements sink.Sink.
+func (s *Sink) Closed() bool { return s.life.Err() != nil }
+
+// enter begins a call, which Close cancels and then waits for.
+func (s *Sink) enter(ctx context.Context) (_ context.Context, leave func()) {
+	s.calls.RLock()
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(s.life, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+		s.calls.RUnlock()
+	}
+}
+
+// Connect fails unless the cluster answers, has the topic, and has or can be given a safe topic for claims.
+func (s *Sink) Connect(ctx context.Context) error {
+	ctx, leave := s.enter(ctx)
+	defer leave()
+	_, err := s.follow(ctx)
+	return err
+}
+
+// follow returns the tail, which is a new one if the last has ended.
+func (s *Sink) follow(ctx context.Context) (*tail, error) {
+	if s.Closed() {
+		return nil, errClosed
+	}
+	if err := s.starting.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer s.starting.Release(1)
+	if t := s.tail.Load(); t != nil && t.failure() == nil {
+		return t, nil
+	} else if t != nil {
+		<-t.done
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
+	defer cancel()
+	survey, err := s.plain.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if survey.Before4 {
+		s.warning.Do(func() { s.config.Log.Warnf(OldClusterWarning) })
+	}
+	if err := s.config.reach(ctx, s.plain); err != nil {
+		return nil, err
+	}
+	if err := s.config.Claims.prepare(ctx, s.plain); err != nil {
+		return nil, err
+	}
+	start, err := s.mark(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t, err := startTail(s.config, start)
+	if err == nil {
+		s.tail.Store(t)
+	}
+	return t, err
+}
+
+// mark returns an offset that comes after every claim so far, and at which a tail is sure to find a
+// record: the tombstone of a claim that never was.
+func (s *Sink) mark(ctx context.Context) (int64, error) {
+	record, written := s.tombstone(claims.NewKey()), make(chan error, 1)
+	s.plain.TryProduce(ctx, record, func(_ *kgo.Record, err error) { written <- err })
+	select {
+	case err := <-written:
+		return record.Offset, s.plain.explain(err, record.Topic)
+	case <-ctx.Done():
+		return 0, s.plain.explain(ctx.Err(), "")
+	}
+}
+
+func (s *Sink) tombstone(key claims.Key) *kgo.Record {
+	return &kgo.Record{Topic: s.config.Claims.Topic, Key: []byte(key)}
+}
+
+// Commit implements sink.Sink.
+func (s *Sink) Commit(ctx context.Context, work sink.Work) sink.Result {
+	ctx, leave := s.enter(ctx)
+	defer leave()
+	started := time.Now()
+	result := sink.Result{Outcome: sink.Unavailable}
+	switch result.Err = s.commit(ctx, work); {
+	case result.Err == nil:
+		result.Outcome = sink.Committed
+	case errors.Is(result.Err, errConflict):
+		result = sink.Result{Outcome: sink.Conflict}
+	case isRefusal(result.Err):
+		result.Outcome = sink.Refused
+	}
+	s.config.Metrics.Commit(result.Outcome, len(work.Writes), time.Since(started))
+	return result
+}
+
+var errConflict = errors.New("an id has been claimed")
+
+func (s *Sink) commit(ctx context.Context, work sink.Work) error {
+	t, err := s.follow(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.foresee(ctx, t, work.IDs, 0); err != nil {
+		return err
+	}
+	x := s.borrow()
+	err = x.transact(ctx, t, work)
+	s.giveBack(x)
+	if !isRefusal(err) {
+		return err
+	}
+	// A repeat must not be taken for poison, and the tail may not yet have shown its claim.
+	markCtx, cancel := context.WithTimeout(ctx, s.config.Timeout)
+	defer cancel()
+	end, hindrance := s.mark(markCtx)
+	if hindrance == nil {
+		hindrance = s.foresee(ctx, t, work.IDs, end)
+	}
+	if hindrance != nil {
+		return hindrance
+	}
+	return err
+}
+
+// abortDelay is twice the interval at which a stock cluster looks for transactions that have timed out.
+const abortDelay = 20 * time.Second
+
+// foresee waits until the table has passed an offset and has no open claim on any of the ids. A dead
+// replica's claim stays open until it times out, and a transaction that waited for that would time out too.
+func (s *Sink) foresee(ctx context.Context, t *tail, ids []sink.ID, offset int64) error {
+	patience := s.config.Timeout + abortDelay
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	before, _ := t.position()
+	verdict, err := t.await(waiting, func(table *claims.Table) claims.Verdict {
+		if table.Next() <= offset {
+			return claims.Wait
+		}
+		return table.Foresee(ids)
+	})
+	if verdict == claims.Conflict {
+		return errConflict
+	}
+	if err == nil || waiting.Err() == nil || ctx.Err() != nil {
+		return err
+	}
+	if after, loaded := t.position(); !loaded && after > before {
+		return fmt.Errorf("the claims in the topic %q are still being read", t.topic)
+	}
+	// The marker may have been compacted away while this replica was frozen. A new table would not wait for it.
+	err = fmt.Errorf("the topic %q has not shown the end of an open claim within %v", t.topic, patience)
+	if t.client.unreachable.Load() != nil {
+		err = t.client.explain(waiting.Err(), "")
+	}
+	t.end(err)
+	return err
+}
+
+// borrow gives a transactor that no other commit is using.
+func (s *Sink) borrow() *transactor {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if last := len(s.idle) - 1; last >= 0 {
+		x := s.idle[last]
+		s.idle = s.idle[:last]
+		return x
+	}
+	return &transactor{config: s.config}
+}
+
+func (s *Sink) giveBack(x *transactor) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.idle = append(s.idle, x)
+}
+
+// Claimed implements sink.Sink.
+func (s *Sink) Claimed(ctx context.Context, ids []sink.ID) (taken map[sink.ID]bool, err error) {
+	ctx, leave := s.enter(ctx)
+	defer leave()
+	t, err := s.follow(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t.with(func(table *claims.Table) { taken = table.Taken(ids) })
+	return taken, nil
+}
+
+// Release implements sink.Sink. A tombstone that is lost only leaves its claim to be given up later.
+func (s *Sink) Release(ids []sink.ID) {
+	t := s.tail.Load()
+	if t == nil {
+		return
+	}
+	var keys []claims.Key
+	t.with(func(table *claims.Table) { keys = table.Acked(ids, time.Now()) })
+	for _, key := range keys {
+		s.plain.TryProduce(context.Background(), s.tombstone(key), nil)
+	}
+}
+
+// Close ends any commit, and sends the last tombstones if the cluster takes them promptly.
+func (s *Sink) Close(ctx context.Context) {
+	s.end()
+	s.calls.Lock()
+	defer s.calls.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
+	defer cancel()
+	_ = s.plain.Flush(ctx) // Release says what becomes of a lost tombstone.
+	s.plain.close()
+	if t := s.tail.Load(); t != nil {
+		t.end(errClosed)
+		<-t.done
+	}
+	for _, x := range s.idle {
+		x.disconnect()
+	}
+}

@@ -1,0 +1,56 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/kafka"
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
+)
+
+func checkOutput(ctx context.Context, conf *service.ParsedConfig) (inspect.StoreReport, error) {
+	r := &fields.Reader{Conf: conf}
+	s := readOutput(r)
+	report := inspect.StoreReport{Target: s.Topic, Joins: s.claims != nil, Guarantee: "at least once"}
+	topics := []string{s.Topic}
+	if s.Topic == "" {
+		report.Target, topics = inspect.PerMessage, nil
+	}
+	if report.Joins {
+		report.Guarantee = "exactly once, for read_committed readers"
+	}
+	if r.Err != nil {
+		return report, r.Err
+	}
+	found, err := kafka.Check(ctx, s.Cluster, topics, s.claims)
+	report.Server = serverOf(found)
+	if err != nil {
+		return report, err
+	}
+	for _, topic := range found.Missing {
+		switch {
+		case topic != s.Topic:
+			report.Notes = append(report.Notes, fmt.Sprintf("The topic for claims, %q, will be created", topic))
+		case s.CreateTopics:
+			report.Notes = append(report.Notes, fmt.Sprintf("The topic %q does not exist, so the cluster must create topics on demand", topic))
+		default:
+			return report, missingTopic(topic)
+		}
+	}
+	if report.Joins && found.Before4 {
+		report.Notes = append(report.Notes, kafka.OldClusterWarning)
+	}
+	return report, nil
+}
+
+func serverOf(found kafka.Findings) string {
+	if found.Version == "" {
+		return ""
+	}
+	return "Kafka " + found.Version
+}
+
+func missingTopic(topic string) error { return fmt.Errorf("the topic %q does not exist: create it", topic) }

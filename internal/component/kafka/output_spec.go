@@ -1,0 +1,157 @@
+package kafka
+
+import (
+	"strings"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/kafka"
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+)
+
+const (
+	fieldTopic           = "topic"
+	fieldKey             = "key"
+	fieldExcludePrefixes = "metadata.exclude_prefixes"
+	fieldCompression     = "compression"
+	fieldMaxMessageBytes = "max_message_bytes"
+	fieldCreateTopics    = "allow_auto_topic_creation"
+	fieldMaxInFlight     = "max_in_flight"
+	fieldClaimsTopic     = "claims.topic"
+	fieldRetention       = "claims.retention"
+	fieldUnreleased      = "claims.unreleased_retention"
+
+	transactionsJoin = "join"
+
+	// claimsPrefix comes first in the default name, so that no reader of `orders.*` gets the claims of orders.
+	claimsPrefix = "jms-claims-"
+	// recentIDs is claims.Limits.RecentIDs. It is several seconds of acks at the highest rate.
+	recentIDs = 200_000
+)
+
+var codecs = map[string]kgo.CompressionCodec{
+	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
+	"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
+}
+
+var codecNames = []string{"none", "gzip", "snappy", "lz4", "zstd"}
+
+func outputSpec() *service.ConfigSpec {
+	return service.NewConfigSpec().
+		Categories("Services").
+		Summary("Writes messages to Kafka: at least once, or exactly once from a `jms_input` with any number of replicas.").
+		Description("A message's payload becomes the record's value. Its JMS headers, properties and other metadata become record headers, as text.\n\n"+
+			"With `transactions: join`, readers must use `read_committed`. See [Kafka](../kafka.md).").
+		Fields(
+			seedsField(),
+			service.NewInterpolatedStringField(fieldTopic).Description("The topic to write to.").
+				Example("orders").Example(`orders.${! @region }`),
+			service.NewInterpolatedStringField(fieldKey).
+				Description("The record's key, which picks its partition as Java's producer would. If it is empty or null, the record has none.").
+				Example(`${! @jms_group_id }`).Default(""),
+			service.NewStringAnnotatedEnumField(fields.Transactions, map[string]string{
+				"auto":           "Have the cluster confirm each batch, with no transaction: at least once.",
+				transactionsJoin: "Write in a Kafka transaction that claims each delivery of the `jms_input`, just before that commits: exactly once.",
+			}).Description("Whether records commit with the epoch that they came from.").Default("auto"),
+			service.NewObjectField("claims",
+				service.NewStringField("topic").
+					Description("The topic that holds the claims, which is created if need be. All replicas must use the same one. "+
+						"It defaults to `"+claimsPrefix+"` followed by `topic`, and must be set if that is interpolated.").
+					Example("jms-claims-orders").Default(""),
+				service.NewDurationField("retention").
+					Description("How long a claim is kept after its messages have been acked. It is also how long the input's `identity` drops a repeat.").
+					Example("1h").Default("10m"),
+				service.NewDurationField("unreleased_retention").
+					Description("How long a claim is kept if a crash left it unknown whether its messages were acked. One that is redelivered later is written again.").
+					Example("720h").Default("168h").Advanced(),
+			).Description("Where `transactions: join` records which deliveries have been written."),
+			service.NewObjectField("metadata",
+				service.NewStringListField("exclude_prefixes").
+					Description("Metadata whose key starts with one of these is left out. An empty prefix leaves out all.").
+					Example([]string{"jms_"}).Default([]any{}),
+			).Description("Which metadata becomes record headers."),
+			service.NewStringEnumField(fieldCompression, codecNames...).Description("How records are compressed.").Default("snappy"),
+			service.NewStringField(fieldMaxMessageBytes).
+				Description("The limit on a record, and on the records that travel together, before compression. Keep it within the topic's `max.message.bytes`.").
+				Example("8MiB").Default("1MiB").Advanced(),
+			service.NewBoolField(fieldCreateTopics).
+				Description("Whether to ask the cluster to create a topic that does not exist.").Example(false).Default(true).Advanced(),
+		).
+		Fields(clusterFields("How long a write or a transaction may take. A replica that dies in a transaction holds up the topic's readers for about as long.")...).
+		Fields(
+			service.NewBatchPolicyField(fields.Batching).
+				Description("How to gather messages into batches. Batches from a `jms_input` are large already. "+
+					"Always set a period: a batch that waits for a count can wait for ever."),
+			service.NewIntField(fieldMaxInFlight).
+				Description("How many batches may be written at once. Only 1 keeps their order.").Example(8).Default(1),
+		).
+		Example("Exactly once", "Any number of replicas may run this.", `
+input:
+  jms_input:
+    urls: [ amqp://localhost:5672 ]
+    destination: orders
+output:
+  reject_errored:
+    kafka_output:
+      seed_brokers: [ localhost:9092 ]
+      topic: orders
+      transactions: join
+`)
+}
+
+// outputSettings is a validated config.
+type outputSettings struct {
+	encoder
+	scope       string
+	claims      *kafka.Claims // It is nil unless the output joins.
+	maxInFlight int
+}
+
+// readOutput holds every rule of the output's config. It starts nothing, since lint calls it too.
+func readOutput(r *fields.Reader) outputSettings {
+	s := outputSettings{scope: r.Text(fieldTopic), maxInFlight: r.Number(fieldMaxInFlight, 1, 1024)}
+	maxBytes := r.Size(fieldMaxMessageBytes)
+	r.Require(maxBytes >= 1<<10 && maxBytes <= kafka.MaxMessageBytes, fieldMaxMessageBytes, "must be from 1KiB to 99MiB")
+	s.encoder = encoder{
+		Producing: kafka.Producing{
+			Cluster: readCluster(r), CreateTopics: r.Flag(fieldCreateTopics),
+			Compression: codecs[r.Choice(fieldCompression, codecNames...)], MaxMessageBytes: int32(maxBytes),
+		},
+		topic:    r.Interpolated(fieldTopic),
+		excluded: fields.Read(r, fieldExcludePrefixes, r.Conf.FieldStringList),
+	}
+	if r.Text(fieldKey) != "" {
+		s.key = r.Interpolated(fieldKey)
+	}
+	if s.topic != nil {
+		if topic, static := s.topic.Static(); static {
+			s.Topic = topic
+			r.AtStart().Check(fieldTopic, kafka.CheckTopic(topic))
+		}
+	}
+	if r.Choice(fields.Transactions, "auto", transactionsJoin) == transactionsJoin {
+		s.claims = readClaims(r, s.Topic)
+	} else {
+		r.Require(r.Text(fieldClaimsTopic) == "", fieldClaimsTopic, "has no use without transactions: join")
+	}
+	return s
+}
+
+func readClaims(r *fields.Reader, topic string) *kafka.Claims {
+	c := &kafka.Claims{Topic: r.Text(fieldClaimsTopic)}
+	c.RecentIDs, c.Retention = recentIDs, r.Duration(fieldRetention, time.Second)
+	c.Unreleased = r.Duration(fieldUnreleased, time.Hour)
+	if c.Topic == "" {
+		r.Require(!strings.Contains(r.Text(fieldTopic), "${!"), fieldClaimsTopic, "must be set, since topic is interpolated")
+		c.Topic = claimsPrefix + topic
+	}
+	r.AtStart().Check(fieldClaimsTopic, kafka.CheckTopic(c.Topic))
+	r.AtStart().Require(c.Topic != topic, fieldClaimsTopic, "must differ from topic")
+
+	processors := fields.Read(r, fields.Batching+".processors", r.Conf.FieldAnyList)
+	r.Require(len(processors) == 0, fields.Batching, "cannot have processors with transactions: join, since they merge messages of different epochs: "+
+		"move them to the input's batching.processors")
+	return c
+}

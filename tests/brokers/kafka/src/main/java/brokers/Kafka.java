@@ -1,0 +1,126 @@
+package brokers;
+
+import java.io.Writer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import kafka.server.KafkaConfig;
+import kafka.server.KafkaRaftServer;
+import kafka.tools.StorageTool;
+import org.apache.kafka.common.utils.Time;
+
+/**
+ * Runs one Kafka node in this process. Its ports follow N, the value of --port:
+ *
+ * <ul>
+ *   <li>N serves anyone, in plain text, and N+1 is the controller's.
+ *   <li>N+2 is like N, but tells its clients to come through N+3, where a test may put a proxy.
+ *   <li>With --tls, N+4 serves the --user over TLS, by SASL PLAIN or SCRAM. That user has only the
+ *       rights that a test grants through N.
+ * </ul>
+ */
+public final class Kafka {
+    private static final String HOST = "127.0.0.1";
+
+    public static void main(String[] args) {
+        Map<String, String> flags = new HashMap<>();
+        for (int i = 0; i + 1 < args.length; i += 2) {
+            flags.put(args[i], args[i + 1]);
+        }
+        if (!flags.containsKey("--port") || !flags.containsKey("--data")) {
+            System.err.println("--port and --data are required");
+            System.exit(2);
+        }
+        try {
+            Path data = Files.createDirectories(Path.of(flags.get("--data")).toAbsolutePath());
+            int port = Integer.parseInt(flags.get("--port"));
+            Properties config = config(data, port);
+            if (flags.containsKey("--tls")) {
+                secure(config, port + 4, flags);
+            }
+            format(data, config, flags);
+            KafkaRaftServer server = new KafkaRaftServer(KafkaConfig.fromProps(config, false), Time.SYSTEM);
+            server.startup();
+            Runtime.getRuntime().addShutdownHook(new Thread(server::shutdown));
+            System.out.println("ready");
+            server.awaitShutdown();
+        } catch (Throwable e) {
+            e.printStackTrace();
+            // The threads of a half-started node would keep the process alive.
+            Runtime.getRuntime().halt(1);
+        }
+    }
+
+    private static Properties config(Path data, int port) {
+        Properties config = new Properties();
+        config.put("process.roles", "broker,controller");
+        config.put("node.id", "1");
+        config.put("log.dirs", data.resolve("logs").toString());
+        config.put("controller.quorum.voters", "1@" + HOST + ":" + (port + 1));
+        config.put("controller.listener.names", "CONTROLLER");
+        config.put("inter.broker.listener.name", "OPEN");
+        listen(config, "OPEN", "PLAINTEXT", port, HOST + ":" + port);
+        listen(config, "CONTROLLER", "PLAINTEXT", port + 1, HOST + ":" + (port + 1));
+        listen(config, "PROXIED", "PLAINTEXT", port + 2, HOST + ":" + (port + 3));
+
+        // One node can hold only one copy, and one partition of each internal topic starts fastest.
+        for (String name : List.of("offsets.topic.replication.factor", "offsets.topic.num.partitions",
+            "transaction.state.log.replication.factor", "transaction.state.log.min.isr", "transaction.state.log.num.partitions",
+            "share.coordinator.state.topic.replication.factor", "share.coordinator.state.topic.min.isr")) {
+            config.put(name, "1");
+        }
+        // These make the node do sooner what it would do anyway, so that a test need not wait.
+        config.put("group.initial.rebalance.delay.ms", "0");
+        config.put("transaction.abort.timed.out.transaction.cleanup.interval.ms", "1000");
+        config.put("log.cleaner.backoff.ms", "500");
+        config.put("broker.heartbeat.interval.ms", "500");
+        config.put("broker.session.timeout.ms", "4000");
+        config.put("log.cleaner.dedupe.buffer.size", String.valueOf(8 << 20));
+        return config;
+    }
+
+    private static void secure(Properties config, int port, Map<String, String> flags) throws Exception {
+        Path certificates = Path.of(flags.get("--tls"));
+        listen(config, "SECURED", "SASL_SSL", port, "localhost:" + port);
+        config.put("ssl.keystore.type", "PEM");
+        config.put("ssl.keystore.key", Files.readString(certificates.resolve("server.key")));
+        config.put("ssl.keystore.certificate.chain", Files.readString(certificates.resolve("server.pem")));
+        config.put("sasl.enabled.mechanisms", "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512");
+        config.put("listener.name.secured.plain.sasl.jaas.config",
+            "org.apache.kafka.common.security.plain.PlainLoginModule required user_%s=\"%s\";"
+                .formatted(flags.get("--user"), flags.get("--password")));
+        for (String mechanism : List.of("scram-sha-256", "scram-sha-512")) {
+            config.put("listener.name.secured." + mechanism + ".sasl.jaas.config",
+                "org.apache.kafka.common.security.scram.ScramLoginModule required;");
+        }
+        config.put("authorizer.class.name", "org.apache.kafka.metadata.authorizer.StandardAuthorizer");
+        config.put("super.users", "User:ANONYMOUS");
+    }
+
+    private static void listen(Properties config, String name, String protocol, int port, String advertised) {
+        Map.of("listeners", name + "://" + HOST + ":" + port,
+            "advertised.listeners", name + "://" + advertised,
+            "listener.security.protocol.map", name + ":" + protocol
+        ).forEach((key, value) -> config.merge(key, value, (earlier, added) -> earlier + "," + added));
+    }
+
+    private static void format(Path data, Properties config, Map<String, String> flags) throws Exception {
+        Path file = data.resolve("server.properties");
+        try (Writer writer = Files.newBufferedWriter(file)) {
+            config.store(writer, null);
+        }
+        List<String> args = new ArrayList<>(List.of("format", "--ignore-formatted", "-t", "benthos-jms-tests-000A", "-c", file.toString()));
+        if (flags.containsKey("--tls")) {
+            for (String mechanism : List.of("SCRAM-SHA-256", "SCRAM-SHA-512")) {
+                args.addAll(List.of("--add-scram", "%s=[name=%s,password=%s]".formatted(mechanism, flags.get("--user"), flags.get("--password"))));
+            }
+        }
+        if (StorageTool.execute(args.toArray(String[]::new), System.err) != 0) {
+            throw new IllegalStateException("cannot format " + data);
+        }
+    }
+}
