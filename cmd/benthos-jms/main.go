@@ -14,6 +14,7 @@ import (
 
 	_ "github.com/benthos-jms/benthos-jms/internal/extras/prometheus"
 	"github.com/benthos-jms/benthos-jms/plugins/jms"
+	_ "github.com/benthos-jms/benthos-jms/plugins/kafka"
 	_ "github.com/benthos-jms/benthos-jms/plugins/s3"
 	_ "github.com/benthos-jms/benthos-jms/plugins/sql"
 )

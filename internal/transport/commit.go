@@ -39,6 +39,8 @@ type Result struct {
 	Refusals Refusals
 	// Err says why the outcome is not Committed. Where that is Refused, Err is Refusals.
 	Err error
+	// AcksUnconfirmed is set with Committed if the acks have only been written, because the broker answers none.
+	AcksUnconfirmed bool
 }
 
 // CommittedResult is the result of a commit that the broker confirmed.

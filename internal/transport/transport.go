@@ -57,6 +57,10 @@ type Receiver interface {
 	// Probe makes a round trip that asks the broker for whatever it has ready, within what is allowed.
 	// Those deliveries reach the sink before Probe returns.
 	Probe(ctx context.Context) error
+
+	// Ping returns nil only once the broker has answered something that was sent after the call began.
+	// Probe does not promise that: deliveries that were on their way already can satisfy it.
+	Ping(ctx context.Context) error
 }
 
 // ReplyQueues is a connection in the role of providing somewhere for replies to go.

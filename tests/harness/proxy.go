@@ -74,7 +74,12 @@ func (tg Target) Proxy(t testing.TB) *Proxy {
 
 func newProxy(t testing.TB, target string, protocol Protocol) *Proxy {
 	t.Helper()
-	listener, err := net.Listen("tcp", address(0))
+	return newProxyAt(t, 0, target, protocol)
+}
+
+func newProxyAt(t testing.TB, port int, target string, protocol Protocol) *Proxy {
+	t.Helper()
+	listener, err := net.Listen("tcp", address(port))
 	require.NoError(t, err)
 	p := &Proxy{target: target, protocol: protocol, listener: listener, links: map[*link]struct{}{}}
 	p.changed = sync.NewCond(&p.mu)

@@ -130,3 +130,18 @@ func TestContractATemporaryQueueReceivesFromAnotherConnection(t *testing.T) {
 		assert.Equal(t, 1, numberOf(t, requester.take(1)[0]))
 	})
 }
+
+func TestContractAPingNeedsAnAnswerEvenWithAFullWindow(t *testing.T) {
+	onEveryTransport(t, func(t *testing.T, tg harness.Target) {
+		proxy := tg.Proxy(t)
+		queue, c := filledQueue(t, tg, 2), dialBareAt(t, tg, proxy.Addr())
+		c.subscribe(queueSource(queue), 2)
+		held := c.take(2)
+		require.NoError(t, c.Ping(patient(t)))
+		c.ack(held[0])
+		require.NoError(t, c.Ping(patient(t)))
+
+		proxy.Hook(func(harness.Chunk) harness.Verdict { return harness.CutBefore })
+		require.Error(t, c.Ping(patient(t)))
+	})
+}

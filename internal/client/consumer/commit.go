@@ -66,9 +66,10 @@ func (c *Consumer) commitEpochs(conn *connection) (bool, time.Time) {
 			}
 		}
 	}
+	started := time.Now()
 	result := c.commit(conn, len(attempts), sends, acks)
 	if result.Outcome == transport.Committed && joined != nil && !conn.browsing {
-		joined.Release(claimed)
+		conn.release(joined, claimed, started, result)
 	}
 
 	failures := map[*ledgerAttempt]failure.Error{}

@@ -50,7 +50,6 @@ type Delivery struct {
 	Message *message.Message
 	Key     ulid.ULID // Keys sort in order of arrival.
 	tag     transport.Tag
-	arrived time.Time
 }
 
 // Metrics counts what a consumer does. Its methods must not block.

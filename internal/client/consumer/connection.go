@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -32,6 +33,8 @@ type connection struct {
 	epochsDue, deadLettersDue chan struct{}
 	// inDoubt counts the epochs whose commit was sent and never answered.
 	inDoubt atomic.Int64
+	// confirmed is sink.Work.Confirmed. Only the goroutine that commits epochs touches it.
+	confirmed time.Time
 	// probe gives the answer to a drain's probe that is still running. Only Next touches it.
 	probe <-chan error
 

@@ -106,6 +106,8 @@ func (f *fake) Commit(ctx context.Context, work transport.Work) transport.Result
 	}
 }
 
+func (f *fake) Ping(context.Context) error { return f.Err() }
+
 func (f *fake) Probe(context.Context) error {
 	select {
 	case <-f.probes:

@@ -47,7 +47,7 @@ func (c *Consumer) receive(conn *connection, burst transport.Burst) {
 func (c *Consumer) admit(d transport.Delivery, now time.Time) {
 	c.keyTime = max(c.keyTime, ulid.Timestamp(now)) // The clock may be set back.
 	c.ledger.Deliver(epoch.Item[Delivery]{
-		Delivery: Delivery{Message: d.Message, Key: ulid.MustNew(c.keyTime, c.keys), tag: d.Tag, arrived: now},
+		Delivery: Delivery{Message: d.Message, Key: ulid.MustNew(c.keyTime, c.keys), tag: d.Tag},
 		Size:     d.Size, BodySize: bodySize(d),
 		Redeliveries: int(d.Message.Redeliveries), Key: c.keyOf(d.Message),
 	}, now)

@@ -50,11 +50,15 @@ type Work struct {
 	// Writes are in the order of their epochs. There may be none, if the pipeline filtered everything.
 	Writes []Write
 
-	// Received is when the oldest of the deliveries arrived. A sink that forgets released claims
-	// needs it: if it may have forgotten one that was released since, it calls Confirm before it commits.
-	Received time.Time
-	// Confirm makes a round trip to the broker. If that succeeds, the connection on which the deliveries
-	// came is still alive, so no other replica has had them since they arrived.
+	// Keyed says that the ids come from business keys, so that a new message may have an old id.
+	Keyed bool
+
+	// Confirmed is when the latest round trip began that the broker has answered, on the connection that
+	// holds the deliveries. No other replica had had them by then. A sink that may have forgotten a claim
+	// which was released later calls Confirm before it commits. The time at which a delivery arrived would
+	// not do, since a frozen replica wakes to old deliveries in its socket's buffer.
+	Confirmed time.Time
+	// Confirm makes such a round trip now.
 	Confirm func(context.Context) error
 }
 

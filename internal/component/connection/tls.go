@@ -67,6 +67,17 @@ func (c *Settings) readTLS(r *fields.Reader, factory jndi.TLS) {
 	}
 }
 
+// ReadToggledTLS reads the field for a component that has no URLs, so that only tls.enabled turns TLS on.
+// It returns nil if that is off, and to lint.
+func ReadToggledTLS(r *fields.Reader) *tls.Config {
+	enabled := r.Flag(fieldTLSEnabled)
+	r.Require(!hasTLSSettings(r) || enabled, fieldTLS, "has settings that would be ignored: set tls.enabled")
+	if !enabled || r.Linting {
+		return nil
+	}
+	return loadTLS(r)
+}
+
 // loadTLS loads the certificates and keys that the field names.
 func loadTLS(r *fields.Reader) *tls.Config {
 	// FieldTLSToggled would drop the settings unless enabled is set.

@@ -53,4 +53,6 @@ func serverOf(found kafka.Findings) string {
 	return "Kafka " + found.Version
 }
 
-func missingTopic(topic string) error { return fmt.Errorf("the topic %q does not exist: create it", topic) }
+func missingTopic(topic string) error {
+	return fmt.Errorf("the topic %q does not exist: create it", topic)
+}

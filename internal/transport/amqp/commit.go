@@ -31,7 +31,9 @@ func (c *conn) Commit(ctx context.Context, work transport.Work) transport.Result
 	if err != nil {
 		return transport.InDoubtResult(err)
 	}
-	return transport.CommittedResult()
+	result := transport.CommittedResult()
+	result.AcksUnconfirmed = len(work.Acks) > 0 && !c.dialect.ConfirmsAcks
+	return result
 }
 
 // ack settles deliveries outside a transaction.

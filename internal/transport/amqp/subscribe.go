@@ -57,6 +57,7 @@ func (c *conn) Refit() transport.Refit                        { return transport
 func (c *conn) Allow(total message.Amount) { c.adapter.Allow(total) }
 
 func (c *conn) Probe(ctx context.Context) error { return c.adapter.Drain(ctx) }
+func (c *conn) Ping(ctx context.Context) error  { return c.adapter.Ping(ctx) }
 
 func (c *conn) receive(arrived []engine.Incoming) {
 	s := c.subscription.Load()

@@ -87,6 +87,8 @@ func (c *conn) Probe(ctx context.Context) error {
 	return c.roundTrip(ctx)
 }
 
+func (c *conn) Ping(ctx context.Context) error { return c.roundTrip(ctx) }
+
 // TempQueue only picks the name. The broker makes the queue when this connection subscribes to it.
 func (c *conn) TempQueue(context.Context) (message.Destination, error) {
 	return c.tempQueue(), c.Err()

@@ -45,6 +45,7 @@ type Adapter struct {
 	closing  bool
 	peer     peer
 	session  session
+	ping     ping
 	links    map[string]*Link // by name
 	attached map[uint32]*Link // by the broker's handle
 }

@@ -122,6 +122,9 @@ func (a *Adapter) handle(f *frame) error {
 		return a.onTransfer(f)
 	}
 	defer a.progress()
+	if a.ping.takes(f) {
+		return nil
+	}
 	if a.inquiring(f) {
 		return a.onInquiry(f)
 	}
