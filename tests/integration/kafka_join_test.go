@@ -39,7 +39,11 @@ func TestKafkaJoinDrainsEveryBroker(t *testing.T) {
 		const n = 2500
 		name := tg.NewQueue(t)
 		tg.Java(t).SendNumbered(name, n)
-		bridge := harness.Run(t, toKafka{url: tg.URL(), seed: k.Addr(), name: name, input: kafkaDrain, output: kafkaJoin}.String())
+		config := toKafka{url: tg.URL(), seed: k.Addr(), name: name, input: kafkaDrain, output: kafkaJoin}
+		if tg.Is(harness.Artemis, harness.STOMP) {
+			config.input += `, identity: "${! @n }"` // Artemis does not pass a Java sender's JMSMessageID on over STOMP.
+		}
+		bridge := harness.Run(t, config.String())
 		require.Zero(t, bridge.Wait())
 		tg.WaitDepth(t, name, 0)
 		assert.Equal(t, harness.Numbers(n), k.Audit(t, name))
