@@ -67,7 +67,7 @@ var artemis = Provider{
 		},
 		Causes: []Cause{
 			{Text: "AMQ339001", Meaning: "the destination does not exist", NotFound: true},
-			{Text: "AMQ339011", Meaning: "Artemis gives no cause over STOMP; check the user's permission to send, and whether the address is full"},
+			{Text: "AMQ339011", Meaning: "Artemis gives no cause over STOMP; check the user's permission to send, and whether the address is full", Full: true},
 			{Text: "AMQ339016", Meaning: "Artemis gives no cause over STOMP; check the user's permission to consume, and that the queue exists"},
 		},
 	},

@@ -66,7 +66,8 @@ type Refusal struct {
 	Reason      error
 	// NotFound is set when the destination does not exist.
 	NotFound bool
-	// Full is set when the destination or the broker has no room for now, whatever the message.
+	// Full is set when the destination or the broker has no room for now, whatever the message, and also
+	// where the broker's answer does not tell that from other causes.
 	Full bool
 }
 

@@ -125,11 +125,12 @@ output: %s`, at(tg.URL(), in), dead, quickRetries, postTo(web.URL)))
 	})
 }
 
-// overfill makes a "full-" queue of Artemis full, with one message numbered -1.
+// overfill makes a "full-" queue of Artemis full, with two messages numbered -1. The second passes the limit.
 func overfill(t *testing.T, tg harness.Target, queue string) {
 	tg.CreateQueue(t, queue)
-	tg.Java(t).Using(harness.QpidJMS).Send(queue, harness.Text("-1"+strings.Repeat(" ", 90<<10)))
-	tg.WaitDepth(t, queue, 1)
+	filler := harness.Text("-1" + strings.Repeat(" ", 70<<10))
+	tg.Java(t).Using(harness.QpidJMS).Send(queue, filler, filler)
+	tg.WaitDepth(t, queue, 2)
 }
 
 func TestAFullAddressIsAnOutage(t *testing.T) {

@@ -82,7 +82,7 @@ func TestHarnessSeesWhatTheBrokerGivesUpOn(t *testing.T) {
 			harness.Eventually(t, "the message to fail or go", func() bool {
 				return strings.Contains(p.Logs(), "Retrying message") || tg.Queue(t, queue).Depth == 0
 			})
-			p.Stop()
+			p.Kill() // A clean stop would count no delivery.
 			return tg.GivenUp(t, queue) == 1
 		})
 		assert.Zero(t, tg.GivenUp(t, harness.Name(t)))
