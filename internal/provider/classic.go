@@ -20,6 +20,7 @@ var classic = Provider{
 			Topics:        classicTopics,
 		},
 		STOMP: {
+			HidesGroups:   true,
 			AtomicSend:    true,
 			AtomicAck:     true,
 			Selectors:     classicSelectors,

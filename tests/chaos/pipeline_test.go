@@ -126,6 +126,9 @@ func (r *pipelineRun) pipelineConfig(int) string {
 	if r.ordered {
 		ordering = ", ordering: group"
 	}
+	if r.ordered && r.target.Kind == harness.Classic && r.target.Protocol == harness.STOMP {
+		ordering += fmt.Sprintf(", ordering_key: '${! this %% %d }'", groups) // Classic does not name the group here.
+	}
 	service := fmt.Sprintf(`{ http_client: { url: %q, retries: 0, timeout: 10m }, processors: [ select_parts: { parts: [ -1 ] } ] }`,
 		r.service.URL)
 	// As with the gate, a joined send is staged before the service fails, and a plain one is made after it succeeds.

@@ -128,11 +128,8 @@ func TestContractOverlappingCommitsKeepTheirOwnAcks(t *testing.T) {
 
 // Only a protocol with credit can wait for one queue while it goes on with another.
 func TestContractASendThatWaitsForRoomHoldsUpNoOtherCommit(t *testing.T) {
-	onEveryTransport(t, func(t *testing.T, tg harness.Target) {
+	onEveryTransportWithCredit(t, func(t *testing.T, tg harness.Target) {
 		c := dialBare(t, tg)
-		if !c.Broker().HasCredit {
-			t.Skip("the broker takes the message, and the address grows")
-		}
 		in, out, full := filledQueue(t, tg, 3), tg.NewQueue(t), "full-block."+harness.Name(t)
 		filling := slices.Repeat([]*message.Message{textTo(full, "0"+strings.Repeat(" ", 50_000))}, 3)
 		dialBare(t, tg).mustCommit(transport.Work{Sends: filling})

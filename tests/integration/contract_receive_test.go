@@ -12,15 +12,6 @@ import (
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
-// dialWithCredit skips the test on a transport that ignores Allow.
-func dialWithCredit(t *testing.T, tg harness.Target) *bareConn {
-	c := dialBare(t, tg)
-	if !c.Broker().HasCredit {
-		t.Skip("the whole window is always allowed")
-	}
-	return c
-}
-
 func TestContractAProbeReturnsAfterWhatIsReady(t *testing.T) {
 	onEveryTransport(t, func(t *testing.T, tg harness.Target) {
 		queue, c := filledQueue(t, tg, 3), dialBare(t, tg)
@@ -54,9 +45,9 @@ func TestContractTheWindowBoundsWhatIsUnacked(t *testing.T) {
 }
 
 func TestContractEverySmallRiseOfAllowArrivesAndNoMore(t *testing.T) {
-	onEveryTransport(t, func(t *testing.T, tg harness.Target) {
+	onEveryTransportWithCredit(t, func(t *testing.T, tg harness.Target) {
 		for _, consumers := range []int{1, 3} {
-			c := dialWithCredit(t, tg)
+			c := dialBare(t, tg)
 			queue := filledQueue(t, tg, 100)
 			source := queueSource(queue)
 			source.Consumers = consumers
@@ -96,9 +87,9 @@ func TestContractAnUnreadableMessageUsesUpNoAllowance(t *testing.T) {
 
 // A caller that narrows its window stops raising Allow until what it had allowed is used up.
 func TestContractIdleConsumersKeepNoAllowanceFromABusyOne(t *testing.T) {
-	onEveryTransport(t, func(t *testing.T, tg harness.Target) {
+	onEveryTransportWithCredit(t, func(t *testing.T, tg harness.Target) {
 		const n, consumers = 12, 3
-		c := dialWithCredit(t, tg)
+		c := dialBare(t, tg)
 		queue := tg.NewQueue(t)
 		source := queueSource(queue)
 		source.Consumers = consumers

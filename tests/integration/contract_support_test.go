@@ -32,6 +32,24 @@ func onEveryTransport(t *testing.T, test func(*testing.T, harness.Target), kinds
 	}, kinds...)
 }
 
+// onEveryTransportWithCredit leaves out the transports that ignore Allow, and cannot wait for one queue alone.
+func onEveryTransportWithCredit(t *testing.T, test func(*testing.T, harness.Target), kinds ...harness.Kind) {
+	t.Parallel()
+	if len(kinds) == 0 {
+		kinds = harness.AllKinds()
+	}
+	harness.EachBroker(t, func(t *testing.T, b *harness.Broker) {
+		for _, protocol := range b.Kind.Protocols() {
+			if tg := b.Over(protocol); dialBare(t, tg).Broker().HasCredit {
+				t.Run(string(protocol), func(t *testing.T) {
+					t.Parallel()
+					test(t, tg)
+				})
+			}
+		}
+	}, kinds...)
+}
+
 // bareConn is a transport's connection with no client above it. It records what is delivered.
 type bareConn struct {
 	transport.Conn

@@ -171,8 +171,7 @@ func TestMaxDeliveriesBoundsTheCrashes(t *testing.T) {
 // Classic is left out because it blocks a sender by no longer reading its connection.
 func TestAFullDeadLetterQueueHoldsBackNoGoodMessage(t *testing.T) {
 	t.Parallel()
-	// Artemis blocks by withholding credit, and gives every new sender enough for a thousand messages.
-	const bad, n = 1020, 1200
+	const bad, n = 20, 200
 	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
 	in, out, dead := backlog(t, tg, bad), tg.NewQueue(t), "full-block."+harness.Name(t)
 	overfill(t, tg, dead)

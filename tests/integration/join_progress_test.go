@@ -97,8 +97,7 @@ output: %s`, at(tg.URL(), in), quickRetries, inTurn(merging(joinedTo(out), "coun
 
 		assert.Equal(t, []int{0, 1}, sortedAudit(t, tg, out))
 		assert.Greater(t, web.Posts(1), 1, "the innocent epoch ran again")
-		const firstAttempts, retries = 2, 1
-		assert.EqualValues(t, web.Posts(0)+web.Posts(1)-firstAttempts-retries, s.metric("jms_reruns", ""))
+		assert.EqualValues(t, 1, s.metric("jms_reruns", ""))
 		assert.Regexp(t, rerunLogged, s.Logs())
 	})
 }

@@ -70,10 +70,27 @@ func checkOneGroupWaits(t *testing.T, tg harness.Target, send func(queue string,
 	assert.Equal(t, byGroup(harness.Numbers(n), groups), byGroup(web.Accepted(), groups))
 }
 
+// byGroupOn orders by the 8 groups of sendGroups, which Classic names only over AMQP.
+func byGroupOn(tg harness.Target) string {
+	if tg.Kind == harness.Classic && tg.Protocol == harness.STOMP {
+		return "ordering: group, ordering_key: '${! this % 8 }'"
+	}
+	return "ordering: group"
+}
+
 func TestAFailureHoldsBackOnlyItsOwnGroup(t *testing.T) {
 	onEveryTarget(t, func(t *testing.T, tg harness.Target) {
-		checkOneGroupWaits(t, tg, func(queue string, n, groups int) { sendGroups(t, tg, queue, n, groups) }, "ordering: group")
+		checkOneGroupWaits(t, tg, func(queue string, n, groups int) { sendGroups(t, tg, queue, n, groups) }, byGroupOn(tg))
 	})
+}
+
+func TestGroupsThatTheBrokerHidesAreRefused(t *testing.T) {
+	t.Parallel()
+	tg := harness.Shared(t, harness.Classic).Over(harness.STOMP)
+	in := backlog(t, tg, 1)
+	p := harness.Run(t, fmt.Sprintf("input: { jms_input: { %s, ordering: group } }\noutput: { drop: {} }", at(tg.URL(), in)))
+	p.WaitLog("does not pass on: use an amqp:// URL, or set ordering_key")
+	assert.Equal(t, 1, tg.Queue(t, in).Depth)
 }
 
 func TestOrderingKeyMakesGroupsOfItsOwn(t *testing.T) {
@@ -121,9 +138,9 @@ func TestGroupsKeepTheirOrderThroughThreadsIntoAJoinedQueue(t *testing.T) {
 		in, out, web := tg.NewQueue(t), tg.NewQueue(t), harness.NewService(t, unevenly)
 		sendGroups(t, tg, in, n, groups)
 		harness.Run(t, fmt.Sprintf(`
-input: { jms_input: { %s, ordering: group, redelivery: { %s } } }
+input: { jms_input: { %s, %s, redelivery: { %s } } }
 pipeline: { threads: 4, processors: [ %s ] }
-output: { reject_errored: %s }`, at(tg.URL(), in), quickRetries, passThrough(web.URL), joinedTo(out)))
+output: { reject_errored: %s }`, at(tg.URL(), in), byGroupOn(tg), quickRetries, passThrough(web.URL), joinedTo(out)))
 		tg.WaitDepth(t, in, 0)
 
 		arrived := tg.Java(t).Audit(out)

@@ -93,7 +93,7 @@ func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput
 		return nil, r.Err
 	}
 	in := &input{
-		source:   &source{request: s.request, log: res.Logger(), limitsDeliveries: r.Number(fieldMaxDeliveries, 0, maxAttemptsLimit) > 0},
+		source:   &source{request: s.request, ordering: s.ordering, log: res.Logger(), limitsDeliveries: r.Number(fieldMaxDeliveries, 0, maxAttemptsLimit) > 0},
 		format:   s.format,
 		batching: s.batching,
 		metrics:  newInputMetrics(res.Metrics()),

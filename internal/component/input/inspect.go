@@ -16,6 +16,9 @@ func Inspect(r *fields.Reader, label string) inspect.Subject {
 	s := inspect.Subject{Conn: config.conn.Config, Destination: request.Destination.String()}
 	s.Conn.ClientIDFor = nil // taking the id could lock out a running replica
 	s.Judge = func(broker transport.Broker) (v inspect.Verdict, err error) {
+		if err := config.ordering.check(broker); err != nil {
+			return v, err
+		}
 		plan, err := request.Plan(broker)
 		if err != nil || request.Browse {
 			return inspect.Verdict{Guarantee: "browses, consumes nothing"}, err

@@ -2,6 +2,7 @@ package input
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -10,6 +11,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 const (
@@ -54,6 +56,14 @@ func readOrdering(r *fields.Reader, consumers int) ordering {
 	r.Require(consumers == 1 || (o.mode != epoch.Strict && o.key == nil), fieldConsumers,
 		"must be 1 with ordering: strict or an ordering_key, since the broker keeps only a JMSXGroupID to one consumer")
 	return o
+}
+
+// check refuses a broker on which the ordering would silently keep no order.
+func (o ordering) check(broker transport.Broker) error {
+	if o.mode == epoch.ByKey && o.key == nil && broker.HidesGroups {
+		return fmt.Errorf("ordering: group needs the JMSXGroupID, which %s does not pass on: use an amqp:// URL, or set ordering_key", broker)
+	}
+	return nil
 }
 
 // keyFunc is a consumer.Config.OrderingKey.

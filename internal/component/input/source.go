@@ -17,10 +17,11 @@ import (
 // source adapts an input's request to each broker that answers. Only the goroutine that connects
 // and reads touches it.
 type source struct {
-	request *subscription.Request
-	log     *service.Logger
-	filter  *selector.Selector // This is the selector, if the current broker cannot apply it.
-	means   string
+	request  *subscription.Request
+	ordering ordering
+	log      *service.Logger
+	filter   *selector.Selector // This is the selector, if the current broker cannot apply it.
+	means    string
 	// limitsDeliveries is set if the user has chosen a max_deliveries.
 	limitsDeliveries bool
 
@@ -29,6 +30,9 @@ type source struct {
 
 // adapt is a consumer.Config.Adapt.
 func (s *source) adapt(broker transport.Broker, limits transport.Source) (transport.Source, error) {
+	if err := s.ordering.check(broker); err != nil {
+		return limits, err
+	}
 	plan, err := s.request.Plan(broker)
 	s.filter, s.means = plan.Filter, plan.Means
 	if err == nil && s.request.Browse && broker.BrowsesByPage {
