@@ -16,9 +16,12 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 )
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m, goleak.IgnoreCurrent()) }
 
 // outputTo builds an output on a fake server, for the faults that the real one cannot show.
 func outputTo(t *testing.T, config string, handler http.HandlerFunc) service.BatchOutput {
