@@ -19,7 +19,7 @@ func BenchmarkVariations(b *testing.B) {
 	url := artemis.Over(harness.AMQP).URL()
 
 	b.Run("relay", func(b *testing.B) {
-		classic := harness.Shared(b, harness.Classic)
+		classic := harness.Shared(b, harness.Classic).Tuned() // OpenWire checks what we send
 		relay := func(name string, broker *harness.Broker, yaml func(job) string, filler harness.Client, size, count int, env ...string) *contender {
 			c := ours(b, name, relaying, broker, yaml, env...)
 			c.filler, c.size, c.count = filler, size, count

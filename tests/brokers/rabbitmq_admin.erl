@@ -74,7 +74,7 @@ answer('GET', <<"/subscriptions">>, Topic) ->
         answer('GET', <<"/subscriptions">>, Topic) % a queue was deleted while it was asked
     end;
 answer('POST', <<"/create-queue">>, Name) ->
-    Type = case Name of <<"quorum.", _/binary>> -> <<"quorum">>; _ -> <<"classic">> end,
+    Type = case Name of <<"classic.", _/binary>> -> <<"classic">>; _ -> <<"quorum">> end,
     Arguments = [{<<"x-queue-type">>, longstr, Type}],
     {Outcome, _} = rabbit_amqqueue:declare(resource(Name), true, false, Arguments, none, ?ACTOR),
     true = lists:member(Outcome, [new, existing]);
@@ -102,10 +102,21 @@ stats(Name, Routing) ->
         {error, not_found} ->
             #{name => Name, exists => false};
         {ok, Queue} ->
-            #{durable := Durable, messages := Depth, messages_unacknowledged := Delivering, consumers := Consumers} =
-                maps:from_list(rabbit_amqqueue:info(Queue, [durable, messages, messages_unacknowledged, consumers])),
-            #{name => Name, exists => true, routing => Routing, durable => Durable, depth => Depth,
+            {Depth, Delivering, Consumers} = counters(amqqueue:get_type(Queue), Queue),
+            #{name => Name, exists => true, routing => Routing, durable => amqqueue:is_durable(Queue), depth => Depth,
               delivering => Delivering, consumers => Consumers, acknowledged => -1}
     end.
+
+%% What a quorum queue tells rabbit_amqqueue:info is a sample, so this asks its state machine.
+counters(rabbit_quorum_queue, Queue) ->
+    case ra:member_overview(amqqueue:get_pid(Queue)) of
+        {ok, #{machine := #{num_messages := Depth, num_checked_out := Delivering, num_consumers := Consumers}}, _} ->
+            {Depth, Delivering, Consumers};
+        _ ->
+            {-1, -1, -1} % it is starting, or being deleted
+    end;
+counters(_, Queue) ->
+    [{_, Depth}, {_, Delivering}, {_, Consumers}] = rabbit_amqqueue:info(Queue, [messages, messages_unacknowledged, consumers]),
+    {Depth, Delivering, Consumers}.
 
 resource(Name) -> rabbit_misc:r(?VHOST, queue, Name).

@@ -110,9 +110,6 @@ func (r *run) blame(steps []step, tallies []tally, repeats []int) {
 		allowed := res.window*max(1, after.receivers-before.receivers) + res.window/epochsInWindow*(after.senders-before.senders)
 		if flaw := flawOf(r.target.Kind, step.name, r.mode); flaw != nil {
 			res.excuse(caused, flaw)
-			if flaw.unbounded {
-				continue
-			}
 		} else if res.worst = max(res.worst, caused); r.mode == joined {
 			allowed = 0
 		}

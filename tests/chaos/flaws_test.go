@@ -11,12 +11,11 @@ import (
 // A flaw is a way in which a broker repeats messages to any client. Its repeats are counted apart,
 // and only for as long as a Java client can be shown to get them too. No flaw excuses a loss.
 type flaw struct {
-	kind      harness.Kind
-	fault     string
-	mode      mode
-	what      string
-	unbounded bool // by the window
-	prove     func(*testing.T, *harness.Broker)
+	kind  harness.Kind
+	fault string
+	mode  mode
+	what  string
+	prove func(*testing.T, *harness.Broker)
 }
 
 var flaws = []flaw{{
@@ -31,18 +30,22 @@ var flaws = []flaw{{
 		assert.Equal(t, []int{0}, b.Java(t).Audit(out), "the send was committed")
 		assert.Equal(t, []int{0}, b.Java(t).Audit(in), "the receive was not")
 	},
-}, {
-	kind: harness.RabbitMQ, fault: brokerKill.name, mode: plain, unbounded: true,
-	what: "delivers again what a classic queue had been sent acks for, and had yet to write down",
-	prove: func(t *testing.T, b *harness.Broker) {
-		queue := b.NewQueue(t)
-		b.Java(t).SendNumbered(queue, 1000)
-		b.Java(t).Subscribe(queue, harness.Subscription{}).Receive(500)
-		b.WaitDepth(t, queue, 500)
-		b.Restart(t)
-		assert.Greater(t, len(b.Java(t).Audit(queue)), 500)
-	},
 }}
+
+// The faults run on RabbitMQ's quorum queues, which do not have this flaw.
+func TestAClassicQueueOfRabbitMQForgetsAcksWhenKilled(t *testing.T) {
+	if *size == short {
+		t.Skip("it starts a broker twice")
+	}
+	t.Parallel()
+	b, queue := harness.Private(t, harness.RabbitMQ), "classic."+harness.Name(t)
+	b.CreateQueue(t, queue)
+	b.Java(t).SendNumbered(queue, 1000)
+	b.Java(t).Subscribe(queue, harness.Subscription{}).Receive(500)
+	b.WaitDepth(t, queue, 500)
+	b.Restart(t)
+	assert.Greater(t, len(b.Java(t).Audit(queue)), 500)
+}
 
 func flawOf(kind harness.Kind, fault string, mode mode) *flaw {
 	for _, f := range flaws {

@@ -23,6 +23,7 @@ const (
 	adminOffset
 	tlsOffset // five ports, as tests/brokers/run lays them out
 
+	tunedOffset       = tlsOffset // a Classic without TLS has its tuned connectors there
 	reservationOffset = 9
 	portsPerBroker    = 10
 )
@@ -34,6 +35,7 @@ type Broker struct {
 	User, Password string
 
 	port        int
+	tuned       bool // clients use Classic's tuned connectors
 	reservation net.Listener
 	dir         string // holds the log
 	data        string
@@ -182,7 +184,7 @@ func (b *Broker) Logs() string {
 
 // NativeAddr is the host and port of the broker's own protocol. Artemis serves
 // AMQP and STOMP there too; Classic serves only OpenWire.
-func (b *Broker) NativeAddr() string { return address(b.port + nativeOffset) }
+func (b *Broker) NativeAddr() string { return address(b.clientPort(nativeOffset)) }
 
 // Kill ends a private broker with SIGKILL.
 func (b *Broker) Kill(t testing.TB) {

@@ -6,7 +6,7 @@ import (
 )
 
 // DLQ names the queue to which the broker itself moves a message that it gives up on. It is empty
-// for Broker-J and RabbitMQ, which as the tests set them up never give up.
+// for Broker-J, which never gives up, and for RabbitMQ, which drops a message after 20 redeliveries.
 func (k Kind) DLQ() string { return kinds[k].dlq }
 
 // GivenUp counts the messages of one queue that Artemis or Classic has moved to its own DLQ, which

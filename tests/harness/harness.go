@@ -66,7 +66,8 @@ var notAlphanumeric = regexp.MustCompile(`[^A-Za-z0-9]+`)
 //	full-fail.   holds 100 KB, then refuses sends (Artemis)
 //	full-block.  holds 100 KB, then blocks senders (Artemis)
 //	three.       dead-lettered after three deliveries (Artemis)
-//	quorum.      created as a quorum queue, whose counters trail by 100 ms (RabbitMQ)
+//	paged.       pages from its second message on, with the stock 20 MiB read at a time (Artemis)
+//	classic.     created as a classic queue instead of a quorum queue; STOMP cannot send to it (RabbitMQ)
 func Name(t testing.TB) string {
 	name := notAlphanumeric.ReplaceAllString(strings.TrimPrefix(t.Name(), "Test"), "_")
 	return name[:min(len(name), 48)] + "_" + rand.Text()[:8]

@@ -13,19 +13,25 @@ import (
 type Java struct {
 	Client Client
 
+	reader Client // for Receive and Audit
 	t      testing.TB
 	broker *Broker
 }
 
-// Java returns the broker's own JMS client: Core for Artemis, OpenWire for
-// Classic, and otherwise Qpid JMS.
+// Java returns the broker's own JMS client: Core for Artemis, OpenWire for Classic, and otherwise Qpid JMS.
+// On a Classic that is not [Broker.Tuned], OpenWire cannot read what was sent over AMQP, so there
+// [Java.Receive] and [Java.Audit] use Qpid JMS, which can read everything.
 func (b *Broker) Java(t testing.TB) Java {
-	return Java{Client: b.Kind.Clients()[0], t: t, broker: b}
+	j := Java{t: t, broker: b}.Using(b.Kind.Clients()[0])
+	if b.Kind == Classic && !b.tuned {
+		j.reader = QpidJMS
+	}
+	return j
 }
 
 // Using returns another client of the same broker.
 func (j Java) Using(client Client) Java {
-	j.Client = client
+	j.Client, j.reader = client, client
 	return j
 }
 
@@ -74,7 +80,7 @@ func (j Java) Audit(queue string) []int {
 	j.t.Helper()
 	numbers := []int{}
 	for progress := time.Now(); ; {
-		more := j.do(request{Op: "audit", Destination: queue, WaitMillis: 200}).Numbers
+		more := j.Using(j.reader).do(request{Op: "audit", Destination: queue, WaitMillis: 200}).Numbers
 		numbers = append(numbers, more...)
 		stats := j.broker.Queue(j.t, queue)
 		if stats.Depth <= 0 {
@@ -97,7 +103,7 @@ func (j Java) Count(queue string) int {
 // Receive consumes n messages, and fails the test if fewer come.
 func (j Java) Receive(queue string, n int) []Message {
 	j.t.Helper()
-	c := j.Subscribe(queue, Subscription{})
+	c := j.Using(j.reader).Subscribe(queue, Subscription{})
 	defer c.Close()
 	return c.Receive(n)
 }
@@ -242,11 +248,11 @@ func (j Java) try(req request) (response, error) {
 	}
 	b, kind := j.broker, kinds[j.broker.Kind]
 	req.Endpoint = endpoint{
-		Client: j.Client, Port: b.port + nativeOffset, User: b.User, Password: b.Password,
+		Client: j.Client, Port: b.clientPort(nativeOffset), User: b.User, Password: b.Password,
 		Transactions: kind.transactions, QueuePrefix: kind.queuePrefix, TopicPrefix: kind.topicPrefix,
 	}
 	if j.Client == QpidJMS {
-		req.Endpoint.Port = b.port + amqpOffset
+		req.Endpoint.Port = b.clientPort(amqpOffset)
 	}
 	return judge.call(req)
 }

@@ -12,7 +12,7 @@ type Target struct {
 func (b *Broker) Over(protocol Protocol) Target { return Target{b, protocol} }
 
 // Addr returns the target's host and port.
-func (tg Target) Addr() string { return address(tg.port + tg.offset()) }
+func (tg Target) Addr() string { return address(tg.clientPort(tg.offset())) }
 
 // URL returns the target's URL, without credentials.
 func (tg Target) URL() string { return string(tg.Protocol) + "://" + tg.Addr() }

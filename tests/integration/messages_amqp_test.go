@@ -72,6 +72,7 @@ func TestAnEnvelopeKeepsDataSectionsWhereTheBrokerDoes(t *testing.T) {
 
 func TestABrokerThatConvertsKeepsOnlyTheFirstDataSection(t *testing.T) {
 	onEveryTarget(t, func(t *testing.T, tg harness.Target) {
+		tg = tg.Tuned()
 		queue, want := tidyQueue(t, tg.Broker), "one "
 		if tg.Is(harness.Artemis, harness.AMQP) {
 			want = "one two"

@@ -96,7 +96,7 @@ func (c cell) java(t *testing.T) harness.Java { return c.Java(t).Using(c.client)
 
 func eachCell(t *testing.T, test func(*testing.T, cell)) {
 	onEveryTarget(t, func(t *testing.T, tg harness.Target) {
-		tg.EachClient(t, func(t *testing.T, j harness.Java) { test(t, cell{tg, j.Client}) })
+		tg.EachClient(t, func(t *testing.T, j harness.Java) { test(t, cell{tg.Tuned(), j.Client}) })
 	})
 }
 

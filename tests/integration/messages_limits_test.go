@@ -86,7 +86,7 @@ func TestArtemisOverSTOMPMisreadsCoreStreams(t *testing.T) {
 // A program that copies a message's properties to another copies the brokers' marks with them.
 func TestCopiedPropertiesCannotVouchForABlankedBody(t *testing.T) {
 	t.Parallel()
-	harness.EachBroker(t, func(t *testing.T, b *harness.Broker) {
+	harness.EachTunedBroker(t, func(t *testing.T, b *harness.Broker) {
 		queue, entries := tidyQueue(t, b), map[string]harness.Value{"a": harness.Int(1)}
 		b.Java(t).Send(queue, harness.Message{Body: harness.MapBody, Map: entries, Properties: map[string]harness.Value{
 			"JMS_AMQP_ORIGINAL_ENCODING": harness.Short(5), "JMS_AMQP_PROPERTIES": harness.Bool(true),
@@ -128,7 +128,7 @@ func TestArtemisOverSTOMPKeepsAnAMQPStreamWithBytes(t *testing.T) {
 // Its id has the form of Classic's own, yet an ACK of it would end the connection.
 func TestClassicOverSTOMPSetsAsideARestoredMessage(t *testing.T) {
 	t.Parallel()
-	b := harness.Shared(t, harness.Classic)
+	b := harness.Shared(t, harness.Classic).Tuned()
 	queue := tidyQueue(t, b)
 	envelope := withMetadata(`{"messageId":"ID:host-1-1:1:1:1:1","body":"x"}`, nil)
 	require.NoError(t, newWriter(t, at(b.Over(harness.AMQP).URL(), queue)+", format: envelope").Write(envelope))
@@ -156,7 +156,7 @@ func TestBytesInANativeStreamNeverReachAMQP(t *testing.T) {
 
 func TestClassicBreaksAnEmojiInAMapWhoeverSendsIt(t *testing.T) {
 	t.Parallel()
-	tg := harness.Shared(t, harness.Classic).Over(harness.AMQP)
+	tg := harness.Shared(t, harness.Classic).Tuned().Over(harness.AMQP)
 	sent := harness.Message{Body: harness.MapBody, Map: map[string]harness.Value{"u": harness.String(worldText)}}
 	queue := tidyQueue(t, tg.Broker)
 	tg.Java(t).Send(queue, sent)
@@ -194,7 +194,7 @@ func TestStockClassic(t *testing.T) {
 		got, logs := readAllThatComes(t, b.Over(harness.STOMP), queue)
 		assert.Empty(t, got)
 		assert.Contains(t, logs, "is still in that encoding")
-		assert.Equal(t, harness.BytesBody, b.Java(t).ReceiveOne(queue).Body)
+		assert.Equal(t, harness.BytesBody, b.Java(t).Using(harness.OpenWire).ReceiveOne(queue).Body)
 		assert.Equal(t, harness.Text("0"), bodyOf(b.Java(t).Using(harness.QpidJMS).ReceiveOne(queue)))
 	})
 

@@ -22,7 +22,7 @@ func eachRabbit(t *testing.T, test func(*testing.T, harness.Target)) {
 
 func TestRabbitMQRetriesAFailedFirstAttempt(t *testing.T) {
 	eachRabbit(t, func(t *testing.T, tg harness.Target) {
-		for _, queue := range []string{harness.Name(t), "quorum." + harness.Name(t)} {
+		for _, queue := range []string{harness.Name(t), "classic." + harness.Name(t)} {
 			tg.CreateQueue(t, queue)
 			tg.Java(t).SendNumbered(queue, 1)
 			in := newReader(t, at(tg.URL(), queue))
@@ -53,12 +53,12 @@ func TestRabbitMQUnroutableSendLeavesItsSourceUnacked(t *testing.T) {
 func TestRabbitMQOverSTOMPDeclaresOrRefusesAQueue(t *testing.T) {
 	t.Parallel()
 	tg := harness.Shared(t, harness.RabbitMQ).Over(harness.STOMP)
-	fresh, quorum := harness.Name(t), "quorum."+harness.Name(t)
+	fresh, other := harness.Name(t), "classic."+harness.Name(t)
 	require.NoError(t, newWriter(t, at(tg.URL(), fresh)).Write(numbered(3)...))
 	assert.Equal(t, harness.Numbers(3), tg.Java(t).Audit(fresh))
 
-	tg.CreateQueue(t, quorum)
-	require.ErrorContains(t, newWriter(t, at(tg.URL(), quorum)).Write(numbered(3)...), "send over AMQP")
+	tg.CreateQueue(t, other)
+	require.ErrorContains(t, newWriter(t, at(tg.URL(), other)).Write(numbered(3)...), "send over AMQP")
 }
 
 func TestRabbitMQInputOutlivesItsQueue(t *testing.T) {

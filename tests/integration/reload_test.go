@@ -81,7 +81,7 @@ func (r *relays) waitIdle() {
 
 func TestStreamsModeCreatesReplacesAndDeletesWithoutALeak(t *testing.T) {
 	t.Parallel()
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
+	harness.EachTunedTarget(t, func(t *testing.T, tg harness.Target) {
 		t.Parallel()
 		r := newRelays(t, tg)
 		p := harness.Start(t, []string{"streams", "-o", harness.WriteFile(t, "service.yaml", r.httpSection())})
@@ -106,7 +106,7 @@ func TestStreamsModeCreatesReplacesAndDeletesWithoutALeak(t *testing.T) {
 
 func TestAReloadReplacesThePluginsWithoutALeak(t *testing.T) {
 	t.Parallel()
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
+	harness.EachTunedTarget(t, func(t *testing.T, tg harness.Target) {
 		t.Parallel()
 		r := newRelays(t, tg)
 		file := harness.WriteFile(t, "config.yaml", r.httpSection()+r.next())

@@ -34,7 +34,7 @@ func cannotAck(tg harness.Target, client harness.Client) bool {
 
 func TestReplyReachesEveryJavaRequester(t *testing.T) {
 	t.Parallel()
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
+	harness.EachTunedTarget(t, func(t *testing.T, tg harness.Target) {
 		t.Parallel()
 		queue := harness.Name(t)
 		svc, held := harness.Run(t, replyConfig(tg, queue, true, "", "")), 0
@@ -80,7 +80,7 @@ func TestReplyKeepsTheWireTypeOfACorrelationID(t *testing.T) {
 
 func TestReplyWithNoReplyTo(t *testing.T) {
 	t.Parallel()
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
+	harness.EachTunedTarget(t, func(t *testing.T, tg harness.Target) {
 		t.Parallel()
 		withFallback, without, fallback, replies := harness.Name(t), harness.Name(t), harness.Name(t), harness.Name(t)
 		harness.Run(t, replyConfig(tg, withFallback, true, "", "destination: "+fallback))
@@ -100,7 +100,7 @@ func TestReplyWithNoReplyTo(t *testing.T) {
 // The requester has had one reply, so the service holds a link to its temporary destination.
 func TestReplyToAVanishedRequesterBlocksNothing(t *testing.T) {
 	t.Parallel()
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
+	harness.EachTunedTarget(t, func(t *testing.T, tg harness.Target) {
 		for _, join := range []bool{true, false} {
 			t.Run(fmt.Sprint("join=", join), func(t *testing.T) {
 				t.Parallel()
@@ -143,7 +143,7 @@ func TestReplyToAVanishedRequesterBlocksNothing(t *testing.T) {
 
 func TestReplyThatFailsLeavesTheRequest(t *testing.T) {
 	t.Parallel()
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
+	harness.EachTunedTarget(t, func(t *testing.T, tg harness.Target) {
 		t.Parallel()
 		queue, replies := harness.Name(t), harness.Name(t)
 		// Only a temporary destination may be given up on.
@@ -166,7 +166,7 @@ func TestReplyThatFailsLeavesTheRequest(t *testing.T) {
 
 func TestReplyFromMetadataOrEnvelopeAlone(t *testing.T) {
 	t.Parallel()
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
+	harness.EachTunedTarget(t, func(t *testing.T, tg harness.Target) {
 		t.Parallel()
 		queue, replies := harness.Name(t), harness.Name(t)
 		java, output := tg.Java(t).Using(harness.QpidJMS), fmt.Sprintf("urls: [ %q ], reply: true", tg.URL())

@@ -33,7 +33,7 @@ func TestExchangeSamplesPassTheirUnitTests(t *testing.T) {
 
 func TestExchangeSampleCallerAndService(t *testing.T) {
 	t.Parallel()
-	harness.EachBroker(t, func(t *testing.T, b *harness.Broker) {
+	harness.EachTunedBroker(t, func(t *testing.T, b *harness.Broker) {
 		t.Parallel()
 		queue := harness.Name(t)
 		startExchangeSample(t, b, "hello_service", "REQUEST_QUEUE="+queue)
@@ -62,7 +62,7 @@ func TestExchangeSampleFireAndForget(t *testing.T) {
 
 func TestExchangeSampleSurvivesItsSender(t *testing.T) {
 	t.Parallel()
-	harness.EachBroker(t, func(t *testing.T, b *harness.Broker) {
+	harness.EachTunedBroker(t, func(t *testing.T, b *harness.Broker) {
 		t.Parallel()
 		queue, replies, done := harness.Name(t), harness.Name(t), harness.Name(t)
 		env := []string{"REQUEST_QUEUE=" + queue, "REPLY_QUEUE=" + replies, "DONE_QUEUE=" + done, "PENDING_DIR=" + t.TempDir()}

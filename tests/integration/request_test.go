@@ -79,7 +79,7 @@ func asking(url, queue, replies string) string {
 func TestRequestAgainstEveryJavaResponder(t *testing.T) {
 	t.Parallel()
 	conventions := map[string]harness.Correlation{"correlation_id": harness.ByCorrelationID, "message_id": harness.ByMessageID}
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
+	harness.EachTunedTarget(t, func(t *testing.T, tg harness.Target) {
 		tg.EachClient(t, func(t *testing.T, java harness.Java) {
 			for correlate, by := range conventions {
 				t.Run(correlate, func(t *testing.T) {
@@ -118,7 +118,7 @@ func TestRequestAgainstEveryJavaResponder(t *testing.T) {
 
 func TestRequestReplicasShareAReplyQueue(t *testing.T) {
 	t.Parallel()
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
+	harness.EachTunedTarget(t, func(t *testing.T, tg harness.Target) {
 		t.Parallel()
 		queue, replies := harness.Name(t), harness.Name(t)
 		tg.Java(t).Respond(queue, harness.ByCorrelationID)
@@ -140,7 +140,7 @@ func TestRequestReplicasShareAReplyQueue(t *testing.T) {
 
 func TestRequestsOutnumberTheReplyWindow(t *testing.T) {
 	t.Parallel()
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
+	harness.EachTunedTarget(t, func(t *testing.T, tg harness.Target) {
 		t.Parallel()
 		queue := harness.Name(t)
 		harness.Run(t, replyConfig(tg, queue, true, "", ""))
@@ -150,7 +150,7 @@ func TestRequestsOutnumberTheReplyWindow(t *testing.T) {
 
 func TestRequestTimesOutAloneAndIsCaught(t *testing.T) {
 	t.Parallel()
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
+	harness.EachTunedTarget(t, func(t *testing.T, tg harness.Target) {
 		t.Parallel()
 		in, queue, out := harness.Name(t), harness.Name(t), harness.Name(t)
 		tg.Java(t).Respond(queue, harness.ByCorrelationID)
@@ -175,7 +175,7 @@ output: { reject_errored: { jms_output: { %s } } }
 
 func TestRequestThatCannotBeSentFailsAlone(t *testing.T) {
 	t.Parallel()
-	harness.EachBroker(t, func(t *testing.T, b *harness.Broker) {
+	harness.EachTunedBroker(t, func(t *testing.T, b *harness.Broker) {
 		queue := harness.Name(t)
 		b.Java(t).Respond(queue, harness.ByCorrelationID)
 		results := newCaller(t, at(b.Over(harness.AMQP).URL(), "${! @to }")).Call(
@@ -201,7 +201,7 @@ func TestRequestWithNoBrokerTimesOutWithTheCause(t *testing.T) {
 
 func TestRequestAcrossALostConnection(t *testing.T) {
 	t.Parallel()
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
+	harness.EachTunedTarget(t, func(t *testing.T, tg harness.Target) {
 		eachReplyQueue(t, func(t *testing.T, replies string) {
 			queue, proxy := harness.Name(t), tg.Proxy(t)
 			c := newCaller(t, asking(proxy.URL(), queue, replies))
@@ -279,7 +279,7 @@ func TestRequestAcrossABrokerRestart(t *testing.T) {
 
 func TestRequestSweepsOnlyOrphanedReplies(t *testing.T) {
 	t.Parallel()
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
+	harness.EachTunedTarget(t, func(t *testing.T, tg harness.Target) {
 		t.Parallel()
 		queue, replies := harness.Name(t), harness.Name(t)
 		due := func(text, prefix string, in time.Duration) harness.Message {
@@ -300,7 +300,7 @@ func TestRequestSweepsOnlyOrphanedReplies(t *testing.T) {
 // The threads of this service close the processor at different times, since it drains.
 func TestRequestInsideAServiceKeepsItsCaller(t *testing.T) {
 	t.Parallel()
-	harness.EachBroker(t, func(t *testing.T, b *harness.Broker) {
+	harness.EachTunedBroker(t, func(t *testing.T, b *harness.Broker) {
 		t.Parallel()
 		url, front, back, replies := b.Over(harness.AMQP).URL(), harness.Name(t), harness.Name(t), harness.Name(t)
 		b.Java(t).Send(front, harness.Message{

@@ -29,7 +29,7 @@ func TestALargeMessagePassesWholeThroughASmallerWindow(t *testing.T) {
 	t.Parallel()
 	body := make([]byte, 20<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(body)
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
+	harness.EachTunedTarget(t, func(t *testing.T, tg harness.Target) {
 		queue := tidyQueue(t, tg.Broker)
 		w := newWriter(t, at(tg.URL(), queue)+", message_type: bytes")
 		require.NoError(t, w.Write(service.NewMessage(body), service.NewMessage([]byte("after"))))

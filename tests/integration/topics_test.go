@@ -255,6 +255,7 @@ func TestNonDurableSubscriptionEndsWithItsConsumers(t *testing.T) {
 
 func TestOutputPublishesToEverySubscriber(t *testing.T) {
 	subscribable(t, func(t *testing.T, tg harness.Target) {
+		tg = tg.Tuned()
 		tp := newTopic(t, tg)
 		r := tp.reader("", "")
 		require.NoError(t, newWriter(t, at(tg.URL(), tp.destination())).Write(numbered(3)...))

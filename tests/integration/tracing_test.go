@@ -53,7 +53,7 @@ func runTraced(t *testing.T, config string) (byTraceParent map[string]sdktrace.R
 
 func TestEachMessageOfAnEpochContinuesItsOwnTrace(t *testing.T) {
 	t.Parallel()
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
+	harness.EachTunedTarget(t, func(t *testing.T, tg harness.Target) {
 		t.Parallel()
 		in, calls, out := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
 		java := tg.Java(t)

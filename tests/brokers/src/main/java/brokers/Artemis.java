@@ -41,6 +41,7 @@ final class Artemis implements Admin.Broker {
             .setMaxDiskUsage(-1)
             .setJournalType(JournalType.NIO)
             .setJournalPoolFiles(10)
+            .setMaxRedeliveryRecords(1)
             // `artemis create` measures the disk for this. The default suits a spinning one.
             .setJournalBufferTimeout_NIO(100_000);
         config.setBrokerInstance(options.data().toFile());
@@ -107,6 +108,8 @@ final class Artemis implements Admin.Broker {
             new AddressSettings().setAutoCreateQueues(false).setAutoCreateAddresses(false));
         config.addAddressSetting("full-fail.#", capped(AddressFullMessagePolicy.FAIL));
         config.addAddressSetting("full-block.#", capped(AddressFullMessagePolicy.BLOCK));
+        // A stock address pages once the broker has filled half of its heap. The limits on reading pages stay stock.
+        config.addAddressSetting("paged.#", new AddressSettings().setMaxSizeMessages(1));
         config.addAddressSetting("three.#", new AddressSettings().setMaxDeliveryAttempts(3));
     }
 

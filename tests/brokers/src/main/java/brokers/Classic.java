@@ -34,10 +34,11 @@ import org.apache.activemq.command.RemoveInfo;
 import org.apache.activemq.security.AbstractAuthenticationBroker;
 import org.apache.activemq.security.SecurityContext;
 
-/** ActiveMQ Classic, set up as its stock activemq.xml does, plus the scheduler. */
+/** ActiveMQ Classic, set up as its stock activemq.xml does, plus the scheduler and a set of tuned connectors. */
 final class Classic implements Admin.Broker {
-    private static final String CONNECTOR =
-        "?maximumConnections=1000&wireFormat.maxFrameSize=104857600&transport.tcpNoDelay=true";
+    private static final String CONNECTOR = "?maximumConnections=1000&transport.tcpNoDelay=true";
+    private static final String STOCK_FRAMES = "&wireFormat.maxFrameSize=10485760";
+    private static final String LARGE_FRAMES = "&wireFormat.maxFrameSize=209715200";
 
     private final BrokerService service = new BrokerService();
     private final RegionBroker regions;
@@ -56,18 +57,21 @@ final class Classic implements Admin.Broker {
         service.getSystemUsage().getTempUsage().setLimit(0);
         service.getSystemUsage().getJobSchedulerUsage().setLimit(0);
 
-        // Without the jms transformer, OpenWire and STOMP clients get any AMQP message as raw bytes.
-        String amqp = "&transport.transformer=" + System.getProperty("classic.transformer", "jms");
-        accept("amqp", options.port(), amqp);
-        accept("stomp", options.port() + 1, "");
-        accept("tcp", options.port() + 2, "");
-        if (options.tls() != null) {
+        accept("amqp", options.port(), STOCK_FRAMES);
+        accept("stomp", options.port() + 1, STOCK_FRAMES);
+        accept("tcp", options.port() + 2, STOCK_FRAMES);
+        if (options.tls() == null) {
+            // Without the jms transformer, OpenWire and STOMP clients get any AMQP message as raw bytes.
+            accept("amqp", options.port() + 4, LARGE_FRAMES + "&transport.transformer=jms");
+            accept("stomp", options.port() + 5, LARGE_FRAMES);
+            accept("tcp", options.port() + 6, LARGE_FRAMES);
+        } else {
             KeyStores stores = KeyStores.read(options.tls());
             service.setSslContext(new SslContext(stores.keyManagers(), stores.trustManagers(), null));
-            accept("amqp+ssl", options.tlsPort(), amqp);
-            accept("stomp+ssl", options.tlsPort() + 1, "");
-            accept("amqp+ssl", options.tlsPort() + 2, amqp + "&transport.needClientAuth=true");
-            accept("stomp+ssl", options.tlsPort() + 3, "&transport.needClientAuth=true");
+            accept("amqp+ssl", options.tlsPort(), STOCK_FRAMES);
+            accept("stomp+ssl", options.tlsPort() + 1, STOCK_FRAMES);
+            accept("amqp+ssl", options.tlsPort() + 2, STOCK_FRAMES + "&transport.needClientAuth=true");
+            accept("stomp+ssl", options.tlsPort() + 3, STOCK_FRAMES + "&transport.needClientAuth=true");
         }
         service.start();
         regions = (RegionBroker) service.getRegionBroker();
