@@ -29,7 +29,7 @@ test: java build
 # Each run draws a seed, for the ledger's random histories and the schedules of faults. SEED=N replays a run.
 chaos: SEED := $(or $(SEED),$(shell od -An -N4 -tu4 /dev/urandom | tr -d ' '))
 chaos: java build
-	go test ./internal/client/epoch -count=1 -timeout 30m -rapid.seed $(SEED) -rapid.checks 20000
+	go test ./internal/client/epoch ./internal/client/claims -count=1 -timeout 30m -rapid.seed $(SEED) -rapid.checks 20000
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 60m -size full -seed $(SEED)
 
 # BENCH=Targets, Variations or Poison runs a part. BENCH=Against JMS_BENCH_OTHER=PATH compares with another build.

@@ -51,7 +51,7 @@ type releasing struct {
 	// asked is set once Acked has asked for the tombstone.
 	asked bool
 
-	// since is the traffic clock's reading when the claim became overdue, and then when it was released.
+	// since is the traffic clock's reading when the claim last became overdue, was asked for or was released.
 	since time.Duration
 	// releaseWritten is by the cluster's clock, and releaseRead by ours.
 	releaseWritten, releaseRead time.Time
@@ -77,8 +77,9 @@ func (t *Table) Acked(ids []sink.ID, now time.Time) (tombstones []Key) {
 		if !c.overdue && now.Sub(c.written) > t.limits.Unreleased {
 			c.overdue, c.since = true, t.traffic
 		}
-		if !c.asked && (c.acks == len(c.IDs) || c.overdue && t.traffic-c.since >= t.limits.Retention) {
-			c.asked, tombstones = true, append(tombstones, c.key)
+		// A tombstone can be lost, so an overdue claim is asked for again and again.
+		if !c.asked && c.acks == len(c.IDs) || c.overdue && t.traffic-c.since >= t.limits.Retention {
+			c.asked, c.since, tombstones = true, t.traffic, append(tombstones, c.key)
 		}
 	}
 	slices.Sort(tombstones)

@@ -95,9 +95,11 @@ func (cl *client) explain(err error, topic string) error {
 	case isAny(err, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState):
 		return fmt.Errorf("%s refuses the login: check the mechanism, username and password under sasl (%w)", cl.cluster, code(err))
 	case isAny(err, kerr.UnknownTopicOrPartition):
-		return fmt.Errorf("the topic %q does not exist: create it (%w)", topic, code(err))
+		return MissingTopic(topic)
 	case isAny(err, kerr.TopicAuthorizationFailed):
 		return fmt.Errorf("this user lacks a right to the topic %q: grant those that docs/kafka.md lists (%w)", topic, code(err))
+	case isAny(err, kerr.GroupAuthorizationFailed):
+		return fmt.Errorf("this user may not join the consumer_group: grant it Read on that group (%w)", code(err))
 	case isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge):
 		return fmt.Errorf("a record is too large for the topic %q: max_message_bytes must allow it, "+
 			"and be no more than the topic's max.message.bytes (%w)", topic, code(err))
@@ -105,6 +107,11 @@ func (cl *client) explain(err error, topic string) error {
 		return fmt.Errorf("the topic %q refuses a record, as a compacted topic does one with no key (%w)", topic, code(err))
 	}
 	return fmt.Errorf("%s: %w", cl.cluster, err)
+}
+
+// MissingTopic gives the error of a topic that does not exist.
+func MissingTopic(topic string) error {
+	return fmt.Errorf("the topic %q does not exist: create it (%w)", topic, code(kerr.UnknownTopicOrPartition))
 }
 
 // errorCode is one of Kafka's errors, without any words of the server's, which might quote a record.

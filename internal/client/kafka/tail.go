@@ -44,22 +44,25 @@ func startTail(config SinkConfig, start int64) (*tail, error) {
 		client: cl, topic: config.Claims.Topic, start: start, report: config.Metrics.Claims,
 		done: make(chan struct{}), table: claims.NewTable(config.Claims.Limits),
 	}
-	go t.run()
+	go t.run(min(config.Claims.Retention, time.Minute))
 	return t, nil
 }
 
-func (t *tail) run() {
+// run polls for no longer than period at a time, so that claims expire while the topic is quiet too.
+func (t *tail) run(period time.Duration) {
 	defer close(t.done)
 	defer t.client.close()
 	for t.failure() == nil {
-		if err := t.apply(t.client.PollFetches(context.Background())); err != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), period)
+		if err := t.apply(t.client.PollFetches(ctx)); err != nil {
 			t.end(err)
 		}
+		cancel()
 	}
 }
 
 func (t *tail) apply(fetches kgo.Fetches) error {
-	if err := fetches.Err(); err != nil {
+	if err := fetches.Err(); err != nil && (fetches.NumRecords() > 0 || !errors.Is(err, context.DeadlineExceeded)) {
 		return t.client.explain(err, t.topic)
 	}
 	t.mu.Lock()
@@ -78,6 +81,7 @@ func (t *tail) apply(fetches kgo.Fetches) error {
 		}
 		t.table.Apply(entry, now)
 	}
+	t.table.Forget(now)
 	t.report(t.table.Size())
 	return nil
 }

@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -37,7 +38,7 @@ func checkOutput(ctx context.Context, conf *service.ParsedConfig) (inspect.Store
 		case s.CreateTopics:
 			report.Notes = append(report.Notes, fmt.Sprintf("The topic %q does not exist, so the cluster must create topics on demand", topic))
 		default:
-			return report, missingTopic(topic)
+			return report, kafka.MissingTopic(topic)
 		}
 	}
 	if report.Joins && found.Before4 {
@@ -46,13 +47,24 @@ func checkOutput(ctx context.Context, conf *service.ParsedConfig) (inspect.Store
 	return report, nil
 }
 
+func checkInput(ctx context.Context, conf *service.ParsedConfig) (inspect.StoreReport, error) {
+	r := &fields.Reader{Conf: conf}
+	config := readInput(r)
+	report := inspect.StoreReport{Target: strings.Join(config.Topics, ", "), Guarantee: "at least once"}
+	if r.Err != nil {
+		return report, r.Err
+	}
+	found, err := kafka.Check(ctx, config.Cluster, config.Topics, nil)
+	report.Server = serverOf(found)
+	if err == nil && len(found.Missing) > 0 {
+		err = kafka.MissingTopic(found.Missing[0])
+	}
+	return report, err
+}
+
 func serverOf(found kafka.Findings) string {
 	if found.Version == "" {
 		return ""
 	}
 	return "Kafka " + found.Version
-}
-
-func missingTopic(topic string) error {
-	return fmt.Errorf("the topic %q does not exist: create it", topic)
 }

@@ -1,0 +1,25 @@
+# Moves a queue into a Kafka topic exactly once, with any number of replicas.
+# The topic's readers must set isolation.level=read_committed.
+http:
+  address: ${HTTP_ADDRESS:127.0.0.1:4195}
+
+input:
+  jms_input:
+    urls: [ "${JMS_URL:amqp://localhost:5672}" ]
+    destination: ${ORDERS:orders}
+    mode: ${MODE:stream}
+    redelivery:
+      dead_letter: ${DEAD_ORDERS:orders.dead} # takes any message that Kafka refuses
+
+pipeline:
+  processors:
+    # The messages of one group share a key, and so a partition. One with no group has no key.
+    - mapping: meta partition_key = @partition_key | @jms_group_id | deleted()
+
+output:
+  reject_errored:
+    kafka_output:
+      seed_brokers: [ "${KAFKA_BROKERS:localhost:9092}" ]
+      topic: ${TOPIC:orders}
+      key: ${! @partition_key }
+      transactions: join

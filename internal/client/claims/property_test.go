@@ -1,0 +1,186 @@
+package claims
+
+import (
+	"flag"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+// TestMain fixes the seed, so that a failure is the code's. Pass -rapid.seed and -rapid.checks to search further.
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.checks", "1500")
+	os.Exit(m.Run())
+}
+
+type action struct {
+	name string
+	// weight is how often it happens, at most. Each history draws its own share of that.
+	weight int
+	fault  bool
+	do     func(*world, *replica)
+}
+
+// awake is for the steps that a frozen replica does not take.
+func awake(do func(*replica)) func(*world, *replica) {
+	return func(_ *world, r *replica) {
+		if !r.frozen {
+			do(r)
+		}
+	}
+}
+
+var actions = []action{
+	{"send", 6, false, func(w *world, _ *replica) { w.send() }},
+	{"dispatch", 20, false, func(w *world, r *replica) { w.dispatch(r.conn) }},
+	{"read the socket", 20, false, awake((*replica).readSocket)},
+	{"fetch", 40, false, awake(func(r *replica) { r.fetch(1 + r.random.IntN(8)) })},
+	{"apply", 40, false, awake((*replica).apply)},
+	{"step", 100, false, awake((*replica).step)},
+	{"coordinate", 40, false, func(w *world, _ *replica) { w.coordinate() }},
+	{"append a tombstone", 20, false, func(w *world, _ *replica) { w.appendTombstone() }},
+	{"wake", 3, false, func(_ *world, r *replica) { r.frozen = false }},
+
+	{"freeze", 3, true, func(_ *world, r *replica) { r.frozen = true }},
+	{"the broker drops a connection", 6, true, func(_ *world, r *replica) { r.conn.dead = true }},
+	{"lose the broker, or its reply", 2, true, awake((*replica).reconnect)},
+	{"lose Kafka, or its reply", 6, true, awake(func(r *replica) {
+		if r.stage <= toHearCommit {
+			r.giveUp()
+		}
+	})},
+	{"time a transaction out", 6, true, func(w *world, _ *replica) { w.timeOut() }},
+	{"lose a tombstone", 2, true, func(w *world, _ *replica) { w.tombstones = w.tombstones[min(1, len(w.tombstones)):] }},
+	{"compact", 20, true, func(w *world, _ *replica) { w.compact(w.random.Float64()) }},
+	{"let the retention pass", 5, true, func(w *world, _ *replica) { w.now = w.now.Add(2 * w.limits.Retention) }},
+	{"read the log again", 1, true, awake((*replica).reload)},
+	{"crash, and start late", 1, true, func(w *world, r *replica) {
+		r.conn.dead = true
+		*r = *w.newReplica()
+	}},
+}
+
+func TestEveryMessageIsWrittenOnceInRandomHistories(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := &world{
+			fatalf: t.Fatalf, random: rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)),
+			limits: Limits{Retention: time.Minute, RecentIDs: rapid.SampledFrom([]int{0, 3, 1000}).Draw(t, "recent ids"), Unreleased: 1000 * time.Hour},
+			keyed:  rapid.Bool().Draw(t, "keyed"), now: time.Unix(1e9, 0), transactions: map[int64]*transaction{},
+		}
+		for range rapid.IntRange(1, 4).Draw(t, "replicas") {
+			w.replicas = append(w.replicas, w.newReplica())
+		}
+		// Each history has its own mix, since some faults hide others.
+		var mix []action
+		for _, a := range actions {
+			weight := w.random.IntN(a.weight + 1)
+			if !a.fault {
+				weight = max(weight, (a.weight+3)/4)
+			}
+			mix = append(mix, slices.Repeat([]action{a}, weight)...)
+		}
+		for range 2000 {
+			a, _ := pick(w, mix)
+			r, _ := pick(w, w.replicas)
+			// Two events may share a reading of the clock.
+			w.now = w.now.Add(time.Duration(w.random.IntN(2)))
+			a.do(w, r)
+			r.checkMemory()
+		}
+		w.finish()
+		w.checkThatOldClaimsGo()
+	})
+}
+
+// checkMemory holds a table to its limits, and to holding nothing that its queues do not account for.
+func (r *replica) checkMemory() {
+	const largestClaim = 3
+	t := r.table
+	if t.unkeyedIDs >= r.limits.RecentIDs+largestClaim {
+		r.fatalf("a table holds %d ids of released claims", t.unkeyedIDs)
+	}
+	if most := largestClaim * (len(t.unreleased) + len(t.keyed) + len(t.unkeyed)); t.Size() > most {
+		r.fatalf("a table holds %d ids, and its claims can have only %d", t.Size(), most)
+	}
+}
+
+// finish ends the faults, and fails unless every message is then acked. Only the timeouts go on.
+func (w *world) finish() {
+	const patience = 20
+	for round := 0; slices.ContainsFunc(w.messages, func(m *worldMessage) bool { return !m.acked }) || round < patience; round++ {
+		if round > 100*(len(w.messages)+patience) {
+			w.fatalf("the work does not end")
+		}
+		w.now = w.now.Add(time.Millisecond)
+		for _, x := range w.unmarked() {
+			if !slices.ContainsFunc(w.replicas, func(r *replica) bool { return r.x == x && r.stage != toClaim }) {
+				w.decide(x, Aborted)
+			}
+			w.coordinate()
+		}
+		w.appendTombstone()
+		for _, r := range w.replicas {
+			if r.conn.dead {
+				r.reconnect()
+			}
+			// Only a claim whose marker was compacted away may keep a replica waiting for ever.
+			if r.waits > patience && (r.table.Next() <= r.start || r.missedAMarker()) {
+				r.giveUp()
+				r.reload()
+			}
+			w.dispatch(r.conn)
+			r.readSocket()
+			r.fetch(len(w.log))
+			r.apply()
+			r.step()
+		}
+	}
+}
+
+func (r *replica) missedAMarker() bool {
+	for _, c := range r.table.open {
+		if r.log[c.offset].compacted {
+			return true
+		}
+	}
+	return false
+}
+
+// checkThatOldClaimsGo fails unless time and traffic clear every claim so far out of the tables and the log,
+// even those that a crash left unreleased.
+func (w *world) checkThatOldClaimsGo() {
+	old := int64(len(w.log))
+	w.now = w.now.Add(2 * w.limits.Unreleased)
+	for range 3 * pausesInRetention {
+		// A replica gives claims up only as it has acks confirmed, so each needs some.
+		for _, r := range w.replicas {
+			w.now = w.now.Add(w.limits.Retention)
+			w.send()
+			w.dispatch(r.conn)
+		}
+		w.finish()
+	}
+	w.compact(1)
+	for _, e := range w.log[:old] {
+		if !e.compacted {
+			w.fatalf("the log keeps offset %d for ever", e.Offset)
+		}
+	}
+	for _, r := range w.replicas {
+		for _, c := range r.table.committed {
+			if c.offset < old {
+				w.fatalf("a table keeps the claim at offset %d for ever", c.offset)
+			}
+		}
+		for _, c := range r.table.open {
+			if c.offset < old {
+				w.fatalf("a table keeps the open claim at offset %d for ever", c.offset)
+			}
+		}
+	}
+}

@@ -1,0 +1,91 @@
+package kafka
+
+import (
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/kafka"
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+)
+
+const (
+	fieldTopics          = "topics"
+	fieldGroup           = "consumer_group"
+	fieldStartOffset     = "start_offset"
+	fieldIsolation       = "transaction_isolation_level"
+	fieldCheckpointLimit = "checkpoint_limit"
+	fieldCommitPeriod    = "commit_period"
+	fieldInstanceID      = "instance_id"
+	fieldSessionTimeout  = "session_timeout"
+	fieldBatchCount      = "batching.count"
+)
+
+func inputSpec() *service.ConfigSpec {
+	return service.NewConfigSpec().
+		Categories("Services").
+		Summary("Reads Kafka topics as a member of a consumer group, at least once.").
+		Description("An offset is committed only once its record, and every record before it in the partition, has been delivered. "+
+			"A batch that fails is tried again in halves, for as long as it takes.\n\n"+
+			"Each message has a `jms_message_id` that is the same whenever its record is read. [Kafka](../kafka.md#metadata) lists the rest of its metadata.").
+		Fields(
+			seedsField(),
+			service.NewStringListField(fieldTopics).
+				Description("The topics to read. An item may list several, with commas between them.").Example([]string{"orders"}),
+			service.NewStringField(fieldGroup).
+				Description("The group that keeps the offsets. Its members share the partitions.").Example("orders-to-jms"),
+			service.NewStringEnumField(fieldStartOffset, "earliest", "latest").
+				Description("Where to start in a partition for which the group has committed no offset.").Default("earliest"),
+			service.NewStringAnnotatedEnumField(fieldIsolation, map[string]string{
+				"read_committed":   "Skip the records of aborted transactions, and wait for open ones.",
+				"read_uncommitted": "Read every record.",
+			}).Description("Which records of transactions to read.").Default("read_committed").Advanced(),
+			service.NewIntField(fieldCheckpointLimit).
+				Description("How many records may be read and not yet committed, over all partitions. No more than these can repeat after a crash.").
+				Example(1024).Default(4096).Advanced(),
+			service.NewDurationField(fieldCommitPeriod).
+				Description("The longest wait between commits of offsets. They come sooner as `checkpoint_limit` draws near.").
+				Example("1s").Default("5s").Advanced(),
+			service.NewStringField(fieldInstanceID).
+				Description("A name that this member keeps over restarts, and that no other has. It then gets its partitions back at once.").
+				Example("${HOSTNAME}").Default("").Advanced(),
+			service.NewDurationField(fieldSessionTimeout).
+				Description("How long the group waits for a silent member before it gives its partitions to others.").
+				Example("10s").Default("45s").Advanced(),
+			service.NewObjectField(fields.Batching,
+				service.NewIntField("count").Description("The most records in a batch. A batch never waits to fill.").Example(1).Default(500),
+			).Description("How records are gathered into batches."),
+		).
+		Fields(clusterFields("How long a request, such as a commit of offsets, may take.")...).
+		Example("Into a queue", "Artemis drops the messages that a crash repeats.", `
+input:
+  kafka_input:
+    seed_brokers: [ localhost:9092 ]
+    topics: [ orders ]
+    consumer_group: orders-to-jms
+output:
+  reject_errored:
+    jms_output:
+      urls: [ amqp://localhost:5672 ]
+      destination: orders
+      duplicate_id: ${! @jms_message_id }
+`)
+}
+
+// readInput holds every rule of the input's config. It starts nothing, since lint calls it too.
+func readInput(r *fields.Reader) kafka.ReaderConfig {
+	const mostRecords = 1_000_000
+	c := kafka.ReaderConfig{
+		Cluster: readCluster(r), Topics: readList(r, fieldTopics), Group: r.Text(fieldGroup), InstanceID: r.Text(fieldInstanceID),
+		FromLatest:      r.Choice(fieldStartOffset, "earliest", "latest") == "latest",
+		ReadUncommitted: r.Choice(fieldIsolation, "read_committed", "read_uncommitted") == "read_uncommitted",
+		SessionTimeout:  r.Duration(fieldSessionTimeout, time.Second), CommitPeriod: r.Duration(fieldCommitPeriod, 10*time.Millisecond),
+		Limit: r.Number(fieldCheckpointLimit, 1, mostRecords), BatchSize: r.Number(fieldBatchCount, 1, mostRecords),
+	}
+	r.AtStart().Require(c.Group != "", fieldGroup, "must not be empty")
+	r.AtStart().Require(len(c.Topics) > 0, fieldTopics, "must name at least one topic")
+	for _, topic := range c.Topics {
+		r.AtStart().Check(fieldTopics, kafka.CheckTopic(topic))
+	}
+	return c
+}

@@ -1,0 +1,86 @@
+package integration
+
+import (
+	"encoding/binary"
+	"fmt"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	_ "github.com/benthos-jms/benthos-jms/plugins/kafka"
+	"github.com/benthos-jms/benthos-jms/tests/harness"
+)
+
+// toKafka is the config of a pipeline from a queue to the topic of the same name.
+type toKafka struct {
+	url, seed, name string
+	// input and output are further fields, each after a comma.
+	input, output string
+	processors    string
+}
+
+func (c toKafka) String() string {
+	return fmt.Sprintf(`
+input: { jms_input: { urls: [ %q ], destination: %s %s } }
+pipeline: { processors: [ %s ] }
+output: { reject_errored: { kafka_output: { seed_brokers: [ %q ], topic: %[2]s %[6]s } } }
+`, c.url, c.name, c.input, c.processors, c.seed, c.output)
+}
+
+const (
+	kafkaDrain = ", mode: drain"
+	kafkaJoin  = ", transactions: join"
+	kafkaKeyed = `, identity: "${! @n }"`
+)
+
+// kafkaAndArtemis gives the shared servers, and a config from a new queue to a new topic.
+func kafkaAndArtemis(t *testing.T) (harness.Kafka, harness.Target, toKafka) {
+	k, tg := harness.SharedKafka(t), harness.Shared(t, harness.Artemis).Over(harness.AMQP)
+	return k, tg, toKafka{url: tg.URL(), seed: k.Addr(), name: tg.NewQueue(t)}
+}
+
+// kafkaClient sets a test up. Kafka's Java consumer is the judge of what we write.
+func kafkaClient(t *testing.T, k harness.Kafka, options ...kgo.Opt) *kgo.Client {
+	t.Helper()
+	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(k.Addr()), kgo.DisableClientMetrics())...)
+	require.NoError(t, err)
+	t.Cleanup(client.Close)
+	return client
+}
+
+// createTopic takes settings as pairs of a name and a value.
+func createTopic(t *testing.T, k harness.Kafka, name string, partitions int32, settings ...string) {
+	t.Helper()
+	configs := map[string]*string{}
+	for i := 0; i < len(settings); i += 2 {
+		configs[settings[i]] = &settings[i+1]
+	}
+	admin := kadm.NewClient(kafkaClient(t, k))
+	_, err := admin.CreateTopic(patient(t), partitions, 1, configs, name)
+	require.NoError(t, err)
+	harness.Eventually(t, "the topic to have leaders", func() bool {
+		ends, err := admin.ListEndOffsets(patient(t), name)
+		return err == nil && ends.Error() == nil && len(ends[name]) == int(partitions)
+	})
+}
+
+// produceNumbered spreads the numbers 0 to n-1 over a topic's partitions.
+func produceNumbered(t *testing.T, k harness.Kafka, topic string, n int) {
+	t.Helper()
+	records := make([]*kgo.Record, n)
+	for i := range records {
+		records[i] = &kgo.Record{Topic: topic, Value: []byte(strconv.Itoa(i))}
+	}
+	client := kafkaClient(t, k, kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
+	require.NoError(t, client.ProduceSync(patient(t), records...).FirstErr())
+}
+
+// isKafkaRequest reports whether a chunk starts a request of that kind.
+func isKafkaRequest(c harness.Chunk, kind kmsg.Key) bool {
+	return c.Direction == harness.ToBroker && len(c.Data) >= 6 &&
+		int(binary.BigEndian.Uint32(c.Data)) == len(c.Data)-4 && kmsg.Key(binary.BigEndian.Uint16(c.Data[4:])) == kind
+}
