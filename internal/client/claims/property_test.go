@@ -14,7 +14,7 @@ import (
 // TestMain fixes the seed, so that a failure is the code's. Pass -rapid.seed and -rapid.checks to search further.
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.checks", "1500")
+	_ = flag.Set("rapid.checks", "1000")
 	os.Exit(m.Run())
 }
 
@@ -29,26 +29,45 @@ type action struct {
 // awake is for the steps that a frozen replica does not take.
 func awake(do func(*replica)) func(*world, *replica) {
 	return func(_ *world, r *replica) {
-		if !r.frozen {
+		if r.steps >= r.frozenUntil {
 			do(r)
 		}
 	}
 }
 
+const longestStall = 1000
+
+// othersRun reports whether a stall of this replica would leave another to overtake it.
+func (r *replica) othersRun() bool {
+	return slices.ContainsFunc(r.replicas, func(o *replica) bool { return o != r && r.steps >= max(o.frozenUntil, o.deafUntil) })
+}
+
 var actions = []action{
-	{"send", 6, false, func(w *world, _ *replica) { w.send() }},
+	{"send", 3, false, func(w *world, _ *replica) { w.send() }},
 	{"dispatch", 20, false, func(w *world, r *replica) { w.dispatch(r.conn) }},
 	{"read the socket", 20, false, awake((*replica).readSocket)},
-	{"fetch", 40, false, awake(func(r *replica) { r.fetch(1 + r.random.IntN(8)) })},
-	{"apply", 40, false, awake((*replica).apply)},
+	{"fetch", 60, false, awake(func(r *replica) {
+		if r.steps >= r.deafUntil {
+			r.fetch(1 + r.random.IntN(8))
+		}
+	})},
+	{"apply", 60, false, awake((*replica).apply)},
 	{"step", 100, false, awake((*replica).step)},
 	{"coordinate", 40, false, func(w *world, _ *replica) { w.coordinate() }},
 	{"append a tombstone", 20, false, func(w *world, _ *replica) { w.appendTombstone() }},
-	{"wake", 3, false, func(_ *world, r *replica) { r.frozen = false }},
 
-	{"freeze", 3, true, func(_ *world, r *replica) { r.frozen = true }},
-	{"the broker drops a connection", 6, true, func(_ *world, r *replica) { r.conn.dead = true }},
-	{"lose the broker, or its reply", 2, true, awake((*replica).reconnect)},
+	{"freeze until the broker gives up", 4, true, awake(func(r *replica) {
+		if len(r.conn.socket)+len(r.conn.held) > 0 && r.othersRun() {
+			r.frozenUntil, r.conn.dead = r.steps+r.random.IntN(longestStall), true
+		}
+	})},
+	{"stall between a claim and its marker", 40, true, awake(func(r *replica) {
+		if len(r.table.open) > 0 && r.stage == toClaim && r.steps >= r.deafUntil && r.othersRun() {
+			r.deafUntil = r.steps + r.random.IntN(longestStall)
+		}
+	})},
+	{"the broker drops a connection", 2, true, func(_ *world, r *replica) { r.conn.dead = true }},
+	{"lose the broker, or its reply", 4, true, awake((*replica).reconnect)},
 	{"lose Kafka, or its reply", 6, true, awake(func(r *replica) {
 		if r.stage <= toHearCommit {
 			r.giveUp()
@@ -56,7 +75,7 @@ var actions = []action{
 	})},
 	{"time a transaction out", 6, true, func(w *world, _ *replica) { w.timeOut() }},
 	{"lose a tombstone", 2, true, func(w *world, _ *replica) { w.tombstones = w.tombstones[min(1, len(w.tombstones)):] }},
-	{"compact", 20, true, func(w *world, _ *replica) { w.compact(w.random.Float64()) }},
+	{"compact", 10, true, func(w *world, _ *replica) { w.compact(w.random.Float64()) }},
 	{"let the retention pass", 5, true, func(w *world, _ *replica) { w.now = w.now.Add(2 * w.limits.Retention) }},
 	{"read the log again", 1, true, awake((*replica).reload)},
 	{"crash, and start late", 1, true, func(w *world, r *replica) {
@@ -72,23 +91,24 @@ func TestEveryMessageIsWrittenOnceInRandomHistories(t *testing.T) {
 			limits: Limits{Retention: time.Minute, RecentIDs: rapid.SampledFrom([]int{0, 3, 1000}).Draw(t, "recent ids"), Unreleased: 1000 * time.Hour},
 			keyed:  rapid.Bool().Draw(t, "keyed"), now: time.Unix(1e9, 0), transactions: map[int64]*transaction{},
 		}
-		for range rapid.IntRange(1, 4).Draw(t, "replicas") {
+		for range rapid.IntRange(2, 4).Draw(t, "replicas") {
 			w.replicas = append(w.replicas, w.newReplica())
 		}
 		// Each history has its own mix, since some faults hide others.
 		var mix []action
 		for _, a := range actions {
-			weight := w.random.IntN(a.weight + 1)
-			if !a.fault {
-				weight = max(weight, (a.weight+3)/4)
+			if !a.fault || w.chance(0.6) {
+				mix = append(mix, slices.Repeat([]action{a}, max(1+w.random.IntN(a.weight), a.weight/3))...)
 			}
-			mix = append(mix, slices.Repeat([]action{a}, weight)...)
 		}
-		for range 2000 {
+		// On a coarse clock, many events share a reading.
+		ticks := rapid.SampledFrom([]float64{1, 0.002}).Draw(t, "ticks")
+		for ; w.steps < 4000; w.steps++ {
 			a, _ := pick(w, mix)
 			r, _ := pick(w, w.replicas)
-			// Two events may share a reading of the clock.
-			w.now = w.now.Add(time.Duration(w.random.IntN(2)))
+			if w.chance(ticks) {
+				w.now = w.now.Add(time.Nanosecond)
+			}
 			a.do(w, r)
 			r.checkMemory()
 		}

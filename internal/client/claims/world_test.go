@@ -17,6 +17,7 @@ type world struct {
 	limits Limits
 	keyed  bool
 	now    time.Time
+	steps  int
 
 	messages []*worldMessage
 	log      []*logEntry
@@ -183,7 +184,9 @@ const (
 // replica follows the steps of kafka.Sink and of the consumer that calls it.
 type replica struct {
 	*world
-	frozen   bool
+	// frozenUntil and deafUntil are steps of the history. A deaf replica fetches nothing from the log.
+	frozenUntil, deafUntil int
+
 	conn     *connection
 	producer int64
 

@@ -45,7 +45,8 @@ func clusterFields(timeout string) []*service.ConfigField {
 				Description("How to log in. `PLAIN` sends the password as it is, so use it with TLS."),
 			service.NewStringField("username").Description("The user to log in as.").Example("app").Default(""),
 			service.NewStringField("password").Description("That user's password.").Example("${KAFKA_PASSWORD}").Default("").Secret(),
-		).Description("Logins, of which the first that the cluster supports is used.").Default([]any{}),
+		).Description("Logins, of which the first that the cluster supports is used.").
+			Example([]any{map[string]any{"mechanism": mechanismSCRAM512, "username": "app", "password": "${KAFKA_PASSWORD}"}}).Default([]any{}),
 		service.NewStringField(fieldClientID).
 			Description("The name by which the cluster's logs and quotas know this client.").Example("orders-bridge").Default("benthos-jms").Advanced(),
 		service.NewDurationField(fieldTimeout).Description(timeout).Example("30s").Default("10s").Advanced(),
