@@ -12,7 +12,7 @@ need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2
 
 BENCH ?= .
 
-.PHONY: build demo test chaos bench lint docs dist clean go java
+.PHONY: build demo test chaos chaos-sinks bench lint docs dist clean go java
 
 build: go
 	$(BUILD) -o bin/benthos-jms ./cmd/benthos-jms
@@ -27,14 +27,19 @@ test: java build
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -race -p 1 -parallel 8 -timeout 30m ./...
 
 # Each run draws a seed, for the ledger's random histories and the schedules of faults. SEED=N replays a run.
-chaos: SEED := $(or $(SEED),$(shell od -An -N4 -tu4 /dev/urandom | tr -d ' '))
+chaos chaos-sinks: SEED := $(or $(SEED),$(shell od -An -N4 -tu4 /dev/urandom | tr -d ' '))
 chaos: java build
 	go test ./internal/client/epoch ./internal/client/claims -count=1 -timeout 30m -rapid.seed $(SEED) -rapid.checks 20000
-	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 60m -size full -seed $(SEED)
+	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 60m -size full -seed $(SEED) -skip TestSinks
+	$(MAKE) chaos-sinks SEED=$(SEED)
 
-# BENCH=Targets, Variations or Poison runs a part. BENCH=Against JMS_BENCH_OTHER=PATH compares with another build.
+# SINKS=kafka or SINKS=postgres/split runs a part.
+chaos-sinks: java build
+	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 60m -size full -seed $(SEED) -run 'TestSinks/$(SINKS)'
+
+# BENCH=Targets, Variations, Poison or Sinks runs a part. BENCH=Against JMS_BENCH_OTHER=PATH compares with another build.
 bench: java build
-	cd tests/bench && JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m $(BENCHFLAGS)
+	cd tests/bench && JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 45m $(BENCHFLAGS)
 
 lint: $(LINT)
 	go vet ./...

@@ -63,6 +63,7 @@ type link struct {
 	id             int
 	client, broker net.Conn
 	swallowing     bool
+	abandoned      bool
 	closed         bool
 }
 
@@ -104,6 +105,16 @@ func (p *Proxy) Cut() {
 	p.locked(func() {
 		for l := range p.links {
 			p.close(l)
+		}
+	})
+}
+
+// Abandon closes only the broker's side of every open connection. Their clients hear nothing until Cut.
+func (p *Proxy) Abandon() {
+	p.locked(func() {
+		for l := range p.links {
+			l.abandoned = true
+			_ = l.broker.Close()
 		}
 	})
 }
@@ -177,8 +188,9 @@ func (p *Proxy) admit(client net.Conn) *link {
 
 func (p *Proxy) forward(l *link, direction Direction, from, to net.Conn) {
 	defer p.locked(func() {
-		p.awaitPassage(l, direction)
-		p.close(l)
+		if p.awaitPassage(l, direction); !l.abandoned {
+			p.close(l)
+		}
 	})
 	buffer := make([]byte, 64<<10)
 	for {
