@@ -36,6 +36,9 @@ type dialect struct {
 	// and an outbox must not keep a transaction open.
 	oneWriter bool
 
+	// lockSetup, if set, gives the first statement of a transaction that locks rows of an outbox.
+	lockSetup func(*DB) string
+
 	// now is the database's clock, in milliseconds since 1970.
 	now string
 	// inboxDDL and purge are formats for a table's quoted name. The first also gets a name for an index

@@ -25,6 +25,8 @@ var mysql = dialect{
 	quoteMark:     "`",
 	maxParameters: 16384,
 	bind:          bindFinite,
+	// A DELETE would otherwise scan a small table, and deadlock on the rows that other replicas hold.
+	lockSetup: func(*DB) string { return "SET sql_safe_updates = 1" },
 
 	now: "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)",
 	inboxDDL: "CREATE TABLE %[1]s (claim_v1 BINARY(16) PRIMARY KEY, expires_ms BIGINT NOT NULL, INDEX (expires_ms)) " +

@@ -22,6 +22,7 @@ var postgres = dialect{
 	// Round trips cost nothing in a pipeline, and a short statement is quick to parse and to plan.
 	maxParameters: 128,
 	pipelined:     true,
+	lockSetup:     (*DB).limitIdling,
 
 	now: "(extract(epoch FROM now()) * 1000)::bigint",
 	inboxDDL: "CREATE TABLE %[1]s (claim_v1 uuid PRIMARY KEY, expires_ms bigint NOT NULL); " +

@@ -66,3 +66,14 @@ func check(ctx context.Context, config database.Config, report *inspect.StoreRep
 	}
 	return err
 }
+
+func checkInput(ctx context.Context, conf *service.ParsedConfig) (inspect.StoreReport, error) {
+	r := &fields.Reader{Conf: conf}
+	s := readInput(r)
+	report := inspect.StoreReport{Target: "table " + s.source.Table, Guarantee: inputGuarantee}
+	if r.Err != nil {
+		return report, r.Err
+	}
+	err := check(ctx, s.database, &report, func(db *database.DB) error { return db.NewOutbox(s.source).Verify(ctx) })
+	return report, err
+}

@@ -1,0 +1,122 @@
+package database
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"math"
+	"regexp"
+	"time"
+)
+
+// Record is a row of an outbox.
+type Record struct {
+	// Key is as the driver gave it, and serves only to find the row again.
+	Key any
+	// Columns has a Value under each name, with a json.Number in place of a Decimal, and text for a Document.
+	Columns map[string]any
+	// MessageID is the same each time that the row is read.
+	MessageID string
+}
+
+func (o *Outbox) read(ctx context.Context, tx *sql.Tx, query string, args []any) ([]Record, error) {
+	rows, err := tx.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	columns, err := rows.ColumnTypes()
+	if err != nil {
+		return nil, err
+	}
+	values, targets, kinds := make([]any, len(columns)), make([]any, len(columns)), make([]columnKind, len(columns))
+	for i, column := range columns {
+		targets[i] = &values[i]
+		if kinds[i] = kindOfColumn(column.DatabaseTypeName()); o.db.oneWriter {
+			kinds[i] = binaryColumn // In SQLite a type belongs to each value, and the driver has heeded it.
+		}
+	}
+	var records []Record
+	var lastKey string
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return nil, err
+		}
+		record := Record{Key: values[0], Columns: make(map[string]any, len(columns)-1)}
+		key := kinds[0].value(record.Key)
+		text := fmt.Sprintf("%T %[1]v", key)
+		if key == nil || text == lastKey {
+			return nil, ErrKeyNotUnique
+		}
+		lastKey = text
+		for i := 1; i < len(columns); i++ {
+			record.Columns[columns[i].Name()] = kinds[i].value(values[i])
+		}
+		if record.MessageID, err = messageID(o.source.Table, key, record.Columns); err != nil {
+			return nil, err
+		}
+		records = append(records, record)
+	}
+	return records, rows.Err()
+}
+
+// messageID is version 1 of a recipe that receivers rely on: 128 bits of the SHA-256 of a JSON array.
+// The columns are included because keys do come again, as after a TRUNCATE, and a receiver would drop
+// the new row as a repeat. It is a hash because message ids are logged, and keys must not be.
+func messageID(table string, key any, columns map[string]any) (string, error) {
+	text, err := json.Marshal([]any{table, key, columns})
+	sum := sha256.Sum256(text)
+	return fmt.Sprintf("ID:sql-1-%x", sum[:16]), err
+}
+
+// columnKind is what we must know of a column's type, since drivers give much as text or bytes alike.
+type columnKind uint8
+
+const (
+	textColumn columnKind = iota
+	binaryColumn
+	numberColumn
+)
+
+var (
+	binaryTypes = regexp.MustCompile(`BYTEA|BLOB|BINARY|^BIT$|GEOMETRY|VECTOR`)
+	numberTypes = regexp.MustCompile(`^(NUMERIC|DECIMAL|UNSIGNED BIGINT)$`)
+)
+
+func kindOfColumn(typeName string) columnKind {
+	switch {
+	case binaryTypes.MatchString(typeName):
+		return binaryColumn
+	case numberTypes.MatchString(typeName):
+		return numberColumn
+	}
+	return textColumn
+}
+
+// value gives what JSON cannot hold, such as NaN, as text. Benthos would send such a message with no body.
+func (k columnKind) value(scanned any) any {
+	switch v := scanned.(type) {
+	case []byte:
+		if k != binaryColumn {
+			return k.value(string(v))
+		}
+	case string:
+		if k == numberColumn && json.Valid([]byte(v)) {
+			return json.Number(v)
+		}
+	case float32:
+		return json.Number(fmt.Sprint(v))
+	case float64:
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			return fmt.Sprint(v)
+		}
+	case time.Time:
+		if v = v.UTC(); v.Year() < 0 || v.Year() > 9999 {
+			return v.Format(time.RFC3339Nano)
+		}
+		return v
+	}
+	return scanned
+}

@@ -1,0 +1,142 @@
+package integration
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/benthos-jms/benthos-jms/tests/harness"
+)
+
+// newOutbox makes a table whose payloads count from 0.
+func newOutbox(db *harness.Database, rows int) {
+	key := map[string]string{
+		harness.Postgres: "bigserial PRIMARY KEY", harness.MariaDB: "bigint AUTO_INCREMENT PRIMARY KEY", harness.SQLite: "INTEGER PRIMARY KEY AUTOINCREMENT",
+	}
+	db.Query("CREATE TABLE outbox (id " + key[db.Kind] + ", payload text)")
+	fillOutbox(db, 0, rows)
+}
+
+func fillOutbox(db *harness.Database, from, to int) {
+	var tuples []string
+	for _, n := range between(from, to) {
+		tuples = append(tuples, fmt.Sprintf("('%d')", n))
+	}
+	db.Query("INSERT INTO outbox (payload) VALUES " + strings.Join(tuples, ","))
+}
+
+func fromOutbox(db *harness.Database, input, processors, url, queue string) string {
+	return fmt.Sprintf(`
+input: { sql_input: { driver: %s, dsn: %q, table: outbox, poll_interval: 50ms, %s } }
+pipeline: { processors: [ { mapping: root = this.payload }, %s ] }
+output: { reject_errored: { jms_output: { urls: [ %q ], destination: %q } } }
+`, db.Driver(), db.DSN(), input, processors, url, queue)
+}
+
+func waitOutbox(t *testing.T, db *harness.Database, rows int) {
+	t.Helper()
+	harness.Eventually(t, "the outbox to shrink", func() bool { return db.Count("outbox") == rows })
+}
+
+func TestSQLOutboxIsSharedByReplicas(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		tg := artemisOverAMQP(t)
+		queue := tidyQueue(t, tg.Broker)
+		newOutbox(db, 1)
+		config := fromOutbox(db, "batch_size: 40", "{ sleep: { duration: 100us } }", tg.URL(), queue)
+		replicas := []*harness.Process{harness.Run(t, config), harness.Run(t, config), harness.Run(t, config)}
+		for _, p := range replicas {
+			p.WaitLog("Reading table outbox")
+		}
+		fillOutbox(db, 1, 1500)
+
+		waitOutbox(t, db, 0)
+		for _, p := range replicas {
+			assert.Zero(t, p.Stop())
+			assert.NotRegexp(t, "level=(warn|error)", p.Logs())
+		}
+		got := tg.Java(t).Audit(queue)
+		slices.Sort(got)
+		assert.Equal(t, harness.Numbers(1500), got)
+	})
+}
+
+func TestSQLOutboxStepsOverPoison(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		tg := artemisOverAMQP(t)
+		queue := tidyQueue(t, tg.Broker)
+		newOutbox(db, 100)
+		// More rows fail than one claim holds, and they are at the head of the table.
+		poison := `{ mapping: 'root = if content().number() < 25 || content().number() == 60 { throw("no") } else { content() }' }`
+		p := harness.Run(t, fromOutbox(db, "batch_size: 10", poison, tg.URL(), queue))
+
+		waitOutbox(t, db, 26)
+		assert.Equal(t, append(harness.Numbers(25), 60), db.Numbers("SELECT payload FROM outbox ORDER BY id"))
+		fillOutbox(db, 100, 105)
+		db.Query("UPDATE outbox SET payload = '105' WHERE payload = '3'")
+		waitOutbox(t, db, 25)
+		assert.Equal(t, 26, strings.Count(p.Logs(), "so its row stays in table outbox"))
+		got := tg.Java(t).Audit(queue)
+		slices.Sort(got)
+		assert.Equal(t, append(between(25, 60), between(61, 106)...), slices.Compact(got))
+	})
+}
+
+// One replica holds its rows for as long as its broker is away, but not once it has frozen. When it
+// wakes it sends them too, under the same ids.
+func TestSQLOutboxPassesFromAFrozenReplicaWithTheSameIDs(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		tg := artemisOverAMQP(t)
+		queue, proxy := tidyQueue(t, tg.Broker), tg.Proxy(t)
+		newOutbox(db, 5)
+		proxy.Refuse()
+		zombie := harness.Run(t, fromOutbox(db, "timeout: 4s", "{ log: { message: claimed } }", proxy.URL(), queue))
+		zombie.WaitLog("claimed")
+		// The application is not held up meanwhile.
+		fillOutbox(db, 5, 6)
+		harness.Run(t, fromOutbox(db, "timeout: 4s", "", tg.URL(), queue))
+		assert.Equal(t, "5", tg.Java(t).ReceiveOne(queue).Text)
+
+		freezeOutsideSQLite(t, db, zombie)
+		first := tg.Java(t).Using(harness.QpidJMS).Receive(queue, 5)
+		waitOutbox(t, db, 0)
+		proxy.Accept()
+		zombie.Signal(syscall.SIGCONT)
+		for i, repeat := range tg.Java(t).Using(harness.QpidJMS).Receive(queue, 5) {
+			assert.Equal(t, first[i].Text, repeat.Text)
+			assert.Regexp(t, "^ID:sql-1-[0-9a-f]{32}$", repeat.MessageID)
+			assert.Equal(t, first[i].MessageID, repeat.MessageID)
+		}
+	})
+}
+
+// freezeOutsideSQLite stops a process while it does not hold SQLite's lock, which nobody could take from it.
+func freezeOutsideSQLite(t *testing.T, db *harness.Database, p *harness.Process) {
+	if db.Kind != harness.SQLite {
+		p.Signal(syscall.SIGSTOP)
+		return
+	}
+	db.Query(fmt.Sprintf("BEGIN EXCLUSIVE;\n.system kill -STOP %d\nCOMMIT", p.Pid()))
+}
+
+func TestSQLOutboxDeletesNothingByAKeyThatIsNotUnique(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		tg := artemisOverAMQP(t)
+		db.Query("CREATE TABLE outbox (id int, payload text); CREATE INDEX by_id ON outbox (id); INSERT INTO outbox VALUES (1, '0'), (2, '1'), (2, '2')")
+		for _, size := range []string{"3", "2"} {
+			p := harness.Run(t, fromOutbox(db, "batch_size: "+size, "", tg.URL(), tidyQueue(t, tg.Broker)))
+			p.WaitLog("key_column has a null or a repeated value")
+			require.Zero(t, p.Stop())
+			assert.Equal(t, 3, db.Count("outbox"))
+		}
+	})
+}
