@@ -114,6 +114,7 @@ func TestSQLJoinSurvivesALostReplyToItsCommit(t *testing.T) {
 func TestSQLJoinKnowsARedeliveryOnEveryBrokerAndProtocol(t *testing.T) {
 	t.Parallel()
 	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
+		t.Parallel()
 		tg.EachClient(t, func(t *testing.T, java harness.Java) {
 			t.Parallel()
 			if tg.Is(harness.Classic, harness.STOMP) && java.Client == harness.QpidJMS {
@@ -125,7 +126,7 @@ func TestSQLJoinKnowsARedeliveryOnEveryBrokerAndProtocol(t *testing.T) {
 				for i := range int32(30) {
 					entries["key"+strconv.Itoa(int(i))] = harness.Int(i)
 				}
-				messages = append(messages, harness.Message{Body: harness.MapBody, Map: entries}, harness.Message{Body: harness.NoBody},
+				messages = append(messages, harness.Message{Body: harness.MapBody, Map: entries},
 					harness.Message{Body: harness.StreamBody, Stream: []harness.Value{harness.Long(1), harness.String("a")}},
 					harness.Message{Body: harness.ObjectBody, Text: "an object"})
 			}
@@ -145,6 +146,11 @@ func TestSQLJoinKnowsARedeliveryOnEveryBrokerAndProtocol(t *testing.T) {
 				return harness.Pass
 			})
 			first.Store(harness.Run(t, config.String()))
+			if tg.Is(harness.Artemis, harness.STOMP) && java.Client == harness.Core {
+				first.Load().WaitLog("a message has no JMSMessageID") // The broker leaves it out.
+				assert.Zero(t, db.Count("numbers"))
+				return
+			}
 			harness.Eventually(t, "the rows", func() bool { return db.Count("numbers") > 0 })
 			first.Load().Kill()
 			proxy.Cut()

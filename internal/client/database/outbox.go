@@ -119,7 +119,11 @@ func (o *Outbox) selection(after any, limit int, conditions ...string) (query st
 	if after != nil {
 		conditions, args = append(conditions, "t."+o.key+" > "+o.db.parameters(0, 1)), []any{after}
 	}
-	query = fmt.Sprintf("SELECT t.%s, %s FROM %s t", o.key, columns, o.table)
+	key := "t." + o.key
+	if o.db.oneWriter {
+		key = "+" + key // This hides the declared type, by which the driver would turn the key's text into a time.
+	}
+	query = fmt.Sprintf("SELECT %s, %s FROM %s t", key, columns, o.table)
 	if len(conditions) > 0 {
 		query += " WHERE " + strings.Join(conditions, " AND ")
 	}

@@ -60,7 +60,7 @@ func (s *sweep) begin(claimed []database.Record, now time.Time) {
 	}
 }
 
-// pause is how long to wait before the next batch. 
+// pause is how long to wait before the next batch.
 func (s *sweep) pause() time.Duration {
 	if s.setbacks == 0 {
 		return 0

@@ -1,0 +1,115 @@
+package database
+
+import (
+	"database/sql"
+	"encoding/json"
+	"math"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+	driver "modernc.org/sqlite"
+)
+
+// The tests on PostgreSQL and MariaDB are in tests/integration.
+func TestMain(m *testing.M) {
+	sql.Register("embedded", &driver.Driver{})
+	goleak.VerifyTestMain(m)
+}
+
+func openFile(t *testing.T, driver, init string) *DB {
+	db, err := Open(Config{Driver: driver, DSN: filepath.Join(t.TempDir(), "test.db"), Init: init, Timeout: time.Minute, Connections: 1})
+	require.NoError(t, err)
+	t.Cleanup(db.Close)
+	_, err = db.Connect(t.Context())
+	require.NoError(t, err)
+	require.NoError(t, db.Init(t.Context()))
+	return db
+}
+
+func TestARegisteredDriverWritesWholeBatchesAndQuotesNoError(t *testing.T) {
+	db := openFile(t, "embedded", `CREATE TABLE t (a, b); CREATE TRIGGER no BEFORE INSERT ON t WHEN NEW.b = 'canary' BEGIN SELECT RAISE(ABORT, 'canary'); END`)
+	w := db.NewWriter(Target{Table: "t", Columns: []string{"a", "b"}})
+	require.NoError(t, w.Write(t.Context(), []Row{{int64(1), Decimal("1.10")}, {int64(2), Document("{}")}}))
+
+	err := w.Write(t.Context(), []Row{{int64(3), nil}, {int64(4), "canary"}})
+	require.Error(t, err)
+	assert.NotContains(t, err.Error(), "canary")
+	assert.False(t, Refused(err), "an error with no SQLSTATE may be an outage")
+	var got string
+	require.NoError(t, db.pool.QueryRow("SELECT group_concat(a || ' ' || quote(b)) FROM t").Scan(&got))
+	assert.Equal(t, "1 '1.10',2 '{}'", got)
+}
+
+func TestSQLiteBlamesARowOnlyForItsValues(t *testing.T) {
+	db := openFile(t, "sqlite", "CREATE TABLE t (a)")
+	w := db.NewWriter(Target{Query: "INSERT INTO t VALUES (json_extract('{}', ?))"})
+	for _, value := range []Value{"canary", math.NaN()} {
+		err := w.Write(t.Context(), []Row{{value}})
+		require.True(t, Refused(err), err)
+		assert.NotContains(t, err.Error(), "canary")
+	}
+	for _, query := range []string{"INSERT INTO absent VALUES (?)", "INSERT INTO t (b) VALUES (?)", "INSERT t (?)", "INSERT INTO t VALUES (absent(?))"} {
+		w := db.NewWriter(Target{Query: query})
+		assert.Error(t, w.Verify(t.Context()), query)
+		err := w.Write(t.Context(), []Row{{"a"}})
+		require.Error(t, err, query)
+		assert.False(t, Refused(err), err)
+	}
+}
+
+func TestAnOutboxRefusesKeysThatSQLiteWouldUseAgain(t *testing.T) {
+	for _, c := range []struct {
+		columns, key string
+		reused       bool
+	}{
+		{"(id integer PRIMARY KEY)", "id", true},
+		{"(id, payload)", "rowid", true},
+		{"(id integer PRIMARY KEY autoincrement)", "id", false},
+		{"(id text PRIMARY KEY)", "id", false},
+	} {
+		err := openFile(t, "sqlite", "CREATE TABLE outbox "+c.columns).NewOutbox(Source{Table: "outbox", Key: c.key}).Verify(t.Context())
+		if c.reused {
+			assert.ErrorContains(t, err, "AUTOINCREMENT", c.columns)
+		} else {
+			assert.NoError(t, err, c.columns)
+		}
+	}
+}
+
+// Receivers remember ids, and replicas of two versions share a table of leases, so neither may change.
+func TestTheOutboxFormatsArePinned(t *testing.T) {
+	// This is the start of the SHA-256 of ["outbox",7,{"a":1.50,"b":"AQ==","c":null}].
+	id, err := messageID("outbox", int64(7), map[string]any{"c": nil, "b": []byte{1}, "a": json.Number("1.50")})
+	require.NoError(t, err)
+	assert.Equal(t, "ID:sql-1-bb5ec38e13650d8f197350096c36a3a6", id)
+
+	db := openFile(t, "sqlite", "CREATE TABLE outbox (id text); INSERT INTO outbox VALUES ('a')")
+	claim, err := db.NewOutbox(Source{Table: "outbox", Key: "id"}).Claim(t.Context(), nil, 1)
+	require.NoError(t, err)
+	var ddl, key string
+	require.NoError(t, db.pool.QueryRow("SELECT sql, key_v1 FROM sqlite_schema, outbox_leases WHERE name = 'outbox_leases'").Scan(&ddl, &key))
+	assert.Equal(t, "CREATE TABLE `outbox_leases` (key_v1 PRIMARY KEY, holder TEXT NOT NULL, expires_ms INTEGER NOT NULL) WITHOUT ROWID", ddl)
+	assert.Equal(t, "a", key)
+	require.NoError(t, claim.Finish(t.Context(), nil))
+}
+
+// The driver parses the text of a DATETIME column, and would write it back in another form.
+func TestAnOutboxFindsItsRowsAgainByAnyKey(t *testing.T) {
+	for kind, value := range map[string]string{"text": "'007'", "blob": "x'00ff'", "real": "0.1", "datetime": "'2024-01-02T03:04:05Z'"} {
+		db := openFile(t, "sqlite", "CREATE TABLE outbox (id "+kind+" PRIMARY KEY); INSERT INTO outbox VALUES ("+value+")")
+		outbox := db.NewOutbox(Source{Table: "outbox", Key: "id"})
+		claim, err := outbox.Claim(t.Context(), nil, 1)
+		require.NoError(t, err)
+		second, err := outbox.Claim(t.Context(), nil, 1)
+		require.NoError(t, err)
+		require.Nil(t, second, kind)
+		require.NoError(t, claim.Finish(t.Context(), claim.Records))
+		var left int
+		require.NoError(t, db.pool.QueryRow("SELECT count(*) FROM outbox").Scan(&left))
+		assert.Zero(t, left, kind)
+	}
+}

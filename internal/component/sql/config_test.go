@@ -1,0 +1,90 @@
+package sql
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
+)
+
+func TestLintNamesEachFault(t *testing.T) {
+	const (
+		output = "output: { sql_output: { dsn: a.db, args_mapping: 'root = [ 1 ]', %s } }"
+		input  = "input: { sql_input: { dsn: a.db, table: t, %s } }"
+		rows   = "driver: sqlite, table: t, columns: [ a ], "
+	)
+	for _, c := range []struct{ config, fields, want string }{
+		{output, rows, ""},
+		{output, rows + "batching: { count: 2, processors: [ { noop: {} } ] }", ""},
+		{output, rows + "transactions: join, batching: { count: 2, processors: [ { noop: {} } ] }", "cannot have processors with transactions: join"},
+		{output, rows + "query: SELECT 1", "takes the place of table and columns"},
+		{output, rows + "inbox: { retention: 0s }", "inbox.retention: must be a duration of at least 1s"},
+		{output, "driver: sqlite, table: t", "columns: is required"},
+		{output, "driver: sqlite, table: t, columns: [ a, a ]", "has a twice"},
+		{output, "driver: sqlite, table: s., columns: [ a ]", "table: must be a name"},
+		{output, `driver: sqlite, table: '"t"', columns: [ a ]`, "without quotes"},
+		{output, "driver: sqlite, query: 'SELECT ${! this.a }'", "is not interpolated"},
+		{output, "driver: oracle, query: SELECT 1", ""},
+		{output, "driver: oracle, query: SELECT 1, transactions: join", "must be postgres, mysql or sqlite for transactions: join"},
+		{input, "driver: mysql", ""},
+		{input, "driver: oracle", "must be postgres, mysql or sqlite for an outbox"},
+		{input, "driver: mysql, batch_size: 0", "batch_size: must be from 1"},
+	} {
+		lints, err := service.GlobalEnvironment().FullConfigSchema("", "").NewStreamConfigLinter().LintYAML(fmt.Appendf(nil, c.config, c.fields))
+		require.NoError(t, err)
+		if c.want == "" {
+			assert.Empty(t, lints, c.fields)
+		} else if assert.Len(t, lints, 1, c.fields) {
+			assert.Contains(t, lints[0].What, c.want)
+		}
+	}
+}
+
+// The joined output refuses messages that have no epoch, so the stream is stopped with rows still to send.
+func TestAStoppedStreamLeavesNoGoroutine(t *testing.T) {
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	builder := service.NewStreamBuilder()
+	require.NoError(t, builder.SetYAML(fmt.Sprintf(`
+input:
+  sql_input:
+    { driver: sqlite, dsn: %q, table: outbox, init_statement: "CREATE TABLE outbox (id text); INSERT INTO outbox VALUES ('a'), ('b')" }
+output:
+  sql_output: { driver: sqlite, dsn: %[1]q, query: 'SELECT ?', args_mapping: 'root = [ this.id ]', transactions: join }
+`, filepath.Join(t.TempDir(), "test.db"))))
+	refused := make(chan struct{})
+	builder.SetPrintLogger(watcher{"did not come straight from a jms_input", sync.OnceFunc(func() { close(refused) })})
+	stream, err := builder.Build()
+	require.NoError(t, err)
+	ended := make(chan error)
+	go func() { ended <- stream.Run(t.Context()) }()
+	select {
+	case <-refused:
+	case <-time.After(time.Minute):
+		t.Error("the output refused nothing")
+	}
+	require.NoError(t, stream.StopWithin(time.Minute))
+	require.NoError(t, <-ended)
+}
+
+// watcher is a logger that calls seen for each line that has the text.
+type watcher struct {
+	text string
+	seen func()
+}
+
+func (w watcher) Printf(format string, args ...any) { w.Println(fmt.Sprintf(format, args...)) }
+
+func (w watcher) Println(args ...any) {
+	if strings.Contains(fmt.Sprint(args...), w.text) {
+		w.seen()
+	}
+}
