@@ -132,13 +132,16 @@ func TestSQLJoinRefusesWhatWouldLetRepeatsThrough(t *testing.T) {
 		assert.NoError(t, byQuery("INSERT INTO numbers2 (numbers) VALUES (?)").VerifyTarget(t.Context()))
 
 		db.Query("ALTER TABLE jms_inbox ENGINE=InnoDB")
-		throughView := byQuery("INSERT INTO hidden VALUES (?)")
-		for range 3 {
-			result := throughView.Commit(t.Context(), workOf(1, int64(1)))
-			assert.Equal(t, sink.Unavailable, result.Outcome)
-			assert.ErrorContains(t, result.Err, "a table that has no transactions")
+		for _, engine := range []string{"Aria", "MyISAM"} {
+			db.Query("TRUNCATE numbers; ALTER TABLE numbers ENGINE=" + engine)
+			throughView := byQuery("INSERT INTO hidden VALUES (?)")
+			for range 3 {
+				result := throughView.Commit(t.Context(), workOf(1, int64(1)))
+				assert.Equal(t, sink.Unavailable, result.Outcome)
+				assert.ErrorContains(t, result.Err, "a table that has no transactions")
+			}
+			assert.Equal(t, 1, db.Count("numbers"))
 		}
-		assert.Equal(t, 1, db.Count("numbers"))
 	})
 }
 

@@ -20,7 +20,7 @@ func writeOnce(t *testing.T, db *harness.Database, count int, mapping, target st
 const (
 	exactJSON = `{"small":-9223372036854775808,"large":18446744073709551615,"odd":9007199254740993,` +
 		`"money":12345678901234567890.123456789012,"real":0.1,"words":"it's \\\\x41 \"é😀\"); --","nested":{"a":[1.10,"<"]}}`
-	exactMapping = `root = [ this.small, this.large, this.large.uint64(), this.odd, this.money, this.real, 2000000.0, this.words, "", null, true, ` +
+	exactMapping = `root = [ this.small, this.large, this.large.string().uint64(), this.odd, this.money, this.real, 2000000.0, this.words, "", null, true, ` +
 		`"2024-02-29T23:59:58.123456+02:00".ts_parse("2006-01-02T15:04:05Z07:00"), "005c7834ff".decode("hex"), this.words, "".bytes(), this.nested ]`
 	exactColumns = "small, large, unsigned_, odd, money, real_, whole, words, empty_, nothing_, yes, moment, raw_, raw_words, no_bytes, nested"
 	exactWords   = `it's \\x41 "é😀"); --`

@@ -14,7 +14,7 @@ import (
 
 var (
 	errNoMessageID = errors.New("a message has no JMSMessageID, so a joined output could not tell its repeat: " +
-		"have the sender give it one, or set the input's identity to a business key")
+		"have the sender give it one, read it over AMQP if the broker leaves it out over STOMP, or set the input's identity to a business key")
 	errNoIdentity = errors.New("the input's identity fails or is empty for a message, so a joined output could not tell its repeat")
 	errUnclaimed  = errors.New("it reports a conflict, yet finds no claim that causes it")
 )

@@ -165,8 +165,11 @@ var errNotUndoable = errorf(unavailable, "a view, a trigger or a procedure has w
 
 // mysqlUndoable rolls back to a savepoint just set. That undoes nothing, but draws the same warning as a full rollback.
 func mysqlUndoable(ctx context.Context, tx *sql.Tx) error {
-	const incompleteRollback = 1196
+	const noSavepoints, incompleteRollback = 1178, 1196
 	if _, err := tx.ExecContext(ctx, "SAVEPOINT undoable; ROLLBACK TO undoable"); err != nil {
+		if errors.Is(err, &driver.MySQLError{Number: noSavepoints}) {
+			return errNotUndoable // Aria says so in this way.
+		}
 		return err
 	}
 	rows, err := tx.QueryContext(ctx, "SHOW WARNINGS")

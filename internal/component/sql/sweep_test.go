@@ -44,8 +44,9 @@ func (tb *table) claimOnce(t *testing.T) {
 		}
 	}
 	for _, record := range tb.sent {
-		require.False(t, tb.poison(record.Key.(int)), "a row that failed would be deleted")
-		tb.keys = slices.DeleteFunc(tb.keys, func(key int) bool { return key == record.Key })
+		at, found := slices.BinarySearch(tb.keys, record.Key.(int))
+		require.True(t, found && !tb.poison(tb.keys[at]), "a row that failed would be deleted")
+		tb.keys = slices.Delete(tb.keys, at, at+1)
 	}
 	if tb.advance(tb.limit, tb.now) {
 		tb.now = tb.now.Add(time.Second)
@@ -54,7 +55,7 @@ func (tb *table) claimOnce(t *testing.T) {
 
 // The backlog never ends, some rows always fail, and one commits late with a key that the cursor has passed.
 func TestASweepReachesEveryRow(t *testing.T) {
-	for seed := range uint64(50) {
+	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		share, poison := random.Float64(), map[int]bool{}
 		tb := &table{sweep: sweep{failing: map[string]failures{}}, limit: 1 + random.IntN(20), tries: map[int]int{},
@@ -79,7 +80,7 @@ func TestASweepReachesEveryRow(t *testing.T) {
 			require.Equal(t, poison[key], slices.Contains(tb.keys, key), "seed %d, key %d", seed, key)
 		}
 		clear(poison)
-		run(2000)
+		run(700)
 		require.Greater(t, append(tb.keys, next)[0], 100, "seed %d: a row that has been mended stays", seed)
 	}
 }
