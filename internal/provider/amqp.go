@@ -33,6 +33,9 @@ type AMQPQuirks struct {
 	// ReleaseRequeues is set where a released delivery goes back to its queue. Elsewhere it comes
 	// straight back on the same link, so closing the connection is the only way to return it.
 	ReleaseRequeues bool
+	// DetachCountsNothing is set where closing a receiver returns its deliveries uncounted, while closing
+	// the connection counts an attempt against each.
+	DetachCountsNothing bool
 	// RelayTemporaries is set where a link to a temporary destination outlives it, and the broker then makes a
 	// permanent queue of the same name. Sends to such a destination go through the anonymous relay instead. They do
 	// not state its kind, since that too would make the broker create a queue.

@@ -12,12 +12,13 @@ var classic = Provider{
 	Title: "ActiveMQ Classic",
 	Capabilities: map[Protocol]Capabilities{
 		AMQP: {
-			AtomicSend:    true,
-			AtomicAck:     true,
-			Selectors:     classicSelectors,
-			Browses:       true,
-			BrowsesByPage: true,
-			Topics:        classicTopics,
+			RequeuesAtTail: true,
+			AtomicSend:     true,
+			AtomicAck:      true,
+			Selectors:      classicSelectors,
+			Browses:        true,
+			BrowsesByPage:  true,
+			Topics:         classicTopics,
 		},
 		STOMP: {
 			HidesGroups:   true,
@@ -37,9 +38,10 @@ var classic = Provider{
 		},
 		ConfirmsAcks: true,
 		// DescribesSubscriptions stays off: attaching with no source drops a subscription's selector, and so its messages.
-		OneBodySection:    true,
-		AlwaysOffersDelay: true,
-		NotFoundIsAddress: true,
+		OneBodySection:      true,
+		AlwaysOffersDelay:   true,
+		NotFoundIsAddress:   true,
+		DetachCountsNothing: true,
 	},
 	STOMP: STOMPQuirks{
 		Dialect: Dialect{

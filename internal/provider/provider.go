@@ -48,6 +48,9 @@ type Capabilities struct {
 	DropsDuplicates bool
 	// ReplacesID is set where a message loses the id that its sender gave it.
 	ReplacesID bool
+	// RequeuesAtTail is set where the messages that a consumer gives back go behind those that were given
+	// back before, and not to the head of the queue.
+	RequeuesAtTail bool
 	// HidesGroups is set where a delivery lacks the JMSXGroupID that its sender gave it.
 	HidesGroups bool
 	// ConvertsOnlyUUIDs is set where the broker's own JMS client sees a sender's message id only if it is a UUID.

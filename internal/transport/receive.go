@@ -16,6 +16,9 @@ type Source struct {
 
 	// Window bounds what is delivered and not yet acked, over all consumers.
 	Window message.Amount
+	// DispatchAll has the broker dispatch as many messages as are allowed at once, even if it must then
+	// buffer those whose bytes are not yet allowed.
+	DispatchAll bool
 	// AssumedSize is set where Window.Messages is no limit of the user's, but the number of messages
 	// of this size that must fit. A transport that cannot count messages may then let in more.
 	AssumedSize int64

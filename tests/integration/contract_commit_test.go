@@ -47,7 +47,7 @@ func TestContractARefusedSendAcksNothing(t *testing.T) {
 
 			require.Equal(t, transport.Refused, result.Outcome, result.Err)
 			last := result.Refusals[len(result.Refusals)-1]
-			assert.Equal(t, transport.Refusal{Index: 1, Destination: sends[1].To, Reason: last.Reason}, last)
+			assert.Equal(t, transport.Refusal{Index: 1, Destination: sends[1].To, Reason: last.Reason, Full: tg.Is(harness.Artemis, harness.STOMP)}, last)
 			assert.Equal(t, []int{0}, c.leftOn(tg, in))
 			if transacted {
 				assert.Empty(t, tg.Java(t).Audit(out))
@@ -149,7 +149,7 @@ func TestContractASendThatWaitsForRoomHoldsUpNoOtherCommit(t *testing.T) {
 	}, harness.Artemis)
 }
 
-// RabbitMQ gives no reason for a refusal, and nor does Artemis over STOMP.
+// RabbitMQ gives no reason for a refusal. Nor does Artemis over STOMP, where any refusal may mean a full queue.
 func TestContractARefusalSaysWhenTheQueueIsFull(t *testing.T) {
 	t.Parallel()
 	for _, kind := range []harness.Kind{harness.Artemis, harness.Classic, harness.Qpid} {
@@ -164,7 +164,7 @@ func TestContractARefusalSaysWhenTheQueueIsFull(t *testing.T) {
 					result := c.Commit(patient(t), work)
 					tg.MakeRoom(t, queue)
 					require.Equal(t, transport.Refused, result.Outcome, result.Err)
-					assert.Equal(t, !tg.Is(harness.Artemis, harness.STOMP), result.Refusals[0].Full, result.Err)
+					assert.True(t, result.Refusals[0].Full, result.Err)
 				}
 			})
 		})

@@ -125,6 +125,26 @@ output: %s`, at(tg.URL(), in), dead, quickRetries, postTo(web.URL)))
 	})
 }
 
+func TestRestartsDuringAnOutageUseUpNoDeliveries(t *testing.T) {
+	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+		const n = 3
+		in, dead := backlog(t, tg, n), tg.NewQueue(t)
+		web := harness.NewService(t, func(harness.Post) int { return http.StatusServiceUnavailable })
+		for range 5 {
+			before := web.Posts(n - 1)
+			p := harness.Run(t, fmt.Sprintf("input: { jms_input: { %s, redelivery: { max_deliveries: 3, dead_letter: %s, %s } } }\noutput: %s",
+				at(tg.URL(), in), dead, quickRetries, postTo(web.URL)))
+			harness.Eventually(t, "the last message to fail", func() bool {
+				require.Zero(t, tg.Queue(t, dead).Depth)
+				return web.Posts(n-1) > before
+			})
+			require.Zero(t, p.Stop())
+			tg.WaitConsumers(t, in, 0)
+		}
+		assert.Equal(t, harness.Numbers(n), sortedAudit(t, tg, in))
+	})
+}
+
 // overfill makes a "full-" queue of Artemis full, with two messages numbered -1. The second passes the limit.
 func overfill(t *testing.T, tg harness.Target, queue string) {
 	tg.CreateQueue(t, queue)

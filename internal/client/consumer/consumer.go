@@ -91,11 +91,13 @@ func (c *Consumer) Connect(ctx context.Context) error {
 	if previous != nil {
 		*source.Refit = previous.Refit()
 	}
+	// If we took only part of what such a broker has to redeliver, and gave that back, it would go behind the rest.
+	source.DispatchAll = conn.Broker().RequeuesAtTail && c.config.Ledger.Ordering != epoch.Unordered
 	conn.window = conn.Window(source)
 
 	c.mu.Lock()
 	c.conn = conn
-	c.ledger.Connect(conn.window)
+	c.ledger.Connect(conn.window, conn.Broker().RequeuesAtTail)
 	c.mu.Unlock()
 	go c.run(conn)
 

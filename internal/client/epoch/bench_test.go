@@ -9,7 +9,7 @@ import (
 
 func BenchmarkDeliveryToCommit(b *testing.B) {
 	l, now := New[int, int](Config{Policy: Policy{Count: 500}}), time.Unix(1e9, 0)
-	l.Connect(message.Amount{Messages: 2000, Bytes: 1 << 26})
+	l.Connect(message.Amount{Messages: 2000, Bytes: 1 << 26}, false)
 	b.ReportAllocs()
 	for b.Loop() {
 		l.Deliver(Item[int]{Size: 1024}, now)

@@ -56,6 +56,7 @@ type Item[D any] struct {
 	Key string
 
 	seals bool // The batch policy's check ends the epoch with this item.
+	first bool // The item is the first delivery of its connection.
 	gap   bool // The item only stands in for a message that was set aside.
 }
 
@@ -92,6 +93,7 @@ type Ledger[D, S any] struct {
 
 	// Every delivery that is held is in exactly one of these, which are in the order of its life.
 	uninspected []Item[D]
+	lineup      lineup[D]
 	order       order[D]
 	open        openEpoch[D]
 	ready       []*Epoch[D]
@@ -119,9 +121,13 @@ func New[D, S any](config Config) *Ledger[D, S] {
 	return &Ledger[D, S]{config: config, pacer: pacer{size: 1}, patience: firstPatience}
 }
 
-// Connect opens the window of a new connection.
-func (l *Ledger[D, S]) Connect(limit message.Amount) {
-	l.window = window{limit: limit, narrowed: 1}
+// Connect opens the window of a new connection. The broker rotates if it puts the messages that a consumer
+// gives back behind those that were given back before: see lineup.
+func (l *Ledger[D, S]) Connect(limit message.Amount, rotates bool) {
+	l.window = window{limit: limit, narrowed: 1, rotates: rotates}
+	if rotates && l.config.Ordering != Unordered {
+		l.window.narrowed, l.window.unpaced = 0, true
+	}
 }
 
 // Exposure says how far the pipeline had got with deliveries that are rolled back.
@@ -143,7 +149,7 @@ type RolledBack[D any] struct {
 // Disconnect rolls everything back, since the broker now has the deliveries again. Attempts that are
 // still in the pipeline become orphans, whose answers settle nothing (rule 4).
 func (l *Ledger[D, S]) Disconnect() (all []RolledBack[D]) {
-	unsealed := slices.Concat(l.open.items, l.order.followers(), l.uninspected)
+	unsealed := slices.Concat(l.open.items, l.order.followers(), l.lineup.items, l.uninspected)
 	if unsealed = slices.DeleteFunc(unsealed, func(item Item[D]) bool { return item.gap }); len(unsealed) > 0 {
 		all = append(all, RolledBack[D]{Items: unsealed})
 	}
@@ -164,7 +170,7 @@ func (l *Ledger[D, S]) Disconnect() (all []RolledBack[D]) {
 		all = append(all, RolledBack[D]{Items: e.Items, Exposure: exposure})
 	}
 
-	l.order = order[D]{}
+	l.order, l.lineup = order[D]{}, lineup[D]{}
 	for _, a := range l.running {
 		if a.state != orphaned {
 			all = append(all, RolledBack[D]{Items: a.Epoch.Items, Exposure: Unanswered})

@@ -16,7 +16,7 @@ const (
 // Next hands out an epoch, if one may go now. If none may, it says when to ask again, where the zero
 // time means only after another event. The caller asks whenever the pipeline has room for a batch.
 func (l *Ledger[D, S]) Next(now time.Time) (*Attempt[D, S], time.Time) {
-	wake := l.widen(now)
+	wake := earliest(l.widen(now), l.advanceLineup(now))
 	// reached reports whether a time has come, and otherwise has the caller ask again then.
 	reached := func(t time.Time) bool {
 		if now.Before(t) {
@@ -86,6 +86,15 @@ func (l *Ledger[D, S]) awaitBarrier(now time.Time) time.Time {
 		return time.Time{}
 	}
 	return l.await(now, func(a *Attempt[D, S]) bool { return l.runsAlone(a.Reason) || (l.merging() && a.state != running) })
+}
+
+// awaitAnswer says until when messages may be held back from a pipeline that has yet to answer. The zero
+// time means for as long as it takes, which is safe only where no output waits to fill a batch.
+func (l *Ledger[D, S]) awaitAnswer(now time.Time) time.Time {
+	if l.config.Mixing == Separate {
+		return time.Time{}
+	}
+	return l.await(now, func(*Attempt[D, S]) bool { return true })
 }
 
 // bePatient doubles the bound on waits, after one has proved too short.

@@ -61,7 +61,7 @@ func newSimulation(t *rapid.T, latencies ...time.Duration) *simulation {
 	}
 	config.PaceWindow = config.Policy.Eager
 	s.Ledger, s.limit = New[int, int](config), message.Amount{Messages: int64(EpochsInWindow * count), Bytes: 1 << 20}
-	s.Connect(s.limit)
+	s.Connect(s.limit, false)
 	for i := range n {
 		s.backlog = append(s.backlog, i)
 	}
@@ -182,7 +182,7 @@ func (s *simulation) cut() {
 	}
 	slices.Sort(s.backlog)
 	s.allowed, s.received = 0, 0
-	s.Connect(s.limit)
+	s.Connect(s.limit, false)
 }
 
 func TestWorkEndsThroughLatencyOutagesAndCuts(t *testing.T) {

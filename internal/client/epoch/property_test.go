@@ -78,7 +78,7 @@ func newWorld(t *rapid.T) *world {
 		limit:  message.Amount{Messages: rapid.Int64Range(1, 20).Draw(t, "window"), Bytes: 100},
 		now:    time.Unix(1e9, 0), unsettled: map[int]Item[int]{}, passes: map[*attempt]*pass{},
 	}
-	w.Connect(w.limit)
+	w.Connect(w.limit, rapid.Bool().Draw(t, "rotates"))
 	return w
 }
 
@@ -104,7 +104,7 @@ func (w *world) next(t *rapid.T) {
 	for a, _ := w.Next(w.now); a != nil; a, _ = w.Next(w.now) {
 		for _, item := range a.Epoch.Items {
 			require.Contains(t, w.unsettled, item.Delivery, "handed out a delivery that we do not hold")
-			require.False(t, w.config.MaxDeliveries > 0 && item.Redeliveries >= w.config.MaxDeliveries, "ran a message past max_deliveries")
+			require.False(t, w.config.MaxDeliveries > 0 && item.Redeliveries >= w.config.MaxDeliveries && !w.window.rotates, "ran a message past max_deliveries")
 			w.checkOrder(t, item)
 		}
 		p := &pass{attempt: a, connection: w.connection}
@@ -233,7 +233,7 @@ func (w *world) disconnect(t *rapid.T) {
 		w.settle(t, &Epoch[int]{Items: r.Items})
 	}
 	require.Empty(t, w.unsettled, "these were not given back")
-	w.Connect(w.limit)
+	w.Connect(w.limit, rapid.Bool().Draw(t, "rotates"))
 	w.connection++
 	w.allowed, w.received, w.committing, w.moving = 0, 0, nil, nil
 }

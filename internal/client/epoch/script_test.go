@@ -40,7 +40,7 @@ func play(t *testing.T, config Config, limit message.Amount, script string) {
 	t.Helper()
 	config.Backoff = func(n int) time.Duration { return time.Duration(n) * 100 * time.Millisecond }
 	p := player{Ledger: New[string, string](config), now: time.Unix(1e9, 0), attempts: map[string]*Attempt[string, string]{}}
-	p.Connect(limit)
+	p.Connect(limit, false)
 	for i, line := range strings.Split(script, "\n") {
 		event, want, _ := strings.Cut(line, "->")
 		if words := strings.Fields(event); len(words) > 0 && words[0] != "#" {
@@ -155,7 +155,7 @@ func (p *player) step(verb string, args []string) string {
 				result = append(result, names(r.Items)...)
 			}
 		}
-		p.Connect(p.window.limit)
+		p.Connect(p.window.limit, slices.Contains(args, "rotating"))
 	case "room":
 		return fmt.Sprint(p.room().Messages)
 	case "bytes":

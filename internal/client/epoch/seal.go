@@ -33,17 +33,17 @@ func (l *Ledger[D, S]) Deliver(item Item[D], now time.Time) {
 	if l.window.held.Messages == 0 {
 		l.progressed = now
 	}
+	item.first = l.window.received.Messages == 0
 	l.window.add(item.Size)
-	l.narrowFor(item.Redeliveries)
+	l.fitWindowTo(item)
 	l.arrive(item, now)
 }
 
 func (l *Ledger[D, S]) arrive(item Item[D], now time.Time) {
-	switch {
-	case l.config.Inspects && (!item.gap || len(l.uninspected) > 0):
+	if l.config.Inspects && (!item.gap || len(l.uninspected) > 0) {
 		l.uninspected = append(l.uninspected, item)
-	case l.order.pass(item):
-		l.enter(item, now)
+	} else {
+		l.admit(item, now)
 	}
 }
 
@@ -60,18 +60,16 @@ func (l *Ledger[D, S]) Uninspected() (item Item[D], first, ok bool) {
 func (l *Ledger[D, S]) Inspected(key string, seals bool, now time.Time) {
 	item := shift(&l.uninspected)
 	item.Key, item.seals = key, seals
-	if l.order.pass(item) {
-		l.enter(item, now)
-	}
+	l.admit(item, now)
 	for len(l.uninspected) > 0 && l.uninspected[0].gap {
-		l.order.pass(shift(&l.uninspected))
+		l.admit(shift(&l.uninspected), now)
 	}
 }
 
 // enter adds an item to the open epoch, and seals that if it is complete. An item that has been
 // delivered too often becomes a dead letter instead (rule 9).
 func (l *Ledger[D, S]) enter(item Item[D], now time.Time) {
-	if limit := l.config.MaxDeliveries; limit > 0 && item.Redeliveries >= limit {
+	if l.condemned(item) {
 		l.window.unseen--
 		l.deadLetter(&Epoch[D]{Items: []Item[D]{item}}, MaxDeliveries, nil)
 		return
@@ -120,7 +118,7 @@ func (l *Ledger[D, S]) nextSize() int {
 		return len(items)
 	}
 	n := min(len(items), l.epochSize())
-	if narrowed := l.windowFor(items[0].Redeliveries); narrowed > 0 {
+	if narrowed := l.windowFor(items[0].Redeliveries); narrowed > 0 && !l.window.rotates {
 		n = min(n, max(1, int(narrowed/EpochsInWindow)))
 	}
 	var bytes int64

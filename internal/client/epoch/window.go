@@ -29,6 +29,10 @@ type window struct {
 	narrowed int64
 	widened  bool
 
+	// rotates is set for a broker on which the window must not narrow, and unpaced while the window must
+	// be wide open there, to take all that has come back. See lineup.
+	rotates, unpaced bool
+
 	// exhausted is set while the broker will send no more until a commit. A commit clears it as it
 	// begins, since deliveries can exhaust the broker anew before its answer comes, and wasExhausted
 	// restores it if that commit is refused.
@@ -78,7 +82,7 @@ func (l *Ledger[D, S]) Full() bool {
 func (l *Ledger[D, S]) room() message.Amount {
 	w, consumers := &l.window, int64(max(1, l.config.Consumers))
 	messages := w.limit.Messages - w.held.Messages
-	if l.config.PaceWindow {
+	if l.config.PaceWindow && !w.unpaced {
 		ahead := w.unseen
 		if l.config.Ordering == ByKey {
 			ahead -= l.order.waiting // Messages of other keys may lie behind those on the broker.
@@ -91,10 +95,13 @@ func (l *Ledger[D, S]) room() message.Amount {
 	return message.Amount{Messages: max(0, messages), Bytes: max(0, w.limit.Bytes-l.Held().Bytes)}
 }
 
-// narrowFor sets the window by the latest delivery (rule 14).
-func (l *Ledger[D, S]) narrowFor(redeliveries int) {
-	if !l.window.widened {
-		l.window.narrowed = l.windowFor(redeliveries)
+// fitWindowTo sets the window by the latest delivery (rule 14).
+func (l *Ledger[D, S]) fitWindowTo(item Item[D]) {
+	switch w := &l.window; {
+	case w.rotates:
+		w.narrowed, w.unpaced = 0, l.config.Ordering != Unordered || l.suspect(item)
+	case !w.widened:
+		w.narrowed = l.windowFor(item.Redeliveries)
 	}
 }
 
@@ -120,10 +127,10 @@ func (l *Ledger[D, S]) windowFor(redeliveries int) int64 {
 // It returns when that will be due, if it is not yet.
 func (l *Ledger[D, S]) widen(now time.Time) time.Time {
 	w := &l.window
-	if w.narrowed == 0 || l.config.Mixing == Separate || !l.Full() {
+	if w.narrowed == 0 || !l.Full() {
 		return time.Time{}
 	}
-	due := l.await(now, func(*Attempt[D, S]) bool { return true })
+	due := l.awaitAnswer(now)
 	if due.IsZero() || now.Before(due) {
 		return due
 	}

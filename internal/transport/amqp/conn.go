@@ -34,8 +34,9 @@ type conn struct {
 	scheduler    schedulerCheck
 
 	// linkLock admits one attach or detach at a time: go-amqp frees a refused link's handle before it
-	// has answered the refusal. It also guards senders and coordinator.
+	// has answered the refusal. It also guards receivers, senders and coordinator.
 	linkLock    *semaphore.Weighted
+	receivers   []attachedReceiver
 	senders     senderCache
 	coordinator *engine.Link
 

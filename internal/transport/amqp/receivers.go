@@ -47,9 +47,11 @@ func (c *conn) attachReceiver(ctx context.Context, source transport.Source, n in
 	}
 	link := c.adapter.Expect(options.Name, engine.Receiver, source.MaxMessageBytes)
 	link.AsksCopies = source.Browse || s.Durable
-	if _, err := c.session.NewReceiver(ctx, c.dialect.Address(source.Destination), options); err != nil {
+	receiver, err := c.session.NewReceiver(ctx, c.dialect.Address(source.Destination), options)
+	if err != nil {
 		return err
 	}
+	c.receivers = append(c.receivers, attachedReceiver{receiver, link})
 	switch agreed := c.adapter.Source(link); {
 	case source.Browse && !agreed.Copies:
 		return errors.New("the broker would consume the messages instead of browsing them; check provider")
@@ -57,6 +59,25 @@ func (c *conn) attachReceiver(ctx context.Context, source transport.Source, n in
 		return errors.New("the broker would ignore the selector; check provider")
 	}
 	return nil
+}
+
+// attachedReceiver is one consumer, as go-amqp and the adapter each know it.
+type attachedReceiver struct {
+	*goamqp.Receiver
+	link *engine.Link
+}
+
+// detachReceivers closes the consumers of a stopped adapter. It would delete a durable subscription.
+func (c *conn) detachReceivers(ctx context.Context) {
+	if c.lock(ctx, c.linkLock) != nil {
+		return
+	}
+	defer c.linkLock.Release(1)
+	for _, receiver := range c.receivers {
+		c.adapter.ExpectDetach(receiver.link)
+		_ = receiver.Close(ctx) // Closing the connection gives the deliveries back in any case.
+	}
+	c.receivers = nil
 }
 
 func sharing(s transport.Subscription) []string {

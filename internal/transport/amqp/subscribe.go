@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -41,6 +42,9 @@ func (c *conn) Subscribe(ctx context.Context, source transport.Source, sink tran
 	source, err := c.asStored(ctx, source)
 	if err != nil {
 		return c.adapter.Fail(err)
+	}
+	if source.DispatchAll {
+		c.adapter.DispatchAll()
 	}
 	for n := range source.Consumers {
 		if err := c.attachReceiver(ctx, source, n+1); err != nil {
@@ -98,7 +102,13 @@ func (c *conn) decode(source *transport.Source, in engine.Incoming) transport.De
 // up the broker's redelivery limit.
 func (c *conn) giveBack(ctx context.Context, held []transport.Held) {
 	s := c.subscription.Load()
-	if s == nil || s.source.Browse || !c.dialect.ReleaseRequeues || c.Err() != nil {
+	if s == nil || s.source.Browse || c.Err() != nil {
+		return
+	}
+	// A detach cannot tell one delivery from another, so it serves only if none is to be counted.
+	detach := c.dialect.DetachCountsNothing && s.source.Destination.Kind == message.Queue &&
+		!slices.ContainsFunc(held, func(h transport.Held) bool { return h.Seen })
+	if !detach && !c.dialect.ReleaseRequeues {
 		return
 	}
 	s.mu.Lock()
@@ -106,6 +116,10 @@ func (c *conn) giveBack(ctx context.Context, held []transport.Held) {
 	s.mu.Unlock()
 	// While there is credit, a released message would come straight back.
 	if c.adapter.Stop(ctx) != nil {
+		return
+	}
+	if detach {
+		c.detachReceivers(ctx)
 		return
 	}
 	s.mu.Lock()

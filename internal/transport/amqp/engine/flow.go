@@ -27,6 +27,7 @@ type session struct {
 	delivered   int64 // of the messages received, those handed on
 	allowed     message.Amount
 	setAside    message.Amount // unreadable deliveries, which do not count against allowed
+	dispatchAll bool           // credit takes no heed of sizes
 	averageSize int64          // a moving average of recent sizes, 0 before the first
 	stopped     bool
 	drains      int  // calls of Drain under way
@@ -101,6 +102,13 @@ func (a *Adapter) Allow(total message.Amount) {
 	s := &a.session
 	s.allowed = message.Amount{Messages: max(s.allowed.Messages, total.Messages), Bytes: max(s.allowed.Bytes, total.Bytes)}
 	a.grant()
+}
+
+// DispatchAll has all allowed messages granted as credit, however large they may be.
+func (a *Adapter) DispatchAll() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.session.dispatchAll = true
 }
 
 // SetAside records an unreadable delivery, which will stay unsettled. It does not count against the totals of Allow,
@@ -183,7 +191,9 @@ func (a *Adapter) grantCredit(bytes int64) (sent bool) {
 	}
 	slices.SortStableFunc(s.receivers, func(x, y *Link) int { return cmp.Compare(x.credit, y.credit) })
 	fit := int64(firstCredit)
-	if s.averageSize > 0 {
+	if s.dispatchAll {
+		fit = total
+	} else if s.averageSize > 0 {
 		fit = bytes / s.averageSize
 	}
 	share := max(1, min(total, fit)/int64(len(s.receivers)))

@@ -44,6 +44,7 @@ type Link struct {
 	maxBytes int64 // the size past which a message is skipped
 	partial  *Incoming
 	source   Terminus
+	leaving  bool // we have asked for the detach
 	closed   bool // the broker's detach had its closed flag set
 }
 
@@ -172,6 +173,13 @@ func (a *Adapter) onAttach(f *fields) bool {
 	return true
 }
 
+// ExpectDetach lets go-amqp close a receiver of a stopped adapter without ending the connection.
+func (a *Adapter) ExpectDetach(link *Link) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	link.leaving = true
+}
+
 // onDetach fails the unanswered sends of a link that the broker has detached. If the link is a receiver or the
 // coordinator, onDetach returns an error, which ends the connection before go-amqp sees the frame. go-amqp would
 // answer with a closing detach, and that deletes a durable subscription.
@@ -182,10 +190,10 @@ func (a *Adapter) onDetach(f *fields) error {
 		return errUnknownLink
 	}
 	link.ended = a.remoteError(f[detachError])
-	switch link.role {
-	case Receiver:
+	switch {
+	case link.role == Receiver && !link.leaving:
 		return fmt.Errorf("the broker closed the consumer: %w", link.ended)
-	case Coordinator:
+	case link.role == Coordinator:
 		return fmt.Errorf("the broker refused transactions: %w", link.ended)
 	}
 	delete(a.attached, handle)
