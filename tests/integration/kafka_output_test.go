@@ -139,6 +139,31 @@ func testKafkaOutage(t *testing.T) {
 	}
 }
 
+func TestKafkaOutputCarriesOnAfterItsTopicsAreDeleted(t *testing.T) {
+	t.Parallel()
+	for mode, fields := range kafkaModes {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			k, tg, config := kafkaAndArtemis(t)
+			config.output = fields + ", timeout: 3s"
+			harness.Run(t, config.String())
+			tg.Java(t).SendSeries(config.name, harness.Series{From: 100, Count: 1})
+			tg.WaitDepth(t, config.name, 0)
+
+			admin := kadm.NewClient(kafkaClient(t, k))
+			_, err := admin.DeleteTopics(patient(t), config.name, "jms-claims-"+config.name)
+			require.NoError(t, err)
+			harness.Eventually(t, "the topic to be gone", func() bool {
+				topics, err := kadm.NewClient(kafkaClient(t, k)).ListTopics(patient(t))
+				return err == nil && !topics.Has(config.name)
+			})
+			tg.Java(t).SendNumbered(config.name, 10)
+			tg.WaitDepth(t, config.name, 0)
+			assert.Equal(t, harness.Numbers(10), k.Audit(t, config.name))
+		})
+	}
+}
+
 func TestKafkaAMissingTopicIsOneClearError(t *testing.T) {
 	t.Parallel()
 	_, _, config := kafkaAndArtemis(t)

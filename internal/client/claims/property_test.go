@@ -66,6 +66,11 @@ var actions = []action{
 			r.deafUntil = r.steps + r.random.IntN(longestStall)
 		}
 	})},
+	{"fail just after claiming", 30, true, awake(func(r *replica) {
+		if r.stage == toJudge && r.waits == 0 {
+			r.reconnect()
+		}
+	})},
 	{"the broker drops a connection", 2, true, func(_ *world, r *replica) { r.conn.dead = true }},
 	{"lose the broker, or its reply", 4, true, awake((*replica).reconnect)},
 	{"lose Kafka, or its reply", 6, true, awake(func(r *replica) {
@@ -115,6 +120,42 @@ func TestEveryMessageIsWrittenOnceInRandomHistories(t *testing.T) {
 		w.finish()
 		w.checkThatOldClaimsGo()
 	})
+}
+
+// Random histories all but never reach the one that rule 6 is for.
+func TestAStalledReplicaTakesNoLaterCommitForThatOfAnAbortedClaim(t *testing.T) {
+	w := &world{
+		fatalf: t.Fatalf, random: rand.New(rand.NewPCG(1, 0)), limits: Limits{Retention: time.Minute, Unreleased: time.Hour},
+		now: time.Unix(1e9, 0), transactions: map[int64]*transaction{},
+	}
+	writer, stalled := w.newReplica(), w.newReplica()
+	w.replicas = []*replica{writer, stalled}
+	run := func(r *replica, steps int) {
+		for range steps {
+			r.readSocket()
+			r.fetch(len(w.log))
+			r.apply()
+			r.step()
+			w.coordinate()
+			w.appendTombstone()
+		}
+	}
+	w.send()
+	w.dispatch(writer.conn)
+	run(writer, 1)
+	run(stalled, 1) // It sees the claim open, and reads no further for now.
+	w.timeOut()
+	writer.reconnect()
+	w.dispatch(stalled.conn)
+
+	w.send()
+	w.dispatch(writer.conn)
+	run(writer, 20)
+	for _, e := range w.log {
+		e.compacted = e.Kind == Claimed || e.Kind == Aborted // Only the second claim's marker and tombstone are left.
+	}
+	run(stalled, 20)
+	w.finish()
 }
 
 // checkMemory holds a table to its limits, and to holding nothing that its queues do not account for.

@@ -82,17 +82,20 @@ func (w *world) send() {
 	w.messages = append(w.messages, &worldMessage{id: sink.ID{byte(n * 37), byte(n), byte(n >> 8)}})
 }
 
-// dispatch gives a connection the oldest message that no live one holds.
+// dispatch gives a connection any message that no live one holds.
 func (w *world) dispatch(c *connection) {
 	const window = 3
 	if c.dead || len(c.socket)+len(c.held) >= window {
 		return
 	}
+	var ready []*worldMessage
 	for _, m := range w.messages {
 		if !m.acked && (m.holder == nil || m.holder.dead) {
-			m.holder, c.socket = c, append(c.socket, m)
-			return
+			ready = append(ready, m)
 		}
+	}
+	if m, ok := pick(w, ready); ok {
+		m.holder, c.socket = c, append(c.socket, m)
 	}
 }
 
@@ -298,6 +301,8 @@ func (r *replica) claim() {
 	if previous := r.transactions[r.producer]; len(held) == 0 || previous != nil && !previous.marked {
 		return
 	}
+	// Epochs finish in any order.
+	r.random.Shuffle(len(held), func(i, j int) { held[i], held[j] = held[j], held[i] })
 	r.work = slices.Clone(held[:1+r.random.IntN(len(held))])
 	ids, verdict := idsOf(r.work), Wait
 	if r.table.Next() > r.start {

@@ -83,9 +83,6 @@ func (p Producing) options(more ...kgo.Opt) []kgo.Opt {
 		// Whoever writes holds its records in memory already, and bounds them.
 		kgo.MaxBufferedRecords(1 << 30),
 	}
-	if p.CreateTopics {
-		options = append(options, kgo.AllowAutoTopicCreation())
-	}
 	return append(options, more...)
 }
 
@@ -95,8 +92,13 @@ func (p Producing) reach(ctx context.Context, cl *client) error {
 		_, err := cl.describe(ctx, false)
 		return err
 	}
+	return p.findTopic(ctx, cl, p.Topic)
+}
+
+// findTopic fails unless the topic exists, or the cluster may and does create it.
+func (p Producing) findTopic(ctx context.Context, cl *client, topic string) error {
 	return untilKnown(ctx, p.CreateTopics, func() error {
-		_, err := cl.describe(ctx, p.CreateTopics, p.Topic)
+		_, err := cl.describe(ctx, p.CreateTopics, topic)
 		return err
 	})
 }

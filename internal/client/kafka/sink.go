@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/semaphore"
 
@@ -140,6 +141,9 @@ func (s *Sink) mark(ctx context.Context) (int64, error) {
 	s.plain.TryProduce(ctx, record, func(_ *kgo.Record, err error) { written <- err })
 	select {
 	case err := <-written:
+		if errors.Is(err, kerr.UnknownTopicID) {
+			s.plain.PurgeTopicsFromClient(record.Topic) // The client knows only a deleted topic of that name.
+		}
 		return record.Offset, s.plain.explain(err, record.Topic)
 	case <-ctx.Done():
 		return 0, s.plain.explain(ctx.Err(), "")

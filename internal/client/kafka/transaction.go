@@ -23,6 +23,9 @@ type transactor struct {
 	config SinkConfig
 	id     string
 	client *client // It is nil after any failure, so that no transaction inherits another's troubles.
+	// topics has those that the client has found. It may not create topics as it writes, since it would then
+	// also create a missing topic for claims, with unsafe settings.
+	topics map[string]bool
 	// claiming is set from the sending of a claim until its commit is confirmed.
 	claiming bool
 }
@@ -61,7 +64,7 @@ func (x *transactor) connect() error {
 		}),
 	)...)
 	if err == nil {
-		x.client = cl
+		x.client, x.topics = cl, map[string]bool{}
 	}
 	return err
 }
@@ -72,14 +75,20 @@ func (x *transactor) attempt(ctx context.Context, t *tail, work sink.Work) error
 	defer cancel()
 	defer cl.bound(ctx)()
 
+	records := make([]*Record, len(work.Writes))
+	for i, write := range work.Writes {
+		records[i] = write.(*Record)
+		if topic := records[i].Topic; !x.topics[topic] {
+			if err := x.config.findTopic(ctx, cl, topic); err != nil {
+				return err
+			}
+			x.topics[topic] = true
+		}
+	}
 	if err := cl.BeginTransaction(); err != nil {
 		return cl.explain(err, "")
 	}
 	// The claim goes last, so that others wait on it only briefly, and a refused record leaves none behind.
-	records := make([]*Record, len(work.Writes))
-	for i, write := range work.Writes {
-		records[i] = write.(*Record)
-	}
 	if _, err := cl.produce(ctx, records); err != nil {
 		return err
 	}
@@ -87,6 +96,9 @@ func (x *transactor) attempt(ctx context.Context, t *tail, work sink.Work) error
 	claim := &kgo.Record{Topic: t.topic, Key: []byte(key), Value: claims.Claim{IDs: work.IDs, Keyed: work.Keyed}.Marshal()}
 	x.claiming = true
 	if err := cl.ProduceSync(ctx, claim).FirstErr(); err != nil {
+		if isAny(err, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID) {
+			t.end(err) // The next tail creates the topic again.
+		}
 		return cl.explain(err, t.topic)
 	}
 	if err := x.judge(ctx, t, key, claim.Offset, work); err != nil {

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 )
 
@@ -63,7 +66,9 @@ func (w *Writer) writeSingly(ctx context.Context, records []*Record) error {
 func (w *Writer) produce(ctx context.Context, records []*Record) (failed []*Record, err error) {
 	err = w.use(ctx, func(ctx context.Context, cl *client) (err error) {
 		defer cl.bound(ctx)()
-		failed, err = cl.produce(ctx, records)
+		if failed, err = cl.produce(ctx, records); errors.Is(err, kerr.UnknownTopicID) {
+			cl.close() // The topic has been deleted, and this client would never write to another of its name.
+		}
 		return err
 	})
 	return failed, err
@@ -87,7 +92,11 @@ func (w *Writer) current() (*client, error) {
 		return nil, errClosed
 	}
 	if w.client == nil || w.client.closed.Load() {
-		cl, err := w.config.newClient(w.config.options()...)
+		options := w.config.options()
+		if w.config.CreateTopics {
+			options = append(options, kgo.AllowAutoTopicCreation())
+		}
+		cl, err := w.config.newClient(options...)
 		if err != nil {
 			return nil, err
 		}
