@@ -24,6 +24,8 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
 	"github.com/benthos-jms/benthos-jms/internal/component/output"
 	"github.com/benthos-jms/benthos-jms/internal/component/request"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/shape"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -87,6 +89,7 @@ func runCheck(c *cli.Context) error {
 type target struct {
 	component component
 	inspect.Subject
+	notes []string // These hold whatever the broker.
 }
 
 func readTarget(c component) (target, error) {
@@ -102,14 +105,18 @@ func readTarget(c component) (target, error) {
 	if err != nil {
 		return target{}, err
 	}
-	s := kind.inspect(r, c.label)
-	return target{c, s}, r.Err
+	t := target{component: c, Subject: kind.inspect(r, c.label)}
+	if warning := message.Misspelling(r.Text(fields.Destination)); warning != "" {
+		t.notes = []string{fields.Destination + ": " + warning}
+	}
+	return t, r.Err
 }
 
 // finding is what one component met at one URL. What was not reached is empty.
 type finding struct {
 	component                                      component
 	url, broker, protocol, tls, login, destination string
+	names                                          provider.Names
 	inspect.Verdict
 	err error
 	// excused is set where nothing listens but another URL works, as with a backup that stands by.
@@ -165,15 +172,23 @@ func (s target) checkAt(ctx context.Context, endpoint dial.Endpoint) finding {
 	}
 	config := s.Conn
 	config.Endpoints, config.Options.ClientID = []dial.Endpoint{endpoint}, ""
-	conn, _, err := dial.New(config).Dial(ctx)
+	conn, reached, err := dial.New(config).Dial(ctx)
 	if f.err = err; err != nil {
 		return f
 	}
 	defer transport.CloseWithTimeout(ctx, conn, nil)
 	broker := conn.Broker()
 	f.broker, f.protocol = strings.TrimSpace(broker.Provider.Title+" "+broker.Version), broker.Protocol
+	f.names = broker.Names
+	if f.err = f.names.CheckTarget(s.Target); f.err != nil {
+		return f
+	}
 	if f.Verdict, f.err = s.Judge(broker); f.err != nil {
 		f.Verdict = inspect.Verdict{}
+	}
+	f.Notes = append(f.Notes, s.notes...)
+	if reached != endpoint {
+		f.Notes = append(f.Notes, fmt.Sprintf("%s redirected it to %s", endpoint, reached))
 	}
 	return f
 }
@@ -181,10 +196,17 @@ func (s target) checkAt(ctx context.Context, endpoint dial.Endpoint) finding {
 // checkJoin cannot know which inputs feed the output, so it fails only if none could.
 func (s target) checkJoin(others []finding) finding {
 	f := finding{component: s.component, url: "(the input's)", destination: s.Destination}
-	var able, unable []string
+	var able, unable, repeating []string
+	var refusals []error
 	for _, other := range others {
 		if other.Joinable {
 			able = append(able, other.component.String())
+			if err := other.names.CheckTarget(s.Target); err != nil {
+				refusals = append(refusals, err)
+			}
+			if other.Repeats {
+				repeating = append(repeating, other.component.String())
+			}
 		} else if other.component.name == "jms_input" && !other.excused {
 			unable = append(unable, other.component.String())
 		}
@@ -194,9 +216,16 @@ func (s target) checkJoin(others []finding) finding {
 			"mend the input, or set transactions to auto and give the output its own urls")
 		return f
 	}
-	f.Guarantee = "exactly once, in the input's transaction"
+	if len(refusals) == len(able) {
+		f.err = refusals[0]
+		return f
+	}
+	f.Guarantee, f.Notes = "exactly once, in the input's transaction", s.notes
+	if len(repeating) > 0 {
+		f.Guarantee = "at least once: see the note on " + strings.Join(slices.Compact(repeating), ", ")
+	}
 	if len(unable) > 0 {
-		f.Notes = []string{"it may refuse messages of " + strings.Join(slices.Compact(unable), ", ") + ", for want of a transaction to join"}
+		f.Notes = append(f.Notes, "it may refuse messages of "+strings.Join(slices.Compact(unable), ", ")+", for want of a transaction to join")
 	}
 	return f
 }

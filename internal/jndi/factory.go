@@ -57,36 +57,42 @@ func (e environment) checkProvider() error {
 	return errors.New(initialFactoryKey + " is not that of Qpid JMS, Artemis or ActiveMQ Classic: remove it and " + plainFileFix)
 }
 
-// factories returns the names that the properties define outright.
+// factories returns the names that the properties define outright, sorted.
 func (e environment) factories() []string {
 	names := namesAfter(e.properties, factoryPrefix)
 	for name := range strings.SplitSeq(e.get(classicNamesKey), ",") {
-		name = strings.TrimSpace(name)
-		if name != "" && !slices.Contains(names, name) {
+		if name = strings.TrimSpace(name); name != "" {
 			names = append(names, name)
 		}
 	}
-	return names
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (e environment) choose(name string) (*Config, error) {
 	names := e.factories()
-	if name != "" {
-		if slices.Contains(names, name) || slices.Contains(defaultFactories, name) && e.urlKey(name) != "" {
-			return e.build(name)
-		}
-		return nil, fmt.Errorf("connection factory %q is not defined (defined: %v)", name, names)
+	switch {
+	case name != "" && slices.Contains(names, name), slices.Contains(defaultFactories, name) && e.urlKey(name) != "":
+		names = []string{name}
+	case name != "":
+		return nil, fmt.Errorf("connection factory %q is not defined (defined: %v)", name, firstNames(names))
+	case len(names) == 0:
+		names = defaultFactories[:1]
 	}
-	if len(names) == 0 {
-		return e.build(defaultFactories[0])
+	keys, err := e.sortKeys()
+	if err != nil {
+		return nil, err
 	}
 
 	// Classic files often give one factory several names.
-	first, err := e.build(names[0])
+	first, err := e.build(names[0], keys)
 	for _, other := range names[1:] {
-		config, otherErr := e.build(other)
+		if e.get(e.urlKey(other)) == e.get(e.urlKey(names[0])) && len(keys.own[other])+len(keys.own[names[0]]) == 0 {
+			continue
+		}
+		config, otherErr := e.build(other, keys)
 		if !reflect.DeepEqual(first, config) || !reflect.DeepEqual(err, otherErr) {
-			return nil, fmt.Errorf("there are several connection factories: set jndi.connection_factory to one of %v", names)
+			return nil, fmt.Errorf("there are several connection factories: set jndi.connection_factory to one of %v", firstNames(names))
 		}
 	}
 	return first, err
@@ -102,30 +108,58 @@ func (e environment) urlKey(name string) string {
 	return ""
 }
 
-// options returns a factory's options that are keys of their own, split into
-// those that its URI overrides and those that override its URI.
-func (e environment) options(factory string) (weak, strong []option) {
-	var specific, inline []option
+// optionKeys are the options that are keys of their own: those for every factory, and those for each by its name.
+type optionKeys struct {
+	shared []option
+	own    map[string][]option
+}
+
+// sortKeys goes through the properties once, so that a file with many factories loads in linear time. It refuses a
+// security option that belongs to no factory, since a misspelt factory name would otherwise switch it off unseen.
+func (e environment) sortKeys() (optionKeys, error) {
+	factories, longest := map[string]bool{}, 0
+	for _, name := range append(e.factories(), defaultFactories...) {
+		factories[name], longest = true, max(longest, len(name))
+	}
+	keys := optionKeys{own: map[string][]option{}}
 	for _, key := range slices.Sorted(maps.Keys(e.properties)) {
-		o := option{label: key, name: key, value: e.properties[key]}
-		name, isSpecific := cutAnyPrefix(key, qpidPropertyPrefix+factory+".", classicPropertyPrefix+factory+".")
-		if isSpecific {
-			o.name = name
-		} else if !isSharedOption(key) {
+		if isSharedOption(key) {
+			keys.shared = append(keys.shared, option{label: key, name: key, value: e.properties[key]})
+		}
+		rest, specific := cutAnyPrefix(key, qpidPropertyPrefix, classicPropertyPrefix)
+		if !specific {
 			continue
 		}
+		owned := false
+		// The names of factories and of options may both hold dots.
+		for i := range min(len(rest), longest+1) {
+			if name := rest[:i]; rest[i] == '.' && factories[name] {
+				keys.own[name], owned = append(keys.own[name], option{label: key, name: rest[i+1:], value: e.properties[key]}), true
+			}
+		}
+		if !owned && securityWord.MatchString(rest) {
+			return optionKeys{}, fmt.Errorf("the key ending in %s belongs to no connection factory: correct its factory name or remove it", rest)
+		}
+	}
+	return keys, nil
+}
+
+// options splits a factory's keys into those that its URI overrides and those that override its URI.
+func (e environment) options(factory string, keys optionKeys) (weak, strong []option) {
+	var inline []option
+	for i, o := range slices.Concat(keys.shared, keys.own[factory]) {
 		switch {
 		case strings.TrimSpace(o.value) == "" && !honoured(o), o.name == classicURLKey:
 			// An empty key asks for nothing, and may be the tail of a password.
-		case e.inline[key]:
+		case e.inline[o.label]:
 			inline = append(inline, o)
-		case isSpecific:
-			specific = append(specific, o)
-		default:
+		case i < len(keys.shared):
 			weak = append(weak, o)
+		default:
+			strong = append(strong, o)
 		}
 	}
-	return weak, append(specific, inline...)
+	return weak, append(strong, inline...)
 }
 
 func isSharedOption(key string) bool {
@@ -142,13 +176,10 @@ func cutAnyPrefix(s string, prefixes ...string) (string, bool) {
 	return s, false
 }
 
-func (e environment) build(factory string) (*Config, error) {
+func (e environment) build(factory string, keys optionKeys) (*Config, error) {
 	key := e.urlKey(factory)
 	if key == "" {
 		return nil, errors.New("no broker address: set connectionfactory.NAME or " + providerURLKey)
-	}
-	if err := e.checkStrayFactories(); err != nil {
-		return nil, err
 	}
 	addresses, err := parseURI(e.get(key))
 	if err != nil {
@@ -156,34 +187,23 @@ func (e environment) build(factory string) (*Config, error) {
 	}
 
 	config := &Config{properties: e.properties}
-	weak, strong := e.options(factory)
+	weak, strong := e.options(factory, keys)
 	for _, address := range addresses {
-		b := broker{Endpoint: address.Endpoint}
-		for _, o := range slices.Concat(weak, address.options, strong) {
-			if err := b.apply(o); err != nil {
-				return nil, err
-			}
+		b, err := address.broker(weak, strong)
+		if err != nil {
+			return nil, err
 		}
 		if err := config.add(b); err != nil {
 			return nil, fmt.Errorf("%s: %w", key, err)
 		}
 	}
-	slices.Sort(config.Ignored)
-	config.Ignored = slices.Compact(config.Ignored)
+	config.tidy()
 	return config, nil
 }
 
-// checkStrayFactories refuses a security option that belongs to no factory,
-// since a misspelt factory name would otherwise switch it off unseen.
-func (e environment) checkStrayFactories() error {
-	factories := append(e.factories(), defaultFactories...)
-	for _, rest := range namesAfter(e.properties, qpidPropertyPrefix, classicPropertyPrefix) {
-		owned := slices.ContainsFunc(factories, func(name string) bool { return strings.HasPrefix(rest, name+".") })
-		if !owned && securityWord.MatchString(rest) {
-			return fmt.Errorf("the key ending in %s belongs to no connection factory: correct its factory name or remove it", rest)
-		}
-	}
-	return nil
+func (c *Config) tidy() {
+	slices.Sort(c.Ignored)
+	c.Ignored = slices.Compact(c.Ignored)
 }
 
 // add refuses brokers that differ in who we are or whom we trust, because one
@@ -200,7 +220,7 @@ func (c *Config) add(b broker) error {
 			return errors.New("the brokers differ in their login, client id, virtual host or TLS options: give each the same, or put them after the closing bracket")
 		}
 	}
-	c.Settings = b.Settings
+	c.Settings, c.Failover, c.IgnoreBackups = b.Settings, c.Failover || b.failover, c.IgnoreBackups || b.ignoreBackups
 	c.Endpoints = append(c.Endpoints, b.Endpoint)
 	c.Ignored = append(c.Ignored, b.ignored...)
 	return nil

@@ -1,5 +1,5 @@
-// Package jndi reads the jndi.properties files and broker URIs of Qpid JMS,
-// Artemis and ActiveMQ Classic. Its errors name keys and options, never values.
+// Package jndi reads the jndi.properties files of Qpid JMS, Artemis and ActiveMQ Classic, and every broker URI,
+// whether it stands in such a file or in the urls field. Its errors name keys and options, never values.
 package jndi
 
 import (
@@ -19,6 +19,10 @@ type Config struct {
 	Settings
 	// Ignored names the harmless options that have no effect here, sorted.
 	Ignored []string
+	// Failover is set where a URI asks a Java client to go wherever the broker sends it: by failover:, or ha=true.
+	Failover bool
+	// IgnoreBackups is set where an option turns off the backups that a broker announces.
+	IgnoreBackups bool
 
 	properties map[string]string
 }
@@ -31,21 +35,28 @@ type Endpoint struct {
 	// Native marks a URI for the broker's own protocol, such as tcp:// or
 	// ssl://. Such a port may or may not serve AMQP too.
 	Native bool
+	STOMP  bool
+	// Login is set only by AddURL. A factory has one for all its endpoints.
+	Login Login
 }
+
+// Login is a user name and a password.
+type Login struct{ Username, Password string }
 
 // Address returns host:port, as net.Dial takes it.
 func (e Endpoint) Address() string { return net.JoinHostPort(e.Host, strconv.Itoa(e.Port)) }
 
 // Settings apply to every endpoint. A zero field was not set.
 type Settings struct {
-	Username       string
-	Password       string
-	ClientID       string
-	VirtualHost    string
-	ConnectTimeout time.Duration
-	IdleTimeout    time.Duration
-	SASLMechanisms []string // the only ones allowed, in upper case
-	TLS            TLS
+	Login
+	ClientID    string
+	VirtualHost string
+	// VirtualHostIsPath is set where the virtual host was the path of the URI.
+	VirtualHostIsPath bool
+	ConnectTimeout    time.Duration
+	IdleTimeout       time.Duration
+	SASLMechanisms    []string // the only ones allowed, in upper case
+	TLS               TLS
 }
 
 // Destination is what a JNDI name stands for.
@@ -102,7 +113,7 @@ func (c *Config) Lookup(name string) (Destination, error) {
 	case isQueue && isTopic:
 		reason = "is both a queue and a topic: remove one of the two"
 	case !isQueue && !isTopic:
-		reason = fmt.Sprintf("is not defined: add queue.%s or topic.%[1]s (defined: %v)", name, namesAfter(c.properties, "queue.", "topic."))
+		reason = fmt.Sprintf("is not defined: add queue.%s or topic.%[1]s (defined: %v)", name, firstNames(namesAfter(c.properties, "queue.", "topic.")))
 	case d.Name == "":
 		reason = "has an empty physical name"
 	case strings.Contains(d.Name, "${"):
@@ -123,6 +134,15 @@ var (
 )
 
 func quoted(value string) bool { return strings.IndexAny(value, `"'`) == 0 }
+
+// firstNames shortens a list of names for an error.
+func firstNames(names []string) []string {
+	const most = 20
+	if len(names) <= most {
+		return names
+	}
+	return append(names[:most:most], fmt.Sprintf("and %d more", len(names)-most))
+}
 
 // namesAfter returns the rest of each key that has one of the prefixes, sorted.
 func namesAfter(properties map[string]string, prefixes ...string) []string {

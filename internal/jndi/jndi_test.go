@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -20,17 +21,21 @@ func load(t *testing.T, file string) *Config {
 	return c
 }
 
+func at(host string, port int, tls, native bool) Endpoint {
+	return Endpoint{Host: host, Port: port, TLS: tls, Native: native}
+}
+
 func TestSampleFiles(t *testing.T) {
 	pair := func(port int, tls, native bool) []Endpoint {
-		return []Endpoint{{"mq1.example.com", port, tls, native}, {"mq2.example.com", port, tls, native}}
+		return []Endpoint{at("mq1.example.com", port, tls, native), at("mq2.example.com", port, tls, native)}
 	}
 	for name, want := range map[string]Config{
 		"qpid": {
-			Endpoints: pair(5671, true, false), Ignored: []string{"failover.maxReconnectAttempts"},
+			Endpoints: pair(5671, true, false), Ignored: []string{"failover.maxReconnectAttempts"}, Failover: true,
 			Settings: Settings{ClientID: "billing", VirtualHost: "finance", IdleTimeout: 30 * time.Second},
 		},
-		"artemis": {Endpoints: pair(61616, true, true), Ignored: []string{"ha"}},
-		"classic": {Endpoints: pair(61616, false, true), Ignored: []string{"randomize"}, Settings: Settings{ConnectTimeout: 5 * time.Second}},
+		"artemis": {Endpoints: pair(61616, true, true), Failover: true},
+		"classic": {Endpoints: pair(61616, false, true), Ignored: []string{"randomize"}, Failover: true, Settings: Settings{ConnectTimeout: 5 * time.Second}},
 	} {
 		file, err := os.ReadFile("../../resources/jndi/" + name + ".properties")
 		require.NoError(t, err)
@@ -75,16 +80,16 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 var uris = map[string][]Endpoint{
-	"amqp://h":                                  {{"h", 5672, false, false}},
-	"AMQPS://u:p@[::1]/":                        {{"::1", 5671, true, false}},
-	"ssl://h:1?socket.verifyHostName=false":     {{"h", 1, true, true}},
-	"tcp://h?password=a;b;sslEnabled=true;":     {{"h", 61616, true, true}},
-	"tcp://h?ha=true&amp;sslEnabled=true":       {{"h", 61616, true, true}},
-	"amqps://h?sslEnabled=false":                {{"h", 5671, true, false}},
-	"failover:tcp://a:1,ssl://b:2":              {{"a", 1, false, true}, {"b", 2, true, true}},
-	"failover://( amqp://a:1 , amqp://b:2 )":    {{"a", 1, false, false}, {"b", 2, false, false}},
-	"tcp://a:1#tcp://b:2":                       {{"a", 1, false, true}, {"b", 2, false, true}},
-	"(tcp://a:1?sslEnabled=true,tcp://b:2)?x=1": {{"a", 1, true, true}, {"b", 2, false, true}},
+	"amqp://h":                                  {at("h", 5672, false, false)},
+	"AMQPS://u:p@[::1]/":                        {at("::1", 5671, true, false)},
+	"ssl://h:1?socket.verifyHostName=false":     {at("h", 1, true, true)},
+	"tcp://h?password=a;b;sslEnabled=true;":     {at("h", 61616, true, true)},
+	"tcp://h?ha=true&amp;sslEnabled=true":       {at("h", 61616, true, true)},
+	"amqps://h?sslEnabled=false":                {at("h", 5671, true, false)},
+	"failover:tcp://a:1,ssl://b:2":              {at("a", 1, false, true), at("b", 2, true, true)},
+	"failover://( amqp://a:1 , amqp://b:2 )":    {at("a", 1, false, false), at("b", 2, false, false)},
+	"tcp://a:1#tcp://b:2":                       {at("a", 1, false, true), at("b", 2, false, true)},
+	"(tcp://a:1?sslEnabled=true,tcp://b:2)?x=1": {at("a", 1, true, true), at("b", 2, false, true)},
 }
 
 func TestEndpoints(t *testing.T) {
@@ -113,14 +118,39 @@ func TestChoosingAndOverriding(t *testing.T) {
 
 	c, err := Load(file, nil, "a")
 	require.NoError(t, err)
-	assert.Equal(t, Settings{Password: "uri"}, c.Settings)
+	assert.Equal(t, Settings{Login: Login{Password: "uri"}}, c.Settings)
 	c, err = Load(file, map[string]string{"java.naming.security.credentials": "inline"}, "a")
 	require.NoError(t, err)
-	assert.Equal(t, Settings{Password: "inline"}, c.Settings)
+	assert.Equal(t, Settings{Login: Login{Password: "inline"}}, c.Settings)
 	c, err = Load(file, map[string]string{"connectionfactory.b": "amqp://other"}, "b")
 	require.NoError(t, err)
 	assert.Equal(t, "other:5672", c.Endpoints[0].Address())
-	assert.Equal(t, Settings{Password: "shared", ClientID: "id"}, c.Settings)
+	assert.Equal(t, Settings{Login: Login{Password: "shared"}, ClientID: "id"}, c.Settings)
+}
+
+// Allocations stand in for time, which a busy machine would distort.
+func TestManyFactoriesLoadInLinearTime(t *testing.T) {
+	for name, line := range map[string]string{
+		"alike":            "connectionfactory.f%d=amqp://h\n",
+		"different":        "connectionfactory.f%d=amqp://h%[1]d\n",
+		"with own options": "connectionfactory.f%d=amqp://h\nconnection.f%[1]d.userName=u\n",
+		"with shared keys": "connectionfactory.f%d=amqp://h\nsetting%[1]d=1\n",
+	} {
+		allocated := func(factories int) float64 {
+			var file []byte
+			for i := range factories {
+				file = fmt.Appendf(file, line, i)
+			}
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			_, err := Load(file, nil, "")
+			runtime.ReadMemStats(&after)
+			assert.Equal(t, name == "different", err != nil, name)
+			assert.Less(t, len(fmt.Sprint(err)), 300, name)
+			return float64(after.TotalAlloc - before.TotalAlloc)
+		}
+		require.Less(t, allocated(5000)/allocated(500), 30.0, name)
+	}
 }
 
 func TestRefusalsNameTheCauseAndNoValue(t *testing.T) {
@@ -138,7 +168,7 @@ func TestRefusalsNameTheCauseAndNoValue(t *testing.T) {
 		f + `"amqp://hunter2"`:                                                   "quotes",
 		f + "udp://hunter2":                                                      "udp",
 		f + "amqpws://hunter2":                                                   "WebSockets",
-		f + "hunter2:x@h":                                                        "expected a URI",
+		f + "hunter2:x@h":                                                        "the scheme must be",
 		f + "failover:(amqp://u:hunter2@h":                                       "must end in )",
 		f + "amqp://u:hunter2":                                                   "host:port",
 		f + "amqp://u:hunter2%@h":                                                "percent-encode",

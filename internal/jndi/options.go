@@ -35,7 +35,7 @@ var (
 	// harmless lists options that tune a Java client. Those about
 	// deserialization are met already: we deserialize nothing.
 	harmless = regexp.MustCompile(`^(useopenssl|trustallpackages|trustedpackages|deserialization(policy\.)?(white|black|allow|deny)list|` +
-		`ha|type|randomize|timeout|backup|prioritybackup|keepalive|tcpnodelay|sotimeout|usetopologyforloadbalancing|` +
+		`type|randomize|timeout|backup|prioritybackup|keepalive|tcpnodelay|sotimeout|usetopologyforloadbalancing|` +
 		`(max|initial|startupmax)?(reconnect|connect)(attempts|delay)|(max)?retryinterval(multiplier)?|useexponentialbackoff|` +
 		`call(failover)?timeout|clientfailurecheckperiod|(consumer|producer|confirmation)windowsize|minlargemessagesize|` +
 		`blockon(acknowledge|durablesend|nondurablesend)|failoveroninitialconnection)$`)
@@ -46,6 +46,8 @@ type broker struct {
 	Endpoint
 	Settings
 	ignored []string
+
+	failover, ignoreBackups bool
 }
 
 // setter honours an option. errNoEffect lists it as ignored instead.
@@ -61,8 +63,8 @@ var setters = func() map[string]setter {
 			table[key] = set
 		}
 	}
-	add("username user security.principal", text(func(b *broker) *string { return &b.Username }))
-	add("password security.credentials", secret(func(b *broker) *string { return &b.Password }))
+	add("username user security.principal", text(func(b *broker) *string { return &b.Settings.Username }))
+	add("password security.credentials", secret(func(b *broker) *string { return &b.Settings.Password }))
 	add("clientid", text(func(b *broker) *string { return &b.ClientID }))
 	add("vhost", text(func(b *broker) *string { return &b.VirtualHost }))
 	add("connecttimeout connectiontimeout connect-timeout-millis", millis(func(b *broker) *time.Duration { return &b.ConnectTimeout }))
@@ -81,6 +83,16 @@ var setters = func() map[string]setter {
 	// No option turns off the TLS that a scheme asked for.
 	add("sslenabled", flag(func(b *broker, on bool) { b.Endpoint.TLS = b.Endpoint.TLS || on }))
 
+	add("ha", flag(func(b *broker, on bool) { b.failover = b.failover || on }))
+	add("updateurissupported", flag(func(b *broker, on bool) { b.ignoreBackups = !on }))
+	add("amqpopenserverlistaction", func(b *broker, value string) error {
+		b.ignoreBackups = strings.EqualFold(strings.TrimSpace(value), "ignore")
+		return nil
+	})
+
+	add("sslprovider", only("remove it", "jdk", "openssl"))
+	add("contextprotocol", only("set enabledProtocols instead", "tls", "tlsv1.2"))
+	add("disabledprotocols", checkDisabledProtocols)
 	add("storetype keystoretype truststoretype", only("convert the store to PKCS12, JKS or PEM", "jks", "pkcs12", "pem", "pemca"))
 	add("sasllayer", only("SASL is always used: remove it", "true"))
 	add("security.authentication", only("remove it and set sasl_mechanism", "simple"))
@@ -97,7 +109,7 @@ func isSecret(o option) bool { return secretWord.MatchString(o.key()) }
 func familiar(o option) bool {
 	key := o.key()
 	return honoured(o) || harmless.MatchString(key) || len(key) < len(o.name) ||
-		slices.Contains([]string{"enabledciphersuites", "snihost", "crlpath", "sslprovider"}, key)
+		slices.Contains([]string{"enabledciphersuites", "snihost", "crlpath"}, key)
 }
 
 func (b *broker) apply(o option) error {
@@ -206,5 +218,13 @@ func setProtocols(b *broker, value string) error {
 	}
 	versions := map[string]uint16{"TLSV1.2": tls.VersionTLS12, "TLSV1.3": tls.VersionTLS13}
 	b.Settings.TLS.MinVersion, b.Settings.TLS.MaxVersion = versions[slices.Min(names)], versions[slices.Max(names)]
+	return nil
+}
+
+// checkDisabledProtocols accepts a list of the versions that we never speak.
+func checkDisabledProtocols(_ *broker, value string) error {
+	if _, err := supported(value, "TLSV1.2", "TLSV1.3"); err == nil {
+		return errors.New("list the versions that are allowed in enabledProtocols instead")
+	}
 	return nil
 }

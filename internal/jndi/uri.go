@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,7 +17,9 @@ import (
 // address is one broker of a URI, with the options that apply to it.
 type address struct {
 	Endpoint
-	options []option
+	options           []option
+	failover          bool // It is one of a failover: list.
+	pathIsVirtualHost bool
 }
 
 // schemeAliases gives the entry of provider.Schemes for each other name that Java's clients have for it.
@@ -24,9 +27,14 @@ var schemeAliases = map[string]string{
 	"amqp+nio": "amqp", "amqp+ssl": "amqps", "amqp+nio+ssl": "amqps",
 	"nio": "tcp", "auto": "tcp", "auto+nio": "tcp",
 	"nio+ssl": "ssl", "auto+ssl": "ssl", "auto+nio+ssl": "ssl",
+	"stomp+nio": "stomp", "stomp+nio+ssl": "stomp+ssl",
+	"sb": "amqps",
 }
 
 const listBrokersFix = "list the brokers, as in failover:(amqp://a:5672,amqp://b:5672)"
+
+// SchemeError says that a URI is of no kind that can be dialled, whatever its host and its options.
+type SchemeError struct{ error }
 
 func refuseScheme(scheme string) error {
 	switch scheme {
@@ -42,7 +50,7 @@ func refuseScheme(scheme string) error {
 		return fmt.Errorf("%s:// (WebSockets or HTTP) is not supported: use the broker's amqp:// or amqps:// port", scheme)
 	}
 	// What looks like a scheme may be a user name, so it is not repeated.
-	return errors.New("expected a URI that starts with amqp://, amqps://, tcp://, ssl:// or failover:(...)")
+	return errors.New("the scheme must be amqp://, amqps://, stomp://, stomp+ssl://, tcp://, ssl:// or failover:(...)")
 }
 
 // These patterns split only where the next part plainly starts, so that the same
@@ -50,14 +58,16 @@ func refuseScheme(scheme string) error {
 var (
 	failoverPrefix = regexp.MustCompile(`^(?i:failover:(//)?)\s*`)
 	closingBracket = regexp.MustCompile(`\)\s*(\?|$)`)
-	nextBroker     = regexp.MustCompile(`\s*[,#]\s*([A-Za-z][A-Za-z+]*:(?://|\())`)
+	nextBroker     = regexp.MustCompile(`\s*[,#]\s*([A-Za-z][A-Za-z+]*://|(?:discovery|failover|fanout|static):\()`)
 	nextOption     = regexp.MustCompile(`;([A-Za-z][\w.-]*=|$)`)
 
-	hostAndPort = regexp.MustCompile(`^(?:\[([^\]]+)\]|([\pL\d_.-]+))(?::(\d+))?/?$`)
+	hostAndPort = regexp.MustCompile(`^(?:\[([^\]]+)\]|([\pL\d_.-]+))(?::(\d*))?(?:/([^/#]*))?$`)
 	optionName  = regexp.MustCompile(`^[A-Za-z][\w.-]*$`)
 )
 
 const encodingFix = "percent-encode special characters in values (& is %26, % is %25, + is %2B)"
+
+var errAuthority = errors.New("it is not of the form scheme://host:port; percent-encode any user name and password in it")
 
 // parseURI reads one broker or a list of them. It avoids url.Parse, which
 // cannot read lists and whose errors quote the URI.
@@ -66,9 +76,14 @@ func parseURI(uri string) ([]address, error) {
 		return nil, errVariable
 	}
 	if quoted(uri) {
-		return nil, errQuoted
+		return nil, SchemeError{errQuoted}
+	}
+	if isConnectionString(uri) {
+		a, err := parseConnectionString(uri)
+		return []address{a}, err
 	}
 	list, common := failoverPrefix.ReplaceAllString(uri, ""), ""
+	failover := len(list) < len(uri)
 	if inner, ok := strings.CutPrefix(list, "("); ok {
 		end := closingBracket.FindStringIndex(inner)
 		if end == nil {
@@ -83,6 +98,7 @@ func parseURI(uri string) ([]address, error) {
 		if err != nil {
 			return nil, err
 		}
+		a.failover = failover
 		addresses = append(addresses, a)
 	}
 	return addresses, nil
@@ -104,11 +120,14 @@ func parseBroker(uri, commonQuery string) (address, error) {
 	scheme = strings.ToLower(scheme)
 	implied, known := provider.Schemes[cmp.Or(schemeAliases[scheme], scheme)]
 	rest, slashes := strings.CutPrefix(rest, "//")
-	if !known || implied.STOMP || !slashes {
-		return address{}, refuseScheme(scheme)
+	if !known || !slashes {
+		return address{}, SchemeError{refuseScheme(scheme)}
+	}
+	if rest == "" {
+		return address{}, SchemeError{errAuthority}
 	}
 
-	a := address{Endpoint: Endpoint{Port: implied.Port, TLS: implied.TLS, Native: implied.Native}}
+	a := address{Endpoint: Endpoint{Port: implied.Port, TLS: implied.TLS, Native: implied.Native, STOMP: implied.STOMP}}
 	authority, query, _ := strings.Cut(rest, "?")
 	for _, q := range []string{commonQuery, query} {
 		options, err := parseQuery(q, a.Native)
@@ -142,13 +161,16 @@ func (a *address) setUser(userinfo string) error {
 func (a *address) setHost(authority string) error {
 	match := hostAndPort.FindStringSubmatch(authority)
 	if match == nil {
-		return errors.New("expected host:port with no path (a virtual host is the option amqp.vhost)")
+		return errAuthority
 	}
-	ipv6, name, port := match[1], match[2], match[3]
+	ipv6, name, port := strings.Replace(match[1], "%25", "%", 1), match[2], match[3]
 	if _, err := netip.ParseAddr(ipv6); ipv6 != "" && err != nil {
 		return errors.New("the host in square brackets is not an IPv6 address")
 	}
 	a.Host = ipv6 + name
+	if err := a.setPath(match[4]); err != nil {
+		return err
+	}
 	if port == "" {
 		return nil
 	}
@@ -158,6 +180,34 @@ func (a *address) setHost(authority string) error {
 	}
 	a.Port = int(n)
 	return nil
+}
+
+// setPath reads a path as RabbitMQ's clients do, and as CloudAMQP's console means it.
+func (a *address) setPath(path string) error {
+	virtualHost, err := url.PathUnescape(path)
+	switch {
+	case path == "":
+		return nil
+	case a.Native || len(provider.DetectAMQP(a.Host, nil).AMQP.HostSuffixes) > 0:
+		return errors.New("this kind of URL takes no path: remove it, and give a queue's name as destination")
+	case err != nil:
+		return errors.New("the virtual host after the port is malformed: " + encodingFix)
+	}
+	a.options = append(a.options, option{label: "vhost", name: "vhost", value: virtualHost})
+	a.pathIsVirtualHost = true
+	return nil
+}
+
+// broker applies the address's options, between those that they override and those that override them.
+func (a address) broker(weak, strong []option) (broker, error) {
+	b := broker{Endpoint: a.Endpoint, failover: a.failover}
+	b.VirtualHostIsPath = a.pathIsVirtualHost
+	for _, o := range slices.Concat(weak, a.options, strong) {
+		if err := b.apply(o); err != nil {
+			return broker{}, err
+		}
+	}
+	return b, nil
 }
 
 // parseQuery decodes values as the Java clients do, so + is a space. Artemis

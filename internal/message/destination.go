@@ -2,6 +2,8 @@ package message
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -52,7 +54,9 @@ func ParseDestination(s string) (Destination, error) {
 	switch {
 	case strings.TrimSpace(d.Name) == "":
 		return Destination{}, errors.New("the name is empty")
-	case d.Name == s && (strings.Contains(s, "://") || lacksSlashes(s)):
+	case d.Name == s && lacksSlashes(s):
+		return Destination{}, fmt.Errorf("the prefix lacks its slashes: write %s://NAME", s[:strings.IndexByte(s, ':')])
+	case d.Name == s && strings.Contains(s, "://"):
 		return Destination{}, errors.New("the prefix is unknown: write NAME, queue://NAME or topic://NAME")
 	}
 	return d, nil
@@ -63,4 +67,24 @@ func ParseDestination(s string) (Destination, error) {
 func lacksSlashes(s string) bool {
 	kind, name, found := strings.Cut(s, ":")
 	return found && (kind == "queue" || kind == "topic") && !strings.HasPrefix(name, ":")
+}
+
+// foreignPrefix matches how Camel's endpoints, and the STOMP destinations of Spring, begin.
+var foreignPrefix = regexp.MustCompile(`^(?i:(?:[\w-]+:)?(?:queue|topic):[^:]|(?:s?jms2?|activemq6?|amqp):[^:]|/(?:queues?|topic)/)`)
+
+// Misspelling returns a warning for a bare name that another tool would read as a prefix and a name, or "".
+// ParseDestination accepts such a name, since a queue may really have it.
+func Misspelling(s string) string {
+	if !strings.ContainsAny(s, ":/") || strings.Contains(s, "://") {
+		return ""
+	}
+	prefix, meant := strings.ToLower(foreignPrefix.FindString(s)), Queue
+	if prefix == "" {
+		return ""
+	}
+	if strings.Contains(prefix, "topic") {
+		meant = Topic
+	}
+	return "the name starts as those of Camel or Spring do, but here the whole of it names a queue: write " + meant.Prefix() +
+		"NAME in its place, or put queue:// before it if the queue is really called that"
 }

@@ -48,11 +48,8 @@ type AMQPQuirks struct {
 	NotFoundIsAddress bool
 
 	// DescribesSubscriptions is set where attaching with no source describes a durable subscription,
-	// and leaves it unharmed.
+	// and leaves it unharmed. Where there is a Names.QueueSeparator, it gives the queue instead of the topic.
 	DescribesSubscriptions bool
-	// QueueSeparator is set where the broker describes a subscription by its queue instead of its topic. The address
-	// <topic><separator><queue> then exists only if the queue belongs to the topic.
-	QueueSeparator string
 	// UnsubscribeFailsSilently is set where deleting a subscription that is in use fails with no error.
 	UnsubscribeFailsSilently bool
 }

@@ -1,6 +1,10 @@
 package provider
 
-import "github.com/benthos-jms/benthos-jms/internal/message"
+import (
+	"regexp"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
 
 var artemis = Provider{
 	Name:  "artemis",
@@ -14,12 +18,17 @@ var artemis = Provider{
 			Selectors:         artemisSelectors,
 			Browses:           true,
 			Topics:            Topics{Durable: true, Shared: true, SoleClientID: true},
+			Names: Names{
+				OneWord: "*", AnyWords: "#", QueueWildcards: true, QueueSeparator: "::", QualifiedSends: true,
+				Options: true, SourceOptions: regexp.MustCompile(`^consumer-priority=-?\d+$`),
+			},
 		},
 		STOMP: {
 			// An ACK takes effect at once, whatever transaction it names.
 			AtomicSend: true,
 			Selectors:  artemisSelectors,
 			Topics:     Topics{Durable: true, SharedClientID: true, Advice: "use an amqp:// URL, or a durable subscription"},
+			Names:      Names{OneWord: "*", AnyWords: "#", QueueWildcards: true, QueueSeparator: "::", Options: true},
 		},
 	},
 	AMQP: AMQPQuirks{
@@ -30,7 +39,6 @@ var artemis = Provider{
 		NotFoundTexts:    []string{"AMQ119002"},
 
 		DescribesSubscriptions:   true,
-		QueueSeparator:           "::",
 		UnsubscribeFailsSilently: true,
 	},
 	STOMP: STOMPQuirks{

@@ -7,9 +7,12 @@ var classicTopics = Topics{
 	ConsumerQueue: "Consumer.{name}.{topic}", VirtualPrefix: "VirtualTopic.", NameDot: "~",
 }
 
+var classicNames = Names{OneWord: "*", AnyWords: ">", QueueWildcards: true, Composites: true, Options: true, AcksByID: true}
+
 var classic = Provider{
-	Name:  "classic",
-	Title: "ActiveMQ Classic",
+	Name:             "classic",
+	Title:            "ActiveMQ Classic",
+	ClosedPortAdvice: "its AMQP and STOMP connectors ship switched off, so uncomment them under transportConnectors in conf/activemq.xml",
 	Capabilities: map[Protocol]Capabilities{
 		AMQP: {
 			RequeuesAtTail: true,
@@ -19,6 +22,7 @@ var classic = Provider{
 			Browses:        true,
 			BrowsesByPage:  true,
 			Topics:         classicTopics,
+			Names:          classicNames,
 		},
 		STOMP: {
 			HidesGroups:   true,
@@ -28,6 +32,7 @@ var classic = Provider{
 			Browses:       true,
 			BrowsesByPage: true,
 			Topics:        classicTopics,
+			Names:         classicNames,
 			ReplacesID:    true,
 		},
 	},

@@ -14,6 +14,8 @@ type Provider struct {
 	Title string
 	// Untested is set where the entry follows the documentation and has not met the real broker.
 	Untested bool
+	// ClosedPortAdvice is set where the broker ships with the ports that we need closed, and says how to open them.
+	ClosedPortAdvice string
 	// Capabilities has an entry for each protocol that the broker speaks, and for no other.
 	Capabilities map[Protocol]Capabilities
 	// AMQP and STOMP say how the broker's wire differs from others'. Only the transports read them.
@@ -64,6 +66,7 @@ type Capabilities struct {
 	// messages in which its selector matches none.
 	BrowsesByPage bool
 	Topics        Topics
+	Names         Names
 }
 
 // Dialect is how a broker names itself and its destinations over one protocol.

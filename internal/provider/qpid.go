@@ -12,6 +12,7 @@ var qpid = Provider{
 			Selectors:  &selector.Dialect{RepairActiveMQ: true},
 			Browses:    true,
 			Topics:     Topics{Durable: true, Shared: true, SoleClientID: true},
+			Names:      exchangeNames,
 		},
 	},
 	AMQP: AMQPQuirks{

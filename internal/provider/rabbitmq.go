@@ -9,9 +9,11 @@ var rabbitmq = Provider{
 	Capabilities: map[Protocol]Capabilities{
 		AMQP: {
 			Topics: Topics{QueuesOnly: true, Advice: "use a stomp:// URL, or bind a queue to amq.topic and receive from that"},
+			Names:  exchangeNames,
 		},
 		STOMP: {
 			Topics: Topics{NamedQueues: true},
+			Names:  exchangeNames,
 		},
 	},
 	AMQP: AMQPQuirks{

@@ -17,3 +17,6 @@ var Schemes = map[string]Scheme{
 	"tcp":       {Port: 61616, Native: true},
 	"ssl":       {Port: 61616, Native: true, TLS: true},
 }
+
+// OfURLWithPath is the provider whose URLs give the virtual host as their path.
+var OfURLWithPath = &rabbitmq

@@ -28,6 +28,8 @@ type Options struct {
 	IdleTimeout time.Duration
 	// Provider is nil to detect it from the handshake.
 	Provider *provider.Provider
+	// Presumed, if set, is the provider to name the virtual host for until the handshake has shown which it is.
+	Presumed *provider.Provider
 }
 
 // Dialer connects and logs in, within the context's deadline.

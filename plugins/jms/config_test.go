@@ -17,7 +17,7 @@ import (
 func TestBadConfigIsNamedByLintAndByTheConstructor(t *testing.T) {
 	const url, good = "urls: [ amqp://localhost ], ", "urls: [ amqp://localhost ], destination: q, "
 	for _, c := range []struct{ component, fields, field string }{
-		{"input", "urls: [ http://localhost:8161 ], destination: q", "scheme must be amqp://"},
+		{"input", "urls: [ http://localhost:8161 ], destination: q", "use the broker's amqp://"},
 		{"input", "urls: [ localhost ], destination: q", "scheme must be amqp://"},
 		{"input", "destination: q", "urls"},
 		{"input", url, "destination"},

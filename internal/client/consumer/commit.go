@@ -116,10 +116,12 @@ func (c *Consumer) commitDeadLetters(conn *connection) (bool, time.Time) {
 	}
 	var acks []transport.Tag
 	var sends []Send
+	names := conn.Broker().Names
 	for _, d := range letters {
 		delivery := d.Epoch.Items[0].Delivery
 		acks = append(acks, delivery.tag)
-		sends = append(sends, Send{Message: c.config.DeadLetter(delivery.Message, d.Rule, d.Epoch.Failures(), d.Cause)})
+		origin := names.Origin(c.config.Source.Destination, delivery.Message.To)
+		sends = append(sends, Send{Message: c.config.DeadLetter(delivery.Message, origin, d.Rule, d.Epoch.Failures(), d.Cause)})
 	}
 	result := c.commit(conn, len(letters), sends, acks)
 

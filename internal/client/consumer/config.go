@@ -39,7 +39,7 @@ type Config struct {
 	Identity func(Delivery) string
 	Failures failure.Classifier
 	// DeadLetter makes the message to send in place of one that is moved. Its cause is nil if it never ran.
-	DeadLetter func(m *message.Message, rule epoch.Rule, attempts int, cause error) *message.Message
+	DeadLetter func(m *message.Message, origin message.Destination, rule epoch.Rule, attempts int, cause error) *message.Message
 
 	Log     commit.Logger
 	Metrics Metrics

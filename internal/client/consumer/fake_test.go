@@ -161,7 +161,7 @@ func draining(config *Config) { config.Drain = true }
 
 func deadLettering(config *Config) {
 	config.Ledger.MaxAttempts = 1
-	config.DeadLetter = func(*message.Message, epoch.Rule, int, error) *message.Message {
+	config.DeadLetter = func(*message.Message, message.Destination, epoch.Rule, int, error) *message.Message {
 		return &message.Message{To: deadQueue}
 	}
 }

@@ -79,7 +79,7 @@ func (c *Consumer) planSinkCommit(conn *connection, s sink.Sink, attempts []*led
 		var missing error
 		for i, item := range a.Epoch.Items {
 			var err error
-			if ids[i], err = c.idOf(namespace, item.Delivery); err != nil {
+			if ids[i], err = c.idOf(conn, namespace, item.Delivery); err != nil {
 				missing = err
 				continue
 			}
@@ -107,12 +107,16 @@ func (c *Consumer) planSinkCommit(conn *connection, s sink.Sink, attempts []*led
 	return plan
 }
 
-func (c *Consumer) idOf(namespace sink.Namespace, d Delivery) (sink.ID, error) {
+func (c *Consumer) idOf(conn *connection, namespace sink.Namespace, d Delivery) (sink.ID, error) {
 	if c.config.Identity != nil {
 		if key := c.config.Identity(d); key != "" {
 			return namespace.OfKey(key), nil
 		}
 		return sink.ID{}, errNoIdentity
+	}
+	if names, source := conn.Broker().Names, c.config.Source.Destination; names.ConfusesCopies(source) {
+		// The copies of a message in two queues of one source share their id, and each is to be written.
+		namespace.Source += "\x00" + names.Origin(source, d.Message.To).String()
 	}
 	if id, ok := namespace.OfMessage(d.Message); ok {
 		return id, nil

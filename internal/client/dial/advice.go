@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
+	"syscall"
 
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
 )
@@ -43,4 +46,21 @@ func (e Endpoint) advise(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w; %s", err, advice)
+}
+
+// adviseOnClosedPort adds advice for each broker that may be at the config's endpoints and ships with their ports
+// closed. Once a broker has answered, a closed port is an outage and needs none.
+func (d *Dialer) adviseOnClosedPort(err error) error {
+	d.mu.Lock()
+	answered := d.conn != nil
+	d.mu.Unlock()
+	if answered || !errors.Is(err, syscall.ECONNREFUSED) || !slices.ContainsFunc(d.config.Endpoints, func(e Endpoint) bool { return !e.Native }) {
+		return err
+	}
+	for _, p := range provider.All {
+		if configured := d.config.Options.Provider; p.ClosedPortAdvice != "" && (configured == nil || configured == p) {
+			err = fmt.Errorf("%w; if the broker is %s, %s", err, p.Title, p.ClosedPortAdvice)
+		}
+	}
+	return err
 }

@@ -10,20 +10,19 @@ import (
 
 // dialIdentified connects a second time if the broker turns out to need a client id, which can be
 // given only before the broker has said what it is.
-func (d *Dialer) dialIdentified(ctx context.Context, endpoint Endpoint) (transport.Conn, error) {
+func (d *Dialer) dialIdentified(ctx context.Context, endpoint Endpoint) (transport.Conn, Endpoint, error) {
 	id := d.config.Options.ClientID
-	conn, err := d.dial(ctx, endpoint)
+	conn, reached, err := d.follow(ctx, endpoint, id)
 	if err == nil && id == "" && d.config.ClientIDFor != nil {
 		id = d.config.ClientIDFor(conn.Broker())
 		if id != "" {
 			transport.CloseWithTimeout(ctx, conn, nil)
-			identified := Dialer{config: d.config}
-			identified.config.Options.ClientID = id
-			conn, err = identified.dial(ctx, endpoint)
+			// A router may choose the broker by the client id, so this starts from the same endpoint.
+			conn, reached, err = d.follow(ctx, endpoint, id)
 		}
 	}
 	if err != nil && id != "" && provider.ClientIDTaken(err.Error()) {
 		err = fmt.Errorf("%w %q", transport.ErrClientIDTaken, id)
 	}
-	return conn, err
+	return conn, reached, err
 }

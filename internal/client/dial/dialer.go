@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -19,6 +20,7 @@ import (
 // Config says where to connect, and how.
 type Config struct {
 	Endpoints []Endpoint
+	Referrals Referrals
 	// Options serves every endpoint. Its TLS is used only by those that are secure, and its
 	// credentials win over theirs.
 	Options        transport.Options
@@ -51,45 +53,73 @@ type Dialer struct {
 	mu       sync.Mutex
 	pauses   *backoff.ExponentialBackOff
 	notUntil time.Time
-	// last is the endpoint that answered last, and first the one to try next. They are the same only
+	// routes are the config's endpoints, and then the backups that the last broker announced.
+	routes []route
+	// conn is the last connection, and reached is where it went, after any redirects.
+	conn    transport.Conn
+	reached Endpoint
+	// last is the route that answered last, and first the one to try next. They are the same only
 	// once it has proved itself: a broker may take the login and then be unable to serve.
 	last, first int
 }
 
 // New returns a dialer that has not dialled yet.
 func New(config Config) *Dialer {
-	return &Dialer{config: config, pauses: backoff.NewExponentialBackOff(
+	return &Dialer{config: config, routes: config.ownRoutes(), pauses: backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMultiplier(2),
 		backoff.WithMaxInterval(maxPause), backoff.WithMaxElapsedTime(0),
 	)}
 }
 
-// Dial tries each endpoint once. Calls in quick succession wait longer and longer, with jitter,
+func (c *Config) ownRoutes() (routes []route) {
+	for _, endpoint := range c.Endpoints {
+		routes = append(routes, route{Endpoint: endpoint})
+	}
+	return routes
+}
+
+// Dial tries each route once. Calls in quick succession wait longer and longer, with jitter,
 // whether they fail or give a connection that soon does.
 func (d *Dialer) Dial(ctx context.Context) (transport.Conn, Endpoint, error) {
-	first, pause := d.turn()
+	routes, pause := d.turn()
 	select {
 	case <-time.After(pause):
 	case <-ctx.Done():
 		return nil, Endpoint{}, ctx.Err()
 	}
 	var errs failures
-	for n := range d.config.Endpoints {
-		i := (first + n) % len(d.config.Endpoints)
-		endpoint := d.config.Endpoints[i]
-		conn, err := d.dialIdentified(ctx, endpoint)
+	for _, r := range routes {
+		if r.refusal != nil {
+			errs = append(errs, r.refusal)
+			continue
+		}
+		conn, reached, err := d.dialIdentified(ctx, r.Endpoint)
 		if err == nil {
-			d.mu.Lock()
-			d.last, d.first = i, i+1
-			d.mu.Unlock()
-			return conn, endpoint, nil
+			d.connected(r, conn, reached)
+			return conn, reached, nil
 		}
 		if ctx.Err() != nil {
 			return nil, Endpoint{}, ctx.Err()
 		}
-		errs = append(errs, fmt.Errorf("%s: %w", endpoint, err))
+		errs = append(errs, fmt.Errorf("%s: %w", r.Endpoint, err))
 	}
-	return nil, Endpoint{}, errs
+	return nil, Endpoint{}, d.adviseOnClosedPort(errs)
+}
+
+// connected replaces the backups with those of the broker that has answered. An earlier backup stays only if it is
+// the way to that broker, since its address may be somebody else's by the next failover.
+func (d *Dialer) connected(via route, conn transport.Conn, reached Endpoint) {
+	routes := d.config.ownRoutes()
+	for _, r := range append([]route{via}, d.config.backupsOf(conn, reached)...) {
+		if !slices.Contains(routes, r) {
+			routes = append(routes, r)
+		}
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.routes, d.conn, d.reached = routes, conn, reached
+	d.last = slices.Index(routes, via)
+	d.first = d.last + 1
 }
 
 // Answered records that the broker has done real work for us, so the next dial need not wait
@@ -100,7 +130,8 @@ func (d *Dialer) Answered() {
 	d.notUntil, d.first = time.Time{}, d.last
 }
 
-func (d *Dialer) turn() (first int, pause time.Duration) {
+// turn gives the routes in the order in which to try them, and how long to wait first.
+func (d *Dialer) turn() (routes []route, pause time.Duration) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	now := time.Now()
@@ -110,12 +141,13 @@ func (d *Dialer) turn() (first int, pause time.Duration) {
 	}
 	pause = max(0, d.notUntil.Sub(now))
 	d.notUntil = now.Add(pause + d.pauses.NextBackOff())
-	return d.first, pause
+	return slices.Concat(d.config.redirectOf(d.conn, d.reached), d.routes[d.first:], d.routes[:d.first]), pause
 }
 
-func (d *Dialer) dial(ctx context.Context, endpoint Endpoint) (transport.Conn, error) {
+func (d *Dialer) dial(ctx context.Context, endpoint Endpoint, clientID string) (transport.Conn, error) {
 	options := d.config.Options
-	options.Address = endpoint.Address
+	options.Address, options.ClientID = endpoint.Address, clientID
+	options.VirtualHost = cmp.Or(options.VirtualHost, endpoint.VirtualHost)
 	options.Username = cmp.Or(options.Username, endpoint.Username)
 	options.Password = cmp.Or(options.Password, endpoint.Password)
 	options.TLS = nil

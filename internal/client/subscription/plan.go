@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/selector"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -19,6 +20,7 @@ type Request struct {
 	Selector    *selector.Selector // nil for none
 	Consumers   int
 	Browse      bool
+	DeadLetter  message.Destination // zero for none
 
 	// The rest applies to topics.
 	Name, Instance  string
@@ -39,13 +41,16 @@ type Plan struct {
 	Filter *selector.Selector
 	// Means describes a topic's subscription, for the log.
 	Means string
+	// Repeats, if set, says why a message may come again although its ack has committed.
+	Repeats string
 }
 
 // Plan fails, with advice, where the broker would lose messages or give others than were asked for.
 func (r *Request) Plan(b transport.Broker) (Plan, error) {
 	p := Plan{Source: transport.Source{Destination: r.Destination, Consumers: r.Consumers, Browse: r.Browse}}
-	var err error
+	err := r.checkNames(&b.Names)
 	switch {
+	case err != nil:
 	case b.Contradicted && (r.Browse || r.Selector != nil):
 		// RabbitMQ agrees to browse, and consumes.
 		err = errors.New("the broker is not what provider says, so it might ignore a selector or consume what is browsed: set provider to auto")
@@ -61,7 +66,27 @@ func (r *Request) Plan(b transport.Broker) (Plan, error) {
 	default:
 		err = r.planSelector(&p, b)
 	}
+	if !r.Browse && b.Names.ConfusesCopies(p.Source.Destination) {
+		p.Repeats = fmt.Sprintf("%s confuses the copies of a message that was sent to several of the destinations in %s, "+
+			"and delivers some again even under transactions: join; give each destination an input of its own", b.Provider.Title, r.Destination)
+	}
 	return p, err
+}
+
+func (r *Request) checkNames(names *provider.Names) error {
+	if err := names.CheckSource(r.Destination); err != nil {
+		return fmt.Errorf("destination: %w", err)
+	}
+	if r.DeadLetter.IsZero() {
+		return nil
+	}
+	if err := names.CheckTarget(r.DeadLetter); err != nil {
+		return fmt.Errorf("redelivery.dead_letter: %w", err)
+	}
+	if len(names.Reads(r.Destination, r.DeadLetter)) > 0 {
+		return fmt.Errorf("redelivery.dead_letter: %s would read its own dead letters: choose a name that it does not match", r.Destination)
+	}
+	return nil
 }
 
 func (r *Request) planTopic(p *Plan, b transport.Broker) error {

@@ -3,8 +3,8 @@ package connection
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
@@ -21,59 +21,57 @@ type Settings struct {
 	Names *jndi.Config // nil without the jndi field
 
 	namesUnread bool // there is a jndi field, but lint does not load it
+	// warnOfName logs the first warning about a name, and no more, since every message may bring its own name.
+	warnOfName func(warning string)
 }
 
-// Read reads the connection of a component that sends. It leaves a JNDI factory's client id to the input,
-// which may use the same factory, since a broker gives an id to one connection at a time.
+func warnOnce(r *fields.Reader) func(string) {
+	if r.Linting {
+		return func(string) {}
+	}
+	var once sync.Once
+	log := r.Conf.Resources().Logger()
+	return func(warning string) { once.Do(func() { log.Warnf("Check a destination: %s", warning) }) }
+}
+
+// Read reads the connection of a component that sends. It leaves the client id of a URL or a JNDI factory to the
+// input, which may use the same one, since a broker gives an id to one connection at a time.
 func Read(r *fields.Reader) Settings { return read(r, false) }
 
-// ReadForInput is Read for an input, which does take a JNDI factory's client id.
+// ReadForInput is Read for an input, which does take that client id.
 func ReadForInput(r *fields.Reader) Settings { return read(r, true) }
 
 func read(r *fields.Reader, inheritsClientID bool) Settings {
 	r.AtStart().Check(fieldPassword, fields.ScrubberFault())
-	c := Settings{Config: dial.Config{Endpoints: readURLs(r)}}
+	c := Settings{warnOfName: warnOnce(r)}
 	c.Options = transport.Options{
 		ClientID:    r.Text(fieldClientID),
 		VirtualHost: r.Text(fieldVirtualHost),
 		Properties:  fields.Read(r, fieldConnectionProperties, r.Conf.FieldStringMap),
 		Provider:    provider.Named(r.Choice(fieldProvider, providerNames()...)),
 	}
-	var factory jndi.Settings
+	urls := fields.Read(r, fieldURLs, r.Conf.FieldStringList)
+	field, brokers := fieldURLs, readURLs(r, urls)
 	if hasJNDI(r) {
-		r.Require(len(c.Endpoints) == 0, fieldJNDI, "urls and jndi exclude each other")
-		factory = c.useFactory(r, inheritsClientID)
+		r.Require(len(urls) == 0, fieldJNDI, "urls and jndi exclude each other")
+		field, brokers = fieldJNDI, c.readFactory(r)
 	} else {
-		r.Require(len(c.Endpoints) > 0, fieldURLs, "must name at least one broker, unless jndi does")
+		r.Require(len(urls) > 0, fieldURLs, "must name at least one broker, unless jndi does")
 	}
+	c.useBrokers(r, field, brokers, inheritsClientID)
 	if p := c.Options.Provider; p != nil {
 		for _, endpoint := range c.Endpoints {
 			r.AtStart().Require(endpoint.Protocol.SpokenBy(p), fieldProvider, "%s does not speak %s", p.Name, endpoint.Protocol)
 		}
 	}
-	c.ConnectTimeout = readTimeout(r, fieldConnectTimeout, minConnectTimeout, cmp.Or(factory.ConnectTimeout, defaultConnectTimeout))
-	c.Options.IdleTimeout = readTimeout(r, fieldIdleTimeout, minIdleTimeout, cmp.Or(factory.IdleTimeout, defaultIdleTimeout))
-	c.readTLS(r, factory.TLS)
-	c.readLogin(r, factory)
+	c.ConnectTimeout = readTimeout(r, fieldConnectTimeout, minConnectTimeout, cmp.Or(brokers.ConnectTimeout, defaultConnectTimeout))
+	c.Options.IdleTimeout = readTimeout(r, fieldIdleTimeout, minIdleTimeout, cmp.Or(brokers.IdleTimeout, defaultIdleTimeout))
+	c.readTLS(r, field, brokers.TLS)
+	c.readLogin(r, field, brokers.Settings)
 	return c
 }
 
-func readURLs(r *fields.Reader) (endpoints []dial.Endpoint) {
-	for i, url := range fields.Read(r, fieldURLs, r.Conf.FieldStringList) {
-		endpoint, err := dial.ParseURL(url)
-		endpoints = append(endpoints, endpoint)
-		field := fmt.Sprintf("%s[%d]", fieldURLs, i)
-		// Lint judges only the scheme, since an unset variable may stand for the host or the port.
-		if _, rest, _ := strings.Cut(url, "://"); endpoint.Protocol != "" && strings.TrimSpace(rest) != "" {
-			r.AtStart().Check(field, err)
-		} else {
-			r.Check(field, err)
-		}
-	}
-	return endpoints
-}
-
-// readTimeout applies the default here, since one in the spec could not give way to a JNDI factory's.
+// readTimeout applies the default here, since one in the spec could not give way to a URL's option.
 func readTimeout(r *fields.Reader, field string, least, otherwise time.Duration) time.Duration {
 	if r.Conf.Contains(field) {
 		return r.Duration(field, least)
@@ -95,15 +93,17 @@ func ReadNamesOnly(r *fields.Reader) Settings {
 	}
 	r.Require(!hasTLSSettings(r) && !r.Flag(fieldTLSEnabled), fieldTLS, complaint)
 	r.AtStart().Require(r.Text(fieldSASLMechanism) == saslAuto, fieldSASLMechanism, complaint)
-	if !hasJNDI(r) {
-		return Settings{}
+	c := Settings{warnOfName: warnOnce(r)}
+	switch {
+	case !hasJNDI(r):
+	case r.Linting:
+		c.namesUnread = true
+	default:
+		var err error
+		c.Names, err = jndi.LoadNames(readJNDISource(r))
+		r.Check(fieldJNDI, err)
 	}
-	if r.Linting {
-		return Settings{namesUnread: true}
-	}
-	names, err := jndi.LoadNames(readJNDISource(r))
-	r.Check(fieldJNDI, err)
-	return Settings{Names: names}
+	return c
 }
 
 // Resolve reads a destination as a config or a message names it.
@@ -111,7 +111,11 @@ func (c Settings) Resolve(name string) (message.Destination, error) {
 	if name, ok := strings.CutPrefix(name, jndiPrefix); ok {
 		return c.lookup(name)
 	}
-	return message.ParseDestination(name)
+	d, err := message.ParseDestination(name)
+	if warning := message.Misspelling(name); err == nil && warning != "" {
+		c.warnOfName(warning)
+	}
+	return d, err
 }
 
 // Destination reads a field that names one destination.

@@ -1,13 +1,10 @@
 package connection
 
 import (
-	"cmp"
 	"errors"
-	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/jndi"
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -53,32 +50,21 @@ func readJNDISource(r *fields.Reader) (file []byte, inline map[string]string) {
 	return file, fields.Read(r, fieldJNDIProperties, r.Conf.FieldStringMap)
 }
 
-// useFactory fills in what the fields left unset, and returns the factory's settings.
-func (c *Settings) useFactory(r *fields.Reader, inheritsClientID bool) jndi.Settings {
+// readFactory loads the connection factory, and the names beside it.
+func (c *Settings) readFactory(r *fields.Reader) *jndi.Config {
 	if r.Linting {
 		// Lint assumes that the factory has whatever the rest of the config needs of it.
-		c.namesUnread, c.Options.ClientID = true, cmp.Or(c.Options.ClientID, "unknown")
-		return jndi.Settings{}
+		c.namesUnread = true
+		return &jndi.Config{Settings: jndi.Settings{ClientID: "unknown"}}
 	}
 	file, inline := readJNDISource(r)
 	factory, err := jndi.Load(file, inline, r.Text(fieldJNDIFactory))
 	r.Check(fieldJNDI, err)
 	if err != nil {
-		return jndi.Settings{}
-	}
-	if factory.ClientID != "" && !inheritsClientID {
-		factory.ClientID, factory.Ignored = "", append(factory.Ignored, "clientID")
-	}
-	if len(factory.Ignored) > 0 {
-		r.Conf.Resources().Logger().Infof("These JNDI options have no effect here: %s", strings.Join(factory.Ignored, ", "))
+		return new(jndi.Config)
 	}
 	c.Names = factory
-	for _, e := range factory.Endpoints {
-		c.Endpoints = append(c.Endpoints, dial.Endpoint{Protocol: dial.AMQP, Address: e.Address(), Secure: e.TLS, Native: e.Native})
-	}
-	c.Options.ClientID = cmp.Or(c.Options.ClientID, factory.ClientID)
-	c.Options.VirtualHost = cmp.Or(c.Options.VirtualHost, factory.VirtualHost)
-	return factory.Settings
+	return factory
 }
 
 func (c Settings) lookup(name string) (message.Destination, error) {

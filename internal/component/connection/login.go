@@ -66,8 +66,8 @@ func loginFields() []*service.ConfigField {
 // login is what a config has to log in with, at one endpoint.
 type login struct{ username, password, certificate bool }
 
-// readLogin must run after the endpoints and TLS have been read.
-func (c *Settings) readLogin(r *fields.Reader, factory jndi.Settings) {
+// readLogin must run after the endpoints and TLS have been read. The factory came from the field that is named by source.
+func (c *Settings) readLogin(r *fields.Reader, source string, factory jndi.Settings) {
 	// SASL names are usually written in upper case, and Benthos's lint allows that.
 	mechanism := strings.ToLower(r.Text(fieldSASLMechanism))
 	r.AtStart().Require(slices.Contains([]string{saslAuto, SASLPlain, SASLAnonymous, saslExternal, saslOAuth}, mechanism),
@@ -88,7 +88,7 @@ func (c *Settings) readLogin(r *fields.Reader, factory jndi.Settings) {
 		}
 		if fromList {
 			mechanism = has.firstAllowed(factory.SASLMechanisms)
-			r.Require(mechanism != "", fieldJNDI, "saslMechanisms allows no login that the config has the user name, password or client certificate for")
+			r.AtStart().Require(mechanism != "", source, "saslMechanisms allows no login that the config has the user name, password or client certificate for")
 		} else {
 			r.AtStart().Check(fieldSASLMechanism, has.suits(mechanism))
 		}

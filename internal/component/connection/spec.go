@@ -42,9 +42,11 @@ func Fields() []*service.ConfigField {
 		// quote a malformed one in its error.
 		service.NewStringListField(fieldURLs).Secret().
 			Description("The broker to connect to: `amqp://`, `amqps://`, `stomp://` or `stomp+ssl://`. " +
+				"A Java client's URL works too, with its options, and so does one that a cloud console shows. " +
 				"`tcp://` and `ssl://` are tried as AMQP. Several are tried in turn, starting from the one that worked last.").
 			Example([]string{"amqp://localhost:5672"}).
 			Example([]string{"stomp+ssl://primary:61614", "stomp+ssl://backup:61614"}).
+			Example([]string{"failover:(amqp+ssl://a.example.com:5671,amqp+ssl://b.example.com:5671)"}).
 			Optional(),
 		jndiField(),
 	}, loginFields(), []*service.ConfigField{

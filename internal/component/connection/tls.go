@@ -40,8 +40,8 @@ func hasTLSSettings(r *fields.Reader) bool {
 }
 
 // readTLS must run after the endpoints have been read. The field's settings replace those of a JNDI
-// factory one by one.
-func (c *Settings) readTLS(r *fields.Reader, factory jndi.TLS) {
+// factory or a URL one by one. Those came from the field that is named by source.
+func (c *Settings) readTLS(r *fields.Reader, source string, factory jndi.TLS) {
 	hasSettings := hasTLSSettings(r)
 	for i := range c.Endpoints {
 		e := &c.Endpoints[i]
@@ -60,7 +60,7 @@ func (c *Settings) readTLS(r *fields.Reader, factory jndi.TLS) {
 		factory.KeyStore = jndi.Store{}
 	}
 	config, err := factory.Config(fileReader(r))
-	r.Check(fieldJNDI, err)
+	r.Check(source, err)
 	if err == nil {
 		config.Certificates, config.Renegotiation = append(config.Certificates, own.Certificates...), own.Renegotiation
 		c.Options.TLS = config

@@ -63,7 +63,7 @@ func readSettings(r *fields.Reader, label string) settings {
 		Ordering:   s.ordering.mode,
 	}
 	s.consumer.Ledger.Policy.Draining = s.consumer.Drain
-	readRedelivery(r, s.conn, &s.consumer)
+	readRedelivery(r, s.conn, s.request, &s.consumer)
 	return s
 }
 

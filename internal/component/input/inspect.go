@@ -28,6 +28,9 @@ func Inspect(r *fields.Reader, label string) inspect.Subject {
 		if request.Destination.Kind == message.Topic && !request.Durable {
 			v.Guarantee = "not durable: a disconnect loses messages"
 		}
+		if v.Repeats = plan.Repeats != ""; v.Repeats {
+			v.Notes = append(v.Notes, plan.Repeats)
+		}
 		if plan.Means != "" {
 			v.Notes = append(v.Notes, "it would subscribe through "+plan.Means)
 		}

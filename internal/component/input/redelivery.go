@@ -11,6 +11,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -58,7 +59,7 @@ func redeliveryField() *service.ConfigField {
 	).Description("What to do with messages that the pipeline rejects. They are retried from memory, so the broker counts no redelivery.")
 }
 
-func readRedelivery(r *fields.Reader, conn connection.Settings, config *consumer.Config) {
+func readRedelivery(r *fields.Reader, conn connection.Settings, request *subscription.Request, config *consumer.Config) {
 	config.WarnAfter = r.Number(fieldMaxAttempts, 1, maxAttemptsLimit)
 	config.Ledger.Backoff = doubling(r.Duration(fieldInitialInterval, time.Millisecond), r.Duration(fieldMaxInterval, time.Millisecond))
 	config.Failures = failure.Classifier{Outage: readPatterns(r, fieldOutageErrors), Permanent: readPatterns(r, fieldPermanentErrors)}
@@ -69,11 +70,11 @@ func readRedelivery(r *fields.Reader, conn connection.Settings, config *consumer
 		r.Require(maxDeliveries == 0, fieldMaxDeliveries, complaint)
 		return
 	}
-	origin, to := config.Source.Destination, conn.Destination(r, fieldDeadLetter)
-	r.Require(to != origin, fieldDeadLetter, "must differ from destination")
+	request.DeadLetter = conn.Destination(r, fieldDeadLetter)
+	r.Require(request.DeadLetter != request.Destination, fieldDeadLetter, "must differ from destination")
 	config.Ledger.MaxAttempts, config.Ledger.MaxDeliveries = config.WarnAfter, cmp.Or(maxDeliveries, epoch.AloneAtDelivery)
-	config.DeadLetter = func(m *message.Message, rule epoch.Rule, attempts int, cause error) *message.Message {
-		return deadLetter(m, origin, to, rule, attempts, cause)
+	config.DeadLetter = func(m *message.Message, origin message.Destination, rule epoch.Rule, attempts int, cause error) *message.Message {
+		return deadLetter(m, origin, request.DeadLetter, rule, attempts, cause)
 	}
 }
 

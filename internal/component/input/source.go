@@ -38,6 +38,9 @@ func (s *source) adapt(broker transport.Broker, limits transport.Source) (transp
 	if err == nil && s.request.Browse && broker.BrowsesByPage {
 		s.log.Warnf("%s may end a browse early without saying so, at its memory limit or a policy's maxBrowsePageSize", broker.Provider.Title)
 	}
+	if err == nil && plan.Repeats != "" {
+		s.log.Warnf("This input is at least once: %s", plan.Repeats)
+	}
 	if err == nil && s.limitsDeliveries && !broker.HasCredit {
 		s.log.Warnf("max_deliveries may never apply, or move a whole window, since %s cannot narrow its window and may not count deliveries: "+
 			"use an amqp:// URL", broker)

@@ -3,6 +3,7 @@ package inspect
 
 import (
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -11,6 +12,8 @@ type Subject struct {
 	Conn        dial.Config
 	Joins       bool // The component uses an input's connection, so Judge is nil.
 	Destination string
+	// Target is where the component sends every message, or zero.
+	Target message.Destination
 	// Judge applies to a broker the same checks that the component makes when it connects.
 	Judge func(transport.Broker) (Verdict, error)
 }
@@ -19,7 +22,9 @@ type Subject struct {
 type Verdict struct {
 	Guarantee string
 	Joinable  bool
-	Notes     []string
+	// Repeats is set for an input whose broker may deliver a message again after its ack has committed.
+	Repeats bool
+	Notes   []string
 }
 
 // PerMessage is the Destination of a component whose messages each have their own.

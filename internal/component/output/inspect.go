@@ -15,6 +15,7 @@ func Inspect(r *fields.Reader, _ string) inspect.Subject {
 		Conn:        config.conn.Config,
 		Joins:       config.transactions == transactionsJoin,
 		Destination: cmp.Or(config.addresser.Fixed.String(), inspect.PerMessage),
+		Target:      config.addresser.Fixed,
 	}
 	if config.reply {
 		s.Destination = "(each reply-to)"

@@ -12,6 +12,7 @@ import (
 func Inspect(r *fields.Reader, _ string) inspect.Subject {
 	config := readSettings(r)
 	s := inspect.Subject{Conn: config.conn.Config, Destination: cmp.Or(config.addresser.Fixed.String(), inspect.PerMessage)}
+	s.Target = config.addresser.Fixed
 	s.Judge = func(broker transport.Broker) (inspect.Verdict, error) {
 		replies := cmp.Or(config.requester.ReplyTo.String(), "a temporary queue")
 		return inspect.Verdict{Guarantee: "a reply on " + replies + ", or an error"}, config.requester.Suits(broker)

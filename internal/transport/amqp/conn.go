@@ -87,7 +87,7 @@ func (c *conn) open(ctx context.Context, login goamqp.SASLType) (err error) {
 		properties[key] = value
 	}
 	c.client, err = goamqp.NewConn(context.WithoutCancel(ctx), c.adapter, &goamqp.ConnOptions{
-		ContainerID:  cmp.Or(c.options.ClientID, "benthos-jms-"+rand.Text()),
+		ContainerID:  cmp.Or(c.options.ClientID, "benthos_jms_"+rand.Text()), // IBM MQ documents no hyphen in one.
 		HostName:     hostName(c.options),
 		IdleTimeout:  c.options.IdleTimeout,
 		MaxFrameSize: engine.MaxFrameSize,
@@ -103,10 +103,11 @@ func (c *conn) open(ctx context.Context, login goamqp.SASLType) (err error) {
 }
 
 func hostName(o transport.Options) string {
-	if o.VirtualHost == "" || o.Provider == nil {
+	p := cmp.Or(o.Provider, o.Presumed)
+	if o.VirtualHost == "" || p == nil {
 		return o.Host()
 	}
-	prefix := o.Provider.AMQP.VirtualHostPrefix
+	prefix := p.AMQP.VirtualHostPrefix
 	return prefix + strings.TrimPrefix(o.VirtualHost, prefix)
 }
 
@@ -167,6 +168,9 @@ func explainLogin(err error) error {
 func (c *conn) Broker() transport.Broker { return c.broker }
 func (c *conn) Done() <-chan struct{}    { return c.adapter.Done() }
 func (c *conn) Err() error               { return c.adapter.Err() }
+
+// Backups makes conn a transport.Announcer.
+func (c *conn) Backups() []transport.Referral { return c.adapter.Backups() }
 
 // Close leaves the receivers attached, because go-amqp detaches a link by closing it, which would delete a durable
 // subscription.

@@ -137,8 +137,9 @@ func (c *conn) asStored(ctx context.Context, source transport.Source) (transport
 	}
 	topic := c.dialect.Address(source.Destination)
 	sameTopic := stored.Address == topic
-	if c.dialect.QueueSeparator != "" {
-		q := engine.Inquiry{Name: c.linkName("inquiry"), Address: topic + c.dialect.QueueSeparator + stored.Address}
+	if separator := c.broker.Names.QueueSeparator; separator != "" {
+		// This address exists only if the queue belongs to the topic.
+		q := engine.Inquiry{Name: c.linkName("inquiry"), Address: topic + separator + stored.Address, Capability: capabilities[source.Destination.Kind]}
 		_, sameTopic, err = c.inquire(ctx, q)
 		if err != nil {
 			return source, err

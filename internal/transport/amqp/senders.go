@@ -37,12 +37,21 @@ func (c *conn) acquire(ctx context.Context, to message.Destination) (*sender, er
 	s := c.senders[to]
 	if s == nil || c.adapter.Ended(s.link) != nil {
 		delete(c.senders, to)
+		if err := c.broker.Names.CheckTarget(to); err != nil {
+			return nil, err
+		}
 		if err := c.evict(ctx); err != nil {
 			return nil, err
 		}
 		address, options := "", &goamqp.SenderOptions{DesiredCapabilities: []string{delayedDelivery}}
 		if to != anonymousRelay {
 			address, options.TargetCapabilities = c.dialect.Address(to), []string{capabilities[to.Kind]}
+		}
+		if c.broker.Names.Qualified(to) {
+			if err := c.findQualified(ctx, to); err != nil {
+				return nil, err
+			}
+			options.TargetCapabilities = nil
 		}
 		attached, err := c.attachSender(ctx, engine.Sender, address, options)
 		if err != nil {

@@ -151,7 +151,8 @@ func (c *conn) handshake(connect []byte) (heartBeats, error) {
 
 	c.broker = transport.Broker{Provider: p, Capabilities: p.Capabilities[provider.STOMP], Protocol: "STOMP " + version, Version: release, Untyped: true}
 	c.broker.Contradicted = provider.DetectSTOMP(server).Contradicts(p)
-	c.codec = codec{STOMPQuirks: &p.STOMP, replacesID: p.Capabilities[provider.STOMP].ReplacesID, title: p.Title, v11: version == "1.1", idPrefix: c.idPrefix}
+	able := p.Capabilities[provider.STOMP]
+	c.codec = codec{STOMPQuirks: &p.STOMP, replacesID: able.ReplacesID, names: able.Names, title: p.Title, v11: version == "1.1", idPrefix: c.idPrefix}
 	c.reader.keepCR, c.reader.endsWithNewline = c.codec.v11, p.STOMP.EndsWithNewline
 	return negotiateBeats(f.get(frame.HeartBeat), c.opts.IdleTimeout), nil
 }

@@ -24,6 +24,9 @@ type sendHeaders struct {
 
 // encode returns the SEND frame for a message, or why the broker could not take it as it is.
 func (c *codec) encode(m *message.Message, tx string) (*frame.Frame, error) {
+	if err := c.names.CheckTarget(m.To); err != nil {
+		return nil, err
+	}
 	address, err := c.address(m.To)
 	if err != nil {
 		return nil, err

@@ -107,6 +107,7 @@ type codec struct {
 	*provider.STOMPQuirks
 	title      string
 	replacesID bool
+	names      provider.Names
 	v11        bool   // the connection speaks STOMP 1.1
 	idPrefix   string // starts the names of this connection's temporary queues
 }

@@ -54,6 +54,7 @@ type Adapter struct {
 type peer struct {
 	maxFrameSize int
 	offers       []string
+	backups      []transport.Referral
 }
 
 // New wraps a socket. Deliveries go to receive, on go-amqp's reader, as many at once as have arrived.

@@ -4,7 +4,7 @@ package engine
 
 // The performatives (part 2, section 2.7), and the outcome of SASL (part 5, section 5.3.3.5).
 const (
-	openMaxFrameSize, openOffered, openDesired = 2, 7, 8
+	openMaxFrameSize, openOffered, openDesired, openProperties = 2, 7, 8, 9
 
 	beginNextOutgoingID, beginIncomingWindow, beginOutgoingWindow = 1, 2, 3
 

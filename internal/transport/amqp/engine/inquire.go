@@ -52,8 +52,9 @@ func (a *Adapter) Source(link *Link) Terminus {
 // go-amqp could neither leave out its source nor detach it without closing it.
 type Inquiry struct {
 	Name string
-	// Address is that of a topic. With none, the broker looks for a durable subscription by Name.
-	Address             string
+	// Address is that of the source, and Capability states its kind. With no address, the broker looks for a durable
+	// subscription by Name.
+	Address, Capability string
 	DesiredCapabilities []string
 	// Close deletes the subscription that is found.
 	Close bool
@@ -102,7 +103,7 @@ func (a *Adapter) sendInquiry(link *Link, q Inquiry) {
 	if q.Address != "" {
 		var source [sourceFieldCount]amqpcodec.Field
 		source[sourceAddress] = amqpcodec.Encode(func(w *amqpcodec.Writer) { w.String(q.Address) })
-		source[sourceExpiry], source[sourceCapabilities] = symbol("never"), symbol("topic")
+		source[sourceExpiry], source[sourceCapabilities] = symbol("never"), symbol(q.Capability)
 		attach[attachSource] = amqpcodec.Compose(amqpcodec.Source, source[:]...)
 	}
 	if len(q.DesiredCapabilities) > 0 {

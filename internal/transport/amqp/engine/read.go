@@ -150,7 +150,7 @@ func (a *Adapter) handle(f *frame) error {
 			return err
 		}
 	case amqpcodec.End, amqpcodec.Close:
-		return fmt.Errorf("the broker closed the connection: %w", a.remoteError(f.fields[closeError]))
+		return a.closedBy(f.fields[closeError])
 	}
 	a.forward = f.raw
 	return nil
@@ -158,7 +158,7 @@ func (a *Adapter) handle(f *frame) error {
 
 func (a *Adapter) onOpen(f *fields) {
 	const minMaxFrameSize, maxSentFrameSize = 512, 1 << 20
-	a.peer = peer{maxFrameSize: maxSentFrameSize, offers: f[openOffered].Symbols()}
+	a.peer = peer{maxFrameSize: maxSentFrameSize, offers: f[openOffered].Symbols(), backups: readBackups(f[openProperties])}
 	if !f[openMaxFrameSize].IsNull() {
 		a.peer.maxFrameSize = int(min(max(f[openMaxFrameSize].Int(), minMaxFrameSize), maxSentFrameSize))
 	}

@@ -53,6 +53,9 @@ final class Artemis implements Admin.Broker {
                 ? new SharedStoreBackupPolicyConfiguration().setFailoverOnServerShutdown(true).setAllowFailBack(false)
                 : new SharedStorePrimaryPolicyConfiguration().setFailoverOnServerShutdown(true).setWaitForActivation(false));
         }
+        if (options.peerPort() != 0) {
+            ArtemisCluster.configure(config, options);
+        }
 
         server = new ActiveMQServerImpl(config, new Security(options));
         server.start();

@@ -7,11 +7,11 @@ import java.util.Map;
 
 /** The command line of tests/brokers/run. An option that was not given is null or 0. */
 record Options(String broker, int port, Path data, String user, String password,
-               int adminPort, int tlsPort, Path tls, String ha) {
+               int adminPort, int tlsPort, Path tls, String ha, int peerPort) {
     static final String HOST = "127.0.0.1";
 
     private static final List<String> FLAGS =
-        List.of("--port", "--data", "--user", "--password", "--admin", "--tls-port", "--tls", "--ha");
+        List.of("--port", "--data", "--user", "--password", "--admin", "--tls-port", "--tls", "--ha", "--peer");
 
     static Options parse(String[] args) {
         Map<String, String> flags = new HashMap<>();
@@ -27,9 +27,10 @@ record Options(String broker, int port, Path data, String user, String password,
         String ha = flags.get("--ha");
         require(ha == null || args[0].equals("artemis") && List.of("primary", "backup").contains(ha),
             "--ha is primary or backup, and only for artemis");
+        require(ha != null || !flags.containsKey("--peer"), "--peer needs --ha");
         return new Options(args[0], port(flags, "--port"), path(flags, "--data"),
             flags.get("--user"), flags.get("--password"), port(flags, "--admin"),
-            port(flags, "--tls-port"), path(flags, "--tls"), ha);
+            port(flags, "--tls-port"), path(flags, "--tls"), ha, port(flags, "--peer"));
     }
 
     boolean admits(String name, String secret) {
