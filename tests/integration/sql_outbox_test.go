@@ -140,3 +140,19 @@ func TestSQLOutboxDeletesNothingByAKeyThatIsNotUnique(t *testing.T) {
 		}
 	})
 }
+
+func TestSQLOutboxStopsWhenItCannotDeleteByItsKey(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		tg := artemisOverAMQP(t)
+		queue := tidyQueue(t, tg.Broker)
+		db.Query("CREATE TABLE outbox (id int, payload text); INSERT INTO outbox VALUES (1, '0')")
+		if db.Kind == harness.Postgres {
+			db.Query("CREATE RULE keep AS ON DELETE TO outbox DO INSTEAD NOTHING")
+		}
+		p := harness.Run(t, fromOutbox(db, "", "", tg.URL(), queue))
+		p.WaitLog("No more rows will be read")
+		require.Zero(t, p.Stop())
+		assert.Equal(t, []int{0}, tg.Java(t).Audit(queue))
+	}, harness.Postgres, harness.MariaDB)
+}

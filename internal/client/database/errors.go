@@ -28,6 +28,7 @@ type cause uint8
 const (
 	unavailable  cause = iota // No row is to blame, as far as we know.
 	missingTable              // This is a case of unavailable.
+	badKey                    // This is too: an outbox cannot delete by its key just the rows that it has sent.
 	badRow
 	duplicateKey // This is a case of badRow.
 )
@@ -44,6 +45,9 @@ func Refused(err error) bool { return causeOf(err) == badRow || causeOf(err) == 
 
 // TableMissing reports whether a statement failed for want of a table.
 func TableMissing(err error) bool { return causeOf(err) == missingTable }
+
+// BadKey reports whether an outbox would send the same rows for ever, were it to go on.
+func BadKey(err error) bool { return causeOf(err) == badKey }
 
 func errorf(c cause, format string, args ...any) *Error {
 	return &Error{text: fmt.Sprintf(format, args...), cause: c}

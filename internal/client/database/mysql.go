@@ -85,6 +85,7 @@ var mysqlErrors = map[uint16]Error{
 	1142: sqlStates["42501"],
 	1143: sqlStates["42501"],
 	1153: errPacketTooLarge,
+	1175: {"the column by which rows are found has no index: make it the table's primary key", badKey},
 	1205: sqlStates["55P03"],
 	1265: sqlStates["22"],
 	1290: sqlStates["25006"],

@@ -100,8 +100,10 @@ func keysOf(records []Record) []any {
 	return keys
 }
 
-// ErrKeyNotUnique says that deleting the rows that were sent would delete others too.
-var ErrKeyNotUnique = errorf(unavailable, "key_column has a null or a repeated value: name a column that is the table's primary key")
+var (
+	errKeyNotUnique = errorf(badKey, "key_column has a null or a repeated value: name a column that is the table's primary key")
+	errNotDeleted   = errorf(badKey, "rows that were sent are still there: look for a trigger or a policy that keeps them, or a key_column that is a float")
+)
 
 func (o *Outbox) failure(verb string, err error, given exposure) error {
 	if err == nil {
@@ -141,8 +143,11 @@ func (o *Outbox) delete(ctx context.Context, tx *sql.Tx, keys []any) error {
 		if err != nil {
 			return err
 		}
-		if deleted > int64(len(chunk)) {
-			return ErrKeyNotUnique
+		switch sent := int64(len(chunk)); {
+		case deleted > sent:
+			return errKeyNotUnique
+		case deleted < sent && !o.db.oneWriter: // Once a lease has run out, another replica may have deleted them.
+			return errNotDeleted
 		}
 	}
 	return nil

@@ -48,7 +48,7 @@ func (o *Outbox) read(ctx context.Context, tx *sql.Tx, query string, args []any)
 		key := kinds[0].value(record.Key)
 		text := fmt.Sprintf("%T %[1]v", key)
 		if key == nil || text == lastKey {
-			return nil, ErrKeyNotUnique
+			return nil, errKeyNotUnique
 		}
 		lastKey = text
 		for i := 1; i < len(columns); i++ {

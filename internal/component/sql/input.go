@@ -2,7 +2,6 @@ package sql
 
 import (
 	"context"
-	"errors"
 	"regexp"
 	"strings"
 	"time"
@@ -44,7 +43,7 @@ type outboxInput struct {
 	claim   *database.Claim // This is nil between claims.
 	resume  time.Time       // No claim is made before this.
 	trouble trouble
-	// halted says that the key is not unique, so that going on would send the same rows for ever.
+	// halted says that the rows which were sent cannot be deleted, so that going on would send the same rows for ever.
 	halted bool
 }
 
@@ -149,7 +148,7 @@ func (in *outboxInput) finishIfDone(ctx context.Context) {
 	case err == nil:
 		in.deleted.Incr(int64(len(sent)))
 		in.trouble.passed()
-	case errors.Is(err, database.ErrKeyNotUnique):
+	case database.BadKey(err):
 		in.halted = true
 		in.log.Errorf("No more rows will be read until a restart: %v", err)
 	default:
