@@ -54,7 +54,7 @@ func yesOrNo(able bool) string {
 func subscriptionCell(b transport.Broker, shared bool) string {
 	request := subscription.Request{Destination: message.Destination{Kind: message.Topic, Name: "t"}, Name: "s", Instance: "i", Durable: true, Shared: shared}
 	plan, err := request.Plan(b)
-	if err == nil && shared && !plan.Source.Subscription.Shared {
+	if err == nil && shared && plan.Source.Destination.Kind == message.Topic && !plan.Source.Subscription.Shared {
 		return "standby"
 	}
 	return yesOrNo(err == nil)

@@ -3,6 +3,7 @@ package provider
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
 // AMQPQuirks is how a broker's AMQP 1.0 differs from that of others.
@@ -30,6 +31,19 @@ type AMQPQuirks struct {
 	// ConfirmsAcks is set where the broker is known to settle a delivery that we accept and leave
 	// unsettled. That answer confirms acks outside a transaction. Elsewhere they count once written.
 	ConfirmsAcks bool
+	// ConfirmsEachAck is set where an ack can fail, and the broker answers each one that we leave unsettled.
+	ConfirmsEachAck bool
+	// LockAnnotation names the message annotation with the time at which the broker takes a delivery back.
+	LockAnnotation string
+	// ReturnsAnnotation names the message annotation that gives transport.Delivery.Returns.
+	ReturnsAnnotation string
+	// HoldingAdvice says how to have the broker let us hold a delivery for longer.
+	HoldingAdvice string
+	// MinIdleTimeout is the least idle timeout with which the broker accepts a connection.
+	MinIdleTimeout time.Duration
+	// FullWithholdsCredit is set where a link to a full destination gets no credit, even if the broker is set to refuse
+	// sends and not to hold them back. A send through a new anonymous relay still gets the refusal.
+	FullWithholdsCredit bool
 	// ReleaseRequeues is set where a released delivery goes back to its queue. Elsewhere it comes
 	// straight back on the same link, so closing the connection is the only way to return it.
 	ReleaseRequeues bool

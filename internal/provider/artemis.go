@@ -34,9 +34,10 @@ var artemis = Provider{
 	AMQP: AMQPQuirks{
 		Dialect: Dialect{Products: []string{"apache-activemq-artemis", "apache-artemis"}},
 		// ConfirmsAcks stays off: Artemis settles an accepted delivery without saying so.
-		ReleaseRequeues:  true,
-		RelayTemporaries: true,
-		NotFoundTexts:    []string{"AMQ119002"},
+		ReleaseRequeues:     true,
+		FullWithholdsCredit: true,
+		RelayTemporaries:    true,
+		NotFoundTexts:       []string{"AMQ119002"},
 
 		DescribesSubscriptions:   true,
 		UnsubscribeFailsSilently: true,

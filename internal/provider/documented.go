@@ -1,6 +1,10 @@
 package provider
 
-import "github.com/benthos-jms/benthos-jms/internal/selector"
+import (
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/selector"
+)
 
 // These entries follow their makers' documentation, and claim only what it states. None of it gives
 // a product name for the open frame, so IBM MQ and Solace must be named in the config. Unnamed they
@@ -44,5 +48,9 @@ var serviceBus = Provider{
 		HostSuffixes:    []string{".servicebus.windows.net", ".servicebus.usgovcloudapi.net", ".servicebus.chinacloudapi.cn"},
 		ReleaseRequeues: true,
 		DelayAnnotation: "x-opt-scheduled-enqueue-time",
+		ConfirmsEachAck: true,
+		LockAnnotation:  "x-opt-locked-until",
+		HoldingAdvice:   "raise the lock duration of the queue or subscription, or lower max_in_flight_messages",
+		MinIdleTimeout:  20 * time.Second, // It demands 10 seconds, and go-amqp announces half of ours.
 	},
 }

@@ -48,6 +48,8 @@ type Capabilities struct {
 	// DropsDuplicates is set where, outside a transaction, the broker confirms and drops a message whose
 	// duplicate id the address has had before.
 	DropsDuplicates bool
+	// DeliveryLimit is set where, at its defaults, the broker drops a message that goes back to its queue more often.
+	DeliveryLimit uint32
 	// ReplacesID is set where a message loses the id that its sender gave it.
 	ReplacesID bool
 	// RequeuesAtTail is set where the messages that a consumer gives back go behind those that were given
@@ -76,6 +78,8 @@ type Dialect struct {
 	// Prefixes turn a name of each message.Kind into an address.
 	Prefixes [4]string
 	Escaping Escaping
+	// Wrapper is set where the broker's own JMS client packs a message into a body that only it can read.
+	Wrapper *Wrapper
 }
 
 // All lists the providers. The last is the cautious one that stands in for unknown brokers.

@@ -1,6 +1,22 @@
 package provider
 
-import "github.com/benthos-jms/benthos-jms/internal/message"
+import (
+	"errors"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
+
+const (
+	// quorumDeliveryLimit is the default delivery-limit of a quorum queue.
+	quorumDeliveryLimit   = 20
+	consumerTimeoutAdvice = "raise the queue's consumer-timeout, which is 30 minutes by default"
+)
+
+var rabbitJMSClient = &Wrapper{
+	Package: "com.rabbitmq.jms.",
+	Err: errors.New("RabbitMQ's own JMS client has packed it in Java's serialized form: " +
+		"have the sender set amqp=true on its RMQDestination, or use Qpid JMS"),
+}
 
 // rabbitmq has no atomic transactions: AMQP has none, and a STOMP COMMIT only replays its frames.
 var rabbitmq = Provider{
@@ -10,10 +26,14 @@ var rabbitmq = Provider{
 		AMQP: {
 			Topics: Topics{QueuesOnly: true, Advice: "use a stomp:// URL, or bind a queue to amq.topic and receive from that"},
 			Names:  exchangeNames,
+
+			DeliveryLimit: quorumDeliveryLimit,
 		},
 		STOMP: {
 			Topics: Topics{NamedQueues: true},
 			Names:  exchangeNames,
+
+			DeliveryLimit: quorumDeliveryLimit,
 		},
 	},
 	AMQP: AMQPQuirks{
@@ -21,11 +41,14 @@ var rabbitmq = Provider{
 			Products: []string{"RabbitMQ"},
 			Prefixes: [4]string{"/queues/", "/exchanges/amq.topic/", "/queues/", "/exchanges/amq.topic/"},
 			Escaping: PercentEscaping,
+			Wrapper:  rabbitJMSClient,
 		},
 		ConfirmsAcks:      true,
 		ReleaseRequeues:   true,
 		NeedsBody:         true,
 		VirtualHostPrefix: "vhost:",
+		ReturnsAnnotation: "x-delivery-count",
+		HoldingAdvice:     consumerTimeoutAdvice,
 	},
 	STOMP: STOMPQuirks{
 		Dialect: Dialect{
@@ -34,6 +57,7 @@ var rabbitmq = Provider{
 			// if there is none, which is right only for a temporary queue.
 			Prefixes: [4]string{"/queue/", "/topic/", "/amq/queue/", "/topic/"},
 			Escaping: SlashEscaping,
+			Wrapper:  rabbitJMSClient,
 		},
 		ExistingQueuePrefix: "/amq/queue/",
 		ReplyQueuePrefix:    "/reply-queue/",
@@ -47,6 +71,8 @@ var rabbitmq = Provider{
 		PrefetchHeader:  "prefetch-count",
 		MaxPrefetch:     65535,
 		EndsWithNewline: true,
+		MaxHeaders:      100,
+		MaxHeadersSince: []int{4, 2, 6},
 		MaxFrameBytes:   4 << 20, // the default of stomp.max_frame_size
 
 		TypedByContent: true,
@@ -66,6 +92,8 @@ var rabbitmq = Provider{
 			{Text: "larger than", Meaning: "the message is over the broker's max_message_size", RefusesSend: true},
 			{Text: "ACCESS_REFUSED", Meaning: "the user lacks a permission", RefusesSend: true},
 			{Text: "RESOURCE_LOCKED", Meaning: "the queue is exclusive to another connection; send over AMQP", RefusesSend: true},
+			{Text: "delivery acknowledgement on channel", Meaning: consumerTimeoutAdvice, TakesBack: true},
+			{Text: "Server cancelled subscription", Meaning: "unless the queue was deleted, " + consumerTimeoutAdvice, TakesBack: true},
 			{Text: "PRECONDITION_FAILED", Meaning: "the broker found a header invalid", RefusesSend: true},
 		},
 	},

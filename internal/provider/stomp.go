@@ -1,6 +1,12 @@
 package provider
 
-import "github.com/benthos-jms/benthos-jms/internal/message"
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
 
 // STOMPQuirks is how a broker's STOMP differs from that of others. An empty header name means that the broker has no
 // such header.
@@ -56,6 +62,8 @@ type STOMPQuirks struct {
 	EndsWithNewline bool
 	// MaxHeaders and MaxHeaderBytes, where set, are the limits past which the broker drops the connection.
 	MaxHeaders, MaxHeaderBytes int
+	// MaxHeadersSince is the first version that has MaxHeaders, unless all have it.
+	MaxHeadersSince []int
 	// MaxFrameBytes, where set, is the size of frame past which the broker drops the connection.
 	MaxFrameBytes int
 
@@ -105,6 +113,19 @@ type STOMPQuirks struct {
 	Causes []Cause
 }
 
+// At gives the quirks of one version of the broker, such as "4.2.5".
+func (q STOMPQuirks) At(version string) *STOMPQuirks {
+	var numbers []int
+	for part := range strings.SplitSeq(version, ".") {
+		n, _ := strconv.Atoi(part) // What we cannot read counts as early, so that the broker decides.
+		numbers = append(numbers, n)
+	}
+	if slices.Compare(numbers, q.MaxHeadersSince) < 0 {
+		q.MaxHeaders = 0
+	}
+	return &q
+}
+
 // Cause is a known reason for an ERROR frame.
 type Cause struct {
 	Text    string // found at the head of the frame's message header or body
@@ -113,6 +134,8 @@ type Cause struct {
 	NotFound, Full bool
 	// RefusesSend is set where the frame is about a SEND, yet names no receipt.
 	RefusesSend bool
+	// TakesBack is set where the broker has taken its deliveries back, because one was held for too long.
+	TakesBack bool
 }
 
 // DetectSTOMP finds the provider by the server header of the broker's CONNECTED frame.

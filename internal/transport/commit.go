@@ -74,6 +74,9 @@ type Refusal struct {
 // Refusals is the error of a refused commit. It is never empty.
 type Refusals []Refusal
 
+// Unwrap gives the reason that Error quotes.
+func (r Refusals) Unwrap() error { return r[0].Reason }
+
 func (r Refusals) Error() string {
 	text := fmt.Sprintf("send to %s refused: %v", r[0].Destination, r[0].Reason)
 	if len(r) > 1 {

@@ -56,6 +56,9 @@ type Delivery struct {
 	Size int64
 	// Message is never nil. Of an unreadable message it holds the headers that could be read.
 	Message *message.Message
+	// Returns counts how often the message has gone back to its queue, where the broker holds more against its
+	// delivery limit than Message.Redeliveries shows. Elsewhere it is 0.
+	Returns uint32
 	// Unreadable says why the message cannot be passed on: too large, malformed, or blanked by the
 	// broker. Such a delivery must never be acked. The transport sets it aside, so that the rest flows.
 	Unreadable error

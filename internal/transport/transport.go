@@ -63,6 +63,13 @@ type Receiver interface {
 	Ping(ctx context.Context) error
 }
 
+// Rehearser is a Sender that can find out whether the broker would hang up on messages, without sending them.
+type Rehearser interface {
+	// Rehearse sends messages in a transaction, which it rolls back. It returns nil if the broker answered, even with
+	// a refusal. After an error, the connection has ended.
+	Rehearse(ctx context.Context, sends []*message.Message) error
+}
+
 // ReplyQueues is a connection in the role of providing somewhere for replies to go.
 type ReplyQueues interface {
 	// TempQueue gives a queue that exists once this connection has subscribed to it, and ends with the connection.

@@ -76,7 +76,7 @@ answer('GET', <<"/subscriptions">>, Topic) ->
 answer('POST', <<"/create-queue">>, Name) ->
     Type = case Name of <<"classic.", _/binary>> -> <<"classic">>; _ -> <<"quorum">> end,
     Arguments = [{<<"x-queue-type">>, longstr, Type}],
-    {Outcome, _} = rabbit_amqqueue:declare(resource(Name), true, false, Arguments, none, ?ACTOR),
+    {Outcome, _} = rabbit_amqqueue:declare(resource(Name), true, false, timeout(Name) ++ Arguments, none, ?ACTOR),
     true = lists:member(Outcome, [new, existing]);
 answer('POST', <<"/delete-queue">>, Name) ->
     {ok, Queue} = rabbit_amqqueue:lookup(resource(Name)),
@@ -96,6 +96,10 @@ answer('POST', <<"/make-room">>, Name) ->
     rabbit_policy:lookup(?VHOST, Name) =:= not_found orelse rabbit_policy:delete(?VHOST, Name, ?ACTOR);
 answer(_, Path, _) ->
     error({unsupported, Path}).
+
+%% A queue whose name says that it is impatient takes a delivery back after 300 ms.
+timeout(Name) ->
+    [{<<"x-consumer-timeout">>, long, 300} || binary:match(Name, <<"impatient.">>) =/= nomatch].
 
 stats(Name, Routing) ->
     case rabbit_amqqueue:lookup(resource(Name)) of

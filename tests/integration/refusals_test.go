@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"bytes"
 	"fmt"
 	"strconv"
 	"testing"
@@ -31,12 +30,7 @@ logger: { level: none }`,
 func TestAMessageThatEndsEveryConnectionFailsItsWrite(t *testing.T) {
 	onEveryTarget(t, func(t *testing.T, tg harness.Target) {
 		queue, proxy := tg.NewQueue(t), tg.Proxy(t)
-		proxy.Hook(func(c harness.Chunk) harness.Verdict {
-			if bytes.Contains(c.Data, []byte("fatal")) {
-				return harness.CutBefore
-			}
-			return harness.Pass
-		})
+		cutAt(proxy, "fatal")
 		w := newWriter(t, at(proxy.URL(), queue))
 		require.ErrorContains(t, w.Write(service.NewMessage([]byte("fatal"))), "may be refusing this batch")
 		require.NoError(t, w.Write(numbered(1)...))

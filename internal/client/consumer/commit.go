@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"slices"
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
@@ -67,7 +68,8 @@ func (c *Consumer) commitEpochs(conn *connection) (bool, time.Time) {
 		}
 	}
 	started := time.Now()
-	result := c.commit(conn, len(attempts), sends, acks)
+	failedBefore := slices.ContainsFunc(attempts, func(a *ledgerAttempt) bool { return a.Reason != epoch.First })
+	result := c.commit(conn, len(attempts), sends, acks, failedBefore)
 	if result.Outcome == transport.Committed && joined != nil && !conn.browsing {
 		conn.release(joined, claimed, started, result)
 	}
@@ -123,7 +125,7 @@ func (c *Consumer) commitDeadLetters(conn *connection) (bool, time.Time) {
 		origin := names.Origin(c.config.Source.Destination, delivery.Message.To)
 		sends = append(sends, Send{Message: c.config.DeadLetter(delivery.Message, origin, d.Rule, d.Epoch.Failures(), d.Cause)})
 	}
-	result := c.commit(conn, len(letters), sends, acks)
+	result := c.commit(conn, len(letters), sends, acks, true)
 
 	refused := map[*deadLetter]bool{}
 	for i, refusal := range result.Refusals {
@@ -147,7 +149,7 @@ func (c *Consumer) commitDeadLetters(conn *connection) (bool, time.Time) {
 
 // commit performs the work of so many epochs, and counts its outcome. Any outcome other than Committed
 // or Refused has ended the connection, whose rollback the ledger is about to hear of.
-func (c *Consumer) commit(conn *connection, epochs int, sends []Send, acks []transport.Tag) transport.Result {
+func (c *Consumer) commit(conn *connection, epochs int, sends []Send, acks []transport.Tag, failedBefore bool) transport.Result {
 	work := transport.Work{Acks: acks, Transacted: conn.transacted}
 	for _, send := range sends {
 		work.Sends = append(work.Sends, send.Message)
@@ -155,9 +157,7 @@ func (c *Consumer) commit(conn *connection, epochs int, sends []Send, acks []tra
 	started := time.Now()
 	dropped, result := commit.DroppingNotFound(work,
 		func(i int) bool { return sends[i].Dropped != nil },
-		func(work transport.Work) transport.Result {
-			return commit.WithWarning(conn.ctx, conn, work, c.config.Log)
-		})
+		func(work transport.Work) transport.Result { return c.commitRehearsed(conn, work, failedBefore) })
 
 	switch result.Outcome {
 	case transport.Committed:

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -14,6 +15,7 @@ import (
 // connection is one connection to the broker, with the state of the goroutines that commit on it.
 type connection struct {
 	transport.Receiver
+	endpoint   dial.Endpoint
 	transacted bool
 	browsing   bool
 	window     message.Amount
@@ -39,10 +41,11 @@ type connection struct {
 	probe <-chan error
 
 	// The consumer's lock guards these.
-	subscribed bool
-	over       bool // The ledger has rolled its epochs back.
-	arrivals   int64
-	setAside   int
+	subscribed    bool
+	over          bool // The ledger has rolled its epochs back.
+	arrivals      int64
+	worstSetAside spending
+	setAside      int
 }
 
 func newConnection(receiver transport.Receiver) *connection {
@@ -78,6 +81,7 @@ func (c *Consumer) run(conn *connection) {
 	conn.over = true
 	subscribed := conn.subscribed
 	rolledBack := c.ledger.Disconnect()
+	c.noteTakeBack(conn, rolledBack)
 	c.changedLedger()
 	c.mu.Unlock()
 

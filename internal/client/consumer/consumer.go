@@ -37,12 +37,15 @@ type Consumer struct {
 	// as soon as its pipeline has taken the batch, so at Close this attempt has not reached the pipeline.
 	handedOut *ledgerAttempt
 
+	hangUps hangUps
+
 	mu      sync.Mutex
 	ledger  *epoch.Ledger[Delivery, Send]
 	conn    *connection // It is nil before the first connection.
 	sink    sink.Sink   // It is nil until one joins.
 	keys    *ulid.MonotonicEntropy
 	keyTime uint64
+	holding holding
 
 	outageBegan                                time.Time // It is zero unless an outage has been reported.
 	sinkFailure                                error     // This is why the sink cannot commit, while that is an outage.
@@ -69,11 +72,15 @@ func (c *Consumer) Connect(ctx context.Context) error {
 		}
 		<-previous.finished // That comes soon, since the connection has ended.
 	}
+	if err := c.sitOutPause(ctx); err != nil {
+		return err
+	}
 	receiver, endpoint, err := c.config.Dialer.Dial(ctx)
 	if err != nil {
 		return err
 	}
 	conn := newConnection(receiver)
+	conn.endpoint = endpoint
 	source := c.config.Source
 	if c.config.Adapt != nil {
 		source, err = c.config.Adapt(conn.Broker(), source)

@@ -26,6 +26,7 @@ func (c *Consumer) receive(conn *connection, burst transport.Burst) {
 		if d.Message.Redeliveries > 0 {
 			redelivered++
 		}
+		c.noteReturns(conn, d, now)
 		if d.Unreadable != nil {
 			conn.setAside++
 			c.setAside(d, now)
@@ -49,7 +50,7 @@ func (c *Consumer) admit(d transport.Delivery, now time.Time) {
 	c.ledger.Deliver(epoch.Item[Delivery]{
 		Delivery: Delivery{Message: d.Message, Key: ulid.MustNew(c.keyTime, c.keys), tag: d.Tag},
 		Size:     d.Size, BodySize: bodySize(d),
-		Redeliveries: int(d.Message.Redeliveries), Key: c.keyOf(d.Message),
+		Redeliveries: max(0, int(d.Message.Redeliveries)-c.holding.takeBacks), Key: c.keyOf(d.Message),
 	}, now)
 }
 

@@ -2,6 +2,7 @@ package dial
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/benthos-jms/benthos-jms/internal/provider"
@@ -21,8 +22,27 @@ func (d *Dialer) dialIdentified(ctx context.Context, endpoint Endpoint) (transpo
 			conn, reached, err = d.follow(ctx, endpoint, id)
 		}
 	}
-	if err != nil && id != "" && provider.ClientIDTaken(err.Error()) {
+	if err != nil && id != "" && provider.ClientIDTaken(brokersWords(err)) {
 		err = fmt.Errorf("%w %q", transport.ErrClientIDTaken, id)
 	}
 	return conn, reached, err
+}
+
+// brokersWords gives the text by which to classify an error. It may hold secrets.
+func brokersWords(err error) string {
+	if quoter, ok := errors.AsType[transport.Quoter](err); ok {
+		return quoter.Quote()
+	}
+	return err.Error()
+}
+
+// SpareConnector is a Connector that can make a second connection beside one that is in use.
+type SpareConnector interface {
+	// DialSpare connects at once to an endpoint that Dial gave. It gives no client id, which the first connection has.
+	DialSpare(ctx context.Context, endpoint Endpoint) (transport.Conn, error)
+}
+
+// DialSpare makes a Dialer a SpareConnector.
+func (d *Dialer) DialSpare(ctx context.Context, endpoint Endpoint) (transport.Conn, error) {
+	return d.dial(ctx, endpoint, "")
 }

@@ -2,11 +2,15 @@
 package producer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
@@ -48,21 +52,23 @@ type Producer struct {
 	background     sync.WaitGroup
 	stopBackground context.CancelFunc
 
+	// Each send holds one of turns, and one that must go alone holds them all.
+	turns *semaphore.Weighted
+
 	mu         sync.Mutex
 	conn       transport.Sender
 	transacted bool
-	// losses counts the connections in a row that ended during a send, and lastLost is the last of them.
-	losses   int
-	lastLost transport.Sender
 }
 
 // maxLosses is how many connections in a row may end during a send before the send fails. A broker may
 // refuse a message just by hanging up, and Benthos would then reconnect and send it for ever.
 const maxLosses = 3
 
+const allTurns = math.MaxInt32
+
 // New returns a producer that has not connected yet.
 func New(config Config) *Producer {
-	return &Producer{config: config, connecting: make(chan struct{}, 1)}
+	return &Producer{config: config, connecting: make(chan struct{}, 1), turns: semaphore.NewWeighted(allTurns)}
 }
 
 // Lost returns why the last connection ended, until there is a new one.
@@ -152,46 +158,57 @@ func (p *Producer) connect(ctx context.Context) error {
 }
 
 // Send returns nil once the broker has confirmed every message.
+//
+// A batch on which the broker hangs up takes the other batches in flight with it. So each batch counts its own losses,
+// and makes its last try alone: only the batch that is at fault then fails.
 func (p *Producer) Send(ctx context.Context, messages []*message.Message) error {
-	conn, transacted := p.current()
-	if conn == nil || conn.Err() != nil {
+	if conn, _ := p.current(); conn == nil || conn.Err() != nil {
 		return ErrDisconnected
 	}
+	var result transport.Result
+	for losses := range maxLosses {
+		turns := int64(1)
+		if losses == maxLosses-1 {
+			turns = allTurns
+		}
+		var err error
+		if result, err = p.try(ctx, messages, turns); err != nil {
+			return err
+		}
+		if result.Outcome == transport.Committed || result.Outcome == transport.Refused {
+			return result.Err
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	// The cause is not wrapped, as it may be ErrDisconnected. Its text reads like an outage, which this is not.
+	return failure.Error{Kind: failure.Ordinary, Err: fmt.Errorf(
+		"%d connections in a row ended during a send, so the broker may be refusing this batch, as for its size: %s",
+		maxLosses, result.Err.Error())}
+}
+
+// try sends a batch once, on a new connection if need be. It returns an error if it could not begin.
+func (p *Producer) try(ctx context.Context, messages []*message.Message, turns int64) (transport.Result, error) {
+	if err := p.turns.Acquire(ctx, turns); err != nil {
+		return transport.Result{}, err
+	}
+	defer p.turns.Release(turns)
+	if p.Lost() != nil && p.connect(ctx) != nil {
+		return transport.Result{}, cmp.Or(ctx.Err(), ErrDisconnected) // The caller's Connect reports the cause.
+	}
+	conn, transacted := p.current()
 	started := time.Now()
 	result := p.commit(ctx, conn, transport.Work{Sends: messages, Transacted: transacted})
-	if result.Outcome == transport.Committed || result.Outcome == transport.Refused {
+	switch result.Outcome {
+	case transport.Committed, transport.Refused:
 		p.config.Dialer.Answered()
-		p.countLoss(nil)
 		p.config.Metrics.Commit(time.Since(started))
-		return result.Err
-	}
-	if result.Outcome == transport.InDoubt {
+	case transport.InDoubt:
 		p.config.Metrics.InDoubt()
 		p.config.Log.Warnf("A batch of %d messages may arrive twice: %v", len(messages), result.Err)
 	}
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	if p.countLoss(conn) >= maxLosses {
-		// The cause is not wrapped, as it may be ErrDisconnected. Its text reads like an outage, which this is not.
-		return failure.Error{Kind: failure.Ordinary, Err: fmt.Errorf(
-			"%d connections in a row ended during a send, so the broker may be refusing this batch, as for its size: %s",
-			maxLosses, result.Err.Error())}
-	}
-	return ErrDisconnected
-}
-
-// countLoss records the connection that ended during a send, or nil for a send that was answered.
-func (p *Producer) countLoss(conn transport.Sender) (losses int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if conn == nil {
-		p.losses = 0
-	} else if conn != p.lastLost {
-		p.losses++
-	}
-	p.lastLost = conn
-	return p.losses
+	return result, nil
 }
 
 func (p *Producer) commit(ctx context.Context, conn transport.Sender, work transport.Work) transport.Result {

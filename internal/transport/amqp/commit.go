@@ -38,14 +38,17 @@ func (c *conn) Commit(ctx context.Context, work transport.Work) transport.Result
 
 // ack settles deliveries outside a transaction.
 func (c *conn) ack(ctx context.Context, ids []uint32) error {
-	if !c.dialect.ConfirmsAcks {
-		c.adapter.Accept(ids, nil)
-		c.adapter.Flush()
-		return nil
+	confirmed := 0
+	switch {
+	case c.dialect.ConfirmsEachAck:
+		confirmed = len(ids)
+	case c.dialect.ConfirmsAcks:
+		confirmed = 1
 	}
+	c.locks.forget(ids)
 	ctx, cancel := c.commitTimeout(ctx)
 	defer cancel()
-	return c.adapter.AcceptAndConfirm(ctx, ids)
+	return c.adapter.AcceptAndConfirm(ctx, ids, confirmed)
 }
 
 // transact performs the work in one transaction. It writes the acks only once the broker has accepted every send, for
@@ -61,14 +64,11 @@ func (c *conn) transact(ctx context.Context, work transport.Work) transport.Resu
 		return c.rollBack(err)
 	}
 
-	// Classic applies all of a session's transactional acks to whichever transaction ends next. So on a connection
-	// that receives, even a transaction without acks needs the lock to end.
-	if c.subscription.Load() != nil {
-		if err := c.lock(ctx, c.endLock); err != nil {
-			return c.rollBack(err)
-		}
-		defer c.endLock.Release(1)
+	unlock, err := c.lockEnd(ctx)
+	if err != nil {
+		return c.rollBack(err)
 	}
+	defer unlock()
 	if refusals == nil {
 		return c.ackAndCommit(ctx, coordinator, id, work)
 	}
@@ -76,6 +76,15 @@ func (c *conn) transact(ctx context.Context, work transport.Work) transport.Resu
 		_ = c.adapter.Fail(refusals) // ending the connection rolls back just as well
 	}
 	return transport.RefusedResult(refusals)
+}
+
+// lockEnd waits until a transaction may end. Classic applies all of a session's transactional acks to whichever
+// transaction ends next. So on a connection that receives, even a transaction without acks needs the lock to end.
+func (c *conn) lockEnd(ctx context.Context) (unlock func(), err error) {
+	if c.subscription.Load() == nil {
+		return func() {}, nil
+	}
+	return func() { c.endLock.Release(1) }, c.lock(ctx, c.endLock)
 }
 
 // ackAndCommit finishes a transaction whose sends the broker has accepted.

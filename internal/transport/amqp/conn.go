@@ -32,6 +32,7 @@ type conn struct {
 	subscription atomic.Pointer[subscription]
 	linkNumber   atomic.Int64
 	scheduler    schedulerCheck
+	locks        locks
 
 	// linkLock admits one attach or detach at a time: go-amqp frees a refused link's handle before it
 	// has answered the refusal. It also guards receivers, senders and coordinator.
@@ -53,6 +54,8 @@ func Dial(ctx context.Context, options transport.Options) (transport.Conn, error
 	if err != nil {
 		return nil, err
 	}
+	expected := cmp.Or(options.Provider, provider.DetectAMQP(options.Host(), nil))
+	options.IdleTimeout = max(options.IdleTimeout, expected.AMQP.MinIdleTimeout)
 	netConn, err := socket.Dial(ctx, options.Address, options.TLS)
 	if err != nil {
 		return nil, err
@@ -123,6 +126,7 @@ func (c *conn) identify(properties map[string]any) {
 		p = provider.DetectAMQP(c.options.Host(), properties)
 	}
 	c.dialect = &p.AMQP
+	c.adapter.SetHoldingAdvice(p.AMQP.HoldingAdvice)
 	c.broker = transport.Broker{Provider: p, Capabilities: p.Capabilities[provider.AMQP], Protocol: "AMQP 1.0", HasCredit: true}
 	c.broker.Version = c.options.Reason(text("version"))
 	c.broker.Contradicted = provider.DetectAMQP(c.options.Host(), properties).Contradicts(p)
@@ -176,6 +180,7 @@ func (c *conn) Backups() []transport.Referral { return c.adapter.Backups() }
 // subscription.
 func (c *conn) Close(ctx context.Context, held []transport.Held) {
 	defer context.AfterFunc(ctx, func() { _ = c.adapter.Fail(transport.ErrClosed) })()
+	defer c.locks.stop()
 	c.giveBack(ctx, held)
 	c.adapter.BeginClose()
 	c.closeClient()

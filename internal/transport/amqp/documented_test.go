@@ -1,6 +1,7 @@
 package amqp
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"io"
@@ -30,6 +31,9 @@ type documentedPeer struct {
 
 	// intercept, if set, sees each frame first, and reports whether it has dealt with it.
 	intercept func(kind amqpcodec.Descriptor, fields []amqpcodec.Field, payload []byte) bool
+
+	// ackAnswer is the outcome with which an unsettled ack is settled. If it is nil, that is accepted.
+	ackAnswer amqpcodec.Field
 
 	attached  []message.Destination
 	sent      [][]byte
@@ -106,6 +110,12 @@ func (p *documentedPeer) answer(performative amqpcodec.Field, payload []byte) {
 	case amqpcodec.Disposition:
 		outcome, _ := f[4].Described()
 		p.settled = append(p.settled, outcome)
+		if answer := p.ackAnswer; !f[3].Bool() {
+			if answer == nil {
+				answer = f[4]
+			}
+			p.say(amqpcodec.Compose(amqpcodec.Disposition, truth(false), f[1], f[2], truth(true), answer))
+		}
 	case amqpcodec.Close:
 		p.say(amqpcodec.Compose(amqpcodec.Close))
 	}
@@ -211,7 +221,8 @@ func dialDocumented(ctx context.Context, t *testing.T, peer *documentedPeer, opt
 			_ = socket.Close()
 		}
 	}()
-	options.Address, options.Username, options.Password, options.IdleTimeout = listener.Addr().String(), "u", "p", time.Minute
+	options.Address, options.Username, options.Password = listener.Addr().String(), "u", "p"
+	options.IdleTimeout = cmp.Or(options.IdleTimeout, time.Minute)
 	conn, err := Dial(ctx, options)
 	require.NoError(t, err)
 	return conn, finished

@@ -36,6 +36,9 @@ func (c *conn) attachReceiver(ctx context.Context, source transport.Source, n in
 	if s.Durable {
 		options.SourceDurability, options.SourceExpiryPolicy = goamqp.DurabilityUnsettledState, goamqp.ExpiryPolicyNever
 	}
+	if c.dialect.ConfirmsEachAck {
+		options.SettlementMode = goamqp.ReceiverSettleModeSecond.Ptr()
+	}
 	if source.Browse {
 		options.RequestedSenderSettleMode = goamqp.SenderSettleModeSettled.Ptr()
 	}

@@ -63,7 +63,7 @@ func (c *conn) send(ctx context.Context, messages []*message.Message, id engine.
 
 func (s *sending) write(ctx context.Context, m *message.Message, index int) error {
 	via := m.To
-	relayed := s.dialect.RelayTemporaries && m.To.Kind.Temporary()
+	relayed := s.relays(m.To)
 	s.encoded.OmitKind = relayed
 	if relayed {
 		via = anonymousRelay
@@ -87,7 +87,18 @@ func (s *sending) write(ctx context.Context, m *message.Message, index int) erro
 		s.receipts.Outcomes[index].Err = refusal
 		return nil
 	}
-	return s.adapter.Send(ctx, r.sender.link, s.encoded.Buf, s.txn, &s.receipts, index)
+	switch {
+	case !s.dialect.FullWithholdsCredit:
+		return s.adapter.Send(ctx, r.sender.link, s.encoded.Buf, s.txn, &s.receipts, index)
+	case relayed:
+		return s.relayUnlessFull(ctx, r.sender, m.To, index)
+	}
+	return s.sendUnlessFull(ctx, r.sender, m.To, index)
+}
+
+// relays reports whether messages for a destination must go on a link with no address.
+func (c *conn) relays(to message.Destination) bool {
+	return c.dialect.RelayTemporaries && to.Kind.Temporary()
 }
 
 // discards reports whether the target of a link accepts messages that it cannot route, and drops them.
@@ -153,5 +164,5 @@ func (c *conn) notFound(to message.Destination, err error) bool {
 
 func isFull(err error) bool {
 	remote, ok := errors.AsType[*engine.RemoteError](err)
-	return ok && remote.Condition == string(goamqp.ErrCondResourceLimitExceeded)
+	return errors.Is(err, errBrokerFull) || (ok && remote.Condition == string(goamqp.ErrCondResourceLimitExceeded))
 }

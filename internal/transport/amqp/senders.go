@@ -19,6 +19,7 @@ type sender struct {
 	client   *goamqp.Sender
 	link     *engine.Link
 	users    atomic.Int32 // commits with a send still unanswered
+	starved  atomic.Bool  // the last send gave up waiting for credit
 	lastUsed int64        // guarded by conn.linkLock
 }
 
@@ -44,7 +45,7 @@ func (c *conn) acquire(ctx context.Context, to message.Destination) (*sender, er
 			return nil, err
 		}
 		address, options := "", &goamqp.SenderOptions{DesiredCapabilities: []string{delayedDelivery}}
-		if to != anonymousRelay {
+		if to != anonymousRelay && !c.relays(to) {
 			address, options.TargetCapabilities = c.dialect.Address(to), []string{capabilities[to.Kind]}
 		}
 		if c.broker.Names.Qualified(to) {

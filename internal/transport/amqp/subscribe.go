@@ -75,6 +75,8 @@ func (c *conn) receive(arrived []engine.Incoming) {
 		if d.Unreadable != nil {
 			s.unseen = append(s.unseen, in.ID)
 			c.adapter.SetAside(in.Size)
+		} else if c.dialect.LockAnnotation != "" {
+			c.watchLock(in.ID, d.Message)
 		}
 		s.burst = append(s.burst, d)
 	}
@@ -93,8 +95,19 @@ func (c *conn) decode(source *transport.Source, in engine.Incoming) transport.De
 		err = fmt.Errorf("it has %d bytes, more than max_message_bytes (%d)", in.Size, source.MaxMessageBytes)
 	case in.Format != 0:
 		err = errors.New("it is in a vendor's own message format")
+	case err == nil:
+		err = c.dialect.Wrapper.Check(m.Body.Data)
 	}
-	return transport.Delivery{Tag: transport.Tag(in.ID), Size: in.Size, Message: m, Unreadable: err}
+	return transport.Delivery{Tag: transport.Tag(in.ID), Size: in.Size, Message: m, Returns: c.returns(m), Unreadable: err}
+}
+
+func (c *conn) returns(m *message.Message) uint32 {
+	if c.dialect.ReturnsAnnotation == "" {
+		return 0
+	}
+	value, _ := m.Annotations.Get(c.dialect.ReturnsAnnotation)
+	n, _ := value.(int64)
+	return uint32(max(0, n))
 }
 
 // giveBack returns the unsettled deliveries to the broker. It counts a delivery attempt against those that the

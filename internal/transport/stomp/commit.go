@@ -50,6 +50,23 @@ func (c *conn) commit(ctx context.Context, work transport.Work) transport.Result
 	return c.settle(ctx, begin, work, tx)
 }
 
+func (c *conn) Rehearse(ctx context.Context, sends []*message.Message) error {
+	tx := c.transactions.take()
+	defer c.transactions.put(tx)
+	sent := c.send(ctx, []*frame.Frame{frame.New(frame.BEGIN, frame.Transaction, tx)}, sends, tx)
+	err := sent.Err
+	switch sent.Outcome {
+	case transport.Refused:
+		return nil
+	case transport.Committed:
+		err = c.confirmLocked(ctx, frame.New(frame.ABORT, frame.Transaction, tx))
+	}
+	if err != nil {
+		c.fail(err)
+	}
+	return err
+}
+
 // send writes the messages and waits for the answer to each: a broker commits what is left of a
 // transaction after refusing part of it. Without a transaction, whatever is not refused has been sent.
 func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*message.Message, tx string) transport.Result {

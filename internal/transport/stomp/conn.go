@@ -226,7 +226,11 @@ func (c *conn) dispatch(f *inbound) error {
 		c.receipts.answer(f.get(frame.ReceiptId), nil)
 	case frame.ERROR:
 		// We cannot tell what an ERROR without a known receipt has undone.
-		if refusal := c.brokerError(f); !c.receipts.answer(f.get(frame.ReceiptId), refusal) {
+		refusal := c.brokerError(f)
+		if refusal.cause.TakesBack {
+			return fmt.Errorf("%w: %w", transport.ErrTakenBack, refusal)
+		}
+		if !c.receipts.answer(f.get(frame.ReceiptId), refusal) {
 			return fmt.Errorf("the broker reported an error: %w", refusal)
 		}
 	default:

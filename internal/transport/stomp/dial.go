@@ -135,7 +135,7 @@ func (c *conn) handshake(connect []byte) (heartBeats, error) {
 	case err != nil:
 		return heartBeats{}, err
 	case f.command == frame.ERROR:
-		return heartBeats{}, connectError(f, c.opts)
+		return heartBeats{}, quoted{error: connectError(f, c.opts), words: transport.Headline(f.get(frame.Message)) + "\n" + transport.Headline(string(f.body))}
 	}
 
 	version := f.get(frame.Version)
@@ -152,10 +152,19 @@ func (c *conn) handshake(connect []byte) (heartBeats, error) {
 	c.broker = transport.Broker{Provider: p, Capabilities: p.Capabilities[provider.STOMP], Protocol: "STOMP " + version, Version: release, Untyped: true}
 	c.broker.Contradicted = provider.DetectSTOMP(server).Contradicts(p)
 	able := p.Capabilities[provider.STOMP]
-	c.codec = codec{STOMPQuirks: &p.STOMP, replacesID: able.ReplacesID, names: able.Names, title: p.Title, v11: version == "1.1", idPrefix: c.idPrefix}
+	c.codec = codec{STOMPQuirks: p.STOMP.At(release), replacesID: able.ReplacesID, names: able.Names, title: p.Title, v11: version == "1.1", idPrefix: c.idPrefix}
 	c.reader.keepCR, c.reader.endsWithNewline = c.codec.v11, p.STOMP.EndsWithNewline
 	return negotiateBeats(f.get(frame.HeartBeat), c.opts.IdleTimeout), nil
 }
+
+// quoted makes an error a transport.Quoter.
+type quoted struct {
+	error
+	words string
+}
+
+func (q quoted) Unwrap() error { return q.error }
+func (q quoted) Quote() string { return q.words }
 
 func connectError(f *inbound, opts transport.Options) error {
 	reason, said := opts.Reason(f.get(frame.Message)), transport.Headline(f.get(frame.Message))

@@ -124,6 +124,9 @@ func (c *conn) deliver(f *inbound) error {
 	}
 	d, ackID := transport.Delivery{Size: f.size}, f.get(ackHeader)
 	d.Message, d.Unreadable = c.codec.decode(f, src.Destination)
+	if d.Unreadable == nil {
+		d.Unreadable = c.codec.Wrapper.Check(d.Message.Body.Data)
+	}
 	if d.Unreadable == nil && ackID == "" {
 		d.Unreadable = fmt.Errorf("it has no %s header, so it could never be acked", ackHeader)
 	}

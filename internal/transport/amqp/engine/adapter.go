@@ -9,6 +9,7 @@ package engine
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -38,16 +39,21 @@ type Adapter struct {
 	writerDone chan struct{}
 	done       chan struct{}
 
-	mu       sync.Mutex
-	err      error
-	changed  chan struct{} // made by a waiter, closed on any progress
-	out      frames
-	closing  bool
-	peer     peer
-	session  session
-	ping     ping
-	links    map[string]*Link // by name
-	attached map[uint32]*Link // by the broker's handle
+	mu            sync.Mutex
+	err           error
+	changed       chan struct{} // made by a waiter, closed on any progress
+	out           frames
+	closing       bool
+	ending        error // This is why the connection is being ended in good order: see Relinquish.
+	closeCause    error // This is the reason in the broker's close frame, which a failure to answer it must not hide.
+	closeQueued   bool  // Our close frame is in out, or has been written.
+	writing       bool
+	holdingAdvice string
+	peer          peer
+	session       session
+	ping          ping
+	links         map[string]*Link // by name
+	attached      map[uint32]*Link // by the broker's handle
 }
 
 // peer is what the broker's open frame said.
@@ -86,10 +92,11 @@ func (a *Adapter) Fail(cause error) error {
 	a.mu.Lock()
 	first := a.err == nil
 	if first {
+		cause = cmp.Or(a.closeCause, cause)
 		if a.closing {
 			cause = transport.ErrClosed
 		}
-		a.err = cause
+		a.err = cmp.Or(a.ending, cause)
 		close(a.done)
 	}
 	err := a.err
@@ -131,9 +138,9 @@ func (a *Adapter) SetWriteDeadline(time.Time) error { return nil }
 
 // await waits until ready is true. The caller holds a.mu, which await releases while it waits. If the context ends
 // first, await ends the connection, because half of a message or of a transaction cannot be taken back in any other
-// way.
+// way. Nothing is ready on a connection that is ending.
 func (a *Adapter) await(ctx context.Context, ready func() bool) error {
-	for !ready() {
+	for a.ending != nil || !ready() {
 		if a.err != nil {
 			return a.err
 		}

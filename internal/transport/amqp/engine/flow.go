@@ -22,6 +22,10 @@ type session struct {
 	unsettled    map[uint32]receipt // our sends, by delivery id
 	confirming   []uint32           // deliveries that we have accepted, and that the broker has yet to settle
 
+	// The deliveries of this session have the ids from firstID to lastID, once hasIDs is set.
+	firstID, lastID uint32
+	hasIDs          bool
+
 	receivers   []*Link
 	received    message.Amount
 	delivered   int64 // of the messages received, those handed on
@@ -63,6 +67,8 @@ func (a *Adapter) onFlow(f *fields) error {
 		}
 		if link.role != Receiver {
 			link.credit = ahead(deliveryCount.Uint32()+window(f[flowLinkCredit]), link.deliveryCount)
+			link.draining = f[flowDrain].Bool()
+			a.answerDrain(link)
 		} else if skipped := ahead(deliveryCount.Uint32(), link.deliveryCount); skipped > 0 && !deliveryCount.IsNull() {
 			// The broker has used up credit that it had no messages for.
 			link.deliveryCount += skipped
@@ -74,6 +80,19 @@ func (a *Adapter) onFlow(f *fields) error {
 		a.sendFlow(link)
 	}
 	return nil
+}
+
+// answerDrain uses up the credit of a sender that the broker is draining, once it has nothing left to send (part 2,
+// section 2.6.7). Artemis drains a link as its address fills, and closes it if no answer comes.
+func (a *Adapter) answerDrain(link *Link) {
+	if !link.draining || link.senders > 0 || link.ended != nil {
+		return
+	}
+	if link.credit > 0 {
+		link.deliveryCount, link.credit = link.deliveryCount+link.credit, 0
+		a.sendFlow(link)
+	}
+	link.draining = false
 }
 
 // sendFlow tells the broker the state of the session, and of the link unless that is nil.
@@ -89,7 +108,7 @@ func (a *Adapter) sendFlow(link *Link) {
 		out.Uint(link.deliveryCount)
 		out.Uint(link.credit)
 		out.Null()
-		out.Bool(link.role == Receiver && s.drains > 0)
+		out.Bool(link.draining || (link.role == Receiver && s.drains > 0))
 	}
 	out.end(f, nil)
 	a.flush()

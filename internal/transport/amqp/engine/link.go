@@ -37,6 +37,8 @@ type Link struct {
 
 	// Only a sender uses these.
 	sending        bool // a message is half written
+	senders        int  // calls of Send under way
+	draining       bool // the broker has asked us to use up our credit, and awaits the answer
 	maxMessageSize int64
 	offers         []string // its own capabilities, and its target's
 
@@ -57,6 +59,9 @@ type RemoteError struct {
 }
 
 func (e *RemoteError) Error() string { return e.text }
+
+// Quote makes the error a transport.Quoter.
+func (e *RemoteError) Quote() string { return e.Description + " (" + e.Condition + ")" }
 
 func (a *Adapter) remoteError(field amqpcodec.Field) *RemoteError {
 	var f [errorInfo + 1]amqpcodec.Field

@@ -113,3 +113,10 @@ func (r *rig) transfer(handle, id uint32, payload string, more bool) {
 	}
 	r.sayWith([]byte(payload), amqpcodec.Transfer, fields...)
 }
+
+// Flush has the buffered frames written, as every method that waits for the broker does.
+func (r *rig) Flush() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.flush()
+}

@@ -70,6 +70,9 @@ func (a *Adapter) Read(p []byte) (int, error) {
 		if err == nil {
 			err = a.handle(&f)
 		}
+		if err != nil && f.kind == amqpcodec.Close {
+			a.answerClose(err)
+		}
 		if err != nil {
 			return 0, a.Fail(err)
 		}

@@ -35,6 +35,8 @@ func (a *Adapter) onTransfer(f *frame) error {
 		in = *link.partial
 	} else if f.fields[transferID].IsNull() {
 		return errors.New("the broker sent a delivery without an id")
+	} else {
+		s.noteID(in.ID)
 	}
 	in.add(f.payload, link.maxBytes)
 
@@ -100,52 +102,53 @@ var (
 // Their ids are sorted in place.
 func (a *Adapter) Accept(ids []uint32, txn ID) {
 	if txn == nil {
-		a.settle(ids, accepted)
+		a.dispose(ids, true, accepted)
 	} else {
-		a.settle(ids, txn.state(accepted))
+		a.dispose(ids, true, txn.state(accepted))
 	}
 }
 
 // Return gives deliveries back, counting an attempt against those that were seen.
 func (a *Adapter) Return(seen, unseen []uint32) {
-	a.settle(seen, failed)
-	a.settle(unseen, released)
+	a.dispose(seen, true, failed)
+	a.dispose(unseen, true, released)
 }
 
-// settle writes one disposition for each run of ids. A run never wraps around, since proton-j
+// dispose writes one disposition for each run of ids. A run never wraps around, since proton-j
 // would misread it.
-func (a *Adapter) settle(ids []uint32, state amqpcodec.Field) {
+func (a *Adapter) dispose(ids []uint32, settled bool, state amqpcodec.Field) {
 	slices.Sort(ids)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for len(ids) > 0 {
+	for len(ids) > 0 && a.ending == nil {
 		n := 1
 		for n < len(ids) && ids[n] == ids[n-1]+1 {
 			n++
 		}
-		a.out.disposition(asReceiver, ids[0], ids[n-1], true, state)
+		a.out.disposition(asReceiver, ids[0], ids[n-1], settled, state)
 		ids = ids[n:]
 	}
 }
 
-// AcceptAndConfirm accepts deliveries outside a transaction, and waits until the broker has read that. AMQP has no
-// answer to a settled disposition, so the last delivery is left unsettled. When the broker settles that one, it has
-// read the earlier ones too.
-func (a *Adapter) AcceptAndConfirm(ctx context.Context, ids []uint32) error {
+// AcceptAndConfirm accepts deliveries outside a transaction, and waits until the broker has settled the last few of
+// them. AMQP has no answer to a settled disposition, so those are left unsettled. Even one answer shows that the broker
+// has read the earlier acks too, but not that they succeeded. With none to wait for, the acks are only queued.
+func (a *Adapter) AcceptAndConfirm(ctx context.Context, ids []uint32, confirmed int) error {
 	slices.Sort(ids)
-	last := ids[len(ids)-1]
-	a.Accept(ids[:len(ids)-1], nil)
-
+	settled, awaited := ids[:len(ids)-confirmed], ids[len(ids)-confirmed:]
 	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.session.confirming = append(a.session.confirming, last)
-	a.out.disposition(asReceiver, last, last, false, accepted)
-	return a.await(ctx, func() bool { return !slices.Contains(a.session.confirming, last) })
-}
+	a.session.confirming = append(a.session.confirming, awaited...)
+	a.mu.Unlock()
+	a.dispose(settled, true, accepted)
+	a.dispose(awaited, false, accepted)
 
-// Flush has the buffered frames written. Every method that waits for the broker also does so.
-func (a *Adapter) Flush() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.flush()
+	return a.await(ctx, func() bool {
+		return !slices.ContainsFunc(a.session.confirming, func(id uint32) bool {
+			_, found := slices.BinarySearch(awaited, id)
+			return found
+		})
+	})
 }

@@ -37,13 +37,27 @@ const maxTransferOverhead = 128
 // Send writes a message as soon as the broker has room, within the transaction txn unless that is nil. The outcome
 // will be stored in to.Outcomes[index]. An error means that the connection has ended.
 func (a *Adapter) Send(ctx context.Context, link *Link, payload []byte, txn ID, to *Receipts, index int) error {
+	return a.SendWithin(ctx, 0, link, payload, txn, to, index)
+}
+
+// ErrNoCredit says that a message was not sent, and that the connection lives on.
+var ErrNoCredit = errors.New("the broker gives no credit to send")
+
+// SendWithin is Send, except that it returns ErrNoCredit if the link is still without credit after some time. With no
+// patience given, it waits for ever.
+func (a *Adapter) SendWithin(ctx context.Context, patience time.Duration, link *Link, payload []byte, txn ID, to *Receipts, index int) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	link.senders++
+	defer func() {
+		link.senders--
+		a.answerDrain(link)
+	}()
 	if link.maxMessageSize > 0 && int64(len(payload)) > link.maxMessageSize {
 		to.Outcomes[index].Err = fmt.Errorf("the message has %d bytes, and the broker takes at most %d", len(payload), link.maxMessageSize)
 		return nil
 	}
-	err := a.await(ctx, func() bool { return link.ended != nil || (link.credit > 0 && !link.sending && a.hasRoom()) })
+	err := a.awaitTurn(ctx, link, patience)
 	if err != nil || link.ended != nil {
 		to.Outcomes[index].Err = link.ended
 		return err
@@ -74,6 +88,26 @@ func (a *Adapter) Send(ctx context.Context, link *Link, payload []byte, txn ID, 
 		payload = a.writeTransfer(link, id, txn, payload)
 	}
 	link.sending = false
+	return err
+}
+
+// awaitTurn waits until a message can begin on a link, or the link has ended.
+func (a *Adapter) awaitTurn(ctx context.Context, link *Link, patience time.Duration) error {
+	ready := func() bool { return link.ended != nil || (link.credit > 0 && !link.sending && a.hasRoom()) }
+	if patience == 0 || ready() {
+		return a.await(ctx, ready)
+	}
+	overdue := false
+	defer time.AfterFunc(patience, func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		overdue = true
+		a.progress()
+	}).Stop()
+	err := a.await(ctx, func() bool { return ready() || (overdue && link.credit == 0) })
+	if err == nil && !ready() {
+		return ErrNoCredit
+	}
 	return err
 }
 
@@ -147,6 +181,7 @@ func (a *Adapter) onDisposition(f *fields) error {
 		last = first
 	}
 	if !fromReceiver {
+		a.noticeTakeBack(f[dispositionState])
 		a.session.confirming = slices.DeleteFunc(a.session.confirming, func(id uint32) bool {
 			return settled && id-first <= last-first
 		})

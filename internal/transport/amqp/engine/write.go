@@ -56,7 +56,7 @@ func (o *frames) disposition(role bool, first, last uint32, settled bool, state 
 // desiredCapabilities are those that Qpid JMS asks of a connection. A broker enforces a unique client id only if it is
 // asked to.
 var desiredCapabilities = amqpcodec.Encode(func(w *amqpcodec.Writer) {
-	w.Symbols("sole-connection-for-container", "DELAYED_DELIVERY", "SHARED-SUBS")
+	w.Symbols("sole-connection-for-container", "DELAYED_DELIVERY", "ANONYMOUS-RELAY", "SHARED-SUBS")
 })
 
 func uintField(v uint32) amqpcodec.Field {
@@ -71,7 +71,12 @@ func (a *Adapter) Write(p []byte) (int, error) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if a.closeQueued {
+		return len(p), a.err // Nothing may follow a close frame.
+	}
 	switch f.kind {
+	case amqpcodec.Close:
+		a.closeQueued = true
 	case amqpcodec.Open:
 		f.fields[openDesired] = desiredCapabilities
 		f.raw = f.recomposed()
@@ -115,6 +120,7 @@ func (a *Adapter) writeLoop(socket io.Writer) {
 		}
 		a.mu.Lock()
 		buffer, a.out.Buf = a.out.Buf, buffer[:0]
+		a.writing = true
 		if len(buffer) >= maxBuffered {
 			a.progress()
 		}
@@ -124,5 +130,11 @@ func (a *Adapter) writeLoop(socket io.Writer) {
 			_ = a.Fail(fmt.Errorf("writing to the broker: %w", err))
 			return
 		}
+		a.mu.Lock()
+		a.writing = false
+		if a.closeQueued {
+			a.progress()
+		}
+		a.mu.Unlock()
 	}
 }
