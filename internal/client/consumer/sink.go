@@ -137,7 +137,7 @@ func (c *Consumer) askSink(conn *connection, s sink.Sink, plan *sinkCommit) (sin
 			c.reportSink(nil)
 			return result, taken
 		case s.Closed():
-			conn.cancel()
+			c.forgetSink(conn, s)
 		case failures > 1 && conn.sinkCtx.Err() == nil: // A single failure is not yet worth a report.
 			c.reportSink(result.Err)
 		}
@@ -148,6 +148,17 @@ func (c *Consumer) askSink(conn *connection, s sink.Sink, plan *sinkCommit) (sin
 		case <-conn.sinkCtx.Done():
 			return result, nil
 		}
+	}
+}
+
+// forgetSink lets go of a sink whose output has been closed, and may have been replaced by one that does
+// not join. What was staged for it goes back to the broker with the connection.
+func (c *Consumer) forgetSink(conn *connection, s sink.Sink) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	conn.cancel()
+	if c.sink == s {
+		c.sink, c.sinkFailure = nil, nil
 	}
 }
 

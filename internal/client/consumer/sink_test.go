@@ -197,3 +197,18 @@ func TestAnInputHasOneSinkAtATime(t *testing.T) {
 		<-f.done // What was staged for the first has gone back to the broker.
 	})
 }
+
+func TestAClosedSinkIsForgotten(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, f := connected(t, keyedByTens)
+		f.deliver(10)
+		a := next(t, c)
+		require.NoError(t, a.Join(&table{closed: true, fault: func(sink.Work) (sink.Result, bool) { return unavailable, false }}))
+		require.NoError(t, a.StageWrites(row(10)))
+		a.Finish(nil)
+		<-f.done
+		synctest.Wait()
+		assert.Empty(t, f.commits)
+		assert.Nil(t, c.sink)
+	})
+}

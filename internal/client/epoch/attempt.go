@@ -70,6 +70,8 @@ type Attempt[D, S any] struct {
 	awaited time.Time
 	// alone is set if no other attempt has been in the pipeline beside this one.
 	alone bool
+	// contested is set on a last chance if another has been in the pipeline beside it.
+	contested bool
 
 	// pass is the logical time that the attempt spent in the pipeline, and staging runs from its first
 	// staged send to its last. A send can carry another attempt's data only if the two overlap.
@@ -80,6 +82,8 @@ type Attempt[D, S any] struct {
 
 // Settled returns a channel that is closed once the attempt has reached a final state.
 func (a *Attempt[D, S]) Settled() <-chan struct{} { return a.settled }
+
+func (a *Attempt[D, S]) isLastChance() bool { return a.Reason == LastChance }
 
 // become panics on a move that transitions does not list, since the ledger could then no longer be
 // trusted to settle anything. The broker redelivers whatever a crash leaves unsettled.
@@ -102,6 +106,13 @@ func (l *Ledger[D, S]) start(e *Epoch[D], reason Reason, now time.Time) *Attempt
 	a.pass = span{from: l.tick(), to: forever}
 	if len(l.running) == 1 {
 		l.running[0].alone = false
+	}
+	if reason == LastChance && l.config.Mixing != Separate {
+		for _, other := range l.running {
+			if other.isLastChance() {
+				a.contested, other.contested = true, true
+			}
+		}
 	}
 	l.running = append(l.running, a)
 	return a

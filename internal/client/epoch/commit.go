@@ -43,7 +43,7 @@ func (l *Ledger[D, S]) Committed(now time.Time) {
 		}
 	}
 	l.committing = nil
-	if len(l.reruns) == 0 && !slices.ContainsFunc(l.running, func(a *Attempt[D, S]) bool { return a.Reason == Rerun }) {
+	if len(l.reruns)+len(l.retries) == 0 && !slices.ContainsFunc(l.running, func(a *Attempt[D, S]) bool { return a.Reason == Rerun }) {
 		l.patience = firstPatience
 	}
 }

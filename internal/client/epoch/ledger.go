@@ -27,6 +27,8 @@ type Config struct {
 	// MaxAttempts is how often a message may fail on its own before it is dead-lettered.
 	// It is 0 if there is nowhere to move a message, which is then retried for ever.
 	MaxAttempts int
+	// OutageGrace is how long the outage errors of a single message never count against it (rule 11).
+	OutageGrace time.Duration
 	// MaxDeliveries is the broker's count past which a message is dead-lettered without being run.
 	// With 0 there is no such limit.
 	MaxDeliveries int

@@ -60,7 +60,8 @@ func (l *Ledger[D, S]) advanceLineup(now time.Time) (wake time.Time) {
 			if now.Before(u.opens) {
 				return u.opens
 			}
-			if l.window.held.Messages > u.held+l.order.waiting+int64(len(l.uninspected)) {
+			// One that has failed waits for others to succeed, so they cannot wait for it.
+			if l.window.held.Messages > u.held+l.order.waiting+l.window.failing+int64(len(l.uninspected)) {
 				// An output that batches by count may need more than one message to answer.
 				if wake = l.awaitAnswer(now); wake.IsZero() || now.Before(wake) {
 					return wake

@@ -41,8 +41,10 @@ func (l *Ledger[D, S]) Next(now time.Time) (*Attempt[D, S], time.Time) {
 		if reached(l.awaitTurn(reason, now)) {
 			return l.start(l.takeRetry(), reason, now), time.Time{}
 		}
-		if l.runsAlone(reason) {
-			return nil, wake // Fresh epochs would keep the pipeline from ever being empty.
+		// Fresh epochs would keep the pipeline from ever being empty. But a last chance that is still there
+		// is overdue, and its output may be waiting for them to fill a batch.
+		if l.runsAlone(reason) && !slices.ContainsFunc(l.running, (*Attempt[D, S]).isLastChance) {
+			return nil, wake
 		}
 	}
 
@@ -70,6 +72,8 @@ func (l *Ledger[D, S]) runsAlone(reason Reason) bool {
 // awaitTurn says until when a repeat must wait for the attempts that are in the pipeline.
 func (l *Ledger[D, S]) awaitTurn(reason Reason, now time.Time) time.Time {
 	switch {
+	case reason == LastChance && l.runsAlone(reason) && slices.ContainsFunc(l.running, (*Attempt[D, S]).isLastChance):
+		return l.await(now, (*Attempt[D, S]).isLastChance).Add(l.patience) // Fresh epochs get the first turn.
 	case l.runsAlone(reason):
 		return l.await(now, func(*Attempt[D, S]) bool { return true })
 	case reason == Retry && l.config.Mixing != Separate:

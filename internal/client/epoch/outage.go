@@ -44,6 +44,7 @@ type suspicion struct {
 	failedAt int64 // This is the logical time of the latest one, or 0 if there has been none.
 	// successesThen is outage.successes at the first such failure, or at the latest one that counted.
 	successesThen int64
+	since         time.Time // This is the time of the first.
 }
 
 func (s suspicion) suspected() bool { return s.failedAt != 0 }
@@ -65,10 +66,10 @@ func (o *outage[D, S]) holdsFreshEpochs() bool {
 // A single message can be dead-lettered, so it also takes as many successes as there are suspects.
 // Poison is rare. If most of what is tried fails, the few that pass were probably filtered, routed
 // elsewhere or let through by a rate limit, and say nothing against the others.
-func (l *Ledger[D, S]) blames(e *Epoch[D]) bool {
+func (l *Ledger[D, S]) blames(e *Epoch[D], now time.Time) bool {
 	o := &l.outage
 	if !e.suspected() {
-		e.suspicion = suspicion{failedAt: l.tick(), successesThen: o.successes}
+		e.suspicion = suspicion{failedAt: l.tick(), successesThen: o.successes, since: now}
 		o.suspects++
 		return false
 	}
@@ -81,6 +82,13 @@ func (l *Ledger[D, S]) blames(e *Epoch[D]) bool {
 		e.failedAt = l.tick()
 	}
 	return blamed
+}
+
+// inGrace reports whether it is too soon to hold an outage error against a single message. The successes
+// that blame it may be messages that a filter dropped, which succeed however long the output is down.
+// The ledger cannot see a filter, so only time can tell.
+func (l *Ledger[D, S]) inGrace(e *Epoch[D], now time.Time) bool {
+	return len(e.Items) == 1 && now.Sub(e.since) < l.config.OutageGrace
 }
 
 // acquit ends the suspicion of an epoch that is settled or replaced.

@@ -59,9 +59,14 @@ func (l *Ledger[D, S]) fail(a *Attempt[D, S], cause failure.Error, now time.Time
 		l.split(e, 1, now)
 		return Split
 	}
-	if cause.Kind == failure.Outage && !l.blames(e) {
+	if cause.Kind == failure.Outage && !l.blames(e, now) {
 		l.park(a, now)
 		return Parked
+	}
+	if cause.Kind == failure.Outage && l.inGrace(e, now) {
+		e.last = failure.Error{}
+		l.postpone(e, now.Add(l.config.Backoff(e.setbacks)))
+		return Retried
 	}
 	e.failures++
 	e.last = cause
@@ -71,6 +76,9 @@ func (l *Ledger[D, S]) fail(a *Attempt[D, S], cause failure.Error, now time.Time
 		if rule, ok := l.ruleBrokenBy(e); ok && l.provesGuilt(a) {
 			l.deadLetter(e, rule, cause.Err)
 			return DeadLettered
+		}
+		if a.contested && !a.awaited.IsZero() {
+			l.bePatient()
 		}
 	case e.stage == piece:
 		l.split(e, 1, now.Add(l.config.Backoff(1)))
@@ -95,9 +103,10 @@ func (l *Ledger[D, S]) ruleBrokenBy(e *Epoch[D]) (Rule, bool) {
 }
 
 // provesGuilt reports whether an attempt's failure was its own, and not that of a neighbour with which
-// an output batched it. A last chance has waited to be alone for as long as we can afford.
+// an output batched it. A last chance has waited to be alone for as long as we can afford, since an
+// output that batches by count needs others beside it. But of two that fail together, either may be innocent.
 func (l *Ledger[D, S]) provesGuilt(a *Attempt[D, S]) bool {
-	return l.config.Mixing == Separate || a.alone || a.Reason == LastChance
+	return l.config.Mixing == Separate || a.alone || (a.Reason == LastChance && !a.contested)
 }
 
 func (l *Ledger[D, S]) reasonToRetry(e *Epoch[D]) Reason {

@@ -7,6 +7,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 )
 
@@ -22,6 +23,12 @@ func AttemptOf(msg *service.Message) *consumer.Attempt {
 var errNoAttempt = errors.New("transactions: join needs a message of a live epoch, but this one did not come straight from a jms_input: " +
 	"remove any buffer, or set transactions to auto")
 
+// JoinRefusal is the error of an output that cannot join an attempt. The cause lies in the config or the
+// broker, and would fail every message, so it must not send them all to dead_letter.
+func JoinRefusal(cause error) error {
+	return failure.Error{Kind: failure.Outage, Err: fmt.Errorf("transactions: join is refused: %w", cause)}
+}
+
 // StageWrites is the WriteBatch of an output that joins as a sink. It stages the write of each message on
 // that message's epoch, and returns at once: the sink performs them when the epoch commits.
 func StageWrites(s sink.Sink, batch service.MessageBatch, writes []sink.Write) error {
@@ -34,14 +41,14 @@ func StageWrites(s sink.Sink, batch service.MessageBatch, writes []sink.Write) e
 		}
 		if shares[attempt] == nil {
 			if err := attempt.Join(s); err != nil {
-				return fmt.Errorf("transactions: join is refused: %w", err)
+				return JoinRefusal(err)
 			}
 		}
 		shares[attempt] = append(shares[attempt], writes[i])
 	}
 	for attempt, share := range shares {
 		if err := attempt.StageWrites(share...); err != nil {
-			return fmt.Errorf("transactions: join is refused: %w", err)
+			return JoinRefusal(err)
 		}
 	}
 	return nil

@@ -27,6 +27,8 @@ const (
 	fieldMaxInterval     = "redelivery.backoff.max_interval"
 
 	maxAttemptsLimit = 1_000_000
+	// outageGrace is in units of the longest backoff, which makes it ten minutes at the default.
+	outageGrace = 60
 )
 
 func redeliveryField() *service.ConfigField {
@@ -39,7 +41,7 @@ func redeliveryField() *service.ConfigField {
 			Example("orders.dead").Default(""),
 		service.NewStringListField("outage_errors").
 			Description("Regular expressions for errors that mean an outage. Such a failure counts against a message only if others have "+
-				"succeeded since its last one. The default covers network errors, and HTTP 408, 429, 502, 503 and 504.").
+				"succeeded since its last one, and once it has failed so for 60 times `backoff.max_interval`. The default covers network errors, and HTTP 408, 429, 502, 503 and 504.").
 			Example([]string{"database is starting up"}).Default(failure.DefaultOutagePatterns).Advanced(),
 		service.NewStringListField("permanent_errors").
 			Description("Regular expressions for errors that no retry can mend. A message that fails so on its own moves to `dead_letter` at once.").
@@ -62,6 +64,7 @@ func redeliveryField() *service.ConfigField {
 func readRedelivery(r *fields.Reader, conn connection.Settings, request *subscription.Request, config *consumer.Config) {
 	config.WarnAfter = r.Number(fieldMaxAttempts, 1, maxAttemptsLimit)
 	config.Ledger.Backoff = doubling(r.Duration(fieldInitialInterval, time.Millisecond), r.Duration(fieldMaxInterval, time.Millisecond))
+	config.Ledger.OutageGrace = outageGrace * r.Duration(fieldMaxInterval, time.Millisecond)
 	config.Failures = failure.Classifier{Outage: readPatterns(r, fieldOutageErrors), Permanent: readPatterns(r, fieldPermanentErrors)}
 	maxDeliveries := r.Number(fieldMaxDeliveries, 0, maxAttemptsLimit)
 	if r.Text(fieldDeadLetter) == "" {

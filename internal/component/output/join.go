@@ -68,13 +68,11 @@ func (j *joiner) send(_ context.Context, batch service.MessageBatch, messages []
 	}
 	for _, s := range shares {
 		if err := s.attempt.Stage(s.sends...); err != nil {
-			return refusal(err)
+			return input.JoinRefusal(err)
 		}
 	}
 	return nil
 }
-
-func refusal(cause error) error { return fmt.Errorf("transactions: join is refused: %w", cause) }
 
 var errJoinedDuplicateID = errors.New("transactions: join cannot send " + convert.DuplicateIDProperty + ", since one duplicate would roll back " +
 	"every message of the commit: delete the property, as a joined send happens once, or set transactions to auto")
@@ -113,7 +111,7 @@ func duplicateID(m *message.Message) (string, bool) {
 
 func (j *joiner) admit(attempt *consumer.Attempt) error {
 	if err := attempt.Joinable(); err != nil {
-		return refusal(err)
+		return input.JoinRefusal(err)
 	}
 	if other := j.source.Swap(attempt.Consumer()); other != nil && other != attempt.Consumer() {
 		j.mixWarning.Do(func() {

@@ -20,7 +20,9 @@ func compound(code byte, items ...amqpcodec.Field) amqpcodec.Field {
 func TestBackupsAreReadAndBounded(t *testing.T) {
 	backup := compound(0xd1,
 		symbol("network-host"), symbol("b"), symbol("port"), uintField(5672), symbol("scheme"), symbol("amqp"), symbol("hostname"), symbol("v"))
-	announcing := func(list amqpcodec.Field) amqpcodec.Field { return compound(0xd1, symbol("failover-server-list"), list) }
+	announcing := func(list amqpcodec.Field) amqpcodec.Field {
+		return compound(0xd1, symbol("failover-server-list"), list)
+	}
 
 	want := []transport.Referral{{Host: "b", Port: 5672, Scheme: "amqp", VirtualHost: "v"}}
 	assert.Equal(t, slices.Repeat(want, maxBackups), readBackups(announcing(compound(0xd0, slices.Repeat([]amqpcodec.Field{backup}, 50)...))))
