@@ -124,7 +124,9 @@ func freezeOutsideSQLite(t *testing.T, db *harness.Database, p *harness.Process)
 		p.Signal(syscall.SIGSTOP)
 		return
 	}
-	db.Query(fmt.Sprintf("BEGIN EXCLUSIVE;\n.system kill -STOP %d\nCOMMIT", p.Pid()))
+	// The signal takes effect some time after kill has returned.
+	freeze := harness.WriteFile(t, "freeze", `kill -STOP "$1"; while ps -o stat= -p "$1" | grep -qv T; do sleep 0.05; done`)
+	db.Query(fmt.Sprintf("BEGIN EXCLUSIVE;\n.system sh %s %d\nCOMMIT", freeze, p.Pid()))
 }
 
 func TestSQLOutboxDeletesNothingByAKeyThatIsNotUnique(t *testing.T) {
