@@ -135,7 +135,9 @@ func outliveAKiller(t *testing.T, tg harness.Target, in, out string, killer int,
 input: { jms_input: { %s, redelivery: { %s } } }
 pipeline: { processors: [ switch: [ { check: 'this == %d', processors: [ crash: %s ] } ] ] }
 output: %s`, at(tg.URL(), in), redelivery, killer, lastWords, joinedTo(out)))
-		harness.Eventually(t, "a crash, or the end", func() bool { return !p.Running() || tg.Queue(t, in).Depth == 0 })
+		for left := tg.Queue(t, in).Depth; p.Running() && left > 0; left = tg.Queue(t, in).Depth {
+			harness.Eventually(t, "a crash, or progress", func() bool { return !p.Running() || tg.Queue(t, in).Depth < left })
+		}
 		if p.Running() {
 			require.Zero(t, p.Stop())
 			break

@@ -28,12 +28,12 @@ type pacer struct {
 // observe learns from an epoch of n messages that has passed the pipeline.
 func (p *pacer) observe(n int, took time.Duration, stagedBytes int64) {
 	p.stagedPerMessage = stagedBytes / int64(n)
-	ceiling := growth * n
+	// After a slow pass the step is small, since a stall can make any size look free.
+	ceiling := n * int(min(growth, max(2, epochWork/max(1, took))))
 	if n == 1 {
 		// One message cannot show how its time divides, so try two at the least, and let the old
 		// estimate fade so that a pipeline which has become faster is found out.
 		p.fixed, p.perMessage = took, min(took, p.perMessage-p.perMessage/8)
-		ceiling = int(min(growth, max(2, epochWork/max(1, took))))
 	} else {
 		if took < p.fixed/2 {
 			p.fixed = took / time.Duration(n) // The fixed part was measured during a stall.

@@ -1,6 +1,7 @@
 package epoch
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -28,7 +29,7 @@ func TestEpochsGrowToAboutASecondOfWork(t *testing.T) {
 	assert.Equal(t, []int{1, 8, 64, 500, 500}, sizes(5, costs(time.Millisecond, 10*time.Microsecond)), "a fast pipeline")
 	assert.Equal(t, []int{1, 5, 6, 6, 6}, sizes(5, costs(0, 200*time.Millisecond)), "a slow processor")
 	assert.Equal(t, []int{1, 2, 1, 1, 1}, sizes(5, costs(0, 5*time.Second)), "a very slow processor")
-	assert.Equal(t, []int{1, 2, 16, 128, 500}, sizes(5, costs(5*time.Second, 0)), "an output that is slow whatever a call holds")
+	assert.Equal(t, []int{1, 2, 4, 8, 16, 32, 64, 128, 256, 500}, sizes(10, costs(5*time.Second, 0)), "an output that is slow whatever a call holds")
 }
 
 func TestEpochsRecoverFromAStall(t *testing.T) {
@@ -62,4 +63,14 @@ func TestEpochsShrinkToFitWhatTheyStage(t *testing.T) {
 		stage a 12345
 		pass a
 		next  -> b c`)
+}
+
+func TestAStallAtTheStartLeadsToNoLargeEpoch(t *testing.T) {
+	got := sizes(12, func(epoch, n int) time.Duration {
+		if epoch < 2 {
+			return 5 * time.Second
+		}
+		return time.Duration(n) * 200 * time.Millisecond
+	})
+	assert.LessOrEqual(t, slices.Max(got), 8, got)
 }
