@@ -3,6 +3,7 @@ package integration
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"testing"
@@ -29,7 +30,27 @@ func newInbox(t *testing.T, db *harness.Database, target database.Target) *datab
 }
 
 func workOf(id byte, value any) sink.Work {
-	return sink.Work{IDs: []sink.ID{{0: 0xab, 15: id}}, Writes: []sink.Write{database.Row{value}}}
+	return sink.Work{IDs: []sink.ID{{0: 0xab, 15: id}}, Writes: []sink.Write{database.Row{value}}, Confirmed: time.Now()}
+}
+
+// The inbox is empty here, as it is once the claim of the replica that took over has been purged.
+func TestSQLReplicaFrozenPastTheRetentionWritesOnlyIfItsBrokerAnswers(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		db.Query(numberTable)
+		inbox, work := newInbox(t, db, numbersTarget), workOf(1, int64(1))
+		require.NoError(t, inbox.Create(t.Context()))
+
+		work.Confirmed, work.Confirm = time.Now().Add(-week), func(context.Context) error { return io.EOF }
+		result := inbox.Commit(t.Context(), work)
+		require.Equal(t, sink.Unavailable, result.Outcome)
+		require.ErrorContains(t, result.Err, "the JMS broker does not answer")
+		assert.Zero(t, db.Count("numbers")+db.Count("jms_inbox"))
+
+		work.Confirm = func(context.Context) error { return nil }
+		assert.Equal(t, sink.Committed, inbox.Commit(t.Context(), work).Outcome)
+		assert.Equal(t, []int{1}, db.Numbers(allNumbers))
+	})
 }
 
 func TestSQLInboxLetsOneOfManyReplicasWrite(t *testing.T) {

@@ -52,7 +52,7 @@ func (in *Inbox) Commit(ctx context.Context, work sink.Work) sink.Result {
 	for i, write := range work.Writes {
 		rows[i] = write.(Row)
 	}
-	switch err := in.writer.write(ctx, &claim{inbox: in, ids: work.IDs}, rows); {
+	switch err := in.writer.write(ctx, &claim{inbox: in, ids: work.IDs, confirmed: work.Confirmed, confirm: work.Confirm}, rows); {
 	case err == nil:
 		return sink.Result{Outcome: sink.Committed}
 	case errors.Is(err, errClaimed):
@@ -140,6 +140,9 @@ func (in *Inbox) failure(verb string, err error) error {
 type claim struct {
 	inbox *Inbox
 	ids   []sink.ID
+	// confirmed and confirm are those of the sink.Work.
+	confirmed time.Time
+	confirm   func(context.Context) error
 }
 
 var errClaimed = errorf(unavailable, "an id has been claimed already")
@@ -160,6 +163,20 @@ func (c *claim) execute(ctx context.Context, tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, statement, in.args(chunk)...); err != nil {
 			return c.failure(err)
 		}
+	}
+	return c.ruleOutPurgedRival(ctx)
+}
+
+// ruleOutPurgedRival is for a replica that was frozen while another took its deliveries, wrote them, and
+// had its claim purged. Such a claim is younger than c.confirmed, so it is still there unless that is a
+// retention ago. The check must follow the insert, or the replica could freeze between the two.
+func (c *claim) ruleOutPurgedRival(ctx context.Context) error {
+	// Half leaves room for the database's clock to run ahead.
+	if time.Since(c.confirmed) < c.inbox.retention/2 {
+		return nil
+	}
+	if err := c.confirm(ctx); err != nil {
+		return errorf(unavailable, "another replica may have had these messages, since the JMS broker does not answer: %v", err)
 	}
 	return nil
 }

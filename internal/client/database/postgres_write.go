@@ -30,6 +30,9 @@ func (w *Writer) writePipelined(ctx context.Context, c *claim, rows []Row) error
 			}
 		}()
 		types, err := w.begin(ctx, conn.PgConn(), c)
+		if err == nil && c != nil {
+			err = c.ruleOutPurgedRival(ctx)
+		}
 		if err != nil {
 			return err
 		}
