@@ -97,6 +97,7 @@ func playSink(t *testing.T, tg harness.Target, server *harness.Server, st store,
 	for _, relay := range r.relays {
 		r.awaitStart(relay)
 	}
+	r.awaitEmpty()
 	r.finish(s.messages)
 	r.audit(s.messages)
 	res.took = time.Since(started)
@@ -137,7 +138,7 @@ func (r *sinkRun) sinkConfig(replica int) string {
     { unarchive: { format: json_array } }, { split: { size: 40 } }`, r.variant.parts)
 	}
 	gate := fmt.Sprintf(`{
-          http_client: { url: "%s?replica=%d", retries: 0, timeout: 10m },
+          reject_errored: { http_client: { url: "%s?replica=%d", retries: 0, timeout: 10m } },
           processors: [ { select_parts: { parts: [ -1 ] } }, { mapping: 'root = @n' } ] }`, r.gate.url, replica)
 	// As with a queue, a joined write is staged before the gate, and a plain one is made after it.
 	write := r.store.output(replicaName(replica))
@@ -178,6 +179,36 @@ func (r *sinkRun) inject(f sinkFault) {
 		}
 	case <-time.After(harness.Timeout):
 		r.hang("a replica to be " + string(f.at))
+	}
+}
+
+// awaitEmpty waits for as long as the source keeps getting shorter.
+func (r *sinkRun) awaitEmpty() {
+	for left := r.backlog(); left > 0; {
+		before := left
+		if !harness.Poll(harness.Timeout, func() bool { left = r.backlog(); return left < before }) {
+			r.freeStranded()
+		}
+	}
+}
+
+// freeStranded finds out whose fault a stall is, by closing every replica's connection. If the broker then
+// still counts messages as delivered, it is holding them for a client that has gone, until it restarts.
+func (r *sinkRun) freeStranded() {
+	r.t.Logf("the source has stalled: %+v", r.target.Queue(r.t, r.in))
+	for _, proxy := range r.toBroker {
+		proxy.Refuse()
+		proxy.Cut()
+	}
+	var stats harness.QueueStats
+	if harness.Poll(harness.Timeout/4, func() bool { stats = r.target.Queue(r.t, r.in); return stats.Delivering == 0 }) {
+		r.hang("the source to empty")
+	}
+	r.result.notes = append(r.result.notes, fmt.Sprintf("by broker: in %s, with no client connected, Artemis held %d messages and counted %d consumers until it was restarted",
+		r.result.name, stats.Delivering, stats.Consumers))
+	r.target.Restart(r.t)
+	for _, proxy := range r.toBroker {
+		proxy.Accept()
 	}
 }
 
