@@ -88,13 +88,13 @@ type peer struct {
 	answers *bufio.Scanner
 }
 
-func startPeer(b *testing.B, broker *harness.Broker, client harness.Client) *peer {
+func startPeer(b *testing.B, broker *harness.Broker, client harness.Client, jvmFlags ...string) *peer {
 	url := broker.Over(harness.AMQP).URL()
 	if client == harness.Core {
 		url = "tcp://" + broker.NativeAddr()
 	}
 	cmd := exec.CommandContext(b.Context(), filepath.Join(harness.Root(), "tests", "brokers", "java"), "Peer", url)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "JMS_TEST_JAVA_OPTS="+peerJVM), os.Stderr
+	cmd.Env, cmd.Stderr = append(os.Environ(), "JMS_TEST_JAVA_OPTS="+peerJVM+" "+strings.Join(jvmFlags, " ")), os.Stderr
 	in, err := cmd.StdinPipe()
 	require.NoError(b, err)
 	out, err := cmd.StdoutPipe()

@@ -46,6 +46,8 @@ type contender struct {
 	size   int // of a body
 	count  int // of a run
 	start  func(job) (pid int, stop func())
+	// store is where a consuming contender writes, if anywhere.
+	store *store
 
 	samples []sample
 }
@@ -94,10 +96,16 @@ func (c *contender) run(b *testing.B, count int) sample {
 	if c.work == consuming {
 		done = func() int { return count - c.broker.Queue(b, j.in).Depth }
 	}
+	untimed := 1
+	if c.store != nil {
+		c.store.create(j)
+		defer c.store.drop(j)
+		untimed = count / 10 // Many consumers take a while to start.
+	}
 
 	launched := time.Now()
 	pid, stop := c.start(j)
-	head, started := waitFor(b, done, 1, 5*time.Millisecond)
+	head, started := waitFor(b, done, untimed, 5*time.Millisecond)
 	cpuBefore := cpuTime(b, pid)
 	_, ended := waitFor(b, done, count, 25*time.Millisecond)
 	measured := float64(count - head)
@@ -110,6 +118,9 @@ func (c *contender) run(b *testing.B, count int) sample {
 	c.broker.WaitDepth(b, j.in, 0)
 	stop()
 	require.Equal(b, count, done(), "%s: messages delivered", c.name)
+	if c.store != nil {
+		require.Equal(b, count, c.store.count(j), "%s: messages stored", c.name)
+	}
 	if c.work != consuming {
 		m := c.broker.Java(b).Using(c.filler).ReceiveOne(j.out)
 		require.Equal(b, c.size, len(m.Text)+len(m.Bytes), "%s: size of a body", c.name)

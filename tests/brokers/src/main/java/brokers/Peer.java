@@ -1,5 +1,6 @@
 package brokers;
 
+import com.zaxxer.hikari.HikariDataSource;
 import jakarta.jms.Connection;
 import jakarta.jms.ConnectionFactory;
 import jakarta.jms.JMSException;
@@ -29,19 +30,32 @@ import org.springframework.jms.connection.CachingConnectionFactory;
  * <pre>
  * camel IN OUT CONSUMERS     starts a transacted route
  * loop IN OUT BATCH          starts a bare loop that commits every BATCH messages
- * stop                       stops either
+ * kafka IN TOPIC CONSUMERS ACKS ADDRESS
+ * sql IN TABLE CONSUMERS ACKS JDBC_URL
+ *                            start a route to a store; ACKS is "transacted" or "client"
+ * stop                       stops any of those
  * latency IN OUT COUNT RATE  sends to IN, receives from OUT, and gives the p99 in nanoseconds
  * </pre>
  */
 public final class Peer {
     private static final int PREFETCH = 2000;
+    /** With a large prefetch, the first of many consumers would take the backlog and leave the rest idle. */
+    private static final int SHARED_PREFETCH = 32;
+    /** PostgreSQL admits 100 by default. */
+    private static final int MOST_CONNECTIONS = 64;
 
     private final ConnectionFactory factory;
+    private final ConnectionFactory sharingFactory;
 
     private Peer(String url) {
-        factory = url.startsWith("amqp")
-            ? new JmsConnectionFactory(url + "?jms.prefetchPolicy.all=" + PREFETCH)
-            : new ActiveMQConnectionFactory(url);
+        if (url.startsWith("amqp")) {
+            factory = new JmsConnectionFactory(url + "?jms.prefetchPolicy.all=" + PREFETCH);
+            sharingFactory = new JmsConnectionFactory(url + "?jms.prefetchPolicy.all=" + SHARED_PREFETCH);
+        } else {
+            factory = new ActiveMQConnectionFactory(url);
+            // Core counts its window in bytes, and stores text with two for each character.
+            sharingFactory = new ActiveMQConnectionFactory(url + "?consumerWindowSize=" + SHARED_PREFETCH * 2048);
+        }
     }
 
     public static void main(String[] args) throws Exception {
@@ -54,6 +68,8 @@ public final class Peer {
             switch (words[0]) {
                 case "camel" -> running = peer.camel(words[1], words[2], Integer.parseInt(words[3]));
                 case "loop" -> running = peer.loop(words[1], words[2], Integer.parseInt(words[3]));
+                case "kafka" -> running = peer.toKafka(words[1], words[2], Integer.parseInt(words[3]), words[4], words[5]);
+                case "sql" -> running = peer.toTable(words[1], words[2], Integer.parseInt(words[3]), words[4], words[5]);
                 case "stop" -> running.close();
                 case "latency" -> answer = peer.latency(words[1], words[2], Integer.parseInt(words[3]), Integer.parseInt(words[4]));
                 default -> throw new IllegalArgumentException(line);
@@ -65,21 +81,56 @@ public final class Peer {
 
     /** Without a transaction manager, Camel sends on the consumer's own session: one commit a message. */
     private AutoCloseable camel(String in, String out, int consumers) throws Exception {
+        return route(new DefaultCamelContext(), factory, in, consumers, "transacted", "jms:queue:" + out);
+    }
+
+    /** The consumers share one producer, so their records travel together with no need to linger. */
+    private AutoCloseable toKafka(String in, String topic, int consumers, String acks, String address) throws Exception {
+        return route(new DefaultCamelContext(), sharingFactory, in, consumers, acks, "kafka:" + topic + "?brokers=" + address
+            + "&requestRequiredAcks=all&lingerMs=0&producerBatchSize=262144&synchronous=true&recordMetadata=false"
+            + "&additionalProperties.enable.metrics.push=false");
+    }
+
+    /** Each insert commits by itself, in one round trip. */
+    private AutoCloseable toTable(String in, String table, int consumers, String acks, String url) throws Exception {
+        HikariDataSource pool = new HikariDataSource();
+        pool.setJdbcUrl(url);
+        pool.setMaximumPoolSize(Math.min(consumers, MOST_CONNECTIONS));
+        pool.getConnection().close();
+        while (pool.getHikariPoolMXBean().getTotalConnections() < pool.getMaximumPoolSize()) {
+            Thread.sleep(10); // The pool fills before the clock starts.
+        }
+        DefaultCamelContext camel = new DefaultCamelContext();
+        camel.getRegistry().bind("pool", pool);
+        AutoCloseable route = route(camel, sharingFactory, in, consumers, acks,
+            "sql:INSERT INTO " + table + " (id, body) VALUES (:#JMSMessageID, :#${body})?dataSource=#pool");
+        return () -> {
+            route.close();
+            pool.close();
+        };
+    }
+
+    /** Either kind of acks follows the route's end. Spring would send automatic ones before the route runs. */
+    private static AutoCloseable route(DefaultCamelContext camel, ConnectionFactory factory, String in, int consumers, String acks, String to)
+        throws Exception {
         CachingConnectionFactory cached = new CachingConnectionFactory(factory);
         cached.setSessionCacheSize(consumers);
         cached.setCacheConsumers(false); // the listener container caches those
         JmsComponent jms = JmsComponent.jmsComponent(cached);
-        jms.setTransacted(true);
+        if (acks.equals("transacted")) {
+            jms.setTransacted(true);
+        } else {
+            jms.setAcknowledgementModeName("CLIENT_ACKNOWLEDGE");
+        }
         jms.setLazyCreateTransactionManager(false);
         jms.setCacheLevelName("CACHE_CONSUMER");
         jms.setConcurrentConsumers(consumers);
         jms.setDisableReplyTo(true);
         jms.setReceiveTimeout(200);
 
-        DefaultCamelContext camel = new DefaultCamelContext();
         camel.setStreamCaching(false);
         camel.addComponent("jms", jms);
-        RouteBuilder.addRoutes(camel, routes -> routes.from("jms:queue:" + in).to("jms:queue:" + out));
+        RouteBuilder.addRoutes(camel, routes -> routes.from("jms:queue:" + in).to(to));
         camel.start();
         return () -> {
             camel.close();

@@ -1,0 +1,102 @@
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"testing"
+
+	"github.com/benthos-jms/benthos-jms/tests/harness"
+)
+
+var (
+	warmth  = flag.Int("warmth", jitMessages, "messages that warm each JVM up, in BenchmarkSinks")
+	backlog = flag.Int("backlog", 30_000, "the smallest backlog at which BenchmarkSinks compares memory")
+)
+
+const (
+	withJoin    = "transactions: join"
+	withoutJoin = "transactions: auto"
+	// roomyHeap spares Camel most collections, since its memory is not what is compared here.
+	roomyHeap = "-Xms1g -Xmx1g"
+)
+
+// BenchmarkSinks moves a queue into Kafka and into PostgreSQL, beside Camel's routes.
+func BenchmarkSinks(b *testing.B) {
+	artemis := harness.Shared(b, harness.Artemis)
+	var r ratios
+	b.Run("kafka", func(b *testing.B) {
+		s := kafkaStore(b)
+		compareSinks(b, artemis, s, &r)
+		compareBacklogs(b, artemis, s, &r, "plain", withoutJoin, 1, 10)
+		// Claims take memory up to a bound, which the last two backlogs are both past.
+		compareBacklogs(b, artemis, s, &r, "join", withJoin, 1, 10, 20)
+	})
+	b.Run("sql", func(b *testing.B) {
+		s := postgresStore(b)
+		compareSinks(b, artemis, s, &r)
+		compareBacklogs(b, artemis, s, &r, "join", withJoin, 1, 10)
+	})
+	r.print()
+}
+
+func compareSinks(b *testing.B, artemis *harness.Broker, s *store, r *ratios) {
+	joined := oursInto(b, "benthos-jms, join", artemis, s, withJoin)
+	joined.warmUp(b, 2**warmth) // This warms the broker and the store too.
+	unjoined := best(b, slowness,
+		oursInto(b, "benthos-jms, plain", artemis, s, withoutJoin),
+		oursInto(b, "benthos-jms, plain, 4 in flight", artemis, s, withoutJoin+", max_in_flight: 4"))[0]
+	camel := bestCamel(b, artemis, s)
+
+	interleave(b, joined, unjoined, camel)
+	table("Queue to "+s.title, []*contender{joined, unjoined, camel}, rateColumn, cpuColumn)
+	r.add(s.name+"_vs_camel_best", joined, camel, rate)
+	r.add(s.name+"_join_vs_plain", joined, unjoined, rate)
+}
+
+// bestCamel finds the fastest client and kind of acks, and then the best concurrency for those.
+func bestCamel(b *testing.B, artemis *harness.Broker, s *store) *contender {
+	const usual = 32
+	var candidates []*contender
+	variations := map[*contender][]*contender{}
+	for _, client := range []harness.Client{harness.QpidJMS, harness.Core} {
+		jvm := startPeer(b, artemis, client, roomyHeap)
+		jvm.into(s, "client", usual).warmUp(b, *warmth)
+		for _, acks := range []string{"client", "transacted"} {
+			c := jvm.into(s, acks, usual)
+			candidates, variations[c] = append(candidates, c), []*contender{jvm.into(s, acks, usual/4), c, jvm.into(s, acks, usual*4)}
+		}
+	}
+	return best(b, slowness, variations[best(b, slowness, candidates...)[0]]...)[0]
+}
+
+// compareBacklogs runs once at each multiple of the backlog, since peak memory varies little.
+func compareBacklogs(b *testing.B, artemis *harness.Broker, s *store, r *ratios, mode, fields string, multiples ...int) {
+	var rows []*contender
+	for _, multiple := range multiples {
+		c := oursInto(b, fmt.Sprintf("backlog × %d", multiple), artemis, s, fields)
+		c.count = multiple * *backlog
+		c.samples, rows = []sample{c.run(b, c.count)}, append(rows, c)
+	}
+	table(fmt.Sprintf("Queue to %s, %s", s.title, mode), rows, rateColumn, cpuColumn, memoryColumn)
+	r.add(fmt.Sprintf("%s_%s_rss_at_ten_times", s.name, mode), rows[1], rows[0], memory)
+}
+
+func oursInto(b *testing.B, name string, broker *harness.Broker, s *store, fields string) *contender {
+	c := ours(b, name, consuming, broker, func(j job) string {
+		return jmsInput(broker.Over(harness.AMQP).URL(), j, "") + fmt.Sprintf("output: { reject_errored: { %s } }", s.output(j, fields))
+	})
+	c.store = s
+	return c
+}
+
+// into is the peer's Camel route to a store.
+func (p *peer) into(s *store, acks string, consumers int) *contender {
+	return &contender{
+		name: fmt.Sprintf("Camel, %s, %s acks, concurrency %d", p.client, acks, consumers),
+		work: consuming, broker: p.broker, filler: p.client, size: bodySize, store: s,
+		start: func(j job) (int, func()) {
+			p.ask(s.name, j.in, j.target(), consumers, acks, s.address)
+			return p.pid, func() { p.ask("stop") }
+		},
+	}
+}
