@@ -16,8 +16,8 @@ type sinkFault struct {
 	at   moment
 	// times is how often it comes in a full run.
 	times int
-	// slow keeps it out of a short run. With inShortRun, it stays in the joined one.
-	slow, inShortRun bool
+	// slow keeps it out of a short run.
+	slow bool
 
 	// strike runs while the proxy holds the bytes that show the moment, and verdict says what becomes of them.
 	strike  func(r *sinkRun, victim int)
@@ -29,7 +29,7 @@ type sinkFault struct {
 func (f sinkFault) String() string { return fmt.Sprintf("%s-%s", f.name, f.at) }
 
 var sinkFaults = []sinkFault{
-	{name: "sigkill", at: claiming, times: 6, strike: signal(syscall.SIGKILL), heal: restart, slow: true, inShortRun: true},
+	{name: "sigkill", at: claiming, times: 6, strike: signal(syscall.SIGKILL), heal: restart},
 	{name: "sigkill", at: committing, times: 6, strike: signal(syscall.SIGKILL), heal: restart},
 	{name: "sigkill", at: committed, times: 10, strike: signal(syscall.SIGKILL), heal: restart},
 	{name: "sigkill", at: acked, times: 6, strike: signal(syscall.SIGKILL), verdict: harness.CutBefore, heal: restart, slow: true},
@@ -49,7 +49,7 @@ var sinkFaults = []sinkFault{
 
 	{name: "broker-sigkill", at: committed, times: 2, strike: killBroker, heal: restartBroker, slow: true},
 	{name: "store-sigkill", at: claiming, times: 1, strike: killStore, heal: restartStore, slow: true},
-	{name: "store-sigkill", at: committed, times: 1, strike: killStore, verdict: harness.CutBefore, heal: restartStore, slow: true, inShortRun: true},
+	{name: "store-sigkill", at: committed, times: 1, strike: killStore, verdict: harness.CutBefore, heal: restartStore, slow: true},
 }
 
 // pastTimeout allows for Kafka, which looks for transactions that have timed out once a second.

@@ -111,7 +111,7 @@ func (r *sinkRun) newSchedule() schedule {
 		switch {
 		case *size == full:
 			times = f.times
-		case *size == short && f.slow && (r.variant.mode == plain || !f.inShortRun):
+		case *size == short && f.slow:
 			times = 0
 		}
 		faults = append(faults, slices.Repeat([]fault{{name: f.String(), inject: func(*run) { r.inject(f) }}}, times)...)

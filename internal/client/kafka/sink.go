@@ -227,7 +227,8 @@ func (s *Sink) foresee(ctx context.Context, t *tail, ids []sink.ID, offset int64
 		return fmt.Errorf("the claims in the topic %q are still being read", t.topic)
 	}
 	// The marker may have been compacted away while this replica was frozen. A new table would not wait for it.
-	err = fmt.Errorf("the topic %q has not shown the end of an open claim within %v", t.topic, patience)
+	err = fmt.Errorf("the topic %q has not shown the end of an open claim within %v: "+
+		"if this lasts, look for a hanging transaction with kafka-transactions.sh find-hanging", t.topic, patience)
 	if t.client.unreachable.Load() != nil {
 		err = t.client.explain(waiting.Err(), "")
 	}
