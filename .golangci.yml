@@ -30,7 +30,7 @@ linters:
           files:
             - "**/plugins/jms/**"
             - "**/internal/{command,shape,client,transport,message,provider,selector,jndi}/**"
-            - "**/internal/component/{connection,convert,fields,input,inspect,metrics,output,request,selectorfn}/**"
+            - "**/internal/component/{connection,convert,fields,input,inspect,metrics,outcome,output,request,restore,selectorfn}/**"
             - "!$test"
           deny:
             - pkg: github.com/benthos-jms/benthos-jms/plugins/sql

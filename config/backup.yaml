@@ -1,4 +1,5 @@
-# Moves a queue into a file, one JSON envelope a line, and exits. restore.yaml puts it back.
+# Moves a queue into a file, one JSON envelope a line, and exits, as `benthos-jms jms backup --drain` does.
+# restore.yaml puts it back.
 #
 # The file output never flushes to disk, so each epoch runs sync(1) before it commits. Give each run
 # a new file: a crash can leave half a line, whose message is then still on the queue.

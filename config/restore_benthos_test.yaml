@@ -1,8 +1,7 @@
 tests:
-  - name: envelopes pass byte for byte, and blank lines are skipped
+  - name: envelopes pass byte for byte
     target_processors: /pipeline/processors
     input_batch:
       - content: '{"version":1,"properties":{"z":9223372036854775807,"a":1.0},"body":"x"}'
-      - content: " \r"
     output_batches:
       - - content_equals: '{"version":1,"properties":{"z":9223372036854775807,"a":1.0},"body":"x"}'

@@ -33,7 +33,7 @@ func ourPlugins(t *testing.T) (plugins []service.TemplateDataPlugin) {
 	env.WalkInputs(add)
 	env.WalkOutputs(add)
 	env.WalkProcessors(add)
-	require.Len(t, plugins, 3+len(inspect.Stores))
+	require.Len(t, plugins, 4+len(inspect.Stores))
 	return plugins
 }
 

@@ -22,9 +22,12 @@ import (
 func main() {
 	var ready readiness
 	var shapes shapes
+	var jobs jobs
+	mendHelp()
 	code, err := service.RunCLIToCode(context.Background(),
 		service.CLIOptCustomRunFlags(nil, shapes.parsed),
 		service.CLIOptOnConfigParse(func(conf *service.ParsedConfig) error {
+			jobs.install(conf, shapes.watching())
 			return errors.Join(shapes.install(conf), ready.install(conf))
 		}),
 		service.CLIOptOnStreamStart(ready.started),
@@ -38,7 +41,11 @@ func main() {
 		lintCode, err = shapes.lint()
 		code = max(code, lintCode)
 	}
+	if err == nil && code == 0 {
+		err = jobs.unfinished()
+	}
 	if err != nil {
+		code = exitCode(err)
 		fmt.Fprintln(os.Stderr, err)
 	}
 	if code != 0 {

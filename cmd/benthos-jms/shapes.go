@@ -38,9 +38,13 @@ func (s *shapes) install(conf *service.ParsedConfig) error {
 	if err != nil {
 		return err
 	}
-	watching := slices.ContainsFunc(s.command.Lineage(), func(c *cli.Context) bool { return c.Bool("watcher") })
 	hasAPI := s.command.Command.Name == "streams" && !s.command.Bool("no-api")
-	return watchAssembly(conf.Resources(), newJudge(conf.Resources().Logger(), options.Templates, watching || hasAPI))
+	return watchAssembly(conf.Resources(), newJudge(conf.Resources().Logger(), options.Templates, s.watching() || hasAPI))
+}
+
+// watching reports whether the service reloads its config when a file changes.
+func (s *shapes) watching() bool {
+	return s.command != nil && slices.ContainsFunc(s.command.Lineage(), func(c *cli.Context) bool { return c.Bool("watcher") })
 }
 
 // lint follows Benthos's own lint, which has no place for a warning or for a rule about a whole config.

@@ -19,8 +19,8 @@ import (
 func New() *cli.Command {
 	return &cli.Command{
 		Name:        "jms",
-		Usage:       "Work with the brokers that a config names",
-		Subcommands: []*cli.Command{checkCommand(), unsubscribeCommand()},
+		Usage:       "Work with brokers and their queues",
+		Subcommands: []*cli.Command{checkCommand(), unsubscribeCommand(), backupCommand(), restoreCommand()},
 	}
 }
 

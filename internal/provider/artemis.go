@@ -6,6 +6,11 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
+// Artemis ships with a limit of 20 MiB, and keeps the text of its own client at two bytes a character.
+var artemisPaging = Paging{Limit: "its page limit (max-read-page-bytes)", Bytes: 8 << 20}
+
+var artemisManagement = Management{Address: "activemq.management", LegacyPrefix: "jms.queue."}
+
 var artemis = Provider{
 	Name:  "artemis",
 	Title: "Artemis",
@@ -17,6 +22,8 @@ var artemis = Provider{
 			ConvertsOnlyUUIDs: true,
 			Selectors:         artemisSelectors,
 			Browses:           true,
+			Paging:            artemisPaging,
+			Management:        artemisManagement,
 			Topics:            Topics{Durable: true, Shared: true, SoleClientID: true},
 			Names: Names{
 				OneWord: "*", AnyWords: "#", QueueWildcards: true, QueueSeparator: "::", QualifiedSends: true,
@@ -27,6 +34,8 @@ var artemis = Provider{
 			// An ACK takes effect at once, whatever transaction it names.
 			AtomicSend: true,
 			Selectors:  artemisSelectors,
+			Paging:     artemisPaging,
+			Management: artemisManagement,
 			Topics:     Topics{Durable: true, SharedClientID: true, Advice: "use an amqp:// URL, or a durable subscription"},
 			Names:      Names{OneWord: "*", AnyWords: "#", QueueWildcards: true, QueueSeparator: "::", Options: true},
 		},
@@ -45,6 +54,7 @@ var artemis = Provider{
 	STOMP: STOMPQuirks{
 		Dialect:             Dialect{Products: []string{"ActiveMQ-Artemis/"}},
 		ReplyPrefixes:       [4]string{"queue://", "topic://", "temp-queue://", "temp-topic://"},
+		CommandAddress:      artemisManagement.Address,
 		SendKindHeader:      "destination-type",
 		SubscribeKindHeader: "subscription-type",
 		// Naming the kind of a temporary queue that has gone would make a lasting queue in its place.

@@ -9,6 +9,9 @@ var classicTopics = Topics{
 
 var classicNames = Names{OneWord: "*", AnyWords: ">", QueueWildcards: true, Composites: true, Options: true, AcksByID: true}
 
+// Classic fills about half of its heap from a queue, so this holds for any heap from 140 MiB. It ships with 1 GiB.
+var classicPaging = Paging{Limit: "its memory limit (memoryUsage)", Bytes: 64 << 20, Overhead: 1 << 10, BrowseMessages: 400}
+
 var classic = Provider{
 	Name:             "classic",
 	Title:            "ActiveMQ Classic",
@@ -23,6 +26,7 @@ var classic = Provider{
 			BrowsesByPage:  true,
 			Topics:         classicTopics,
 			Names:          classicNames,
+			Paging:         classicPaging,
 		},
 		STOMP: {
 			HidesGroups:   true,
@@ -31,6 +35,7 @@ var classic = Provider{
 			Selectors:     classicSelectors,
 			Browses:       true,
 			BrowsesByPage: true,
+			Paging:        classicPaging,
 			Topics:        classicTopics,
 			Names:         classicNames,
 			ReplacesID:    true,
@@ -38,8 +43,9 @@ var classic = Provider{
 	},
 	AMQP: AMQPQuirks{
 		Dialect: Dialect{
-			Products: []string{"ActiveMQ"},
-			Prefixes: [4]string{"queue://", "topic://", "temp-queue://", "temp-topic://"},
+			Products:           []string{"ActiveMQ"},
+			Prefixes:           [4]string{"queue://", "topic://", "temp-queue://", "temp-topic://"},
+			ListsCreateNothing: true,
 		},
 		ConfirmsAcks: true,
 		// DescribesSubscriptions stays off: attaching with no source drops a subscription's selector, and so its messages.
@@ -50,13 +56,15 @@ var classic = Provider{
 	},
 	STOMP: STOMPQuirks{
 		Dialect: Dialect{
-			Products: []string{"ActiveMQ/"},
-			Prefixes: [4]string{"/queue/", "/topic/", "/remote-temp-queue/", "/remote-temp-topic/"},
+			Products:           []string{"ActiveMQ/"},
+			Prefixes:           [4]string{"/queue/", "/topic/", "/remote-temp-queue/", "/remote-temp-topic/"},
+			ListsCreateNothing: true,
 		},
 		// A comma separates several destinations, and a question mark starts options.
-		NameSyntax: ",?",
-		TempKind:   message.TempQueue,
-		TempPrefix: "/temp-queue/",
+		NameSyntax:    ",?",
+		ReceiptStalls: "*>,",
+		TempKind:      message.TempQueue,
+		TempPrefix:    "/temp-queue/",
 
 		// The usual header would have the broker read strings as numbers, and change the text that a
 		// durable subscription was made with.

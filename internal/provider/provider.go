@@ -67,6 +67,8 @@ type Capabilities struct {
 	// BrowsesByPage is set where a browser ends at a limit of the broker's, or at the first page of
 	// messages in which its selector matches none.
 	BrowsesByPage bool
+	Paging        Paging
+	Management    Management
 	Topics        Topics
 	Names         Names
 }
@@ -80,6 +82,8 @@ type Dialect struct {
 	Escaping Escaping
 	// Wrapper is set where the broker's own JMS client packs a message into a body that only it can read.
 	Wrapper *Wrapper
+	// ListsCreateNothing is set where a consumer creates the queue that it names, but none of a list of queues.
+	ListsCreateNothing bool
 }
 
 // All lists the providers. The last is the cautious one that stands in for unknown brokers.
@@ -101,6 +105,15 @@ func (p *Provider) Contradicts(configured *Provider) bool { return p != configur
 // Address returns what the broker calls a destination.
 func (d *Dialect) Address(dest message.Destination) string {
 	return d.Prefixes[dest.Kind] + d.Escaping.escape(dest.Name)
+}
+
+// BrowseAddress spells a queue's address so that browsing does not create the queue, where there is such a spelling.
+// It leaves alone an address that is a list or a wildcard already, or has options.
+func (d *Dialect) BrowseAddress(address string) string {
+	if d.ListsCreateNothing && !strings.ContainsAny(address, ",*>?&") {
+		return address + "," + address
+	}
+	return address
 }
 
 // Destination is the reverse of Address. An address that does not show its kind gets the one given.

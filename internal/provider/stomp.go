@@ -26,6 +26,11 @@ type STOMPQuirks struct {
 	KindNames                           [4]string
 	// NameSyntax lists the characters that the broker does not read as part of a destination's name.
 	NameSyntax string
+	// CommandAddress is where the properties that the broker reserves are the sender's commands, and are not escaped.
+	CommandAddress string
+	// ReceiptStalls lists the characters that make a name stand for several queues, where the broker holds their
+	// messages back until it has receipted the SUBSCRIBE, and then fails to wake them.
+	ReceiptStalls string
 	// TempKind is the kind of destination that serves as a temporary queue. TempPrefix is how the
 	// connection that owns one addresses it.
 	TempKind   message.Kind

@@ -4,7 +4,7 @@ import "slices"
 
 // foreignInputs hold no other input.
 var foreignInputs = []string{
-	"csv", "file", "generate", "http_client", "http_server", "socket", "socket_server", "stdin", "subprocess", "websocket",
+	"csv", "file", "generate", "http_client", "http_server", "jms_restore", "socket", "socket_server", "stdin", "subprocess", "websocket",
 }
 
 // input returns a flow for each input at or within the node, as the messages leave the node.

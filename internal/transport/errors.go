@@ -7,6 +7,8 @@ var (
 	ErrClosed = errors.New("the connection is closed")
 	// ErrLoginRefused marks credentials that the broker did not accept.
 	ErrLoginRefused = errors.New("the broker refused the login; check username and password")
+	// ErrBlocked marks a subscription that can get nothing more, on this connection or on another.
+	ErrBlocked = errors.New("set-aside messages fill its window")
 	// ErrHungUp marks a peer that closed the connection before it had said anything.
 	ErrHungUp = errors.New("the peer hung up without answering")
 	// ErrTakenBack marks a connection that ended because a delivery had been held for as long as the broker allows.

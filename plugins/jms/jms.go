@@ -9,11 +9,13 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/command"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
+	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
 
 	// Each of these registers its plugin with Benthos.
 	_ "github.com/benthos-jms/benthos-jms/internal/component/input"
 	_ "github.com/benthos-jms/benthos-jms/internal/component/output"
 	_ "github.com/benthos-jms/benthos-jms/internal/component/request"
+	_ "github.com/benthos-jms/benthos-jms/internal/component/restore"
 	_ "github.com/benthos-jms/benthos-jms/internal/component/selectorfn"
 )
 
@@ -24,6 +26,11 @@ func Command() *cli.Command { return command.New() }
 // connection. Benthos's own status learns of that only at the component's next read or write, which a
 // back-pressured input or an idle output does not make.
 func Ready(res *service.Resources) error { return connection.Ready(res) }
+
+// Unfinished returns an error if a drain, a browse or a restore of a service has left work that it was asked to do,
+// or has not come to its end. Benthos cannot report that, so call it once [service.Stream.Run] has returned, with the
+// stream's Resources.
+func Unfinished(res *service.Resources) error { return outcome.Unfinished(res) }
 
 // CredentialSource supplies logins from somewhere of a program's own, such as a vault or a token
 // service. A config chooses one by name in its credential_source field.

@@ -65,8 +65,9 @@ var notAlphanumeric = regexp.MustCompile(`[^A-Za-z0-9]+`)
 //	strict.      not created on first use (Artemis, Qpid); a Core send to it is lost in silence
 //	full-fail.   holds 100 KB, then refuses sends (Artemis)
 //	full-block.  holds 100 KB, then blocks senders (Artemis)
+//	paged.       paged to disk from its second message, and read back under the stock limit (Artemis)
+//	policy.      covered by a policy, so a browse ends after 400 messages (Classic)
 //	three.       dead-lettered after three deliveries (Artemis)
-//	paged.       pages from its second message on, with the stock 20 MiB read at a time (Artemis)
 //	classic.     created as a classic queue instead of a quorum queue; STOMP cannot send to it (RabbitMQ)
 func Name(t testing.TB) string {
 	name := notAlphanumeric.ReplaceAllString(strings.TrimPrefix(t.Name(), "Test"), "_")

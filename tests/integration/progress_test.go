@@ -26,7 +26,7 @@ func TestOnlyAnInputWithAnEndLogsAClosingCount(t *testing.T) {
 
 	stuck := run("drain", "reject: not today")
 	stuck.WaitLog("Retrying message")
-	stuck.Stop()
+	assert.Equal(t, 1, stuck.Stop(), "it has left work")
 	assert.Contains(t, stuck.Logs(), "Stopped draining queue://"+queue+": 0 messages")
 
 	stream := run("stream", "drop: {}")

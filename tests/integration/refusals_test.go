@@ -84,6 +84,9 @@ output: { jms_output: { %s, format: %[2]s } }`, at(proxy.URL(), in), tc.format, 
 			require.Zero(t, p.Wait())
 			assert.ElementsMatch(t, tc.dead, tg.Java(t).Audit(dead))
 			assert.ElementsMatch(t, harness.Numbers(5), append(tg.Java(t).Audit(out), tc.dead...))
+			if tg.Kind == harness.Artemis {
+				connections++ // The drain ends by reading the broker's counters.
+			}
 			assert.Equal(t, connections, proxy.Connections())
 		})
 	}

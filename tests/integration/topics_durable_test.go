@@ -151,7 +151,7 @@ func TestChangedSelectorUnderAClientIDWhereItCannotBeSeen(t *testing.T) {
 	})
 }
 
-func TestDrainOfABlockedSubscriptionSaysSoAndGoesOn(t *testing.T) {
+func TestDrainOfABlockedSubscriptionFails(t *testing.T) {
 	t.Parallel()
 	harness.EachBroker(t, func(t *testing.T, b *harness.Broker) {
 		tp := newTopic(t, b.Over(harness.STOMP))
@@ -162,8 +162,8 @@ func TestDrainOfABlockedSubscriptionSaysSoAndGoesOn(t *testing.T) {
 
 		config := tp.config(fmt.Sprintf("%s, subscription: { name: %s, shared: false }, mode: drain, max_in_flight_messages: 1, max_message_bytes: 1KiB", id, tp.sub))
 		p := harness.Run(t, config)
-		p.WaitLogCount("set-aside messages fill its window", 2)
-		p.Stop()
+		assert.Equal(t, 1, p.Wait())
+		assert.Contains(t, p.Logs(), "set-aside messages fill its window")
 		assert.NotContains(t, p.Logs(), "Finished")
 		tp.waitIdle()
 		tp.waitBacklogs(2)

@@ -21,7 +21,10 @@ type Config struct {
 	Source       transport.Source
 	Transactions commit.Transactions
 	// Drain ends the consumer once the source is empty and every epoch is settled.
-	Drain  bool
+	Drain bool
+	// Patience is how long a drain waits for the broker to notice that a connection was lost.
+	Patience time.Duration
+
 	Ledger epoch.Config
 	// WarnAfter is the failure at which a message that is retried for ever gets its warning.
 	WarnAfter int

@@ -16,6 +16,7 @@ import (
 type connection struct {
 	transport.Receiver
 	endpoint   dial.Endpoint
+	source     transport.Source
 	transacted bool
 	browsing   bool
 	window     message.Amount
@@ -39,18 +40,24 @@ type connection struct {
 	confirmed time.Time
 	// probe gives the answer to a drain's probe that is still running. Only Next touches it.
 	probe <-chan error
+	// lookedAfter is the count of arrivals at which a drain last looked at what is left, or -1. Only Next touches it.
+	lookedAfter int64
+	// exists is set if the broker has confirmed that the queue to browse was there before.
+	exists bool
 
 	// The consumer's lock guards these.
 	subscribed    bool
 	over          bool // The ledger has rolled its epochs back.
 	arrivals      int64
 	worstSetAside spending
+	received      message.Amount
 	setAside      int
+	setAsideBytes int64
 }
 
 func newConnection(receiver transport.Receiver) *connection {
 	conn := &connection{
-		Receiver: receiver, stop: make(chan struct{}), finished: make(chan struct{}),
+		Receiver: receiver, lookedAfter: -1, stop: make(chan struct{}), finished: make(chan struct{}),
 		epochsDue: make(chan struct{}, 1), deadLettersDue: make(chan struct{}, 1),
 	}
 	conn.ctx, conn.cancel = context.WithCancel(context.Background())
@@ -71,7 +78,10 @@ func (c *Consumer) run(conn *connection) {
 		committers.Go(func() { conn.repeat(conn.deadLettersDue, c.commitDeadLetters) })
 	}
 	committers.Go(func() { conn.repeat(conn.epochsDue, c.commitEpochs) })
+	watching, stopWatching := context.WithCancel(conn.ctx)
+	committers.Go(func() { c.watchPaging(watching, conn) })
 	c.watchForStalls(conn)
+	stopWatching()
 	if conn.Err() != nil {
 		conn.abandonSink()
 	}
@@ -82,6 +92,7 @@ func (c *Consumer) run(conn *connection) {
 	subscribed := conn.subscribed
 	rolledBack := c.ledger.Disconnect()
 	c.noteTakeBack(conn, rolledBack)
+	c.noteLoss(conn, rolledBack)
 	c.changedLedger()
 	c.mu.Unlock()
 

@@ -39,6 +39,11 @@ type Consumer struct {
 
 	hangUps hangUps
 
+	// Only the goroutine that calls Connect and Next touches these.
+	everConnected bool
+	refusals      refusals
+	lossWarning   throttle
+
 	mu      sync.Mutex
 	ledger  *epoch.Ledger[Delivery, Send]
 	conn    *connection // It is nil before the first connection.
@@ -46,6 +51,7 @@ type Consumer struct {
 	keys    *ulid.MonotonicEntropy
 	keyTime uint64
 	holding holding
+	losses  []loss // Only a drain keeps them.
 
 	outageBegan                                time.Time // It is zero unless an outage has been reported.
 	sinkFailure                                error     // This is why the sink cannot commit, while that is an outage.
@@ -63,21 +69,21 @@ func New(config Config) *Consumer {
 	}
 }
 
-// Connect dials and subscribes, unless there is a live connection.
-func (c *Consumer) Connect(ctx context.Context) error {
+// connect does the work of Connect, and reports whether it got past the login.
+func (c *Consumer) connect(ctx context.Context) (reached bool, err error) {
 	previous := c.conn
 	if previous != nil {
 		if previous.Err() == nil {
-			return nil
+			return true, nil
 		}
 		<-previous.finished // That comes soon, since the connection has ended.
 	}
 	if err := c.sitOutPause(ctx); err != nil {
-		return err
+		return false, err
 	}
 	receiver, endpoint, err := c.config.Dialer.Dial(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
 	conn := newConnection(receiver)
 	conn.endpoint = endpoint
@@ -85,13 +91,16 @@ func (c *Consumer) Connect(ctx context.Context) error {
 	if c.config.Adapt != nil {
 		source, err = c.config.Adapt(conn.Broker(), source)
 	}
-	conn.browsing = source.Browse
+	conn.source, conn.browsing = source, source.Browse
+	if err == nil && conn.browsing {
+		err = c.checkBrowsable(ctx, conn)
+	}
 	if err == nil && !conn.browsing {
 		conn.transacted, err = c.config.Transactions.ForAcks(conn.Broker())
 	}
 	if err != nil {
 		conn.close(nil)
-		return err
+		return true, err
 	}
 
 	source.AssumedSize, source.Refit = c.config.Source.AssumedSize, &transport.Refit{}
@@ -111,7 +120,7 @@ func (c *Consumer) Connect(ctx context.Context) error {
 	if err := conn.Subscribe(ctx, source, func(burst transport.Burst) { c.receive(conn, burst) }); err != nil {
 		conn.cancel()
 		<-conn.finished
-		return fmt.Errorf("cannot consume from %s: %w", source.Destination, err)
+		return true, fmt.Errorf("cannot consume from %s: %w", source.Destination, err)
 	}
 	c.mu.Lock()
 	conn.subscribed = true
@@ -129,7 +138,7 @@ func (c *Consumer) Connect(ctx context.Context) error {
 	}
 	c.config.Log.Infof("Receiving from %s at %s, %s, with a window of %d messages; %s",
 		source.Destination, endpoint, conn.Broker(), conn.window.Messages, settling)
-	return nil
+	return true, nil
 }
 
 // Lost says why the last connection ended. It is nil before the first and while one is alive.
@@ -143,7 +152,7 @@ func (c *Consumer) Lost() error {
 	return c.conn.Err()
 }
 
-// Next waits for an epoch to process.
+// Next waits for an epoch to process. A drain ends with ErrDrained or an Unfinished error.
 func (c *Consumer) Next(ctx context.Context) (*Attempt, error) {
 	c.handedOut = nil
 	for conn := c.conn; ctx.Err() == nil; {
@@ -166,7 +175,7 @@ func (c *Consumer) Next(ctx context.Context) (*Attempt, error) {
 			c.reportRerun(a)
 		}
 		c.allow(conn) // A paced window has room for more once the pipeline takes an epoch.
-		empty, arrivals, setAside := c.ledger.Held().Messages == 0 && !refit.Due, conn.arrivals, conn.setAside
+		empty, arrivals := c.ledger.Held().Messages == 0 && !refit.Due, conn.arrivals
 		c.mu.Unlock()
 		if a != nil {
 			c.handedOut = a
@@ -175,11 +184,10 @@ func (c *Consumer) Next(ctx context.Context) (*Attempt, error) {
 
 		if c.config.Drain && empty {
 			drained, err := c.confirmEmpty(ctx, conn, arrivals)
-			if drained && setAside > 0 {
-				c.config.Log.Warnf("The drain ends with %d messages set aside, which are still on the broker", setAside)
-			}
 			if drained {
-				return nil, ErrDrained
+				if end := c.conclude(ctx, conn, arrivals); end != nil {
+					return nil, end
+				}
 			}
 			if err == nil {
 				continue

@@ -2,8 +2,75 @@ package consumer
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
 )
+
+// ErrUnconfirmed marks an Unfinished drain that may well be complete, although the broker cannot confirm it.
+var ErrUnconfirmed = errors.New("messages may be left unread")
+
+// Unfinished ends a drain or a browse that has left messages which it was asked for.
+type Unfinished struct{ Cause error }
+
+func (u Unfinished) Error() string { return u.Cause.Error() }
+func (u Unfinished) Unwrap() error { return u.Cause }
+
+// conclude decides about a drain to which nothing more arrives. It returns ErrDrained or an Unfinished error,
+// or nil if the drain is to go on.
+func (c *Consumer) conclude(ctx context.Context, conn *connection, arrivals int64) error {
+	c.mu.Lock()
+	received, setAside, lostAny := conn.received, message.Amount{Messages: int64(conn.setAside), Bytes: conn.setAsideBytes}, len(c.losses) > 0
+	c.mu.Unlock()
+	job, left := "drain", remainder{}
+	if conn.browsing {
+		job, left = "browse", c.afterBrowse(ctx, conn, received)
+	} else {
+		left = c.afterDrain(ctx, conn, setAside, lostAny)
+		// Messages that were found may have only just come, so they get one more chance to be delivered.
+		secondLook := conn.lookedAfter == arrivals
+		conn.lookedAfter = arrivals
+		if !c.quiet(conn, arrivals) || conn.Err() != nil || left.recheck && !secondLook {
+			return nil
+		}
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+
+	if lost := c.lastLoss(conn, left.noneHeld); !lost.IsZero() {
+		if wait := c.config.Patience - time.Since(lost); wait > 0 {
+			if c.lossWarning.due() {
+				c.config.Log.Warnf("The drain waits up to %v for the broker to release the messages of the lost connection", wait.Round(time.Second))
+			}
+			return nil
+		}
+		left.unread = fmt.Errorf("%w: the broker may still hold some for a connection that was lost; "+
+			"drain again once it has dropped that connection", ErrUnconfirmed)
+	}
+	if setAside.Messages > 0 {
+		c.config.Log.Warnf("The %s ends with %d messages set aside, which are still on the broker", job, setAside.Messages)
+	}
+	if left.stays != "" {
+		c.config.Log.Warnf("The %s %s", job, left.stays)
+	}
+	if left.unknown != "" {
+		c.config.Log.Infof("The %s cannot know %s", job, left.unknown)
+	}
+	if left.unread != nil {
+		return Unfinished{left.unread}
+	}
+	return ErrDrained
+}
+
+// quiet reports whether the connection is alive, and nothing has arrived since it had that many arrivals.
+func (c *Consumer) quiet(conn *connection, arrivals int64) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return conn.arrivals == arrivals && !conn.over
+}
 
 // emptyFor is how long a broker gets to page messages in before we believe that it has none.
 const emptyFor = time.Second
@@ -11,11 +78,7 @@ const emptyFor = time.Second
 // confirmEmpty reports whether nothing arrives, into an empty window, from one round trip to another
 // some time later. Silence alone could be a frozen broker.
 func (c *Consumer) confirmEmpty(ctx context.Context, conn *connection, arrivals int64) (bool, error) {
-	still := func() bool {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		return conn.arrivals == arrivals && !conn.over
-	}
+	still := func() bool { return c.quiet(conn, arrivals) }
 	// A probe may end only after a commit, which needs Next to hand out what has arrived. But cancelling
 	// a probe would end the connection. So an arrival leaves it running, for the next call to wait for.
 	probe := func() error {

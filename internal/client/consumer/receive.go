@@ -23,12 +23,16 @@ func (c *Consumer) receive(conn *connection, burst transport.Burst) {
 	}
 	conn.arrivals++
 	for _, d := range burst.Deliveries {
+		conn.received.Messages++
+		conn.received.Bytes += d.Size
+		c.noteReturn(d)
 		if d.Message.Redeliveries > 0 {
 			redelivered++
 		}
 		c.noteReturns(conn, d, now)
 		if d.Unreadable != nil {
 			conn.setAside++
+			conn.setAsideBytes += d.Size
 			c.setAside(d, now)
 		} else {
 			c.admit(d, now)

@@ -14,6 +14,9 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
+// ErrNoBrowser marks the refusal of a browse by a broker that has no browser.
+var ErrNoBrowser = errors.New("mode browse is refused")
+
 // Request is what an input wants to receive.
 type Request struct {
 	Destination message.Destination
@@ -55,7 +58,7 @@ func (r *Request) Plan(b transport.Broker) (Plan, error) {
 		// RabbitMQ agrees to browse, and consumes.
 		err = errors.New("the broker is not what provider says, so it might ignore a selector or consume what is browsed: set provider to auto")
 	case r.Browse && !b.Browses:
-		err = fmt.Errorf("%s is not known to browse without consuming, so mode browse is refused", b)
+		err = fmt.Errorf("%s is not known to browse without consuming, so %w", b, ErrNoBrowser)
 	case r.Browse && (b.BrowsesByPage || b.Selectors == nil):
 		err = r.planFilter(&p, b)
 	case r.Destination.Kind == message.Topic:

@@ -24,6 +24,10 @@ func init() {
 	service.MustRegisterBatchInput(name, fields.WithLint(name, Spec(), func(r *fields.Reader) { readSettings(r, "") }), New)
 }
 
+// patienceFactor times idle_timeout is how long a drain gives a broker to drop a lost connection. At the default
+// that is two minutes, twice what the slowest broker takes as it ships.
+const patienceFactor = 4
+
 // settings is a validated config.
 type settings struct {
 	conn     connection.Settings
@@ -45,8 +49,9 @@ func readSettings(r *fields.Reader, label string) settings {
 	s.ordering = readOrdering(r, s.request.Consumers)
 	s.identity = readIdentity(r)
 	s.consumer = consumer.Config{
-		Origin: s.request.Origin(),
-		Dialer: dial.New(s.conn.Config),
+		Origin:   s.request.Origin(),
+		Dialer:   dial.New(s.conn.Config),
+		Patience: patienceFactor * s.conn.Options.IdleTimeout,
 		Source: transport.Source{
 			Destination:     s.request.Destination,
 			Window:          s.batching.window,
@@ -84,8 +89,20 @@ var mixings = map[shape.Mixing]epoch.Mixing{shape.MayMerge: epoch.MayMerge, shap
 
 // New is the constructor of jms_input.
 func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
+	return NewLabelled(conf, res, res.Label())
+}
+
+// Finite is an input as the jms command runs it, in mode drain or browse.
+type Finite interface {
+	service.BatchInput
+	// SetAside counts the messages that it has set aside.
+	SetAside() int
+}
+
+// NewLabelled is New for a caller whose resources lack the input's label, which can name its subscription.
+func NewLabelled(conf *service.ParsedConfig, res *service.Resources, label string) (Finite, error) {
 	r := &fields.Reader{Conf: conf}
-	s := readSettings(r, res.Label())
+	s := readSettings(r, label)
 	if r.Err == nil {
 		s.batching.build(r, res)
 	}
@@ -105,14 +122,25 @@ func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput
 	config.Identity = identityFunc(s.identity, in.format)
 	config.Ledger.Mixing = mixings[shape.MixingOf(res)]
 	config.Log, config.Metrics = res.Logger(), in.metrics
-	in.progress = trackProgress(&config, r.Text(fieldMode))
+	in.progress = trackProgress(&config, r.Text(fieldMode), res)
 	in.consumer = consumer.New(config)
 	in.unwatch = connection.Watch(res, "jms_input", in.consumer.Lost)
 	return in, nil
 }
 
 func (in *input) Connect(ctx context.Context) error {
-	return in.source.connect(ctx, in.consumer.Connect)
+	err := in.source.connect(ctx, in.consumer.Connect)
+	if errors.As(err, new(consumer.Unfinished)) {
+		in.progress.finish(err)
+		return service.ErrEndOfInput
+	}
+	return err
+}
+
+func (in *input) SetAside() int {
+	in.progress.mu.Lock()
+	defer in.progress.mu.Unlock()
+	return in.progress.setAside
 }
 
 func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
@@ -123,7 +151,10 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 		case errors.Is(err, consumer.ErrDisconnected):
 			return nil, nil, service.ErrNotConnected
 		case errors.Is(err, consumer.ErrDrained):
-			in.progress.end("Finished")
+			in.progress.finish(nil)
+			return nil, nil, service.ErrEndOfInput
+		case errors.As(err, new(consumer.Unfinished)):
+			in.progress.finish(err)
 			return nil, nil, service.ErrEndOfInput
 		case err != nil:
 			return nil, nil, err

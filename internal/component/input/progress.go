@@ -5,7 +5,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/redpanda-data/benthos/v4/public/service"
+
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
 )
 
 const progressEvery = 5 * time.Second
@@ -14,8 +17,9 @@ const progressEvery = 5 * time.Second
 // A nil one, which a stream has, logs nothing.
 type progress struct {
 	consumer.Metrics
-	infof func(format string, args ...any)
-	job   string // such as "draining queue://orders"
+	infof   func(format string, args ...any)
+	job     string // such as "draining queue://orders"
+	outcome *outcome.Job
 
 	mu                        sync.Mutex
 	started, latest, reported time.Time
@@ -24,7 +28,7 @@ type progress struct {
 }
 
 // trackProgress wraps the config's metrics in a progress. It returns nil unless the input drains or browses.
-func trackProgress(config *consumer.Config, mode string) *progress {
+func trackProgress(config *consumer.Config, mode string, res *service.Resources) *progress {
 	if !config.Drain {
 		return nil
 	}
@@ -33,6 +37,7 @@ func trackProgress(config *consumer.Config, mode string) *progress {
 		verb = "draining "
 	}
 	p := &progress{Metrics: config.Metrics, infof: config.Log.Infof, job: verb + config.Source.Destination.String()}
+	p.outcome = outcome.Begin(res, p.job)
 	config.Metrics = p
 	return p
 }
@@ -67,6 +72,16 @@ func (p *progress) SetAside() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.setAside++
+}
+
+// finish records that the input has come to its end by itself. The cause is nil if its work is done.
+func (p *progress) finish(cause error) {
+	if cause == nil {
+		p.end("Finished")
+	} else {
+		p.end("Stopped")
+	}
+	p.outcome.End(cause)
 }
 
 // end logs the closing count, once.

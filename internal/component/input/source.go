@@ -7,6 +7,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
 	"github.com/benthos-jms/benthos-jms/internal/component/selectorfn"
@@ -35,9 +36,6 @@ func (s *source) adapt(broker transport.Broker, limits transport.Source) (transp
 	}
 	plan, err := s.request.Plan(broker)
 	s.filter, s.means = plan.Filter, plan.Means
-	if err == nil && s.request.Browse && broker.BrowsesByPage {
-		s.log.Warnf("%s may end a browse early without saying so, at its memory limit or a policy's maxBrowsePageSize", broker.Provider.Title)
-	}
 	if err == nil && plan.Repeats != "" {
 		s.log.Warnf("This input is at least once: %s", plan.Repeats)
 	}
@@ -53,6 +51,9 @@ func (s *source) adapt(broker transport.Broker, limits transport.Source) (transp
 func (s *source) connect(ctx context.Context, attempt func(context.Context) error) error {
 	standingBy := false
 	err := s.reconnector.Connect(ctx, attempt, func(err error, news bool) (retry bool) {
+		if errors.As(err, new(consumer.Unfinished)) {
+			return false
+		}
 		taken := errors.Is(err, transport.ErrClientIDTaken)
 		if taken && !standingBy {
 			s.log.Warnf("Standing by, to take over when it leaves: %v", err)

@@ -45,7 +45,7 @@ JMS headers become `+"`jms_*`"+` metadata, and each property becomes typed metad
 				Example(4).Default(1),
 			service.NewStringAnnotatedEnumField(fieldMode, map[string]string{
 				modeStream: "Receive until stopped.",
-				modeDrain:  "End once the queue is empty and every epoch is settled.",
+				modeDrain:  "End once the queue is empty and every epoch is settled. If messages are left unread, benthos-jms exits non-zero.",
 				modeBrowse: "Read a queue without consuming it, and end at its last message.",
 			}).Description("When to stop.").Default(modeStream),
 			convert.FormatField(),

@@ -50,7 +50,11 @@ func (c *conn) attachReceiver(ctx context.Context, source transport.Source, n in
 	}
 	link := c.adapter.Expect(options.Name, engine.Receiver, source.MaxMessageBytes)
 	link.AsksCopies = source.Browse || s.Durable
-	receiver, err := c.session.NewReceiver(ctx, c.dialect.Address(source.Destination), options)
+	address := c.dialect.Address(source.Destination)
+	if source.Browse {
+		address = c.dialect.BrowseAddress(address)
+	}
+	receiver, err := c.session.NewReceiver(ctx, address, options)
 	if err != nil {
 		return err
 	}

@@ -35,6 +35,9 @@ func Close(conn net.Conn) error {
 	return conn.Close()
 }
 
+// ErrIdle marks a connection that made no progress. The peer may not know that it has ended.
+var ErrIdle = errors.New("idle_timeout")
+
 // Idle is a socket whose reads and writes fail once they have made no progress for Timeout.
 type Idle struct {
 	Conn    net.Conn
@@ -48,7 +51,7 @@ func (s Idle) Read(p []byte) (int, error) {
 	n, err := s.Conn.Read(p)
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		err = fmt.Errorf("the broker has been silent for %v (idle_timeout)", s.Timeout)
+		err = fmt.Errorf("the broker has been silent for %v (%w)", s.Timeout, ErrIdle)
 	case errors.Is(err, io.EOF):
 		err = fmt.Errorf("the broker hung up: %w", err)
 	}
@@ -61,7 +64,7 @@ func (s Idle) Write(p []byte) (written int, err error) {
 		n, err := s.Conn.Write(part)
 		written += n
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			err = fmt.Errorf("the broker read nothing for %v (idle_timeout)", s.Timeout)
+			err = fmt.Errorf("the broker read nothing for %v (%w)", s.Timeout, ErrIdle)
 		}
 		if err != nil {
 			return written, err

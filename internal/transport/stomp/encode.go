@@ -39,7 +39,7 @@ func (c *codec) encode(m *message.Message, tx string) (*frame.Frame, error) {
 	body := h.addBody(m)
 	h.addFields(m)
 	h.addDelay(m.DeliveryTime)
-	h.addProperties(m.Properties)
+	h.addProperties(m)
 	// The receipt header is still to come.
 	if c.MaxHeaders > 0 && len(h.pairs)/2 >= c.MaxHeaders {
 		h.refuse(fmt.Errorf("%s takes at most %d headers over STOMP; use AMQP or fewer properties", c.title, c.MaxHeaders))
@@ -193,8 +193,8 @@ func (h *sendHeaders) addDelay(deliveryTime int64) {
 	}
 }
 
-func (h *sendHeaders) addProperties(properties message.Map) {
-	for _, p := range properties {
+func (h *sendHeaders) addProperties(m *message.Message) {
+	for _, p := range m.Properties {
 		name, _ := p.Name()
 		if p.Value == nil {
 			continue // JMS reads a null property and a missing one alike
@@ -203,7 +203,10 @@ func (h *sendHeaders) addProperties(properties message.Map) {
 		if !ok {
 			h.refuse(fmt.Errorf("property %q has no form as text, which is all that STOMP carries; use AMQP, or make it a string", name))
 		}
-		h.add(propertyHeader(name), text)
+		if m.To.Name != h.CommandAddress || !strings.HasPrefix(name, "_AMQ") || !plainName(name) {
+			name = propertyHeader(name)
+		}
+		h.add(name, text)
 	}
 }
 

@@ -32,11 +32,24 @@ func (c *conn) Subscribe(ctx context.Context, src transport.Source, sink transpo
 	if refusal := r.refusal(); refusal != nil {
 		err = refusal
 	}
+	if err == nil && competing(&src) && strings.ContainsAny(src.Destination.Name, c.codec.ReceiptStalls) {
+		err = c.wakeQueues(ctx, template)
+	}
 	if err != nil {
 		err = fmt.Errorf("cannot subscribe to %s: %w", src.Destination, err)
 		c.fail(err)
 	}
 	return err
+}
+
+// wakeQueues has the broker dispatch from every queue that a SUBSCRIBE frame stands for, by adding a consumer that
+// has no room for a message and removing it again.
+func (c *conn) wakeQueues(ctx context.Context, template *frame.Frame) error {
+	const id = "wake"
+	subscribe := template.Clone()
+	subscribe.Header.Add(frame.Id, id)
+	subscribe.Header.Add(c.codec.PrefetchHeader, "0")
+	return c.confirm(ctx, subscribe, frame.New(frame.UNSUBSCRIBE, frame.Id, id))
 }
 
 // subscribeFrame returns a SUBSCRIBE frame for a destination. The caller adds the consumer's id and prefetch.

@@ -2,7 +2,7 @@ package stomp
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -16,6 +16,7 @@ import (
 func (c *conn) describeSource(f *frame.Frame, src transport.Source) {
 	if src.Browse {
 		f.Header.Add(c.codec.BrowseHeader, "true")
+		f.Header.Set(frame.Destination, c.codec.BrowseAddress(f.Header.Get(frame.Destination)))
 	}
 	if src.Selector != "" {
 		f.Header.Add(c.codec.SelectorHeader, src.Selector)
@@ -53,8 +54,8 @@ func (c *conn) Unsubscribe(ctx context.Context, src transport.Source) error {
 	return c.confirm(ctx, f)
 }
 
-var errBlocked = errors.New("the subscription cannot go on, as set-aside messages fill its window: " +
-	"remove them, use an amqp:// URL, or raise max_message_bytes or max_in_flight_messages")
+var errBlocked = fmt.Errorf("the subscription cannot go on, as %w: "+
+	"remove them, use an amqp:// URL, or raise max_message_bytes or max_in_flight_messages", transport.ErrBlocked)
 
 // failIfBlocked ends the connection if its only consumer is blocked. Otherwise nothing more would arrive, and the
 // subscription would seem to be empty. While a commit is under way it does nothing, since that would put the commit in
@@ -86,7 +87,7 @@ func (c *conn) awaitBrowser(ctx context.Context) error {
 			break
 		}
 		if setAside {
-			c.fail(errors.New("the browse cannot go on, as set-aside messages fill its window: use an amqp:// URL, or raise max_in_flight_messages"))
+			c.fail(fmt.Errorf("the browse cannot go on, as %w: use an amqp:// URL, or raise max_in_flight_messages", transport.ErrBlocked))
 		}
 		select {
 		case <-time.After(browsePoll):

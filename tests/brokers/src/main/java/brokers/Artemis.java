@@ -214,6 +214,10 @@ final class Artemis implements Admin.Broker {
         @Override
         public boolean authorize(Subject subject, Set<Role> roles, CheckType check, String address) {
             boolean movesMessages = check == CheckType.SEND || check == CheckType.CONSUME || check == CheckType.BROWSE;
+            // A broker with a login stands for one in production, where an application may not manage it.
+            if (check == CheckType.MANAGE && options.user() != null) {
+                return false;
+            }
             return subject != null && !(movesMessages && Options.denied(address));
         }
 

@@ -87,8 +87,11 @@ final class Classic implements Admin.Broker {
         PolicyEntry topics = new PolicyEntry();
         topics.setTopic(">");
         topics.setPendingMessageLimitStrategy(limit);
+        // Any policy at all gives a queue the default maxBrowsePageSize.
+        PolicyEntry queues = new PolicyEntry();
+        queues.setQueue("policy.>");
         PolicyMap policy = new PolicyMap();
-        policy.setPolicyEntries(List.of(topics));
+        policy.setPolicyEntries(List.of(topics, queues));
         return policy;
     }
 

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
+	"github.com/benthos-jms/benthos-jms/plugins/jms"
+)
+
+// The exit codes of a failure. Go keeps 2 for a panic.
+const (
+	exitFailed      = 1
+	exitUnconfirmed = 3
+)
+
+func exitCode(err error) int {
+	if outcome.OnlyUnconfirmed(err) {
+		return exitUnconfirmed
+	}
+	return exitFailed
+}
+
+// jobs lets the drains, browses and restores of a run decide its exit code, which Benthos makes 0 however they end.
+type jobs struct {
+	resources *service.Resources
+}
+
+// install passes over streams mode and --watcher. Those outlive their inputs, and replace them as a matter of course.
+func (j *jobs) install(conf *service.ParsedConfig, watching bool) {
+	if conf.Contains("input") && !watching {
+		j.resources = conf.Resources()
+	}
+}
+
+func (j *jobs) unfinished() error {
+	if j.resources == nil {
+		return nil
+	}
+	return jms.Unfinished(j.resources)
+}
