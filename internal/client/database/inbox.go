@@ -164,7 +164,7 @@ func (c *claim) execute(ctx context.Context, tx *sql.Tx) error {
 			return c.failure(err)
 		}
 	}
-	return c.ruleOutPurgedRival(ctx)
+	return nil
 }
 
 // ruleOutPurgedRival is for a replica that was frozen while another took its deliveries, wrote them, and

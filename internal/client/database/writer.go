@@ -81,7 +81,10 @@ func (w *Writer) write(ctx context.Context, c *claim, rows []Row) error {
 		if c == nil {
 			return w.execute(ctx, tx, rows)
 		}
-		if err := c.execute(ctx, tx); err != nil || len(rows) == 0 {
+		if err := c.execute(ctx, tx); err != nil {
+			return err
+		}
+		if err := c.ruleOutPurgedRival(ctx); err != nil || len(rows) == 0 {
 			return err
 		}
 		if err := w.execute(ctx, tx, rows); err != nil {
