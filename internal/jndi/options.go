@@ -63,8 +63,8 @@ var setters = func() map[string]setter {
 			table[key] = set
 		}
 	}
-	add("username user security.principal", text(func(b *broker) *string { return &b.Settings.Username }))
-	add("password security.credentials", secret(func(b *broker) *string { return &b.Settings.Password }))
+	add("username user security.principal", text(func(b *broker) *string { return &b.Username }))
+	add("password security.credentials", secret(func(b *broker) *string { return &b.Password }))
 	add("clientid", text(func(b *broker) *string { return &b.ClientID }))
 	add("vhost", text(func(b *broker) *string { return &b.VirtualHost }))
 	add("connecttimeout connectiontimeout connect-timeout-millis", millis(func(b *broker) *time.Duration { return &b.ConnectTimeout }))

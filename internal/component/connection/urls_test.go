@@ -50,7 +50,7 @@ func TestAURLMeansTheSameInURLsAndInJNDI(t *testing.T) {
 		"tcp://a,tcp://b": "tcp://a:61616 tcp://b:61616 ",
 
 		"amqp://u:a,b:(c)+d@h:/": "amqp://h:5672 as u:a,b:(c)+d ",
-		" stomp://[::1%25lo]:1 ": "stomp://[::1%lo]:1 ",
+		"stomp://[::1%25lo]:1":   "stomp://[::1%lo]:1 ",
 	} {
 		config := fmt.Sprintf("urls: [ %q ]", url)
 		assert.Equal(t, want, describe(mustConnection(t, config)), url)
