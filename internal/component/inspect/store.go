@@ -20,7 +20,6 @@ type StoreReport struct {
 	Server    string // This is the product and its version, as far as the server tells them.
 	Target    string // This is the table, the topic or the bucket.
 	Guarantee string
-	Joins     bool // The component has transactions: join.
 	Notes     []string
 }
 

@@ -15,12 +15,12 @@ import (
 func checkOutput(ctx context.Context, conf *service.ParsedConfig) (inspect.StoreReport, error) {
 	r := &fields.Reader{Conf: conf}
 	s := readOutput(r)
-	report := inspect.StoreReport{Target: s.Topic, Joins: s.claims != nil, Guarantee: "at least once"}
+	report := inspect.StoreReport{Target: s.Topic, Guarantee: "at least once"}
 	topics := []string{s.Topic}
 	if s.Topic == "" {
 		report.Target, topics = inspect.PerMessage, nil
 	}
-	if report.Joins {
+	if s.claims != nil {
 		report.Guarantee = "exactly once, for read_committed readers"
 	}
 	if r.Err != nil {
@@ -41,7 +41,7 @@ func checkOutput(ctx context.Context, conf *service.ParsedConfig) (inspect.Store
 			return report, kafka.MissingTopic(topic)
 		}
 	}
-	if report.Joins && found.Before4 {
+	if s.claims != nil && found.Before4 {
 		report.Notes = append(report.Notes, kafka.OldClusterWarning)
 	}
 	return report, nil

@@ -13,7 +13,7 @@ import (
 func checkOutput(ctx context.Context, conf *service.ParsedConfig) (inspect.StoreReport, error) {
 	r := &fields.Reader{Conf: conf}
 	s := readOutput(r)
-	report := inspect.StoreReport{Target: s.target.String(), Guarantee: s.guarantee(), Joins: s.joins}
+	report := inspect.StoreReport{Target: s.target.String(), Guarantee: s.guarantee()}
 	if r.Err != nil {
 		return report, r.Err
 	}
