@@ -23,6 +23,7 @@ import (
 //
 // The types involved are internal to Benthos, so they appear here as type parameters that the compiler
 // infers. A version of Benthos that changes them fails to compile, or fails in watchAssembly.
+// One that changes the path of a part fails TestTheJudgeSeesEveryPartOfAStreamThatBenthosBuilds.
 
 var errUnknownBenthos = errors.New("this version of Benthos does not let benthos-jms see how a stream is built")
 

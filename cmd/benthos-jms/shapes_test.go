@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,6 +35,17 @@ func TestLintNamesTheLineOnAMarkdownPage(t *testing.T) {
 	var printed strings.Builder
 	assert.True(t, lintShapes(&printed, []string{page}, shape.Options{}))
 	assert.Contains(t, printed.String(), page+"(5,1) warning: the memory buffer")
+}
+
+// Benthos's own lint reads a variable that is not set as empty, even with --skip-env-var-check.
+func TestLintReadsASubscriptionsNameFromItsVariable(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "topic.yaml")
+	const config = `input: { jms_input: { destination: "topic://t", subscription: { name: "${NAME}" } } }`
+	require.NoError(t, os.WriteFile(file, []byte(config), 0o600))
+	for name, ok := range map[string]bool{"billing": true, "": false} {
+		t.Setenv("NAME", name)
+		assert.Equal(t, ok, lintShapes(io.Discard, []string{file}, shape.Options{}), name)
+	}
 }
 
 // A component that the walk does not know is safe, but costs every pipeline that uses it the cautious ledger.
