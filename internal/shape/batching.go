@@ -1,6 +1,12 @@
 package shape
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
+
+// patience is how long an input's ledger first waits for an attempt that it runs alone.
+const patience = 10 * time.Second
 
 // batching follows a flow through one of Benthos's batch policies, which belongs to the component.
 func (w *walker) batching(f flow, c component, policy node) flow {
@@ -14,8 +20,12 @@ func (w *walker) batching(f flow, c component, policy node) flow {
 	// A batcher takes in a whole batch before it asks whether it is full, so a count of one never waits.
 	if count != 1 {
 		f = w.batch(f, c)
-		if f.origin.awaited() && policy.field("period").duration() <= 0 {
+		period := policy.field("period").duration()
+		if f.origin.awaited() && period <= 0 {
 			w.report(batchNeverFills, c.Site, Site{}, f.input)
+		}
+		if f.origin == consumed {
+			w.poisonBatched(f, c, period)
 		}
 	}
 
@@ -26,6 +36,20 @@ func (w *walker) batching(f flow, c component, policy node) flow {
 		w.report(batchFiltered, f.filter, c.Site, f.input)
 	}
 	return f
+}
+
+// poisonBatched reports a batcher that keeps an input from telling a poison message from the good ones
+// that fail with it. The input does that by running a suspect alone, but cannot hold back another input.
+func (w *walker) poisonBatched(f flow, c component, period time.Duration) {
+	if f.deadLetters && (period <= 0 || period > patience) {
+		w.report(poisonFoundSlowly, c.Site, Site{})
+	}
+	for _, other := range w.batched[c.Path] {
+		if other.input.Path != f.input.Path && (f.deadLetters || other.deadLetters) {
+			w.report(poisonShared, c.Site, Site{})
+		}
+	}
+	w.batched[c.Path] = append(w.batched[c.Path], f)
 }
 
 // batch notes that a component puts messages of several epochs in one batch.

@@ -6,7 +6,7 @@ import "fmt"
 type harm uint8
 
 const (
-	// hinders means that messages can wait for ever, or that a field does nothing. The guarantee stands.
+	// hinders means that messages can wait for ever or be dead-lettered unfairly, or that a field does nothing. The guarantee stands.
 	hinders harm = iota
 	// repeats means that a joined output can send a message twice.
 	repeats
@@ -68,6 +68,10 @@ const (
 	noGuarantee = "none: the config is refused"
 	unfedText   = "%s has transactions: join, but no jms_input that consumes messages feeds it, so it can never write. " +
 		"Set transactions to auto"
+	// failFirst is a processor that gives the first message of a batch the failure of any other. It keeps
+	// the error's text, by which an input tells an outage from poison.
+	failFirst = "mutation: 'root = if batch_index() == 0 && errored().from_all().contains(true) " +
+		"{ throw(error().from_all().filter(e -> e != null).index(0)) }'"
 )
 
 var (
@@ -106,6 +110,26 @@ var (
 		harm: loses, guarantee: "acknowledges messages whose processor failed",
 		text: "%s only notes a failed branch in the message, which reject_errored lets through. " +
 			`Set its meta_path to "", or test the list of failed branches in a later step`,
+	}
+	failureMerged = &rule{
+		harm: loses, guarantee: "acknowledges messages whose processor failed",
+		text: "%s forgets the failures of all but the messages that it keeps, so reject_errored lets the others be acknowledged. " +
+			"Handle failures with catch before it. Or keep the first message, as archive does, and put this just before it: " + failFirst,
+	}
+	failureCleared = &rule{
+		harm: loses, guarantee: "acknowledges messages whose processor failed",
+		text: "%s clears the failure of an earlier processor, so reject_errored lets the message be acknowledged. " +
+			"Put it in a try, which failed messages skip",
+	}
+	failureCached = &rule{
+		harm: loses, guarantee: "acknowledges messages whose processor failed",
+		text: "%s keeps a failed result without its failure, so the message's next attempt is written and acknowledged. " +
+			"Set its skip_on to errored()",
+	}
+	keyUsedUp = &rule{
+		harm: loses, guarantee: "can lose messages: one that is not written uses up its key",
+		text: "%s can keep a message from %s, but the message still uses up its identity, so a later one with that key is never written. " +
+			"Put into the identity whatever the filter or the route looks at, or leave such messages out with a selector",
 	}
 	bufferAcks = &rule{
 		harm: loses, guarantee: "can lose messages: the buffer acknowledges first",
@@ -163,6 +187,16 @@ var (
 		harm: hinders,
 		text: "the batching of %s has no period, so a batch that does not fill waits for ever, and holds up a drain or a stop. " +
 			"Set a period, or batch in the input",
+	}
+	poisonFoundSlowly = &rule{
+		harm: hinders,
+		text: "the batching of %s fails good messages along with a poison one. It can wait over 10s for a batch to fill, " +
+			"so the input is slow to tell which belongs in dead_letter. Batch in the input instead",
+	}
+	poisonShared = &rule{
+		harm: hinders,
+		text: "the batching of %s fails one jms_input's good messages along with another's poison one, " +
+			"so good messages can move to dead_letter. Batch in each input instead",
 	}
 	batchFiltered = &rule{
 		harm: hinders,

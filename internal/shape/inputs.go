@@ -30,7 +30,8 @@ func (w *walker) input(n node) (flows []flow) {
 func (w *walker) plainInput(c component) []flow {
 	switch {
 	case c.Name == "jms_input":
-		f := flow{origin: consumed, input: c.Site}
+		f := flow{origin: consumed, input: c.Site, identity: c.fields.field("identity").text()}
+		f.deadLetters = c.fields.field("redelivery").field("dead_letter").text() != ""
 		if c.fields.field("mode").text() == "browse" {
 			f.origin = browsed
 		}

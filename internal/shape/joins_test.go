@@ -109,3 +109,30 @@ func TestRedpandaConnectsNamesAreFoundAtAnyDepth(t *testing.T) {
 	}
 	assert.Empty(t, ConnectNames(configOf(t, "output: { label: kafka, http_client: { headers: { kafka: {} } } }")))
 }
+
+func TestAMessageThatMissesTheSinkUsesUpItsKey(t *testing.T) {
+	const (
+		filter = `{ mapping: 'root = if this.type.lowercase() == "created" { deleted() }' }`
+		piped  = "pipeline: { processors: [ " + filter + " ] }; output: { reject_errored: TABLE }"
+		routed = "output: { switch: { cases: [ { check: this.type == 1, output: SEND }, { output: TOPIC } ] } }"
+		typed  = "input: { jms_input: { identity: '${! this.id }/${! this.type }' } }; "
+	)
+	used := func(at string) []found { return []found{{keyUsedUp, at}} }
+	checkFindings(t, map[string][]found{
+		keyed + piped:  used(firstProcessor),
+		keyed + routed: used("output"),
+		keyed + "pipeline: { processors: [ { bounds_check: {} } ] }; output: { sql_output: { transactions: join, batching: { POLICY } } }": used(firstProcessor),
+		keyed + "output: { sql_output: { transactions: join, batching: { POLICY, processors: [ { bounds_check: {} } ] } } }":               used("output.sql_output.batching.processors.0"),
+		keyed + "output: { fallback: [ TABLE, SEND ] }":                                           used("output"),
+		keyed + "output: { broker: { pattern: round_robin, outputs: [ TABLE, SEND ] } }":          used("output"),
+		typed + "output: { switch: { cases: [ { check: this.type == now(), output: TOPIC } ] } }": used("output"),
+		typed + "pipeline: { processors: [ { switch: [ { check: this.test, processors: [ { mapping: root = deleted() }, { catch: [] } ] } ] } ] }; " +
+			"output: TABLE": used(firstProcessor + ".switch.0.processors.0"),
+
+		piped:          nil,
+		typed + piped:  nil,
+		typed + routed: nil,
+		keyed + both("TABLE", "{ processors: [ { bounds_check: {} } ], jms_output: { transactions: join } }"):            nil,
+		keyed + "output: { switch: { cases: [ { check: this.eu, continue: true, output: SEND }, { output: TOPIC } ] } }": nil,
+	})
+}

@@ -78,10 +78,11 @@ func (w *walker) output(f flow, n node) outcome {
 }
 
 func (w *walker) rejectErrored(f flow, c component) outcome {
-	if !f.failure.exists() {
+	f = f.relyingOnFlags()
+	if !f.flagged {
 		return w.output(f, c.fields)
 	}
-	f.failure = Site{}
+	f.flags = flags{}
 	// It passes the good messages on, and then fails the batch.
 	o := w.output(f, c.fields).failing()
 	w.failsInPart(f, o.joined...)
@@ -94,8 +95,12 @@ func (w *walker) broker(f flow, c component) outcome {
 	if scalar(c.fields.field("copies"), 1) > 1 {
 		first(&f.copier, c)
 	}
+	children := c.fields.field("outputs").items()
+	if len(children) > 1 && !strings.HasPrefix(pattern, "fan_out") {
+		f = f.divertedBy(c, "")
+	}
 	var parts []outcome
-	for _, child := range c.fields.field("outputs").items() {
+	for _, child := range children {
 		if pattern == "fan_out" || pattern == "fan_out_sequential" {
 			parts = append(parts, w.retried(f, c, child).succeeding())
 		} else {
@@ -112,8 +117,17 @@ func (w *walker) switchOutput(f flow, c component) outcome {
 	for _, each := range c.fields.field("cases").items() {
 		// A case that asks about failures deals with them, for itself and for the cases after it.
 		check := each.field("check")
+		if check.mentions(readsFailure) {
+			f = f.relyingOnFlags()
+		}
 		f = f.handledBy(check)
 		routed := f
+		if check.text() != "" {
+			routed = routed.divertedBy(c, check.text())
+		}
+		if !each.field("continue").flag() {
+			f.diverter = routed.diverter
+		}
 		routed.failedOnly = f.failedOnly || check.mentions(selectsFailures)
 		f.failedOnly = f.failedOnly || strings.TrimSpace(check.text()) == "!errored()"
 		if c.fields.field("retry_until_success").flag() {
@@ -132,6 +146,9 @@ func (w *walker) switchOutput(f flow, c component) outcome {
 // fallback gives each output the messages that the one before it failed, so only the last can fail it.
 func (w *walker) fallback(f flow, c component) (all outcome) {
 	f.optional = true
+	if len(c.fields.items()) > 1 {
+		f = f.divertedBy(c, "")
+	}
 	for _, tier := range c.fields.items() {
 		o := w.output(f, tier)
 		all = outcome{o.fails, append(all.joined, o.joined...), append(all.stagedInFailure, o.stagedInFailure...)}

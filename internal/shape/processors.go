@@ -3,20 +3,22 @@ package shape
 import (
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // trait is something that a processor can do to the messages that pass it.
 type trait uint8
 
 const (
-	fails   trait = 1 << iota // it can flag a message as failed
-	filters                   // it can remove every message of a batch
-	merges                    // its result for one message depends on the others in the batch
+	fails     trait = 1 << iota // it can flag a message as failed
+	filters                     // it can remove every message of a batch
+	merges                      // its result for one message depends on the others in the batch
+	collapses                   // it can make a batch into fewer messages, which keep only their own flags
 )
 
 // plainProcessors hold no other processors.
 var plainProcessors = map[string]trait{
-	"archive": fails | merges, "insert_part": merges, "select_parts": filters | merges,
+	"archive": fails | merges | collapses, "insert_part": merges, "select_parts": filters | merges | collapses,
 	"bounds_check": filters, "dedupe": filters, "jq": fails | filters, "unarchive": fails,
 
 	"bloblang": fails, "cache": fails, "command": fails, "compress": fails, "decompress": fails, "grok": fails,
@@ -29,12 +31,9 @@ var plainProcessors = map[string]trait{
 
 // Bloblang can stand in almost any field, so the walk searches the text of them all.
 var (
-	readsBatch        = regexp.MustCompile(`\.(\s|#.*\n)*(from_all|from)\s*\(`)
-	mayReadBatch      = regexp.MustCompile(`\b(from|import)\s+"|\bbatch_(index|size)\(`)
-	deletesMessage    = regexp.MustCompile(`(?m)(^\s*|\broot\s*=[^=\n]*|[{>]\s*)deleted\(\)`)
-	readsFailure      = regexp.MustCompile(`\berror(ed|_source_\w+)?\(\)`)
-	readsFailedBranch = regexp.MustCompile(`\.failed\b`)
-	selectsFailures   = regexp.MustCompile(`(^|[^!])\berror(ed|_source_\w+)?\(\)`)
+	readsBatch     = regexp.MustCompile(`\.(\s|#.*\n)*(from_all|from)\s*\(`)
+	mayReadBatch   = regexp.MustCompile(`\b(from|import)\s+"|\bbatch_(index|size)\(`)
+	deletesMessage = regexp.MustCompile(`(?m)(^\s*|\broot\s*=[^=\n]*|[{>]\s*)deleted\(\)`)
 )
 
 // nested names the fields in which a processor holds other processors.
@@ -57,26 +56,34 @@ func (w *walker) processor(f flow, n node) flow {
 	switch c.Name {
 	case "processors":
 		return w.processors(f, c.fields)
-	case "try", "for_each":
-		return w.singly(f, c.fields)
+	case "try":
+		return singly(f, c.fields, w.try)
+	case "for_each":
+		return singly(f, c.fields, w.processors)
 	case "catch":
-		f = w.singly(f, c.fields)
-		f.failure = Site{}
+		lost := f.lost
+		f = singly(f, c.fields, w.processors)
+		f.flags, f.lost = flags{}, lost
 		return f
 	}
 
 	f = w.bloblang(f, c, nested...)
 	switch c.Name {
 	case "parallel":
-		return w.singly(f, c.fields.field("processors"))
-	case "while", "retry", "cached":
+		return singly(f, c.fields.field("processors"), w.processors)
+	case "while":
 		return w.processors(f, c.fields.field("processors"))
+	case "retry":
+		if f.failure.exists() {
+			first(&f.lost.cleared, c)
+		}
+		return w.processors(f, c.fields.field("processors"))
+	case "cached":
+		return w.cached(f, c)
 	case "switch", "group_by":
 		return w.cases(f, c)
 	case "branch":
-		f = w.branch(f, c.fields)
-		first(&f.failure, c)
-		return f
+		return w.branch(f, c.fields).failedBy(c)
 	case "workflow":
 		return w.workflow(f, c)
 	}
@@ -93,10 +100,13 @@ func (w *walker) plainProcessor(f flow, c component) flow {
 	switch {
 	case c.Name == "dedupe":
 		first(&f.dedupe, c)
-	case c.Name == "unarchive" && f.tracker.exists():
-		first(&f.unpacker, c)
+	case c.Name == "unarchive":
+		f.single = false
+		if f.tracker.exists() {
+			first(&f.unpacker, c)
+		}
 	case c.Name == "http" && c.fields.field("batch_as_multipart").flag():
-		traits |= merges
+		traits |= merges | collapses
 	case c.Name == "archive" && c.fields.field("format").text() != "json_array":
 		traits &^= fails // only that format parses the messages
 	case isMapping && c.fields.mentions(deletesMessage):
@@ -108,12 +118,16 @@ func (w *walker) plainProcessor(f flow, c component) flow {
 	}
 	if traits&filters != 0 {
 		first(&f.filter, c)
+		f = f.divertedBy(c, c.fields.text())
 	}
-	if traits&fails != 0 {
-		first(&f.failure, c)
+	if traits&collapses != 0 {
+		f = f.collapsedBy(c)
 	}
-	if isMapping {
-		f = f.handledBy(c.fields)
+	switch {
+	case isMapping:
+		return f.mappedBy(c)
+	case traits&fails != 0:
+		return f.failedBy(c)
 	}
 	return f
 }
@@ -140,36 +154,30 @@ func (w *walker) merge(f flow, c component) flow {
 	return f
 }
 
-// handledBy takes Bloblang that asks about failures for a sign that the config's author deals with them.
-func (f flow) handledBy(bloblang node) flow {
-	if bloblang.mentions(readsFailure) {
-		f.failure = Site{}
-	}
-	if bloblang.mentions(readsFailedBranch) {
-		f.branchFailure = Site{}
-	}
-	return f
-}
-
 // singly follows processors that are given each message in a batch of its own.
-func (w *walker) singly(f flow, list node) flow {
-	batcher := f.batcher
-	f.batcher = Site{}
-	f = w.processors(f, list)
-	f.batcher = batcher
+func singly(f flow, list node, follow func(flow, node) flow) flow {
+	batcher, single := f.batcher, f.single
+	f.batcher, f.single = Site{}, true
+	f = follow(f, list)
+	f.batcher, f.single = batcher, single && f.single
 	return f
 }
 
 // cases follows a switch or a group_by. Any case may apply, so the flow takes on the traits of each.
 func (w *walker) cases(f flow, c component) flow {
-	for _, each := range c.fields.items() {
-		check, failure := each.field("check"), f.failure
-		f = w.processors(f, each.field("processors"))
-		switch {
-		case check.mentions(selectsFailures) || check.mentions(readsFailedBranch):
+	for i, each := range c.fields.items() {
+		check, others := each.field("check"), f.flags
+		handles := check.mentions(selectsFailures) || check.mentions(readsFailedBranch)
+		if handles {
 			f = f.handledBy(check)
-		case failure.exists():
-			f.failure = failure // a catch in one case does nothing for the other messages
+		}
+		f = w.processors(f, each.field("processors"))
+		// A catch in one case does nothing for the other messages, unless the case takes all that failed.
+		if i > 0 || strings.TrimSpace(check.text()) != "errored()" {
+			f.flags = others.or(f.flags)
+		}
+		if handles {
+			f = f.handledBy(check)
 		}
 	}
 	return f
@@ -178,7 +186,10 @@ func (w *walker) cases(f flow, c component) flow {
 // branch follows processors that work on a copy of each message. They can bring the data of other
 // messages into it, but cannot remove or multiply it: a branch that tries to do so fails.
 func (w *walker) branch(f flow, fields node) flow {
-	f.merger = w.processors(f, fields.field("processors")).merger
+	copied := f
+	copied.flags = flags{}
+	copied = w.processors(copied, fields.field("processors"))
+	f.merger, f.lost = copied.merger, copied.lost
 	return f
 }
 
@@ -198,14 +209,15 @@ func (w *walker) workflow(f flow, c component) flow {
 	}
 	for _, label := range labels {
 		if branch, ok := w.resource(Processor, label); ok {
-			f.merger = w.processor(f, branch).merger
+			after := w.processor(f, branch)
+			f.merger, f.lost = after.merger, after.lost
 		} else {
 			w.unseen(f, c)
 		}
 	}
 
 	if scalar(c.fields.field("meta_path"), "meta.workflow") == "" {
-		first(&f.failure, c)
+		f = f.failedBy(c)
 	} else {
 		first(&f.branchFailure, c)
 	}

@@ -367,3 +367,25 @@ func TestBenthosIgnoresAMergeKey(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, count, rootOf(file).field("count").number())
 }
+
+func TestABatcherThatHidesWhichMessageIsPoison(t *testing.T) {
+	const (
+		lettered = "{ jms_input: { redelivery: { dead_letter: dead } } }"
+		one      = "input: " + lettered + "; "
+		two      = "input: { broker: { inputs: [ " + lettered + ", IN ] } }; "
+	)
+	checkFindings(t, map[string][]found{
+		one + batchedJoin("period: 11s"):   {{poisonFoundSlowly, "output"}},
+		one + batchedJoin("count: 10"):     {{batchNeverFills, "output"}, {poisonFoundSlowly, "output"}},
+		one + batchedJoin("byte_size: 10"): {{batchNeverFills, "output"}, {poisonFoundSlowly, "output"}},
+		two + batchedJoin("POLICY"):        {{poisonShared, "output"}},
+		"input: { broker: { inputs: [ IN, " + lettered + " ], batching: { POLICY } } }": {{poisonShared, "input"}},
+
+		one + batchedJoin("period: 10s"):                                      nil,
+		two + batchedJoin("count: 1, period: 1m"):                             nil,
+		two + "output: JOIN":                                                  nil,
+		batchedJoin("period: 1m"):                                             nil,
+		"input: { broker: { inputs: [ IN, IN ] } }; " + batchedJoin("POLICY"): nil,
+		one + both("{ resource: out }", "{ resource: out }") + "; output_resources: [ { label: out, jms_output: { batching: { POLICY } } } ]": nil,
+	})
+}

@@ -12,6 +12,9 @@ func (w *walker) written(f flow, output component) {
 		affected = append(affected, f.input)
 		w.report(failureAcked, f.failure, Site{}, affected...)
 		w.report(branchFailureAcked, f.branchFailure, Site{}, affected...)
+		w.report(failureMerged, f.lost.merged, Site{}, affected...)
+		w.report(failureCleared, f.lost.cleared, Site{}, affected...)
+		w.report(failureCached, f.lost.cached, Site{}, affected...)
 	}
 	if len(affected) > 0 {
 		w.report(bufferAcks, f.memoryBuffer, Site{}, affected...)
@@ -23,13 +26,17 @@ func (w *walker) written(f flow, output component) {
 
 // joined reports what has happened to a flow that reaches an output with transactions: join.
 func (w *walker) joined(f flow, output component) {
-	w.arrivals = append(w.arrivals, arrival{f, output.Site})
+	a := arrival{f, output.Site}
+	w.arrivals = append(w.arrivals, a)
 	// The output itself refuses any other message, whatever the config.
 	if !f.origin.joinable() {
 		return
 	}
 	w.report(bufferBeforeJoin, f.memoryBuffer, output.Site, f.input, output.Site)
 	w.report(dedupeBeforeJoin, f.dedupe, output.Site, f.input, output.Site)
+	if a.toSink() {
+		w.report(keyUsedUp, f.diverter, output.Site, f.input, output.Site)
+	}
 	f.memoryBuffer, f.dedupe = Site{}, Site{}
 	w.written(f, output)
 

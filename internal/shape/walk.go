@@ -36,11 +36,16 @@ func (o origin) joinable() bool { return o == consumed || o == opaque }
 type flow struct {
 	origin origin
 	input  Site
+	// These two come from the fields of a jms_input.
+	identity    string
+	deadLetters bool
 
+	single  bool // each batch holds one message
 	batcher Site // it put messages of several epochs in one batch
 	merger  Site // it then read across that batch
 
-	failure       Site // it may have flagged a message as failed, and nothing has looked at the flag
+	flags
+	lost          lostFlags
 	branchFailure Site // a workflow that notes its failures in the message, where nothing has looked
 	failedOnly    bool // the messages are here because they failed
 
@@ -49,7 +54,8 @@ type flow struct {
 
 	memoryBuffer, window, dedupe, dropper Site // each can acknowledge a message that was not written
 
-	filter Site // it may have removed every message of a batch
+	filter   Site // it may have removed every message of a batch
+	diverter Site // it may have removed a message, or sent it elsewhere, by something other than its identity
 
 	optional bool // a write may never get here, or may fail here and still succeed as a whole
 	copier   Site // a broker that builds its outputs more than once
@@ -74,13 +80,15 @@ type walker struct {
 	arrivals []arrival
 	// mergedInputs holds the inputs whose epochs each processor merges for a joined output.
 	mergedInputs map[merging][]Site
+	// batched holds the flows from a jms_input that have reached each batcher, by its path.
+	batched map[string][]flow
 }
 
 // deepest ends the walk of a template that uses itself, which makes new nodes at each step.
 const deepest = 100
 
 func newWalker(config Config) *walker {
-	return &walker{config: config, shape: Shape{Mixing: Separate}, mergedInputs: map[merging][]Site{}}
+	return &walker{config: config, shape: Shape{Mixing: Separate}, mergedInputs: map[merging][]Site{}, batched: map[string][]flow{}}
 }
 
 // enter reads the component at a node. The caller calls leave when it has walked the children.
