@@ -20,8 +20,9 @@ input:
 pipeline:
   processors:
     - mapping: |
-        # A sender may leave out the id. jms_key is then the same for a retry, but not after a restart.
-        meta key = @jms_message_id | @jms_key
+        # A replayed dead letter has a new id, and its first one in a property. A sender may leave out
+        # the id. jms_key is then the same for a retry, but not after a restart.
+        meta key = @replayed_message_id | @jms_message_id | @jms_key
         meta content_type = @jms_content_type | "application/json"
 
 output:

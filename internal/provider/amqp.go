@@ -28,6 +28,12 @@ type AMQPQuirks struct {
 	// AlwaysOffersDelay is set where the broker offers delayed delivery even with its scheduler off.
 	AlwaysOffersDelay bool
 
+	// CompressedProperty marks a message that its sender compressed, and InflatedSizeProperty holds the size that it had.
+	// They are set where the broker inflates a body of bytes, but sends as many as it had stored.
+	CompressedProperty, InflatedSizeProperty string
+	// ContentTypeProperty is where the broker leaves the content type that a sender gave over another protocol.
+	ContentTypeProperty string
+
 	// ConfirmsAcks is set where the broker is known to settle a delivery that we accept and leave
 	// unsettled. That answer confirms acks outside a transaction. Elsewhere they count once written.
 	ConfirmsAcks bool

@@ -18,6 +18,7 @@ var artemis = Provider{
 		AMQP: {
 			AtomicSend:        true,
 			AtomicAck:         true,
+			Obeys:             []string{"_AMQ_DUPL_ID", "_AMQ_LVQ_NAME", "_AMQ_ResourceName"},
 			DropsDuplicates:   true,
 			ConvertsOnlyUUIDs: true,
 			Selectors:         artemisSelectors,
@@ -33,6 +34,7 @@ var artemis = Provider{
 		STOMP: {
 			// An ACK takes effect at once, whatever transaction it names.
 			AtomicSend: true,
+			Obeys:      []string{"_AMQ_LVQ_NAME", "_AMQ_ResourceName"},
 			Selectors:  artemisSelectors,
 			Paging:     artemisPaging,
 			Management: artemisManagement,
@@ -47,6 +49,10 @@ var artemis = Provider{
 		FullWithholdsCredit: true,
 		RelayTemporaries:    true,
 		NotFoundTexts:       []string{"AMQ119002"},
+
+		CompressedProperty:   "_AMQ_LARGE_COMPRESSED",
+		InflatedSizeProperty: "_AMQ_LARGE_SIZE",
+		ContentTypeProperty:  "_AMQ_CONTENT_TYPE",
 
 		DescribesSubscriptions:   true,
 		UnsubscribeFailsSilently: true,

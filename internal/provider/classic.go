@@ -27,6 +27,7 @@ var classic = Provider{
 			Topics:         classicTopics,
 			Names:          classicNames,
 			Paging:         classicPaging,
+			BlanksBlobs:    true,
 		},
 		STOMP: {
 			HidesGroups:   true,

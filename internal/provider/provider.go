@@ -50,6 +50,10 @@ type Capabilities struct {
 	DropsDuplicates bool
 	// DeliveryLimit is set where, at its defaults, the broker drops a message that goes back to its queue more often.
 	DeliveryLimit uint32
+	// Obeys lists the properties by which a sender is known to be able to steer the broker.
+	Obeys []string
+	// BlanksBlobs is set where a message whose body is kept outside the broker arrives like one without a body.
+	BlanksBlobs bool
 	// ReplacesID is set where a message loses the id that its sender gave it.
 	ReplacesID bool
 	// RequeuesAtTail is set where the messages that a consumer gives back go behind those that were given

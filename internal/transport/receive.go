@@ -1,6 +1,10 @@
 package transport
 
-import "github.com/benthos-jms/benthos-jms/internal/message"
+import (
+	"fmt"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
 
 // Source says what to receive.
 type Source struct {
@@ -38,7 +42,7 @@ type Refit struct {
 	Due bool
 }
 
-// Sink takes deliveries in arrival order. It runs on the connection's reader, so it must not block or
+// Sink takes deliveries in arrival order. It holds up the connection's reader, so it must not block or
 // call the connection, except for Allow and Refit. It may not keep the burst's slice.
 type Sink func(Burst)
 
@@ -52,8 +56,10 @@ type Burst struct {
 
 // Delivery is one received, unsettled message.
 type Delivery struct {
-	Tag  Tag
-	Size int64
+	Tag Tag
+	// Size is what the delivery counts against the window. Expansion is the part of that which is not on the wire, but
+	// taken by its lists and maps once they are decoded.
+	Size, Expansion int64
 	// Message is never nil. Of an unreadable message it holds the headers that could be read.
 	Message *message.Message
 	// Returns counts how often the message has gone back to its queue, where the broker holds more against its
@@ -62,6 +68,11 @@ type Delivery struct {
 	// Unreadable says why the message cannot be passed on: too large, malformed, or blanked by the
 	// broker. Such a delivery must never be acked. The transport sets it aside, so that the rest flows.
 	Unreadable error
+}
+
+// TooLargeDecoded is why a message is unreadable whose size on the wire is within the limit.
+func TooLargeDecoded(size, limit int64) error {
+	return fmt.Errorf("its lists and maps have so many values that it would take %d bytes, more than max_message_bytes (%d)", size, limit)
 }
 
 // Tag identifies a delivery to the connection that gave it. Its value means nothing to anyone else.

@@ -68,6 +68,7 @@ var notAlphanumeric = regexp.MustCompile(`[^A-Za-z0-9]+`)
 //	paged.       paged to disk from its second message, and read back under the stock limit (Artemis)
 //	policy.      covered by a policy, so a browse ends after 400 messages (Classic)
 //	three.       dead-lettered after three deliveries (Artemis)
+//	last-value.  keeps only the latest message with each _AMQ_LVQ_NAME (Artemis)
 //	classic.     created as a classic queue instead of a quorum queue; STOMP cannot send to it (RabbitMQ)
 func Name(t testing.TB) string {
 	name := notAlphanumeric.ReplaceAllString(strings.TrimPrefix(t.Name(), "Test"), "_")

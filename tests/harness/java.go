@@ -13,9 +13,10 @@ import (
 type Java struct {
 	Client Client
 
-	reader Client // for Receive and Audit
-	t      testing.TB
-	broker *Broker
+	compresses bool
+	reader     Client // for Receive and Audit
+	t          testing.TB
+	broker     *Broker
 }
 
 // Java returns the broker's own JMS client: Core for Artemis, OpenWire for Classic, and otherwise Qpid JMS.
@@ -32,6 +33,12 @@ func (b *Broker) Java(t testing.TB) Java {
 // Using returns another client of the same broker.
 func (j Java) Using(client Client) Java {
 	j.Client, j.reader = client, client
+	return j
+}
+
+// Compressing returns the client with compression on: Core's of large messages, and OpenWire's of all.
+func (j Java) Compressing() Java {
+	j.compresses = true
 	return j
 }
 
@@ -250,6 +257,7 @@ func (j Java) try(req request) (response, error) {
 	req.Endpoint = endpoint{
 		Client: j.Client, Port: b.clientPort(nativeOffset), User: b.User, Password: b.Password,
 		Transactions: kind.transactions, QueuePrefix: kind.queuePrefix, TopicPrefix: kind.topicPrefix,
+		Compresses: j.compresses,
 	}
 	if j.Client == QpidJMS {
 		req.Endpoint.Port = b.clientPort(amqpOffset)

@@ -38,6 +38,7 @@ type endpoint struct {
 	Transactions bool   `json:"transactions"`
 	QueuePrefix  string `json:"queuePrefix"`
 	TopicPrefix  string `json:"topicPrefix"`
+	Compresses   bool   `json:"compresses"`
 }
 
 // response mirrors Judge.Response.

@@ -20,6 +20,8 @@ const (
 	StreamBody BodyType = "stream"
 	ObjectBody BodyType = "object"
 	NoBody     BodyType = "none"
+	// BlobBody is OpenWire's own type, which can only be sent. Text is the URL at which the content is kept.
+	BlobBody BodyType = "blob"
 )
 
 // Message is a JMS message as a Java program sends or sees it. A destination is

@@ -2,9 +2,13 @@ package integration
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
+	goamqp "github.com/Azure/go-amqp"
+	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
@@ -55,4 +59,81 @@ func TestMemoryFollowsTheWindowsBytes(t *testing.T) {
 		busy := peakOver(t, tg, harness.Series{Count: sized(120, 400), Size: 1 << 20}, fields, "30ms")
 		assert.Less(t, busy, idle+float64(32+8*windowMiB))
 	}, harness.Artemis, harness.Classic, harness.RabbitMQ)
+}
+
+// idleMiB is about what a process takes that has had one small message.
+const idleMiB = 45
+
+// allowanceMiB is the documented allowance for a window, or for a message that is larger than the window.
+func allowanceMiB(bytes int) float64 { return idleMiB + 32 + 8*float64(bytes)/(1<<20) }
+
+// peakOfRelay is the peak memory of a process that moves so many messages to another queue.
+func peakOfRelay(t *testing.T, tg harness.Target, in, out string, n int, inputFields, outputFields string) float64 {
+	p := harness.Run(t, fmt.Sprintf("input: { jms_input: { %s } }\noutput: { jms_output: { %s } }",
+		at(tg.URL(), in)+inputFields, at(tg.URL(), out)+outputFields))
+	defer p.Kill()
+	for left := n; left > 0; {
+		left = tg.WaitQueue(t, in, func(q harness.QueueStats) bool { return q.Depth < left }).Depth
+	}
+	tg.WaitDepth(t, out, n)
+	peak := harness.PeakMiB(t, p.Pid())
+	t.Logf("peak resident memory of a relay%s: %.0f MiB", inputFields, peak)
+	return peak
+}
+
+func TestMemoryForLargeMessages(t *testing.T) {
+	t.Parallel()
+	const n = 4
+	size, window := sized(12_500_000, 100_000_000), sized(8<<20, 64<<20)
+	b := harness.Shared(t, harness.Artemis)
+	amqp, fields := b.Over(harness.AMQP), fmt.Sprintf(", max_in_flight_bytes: %d", window)
+	here, there := tidyQueue(t, b), tidyQueue(t, b)
+	w := newWriter(t, at(amqp.URL(), here)+", message_type: bytes")
+	for range n {
+		require.NoError(t, w.Write(service.NewMessage(make([]byte, size))))
+	}
+	assert.Less(t, peakOfRelay(t, amqp, here, there, n, fields, ""), allowanceMiB(window))
+	const envelope = ", format: envelope"
+	assert.Less(t, peakOfRelay(t, amqp, there, here, n, fields+envelope, envelope), allowanceMiB(size))
+
+	p := harness.Run(t, fmt.Sprintf("input: { jms_input: { %s } }\noutput: { drop: {} }", at(amqp.URL(), here)+fields+envelope))
+	b.WaitDepth(t, here, 0)
+	peak := harness.PeakMiB(t, p.Pid())
+	t.Logf("peak resident memory of reading envelopes: %.0f MiB", peak)
+	assert.Less(t, peak, allowanceMiB(window))
+}
+
+// booleans is a StreamMessage that has about so many bytes on the wire.
+func booleans(n int) *goamqp.Message {
+	return &goamqp.Message{Sequence: [][]any{slices.Repeat([]any{true}, n)}}
+}
+
+func TestMemoryIsNotTakenForAMessageOfTooManyValues(t *testing.T) {
+	t.Parallel()
+	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
+		if tg.Is(harness.Artemis, harness.STOMP) {
+			return // which carries no streams
+		}
+		n, limit := sized(2_000_000, 10_000_000), sized(32<<20, 128<<20)
+		queue := tidyQueue(t, tg.Broker)
+		peerSend(t, tg.Broker, map[harness.Kind]string{harness.RabbitMQ: "/queues/"}[tg.Kind]+queue, booleans(n), booleans(1000))
+		p := harness.Run(t, fmt.Sprintf("input: { jms_input: { %s, max_message_bytes: %d } }\noutput: { stdout: {} }", at(tg.URL(), queue), limit))
+		p.WaitLog("have so many values")
+		tg.WaitDepth(t, queue, 1)
+		assert.Len(t, p.Stdout(), len("[]\n")+1000*len("true,")-1)
+		peak := harness.PeakMiB(t, p.Pid())
+		t.Logf("peak resident memory: %.0f MiB", peak)
+		assert.Less(t, peak, allowanceMiB(n))
+	}, harness.Artemis, harness.RabbitMQ)
+}
+
+// All of these messages fit the window on the wire, and none does once it is decoded.
+func TestMemoryFollowsTheDecodedSizeOfStructuredMessages(t *testing.T) {
+	t.Parallel()
+	const n = 16
+	values, window := sized(250_000, 4_000_000), sized(4<<20, 64<<20)
+	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
+	in, out := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
+	peerSend(t, tg.Broker, in, slices.Repeat([]*goamqp.Message{booleans(values)}, n)...)
+	assert.Less(t, peakOfRelay(t, tg, in, out, n, fmt.Sprintf(", max_in_flight_bytes: %d", window), ""), allowanceMiB(33*values))
 }

@@ -40,8 +40,14 @@ func TestSampleReplaysWhatTheRelayDeadLettered(t *testing.T) {
 	tg := harness.Shared(t, harness.Classic).Over(harness.AMQP)
 	orders, dead, other := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
 	bad := harness.Message{Text: `{ "id": 1 }`, CorrelationID: "order-1", Properties: map[string]harness.Value{"shard": harness.Short(3)}}
-	tg.Java(t).Send(orders, bad)
-	require.Zero(t, startConfig(t, "relay", tg, "ORDERS="+orders, "DEAD_ORDERS="+dead, "MODE=drain").Wait())
+	first := tg.Java(t).Send(orders, bad)[0]
+	relay := func() {
+		require.Zero(t, startConfig(t, "relay", tg, "ORDERS="+orders, "DEAD_ORDERS="+dead, "MODE=drain").Wait())
+	}
+	relay()
+	require.Zero(t, startConfig(t, "replay_dead_letters", tg, "DEAD_ORDERS="+dead).Wait())
+	relay() // The message fails again, now under another id.
+	bad.Properties["replayed_message_id"] = harness.String(first)
 	tg.Java(t).Send(dead, harness.Text("of no origin"))
 	tg.WaitDepth(t, dead, 2)
 
@@ -71,7 +77,8 @@ func TestSamplePostsUntilTheServiceAccepts(t *testing.T) {
 	t.Parallel()
 	tg := harness.Shared(t, harness.Classic).Over(harness.AMQP)
 	orders := tidyQueue(t, tg.Broker)
-	ids := tg.Java(t).Using(harness.QpidJMS).Send(orders, harness.Text("a"), harness.Text("b"))
+	replayed := harness.Message{Text: "b", Properties: map[string]harness.Value{"replayed_message_id": harness.String("ID:first")}}
+	ids := tg.Java(t).Using(harness.QpidJMS).Send(orders, harness.Text("a"), replayed)
 	var mu sync.Mutex
 	posts := map[string][]string{}
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -89,7 +96,7 @@ func TestSamplePostsUntilTheServiceAccepts(t *testing.T) {
 	tg.WaitQueue(t, orders, func(q harness.QueueStats) bool { return q.Acknowledged == 2 })
 	mu.Lock()
 	defer mu.Unlock()
-	assert.Equal(t, map[string][]string{ids[0]: {"a", "a"}, ids[1]: {"b"}}, posts)
+	assert.Equal(t, map[string][]string{ids[0]: {"a", "a"}, "ID:first": {"b"}}, posts)
 }
 
 func TestSampleSendsEachPostToAQueue(t *testing.T) {

@@ -154,6 +154,7 @@ func (c *Consumer) commit(conn *connection, epochs int, sends []Send, acks []tra
 	for _, send := range sends {
 		work.Sends = append(work.Sends, send.Message)
 	}
+	c.steering.Check(conn.Broker(), work.Sends, c.config.Log)
 	started := time.Now()
 	dropped, result := commit.DroppingNotFound(work,
 		func(i int) bool { return sends[i].Dropped != nil },

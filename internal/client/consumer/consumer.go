@@ -10,6 +10,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -37,7 +38,9 @@ type Consumer struct {
 	// as soon as its pipeline has taken the batch, so at Close this attempt has not reached the pipeline.
 	handedOut *ledgerAttempt
 
-	hangUps hangUps
+	hangUps     hangUps
+	steering    commit.Steering
+	blobWarning sync.Once
 
 	// Only the goroutine that calls Connect and Next touches these.
 	everConnected bool

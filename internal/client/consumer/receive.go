@@ -35,6 +35,7 @@ func (c *Consumer) receive(conn *connection, burst transport.Burst) {
 			conn.setAsideBytes += d.Size
 			c.setAside(d, now)
 		} else {
+			c.warnOfBlobs(conn, d.Message)
 			c.admit(d, now)
 		}
 	}
@@ -46,6 +47,16 @@ func (c *Consumer) receive(conn *connection, burst transport.Burst) {
 	signal(c.changed)
 	if c.config.DeadLetter != nil && redelivered > 0 {
 		signal(conn.deadLettersDue) // One of them may have been delivered too often.
+	}
+}
+
+// warnOfBlobs is all that can be done about them, since a message without a body is just as likely to be meant so.
+func (c *Consumer) warnOfBlobs(conn *connection, m *message.Message) {
+	if m.Body.Type == message.NoBody && conn.Broker().BlanksBlobs {
+		c.blobWarning.Do(func() {
+			c.config.Log.Warnf("Message %q has no body, and is acked like any other. A BlobMessage arrives like this too, "+
+				"without its URL: if this destination has those, have the sender put the URL in a property", m.ID.MessageID())
+		})
 	}
 }
 
@@ -110,7 +121,7 @@ func bodySize(d transport.Delivery) int64 {
 	if body := &d.Message.Body; body.Value == nil || body.Section == message.DataSection {
 		return int64(len(body.Data))
 	}
-	return d.Size
+	return d.Size - d.Expansion
 }
 
 // allow passes the room in the window on to the broker. The caller holds the lock.

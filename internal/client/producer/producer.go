@@ -43,7 +43,8 @@ type Metrics interface {
 
 // Producer sends on one connection at a time. Send is safe for concurrent use.
 type Producer struct {
-	config Config
+	config   Config
+	steering commit.Steering
 
 	connecting  chan struct{}    // This semaphore admits one attempt to connect at a time.
 	reconnector dial.Reconnector // Only Connect uses this one. keepConnected has its own.
@@ -198,6 +199,7 @@ func (p *Producer) try(ctx context.Context, messages []*message.Message, turns i
 		return transport.Result{}, cmp.Or(ctx.Err(), ErrDisconnected) // The caller's Connect reports the cause.
 	}
 	conn, transacted := p.current()
+	p.steering.Check(conn.Broker(), messages, p.config.Log)
 	started := time.Now()
 	result := p.commit(ctx, conn, transport.Work{Sends: messages, Transacted: transacted})
 	switch result.Outcome {

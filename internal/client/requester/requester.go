@@ -50,6 +50,7 @@ type Requester struct {
 	lastID atomic.Uint64
 
 	unmatchedWarning sync.Once
+	steering         commit.Steering
 
 	// life guards the three fields below it, and is held while a supervisor stops.
 	life       sync.Mutex

@@ -153,6 +153,7 @@ func (s *supervisor) send(ctx context.Context, c *connection, requests []*messag
 	results := make(chan transport.Result, 1)
 	s.workers.Go(func() {
 		defer func() { <-s.sends }()
+		s.steering.Check(c.conn.Broker(), requests, s.config.Log)
 		result := commit.WithWarning(s.ctx, c.conn, transport.Work{Sends: requests}, s.config.Log)
 		if result.Outcome == transport.Committed {
 			s.config.Dialer.Answered()

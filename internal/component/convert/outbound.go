@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,6 +32,10 @@ type Encoder struct {
 	excluded []string
 	// Adjust, if set, may change what a message has inherited, before the config's header fields apply.
 	Adjust func(m *message.Message, from *service.Message, f Format) error
+	// Log, if set, is told of what a pipeline sets and the encoder leaves out.
+	Log *service.Logger
+
+	ownWarning, scheduleWarning sync.Once
 }
 
 // NoOriginal stands in for the original of a message that came from elsewhere.
@@ -97,7 +102,7 @@ func (e *Encoder) encodeOne(
 	}
 
 	if e.Format == FormatEnvelope {
-		m, err = fromEnvelope(msg)
+		m, err = e.fromEnvelope(msg)
 	} else {
 		m, err = e.fromBody(msg, texts)
 	}
@@ -130,7 +135,7 @@ func (e *Encoder) encodeOne(
 }
 
 // fromEnvelope gives the message of an envelope, less what only a broker may say.
-func fromEnvelope(msg *service.Message) (*message.Message, error) {
+func (e *Encoder) fromEnvelope(msg *service.Message) (*message.Message, error) {
 	payload, err := payloadBytes(msg)
 	if err != nil {
 		return nil, err
@@ -140,8 +145,7 @@ func fromEnvelope(msg *service.Message) (*message.Message, error) {
 		return nil, err
 	}
 	m.UserID, m.Redeliveries, m.FirstAcquirer = nil, 0, false
-	m.Annotations = WithoutNames(m.Annotations, BrokerAnnotations)
-	m.Properties = WithoutNames(m.Properties, BrokerProperties)
+	e.unmark(m, OriginalOf(msg))
 	if err := flattenProperties(m.Properties); err != nil {
 		return nil, err
 	}
@@ -157,7 +161,7 @@ func (e *Encoder) fromBody(msg *service.Message, texts []string) (*message.Messa
 	m := &message.Message{
 		Persistent:  true,
 		Priority:    message.DefaultPriority,
-		Annotations: WithoutNames(original.Annotations, BrokerAnnotations),
+		Annotations: inheritedAnnotations(original),
 	}
 	for _, h := range e.headers {
 		if v, ok := e.metadata(msg, h.key); ok && h.key != "" && v != nil && v != "" && !e.overridden(h, texts) {

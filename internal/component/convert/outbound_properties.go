@@ -3,66 +3,19 @@ package convert
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
-// These lists hold the starts of names. They apply whatever broker is sent to, since the message may
-// have come from any other.
+// Java sets these two headers as properties, so a mapping may too, also under the names that Artemis has for them.
 var (
-	// BrokerProperties are written by a broker or its client library, and never by an application.
-	BrokerProperties = []string{
-		"JMSXDeliveryCount", "JMSXUserID", "JMSXAppID", "JMSXProducerTXID", "JMSXConsumerTXID",
-		"JMSXRcvTimestamp", "JMSXState", "JMSXGroupFirstForConsumer", "JMSActiveMQBroker", "JMS_AMQP_",
-		"JMS_IBM_PutAppl", "JMS_IBM_PutDate", "JMS_IBM_PutTime",
-		"__AMQ_CID", "_AMQ_VALIDATED_USER", "_AMQ_ROUTING_TYPE", "_AMQ_ROUTE_TO", "_AMQ_ORIG_",
-		"_AMQ_ACTUAL_EXPIRY", "_AMQ_LARGE_SIZE", "_AMQ_INGRESS_TIMESTAMP", "_AMQ_BRIDGE_DUP",
-	}
-	// ScheduleProperties have done their work once a message is delivered. Passed on, they would delay
-	// or repeat it again, so only those that a mapping sets go out.
-	ScheduleProperties = []string{"AMQ_SCHEDULED_", "_AMQ_SCHED_DELIVERY", "scheduledJobId"}
-	// framingProperties are what Artemis keeps of a STOMP sender's frame. On a body of another type
-	// they would make a STOMP reader take it for bytes or text.
-	framingProperties = []string{"content-length", "amq-msg-type"}
-	// BrokerAnnotations tell of one broker's handling of a message, or steer it.
-	BrokerAnnotations = []string{
-		"x-opt-jms-", "x-opt-to-type", "x-opt-reply-type", "x-opt-delivery-",
-		"x-opt-ORIG", "x-opt-ACTUAL-EXPIRY", "x-opt-amq-", "x-opt-routing-type", "x-opt-ingress-time", "x-qpid-",
-		"x-exchange", "x-routing-key", "x-cc", "x-opt-deaths", "x-first-death-", "x-last-death-",
-		"x-delivery-count", "x-acquired-count", "x-stream-offset", "x-opt-rabbitmq-",
-		"x-opt-enqueue", "x-opt-sequence-number", "x-opt-offset", "x-opt-lock", "x-opt-message-state",
-		"x-opt-scheduled-enqueue-time", "x-opt-deadletter-source",
-	}
+	groupIDProperties  = []string{"JMSXGroupID", "_AMQ_GROUP_ID"}
+	groupSeqProperties = []string{"JMSXGroupSeq", "_AMQ_GROUP_SEQUENCE"}
 )
-
-const (
-	// DuplicateIDProperty makes Artemis drop a message whose value it has seen. It is never inherited:
-	// the pieces of a split would share it, and a relay's repeats after a crash would be refused for ever.
-	DuplicateIDProperty = "_AMQ_DUPL_ID"
-
-	// Java sets these two headers as properties, so a mapping may too.
-	groupIDProperty  = "JMSXGroupID"
-	groupSeqProperty = "JMSXGroupSeq"
-)
-
-func startsWithAny(name string, prefixes []string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-}
-
-// WithoutNames gives a copy of m less the entries whose names start with one of the prefixes.
-func WithoutNames(m message.Map, prefixes []string) message.Map {
-	var kept message.Map
-	for _, e := range m {
-		if name, _ := e.Name(); !startsWithAny(name, prefixes) {
-			kept = append(kept, e)
-		}
-	}
-	return kept
-}
 
 // flattenProperties turns each map or list into JSON text, since AMQP allows neither as a property.
 func flattenProperties(properties message.Map) error {
@@ -96,14 +49,12 @@ func (e *Encoder) setProperties(m *message.Message, msg *service.Message, r *res
 		}
 		inherited[name] = true
 		if !untouched(v, p.Value) {
-			if err := addProperty(m, r, name, v, p.Value); err != nil {
+			if err := e.addProperty(m, r, name, v, p.Value); err != nil {
 				return err
 			}
 			continue
 		}
-		spent := startsWithAny(name, ScheduleProperties) || slices.Contains(framingProperties, name) ||
-			name == DuplicateIDProperty
-		if !spent && !startsWithAny(name, BrokerProperties) {
+		if inheritable(name, before) {
 			m.Properties = append(m.Properties, p)
 		}
 	}
@@ -115,21 +66,22 @@ func (e *Encoder) setProperties(m *message.Message, msg *service.Message, r *res
 		if !ok || inherited[name] || startsWithAny(key, e.excluded) {
 			return nil
 		}
-		return addProperty(m, r, name, v, nil)
+		return e.addProperty(m, r, name, v, nil)
 	})
 	slices.SortFunc(m.Properties[kept:], byEntryName)
 	return err
 }
 
 // addProperty adds a value that a pipeline set or changed.
-func addProperty(m *message.Message, r *restorer, name string, v any, was message.Value) (err error) {
+func (e *Encoder) addProperty(m *message.Message, r *restorer, name string, v any, was message.Value) (err error) {
 	switch {
-	case startsWithAny(name, BrokerProperties):
+	case provider.IsOwnProperty(name):
+		e.warnUnsent(name)
 	case name == "":
 		err = errEmptyKey
-	case name == groupIDProperty:
+	case slices.Contains(groupIDProperties, name):
 		m.GroupID = HeaderText(v)
-	case name == groupSeqProperty:
+	case slices.Contains(groupSeqProperties, name):
 		err = setGroupSeq(m, v)
 	default:
 		switch was.(type) {

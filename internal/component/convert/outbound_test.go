@@ -267,3 +267,28 @@ func BenchmarkEncode(b *testing.B) {
 		})
 	}
 }
+
+func TestAPlainNameIsTheBrokersOnlyBesideItsMark(t *testing.T) {
+	mine := message.Map{{Key: "originalExpiration", Value: int64(1)}, {Key: "destination", Value: "Oslo"}, {Key: "redeliveryDelay", Value: "5"}}
+	marks := message.Map{{Key: "dlqDeliveryFailureCause", Value: "x"}, {Key: "destination-type", Value: "ANYCAST"}, {Key: "scheduledJobId", Value: "1"}}
+	for format, yaml := range map[Format]string{FormatBody: "{}", FormatEnvelope: "format: envelope"} {
+		relayed := func(properties message.Map) message.Map {
+			m := &message.Message{Properties: properties, Body: message.Text([]byte("x"))}
+			return encoded(t, yaml, format.Inbound(t.Context(), m, "", 1)).Properties
+		}
+		assert.Equal(t, mine, relayed(mine))
+		assert.Empty(t, relayed(slices.Concat(mine, marks)))
+	}
+}
+
+func TestARestoreDoesNotRepeatASchedule(t *testing.T) {
+	const rest = `"properties":{"AMQ_SCHEDULED_REPEAT":"9"},"body":"x"}`
+	assert.Empty(t, encoded(t, "format: envelope", service.NewMessage([]byte(`{"creationTime":1,`+rest))).Properties)
+	assert.Len(t, encoded(t, "format: envelope", service.NewMessage([]byte(`{`+rest))).Properties, 1, "one written by hand asks for it")
+}
+
+// The parts of a split would share it, and a receiver would take them for repeats.
+func TestARelayDoesNotPassOnTheIDOfAReplay(t *testing.T) {
+	m := &message.Message{Properties: message.Map{{Key: ReplayedIDProperty, Value: "ID:1"}}}
+	assert.Empty(t, encoded(t, "{}", FormatBody.Inbound(t.Context(), m, "", 1)).Properties)
+}

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
@@ -16,6 +17,7 @@ const (
 	deadLetterAttempts   = deadLetterPrefix + "attempts"
 	deadLetterOrigin     = deadLetterPrefix + "origin"
 	deadLetterExpiration = deadLetterPrefix + "expiration"
+	deadLetterMessageID  = deadLetterPrefix + "message_id"
 
 	maxReasonLength = 1000
 )
@@ -25,10 +27,8 @@ const (
 func deadLetter(original *message.Message, origin, to message.Destination, rule epoch.Rule, attempts int, cause error) *message.Message {
 	m := *original
 	m.To, m.Expiration, m.DeliveryTime, m.UserID = to, 0, 0, nil
-	m.Annotations = convert.WithoutNames(m.Annotations, convert.BrokerAnnotations)
-	for _, names := range [][]string{convert.BrokerProperties, convert.ScheduleProperties, {convert.DuplicateIDProperty, deadLetterPrefix}} {
-		m.Properties = convert.WithoutNames(m.Properties, names)
-	}
+	m.Properties, m.Annotations = convert.Inheritance(original)
+	m.Properties = convert.WithoutNames(m.Properties, []string{deadLetterPrefix})
 	reason := reasonFor(rule, cause, original)
 	m.Properties = append(m.Properties,
 		message.Entry{Key: deadLetterReason, Value: convert.Printable(reason[:min(len(reason), maxReasonLength)])},
@@ -37,6 +37,11 @@ func deadLetter(original *message.Message, origin, to message.Destination, rule 
 		message.Entry{Key: deadLetterOrigin, Value: origin.String()})
 	if original.Expiration != 0 {
 		m.Properties = append(m.Properties, message.Entry{Key: deadLetterExpiration, Value: original.Expiration})
+	}
+	// The letter's own id will not do: a replay gave it a new one, and so may the broker that takes the letter.
+	replayed, _ := original.Properties.Get(convert.ReplayedIDProperty)
+	if id := cmp.Or(convert.HeaderText(replayed), original.ID.MessageID()); id != "" {
+		m.Properties = append(m.Properties, message.Entry{Key: deadLetterMessageID, Value: id})
 	}
 	return &m
 }

@@ -76,6 +76,7 @@ func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutpu
 	if r.Err != nil {
 		return nil, service.BatchPolicy{}, 0, r.Err
 	}
+	s.encoder.Log = res.Logger()
 	out := &output{Addresser: s.addresser, encoder: s.encoder}
 	var dropped func(*message.Message)
 	if s.reply {

@@ -69,6 +69,7 @@ func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchProce
 	if r.Err != nil {
 		return nil, r.Err
 	}
+	s.encoder.Log = res.Logger()
 	s.requester.Log, s.requester.Metrics = res.Logger(), newRequestMetrics(res.Metrics())
 	return &processor{Addresser: s.addresser, encoder: s.encoder, requester: requester.New(s.requester)}, nil
 }

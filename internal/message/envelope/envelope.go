@@ -50,7 +50,11 @@ const (
 // usualSection gives the section that a body has when its envelope names none, or "" if such a
 // body does not suit the type.
 func usualSection(t message.BodyType, body node) string {
-	_, isString := body.(string)
+	var isString bool
+	switch body.(type) {
+	case string, textBody, binaryBody:
+		isString = true
+	}
 	_, isArray := body.(array)
 	_, isObject := body.(object)
 	switch {

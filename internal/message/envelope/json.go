@@ -2,9 +2,11 @@ package envelope
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -25,6 +27,15 @@ type (
 		value node
 	}
 )
+
+// These two nodes are strings that only Marshal makes. They spare a body, which may be large, its copies.
+type (
+	textBody   []byte // It is valid UTF-8.
+	binaryBody []byte // It is written in base64.
+)
+
+// growFor makes room at once for a body of that size, and for the types that follow it.
+func growFor(b []byte, size int) []byte { return slices.Grow(b, size+size/64+128) }
 
 // maxJSONDepth allows for the types of a map's keys, which take three levels for each of the value's.
 const maxJSONDepth = 3*maxDepth + 3
@@ -75,6 +86,12 @@ func appendJSON(b []byte, n node) []byte {
 		return append(b, n...)
 	case string:
 		return appendString(b, n)
+	case textBody:
+		escapes := bytes.Count(n, []byte(`"`)) + bytes.Count(n, []byte(`\`)) + bytes.Count(n, []byte("\n"))
+		return appendText(growFor(b, len(n)+escapes), n)
+	case binaryBody:
+		b = append(growFor(b, base64.StdEncoding.EncodedLen(len(n))), '"')
+		return append(base64.StdEncoding.AppendEncode(b, n), '"')
 	case array:
 		b = append(b, '[')
 		for i, item := range n {
@@ -97,10 +114,14 @@ func appendJSON(b []byte, n node) []byte {
 	return append(b, "null"...)
 }
 
-// appendString takes valid UTF-8, and escapes whatever some reader takes for the end of a line.
-func appendString(b []byte, s string) []byte {
+func appendString(b []byte, s string) []byte { return appendText(b, []byte(s)) }
+
+// appendText takes valid UTF-8, and escapes whatever some reader takes for the end of a line.
+func appendText(b, text []byte) []byte {
 	b = append(b, '"')
-	for _, r := range s {
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		text = text[size:]
 		switch {
 		case r == '"' || r == '\\':
 			b = append(b, '\\', byte(r))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
@@ -39,7 +40,7 @@ func Marshal(m *message.Message) ([]byte, error) {
 	if w.err != nil {
 		return nil, fmt.Errorf("envelope %w", w.err)
 	}
-	return appendJSON(make([]byte, 0, 512+len(m.Body.Data)*4/3), w.doc.with("types", w.types.orNil())), nil
+	return appendJSON(make([]byte, 0, 512), w.doc.with("types", w.types.orNil())), nil
 }
 
 // address gives a queue's bare name where that reads back the same, and else the prefixed form.
@@ -95,9 +96,16 @@ func (w *writer) body(b message.Body) {
 	case message.NoSection:
 		return
 	case message.StringSection:
-		value, typ, err = show(string(b.Data), 0)
+		value = textBody(b.Data)
+		if !utf8.Valid(b.Data) {
+			value, typ = binaryBody(b.Data), typeRawString
+		}
 	case message.ValueSection:
-		value, typ, err = show(b.Value, 0)
+		if data, ok := b.Value.([]byte); ok {
+			value, typ = binaryBody(data), typeBinary
+		} else {
+			value, typ, err = show(b.Value, 0)
+		}
 	case message.DataSection:
 		section = sectionData
 		value, err = showData(b)
@@ -114,7 +122,7 @@ func (w *writer) body(b message.Body) {
 
 func showData(b message.Body) (node, error) {
 	if len(b.Splits) == 0 {
-		return showBytes(b.Data), nil
+		return binaryBody(b.Data), nil
 	}
 	var shown array
 	err := message.EachPart(b.Data, b.Splits, func(part []byte) error {

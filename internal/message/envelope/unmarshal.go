@@ -265,7 +265,11 @@ func readData(b *message.Body, value node) error {
 		if !ok {
 			return errBase64
 		}
-		b.Data = append(b.Data, data...)
+		if b.Data == nil && len(data) > 0 {
+			b.Data = data // A large body is not copied again.
+		} else {
+			b.Data = append(b.Data, data...)
+		}
 		if several {
 			b.Splits = append(b.Splits, len(data))
 		}

@@ -1,6 +1,7 @@
 package amqp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ var capabilities = [...]string{
 type subscription struct {
 	source transport.Source
 	sink   transport.Sink
-	burst  []transport.Delivery // reused by the reader
+	burst  []transport.Delivery // reused by receive, which never overlaps itself
 
 	mu      sync.Mutex
 	closing bool
@@ -74,7 +75,7 @@ func (c *conn) receive(arrived []engine.Incoming) {
 		d := c.decode(&s.source, in)
 		if d.Unreadable != nil {
 			s.unseen = append(s.unseen, in.ID)
-			c.adapter.SetAside(in.Size)
+			c.adapter.SetAside(d.Size)
 		} else if c.dialect.LockAnnotation != "" {
 			c.watchLock(in.ID, d.Message)
 		}
@@ -93,12 +94,17 @@ func (c *conn) decode(source *transport.Source, in engine.Incoming) transport.De
 	switch {
 	case in.Size > source.MaxMessageBytes:
 		err = fmt.Errorf("it has %d bytes, more than max_message_bytes (%d)", in.Size, source.MaxMessageBytes)
+	case in.Excess > 0:
+		err = transport.TooLargeDecoded(source.MaxMessageBytes+in.Excess, source.MaxMessageBytes)
 	case in.Format != 0:
 		err = errors.New("it is in a vendor's own message format")
 	case err == nil:
-		err = c.dialect.Wrapper.Check(m.Body.Data)
+		err = cmp.Or(c.dialect.Wrapper.Check(m.Body.Data), c.mendConverted(m))
 	}
-	return transport.Delivery{Tag: transport.Tag(in.ID), Size: in.Size, Message: m, Returns: c.returns(m), Unreadable: err}
+	return transport.Delivery{
+		Tag: transport.Tag(in.ID), Size: in.Size + in.Expansion, Expansion: in.Expansion,
+		Message: m, Returns: c.returns(m), Unreadable: err,
+	}
 }
 
 func (c *conn) returns(m *message.Message) uint32 {

@@ -85,7 +85,7 @@ func (f Field) list(depth int) (message.List, error) {
 		if err != nil {
 			return nil, err
 		}
-		list = append(list, v)
+		list = append(withRoom(list, count), v)
 	}
 	return list, nil
 }
@@ -98,10 +98,19 @@ func (f Field) entries(depth int) (message.Map, error) {
 	m := make(message.Map, 0, min(count/2, 64))
 	err := f.Pairs(func(key, value Field) error {
 		entry, err := decodeEntry(key, value, depth)
-		m = append(m, entry)
+		m = append(withRoom(m, count/2), entry)
 		return err
 	})
 	return m, err
+}
+
+// withRoom doubles a full slice, up to the count that was declared for it. That leaves far less garbage than append's
+// own growth, and still takes no memory for items that are only declared.
+func withRoom[S ~[]E, E any](items S, count int) S {
+	if len(items) < cap(items) {
+		return items
+	}
+	return append(make(S, 0, min(2*len(items), count)), items...)
 }
 
 func decodeEntry(key, value Field, depth int) (entry message.Entry, err error) {

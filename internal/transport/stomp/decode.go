@@ -10,6 +10,7 @@ import (
 	"github.com/go-stomp/stomp/v3/frame"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
 // The values of amqpSectionHeader: the form that the body had when an AMQP client sent it.
@@ -174,7 +175,7 @@ func (c *codec) isInternal(f *inbound, h header) bool {
 	case "_AMQ_DUPL_ID", "_AMQ_LVQ_NAME":
 		return false // only senders set these
 	}
-	return listed(c.InternalHeaders, h.name)
+	return provider.Listed(c.InternalHeaders, h.name)
 }
 
 // decodeBody returns the body of a frame, or an error if the broker may have blanked it or misread it as text.

@@ -152,7 +152,10 @@ func (c *conn) handshake(connect []byte) (heartBeats, error) {
 	c.broker = transport.Broker{Provider: p, Capabilities: p.Capabilities[provider.STOMP], Protocol: "STOMP " + version, Version: release, Untyped: true}
 	c.broker.Contradicted = provider.DetectSTOMP(server).Contradicts(p)
 	able := p.Capabilities[provider.STOMP]
-	c.codec = codec{STOMPQuirks: p.STOMP.At(release), replacesID: able.ReplacesID, names: able.Names, title: p.Title, v11: version == "1.1", idPrefix: c.idPrefix}
+	c.codec = codec{
+		STOMPQuirks: p.STOMP.At(release), replacesID: able.ReplacesID, names: able.Names, obeys: able.Obeys,
+		title: p.Title, v11: version == "1.1", idPrefix: c.idPrefix,
+	}
 	c.reader.keepCR, c.reader.endsWithNewline = c.codec.v11, p.STOMP.EndsWithNewline
 	return negotiateBeats(f.get(frame.HeartBeat), c.opts.IdleTimeout), nil
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -203,7 +204,8 @@ func (h *sendHeaders) addProperties(m *message.Message) {
 		if !ok {
 			h.refuse(fmt.Errorf("property %q has no form as text, which is all that STOMP carries; use AMQP, or make it a string", name))
 		}
-		if m.To.Name != h.CommandAddress || !strings.HasPrefix(name, "_AMQ") || !plainName(name) {
+		command := m.To.Name == h.CommandAddress && strings.HasPrefix(name, "_AMQ") && plainName(name)
+		if !command && !slices.Contains(h.obeys, name) {
 			name = propertyHeader(name)
 		}
 		h.add(name, text)

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
@@ -25,6 +26,20 @@ func (c *codec) takeEncodedType(f *inbound) bool {
 	}
 	f.headers = slices.Delete(f.headers, i, i+1)
 	return true
+}
+
+// expansion gives how much an encoded body will grow as it is decoded. If that would take it past the limit, the frame
+// becomes unreadable instead.
+func (c *codec) expansion(f *inbound, limit int64) int64 {
+	if c.EncodedType == "" || !slices.Contains(f.headers, header{typeHeader, c.EncodedType}) {
+		return 0
+	}
+	expansion := amqpcodec.Expansion(f.body)
+	if size := int64(len(f.body)) + expansion; size > limit {
+		f.unreadable = transport.TooLargeDecoded(size, limit)
+		return 0
+	}
+	return expansion
 }
 
 // encodedBody reads a body that is still the sections which an AMQP client sent.

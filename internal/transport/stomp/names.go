@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -57,15 +56,6 @@ var reservedHeaders = []string{
 	escapedPrefix + "*",
 }
 
-func listed(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		if stem, ok := strings.CutSuffix(pattern, "*"); ok {
-			return strings.HasPrefix(name, stem)
-		}
-		return name == pattern
-	})
-}
-
 // plainName reports whether a header name needs no STOMP escapes, which Classic applies to values only.
 func plainName(name string) bool {
 	return name != "" && utf8.ValidString(name) && !strings.ContainsAny(name, ":\\\r\n\x00")
@@ -77,7 +67,7 @@ const escapedPrefix = "stompEscaped_"
 // propertyHeader returns the header that carries a property. An escaped name is a Java identifier,
 // with a dollar sign and two hex digits for each byte that could not be part of one.
 func propertyHeader(name string) string {
-	if plainName(name) && !listed(reservedHeaders, name) {
+	if plainName(name) && !provider.Listed(reservedHeaders, name) {
 		return name
 	}
 	escaped := []byte(escapedPrefix)
@@ -107,6 +97,7 @@ type codec struct {
 	*provider.STOMPQuirks
 	title      string
 	replacesID bool
+	obeys      []string // These properties keep their names, since the broker is meant to act on them.
 	names      provider.Names
 	v11        bool   // the connection speaks STOMP 1.1
 	idPrefix   string // starts the names of this connection's temporary queues

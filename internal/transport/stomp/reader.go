@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/go-stomp/stomp/v3/frame"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport/assembly"
 )
 
 // The limits on a frame's headers. A message past one of them is unreadable.
@@ -211,7 +213,7 @@ func (r *reader) readBody() error {
 	} else {
 		err = r.readTerminated(&body)
 	}
-	r.frame.body = body.data
+	r.frame.body = body.data.Bytes()
 	r.frame.size += body.length + 1
 	if r.endsWithNewline {
 		r.frame.size++
@@ -283,9 +285,9 @@ func (r *reader) buffered() []byte {
 // discard drops bytes that have been peeked at, which cannot fail.
 func (r *reader) discard(n int) { _, _ = r.in.Discard(n) }
 
-// bodyBuffer grows with the data that has arrived, and holds none of a body known to be over its limit.
+// bodyBuffer holds the data that has arrived, and none of a body known to be over its limit.
 type bodyBuffer struct {
-	data     []byte
+	data     assembly.Buffer
 	length   int64
 	declared int64 // 0 if unknown
 	limit    int64
@@ -294,15 +296,8 @@ type bodyBuffer struct {
 func (b *bodyBuffer) add(part []byte) {
 	b.length += int64(len(part))
 	if max(b.length, b.declared) > b.limit {
-		b.data = nil
-		return
+		b.data = assembly.Buffer{}
+	} else {
+		b.data.Add(part)
 	}
-	if b.length > int64(cap(b.data)) {
-		room := min(max(b.length, 2*int64(cap(b.data))), b.limit)
-		if b.declared > 0 {
-			room = min(room, b.declared)
-		}
-		b.data = append(make([]byte, 0, room), b.data...)
-	}
-	b.data = append(b.data, part...)
 }

@@ -135,7 +135,8 @@ func (c *conn) deliver(f *inbound) error {
 	if c.codec.v11 || c.codec.AckByMessageID {
 		ackHeader = frame.MessageId
 	}
-	d, ackID := transport.Delivery{Size: f.size}, f.get(ackHeader)
+	expansion := c.codec.expansion(f, c.consumers.maxBody())
+	d, ackID := transport.Delivery{Size: f.size + expansion, Expansion: expansion}, f.get(ackHeader)
 	d.Message, d.Unreadable = c.codec.decode(f, src.Destination)
 	if d.Unreadable == nil {
 		d.Unreadable = c.codec.Wrapper.Check(d.Message.Body.Data)

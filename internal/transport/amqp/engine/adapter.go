@@ -33,7 +33,9 @@ type Adapter struct {
 	gotHeader bool   // the protocol header has come
 	forward   []byte // the bytes that go-amqp has yet to read
 	arrived   []Incoming
-	receive   func([]Incoming)
+
+	handing sync.Mutex // It is held while receive runs, and taken before mu.
+	receive func([]Incoming)
 
 	wakeWriter chan struct{}
 	writerDone chan struct{}
@@ -63,7 +65,7 @@ type peer struct {
 	backups      []transport.Referral
 }
 
-// New wraps a socket. Deliveries go to receive, on go-amqp's reader, as many at once as have arrived.
+// New wraps a socket. Deliveries go to receive in order, usually on go-amqp's reader, as many at once as have arrived.
 func New(conn net.Conn, options transport.Options, receive func([]Incoming)) *Adapter {
 	a := &Adapter{
 		Conn: conn, options: options, receive: receive,

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -105,6 +106,40 @@ func TestInterleavedAndOversizedDeliveries(t *testing.T) {
 	r.transfer(0, 7, "cd", false)
 	assert.Equal(t, Incoming{ID: 8, Size: 12, Payload: []byte("head")}, <-r.incoming)
 	assert.Equal(t, Incoming{ID: 7, Size: 4, Payload: []byte("abcd")}, <-r.incoming)
+}
+
+func TestADeliveryThatExpandsWaitsEncodedForRoom(t *testing.T) {
+	var w amqpcodec.Writer
+	stream := message.Body{Section: message.SequenceSection, Value: slices.Repeat(message.List{true}, 200)}
+	require.NoError(t, w.Message(&message.Message{Body: stream}, nil, 0))
+	size := int64(len(w.Buf)) + amqpcodec.Expansion(w.Buf)
+
+	r := newRig(t)
+	r.attach(0, Receiver, size)
+	r.attach(1, Receiver, size-1)
+	go func() { _, _ = io.Copy(io.Discard, r.written) }()
+	r.Allow(message.Amount{Messages: 10, Bytes: size})
+	for id := range uint32(3) {
+		r.transfer(0, id, string(w.Buf), false)
+	}
+	r.transfer(1, 3, string(w.Buf), false)
+	require.Eventually(t, func() bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		return len(r.session.waiting) == 3 && r.session.delivered == 1
+	}, time.Minute, time.Millisecond)
+	assert.EqualValues(t, 0, (<-r.incoming).ID)
+
+	r.Allow(message.Amount{Messages: 11, Bytes: 2 * size})
+	assert.EqualValues(t, 1, (<-r.incoming).ID)
+
+	ctx, cancel := context.WithCancel(t.Context())
+	stopped := make(chan error)
+	go func() { stopped <- r.Stop(ctx) }()
+	assert.EqualValues(t, 2, (<-r.incoming).ID, "a stop hands on the rest, so that they can be given back")
+	assert.EqualValues(t, 1, (<-r.incoming).Excess)
+	cancel()
+	<-stopped
 }
 
 func TestCreditIsSharedAndTheSessionWindowBoundsBytes(t *testing.T) {

@@ -36,6 +36,10 @@ type session struct {
 	stopped     bool
 	drains      int  // calls of Drain under way
 	reclaiming  bool // reclaim is scheduled or running
+
+	handedBytes int64      // of the bytes received, those handed on
+	waiting     []Incoming // the deliveries that are received and not handed on, for want of room
+	resuming    bool       // a goroutine is about to hand them on
 }
 
 const (
@@ -121,6 +125,7 @@ func (a *Adapter) Allow(total message.Amount) {
 	s := &a.session
 	s.allowed = message.Amount{Messages: max(s.allowed.Messages, total.Messages), Bytes: max(s.allowed.Bytes, total.Bytes)}
 	a.grant()
+	a.resume()
 }
 
 // DispatchAll has all allowed messages granted as credit, however large they may be.
@@ -275,6 +280,7 @@ func (a *Adapter) Stop(ctx context.Context) error {
 	a.mu.Lock()
 	a.session.stopped = true
 	a.session.incomingEnd = a.session.nextIncoming + maxWindow
+	a.resume()
 	a.mu.Unlock()
 	return a.Drain(ctx)
 }

@@ -7,16 +7,22 @@ import (
 	"slices"
 
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
+	"github.com/benthos-jms/benthos-jms/internal/transport/assembly"
 )
 
 // Incoming is one whole delivery.
 type Incoming struct {
 	ID   uint32
 	Size int64
-	// Payload is shorter than Size if the message was too large to keep. It then holds the first
-	// frame, where the headers are.
+	// Expansion is how much more than Size the message takes once it is decoded. It counts against the window too.
+	Expansion int64
+	// Excess is set instead where the two would be over the limit on a message, and says by how much.
+	Excess int64
+	// Payload holds only the start, where the headers are, of a message that was too large to keep.
 	Payload []byte
 	Format  uint32
+
+	arriving assembly.Buffer // It is empty once the delivery is whole.
 }
 
 // maxBurst is the most deliveries that are gathered before they are passed on, even if the socket has more.
@@ -54,42 +60,33 @@ func (a *Adapter) onTransfer(f *frame) error {
 		a.progress()
 		return nil
 	}
+	in.complete(link.maxBytes)
+	size := in.Size + in.Expansion
 	s.received.Messages++
-	s.received.Bytes += in.Size
-	s.averageSize = max(1, cmp.Or(s.averageSize, in.Size)*7/8+in.Size/8)
+	s.received.Bytes += size
+	s.averageSize = max(1, cmp.Or(s.averageSize, size)*7/8+size/8)
 	a.arrived = append(a.arrived, in)
 	return nil
 }
 
 func (in *Incoming) add(payload []byte, maxBytes int64) {
-	in.Size += int64(len(payload))
-	switch {
-	case in.Size <= maxBytes || in.Payload == nil:
-		if len(in.Payload) > 0 && cap(in.Payload)-len(in.Payload) < len(payload) {
-			// Doubling copies a large message less often than append's own growth would.
-			in.Payload = slices.Grow(in.Payload, int(min(in.Size, maxBytes-int64(len(in.Payload)))))
-		}
-		in.Payload = append(in.Payload, payload...)
-	case len(in.Payload) > MaxFrameSize:
-		in.Payload = slices.Clone(in.Payload[:MaxFrameSize])
+	if in.Size == 0 || in.Size+int64(len(payload)) <= maxBytes {
+		in.arriving.Add(payload)
+	} else {
+		in.arriving.Truncate(MaxFrameSize)
 	}
+	in.Size += int64(len(payload))
 }
 
-// deliver hands on what has arrived. It runs on the reader, without the lock.
-func (a *Adapter) deliver() {
-	if len(a.arrived) == 0 {
-		return
+func (in *Incoming) complete(maxBytes int64) {
+	if in.Size <= maxBytes {
+		in.Expansion = amqpcodec.Expansion(in.arriving.Bytes())
 	}
-	a.receive(a.arrived)
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.session.delivered += int64(len(a.arrived))
-	clear(a.arrived)
-	a.arrived = a.arrived[:0]
-	a.grant()
-	if a.session.drains > 0 {
-		a.progress()
+	if excess := in.Size + in.Expansion - maxBytes; excess > 0 && in.Expansion > 0 {
+		in.Expansion, in.Excess = 0, excess
+		in.arriving.Truncate(MaxFrameSize)
 	}
+	in.Payload, in.arriving = in.arriving.Bytes(), assembly.Buffer{}
 }
 
 var (

@@ -113,6 +113,7 @@ final class Artemis implements Admin.Broker {
         config.addAddressSetting("full-block.#", capped(AddressFullMessagePolicy.BLOCK));
         // A stock address pages once the broker has filled half of its heap. The limits on reading pages stay stock.
         config.addAddressSetting("paged.#", new AddressSettings().setMaxSizeMessages(1));
+        config.addAddressSetting("last-value.#", new AddressSettings().setDefaultLastValueQueue(true));
         config.addAddressSetting("three.#", new AddressSettings().setMaxDeliveryAttempts(3));
     }
 

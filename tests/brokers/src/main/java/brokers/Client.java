@@ -55,9 +55,10 @@ final class Client implements AutoCloseable {
             case "qpid":
                 return new JmsConnectionFactory("amqp://" + address);
             case "core":
-                return new ActiveMQJMSConnectionFactory("tcp://" + address);
+                return new ActiveMQJMSConnectionFactory("tcp://" + address + "?compressLargeMessage=" + endpoint.compresses());
             case "openwire":
                 ActiveMQConnectionFactory openWire = new ActiveMQConnectionFactory("tcp://" + address);
+                openWire.setUseCompression(endpoint.compresses());
                 openWire.setTrustedPackages(List.of("java.lang", "java.util"));
                 // Its advisory consumer would show in the broker's counters.
                 openWire.setWatchTopicAdvisories(false);

@@ -23,12 +23,14 @@ import java.io.IOException;
 import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
 import java.io.Serializable;
+import java.net.URI;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Enumeration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.activemq.ActiveMQSession;
 
 /** Everything JMS shows of a message. It mirrors harness.Message, which documents the fields. */
 @JsonInclude(JsonInclude.Include.NON_EMPTY)
@@ -112,6 +114,8 @@ final class Description {
             case "object":
                 return session.createObjectMessage(bytes == null ? text
                     : (Serializable) new ObjectInputStream(new ByteArrayInputStream(bytes)).readObject());
+            case "blob":
+                return ((ActiveMQSession) session).createBlobMessage(URI.create(text).toURL());
             default:
                 throw new IllegalArgumentException("no body type " + body);
         }

@@ -6,7 +6,7 @@ import java.util.List;
 final class Request {
     /** How to reach a broker. The prefixes turn a bare name into its address there. */
     record Endpoint(String client, int port, String user, String password,
-                    boolean transactions, String queuePrefix, String topicPrefix) {}
+                    boolean transactions, String queuePrefix, String topicPrefix, boolean compresses) {}
 
     record Subscription(String name, String clientId, boolean durable, boolean shared, String selector, boolean noLocal) {}
 

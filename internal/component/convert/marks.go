@@ -1,0 +1,93 @@
+package convert
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
+)
+
+// This file keeps what was written for one message, or for one broker, from being sent on with another.
+
+const (
+	// DuplicateIDProperty makes Artemis drop a message whose value it has seen. It is never inherited:
+	// the pieces of a split would share it, and a relay's repeats after a crash would be refused for ever.
+	DuplicateIDProperty = "_AMQ_DUPL_ID"
+	// ReplayedIDProperty holds the id that a replayed dead letter first had. Receivers tell repeats by it, so it is
+	// never inherited either.
+	ReplayedIDProperty = "replayed_message_id"
+)
+
+// inheritable reports whether one of a received message's properties passes to the messages that are made from it.
+func inheritable(name string, among message.Map) bool {
+	return name != DuplicateIDProperty && name != ReplayedIDProperty &&
+		!provider.IsOwnProperty(name) && !provider.IsSpentProperty(name, among)
+}
+
+// Inheritance gives copies of the properties and annotations of a received message that may be sent on.
+func Inheritance(m *message.Message) (properties, annotations message.Map) {
+	return without(m.Properties, func(name string) bool { return !inheritable(name, m.Properties) }), inheritedAnnotations(m)
+}
+
+func inheritedAnnotations(m *message.Message) message.Map {
+	return without(m.Annotations, func(name string) bool {
+		return provider.IsOwnAnnotation(name) || provider.IsScheduleAnnotation(name)
+	})
+}
+
+// unmark takes from the message of an envelope what its last broker wrote, and what has done its work. The original is
+// the message that the pipeline received, or nil for an envelope from elsewhere, such as a file.
+func (e *Encoder) unmark(m, original *message.Message) {
+	stated := m.Properties
+	// received reports whether a property came from a broker, and not from whoever wrote or changed the envelope.
+	received := func(name string) bool {
+		if original == nil {
+			return m.Timestamp != 0 // only a message that has been sent has a creation time
+		}
+		now, _ := stated.Get(name)
+		was, ok := original.Properties.Get(name)
+		return ok && reflect.DeepEqual(now, was)
+	}
+	m.Properties = without(stated, func(name string) bool {
+		own, spent := provider.IsOwnProperty(name), provider.IsSpentProperty(name, stated)
+		if own && !received(name) {
+			e.warnUnsent(name)
+		}
+		return own || spent && received(name)
+	})
+	for _, annotation := range m.Annotations {
+		if name, _ := annotation.Name(); provider.IsScheduleAnnotation(name) {
+			e.scheduleWarning.Do(func() {
+				e.Log.Warnf("The annotation %.100q of an envelope is not sent: to delay a message, set deliveryTime or delivery_delay", name)
+			})
+		}
+	}
+	m.Annotations = inheritedAnnotations(m)
+}
+
+// warnUnsent reports the first of a broker's own properties that the pipeline sets.
+func (e *Encoder) warnUnsent(name string) {
+	e.ownWarning.Do(func() {
+		e.Log.Warnf("The property %.100q is not sent, nor any other that only a broker or its client may write", name)
+	})
+}
+
+// WithoutNames gives a copy of m less the entries whose names start with one of the prefixes.
+func WithoutNames(m message.Map, prefixes []string) message.Map {
+	return without(m, func(name string) bool { return startsWithAny(name, prefixes) })
+}
+
+func without(m message.Map, drop func(name string) bool) (kept message.Map) {
+	for _, e := range m {
+		if name, _ := e.Name(); !drop(name) {
+			kept = append(kept, e)
+		}
+	}
+	return kept
+}
+
+func startsWithAny(name string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
