@@ -37,11 +37,12 @@ func (a *Adapter) onTransfer(f *frame) error {
 	}
 
 	in := Incoming{ID: f.fields[transferID].Uint32(), Format: f.fields[transferFormat].Uint32()}
-	if link.partial != nil {
+	switch {
+	case link.partial != nil:
 		in = *link.partial
-	} else if f.fields[transferID].IsNull() {
+	case f.fields[transferID].IsNull():
 		return errors.New("the broker sent a delivery without an id")
-	} else {
+	default:
 		s.noteID(in.ID)
 	}
 	in.add(f.payload, link.maxBytes)
