@@ -73,7 +73,7 @@ func TestBrowseCannotBeJoined(t *testing.T) {
 	in, out := harness.Name(t), harness.Name(t)
 	tg.Java(t).SendNumbered(in, 1)
 	harness.Run(t, fmt.Sprintf("input: { jms_input: { %s, mode: browse } }\noutput: { jms_output: { destination: %s, transactions: join } }",
-		at(tg.URL(), in), out)).WaitLog("mode: browse, so there is no transaction to join")
+		at(tg.URL(), in), out)).WaitLog("no jms_input that consumes messages feeds it")
 	assert.Zero(t, tg.Queue(t, out).Depth)
 	assert.Equal(t, 1, tg.Queue(t, in).Depth)
 }
