@@ -56,8 +56,12 @@ func (c *Consumer) commitToSink(conn *connection, s sink.Sink, attempts []*ledge
 	case result.Outcome == sink.Refused && len(plan.writers) > 1:
 		c.ledger.Isolate()
 	case result.Outcome == sink.Refused:
-		// The sink has ruled an outage out, so only the user's permanent_errors can say more.
-		cause := c.config.Failures.Classify(failure.Error{Err: result.Err})
+		// The sink knows whether this can be an outage, so only the user's permanent_errors can say more.
+		cause := failure.Error{Err: result.Err}
+		if result.MayBeOutage {
+			cause.Kind = failure.Outage
+		}
+		cause = c.config.Failures.Classify(cause)
 		c.refused(map[*ledgerAttempt]failure.Error{plan.writers[0]: cause})
 	default:
 		c.ledger.Written()

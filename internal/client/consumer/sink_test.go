@@ -184,6 +184,28 @@ func TestOneOfTheDeliveriesThatShareAKeyIsWrittenAndPoisonMovesAlone(t *testing.
 	})
 }
 
+func TestARefusalThatMayBeAnOutageHoldsUpNoOtherMessageAndMovesNoneAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, f := connected(t, keyedByTens, deadLettering, func(config *Config) {
+			config.Ledger.Policy.Count, config.Ledger.OutageGrace = 4, 24*time.Hour
+		})
+		s := &table{claims: map[sink.ID]bool{}, fault: func(work sink.Work) (sink.Result, bool) {
+			for _, write := range work.Writes {
+				if write == row(20) {
+					return sink.Result{Outcome: sink.Refused, Err: errors.New("no such topic"), MayBeOutage: true}, false
+				}
+			}
+			return sink.Result{Outcome: sink.Committed}, true
+		}}
+		quiet := pump(t, c, f, s)
+		f.deliver(10, 20, 30, 40)
+		acked, moved := quiet()
+
+		assert.ElementsMatch(t, []transport.Tag{10, 30, 40}, acked)
+		assert.Empty(t, moved)
+	})
+}
+
 func TestAnInputHasOneSinkAtATime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, f := connected(t, keyedByTens)

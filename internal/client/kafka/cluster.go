@@ -103,6 +103,8 @@ func (cl *client) explain(err error, topic string) error {
 	case isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge):
 		return fmt.Errorf("a record is too large for the topic %q: max_message_bytes must allow it, "+
 			"and be no more than the topic's max.message.bytes (%w)", topic, code(err))
+	case isAny(err, kerr.InvalidTimestamp): // Every record bears the time of its writing, so none is to blame.
+		return fmt.Errorf("the topic %q refuses the time of this machine's clock: set the clock (%w)", topic, code(err))
 	case isRefusal(err):
 		return fmt.Errorf("the topic %q refuses a record, as a compacted topic does one with no key (%w)", topic, code(err))
 	}
@@ -131,7 +133,7 @@ func isAny(err error, codes ...error) bool {
 
 // isRefusal reports whether an error is the fault of some record, and not of the cluster or the config.
 func isRefusal(err error) bool {
-	return isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.InvalidTopicException)
+	return isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTopicException)
 }
 
 // describe gives the cluster's metadata, and fails unless each of the topics can be used.

@@ -103,6 +103,19 @@ func (p Producing) findTopic(ctx context.Context, cl *client, topic string) erro
 	})
 }
 
+// topicFault is the error of a topic that a message chose, and that is missing or forbidden.
+type topicFault struct{ error }
+
+func (f topicFault) Unwrap() error { return f.error }
+
+// blameTopic marks an error that may not befall the records of other topics, so that those need not wait for it.
+func (p Producing) blameTopic(err error) error {
+	if p.Topic == "" && isAny(err, kerr.UnknownTopicOrPartition, kerr.TopicAuthorizationFailed) {
+		return topicFault{err}
+	}
+	return err
+}
+
 // untilKnown repeats a request while its topic is unknown, if that topic may have just been created.
 func untilKnown(ctx context.Context, created bool, request func() error) error {
 	const tries, pause = 30, 100 * time.Millisecond

@@ -159,20 +159,26 @@ func (s *Sink) Commit(ctx context.Context, work sink.Work) sink.Result {
 	ctx, leave := s.enter(ctx)
 	defer leave()
 	started := time.Now()
-	result := sink.Result{Outcome: sink.Unavailable}
-	switch result.Err = s.commit(ctx, work); {
-	case result.Err == nil:
-		result.Outcome = sink.Committed
-	case errors.Is(result.Err, errConflict):
-		result = sink.Result{Outcome: sink.Conflict}
-	case isRefusal(result.Err):
-		result.Outcome = sink.Refused
-	}
+	result := resultOf(s.commit(ctx, work))
 	s.config.Metrics.Commit(result.Outcome, len(work.Writes), time.Since(started))
 	return result
 }
 
 var errConflict = errors.New("an id has been claimed")
+
+// resultOf says what the error of a commit means for its messages.
+func resultOf(err error) sink.Result {
+	_, ofTopic := errors.AsType[topicFault](err)
+	switch {
+	case err == nil:
+		return sink.Result{Outcome: sink.Committed}
+	case errors.Is(err, errConflict):
+		return sink.Result{Outcome: sink.Conflict}
+	case ofTopic || isRefusal(err):
+		return sink.Result{Outcome: sink.Refused, Err: err, MayBeOutage: ofTopic}
+	}
+	return sink.Result{Outcome: sink.Unavailable, Err: err}
+}
 
 func (s *Sink) commit(ctx context.Context, work sink.Work) error {
 	t, err := s.follow(ctx)
@@ -185,7 +191,7 @@ func (s *Sink) commit(ctx context.Context, work sink.Work) error {
 	x := s.borrow()
 	err = x.transact(ctx, t, work)
 	s.giveBack(x)
-	if !isRefusal(err) {
+	if resultOf(err).Outcome != sink.Refused {
 		return err
 	}
 	// A repeat must not be taken for poison, and the tail may not yet have shown its claim.

@@ -80,7 +80,7 @@ func (x *transactor) attempt(ctx context.Context, t *tail, work sink.Work) error
 		records[i] = write.(*Record)
 		if topic := records[i].Topic; !x.topics[topic] {
 			if err := x.config.findTopic(ctx, cl, topic); err != nil {
-				return err
+				return x.config.blameTopic(err)
 			}
 			x.topics[topic] = true
 		}
@@ -90,7 +90,7 @@ func (x *transactor) attempt(ctx context.Context, t *tail, work sink.Work) error
 	}
 	// The claim goes last, so that others wait on it only briefly, and a refused record leaves none behind.
 	if _, err := cl.produce(ctx, records); err != nil {
-		return err
+		return x.config.blameTopic(err)
 	}
 	key := claims.NewKey()
 	claim := &kgo.Record{Topic: t.topic, Key: []byte(key), Value: claims.Claim{IDs: work.IDs, Keyed: work.Keyed}.Marshal()}

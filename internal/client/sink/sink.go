@@ -85,4 +85,7 @@ type Result struct {
 	Outcome Outcome
 	// Err gives the cause of Refused or Unavailable.
 	Err error
+	// MayBeOutage says of a refusal that the store might refuse every other write too, as with a missing topic
+	// that a message names. It then counts against a message only while others succeed.
+	MayBeOutage bool
 }

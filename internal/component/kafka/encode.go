@@ -23,6 +23,8 @@ type encoder struct {
 	kafka.Producing
 	topic, key *service.InterpolatedString // key is nil if the records have none.
 	excluded   []string
+	// claimsTopic is closed to messages, since one could pass for a claim and stop every replica.
+	claimsTopic string
 }
 
 // encode fails a batch whole, before any of it is written.
@@ -53,6 +55,9 @@ func (e *encoder) fill(r *kafka.Record, msg *service.Message, i int, topics, key
 		}
 		if err := kafka.CheckTopic(r.Topic); err != nil {
 			return fmt.Errorf("what topic gives %w", err)
+		}
+		if r.Topic == e.claimsTopic {
+			return errors.New("what topic gives is the name of claims.topic")
 		}
 	}
 	if keys != nil {

@@ -26,6 +26,19 @@ func parseOutput(t *testing.T, yaml string) (outputSettings, error) {
 	return readOutput(r), r.Err
 }
 
+func TestNoMessageMayChooseTheTopicOfClaims(t *testing.T) {
+	conf, err := outputSpec().ParseYAML(`{ seed_brokers: [ "localhost:9092" ], topic: "${! content() }", transactions: join, claims: { topic: claims } }`, nil)
+	require.NoError(t, err)
+	r := &fields.Reader{Conf: conf}
+	s := readOutput(r)
+	require.NoError(t, r.Err)
+
+	_, err = s.encode(service.MessageBatch{service.NewMessage([]byte("orders"))})
+	require.NoError(t, err)
+	_, err = s.encode(service.MessageBatch{service.NewMessage([]byte("claims"))})
+	assert.ErrorContains(t, err, "claims.topic")
+}
+
 func TestABadOutputIsRefusedWithItsFix(t *testing.T) {
 	for yaml, want := range map[string]string{
 		`topic: a b`:                                                                         "topic: is not a topic's name",

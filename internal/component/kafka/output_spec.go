@@ -133,6 +133,7 @@ func readOutput(r *fields.Reader) outputSettings {
 	}
 	if r.Choice(fields.Transactions, "auto", transactionsJoin) == transactionsJoin {
 		s.claims = readClaims(r, s.Topic)
+		s.claimsTopic = s.claims.Topic
 	} else {
 		r.Require(r.Text(fieldClaimsTopic) == "", fieldClaimsTopic, "has no use without transactions: join")
 	}
