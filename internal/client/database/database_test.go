@@ -8,10 +8,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 	driver "modernc.org/sqlite"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 )
 
 // The tests on PostgreSQL and MariaDB are in tests/integration.
@@ -58,6 +61,25 @@ func TestSQLiteBlamesARowOnlyForItsValues(t *testing.T) {
 		err := w.Write(t.Context(), []Row{{"a"}})
 		require.Error(t, err, query)
 		assert.False(t, Refused(err), err)
+	}
+}
+
+func TestAFunctionThatFailsOnOneRowDoesNotStopAJoinedOutput(t *testing.T) {
+	db := openFile(t, "sqlite", "CREATE TABLE t (a NOT NULL)")
+	inbox := db.NewWriter(Target{Table: "t", Columns: []string{"a"}}).NewInbox("inbox", time.Hour)
+	require.NoError(t, inbox.Create(t.Context()))
+	for state, outcome := range map[string]sink.Outcome{"XX000": sink.Refused, "38000": sink.Refused, "XX001": sink.Unavailable, "53100": sink.Unavailable} {
+		// SQLite fails the row, and the dialect reports that as PostgreSQL would.
+		faulty := sqlite
+		faulty.translate = func(_ error, given exposure) *Error {
+			return translatePostgres(&pgconn.PgError{Code: state, Message: "canary"}, given)
+		}
+		db.dialect = &faulty
+		result := inbox.Commit(t.Context(), sink.Work{IDs: []sink.ID{{1}}, Writes: []sink.Write{Row{nil}}, Confirmed: time.Now()})
+		assert.Equal(t, outcome, result.Outcome, state)
+		assert.Equal(t, outcome == sink.Refused, result.MayBeOutage, state)
+		require.ErrorContains(t, result.Err, state)
+		assert.NotContains(t, result.Err.Error(), "canary")
 	}
 }
 

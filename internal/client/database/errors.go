@@ -29,6 +29,7 @@ const (
 	unavailable  cause = iota // No row is to blame, as far as we know.
 	missingTable              // This is a case of unavailable.
 	badKey                    // This is too: an outbox cannot delete by its key just the rows that it has sent.
+	suspectRow                // A function has failed, either for one row's values or for any.
 	badRow
 	duplicateKey // This is a case of badRow.
 )
@@ -111,6 +112,7 @@ var errValueCount = errorf(badRow, "args_mapping must give one value for each pa
 // sqlStates has what the standard's codes, and PostgreSQL's, mean. A class has two characters.
 var sqlStates = map[string]Error{
 	"08":    {"the connection failed", unavailable},
+	"20":    {"a function has no case for a value", suspectRow},
 	"21":    {"a statement met more rows than it can take", badRow},
 	"22":    {"a value does not suit its column", badRow},
 	"22001": {"a value is too long for its column", badRow},
@@ -123,6 +125,9 @@ var sqlStates = map[string]Error{
 	"25P03": {"the transaction was idle for too long", unavailable},
 	"27":    {"a trigger refused a row", badRow},
 	"28":    {"the login was refused: check the user and the password in the dsn", unavailable},
+	"2F":    {"a function failed", suspectRow},
+	"38":    {"a function failed", suspectRow},
+	"39":    {"a function failed", suspectRow},
 	"3D":    {"the database in the dsn does not exist", unavailable},
 	"3F":    {"the schema does not exist", unavailable},
 	"40":    {"the transaction lost a deadlock or a race with another", unavailable},
@@ -139,6 +144,7 @@ var sqlStates = map[string]Error{
 	"55P03": {"a lock was not to be had in time", unavailable},
 	"57":    {"the database is starting, is stopping, or cancelled the statement", unavailable},
 	"P0":    {"a trigger or a function refused a row", badRow},
+	"XX000": {"the database or an extension failed", suspectRow}, // Extensions use this code for a value that they cannot read.
 }
 
 func classOf(state string) string { return state[:min(2, len(state))] }

@@ -59,6 +59,8 @@ func (in *Inbox) Commit(ctx context.Context, work sink.Work) sink.Result {
 		return sink.Result{Outcome: sink.Conflict}
 	case Refused(err):
 		return sink.Result{Outcome: sink.Refused, Err: err}
+	case causeOf(err) == suspectRow:
+		return sink.Result{Outcome: sink.Refused, Err: err, MayBeOutage: true}
 	default:
 		return sink.Result{Outcome: sink.Unavailable, Err: err}
 	}
