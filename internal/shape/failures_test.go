@@ -34,7 +34,8 @@ func flagsAfter(t *testing.T, processors string) bool {
 	}
 	require.NoError(t, stream.Stop(t.Context()))
 	require.NoError(t, <-ended)
-	return <-flagged && <-flagged
+	firstTime, secondTime := <-flagged, <-flagged
+	return firstTime && secondTime
 }
 
 func TestAFailureThatBenthosUnflagsIsFoundAndItsFixWorks(t *testing.T) {
