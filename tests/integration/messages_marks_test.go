@@ -130,7 +130,7 @@ func TestWhatClassicWritesOnAnExpiredMessageIsNotSentOn(t *testing.T) {
 	doomed := tagged(mine, harness.Text("x"))
 	doomed.TTL = time.Millisecond
 	tg.Java(t).Send(queue, doomed)
-	harness.Eventually(t, "the message to expire", func() bool { return tg.Java(t).Count(queue) == 0 && tg.GivenUp(t, queue) == 1 })
+	tg.Java(t).Subscribe(queue, harness.Subscription{}) // Without a consumer, the broker looks only every 30 seconds.
 
 	msg := newReader(t, at(tg.URL(), tg.Kind.DLQ())+fmt.Sprintf(`, selector: "%s = '%s'"`, caseProperty, mine)).Take(1)[0]
 	require.Contains(t, allMetadata(msg), "dlqDeliveryFailureCause")
