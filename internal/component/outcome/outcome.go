@@ -45,7 +45,7 @@ type Job struct {
 func Begin(res *service.Resources, name string) *Job {
 	j := &Job{all: jobsOf(res), log: res.Logger(), name: name}
 	if !slices.Contains(pathOf(res), "read_until") {
-		j.record(errStopped)
+		_ = j.record(errStopped) // It is no failure yet, so nothing is logged.
 	}
 	return j
 }
