@@ -139,7 +139,7 @@ func TestADeliveryThatExpandsWaitsEncodedForRoom(t *testing.T) {
 	assert.EqualValues(t, 2, (<-r.incoming).ID, "a stop hands on the rest, so that they can be given back")
 	assert.EqualValues(t, 1, (<-r.incoming).Excess)
 	cancel()
-	<-stopped
+	assert.ErrorIs(t, <-stopped, context.Canceled)
 }
 
 func TestCreditIsSharedAndTheSessionWindowBoundsBytes(t *testing.T) {
