@@ -167,7 +167,7 @@ func TestTransact(t *testing.T) {
 				assert.True(t, result.Refusals[0].Full, "although the password, p, occurs in the condition")
 				assert.EqualError(t, result.Refusals[0].Reason, "amq***:resource-limit-exceeded")
 			}
-			conn.Close(ctx, nil)
+			conn.Close(ctx, []transport.Held{{Seen: true}}) // With none seen, Close would wait for a detach that the peer never answers.
 			<-finished
 			if c.faultAt["ack t1"] == closeConsumer && len(peer.steps) == len(c.steps)-1 {
 				c.steps = c.steps[:len(peer.steps)] // The detach may end the connection before the declare is written.
