@@ -49,6 +49,11 @@ func runBackup(c *cli.Context) error {
 	if s[fields.Destination] == nil {
 		return errors.New("name the queue with --queue")
 	}
+	// With another selector or topic, the config's subscription would lose messages. Without its name, a topic is refused.
+	if c.IsSet("selector") || c.IsSet("destination") {
+		delete(s, "subscription")
+		label = ""
+	}
 	for flag, field := range map[string]string{"selector": "selector", "max-message-bytes": "max_message_bytes"} {
 		if c.IsSet(flag) {
 			s[field] = c.String(flag)

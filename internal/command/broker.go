@@ -90,7 +90,10 @@ func configuredBroker(file, label string, extra []string) (found settings, found
 			continue
 		}
 		maps.DeleteFunc(nodes, func(name string, _ yaml.Node) bool { return !slices.Contains(wanted, name) })
-		found, foundLabel, names = settings{}, c.label, append(names, c.String())
+		found, foundLabel, names = settings{}, "", append(names, c.String())
+		if c.name == "jms_input" { // Only an input's label names a subscription.
+			foundLabel = c.label
+		}
 		for name, node := range nodes {
 			found[name] = &node
 		}

@@ -30,7 +30,7 @@ output:
 
 	s, label, err := configuredBroker(file, "to", nil)
 	require.NoError(t, err)
-	assert.Equal(t, "to", label)
+	assert.Empty(t, label, "an output's label would name a subscription")
 	assert.NotContains(t, slices.Collect(maps.Keys(s)), "priority")
 	conf, err := s.parse(output.Spec())
 	require.NoError(t, err)

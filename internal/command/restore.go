@@ -22,7 +22,7 @@ The file is left as it is, so a second run sends its messages again.
 
   benthos-jms jms restore --url amqp://localhost:5672 orders.jsonl
   benthos-jms jms restore --config ./config.yaml --queue orders.copy orders.jsonl`,
-		Flags: append(brokerFlags("the `QUEUE` to send to, in place of the config's or the one that each message came from"),
+		Flags: append(brokerFlags("the `QUEUE` to send to, in place of the config's or the one that each message was first sent to"),
 			&cli.BoolFlag{Name: "clear-expiry", Usage: "send each message without its expiry, which may have passed"}),
 		Action: runRestore,
 	}

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -216,6 +217,23 @@ func TestABrowseOfAMissingQueueDoesNotCreateIt(t *testing.T) {
 		}
 		assert.False(t, tg.Queue(t, queue).Exists)
 	}, harness.Artemis, harness.Classic, harness.Qpid)
+}
+
+func TestABrowseFindsAQueueWhoseAddressHasAnotherName(t *testing.T) {
+	t.Parallel()
+	tg, name := harness.Shared(t, harness.Artemis).Over(harness.AMQP), harness.Name(t)
+	require.NoError(t, sendTo(t, tg)(name+".in::"+name))
+	p := runInput(t, tg, name, "mode: browse")
+	requireExit(t, p, 0, "Finished browsing")
+	assert.Contains(t, p.Logs(), "1 message")
+}
+
+func TestADrainThatIsOrderedBehindAMessageSetAsideFails(t *testing.T) {
+	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+		queue := tidyQueue(t, tg.Broker)
+		tg.Java(t).Send(queue, harness.Text(strings.Repeat("x", 2000)), harness.Text("1"))
+		requireExit(t, runInput(t, tg, queue, "mode: drain, ordering: strict, max_message_bytes: 1KiB"), exitFailed, "ordering holds messages back")
+	})
 }
 
 func TestARefusedDrainEnds(t *testing.T) {

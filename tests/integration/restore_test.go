@@ -107,6 +107,15 @@ func TestBackupCopiesOrDrainsAndRestoreBringsItBack(t *testing.T) {
 	}, harness.AllKinds()...)
 }
 
+func TestABackupChangesNoSubscriptionOfItsConfig(t *testing.T) {
+	t.Parallel()
+	tg := harness.Shared(t, harness.Classic).Over(harness.AMQP)
+	config := harness.WriteFile(t, "config.yaml", fmt.Sprintf("input: { label: billing, jms_input: { %s } }", at(tg.URL(), "topic://"+harness.Name(t))))
+	p := jmsCommand(t, "backup", "--config", config, "--drain", "--selector", "region = 'EU'", filepath.Join(t.TempDir(), "backup"))
+	assert.Equal(t, exitFailed, p.Wait())
+	assert.Contains(t, p.Logs(), "a topic needs subscription.name")
+}
+
 func TestABackupThatLacksAMessageFails(t *testing.T) {
 	t.Parallel()
 	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)

@@ -136,11 +136,12 @@ func TestSQLJoinKnowsARedeliveryOnEveryBrokerAndProtocol(t *testing.T) {
 			config := intoSQL{url: proxy.URL(), queue: queue, db: db, output: joinedSQL, input: fmt.Sprintf("batching: { count: %d }", len(messages)),
 				target: "table: numbers, columns: [ n ], args_mapping: 'root = [ 1 ]'"}
 
-			// The log line comes before the write, so the hook can hold back whatever the input sends after it.
+			// The log line comes before the write, and the acks after it. The hook cuts them off.
 			config.processors = "{ log: { message: in the pipeline } }"
 			var first atomic.Pointer[harness.Process]
 			proxy.Hook(func(c harness.Chunk) harness.Verdict {
-				if p := first.Load(); p != nil && c.Direction == harness.ToBroker && bytes.Contains([]byte(p.Logs()), []byte("in the pipeline")) {
+				if p := first.Load(); p != nil && c.Direction == harness.ToBroker && bytes.Contains([]byte(p.Logs()), []byte("in the pipeline")) &&
+					db.Count("numbers") > 0 {
 					return harness.CutBefore
 				}
 				return harness.Pass

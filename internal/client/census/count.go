@@ -1,6 +1,7 @@
 package census
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -102,35 +103,45 @@ func newManager(ctx context.Context, conn transport.Conn) (*manager, error) {
 }
 
 // find returns the queue that a consumer of the name would get: the one that the name spells out, or else the
-// address's queue of the same name, or else its first that is no subscription.
+// address's queue of the same name, or else its first that is no subscription, or else a queue of that name on any address.
 func (m *manager) find(ctx context.Context, name string) (queue, error) {
 	name, _, _ = strings.Cut(name, "?") // Options follow.
 	address, wanted, qualified := strings.Cut(name, m.conn.Broker().Names.QueueSeparator)
 	if !qualified {
 		wanted = address
 	}
-	filter, err := json.Marshal(map[string]string{"field": "address", "operation": "EQUALS", "value": address})
+	queues, err := m.list(ctx, "address", address)
+	named := func(q queue) bool { return q.Name == wanted }
+	i := slices.IndexFunc(queues, named)
+	if i < 0 && !qualified {
+		i = slices.IndexFunc(queues, func(q queue) bool { return q.RoutingType == "ANYCAST" })
+	}
+	if i < 0 && !qualified && err == nil {
+		queues, err = m.list(ctx, "name", wanted)
+		i = slices.IndexFunc(queues, named)
+	}
+	if i < 0 {
+		return queue{}, cmp.Or(err, ErrNoQueue)
+	}
+	return queues[i], nil
+}
+
+// list gives the queues that have a value in a field.
+func (m *manager) list(ctx context.Context, field, value string) ([]queue, error) {
+	filter, err := json.Marshal(map[string]string{"field": field, "operation": "EQUALS", "value": value})
 	if err != nil {
-		return queue{}, err
+		return nil, err
 	}
 	const firstPage, pageSize = 1, 10_000
 	text, err := call[string](ctx, m, "broker", "listQueues", string(filter), firstPage, pageSize)
 	if err != nil {
-		return queue{}, err
+		return nil, err
 	}
 	var page struct{ Data *[]queue }
 	if json.Unmarshal([]byte(text), &page) != nil || page.Data == nil {
-		return queue{}, errors.New("the broker's management gave no list of queues")
+		return nil, errors.New("the broker's management gave no list of queues")
 	}
-	queues := *page.Data
-	i := slices.IndexFunc(queues, func(q queue) bool { return q.Name == wanted })
-	if i < 0 && !qualified {
-		i = slices.IndexFunc(queues, func(q queue) bool { return q.RoutingType == "ANYCAST" })
-	}
-	if i < 0 {
-		return queue{}, ErrNoQueue
-	}
-	return queues[i], nil
+	return *page.Data, nil
 }
 
 // call runs an operation. Its arguments and its result travel as JSON arrays. A failure has its reason in place of

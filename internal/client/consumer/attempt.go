@@ -18,6 +18,8 @@ type Attempt struct {
 	consumer *Consumer
 	conn     *connection
 	inLedger *ledgerAttempt
+	// These are set when the attempt first stages. The consumer's lock guards them.
+	turn, turnBefore *turn
 }
 
 // Send is a message, or a write to the sink, that commits together with an epoch.
@@ -43,6 +45,14 @@ func (a *Attempt) Finish(err error) {
 	if err != nil {
 		cause = c.config.Failures.Classify(err)
 	}
+	c.mu.Lock()
+	own, before := a.turn, a.turnBefore
+	c.mu.Unlock()
+	if own != nil {
+		defer own.end()
+		before.wait()
+	}
+
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var fate epoch.Fate
@@ -135,6 +145,10 @@ func (a *Attempt) stage(bytes int64, sends []Send) error {
 	c := a.consumer
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if a.turn == nil {
+		a.turn, a.turnBefore = newTurn(), c.lastTurn
+		c.lastTurn = a.turn
+	}
 	defer c.changedLedger() // A send that is dropped can send other attempts back.
 	return c.ledger.Stage(a.inLedger, bytes, sends...)
 }

@@ -47,14 +47,15 @@ type Consumer struct {
 	refusals      refusals
 	lossWarning   throttle
 
-	mu      sync.Mutex
-	ledger  *epoch.Ledger[Delivery, Send]
-	conn    *connection // It is nil before the first connection.
-	sink    sink.Sink   // It is nil until one joins.
-	keys    *ulid.MonotonicEntropy
-	keyTime uint64
-	holding holding
-	losses  []loss // Only a drain keeps them.
+	mu       sync.Mutex
+	ledger   *epoch.Ledger[Delivery, Send]
+	conn     *connection // It is nil before the first connection.
+	sink     sink.Sink   // It is nil until one joins.
+	lastTurn *turn       // This belongs to the attempt that was the last to begin staging.
+	keys     *ulid.MonotonicEntropy
+	keyTime  uint64
+	holding  holding
+	losses   []loss // Only a drain keeps them.
 
 	outageBegan                                time.Time // It is zero unless an outage has been reported.
 	sinkFailure                                error     // This is why the sink cannot commit, while that is an outage.
@@ -178,7 +179,10 @@ func (c *Consumer) Next(ctx context.Context) (*Attempt, error) {
 			c.reportRerun(a)
 		}
 		c.allow(conn) // A paced window has room for more once the pipeline takes an epoch.
-		empty, arrivals := c.ledger.Held().Messages == 0 && !refit.Due, conn.arrivals
+		held, arrivals := c.ledger.Held().Messages, conn.arrivals
+		// All that is held waits behind a message that was set aside, and so for good.
+		blocked := held > 0 && c.ledger.Idle() && !c.ledger.Failing()
+		empty := (held == 0 || blocked) && !refit.Due
 		c.mu.Unlock()
 		if a != nil {
 			c.handedOut = a
@@ -187,6 +191,9 @@ func (c *Consumer) Next(ctx context.Context) (*Attempt, error) {
 
 		if c.config.Drain && empty {
 			drained, err := c.confirmEmpty(ctx, conn, arrivals)
+			if drained && blocked {
+				return nil, Unfinished{errBehindSetAside}
+			}
 			if drained {
 				if end := c.conclude(ctx, conn, arrivals); end != nil {
 					return nil, end

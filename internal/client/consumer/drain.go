@@ -15,6 +15,8 @@ var ErrUnconfirmed = errors.New("messages may be left unread")
 // Unfinished ends a drain or a browse that has left messages which it was asked for.
 type Unfinished struct{ Cause error }
 
+var errBehindSetAside = errors.New("ordering holds messages back behind one that was set aside: remove that one, or raise max_message_bytes")
+
 func (u Unfinished) Error() string { return u.Cause.Error() }
 func (u Unfinished) Unwrap() error { return u.Cause }
 
