@@ -283,10 +283,11 @@ func (r *replica) step() {
 	case toCommit:
 		r.x.commitSent, r.stage = true, toHearCommit
 	case toHearCommit:
-		if r.x.outcome == Committed {
+		switch r.x.outcome {
+		case Committed:
 			r.table.Commit(r.x.claim.Key)
 			r.stage = toAck
-		} else if r.x.outcome == Aborted {
+		case Aborted:
 			r.giveUp()
 		}
 	case toAck:

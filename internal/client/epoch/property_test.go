@@ -242,7 +242,7 @@ func (w *world) actions() map[string]func(*rapid.T) {
 	return map[string]func(*rapid.T){
 		"deliver": w.deliver, "next": w.next, "begin": w.begin, "commit": w.commit, "refuse": w.refuse,
 		"beginMove": w.beginMove, "move": w.move, "disconnect": w.disconnect,
-		"refuseMove": func(t *rapid.T) {
+		"refuseMove": func(*rapid.T) {
 			if len(w.moving) > 0 {
 				w.MoveRefused(map[*DeadLetter[int]]bool{w.moving[0]: true}, w.now)
 				w.moving = nil
