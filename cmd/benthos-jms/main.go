@@ -27,6 +27,7 @@ func main() {
 	code, err := service.RunCLIToCode(context.Background(),
 		service.CLIOptCustomRunFlags(nil, shapes.parsed),
 		service.CLIOptOnConfigParse(func(conf *service.ParsedConfig) error {
+			holdEarlySignal()
 			jobs.install(conf, shapes.watching())
 			return errors.Join(shapes.install(conf), ready.install(conf))
 		}),
