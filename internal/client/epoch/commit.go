@@ -38,7 +38,7 @@ func (l *Ledger[D, S]) Committed(now time.Time) {
 		l.dropSends(a)
 		l.succeeded(a)
 		l.settle(a.Epoch, now)
-		if len(a.Epoch.Items) > 1 && a.Epoch.stage != piece {
+		if len(a.Epoch.Items) > 1 && a.Epoch.stage < largePiece {
 			l.hunting = false
 		}
 	}

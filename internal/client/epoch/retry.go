@@ -39,9 +39,10 @@ type history struct {
 type stage uint8
 
 const (
-	whole    stage = iota // The epoch is as it was sealed.
-	repeated              // It has failed or been void, and runs whole once more.
-	piece                 // It is a piece of such an epoch.
+	whole      stage = iota // The epoch is as it was sealed.
+	repeated                // It has failed or been void, and runs whole once more.
+	largePiece              // It is a piece of an epoch that was not retried whole, and may be split once more.
+	piece                   // If it fails, its messages go one by one.
 )
 
 // fail decides what follows a failed attempt (rules 8 and 9). An epoch goes down a ladder: whole once
@@ -49,14 +50,15 @@ const (
 // message beside a poison one repeats at most three times.
 //
 // The whole retry is for a passing fault. While it keeps failing there is poison about, and the ledger
-// skips it until some epoch passes at its first attempt.
+// skips it until some epoch passes at its first attempt. The pass that this saves goes to a second round
+// of smaller pieces, which leaves far fewer messages to be tried one by one.
 func (l *Ledger[D, S]) fail(a *Attempt[D, S], cause failure.Error, now time.Time) Fate {
 	l.discardSends(a)
 	e, n := a.Epoch, len(a.Epoch.Items)
 	e.setbacks++
 	if n > 1 && l.config.Ordering != Unordered {
 		// Every message has a key of its own, and no key is to wait out the backoff of another.
-		l.split(e, 1, now)
+		l.split(e, 1, piece, now)
 		return Split
 	}
 	if cause.Kind == failure.Outage && !l.blames(e, now) {
@@ -81,11 +83,15 @@ func (l *Ledger[D, S]) fail(a *Attempt[D, S], cause failure.Error, now time.Time
 			l.bePatient()
 		}
 	case e.stage == piece:
-		l.split(e, 1, now.Add(l.config.Backoff(1)))
+		l.split(e, 1, piece, now.Add(l.config.Backoff(1)))
 		return Split
-	case e.stage == repeated || l.hunting || cause.Kind == failure.Permanent:
+	case e.stage != whole || l.hunting || cause.Kind == failure.Permanent:
+		next := piece
+		if e.attempts == 1 {
+			next = largePiece
+		}
 		l.hunting = true
-		l.split(e, int(math.Sqrt(float64(n))), now.Add(l.config.Backoff(1)))
+		l.split(e, int(math.Sqrt(float64(n))), next, now.Add(l.config.Backoff(1)))
 		return Split
 	default:
 		e.stage = repeated
@@ -121,8 +127,9 @@ func (l *Ledger[D, S]) reasonToRetry(e *Epoch[D]) Reason {
 }
 
 // split queues the pieces of an epoch for a retry.
-func (l *Ledger[D, S]) split(e *Epoch[D], size int, due time.Time) {
+func (l *Ledger[D, S]) split(e *Epoch[D], size int, next stage, due time.Time) {
 	for _, p := range l.piecesOf(e, size) {
+		p.stage = next
 		l.postpone(p, due)
 	}
 }

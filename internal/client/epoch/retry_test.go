@@ -166,3 +166,22 @@ func TestANarrowWindowOpensForAnOutputThatWaitsForACount(t *testing.T) {
 		next  ->
 		room  -> 99`)
 }
+
+func TestAnEpochThatSkipsItsWholeRetryGetsTwoRoundsOfPieces(t *testing.T) {
+	play(t, Config{Policy: Policy{Count: 16}, MaxAttempts: 1, Mixing: Separate}, roomy, `
+		deliver a b c d e f g h i j k l m n o p
+		next              -> a b c d e f g h i j k l m n o p
+		nack a permanent  -> apart
+		wait 1s
+		next              -> a b c d
+		next              -> e f g h
+		next              -> i j k l
+		next              -> m n o p
+		nack a permanent  -> apart
+		wait 1s
+		next              -> a b
+		next              -> c d
+		nack a permanent  -> apart
+		wait 1s
+		next              -> a`)
+}
