@@ -30,6 +30,8 @@ type Protocol string
 const (
 	AMQP  Protocol = "AMQP"
 	STOMP Protocol = "STOMP"
+	// Java stands for whatever the vendor's own client speaks.
+	Java Protocol = "Java"
 )
 
 // Speaks reports whether the broker can be reached over a protocol.
@@ -45,6 +47,8 @@ type Capabilities struct {
 	AtomicSend bool
 	// AtomicAck is set where acks can be part of that transaction.
 	AtomicAck bool
+	// Transaction bounds one transaction.
+	Transaction TransactionLimit
 	// DropsDuplicates is set where, outside a transaction, the broker confirms and drops a message whose
 	// duplicate id the address has had before.
 	DropsDuplicates bool
@@ -75,6 +79,13 @@ type Capabilities struct {
 	Management    Management
 	Topics        Topics
 	Names         Names
+}
+
+// TransactionLimit is what one transaction may hold at the broker's stock settings. A zero field sets no limit.
+type TransactionLimit struct {
+	Receives, Sends int
+	// Operations counts receives and sends together.
+	Operations int
 }
 
 // Dialect is how a broker names itself and its destinations over one protocol.

@@ -14,6 +14,8 @@ import (
 type Options struct {
 	Address string      // host:port
 	TLS     *tls.Config // nil for plain TCP
+	// Java is set in place of those two where a vendor's client makes the connection.
+	Java *Java
 
 	Username string
 	Password string
