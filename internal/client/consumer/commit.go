@@ -67,6 +67,10 @@ func (c *Consumer) commitEpochs(conn *connection) (bool, time.Time) {
 			}
 		}
 	}
+	if joined != nil && len(sends) == 0 && conn.overlapsAcks() {
+		c.settleBehind(conn, joined, len(attempts), acks, claimed)
+		return true, time.Time{}
+	}
 	started := time.Now()
 	failedBefore := slices.ContainsFunc(attempts, func(a *ledgerAttempt) bool { return a.Reason != epoch.First })
 	result := c.commit(conn, len(attempts), sends, acks, failedBefore)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
@@ -36,8 +35,10 @@ type connection struct {
 	epochsDue, deadLettersDue chan struct{}
 	// inDoubt counts the epochs whose commit was sent and never answered.
 	inDoubt atomic.Int64
-	// confirmed is sink.Work.Confirmed. Only the goroutine that commits epochs touches it.
-	confirmed time.Time
+	// confirmed is sink.Work.Confirmed.
+	confirmed latest
+	// settling has the goroutine that commits the acks of what a sink has written: see settleBehind.
+	settling sync.WaitGroup
 	// probe gives the answer to a drain's probe that is still running. Only Next touches it.
 	probe <-chan error
 	// lookedAfter is the count of arrivals at which a drain last looked at what is left, or -1. Only Next touches it.
@@ -86,6 +87,7 @@ func (c *Consumer) run(conn *connection) {
 		conn.abandonSink()
 	}
 	committers.Wait()
+	conn.settling.Wait()
 
 	c.mu.Lock()
 	conn.over = true

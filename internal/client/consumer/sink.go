@@ -1,7 +1,6 @@
 package consumer
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"time"
@@ -9,7 +8,6 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
-	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 var (
@@ -73,7 +71,7 @@ func (c *Consumer) commitToSink(conn *connection, s sink.Sink, attempts []*ledge
 
 func (c *Consumer) planSinkCommit(conn *connection, s sink.Sink, attempts []*ledgerAttempt) *sinkCommit {
 	plan := &sinkCommit{
-		work: sink.Work{Keyed: c.config.Identity != nil, Confirmed: conn.confirmed, Confirm: conn.confirm},
+		work: sink.Work{Keyed: c.config.Identity != nil, Confirmed: conn.confirmed.get(), Confirm: conn.confirm},
 		ids:  map[*ledgerAttempt][]sink.ID{}, unidentified: map[*ledgerAttempt]failure.Error{},
 	}
 	namespace := sink.Namespace{Source: c.config.Origin, Scope: s.Scope()}
@@ -181,29 +179,6 @@ func (plan *sinkCommit) try(conn *connection, s sink.Sink) (sink.Result, map[sin
 		return sink.Result{Outcome: sink.Unavailable, Err: err}, nil
 	}
 	return sink.Result{Outcome: sink.Conflict}, taken
-}
-
-// confirm is a sink.Work.Confirm. A browser takes nothing from other replicas, so it has nothing to prove.
-func (conn *connection) confirm(ctx context.Context) error {
-	started := time.Now()
-	if !conn.browsing {
-		if err := conn.Ping(ctx); err != nil {
-			return err
-		}
-	}
-	conn.confirmed = started
-	return nil
-}
-
-// release tells the sink of the deliveries that a commit has acked, once it is sure that the broker has
-// had the acks. The commit began at started.
-func (conn *connection) release(s sink.Sink, ids []sink.ID, started time.Time, result transport.Result) {
-	if !result.AcksUnconfirmed {
-		conn.confirmed = started
-	} else if conn.confirm(conn.sinkCtx) != nil {
-		return
-	}
-	s.Release(ids)
 }
 
 // claimsOf says what stands in the way of each delivery. The caller holds the lock.

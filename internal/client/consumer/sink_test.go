@@ -206,6 +206,38 @@ func TestARefusalThatMayBeAnOutageHoldsUpNoOtherMessageAndMovesNoneAtOnce(t *tes
 	})
 }
 
+func TestTheSinkWritesTheNextEpochWhileTheBrokerTakesTheLastAcks(t *testing.T) {
+	for outcome, released := range map[transport.Outcome]int{transport.Committed: 2, transport.InDoubt: 0} {
+		synctest.Test(t, func(t *testing.T) {
+			c, f := connected(t, keyedByTens)
+			s := &table{claims: map[sink.ID]bool{}}
+			for _, tag := range []transport.Tag{10, 20} {
+				f.deliver(tag)
+				a := next(t, c)
+				require.NoError(t, a.Join(s))
+				require.NoError(t, a.StageWrites(row(tag)))
+				a.Finish(nil)
+				synctest.Wait()
+			}
+			require.Equal(t, []sink.Write{row(10), row(20)}, s.rows)
+			require.Equal(t, []transport.Tag{10}, (<-f.commits).Acks)
+			require.Empty(t, f.commits, "acks go in one commit at a time")
+			require.Zero(t, s.released, "a claim was released before the broker had its ack")
+
+			if outcome == transport.Committed {
+				f.answers <- transport.CommittedResult()
+				require.Equal(t, []transport.Tag{20}, (<-f.commits).Acks)
+			} else {
+				f.end()
+			}
+			f.answers <- transport.Result{Outcome: outcome}
+			synctest.Wait()
+			assert.Equal(t, released, s.released)
+			assert.Len(t, f.held, 2-released)
+		})
+	}
+}
+
 func TestAnInputHasOneSinkAtATime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, f := connected(t, keyedByTens)

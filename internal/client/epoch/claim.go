@@ -1,6 +1,9 @@
 package epoch
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // A commit may have a participant that goes before the broker: a sink, which claims each delivery as it
 // writes (rule 15). The ledger knows only what can follow from that. The sink's part is done, some
@@ -25,6 +28,26 @@ func (l *Ledger[D, S]) Written() {
 	for _, a := range l.committing {
 		a.Epoch.muted = true
 	}
+}
+
+// BeginSettle lets the next commit begin while the broker takes the acks of this one. It is for a commit that
+// is Written and has no sends for the broker, so that nothing in it can still be refused. The caller ends it
+// with Settled or Disconnect. Until then another call does nothing, and reports false.
+func (l *Ledger[D, S]) BeginSettle() bool {
+	if len(l.settling) > 0 {
+		return false
+	}
+	for _, a := range l.committing {
+		l.dropSends(a)
+	}
+	l.settling, l.committing = l.committing, nil
+	return true
+}
+
+// Settled records that the broker confirmed the acks of BeginSettle.
+func (l *Ledger[D, S]) Settled(now time.Time) {
+	l.confirm(l.settling, now)
+	l.settling = nil
 }
 
 // Conflicted records that the commit settled nothing, because some deliveries cannot be claimed.

@@ -130,6 +130,21 @@ type sinkWorld struct {
 	claimed map[int]bool
 }
 
+// confirmAcks has the broker answer the acks that are in flight behind the commits.
+func (w *sinkWorld) confirmAcks(t *rapid.T) {
+	w.ackWritten(t, w.settling)
+	w.Settled(w.now)
+}
+
+func (w *sinkWorld) ackWritten(t *rapid.T, attempts []*attempt) {
+	for _, a := range attempts {
+		for _, item := range a.Epoch.Items {
+			require.True(t, w.claimed[item.Delivery%w.ids], "acked a delivery that nobody has written")
+		}
+		w.settle(t, a.Epoch)
+	}
+}
+
 // commit plays the consumer's part. Where trouble is allowed, either participant may refuse.
 func (w *sinkWorld) commit(t *rapid.T, trouble bool) {
 	attempts := w.BeginCommit()
@@ -165,12 +180,10 @@ func (w *sinkWorld) commit(t *rapid.T, trouble bool) {
 		w.Refused(map[*attempt]failure.Error{attempts[0]: drawFailure(t)}, w.now)
 		return
 	}
-	for _, a := range attempts {
-		for _, item := range a.Epoch.Items {
-			require.True(t, w.claimed[item.Delivery%w.ids], "acked a delivery that nobody has written")
-		}
-		w.settle(t, a.Epoch)
+	if trouble && rapid.Bool().Draw(t, "overlaps") && w.BeginSettle() {
+		return
 	}
+	w.ackWritten(t, attempts)
 	w.Committed(w.now)
 }
 
@@ -197,8 +210,10 @@ func TestRandomHistoriesWithASinkLoseNothingAndEnd(t *testing.T) {
 		delete(actions, "begin")
 		delete(actions, "refuse")
 		actions["commit"] = func(t *rapid.T) { w.commit(t, true) }
+		actions["confirmAcks"] = w.confirmAcks
 		actions["replica"] = func(t *rapid.T) { w.claimed[rapid.IntRange(0, w.ids-1).Draw(t, "id")] = true }
 		w.live(t, actions, func(t *rapid.T) {
+			w.confirmAcks(t)
 			for range len(w.acked) + 1 { // The committer goes straight on to the next commit.
 				w.commit(t, false)
 			}

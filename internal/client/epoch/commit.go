@@ -33,7 +33,12 @@ func (l *Ledger[D, S]) BeginCommit() []*Attempt[D, S] {
 
 // Committed records that the broker confirmed the commit.
 func (l *Ledger[D, S]) Committed(now time.Time) {
-	for _, a := range l.committing {
+	l.confirm(l.committing, now)
+	l.committing = nil
+}
+
+func (l *Ledger[D, S]) confirm(attempts []*Attempt[D, S], now time.Time) {
+	for _, a := range attempts {
 		a.become(committed)
 		l.dropSends(a)
 		l.succeeded(a)
@@ -42,7 +47,6 @@ func (l *Ledger[D, S]) Committed(now time.Time) {
 			l.hunting = false
 		}
 	}
-	l.committing = nil
 	if len(l.reruns)+len(l.retries) == 0 && !slices.ContainsFunc(l.running, func(a *Attempt[D, S]) bool { return a.Reason == Rerun }) {
 		l.patience = firstPatience
 	}

@@ -105,6 +105,7 @@ type Ledger[D, S any] struct {
 	outage      outage[D, S]
 	acked       []*Attempt[D, S]
 	committing  []*Attempt[D, S]
+	settling    []*Attempt[D, S] // A sink has written these, and only their acks are still in flight.
 	deadLetters []*DeadLetter[D]
 	moving      []*DeadLetter[D]
 
@@ -156,7 +157,7 @@ func (l *Ledger[D, S]) Disconnect() (all []RolledBack[D]) {
 		all = append(all, RolledBack[D]{Items: unsealed})
 	}
 	epochs := slices.Concat(l.ready, l.reruns, l.retries, l.outage.parked)
-	for _, a := range slices.Concat(l.acked, l.committing) {
+	for _, a := range slices.Concat(l.acked, l.committing, l.settling) {
 		epochs = append(epochs, a.Epoch)
 		l.dropSends(a)
 		a.become(discarded)
@@ -182,7 +183,7 @@ func (l *Ledger[D, S]) Disconnect() (all []RolledBack[D]) {
 		l.order.occupy(a.Epoch.Items)
 	}
 	l.uninspected, l.open, l.ready, l.reruns, l.retries = nil, openEpoch[D]{}, nil, nil, nil
-	l.acked, l.committing, l.deadLetters, l.moving = nil, nil, nil, nil
+	l.acked, l.committing, l.settling, l.deadLetters, l.moving = nil, nil, nil, nil, nil
 	l.outage.parked, l.outage.suspects = nil, 0
 	l.window = window{limit: l.window.limit}
 	return all

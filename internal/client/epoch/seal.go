@@ -138,7 +138,7 @@ func (l *Ledger[D, S]) sealTime() (time.Time, bool) {
 		return time.Time{}, false
 	}
 	// A commit that is on its way will make room, and is worth a short wait for a whole batch.
-	roomComing := len(l.running)+len(l.acked)+len(l.committing) > 0
+	roomComing := len(l.running)+len(l.acked)+len(l.committing)+len(l.settling) > 0
 	if policy.Eager || (l.Full() && !roomComing) || l.holdsUpFollowers() {
 		return o.last, true
 	}
