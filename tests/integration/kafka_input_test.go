@@ -101,6 +101,23 @@ func TestKafkaInputCommitsNothingPastAFailingRecord(t *testing.T) {
 	assert.EqualValues(t, n, committed())
 }
 
+func TestKafkaInputFromTheLatestSkipsNothingOnceItHasJoined(t *testing.T) {
+	t.Parallel()
+	const old, n = 6, 4
+	k, topic := harness.SharedKafka(t), harness.Name(t)
+	createTopic(t, k, topic, 2)
+	produceNumbered(t, k, topic, old)
+	committed := committedOffsets(t, k, topic)
+
+	r := newKafkaReader(t, k, topic, ", start_offset: latest")
+	harness.Eventually(t, "the ends to be committed", func() bool { return committed() == old })
+	r.Close()
+	produceNumbered(t, k, topic, n)
+
+	r = newKafkaReader(t, k, topic, ", start_offset: latest")
+	assert.ElementsMatch(t, harness.Numbers(n), numbersOf(t, r.Take(n)))
+}
+
 func TestKafkaInputHandsOverUnackedRecordsInARebalance(t *testing.T) {
 	t.Parallel()
 	const n = 200

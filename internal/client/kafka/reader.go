@@ -109,7 +109,7 @@ func (r *Reader) options() []kgo.Opt {
 		kgo.FetchMaxBytes(maxFetchBytes), kgo.SessionTimeout(c.SessionTimeout), kgo.HeartbeatInterval(min(3*time.Second, c.SessionTimeout/6)),
 		// No partition may be revoked between a poll and the recording of what it gave.
 		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
-		kgo.OnPartitionsRevoked(r.onRevoked), kgo.OnPartitionsLost(r.onLost),
+		kgo.AdjustFetchOffsetsFn(r.pinEnds), kgo.OnPartitionsRevoked(r.onRevoked), kgo.OnPartitionsLost(r.onLost),
 	}
 	if c.InstanceID != "" {
 		options = append(options, kgo.InstanceID(c.InstanceID))
