@@ -62,7 +62,7 @@ dist: go
 	cd dist && $(SHA256) benthos-jms_* >SHA256SUMS
 
 clean:
-	rm -rf bin dist tests/brokers/target
+	rm -rf bin dist tests/brokers/target tests/brokers/*/target
 
 $(LINT): | go
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -26,10 +26,12 @@ const (
 )
 
 // Fill makes a queue of a private broker full until MakeRoom. The queue must hold some
-// messages. On Classic every queue fills, and on RabbitMQ every queue blocks.
+// messages. On Classic every queue fills, and on RabbitMQ every queue blocks. OpenMQ may be the shared one.
 func (b *Broker) Fill(t testing.TB, queue string, overflow Overflow) {
 	t.Helper()
-	b.ownProcess(t)
+	if b.Kind != OpenMQ {
+		b.ownProcess(t)
+	}
 	b.admin(t, http.MethodPost, "fill-"+string(overflow), queue, nil)
 }
 

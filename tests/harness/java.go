@@ -249,18 +249,15 @@ func (j Java) do(req request) response {
 }
 
 func (j Java) try(req request) (response, error) {
-	judge, err := theJudge()
+	b, kind := j.broker, kinds[j.broker.Kind]
+	judge, err := judgeOf(kind.project)
 	if err != nil {
 		return response{}, err
 	}
-	b, kind := j.broker, kinds[j.broker.Kind]
 	req.Endpoint = endpoint{
-		Client: j.Client, Port: b.clientPort(nativeOffset), User: b.User, Password: b.Password,
+		Client: j.Client, Port: b.portFor(j.Client), User: b.User, Password: b.Password,
 		Transactions: kind.transactions, QueuePrefix: kind.queuePrefix, TopicPrefix: kind.topicPrefix,
 		Compresses: j.compresses,
-	}
-	if j.Client == QpidJMS {
-		req.Endpoint.Port = b.clientPort(amqpOffset)
 	}
 	return judge.call(req)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -51,7 +50,7 @@ type response struct {
 	Count    int
 }
 
-// judge is the one JVM that runs the JMS clients of all tests.
+// judge is the one JVM that runs the JMS clients of a Maven project, for all tests.
 type judge struct {
 	process *child
 	lastID  atomic.Int64
@@ -61,12 +60,20 @@ type judge struct {
 	requests *json.Encoder
 }
 
-var theJudge = sync.OnceValues(func() (*judge, error) {
+// judges holds a func() (*judge, error) for each Maven project.
+var judges sync.Map
+
+func judgeOf(project string) (*judge, error) {
+	once, _ := judges.LoadOrStore(project, sync.OnceValues(func() (*judge, error) { return startJudge(project) }))
+	return once.(func() (*judge, error))()
+}
+
+func startJudge(project string) (*judge, error) {
 	dir, err := scratchDir("judge")
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(filepath.Join(Root(), "tests", "brokers", "java"), "Judge")
+	cmd := javaCommand(project, "Judge")
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -84,7 +91,7 @@ var theJudge = sync.OnceValues(func() (*judge, error) {
 	j := &judge{process: process, requests: json.NewEncoder(stdin)}
 	go j.read(responses)
 	return j, nil
-})
+}
 
 func (j *judge) read(responses io.Reader) {
 	decoder := json.NewDecoder(responses)

@@ -11,6 +11,9 @@ const (
 	Qpid Kind = "qpid"
 	// RabbitMQ has topics like Qpid's. Its queues must be created: see [Broker.NewQueue].
 	RabbitMQ Kind = "rabbitmq"
+	// OpenMQ and Classic5 speak only their own protocols, so the code under test reaches them as a [Provider].
+	OpenMQ   Kind = "openmq"
+	Classic5 Kind = "classic5"
 )
 
 // Protocol is a wire protocol, named as its URL scheme.
@@ -27,9 +30,10 @@ type Client string
 
 // The clients that the judge has.
 const (
-	QpidJMS  Client = "qpid"
-	Core     Client = "core"
-	OpenWire Client = "openwire"
+	QpidJMS      Client = "qpid"
+	Core         Client = "core"
+	OpenWire     Client = "openwire"
+	OpenMQClient Client = "openmq"
 )
 
 // traits is what the harness must know of a kind of broker.
@@ -43,6 +47,9 @@ type traits struct {
 	queuePrefix, topicPrefix string
 	// The broker's own dead-letter queue, and the format of a selector for what came there from a queue.
 	dlq, dlqOrigin string
+	// A broker with its own classpath has its own Maven project, and its own protocol at this offset from its first port.
+	project   string
+	ownOffset int
 }
 
 var kinds = map[Kind]traits{
@@ -77,9 +84,24 @@ var kinds = map[Kind]traits{
 		queuePrefix: "/queues/",
 		topicPrefix: "/exchanges/amq.topic/",
 	},
+	OpenMQ: {
+		clients:      []Client{OpenMQClient},
+		transactions: true,
+		browses:      true,
+		project:      "openmq",
+		ownOffset:    1,
+	},
+	Classic5: {
+		clients:      []Client{OpenWire},
+		transactions: true,
+		browses:      true,
+		dlq:          "ActiveMQ.DLQ",
+		dlqOrigin:    "JMSDestination = 'queue://%s'",
+		project:      "classic5",
+	},
 }
 
-// AllKinds lists every kind of broker.
+// AllKinds lists every kind of broker that speaks AMQP or STOMP.
 func AllKinds() []Kind { return []Kind{Artemis, Classic, Qpid, RabbitMQ} }
 
 // Protocols lists the protocols that the broker speaks.

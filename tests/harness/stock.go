@@ -34,6 +34,18 @@ func EachTunedTarget(t *testing.T, test func(*testing.T, Target), kinds ...Kind)
 	EachTarget(t, func(t *testing.T, tg Target) { test(t, tg.Tuned()) }, kinds...)
 }
 
+// portFor gives the port to which a Java client connects.
+func (b *Broker) portFor(client Client) int {
+	switch {
+	case kinds[b.Kind].project != "":
+		return b.port + kinds[b.Kind].ownOffset
+	case client == QpidJMS:
+		return b.clientPort(amqpOffset)
+	default:
+		return b.clientPort(nativeOffset)
+	}
+}
+
 // clientPort gives the port of one of the three protocols.
 func (b *Broker) clientPort(offset int) int {
 	if b.tuned {

@@ -57,6 +57,16 @@ final class Classic implements Admin.Broker {
         service.getSystemUsage().getTempUsage().setLimit(0);
         service.getSystemUsage().getJobSchedulerUsage().setLimit(0);
 
+        if (options.broker().equals("classic5")) {
+            accept("tcp", options.port(), "&wireFormat.maxFrameSize=104857600");
+        } else {
+            acceptEveryProtocol(options);
+        }
+        service.start();
+        regions = (RegionBroker) service.getRegionBroker();
+    }
+
+    private void acceptEveryProtocol(Options options) throws Exception {
         accept("amqp", options.port(), STOCK_FRAMES);
         accept("stomp", options.port() + 1, STOCK_FRAMES);
         accept("tcp", options.port() + 2, STOCK_FRAMES);
@@ -73,8 +83,6 @@ final class Classic implements Admin.Broker {
             accept("amqp+ssl", options.tlsPort() + 2, STOCK_FRAMES + "&transport.needClientAuth=true");
             accept("stomp+ssl", options.tlsPort() + 3, STOCK_FRAMES + "&transport.needClientAuth=true");
         }
-        service.start();
-        regions = (RegionBroker) service.getRegionBroker();
     }
 
     private void accept(String scheme, int port, String extra) throws Exception {

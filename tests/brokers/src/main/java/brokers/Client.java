@@ -11,19 +11,19 @@ import jakarta.jms.MessageConsumer;
 import jakarta.jms.MessageProducer;
 import jakarta.jms.Queue;
 import jakarta.jms.Session;
+import jakarta.jms.TextMessage;
 import jakarta.jms.Topic;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Enumeration;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import org.apache.activemq.ActiveMQConnectionFactory;
-import org.apache.activemq.artemis.jms.client.ActiveMQJMSConnectionFactory;
-import org.apache.qpid.jms.JmsConnectionFactory;
 
 /** One JMS connection and session, and what the judge does with them. */
 final class Client implements AutoCloseable {
     private static final int TRANSACTION_SIZE = 1000;
+    /** OpenMQ allows no more receives in a transaction. */
+    private static final int OPENMQ_RECEIVES = 100;
 
     final Connection connection;
     final Session session;
@@ -34,8 +34,8 @@ final class Client implements AutoCloseable {
     /** A bulk client works in transactions where the broker has them. */
     Client(Request request, boolean bulk) throws Exception {
         endpoint = request.endpoint;
-        factory = factory(endpoint);
-        connection = factory.createConnection(endpoint.user(), endpoint.password());
+        factory = Vendor.factory(endpoint);
+        connection = endpoint.user() == null ? factory.createConnection() : factory.createConnection(endpoint.user(), endpoint.password());
         try {
             if (request.subscription.clientId() != null) {
                 connection.setClientID(request.subscription.clientId());
@@ -46,25 +46,6 @@ final class Client implements AutoCloseable {
         } catch (JMSException e) {
             close();
             throw e;
-        }
-    }
-
-    private static ConnectionFactory factory(Request.Endpoint endpoint) {
-        String address = Options.HOST + ":" + endpoint.port();
-        switch (endpoint.client()) {
-            case "qpid":
-                return new JmsConnectionFactory("amqp://" + address);
-            case "core":
-                return new ActiveMQJMSConnectionFactory("tcp://" + address + "?compressLargeMessage=" + endpoint.compresses());
-            case "openwire":
-                ActiveMQConnectionFactory openWire = new ActiveMQConnectionFactory("tcp://" + address);
-                openWire.setUseCompression(endpoint.compresses());
-                openWire.setTrustedPackages(List.of("java.lang", "java.util"));
-                // Its advisory consumer would show in the broker's counters.
-                openWire.setWatchTopicAdvisories(false);
-                return openWire;
-            default:
-                throw new IllegalArgumentException("no client " + endpoint.client());
         }
     }
 
@@ -162,7 +143,7 @@ final class Client implements AutoCloseable {
             for (String number : text(message).strip().split("\\s+")) {
                 numbers.add(Long.valueOf(number));
             }
-            if (++received % TRANSACTION_SIZE == 0) {
+            if (++received % (endpoint.client().equals("openmq") ? OPENMQ_RECEIVES : TRANSACTION_SIZE) == 0) {
                 commit();
             }
         }
@@ -180,11 +161,11 @@ final class Client implements AutoCloseable {
     }
 
     private static String text(Message message) throws JMSException {
-        if (message instanceof BytesMessage) {
-            byte[] bytes = message.getBody(byte[].class);
+        if (message instanceof BytesMessage m) {
+            byte[] bytes = Description.bytesOf(m);
             return bytes == null ? "" : new String(bytes, StandardCharsets.UTF_8);
         }
-        return message.getBody(String.class);
+        return ((TextMessage) message).getText();
     }
 
     private void commit() throws JMSException {

@@ -23,14 +23,12 @@ import java.io.IOException;
 import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
 import java.io.Serializable;
-import java.net.URI;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Enumeration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.activemq.ActiveMQSession;
 
 /** Everything JMS shows of a message. It mirrors harness.Message, which documents the fields. */
 @JsonInclude(JsonInclude.Include.NON_EMPTY)
@@ -115,7 +113,7 @@ final class Description {
                 return session.createObjectMessage(bytes == null ? text
                     : (Serializable) new ObjectInputStream(new ByteArrayInputStream(bytes)).readObject());
             case "blob":
-                return ((ActiveMQSession) session).createBlobMessage(URI.create(text).toURL());
+                return Vendor.blob(session, text);
             default:
                 throw new IllegalArgumentException("no body type " + body);
         }
@@ -137,7 +135,7 @@ final class Description {
         d.destination = name(message.getJMSDestination());
         d.timestamp = message.getJMSTimestamp();
         d.expiration = message.getJMSExpiration();
-        d.deliveryTime = message.getJMSDeliveryTime();
+        d.deliveryTime = Vendor.JMS_2 ? message.getJMSDeliveryTime() : 0;
         d.redelivered = message.getJMSRedelivered();
         d.groupId = message.getStringProperty("JMSXGroupID");
         d.groupSeq = intProperty(message, "JMSXGroupSeq");
@@ -155,7 +153,7 @@ final class Description {
             nullText = text == null;
         } else if (message instanceof BytesMessage m) {
             body = "bytes";
-            bytes = m.getBody(byte[].class);
+            bytes = bytesOf(m);
         } else if (message instanceof MapMessage m) {
             body = "map";
             for (String name : names(m.getMapNames())) {
@@ -172,6 +170,15 @@ final class Description {
         } else {
             body = "none";
         }
+    }
+
+    static byte[] bytesOf(BytesMessage message) throws JMSException {
+        if (Vendor.JMS_2) {
+            return message.getBody(byte[].class);
+        }
+        byte[] bytes = new byte[(int) message.getBodyLength()];
+        message.readBytes(bytes);
+        return bytes;
     }
 
     private void readStream(StreamMessage message) throws JMSException {

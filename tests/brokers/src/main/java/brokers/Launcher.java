@@ -1,44 +1,13 @@
 package brokers;
 
-import java.nio.file.Files;
-
-/** Starts one embedded broker and stays until the process is stopped. */
+/** Runs one of the brokers that share this project's classpath. */
 public final class Launcher {
     public static void main(String[] args) {
-        Options options;
-        try {
-            options = Options.parse(args);
-        } catch (IllegalArgumentException e) {
-            System.err.println(e.getMessage());
-            System.exit(2);
-            return;
-        }
-        try {
-            Files.createDirectories(options.data());
-            Admin.Broker broker = switch (options.broker()) {
-                case "artemis" -> new Artemis(options);
-                case "classic" -> new Classic(options);
-                case "qpid" -> new Qpid(options);
-                default -> throw new IllegalArgumentException("unknown broker " + options.broker());
-            };
-            Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(broker)));
-            if (options.adminPort() != 0) {
-                Admin.serve(options.adminPort(), broker);
-            }
-            System.out.println("ready");
-            Thread.currentThread().join();
-        } catch (Throwable e) {
-            e.printStackTrace();
-            // The threads of a half-started broker would keep the process alive.
-            Runtime.getRuntime().halt(1);
-        }
-    }
-
-    private static void stop(Admin.Broker broker) {
-        try {
-            broker.stop();
-        } catch (Exception e) {
-            e.printStackTrace();
-        }
+        Serving.serve(args, options -> switch (options.broker()) {
+            case "artemis" -> new Artemis(options);
+            case "classic" -> new Classic(options);
+            case "qpid" -> new Qpid(options);
+            default -> throw new IllegalArgumentException("unknown broker " + options.broker());
+        });
     }
 }
