@@ -29,16 +29,25 @@ func (k Kind) Prefix() string { return kindPrefixes[k] }
 // Destination names a queue or topic the same way on every broker and protocol.
 type Destination struct {
 	Kind Kind
+	// Lookup is set where Name is a name in Java's JNDI, which only the connection can look up. Kind is then
+	// what an input expects to find, and means nothing for a send.
+	Lookup bool
 	Name string
 }
+
+// LookupPrefix marks a name in JNDI.
+const LookupPrefix = "jndi:"
 
 // IsZero reports whether the destination is unset.
 func (d Destination) IsZero() bool { return d.Name == "" }
 
-// String gives the prefixed form, which ParseDestination reads.
+// String gives the prefixed form, which ParseDestination reads unless it is a Lookup.
 func (d Destination) String() string {
 	if d.IsZero() {
 		return ""
+	}
+	if d.Lookup {
+		return strings.TrimPrefix(d.Kind.Prefix(), Queue.Prefix()) + LookupPrefix + d.Name
 	}
 	return kindPrefixes[d.Kind] + d.Name
 }

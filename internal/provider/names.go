@@ -29,6 +29,8 @@ type Names struct {
 	// AcksByID is set where an ack finds its message by the id alone. A consumer of several destinations may hold two
 	// copies of one message, and the broker then applies both acks to the first.
 	AcksByID bool
+	// Lookups is set where the connection can look a destination up in Java's JNDI.
+	Lookups bool
 }
 
 var errOptions = errors.New("the options after ? work only in the broker's own Java client: " +
@@ -47,6 +49,9 @@ func (n *Names) CheckSource(from message.Destination) error {
 func (n *Names) CheckTarget(to message.Destination) error {
 	if to.Kind.Temporary() { // The broker chose the name.
 		return nil
+	}
+	if to.Lookup && !n.Lookups {
+		return errors.New("a jndi: name needs the jndi field on this component, or a jms_input with both java and jndi to join")
 	}
 	if n.Options && strings.Contains(to.Name, "?") {
 		return errOptions
