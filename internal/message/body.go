@@ -65,7 +65,20 @@ type Body struct {
 	// Splits gives the length of each part, in bytes or items, where several data or sequence
 	// sections were joined. Otherwise it is nil.
 	Splits []int
+	// Kept is set in place of the content where that stays in a vendor's Java client.
+	Kept Handle
 }
+
+// Handle stands for a body that cannot leave the Java client which received it: an object, since JMS gives that only
+// by deserializing it, or a body that is unreadable. Only the commit that acks its delivery can send it on.
+type Handle struct{ Connection, Delivery uint64 }
+
+// IsZero reports whether the handle is unset.
+func (h Handle) IsZero() bool { return h == Handle{} }
+
+// ErrKept says why a body with a Handle cannot go where it was sent.
+var ErrKept = errors.New("its body is a Java object, which is never deserialized and so stays in the vendor's client: " +
+	"only a jms_output with transactions: join and format: body can send it on, with its payload unchanged")
 
 // ErrSplits says that a body's Splits do not cover its content.
 var ErrSplits = errors.New("has sections whose lengths do not add up")
