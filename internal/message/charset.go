@@ -2,12 +2,12 @@ package message
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
@@ -54,21 +54,40 @@ func DecodeText(data []byte, contentType string) ([]byte, error) {
 		}
 		return data, nil
 	}
+	if !KnownCharset(name) {
+		return nil, errUnknownCharset
+	}
+	text, ok := DecodeCharset(data, name)
+	if !ok {
+		return nil, errNotInCharset
+	}
+	return text, nil
+}
+
+// KnownCharset reports whether DecodeCharset knows a name.
+func KnownCharset(name string) bool {
+	enc, _ := findEncoding(name, nil)
+	return enc != nil
+}
+
+// DecodeCharset converts data to UTF-8 from a charset, given by its IANA name, Java's name or its CCSID.
+// It reports false if it does not know the charset, or if data is not valid in it.
+func DecodeCharset(data []byte, name string) ([]byte, bool) {
 	enc, data := findEncoding(name, data)
 	if enc == nil {
-		return nil, errUnknownCharset
+		return nil, false
 	}
 	text, err := enc.NewDecoder().Bytes(data)
 	if err != nil {
-		return nil, errNotInCharset
+		return nil, false
 	}
 	// A decoder marks bad input with U+FFFD, which is the sender's own only if it encodes back.
 	if bytes.Contains(text, []byte(string(utf8.RuneError))) {
 		if again, err := enc.NewEncoder().Bytes(text); err != nil || !bytes.Equal(again, data) {
-			return nil, errNotInCharset
+			return nil, false
 		}
 	}
-	return text, nil
+	return text, true
 }
 
 // Charset gives the charset that a content type states, in lower case, or "" for none or UTF-8.
@@ -103,7 +122,12 @@ func charsetParam(param string) (string, bool) {
 
 // findEncoding returns nil for an unknown charset, and otherwise the bytes to give its decoder.
 func findEncoding(name string, data []byte) (encoding.Encoding, []byte) {
-	switch name {
+	name = strings.ToLower(name)
+	id := ccsid(name)
+	if enc, recoded := findEBCDIC(id, data); enc != nil {
+		return enc, recoded
+	}
+	switch name = cmp.Or(ccsidNames[id], name); name {
 	case "utf-16", "utf16":
 		if rest, ok := bytes.CutPrefix(data, []byte{0xFF, 0xFE}); ok {
 			return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), rest
@@ -121,43 +145,9 @@ func findEncoding(name string, data []byte) (encoding.Encoding, []byte) {
 	case "ascii":
 		name = "us-ascii" // the web's index would read it as windows-1252
 	}
-	switch ibmCodePage(name) {
-	case "37":
-		return charmap.CodePage037, data
-	case "1047":
-		return charmap.CodePage1047, data
-	case "1140":
-		return charmap.CodePage1140, data
-	case "500":
-		return charmap.CodePage037, internationalToUS(data)
-	case "1148":
-		return charmap.CodePage1140, internationalToUS(data)
-	}
 	if enc, err := ianaindex.IANA.Encoding(name); err == nil {
 		return enc, data
 	}
 	enc, _ := htmlindex.Get(name) // knows Java's aliases, such as cp1252; nil if unknown
 	return enc, data
-}
-
-// ibmCodePage gives the number in a name such as IBM500, IBM-037 or Cp1047.
-func ibmCodePage(name string) string {
-	for _, prefix := range [...]string{"ibm", "cp", "csibm", "ccsid"} {
-		if number, ok := strings.CutPrefix(name, prefix); ok {
-			return strings.TrimLeft(number, "-0")
-		}
-	}
-	return ""
-}
-
-// internationalToUS recodes EBCDIC 500, which x/text lacks, as 037: seven characters trade places.
-func internationalToUS(data []byte) []byte {
-	const international, us = "\x4A\x4F\x5A\x5F\xB0\xBA\xBB", "\xBA\x5A\xBB\xB0\x4A\x5F\x4F"
-	out := bytes.Clone(data)
-	for i, b := range out {
-		if at := strings.IndexByte(international, b); at >= 0 {
-			out[i] = us[at]
-		}
-	}
-	return out
 }

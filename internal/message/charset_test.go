@@ -1,6 +1,8 @@
 package message
 
 import (
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -31,10 +33,37 @@ func TestTextHonoursItsCharset(t *testing.T) {
 func TestTextIsNeverGuessed(t *testing.T) {
 	for _, c := range []struct{ charset, data string }{
 		{"utf-8", "\xe9"}, {"us-ascii", "\xe9"}, {"ascii", "\xe9"}, {"windows-1252", "\x81"}, {"Shift_JIS", "\x93"},
-		{"utf-16", "\x00A\x00"}, {"utf-16be", "\xd8\x3d\x00A"}, {"klingon", "a"}, {"IBM273", "a"},
+		{"utf-16", "\x00A\x00"}, {"utf-16be", "\xd8\x3d\x00A"}, {"klingon", "a"}, {"IBM930", "a"}, {"1208", "\xe9"},
 	} {
 		_, err := DecodeText([]byte(c.data), "text/plain; charset="+c.charset)
 		assert.Error(t, err, c.charset)
+	}
+}
+
+func TestACharsetGoesByItsCCSIDAndItsNames(t *testing.T) {
+	for _, c := range []struct{ names, data, want string }{
+		{"37 037 IBM037 IBM-037 Cp037 ccsid37", "\xc1\xba\x9f", "A[¤"},
+		{"1140 IBM01140 CCSID01140 Cp1140", "\xc1\xba\x9f", "A[€"},
+		{"1047 IBM1047 IBM-1047", "\xc1\xad\xbd", "A[]"},
+		{"273 IBM273", "\x4a\xa1\x9f", "Äß¤"},
+		{"1142 IBM01142", "\x5a\x7c", "€Ø"},
+		{"819 IBM819 latin1", "\xe9\x80", "é\u0080"},
+		{"1208 UTF-8 utf8", "é\uFFFD", "é\uFFFD"},
+		{"1200 13488 17584", "\x00A", "A"},
+		{"1202", "A\x00", "A"},
+		{"1252 5348 Cp1252", "\x80", "€"},
+		{"850 IBM850", "\x82", "é"},
+		{"923", "\xa4", "€"},
+		{"943", "\x93\xfa", "日"},
+	} {
+		for name := range strings.FieldsSeq(c.names) {
+			text, ok := DecodeCharset([]byte(c.data), name)
+			assert.True(t, ok, name)
+			assert.Equal(t, c.want, string(text), name)
+		}
+	}
+	for id := range ccsidNames {
+		assert.True(t, KnownCharset(strconv.Itoa(id)), id)
 	}
 }
 
