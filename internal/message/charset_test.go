@@ -1,6 +1,7 @@
 package message
 
 import (
+	"hash/crc32"
 	"strconv"
 	"strings"
 	"testing"
@@ -64,6 +65,23 @@ func TestACharsetGoesByItsCCSIDAndItsNames(t *testing.T) {
 	}
 	for id := range ccsidNames {
 		assert.True(t, KnownCharset(strconv.Itoa(id)), id)
+	}
+}
+
+// Each figure is the CRC-32 of what Java 17 makes of the bytes from 0x40 up, in UTF-8. Those below are controls.
+func TestEBCDICReadsAsInJava(t *testing.T) {
+	var printable []byte
+	for b := 0x40; b <= 0xFF; b++ {
+		printable = append(printable, byte(b))
+	}
+	for id, want := range map[int]uint32{
+		37: 0x72a9a553, 273: 0x9523fe15, 277: 0xa09032ac, 278: 0x52300b81, 280: 0xa5c59c52, 284: 0x7d3a44c9,
+		285: 0xad97311b, 297: 0xb43f5311, 500: 0xae95e06f, 871: 0x1c339260, 1047: 0xbdc21c54, 1140: 0xb4c2af07,
+		1141: 0x5a4798d7, 1142: 0xaa24b460, 1143: 0xc5d78f42, 1144: 0x36a08884, 1145: 0x5a6b53c9, 1146: 0x3de1b388,
+		1147: 0x39edd117, 1148: 0x4e83bc03, 1149: 0x9d35ceb4,
+	} {
+		text, _ := DecodeCharset(printable, strconv.Itoa(id))
+		assert.Equal(t, want, crc32.ChecksumIEEE(text), "CCSID %d gave %s", id, text)
 	}
 }
 
