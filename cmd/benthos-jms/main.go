@@ -12,7 +12,10 @@ import (
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure/extended"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	_ "github.com/benthos-jms/benthos-jms/internal/extras/charset"
+	_ "github.com/benthos-jms/benthos-jms/internal/extras/otlp"
 	_ "github.com/benthos-jms/benthos-jms/internal/extras/prometheus"
+	_ "github.com/benthos-jms/benthos-jms/internal/extras/xml"
 	"github.com/benthos-jms/benthos-jms/plugins/jms"
 	_ "github.com/benthos-jms/benthos-jms/plugins/kafka"
 	_ "github.com/benthos-jms/benthos-jms/plugins/s3"
