@@ -232,6 +232,8 @@ func (s target) checkJoin(others []finding) finding {
 
 func describeTLS(options transport.Options, endpoint dial.Endpoint) string {
 	switch {
+	case endpoint.Protocol == dial.Java:
+		return "(the factory's)"
 	case !endpoint.Secure:
 		return "off"
 	case options.TLS != nil && options.TLS.InsecureSkipVerify:
@@ -244,6 +246,9 @@ func describeTLS(options transport.Options, endpoint dial.Endpoint) string {
 
 // describeLogin leaves out the user name of a URL, where a token often stands.
 func describeLogin(config dial.Config, endpoint dial.Endpoint) string {
+	if endpoint.Protocol == dial.Java && config.Credentials == nil {
+		return cmp.Or(config.Options.Username, "(the factory's)")
+	}
 	mechanism := connection.SASLAnonymous
 	if config.Options.Username+endpoint.Username != "" || config.Credentials != nil {
 		mechanism = connection.SASLPlain

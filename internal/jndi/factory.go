@@ -26,8 +26,8 @@ const (
 const plainFileFix = "set connectionfactory.NAME to the broker's AMQP address and queue.NAME to each queue, or use urls"
 
 var (
-	errLDAP     = errors.New("LDAP directories are not supported: " + plainFileFix)
-	errBindings = errors.New(".bindings files (the file system context) are not supported: " + plainFileFix)
+	errLDAP     = fmt.Errorf("an LDAP directory needs Java: %w; or %s", ErrNeedsJava, plainFileFix)
+	errBindings = fmt.Errorf("a .bindings file (the file system context) needs Java: %w; or %s", ErrNeedsJava, plainFileFix)
 
 	// defaultFactories are the names under which the provider URL is bound.
 	defaultFactories = []string{"ConnectionFactory", "QueueConnectionFactory", "TopicConnectionFactory", "XAConnectionFactory"}
@@ -54,7 +54,7 @@ func (e environment) checkProvider() error {
 		strings.HasPrefix(class, "org.apache.activemq."), strings.HasPrefix(class, "org.apache.artemis."):
 		return nil
 	}
-	return errors.New(initialFactoryKey + " is not that of Qpid JMS, Artemis or ActiveMQ Classic: remove it and " + plainFileFix)
+	return fmt.Errorf("%s is not that of Qpid JMS, Artemis or ActiveMQ Classic: %w; or remove it and %s", initialFactoryKey, ErrNeedsJava, plainFileFix)
 }
 
 // factories returns the names that the properties define outright, sorted.

@@ -24,9 +24,18 @@ var (
 	controlEscapes = map[string]string{`\t`: "\t", `\n`: "\n", `\r`: "\r", `\f`: "\f"}
 )
 
-// readProperties reads a file as java.util.Properties does. Go's usual library for this misreads
-// continuations after CRLF or inside a key, and surrogate pairs, and its errors quote the file.
+// readProperties reads a file whose meaning this package works out.
 func readProperties(file []byte) (map[string]string, error) {
+	properties, err := readJavaProperties(file, canonicalKey)
+	if isBindings(properties) {
+		return nil, errBindings
+	}
+	return properties, err
+}
+
+// readJavaProperties reads a file as java.util.Properties does. Go's usual library for this misreads
+// continuations after CRLF or inside a key, and surrogate pairs, and its errors quote the file.
+func readJavaProperties(file []byte, spell func(key string) string) (map[string]string, error) {
 	text, err := decodeText(file)
 	if err != nil {
 		return nil, err
@@ -60,12 +69,7 @@ func readProperties(file []byte) (map[string]string, error) {
 		if key == "" {
 			return nil, fmt.Errorf("line %d has no key: end the line before it with a backslash to continue that", number)
 		}
-		result[canonicalKey(key)] = value
-	}
-	for key := range result {
-		if strings.HasSuffix(key, "/ClassName") || strings.Contains(key, "/RefAddr/") {
-			return nil, errBindings
-		}
+		result[spell(key)] = value
 	}
 	return result, nil
 }

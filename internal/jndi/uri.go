@@ -41,16 +41,18 @@ func refuseScheme(scheme string) error {
 	case "ldap", "ldaps":
 		return errLDAP
 	case "file":
-		return errors.New("file: names a .bindings directory or another properties file: give a properties file as jndi.file, or " + plainFileFix)
+		return errors.New("file: names a .bindings directory or another properties file: for .bindings add the java block; " +
+			"give a properties file as jndi.file; or " + plainFileFix)
 	case "vm", "peer":
 		return fmt.Errorf("%s:// is a broker inside a JVM: give it an AMQP port and use amqp://", scheme)
 	case "discovery", "udp", "multicast", "jgroups", "zeroconf", "fanout":
-		return fmt.Errorf("%s: finds or reaches brokers by discovery or broadcast, which is not supported: %s", scheme, listBrokersFix)
+		return fmt.Errorf("%s: finds or reaches brokers by discovery or broadcast, which is not supported: %s, or use the java block", scheme, listBrokersFix)
 	case "ws", "wss", "amqpws", "amqpwss", "http", "https":
-		return fmt.Errorf("%s:// (WebSockets or HTTP) is not supported: use the broker's amqp:// or amqps:// port", scheme)
+		return fmt.Errorf("%s:// (WebSockets or HTTP) is not supported: use the broker's amqp:// or amqps:// port, or its own client in the java block", scheme)
 	}
 	// What looks like a scheme may be a user name, so it is not repeated.
-	return errors.New("the scheme must be amqp://, amqps://, stomp://, stomp+ssl://, tcp://, ssl:// or failover:(...)")
+	return errors.New("the scheme must be amqp://, amqps://, stomp://, stomp+ssl://, tcp://, ssl:// or failover:(...); " +
+		"for a vendor's own protocol, use the java block in place of urls")
 }
 
 // These patterns split only where the next part plainly starts, so that the same

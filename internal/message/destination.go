@@ -32,7 +32,7 @@ type Destination struct {
 	// Lookup is set where Name is a name in Java's JNDI, which only the connection can look up. Kind is then
 	// what an input expects to find, and means nothing for a send.
 	Lookup bool
-	Name string
+	Name   string
 }
 
 // LookupPrefix marks a name in JNDI.

@@ -136,3 +136,16 @@ func TestAMessageThatMissesTheSinkUsesUpItsKey(t *testing.T) {
 		keyed + "output: { switch: { cases: [ { check: this.eu, continue: true, output: SEND }, { output: TOPIC } ] } }": nil,
 	})
 }
+
+func TestAJoinedOutputLeavesAJNDINameOnlyToAnInputThatCanLookItUp(t *testing.T) {
+	const output = "output: { jms_output: { destination: 'jndi:out', transactions: join } }"
+	refused := []found{{lookupImpossible, "output"}}
+	checkFindings(t, map[string][]found{
+		output: refused,
+		"input: { jms_input: { jndi: { file: f } } }; " + output:                                     refused,
+		"input: { jms_input: { java: { command: j } } }; " + output:                                  refused,
+		"input: { jms_input: { java: { command: j }, jndi: { file: f } } }; " + output:               nil,
+		"input: { resource: elsewhere }; " + output:                                                  nil,
+		"output: { jms_output: { destination: 'jndi:out', transactions: join, jndi: { file: f } } }": nil,
+	})
+}

@@ -65,6 +65,7 @@ func Of(config Config) Shape {
 	if stream.field("input").yaml != nil && stream.field("output").yaml != nil {
 		w.unfedJoins()
 		w.idleIdentities()
+		w.impossibleLookups()
 	}
 	w.secondSinks()
 	return w.shape

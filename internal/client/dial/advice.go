@@ -14,7 +14,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
 )
 
-const enableAMQP = "a port that speaks only OpenWire, Core or native MQ cannot be used: " +
+const enableAMQP = "a port that speaks only OpenWire, Core or native MQ needs the vendor's client in the java block; or else " +
 	"on ActiveMQ Classic add an amqp:// or auto:// transport connector, on Artemis add AMQP to the acceptor's protocols, " +
 	"on IBM MQ start an AMQP channel, and connect to that port"
 
@@ -25,6 +25,10 @@ func (e Endpoint) advise(err error) error {
 	var advice string
 	op, _ := errors.AsType[*net.OpError](err)
 	switch {
+	case e.Protocol == Java && errors.Is(err, errNoAnswer):
+		advice = "check the address that the connection factory has, and that its own reconnecting is off, since that hides the cause"
+	case e.Protocol == Java:
+		return err
 	case errors.Is(err, transport.ErrWrongProtocol) && e.Protocol == AMQP && !e.Native:
 		advice = "check the URL's scheme and port, and whether it needs TLS; " + enableAMQP
 	case e.Native && (errors.Is(err, transport.ErrWrongProtocol) || errors.Is(err, transport.ErrHungUp)):
@@ -54,7 +58,7 @@ func (d *Dialer) adviseOnClosedPort(err error) error {
 	d.mu.Lock()
 	answered := d.conn != nil
 	d.mu.Unlock()
-	if answered || !errors.Is(err, syscall.ECONNREFUSED) || !slices.ContainsFunc(d.config.Endpoints, func(e Endpoint) bool { return !e.Native }) {
+	if answered || !errors.Is(err, syscall.ECONNREFUSED) || !slices.ContainsFunc(d.config.Endpoints, func(e Endpoint) bool { return !e.Native && e.Protocol != Java }) {
 		return err
 	}
 	for _, p := range provider.All {

@@ -5,6 +5,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqp"
+	"github.com/benthos-jms/benthos-jms/internal/transport/jvm"
 	"github.com/benthos-jms/benthos-jms/internal/transport/stomp"
 )
 
@@ -15,9 +16,10 @@ type Protocol string
 const (
 	AMQP  = Protocol(provider.AMQP)
 	STOMP = Protocol(provider.STOMP)
+	Java  = Protocol(provider.Java)
 )
 
-var dialers = map[Protocol]transport.Dialer{AMQP: amqp.Dial, STOMP: stomp.Dial}
+var dialers = map[Protocol]transport.Dialer{AMQP: amqp.Dial, STOMP: stomp.Dial, Java: jvm.Dial}
 
 // SpokenBy reports whether a broker speaks the protocol.
 func (p Protocol) SpokenBy(broker *provider.Provider) bool {
@@ -27,8 +29,9 @@ func (p Protocol) SpokenBy(broker *provider.Provider) bool {
 // Endpoint is one broker to try.
 type Endpoint struct {
 	Protocol Protocol
-	Address  string // host:port
-	Secure   bool
+	// Address is host:port. With Java it only names the connection factory, which alone knows where the broker is.
+	Address string
+	Secure  bool
 	// Native marks a URL meant for the broker's own protocol, whose port may serve AMQP too.
 	Native bool
 	// Username and Password are those of the URL, if it has any.
@@ -39,6 +42,9 @@ type Endpoint struct {
 
 // String leaves the credentials out.
 func (e Endpoint) String() string {
+	if e.Protocol == Java {
+		return "java:" + e.Address
+	}
 	for name, s := range provider.Schemes {
 		if s.STOMP == (e.Protocol == STOMP) && s.TLS == e.Secure && s.Native == e.Native {
 			return name + "://" + e.Address

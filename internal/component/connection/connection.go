@@ -3,6 +3,7 @@ package connection
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 	"sync"
 	"time"
@@ -21,6 +22,8 @@ type Settings struct {
 	Names *jndi.Config // nil without the jndi field
 
 	namesUnread bool // there is a jndi field, but lint does not load it
+	// javaLooksUp is set where jndi: names are left to Java's JNDI, on this component's connection or on that of the input that it joins.
+	javaLooksUp bool
 	// warnOfName logs the first warning about a name, and no more, since every message may bring its own name.
 	warnOfName func(warning string)
 }
@@ -50,13 +53,17 @@ func read(r *fields.Reader, inheritsClientID bool) Settings {
 		Properties:  fields.Read(r, fieldConnectionProperties, r.Conf.FieldStringMap),
 		Provider:    provider.Named(r.Choice(fieldProvider, providerNames()...)),
 	}
+	if java := readJavaField(r); java != nil {
+		c.useJava(r, java)
+		return c
+	}
 	urls := fields.Read(r, fieldURLs, r.Conf.FieldStringList)
 	field, brokers := fieldURLs, readURLs(r, urls)
 	if hasJNDI(r) {
 		r.Require(len(urls) == 0, fieldJNDI, "urls and jndi exclude each other")
 		field, brokers = fieldJNDI, c.readFactory(r)
 	} else {
-		r.Require(len(urls) > 0, fieldURLs, "must name at least one broker, unless jndi does")
+		r.Require(len(urls) > 0, fieldURLs, "must name at least one broker, unless jndi or java does")
 	}
 	c.useBrokers(r, field, brokers, inheritsClientID)
 	if p := c.Options.Provider; p != nil {
@@ -88,6 +95,7 @@ var dialingFields = []string{
 func ReadNamesOnly(r *fields.Reader) Settings {
 	const complaint = "must be absent with transactions: join, which uses the connection of the jms_input"
 	r.Require(len(fields.Read(r, fieldURLs, r.Conf.FieldStringList)) == 0, fieldURLs, complaint)
+	r.Require(readJavaField(r) == nil, fieldJava, complaint)
 	for _, field := range dialingFields {
 		r.Require(r.Text(field) == "", field, complaint)
 	}
@@ -96,12 +104,15 @@ func ReadNamesOnly(r *fields.Reader) Settings {
 	c := Settings{warnOfName: warnOnce(r)}
 	switch {
 	case !hasJNDI(r):
+		c.javaLooksUp = true
 	case r.Linting:
 		c.namesUnread = true
 	default:
 		var err error
 		c.Names, err = jndi.LoadNames(readJNDISource(r))
-		r.Check(fieldJNDI, err)
+		if c.javaLooksUp = errors.Is(err, jndi.ErrNeedsJava); !c.javaLooksUp {
+			r.Check(fieldJNDI, err)
+		}
 	}
 	return c
 }
@@ -122,5 +133,20 @@ func (c Settings) Resolve(name string) (message.Destination, error) {
 func (c Settings) Destination(r *fields.Reader, field string) message.Destination {
 	d, err := c.Resolve(r.Text(field))
 	r.Check(field, err)
+	return d
+}
+
+// Source is Destination for an input, which must know a topic from a queue before Java has looked the name up.
+// It takes a name for a topic's if it is written as topic://jndi:NAME, or if subscribes is set.
+func (c Settings) Source(r *fields.Reader, field string, subscribes bool) message.Destination {
+	name, marked := strings.CutPrefix(r.Text(field), message.Topic.Prefix())
+	if !c.javaLooksUp || !strings.HasPrefix(name, jndiPrefix) {
+		return c.Destination(r, field)
+	}
+	d, err := c.Resolve(name)
+	r.Check(field, err)
+	if marked || subscribes {
+		d.Kind = message.Topic
+	}
 	return d
 }

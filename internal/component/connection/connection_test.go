@@ -98,7 +98,7 @@ func TestAJoinedOutputTakesOnlyNames(t *testing.T) {
 	require.NoError(t, errors.Join(lint, built))
 
 	for config, complaint := range map[string]string{
-		"destination: 'jndi:out'":                "needs the jndi field",
+		"destination: q, java: { command: j }":   "connection of the jms_input",
 		"destination: q, urls: [ amqp://h ]":     "connection of the jms_input",
 		"destination: q, password_file: f":       "connection of the jms_input",
 		"destination: q, tls: { enabled: true }": "connection of the jms_input",

@@ -16,29 +16,34 @@ const (
 	fieldJNDIFactory    = "jndi.connection_factory"
 	fieldJNDIProperties = "jndi.properties"
 
-	jndiPrefix = "jndi:"
+	jndiPrefix = message.LookupPrefix
 )
 
 func jndiField() *service.ConfigField {
 	return service.NewObjectField(fieldJNDI,
 		service.NewStringField("file").
-			Description("The path of a `jndi.properties` file of Qpid JMS, Artemis or ActiveMQ Classic.").
+			Description("The path of a `jndi.properties` file: of Qpid JMS, Artemis or ActiveMQ Classic, or with `java` of any vendor.").
 			Example("./jndi.properties").Optional(),
 		service.NewStringField("connection_factory").
-			Description("The connection factory to use, if there are several that differ.").
+			Description("The connection factory to use, if there are several that differ. With `java`, the name to look up, by default `ConnectionFactory`.").
 			Example("ConnectionFactory").Optional(),
 		service.NewStringMapField("properties").
 			Description("Properties that override the file, or stand in for it.").
 			Example(map[string]any{"java.naming.security.credentials": "${BROKER_PASSWORD}"}).Secret().Optional(),
 	).Description("A Java client's settings, in place of `urls`, and the names behind `jndi:NAME` destinations. " +
-		"The other fields win over them. An output with `transactions: join` takes only the names.").Optional()
+		"The other fields win over them. An output with `transactions: join` takes only the names. " +
+		"Beside `java` they go to Java's own JNDI, so any vendor's context factory works, and so do `.bindings` and LDAP.").Optional()
 }
 
 // hasJNDI reports whether the jndi field gives any properties, in a file or inline.
 func hasJNDI(r *fields.Reader) bool {
-	given := r.Text(fieldJNDIFile) != "" || len(fields.Read(r, fieldJNDIProperties, r.Conf.FieldStringMap)) > 0
+	given := givesJNDIProperties(r)
 	r.AtStart().Require(given || r.Text(fieldJNDIFactory) == "", fieldJNDIFactory, "needs jndi.file or jndi.properties")
 	return given
+}
+
+func givesJNDIProperties(r *fields.Reader) bool {
+	return r.Text(fieldJNDIFile) != "" || len(fields.Read(r, fieldJNDIProperties, r.Conf.FieldStringMap)) > 0
 }
 
 func readJNDISource(r *fields.Reader) (file []byte, inline map[string]string) {
@@ -68,6 +73,13 @@ func (c *Settings) readFactory(r *fields.Reader) *jndi.Config {
 }
 
 func (c Settings) lookup(name string) (message.Destination, error) {
+	if c.javaLooksUp {
+		d := message.Destination{Lookup: true, Name: name}
+		if j := c.Options.Java; j != nil && jndi.IsTopic(j.JNDI.Environment, name) {
+			d.Kind = message.Topic
+		}
+		return d, jndi.CheckJavaName(name)
+	}
 	if c.namesUnread {
 		return message.Destination{Name: jndiPrefix + name}, nil
 	}

@@ -49,6 +49,7 @@ func Fields() []*service.ConfigField {
 			Example([]string{"failover:(amqp+ssl://a.example.com:5671,amqp+ssl://b.example.com:5671)"}).
 			Optional(),
 		jndiField(),
+		javaField(),
 	}, loginFields(), []*service.ConfigField{
 		tlsField(),
 		service.NewStringField(fieldClientID).
@@ -61,7 +62,7 @@ func Fields() []*service.ConfigField {
 			Description("Extra properties of the AMQP open frame, or headers of the STOMP CONNECT frame.").
 			Example(map[string]any{"team": "billing"}).Secret().Optional().Advanced(),
 		service.NewDurationField(fieldConnectTimeout).
-			Description("How long each URL gets to connect and log in. The default is 10s.").
+			Description("How long each URL gets to connect and log in. The default is 10s, or 1m with `java`, whose JVM must start too.").
 			Example("3s").Optional().Advanced(),
 		service.NewDurationField(fieldIdleTimeout).
 			Description("How long the broker may stay silent, or leave a commit unanswered, before the connection counts as dead. " +

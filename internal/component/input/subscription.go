@@ -54,7 +54,7 @@ func subscriptionField() *service.ConfigField {
 // readRequest reads what an input receives.
 func readRequest(r *fields.Reader, conn connection.Settings, label string) *subscription.Request {
 	request := &subscription.Request{
-		Destination: conn.Destination(r, fields.Destination),
+		Destination: conn.Source(r, fields.Destination, r.Text(fieldSubscription+"."+fieldName) != ""),
 		Selector:    readSelector(r),
 		Consumers:   r.Number(fieldConsumers, 1, maxConsumers),
 		Browse:      r.Text(fieldMode) == modeBrowse,
