@@ -12,7 +12,7 @@ need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2
 
 BENCH ?= .
 
-.PHONY: build demo test chaos chaos-sinks bench lint docs dist clean go java
+.PHONY: build demo test test-vendors chaos chaos-sinks bench lint docs dist clean go java
 
 build: go
 	$(BUILD) -o bin/benthos-jms ./cmd/benthos-jms
@@ -25,6 +25,10 @@ test: java build
 	bin/benthos-jms lint ./config/...
 	bin/benthos-jms test ./config/...
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -race -p 1 -parallel 8 -timeout 30m ./...
+
+# This fetches IBM's and Solace's clients into Maven's cache. Running it accepts their licences.
+test-vendors: java build
+	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -tags vendors -v -count=1 ./tests/vendors
 
 # Each run draws a seed, for the ledger's random histories and the schedules of faults. SEED=N replays a run.
 chaos chaos-sinks: SEED := $(or $(SEED),$(shell od -An -N4 -tu4 /dev/urandom | tr -d ' '))
@@ -62,7 +66,7 @@ dist: go
 	cd dist && $(SHA256) benthos-jms_* >SHA256SUMS
 
 clean:
-	rm -rf bin dist tests/brokers/target tests/brokers/*/target
+	rm -rf bin dist tests/brokers/target tests/brokers/*/target tests/vendors/target
 
 $(LINT): | go
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
