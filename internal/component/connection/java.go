@@ -149,6 +149,11 @@ func (c *Settings) useJava(r *fields.Reader, j *transport.Java) {
 		j.JNDI.Environment, err = jndi.JavaEnvironment(readJNDISource(r))
 		r.Check(fieldJNDI, err)
 	}
+	if !r.Linting {
+		// A client may print anything, a message's body too, so its output is not shown by default.
+		log := r.Conf.Resources().Logger()
+		j.Log = func(line string) { log.Debugf("Java: %s", line) }
+	}
 	c.Options.Java, c.Endpoints, c.javaLooksUp = j, []dial.Endpoint{endpoint}, byJNDI
 	c.ConnectTimeout = readTimeout(r, fieldConnectTimeout, minConnectTimeout, javaConnectTimeout)
 	c.Options.IdleTimeout = readTimeout(r, fieldIdleTimeout, minIdleTimeout, defaultIdleTimeout)

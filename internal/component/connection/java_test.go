@@ -56,7 +56,7 @@ func TestBadJavaConnectionsAreRefused(t *testing.T) {
 			require.Regexp(t, c.complaint, err)
 			assert.NotContains(t, err.Error(), "hunter2")
 			for _, err := range []error{
-				service.NewStreamBuilder().AddInputYAML("jms_input: { destination: q, " + c.config + " }"),
+				service.NewStreamBuilder().AddInputYAML("jms_input: { destination: q, redelivery: { dead_letter: d }, " + c.config + " }"),
 				service.NewStreamBuilder().AddOutputYAML("jms_output: { destination: q, " + c.config + " }"),
 				service.NewStreamBuilder().AddProcessorYAML("jms_request: { destination: q, " + c.config + " }"),
 			} {
@@ -75,6 +75,7 @@ func TestTheJavaBlockKeepsTextAndTypes(t *testing.T) {
   classpath: [ lib/*.jar ], command: j, options: [ -Xmx1g ], connection_factory_class: a.Factory, system_properties: { s: false },
   connection_factory_properties: { autoGroup: true, brokerURL: "tcp://h", password: 01230, port: 1414, version: 1.10 },
   keyed_properties: { b: true, f: 0.5, i: 7, s: "7" } }`)
+	c.Options.Java.Log, c.Options.Properties = nil, nil
 	assert.Equal(t, transport.Options{Username: "u", Password: "p", ClientID: "c", IdleTimeout: 30 * time.Second, Java: &transport.Java{
 		Command: "j", Options: []string{"-Xmx1g"}, Classpath: []string{"lib/*.jar"}, FactoryClass: "a.Factory",
 		SystemProperties: map[string]string{"s": "false"},
@@ -140,9 +141,9 @@ func TestTheJavaBlocksValuesAreSecrets(t *testing.T) {
 	schema.SetEnvironment(service.NewEmptyEnvironment())
 	schema.Fields(connection.Fields()...)
 	text, err := schema.NewStreamConfigMarshaller().SetScrubSecrets(true).AnyToYAML(map[string]any{"java": map[string]any{
-		"connection_factory_properties": map[string]any{"a": "hunter2", "b": 7654321},
+		"connection_factory_properties": map[string]any{"a": "hunter2", "b": "7654321"},
 		"keyed_properties":              map[string]any{"a": "hunter2", "b": 7654321, "c": true},
-		"system_properties":             map[string]any{"a": "hunter2", "b": 7654321},
+		"system_properties":             map[string]any{"a": "hunter2", "b": "7654321"},
 	}})
 	require.NoError(t, err)
 	assert.Contains(t, text, "keyed_properties")

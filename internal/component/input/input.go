@@ -15,6 +15,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
 	"github.com/benthos-jms/benthos-jms/internal/shape"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -81,6 +82,7 @@ type input struct {
 	metrics  *inputMetrics
 	progress *progress
 	traced   bool
+	res      *service.Resources
 
 	unwatch func()
 }
@@ -112,6 +114,7 @@ func NewLabelled(conf *service.ParsedConfig, res *service.Resources, label strin
 	in := &input{
 		source:   &source{request: s.request, ordering: s.ordering, log: res.Logger(), limitsDeliveries: r.Number(fieldMaxDeliveries, 0, maxAttemptsLimit) > 0},
 		format:   s.format,
+		res:      res,
 		batching: s.batching,
 		metrics:  newInputMetrics(res.Metrics()),
 		traced:   convert.HasTracer(res),
@@ -130,11 +133,15 @@ func NewLabelled(conf *service.ParsedConfig, res *service.Resources, label strin
 
 func (in *input) Connect(ctx context.Context) error {
 	err := in.source.connect(ctx, in.consumer.Connect)
-	if errors.As(err, new(consumer.Unfinished)) {
+	switch misconfigured := in.source.misconfigured(err); {
+	case misconfigured && in.progress == nil:
+		outcome.Begin(in.res, "connecting to "+in.source.request.Destination.String()).End(err)
+	case misconfigured || errors.As(err, new(consumer.Unfinished)):
 		in.progress.finish(err)
-		return service.ErrEndOfInput
+	default:
+		return err
 	}
-	return err
+	return service.ErrEndOfInput
 }
 
 func (in *input) SetAside() int {

@@ -27,6 +27,7 @@ type source struct {
 	limitsDeliveries bool
 
 	reconnector dial.Reconnector
+	connected   bool // It has connected at least once.
 }
 
 // adapt is a consumer.Config.Adapt.
@@ -51,7 +52,7 @@ func (s *source) adapt(broker transport.Broker, limits transport.Source) (transp
 func (s *source) connect(ctx context.Context, attempt func(context.Context) error) error {
 	standingBy := false
 	err := s.reconnector.Connect(ctx, attempt, func(err error, news bool) (retry bool) {
-		if errors.As(err, new(consumer.Unfinished)) {
+		if errors.As(err, new(consumer.Unfinished)) || s.misconfigured(err) {
 			return false
 		}
 		taken := errors.Is(err, transport.ErrClientIDTaken)
@@ -61,6 +62,7 @@ func (s *source) connect(ctx context.Context, attempt func(context.Context) erro
 		standingBy = taken
 		return standingBy || dial.ReturnNews(err, news)
 	})
+	s.connected = s.connected || err == nil
 	if err != nil || s.means == "" {
 		return err
 	}
@@ -72,6 +74,12 @@ func (s *source) connect(ctx context.Context, attempt func(context.Context) erro
 		s.log.Info("The subscription is not durable: what is published or in flight while nobody is connected is lost")
 	}
 	return nil
+}
+
+// misconfigured reports whether a failure to connect is a fault of the java field, which no retry can mend.
+// Once the field has worked, such a failure is more likely an upgrade of the jars that is under way.
+func (s *source) misconfigured(err error) bool {
+	return !s.connected && errors.Is(err, transport.ErrJavaSetup)
 }
 
 // selected drops the messages that fail a selector which the broker could not apply. They are acked with
