@@ -15,6 +15,8 @@ type Broker struct {
 	Version  string // the broker's own, if it told us
 	// HasCredit is set where the broker delivers only as much as Receiver.Allow has allowed.
 	HasCredit bool
+	// ReportsIDs is set where a commit can say which ids its messages were given in place of ours.
+	ReportsIDs bool
 	// Untyped is set where every property arrives as a string.
 	Untyped bool
 	// Contradicted is set where the broker introduced itself as another provider than the configured one.

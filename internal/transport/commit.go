@@ -13,6 +13,8 @@ type Work struct {
 	// Transacted asks for one broker transaction. The caller has checked that the broker has
 	// AtomicSend for the sends, and AtomicAck for the acks.
 	Transacted bool
+	// WantIDs asks for Result.IDs. It needs Broker.ReportsIDs, and no acks.
+	WantIDs bool
 }
 
 // Outcome is how a commit ended.
@@ -41,6 +43,8 @@ type Result struct {
 	Err error
 	// AcksUnconfirmed is set with Committed if the acks have only been written, because the broker answers none.
 	AcksUnconfirmed bool
+	// IDs answers Work.WantIDs with the JMSMessageID of each send, or "" for one that was refused.
+	IDs []string
 }
 
 // CommittedResult is the result of a commit that the broker confirmed.

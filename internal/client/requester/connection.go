@@ -24,6 +24,7 @@ var errPrefetchFull = errors.New("replies that cannot be read have filled the co
 // connection is one connection to the broker, with its consumer of replies.
 type connection struct {
 	conn    transport.Conn
+	puller  transport.Puller // This is conn again, or nil.
 	replyTo message.Destination
 	arrived chan struct{}
 	allowed message.Amount // only consume touches it
@@ -40,6 +41,7 @@ func subscribe(
 ) (*connection, error) {
 	window := message.Amount{Messages: windowMessages, Bytes: windowBytes}
 	c := &connection{conn: conn, replyTo: replyTo, arrived: make(chan struct{}, 1), allowed: window}
+	c.puller, _ = conn.(transport.Puller)
 	source := transport.Source{Destination: replyTo, Consumers: 1, Window: window, MaxMessageBytes: maxReplyBytes}
 	if filter != "" {
 		rendered, err := render(filter, conn.Broker())
@@ -83,7 +85,8 @@ func (c *connection) record(burst transport.Burst) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, d := range burst.Deliveries {
-		if d.Unreadable == nil {
+		// A Puller settles its deliveries only together. The request of an unreadable reply has failed, and says why.
+		if d.Unreadable == nil || c.puller != nil {
 			c.unacked, c.bytes = append(c.unacked, d.Tag), c.bytes+d.Size
 		} else if burst.WindowFull && c.replyTo.Kind == message.TempTopic {
 			c.prefetchFull = true // a transport can work around unreadable messages only on a queue
@@ -103,6 +106,9 @@ func (c *connection) consume(ctx context.Context, idle time.Duration) error {
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(transport.CloseTimeout, cancel) })()
 	defer transport.CloseWithTimeout(closing, c.conn, nil)
+	if c.puller != nil {
+		return c.pull(ctx, closing, c.puller, idle)
+	}
 	for {
 		var quiet <-chan time.Time
 		if idle > 0 {
@@ -134,7 +140,7 @@ func (c *connection) ack(ctx context.Context) error {
 	if len(tags) == 0 {
 		return nil
 	}
-	if err := c.conn.Commit(ctx, transport.Work{Acks: tags}).Err; err != nil {
+	if err := c.conn.Commit(ctx, transport.Work{Acks: tags, Transacted: c.puller != nil}).Err; err != nil {
 		return err
 	}
 	c.allowed.Messages += int64(len(tags))

@@ -18,10 +18,11 @@ type Result struct {
 
 // call is one request. Whoever takes it out of Requester.pending sets its result and closes done.
 type call struct {
-	key     string
-	request *message.Message
-	result  Result
-	done    chan struct{}
+	key        string
+	assignedID string // This is set where the connection chooses the request's message id.
+	request    *message.Message
+	result     Result
+	done       chan struct{}
 }
 
 // Exchange sends the requests together, and returns when each has its result. It takes them over,
@@ -48,6 +49,9 @@ func (r *Requester) Exchange(ctx context.Context, requests []*message.Message) [
 		}
 		<-c.done
 		results[i] = c.result
+		if c.assignedID != "" {
+			r.assigned.forget(c.assignedID)
+		}
 	}
 	return results
 }
@@ -104,6 +108,14 @@ func (r *Requester) send(ctx context.Context, s *supervisor, calls []*call) (*co
 		for i, refusal := range result.Refusals {
 			r.finish(calls[refusal.Index].key, Result{Err: result.Refusals[i : i+1]})
 		}
+		for i, id := range result.IDs {
+			if calls[i].assignedID = id; id == "" {
+				continue
+			}
+			if reply, come := r.assigned.assign(id, calls[i].key); come {
+				r.finish(calls[i].key, reply)
+			}
+		}
 		switch {
 		case result.Outcome == transport.Committed, result.Outcome == transport.Refused, result.Outcome == transport.InDoubt:
 			return via, nil
@@ -131,12 +143,26 @@ func (r *Requester) await(ctx context.Context, via *connection, calls []*call) e
 	return nil
 }
 
+func resultOf(d transport.Delivery) Result {
+	if d.Unreadable != nil {
+		return Result{Err: fmt.Errorf("the reply cannot be read: %w", d.Unreadable)}
+	}
+	return Result{Reply: d.Message}
+}
+
+// matchAssigned is match for a connection that chooses the ids of our requests.
+func (r *Requester) matchAssigned(d transport.Delivery) {
+	id, result := d.Message.CorrelationID.CorrelationID(), resultOf(d)
+	if id == "" {
+		r.match(d) // It warns of a responder that copies some other header.
+	} else if key := r.assigned.find(id, result, r.config.Timeout); key != "" {
+		r.finish(key, result)
+	}
+}
+
 // match hands a reply to its call. It runs on a connection's reader.
 func (r *Requester) match(d transport.Delivery) {
-	id, result := d.Message.CorrelationID.CorrelationID(), Result{Reply: d.Message}
-	if d.Unreadable != nil {
-		result = Result{Err: fmt.Errorf("the reply cannot be read: %w", d.Unreadable)}
-	}
+	id, result := d.Message.CorrelationID.CorrelationID(), resultOf(d)
 	switch key := keyOf(id); {
 	case r.finish(key, result):
 	case key != "":

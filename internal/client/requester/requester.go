@@ -51,6 +51,7 @@ type Requester struct {
 
 	unmatchedWarning sync.Once
 	steering         commit.Steering
+	assigned         assignedIDs
 
 	// life guards the three fields below it, and is held while a supervisor stops.
 	life       sync.Mutex

@@ -95,7 +95,10 @@ func (s *supervisor) publish(c *connection, failure error) {
 // Suits says why a broker can never do what the config asks, or nil.
 func (c Config) Suits(broker transport.Broker) error {
 	switch {
-	case c.ByMessageID && broker.ReplacesID:
+	case c.ByMessageID && broker.ReportsIDs && !c.ReplyTo.IsZero():
+		return fmt.Errorf("correlate: message_id cannot share reply_to, because %s gives each request an id that does not show whose it is: "+
+			"remove reply_to to use a temporary queue, or use correlate: correlation_id", broker)
+	case c.ByMessageID && broker.ReplacesID && !broker.ReportsIDs:
 		return fmt.Errorf("correlate: message_id cannot work, because %s replaces the id of a request: "+
 			"use AMQP, or correlate: correlation_id", broker)
 	case !c.ReplyTo.IsZero():
@@ -115,7 +118,15 @@ func (s *supervisor) listen(conn transport.Conn) (*connection, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a temporary queue for replies, so allow that or set reply_to: %w", err)
 	}
+	if s.awaitsIDs(conn) {
+		return subscribe(s.ctx, conn, queue, "", s.matchAssigned)
+	}
 	return subscribe(s.ctx, conn, queue, "", s.match)
+}
+
+// awaitsIDs reports whether replies carry ids that the connection gives our requests.
+func (s *supervisor) awaitsIDs(conn transport.Conn) bool {
+	return s.config.ByMessageID && conn.Broker().ReportsIDs
 }
 
 // connected waits for a live connection.
@@ -127,7 +138,7 @@ func (s *supervisor) connected(ctx context.Context) (*connection, error) {
 		if c != nil && c.conn.Err() == nil {
 			return c, nil
 		}
-		if errors.As(failure, new(unsuitableError)) || errors.Is(failure, transport.ErrLoginRefused) {
+		if errors.As(failure, new(unsuitableError)) || errors.Is(failure, transport.ErrLoginRefused) || errors.Is(failure, transport.ErrJavaSetup) {
 			return nil, failure
 		}
 		select {
@@ -154,7 +165,7 @@ func (s *supervisor) send(ctx context.Context, c *connection, requests []*messag
 	s.workers.Go(func() {
 		defer func() { <-s.sends }()
 		s.steering.Check(c.conn.Broker(), requests, s.config.Log)
-		result := commit.WithWarning(s.ctx, c.conn, transport.Work{Sends: requests}, s.config.Log)
+		result := commit.WithWarning(s.ctx, c.conn, transport.Work{Sends: requests, WantIDs: s.awaitsIDs(c.conn)}, s.config.Log)
 		if result.Outcome == transport.Committed {
 			s.config.Dialer.Answered()
 		}
