@@ -2,10 +2,10 @@ package main
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -57,19 +57,25 @@ func lintBlock(t *testing.T, block string) []service.Lint {
 	return lints
 }
 
+// manualPages gives the path of every page, from the top of the repository.
+func manualPages(t *testing.T) (pages []string) {
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md"} {
+		matches, err := fs.Glob(os.DirFS(root), pattern)
+		require.NoError(t, err)
+		require.NotEmpty(t, matches, pattern)
+		pages = append(pages, matches...)
+	}
+	return pages
+}
+
 func TestEveryConfigInTheManualLints(t *testing.T) {
 	blocks := 0
-	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md"} {
-		pages, err := filepath.Glob(filepath.Join(root, pattern))
+	for _, page := range manualPages(t) {
+		text, err := os.ReadFile(filepath.Join(root, page))
 		require.NoError(t, err)
-		for _, page := range pages {
-			text, err := os.ReadFile(page)
-			require.NoError(t, err)
-			for _, match := range yamlBlock.FindAllStringSubmatch(string(text), -1) {
-				blocks++
-				assert.Empty(t, lintBlock(t, match[1]), "%s (fence YAML that is not for benthos-jms as yml):\n%s",
-					strings.TrimPrefix(page, root+"/"), match[1])
-			}
+		for _, match := range yamlBlock.FindAllStringSubmatch(string(text), -1) {
+			blocks++
+			assert.Empty(t, lintBlock(t, match[1]), "%s (fence YAML that is not for benthos-jms as yml):\n%s", page, match[1])
 		}
 	}
 	assert.Positive(t, blocks)

@@ -146,7 +146,7 @@ func TestSupportPageIsCurrent(t *testing.T) {
 <!-- Generated from internal/provider by "make docs". -->
 
 Every broker sends to and receives from queues, and sends to topics. What is marked ` + "`no`" + ` is refused with an error
-when a config asks for it. [Connecting](connecting.md) has each broker's particulars.
+when a config asks for it. [Each broker's page](brokers) has its particulars.
 
 ` + tableRow(append(heads, "Tested")...) + strings.Repeat("|-", len(heads)+1) + "|\n" + rows + `
 A row that has not been run on the real broker follows its maker's documentation, and has met only a scripted peer.

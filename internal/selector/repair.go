@@ -10,7 +10,18 @@ import (
 )
 
 // This file writes selectors for the engine that Artemis and Classic share.
-// docs/selectors.md lists each of its faults beside the rewrite that avoids it.
+// Each rewrite avoids a wrong answer of that engine. docs/selectors.md lists those that no rewrite avoids.
+//
+//	written         the engine would           sent
+//	NOT a = 1       read (NOT a) = 1           NOT (a = 1)
+//	a <> 1          match a string             (a < 1 OR a > 1)
+//	a <> 'x'        match a number             (a <> 'x' AND a LIKE '%')
+//	a NOT IN ('x')  skip a number              (NOT (a IN ('x')) OR a NOT LIKE '%')
+//	1 < a           skip a byte or a short     a > 1
+//	a = b, a < b    match nulls, order text    the same, behind type checks
+//	a + 1 > 2       join strings, or throw     the same, behind type checks
+//	0b11, 7 / 2     refuse it, or compute 3.5  its value in decimal
+//	ESCAPE '€'      misread the pattern        the pattern with ESCAPE '!'
 
 // maxRendered stops nested comparisons of conditions, which repeat both sides.
 const maxRendered = 32 * MaxLength

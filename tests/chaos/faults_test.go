@@ -145,7 +145,7 @@ var linkClosed = fault{
 		case tg.Kind == harness.Qpid || tg.Kind == harness.RabbitMQ:
 			return "the broker ends a consumer only by deleting its queue, messages and all"
 		case tg.Is(harness.Classic, harness.STOMP):
-			return "the broker drops a STOMP subscription without telling the client: see docs/limits.md"
+			return "the broker drops a STOMP subscription without telling the client: see docs/brokers/classic.md"
 		}
 		return ""
 	},

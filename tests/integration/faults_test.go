@@ -62,7 +62,7 @@ func TestAnInputResumesAfterTheBrokerClosesItsConsumer(t *testing.T) {
 		r.WaitLog(t, "Receiving from")
 		tg.CloseConsumers(t, queue)
 		if tg.Is(harness.Classic, harness.STOMP) {
-			// It says nothing, so only the end of the connection helps: docs/limits.md.
+			// It says nothing, so only the end of the connection helps: docs/brokers/classic.md.
 			tg.WaitConsumers(t, queue, 0)
 			assert.NotContains(t, r.Logs(), "Lost the connection")
 			proxy.Cut()
@@ -75,7 +75,7 @@ func TestAnInputResumesAfterTheBrokerClosesItsConsumer(t *testing.T) {
 	})
 }
 
-// The one way in which a joined send happens twice: docs/guarantees.md.
+// The one way in which a joined send happens twice: docs/brokers/classic.md.
 func TestClassicOverSTOMPIgnoresTheAcksOfAConsumerThatItClosed(t *testing.T) {
 	t.Parallel()
 	tg := harness.Shared(t, harness.Classic).Over(harness.STOMP)
@@ -259,7 +259,7 @@ func TestAFullQueueHoldsTheRelayBack(t *testing.T) {
 
 				p := harness.Run(t, config)
 				if policy == "full-block." && tg.Protocol == harness.STOMP {
-					tg.WaitDepth(t, out, n) // STOMP has no credit, so Artemis lets the address grow: docs/limits.md
+					tg.WaitDepth(t, out, n) // STOMP has no credit, so Artemis lets the address grow: docs/brokers/artemis.md
 					return
 				}
 				p.WaitLog(" full")

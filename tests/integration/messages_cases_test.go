@@ -12,7 +12,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
-// The cells of the message matrix. docs/messages.md states the same limits in words.
+// The cells of the message matrix. The pages in docs/brokers state the same limits in words.
 
 const (
 	worldText = "déjà 日本語 😀"

@@ -57,7 +57,7 @@ var selectorAnswers = map[string][]int{
 	"v IN ('7',\n'none')":   {3},
 }
 
-// brokerJAnswers are the deviations that docs/selectors.md lists.
+// brokerJAnswers are the deviations that docs/brokers/qpid.md lists.
 var brokerJAnswers = map[string][]int{"JMSXGroupID = 'g'": {}, "NOT (v = 7)": {0, 1, 3, 4, 5, 6, 7}}
 
 func TestSelectorsMeanTheSameEverywhere(t *testing.T) {

@@ -129,7 +129,7 @@ func TestChangedSelectorOrTopicKeepsTheBacklog(t *testing.T) {
 	})
 }
 
-// These are the cases that docs/topics.md warns of.
+// These are the cases that docs/topics.md and the pages in docs/brokers warn of.
 func TestChangedSelectorUnderAClientIDWhereItCannotBeSeen(t *testing.T) {
 	t.Parallel()
 	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
