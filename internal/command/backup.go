@@ -61,7 +61,7 @@ func runBackup(c *cli.Context) error {
 	}
 	s["format"], s["mode"] = "envelope", "browse"
 	if c.Bool("drain") {
-		s["mode"] = "drain"
+		s["mode"], s["redelivery"] = "drain", map[string]any{"block": true} // A backup moves nothing aside.
 	}
 	conf, err := s.parse(input.Spec())
 	if err != nil {

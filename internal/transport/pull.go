@@ -17,7 +17,7 @@ var ErrTransactionTooLarge = errors.New("the transaction is larger than the brok
 // It delivers nothing unasked, and Allow and Probe do nothing. A commit that has acks must name every delivery that
 // has been pulled and not yet committed, the unreadable ones too, or else it rolls back and the connection ends.
 // The caller never lets such a commit overlap a Pull. Ping, and a commit with no acks, may overlap anything, and
-// settle no delivery.
+// settle no delivery. A browser consumes nothing, so its acks leave the unreadable deliveries out.
 //
 // A send that the broker refuses can be undone only together with the receives. A commit with acks may therefore
 // report RolledBack with its Refusals set. The transport reports Refused where it found out beforehand.

@@ -33,7 +33,7 @@ func DroppingNotFound(
 				gone[r.Destination] = true
 			}
 		}
-		if len(gone) == 0 {
+		if len(gone) == 0 || result.Outcome != transport.Refused {
 			return nil, result
 		}
 

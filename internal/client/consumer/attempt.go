@@ -69,8 +69,8 @@ func (a *Attempt) Finish(err error) {
 // and a commit in doubt must be reported before it does.
 const commitGrace = 200 * time.Millisecond
 
-// Wait returns once the attempt's commit has had its outcome, whichever that was. If ctx ends first,
-// so does the connection.
+// Wait returns once the attempt's commit has had its outcome, whichever that was, or has to wait for a failure to
+// pass (rule 18). If ctx ends first, so does the connection.
 func (a *Attempt) Wait(ctx context.Context) error {
 	select {
 	case <-a.inLedger.Settled():

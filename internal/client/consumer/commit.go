@@ -54,20 +54,8 @@ func (c *Consumer) commitEpochs(conn *connection) (bool, time.Time) {
 			return true, time.Time{}
 		}
 	}
-	var acks []transport.Tag
-	var sends []Send
-	var owners []*ledgerAttempt // This has the attempt of each send.
-	for _, a := range attempts {
-		for _, item := range a.Epoch.Items {
-			acks = append(acks, item.Delivery.tag)
-		}
-		for _, send := range a.Sends {
-			if send.write == nil {
-				sends, owners = append(sends, send), append(owners, a)
-			}
-		}
-	}
-	if joined != nil && len(sends) == 0 && conn.overlapsAcks() {
+	acks, sends, owners := workOf(attempts)
+	if joined != nil && len(sends) == 0 {
 		c.settleBehind(conn, joined, len(attempts), acks, claimed)
 		return true, time.Time{}
 	}
@@ -96,6 +84,21 @@ func (c *Consumer) commitEpochs(conn *connection) (bool, time.Time) {
 	return true, time.Time{}
 }
 
+// workOf gives the broker's part in the commit of some attempts. owners has the attempt of each send.
+func workOf(attempts []*ledgerAttempt) (acks []transport.Tag, sends []Send, owners []*ledgerAttempt) {
+	for _, a := range attempts {
+		for _, item := range a.Epoch.Items {
+			acks = append(acks, item.Delivery.tag)
+		}
+		for _, send := range a.Sends {
+			if send.write == nil {
+				sends, owners = append(sends, send), append(owners, a)
+			}
+		}
+	}
+	return acks, sends, owners
+}
+
 // refused ends a commit by failing some of its attempts. The caller holds the lock.
 func (c *Consumer) refused(failures map[*ledgerAttempt]failure.Error) {
 	for a, fate := range c.ledger.Refused(failures, time.Now()) {
@@ -120,15 +123,7 @@ func (c *Consumer) commitDeadLetters(conn *connection) (bool, time.Time) {
 	if len(letters) == 0 {
 		return false, wake
 	}
-	var acks []transport.Tag
-	var sends []Send
-	names := conn.Broker().Names
-	for _, d := range letters {
-		delivery := d.Epoch.Items[0].Delivery
-		acks = append(acks, delivery.tag)
-		origin := names.Origin(c.config.Source.Destination, delivery.Message.To)
-		sends = append(sends, Send{Message: c.config.DeadLetter(delivery.Message, origin, d.Rule, d.Epoch.Failures(), d.Cause)})
-	}
+	acks, sends := c.movesOf(conn, letters)
 	result := c.commit(conn, len(letters), sends, acks, true)
 
 	refused := map[*deadLetter]bool{}
@@ -151,10 +146,22 @@ func (c *Consumer) commitDeadLetters(conn *connection) (bool, time.Time) {
 	return true, time.Time{}
 }
 
+// movesOf gives an ack and a send for each dead letter.
+func (c *Consumer) movesOf(conn *connection, letters []*deadLetter) (acks []transport.Tag, sends []Send) {
+	names := conn.Broker().Names
+	for _, d := range letters {
+		delivery := d.Epoch.Items[0].Delivery
+		acks = append(acks, delivery.tag)
+		origin := names.Origin(c.config.Source.Destination, delivery.Message.To)
+		sends = append(sends, Send{Message: c.config.DeadLetter(delivery.Message, origin, d.Rule, d.Epoch.Failures(), d.Cause)})
+	}
+	return acks, sends
+}
+
 // commit performs the work of so many epochs, and counts its outcome. Any outcome other than Committed
 // or Refused has ended the connection, whose rollback the ledger is about to hear of.
 func (c *Consumer) commit(conn *connection, epochs int, sends []Send, acks []transport.Tag, failedBefore bool) transport.Result {
-	work := transport.Work{Acks: acks, Transacted: conn.transacted}
+	work := transport.Work{Acks: acks, Transacted: conn.transacted || (conn.puller != nil && !conn.browsing)}
 	for _, send := range sends {
 		work.Sends = append(work.Sends, send.Message)
 	}

@@ -41,7 +41,7 @@ type Config struct {
 	// An empty key fails the message. It runs the user's code, and is called with no lock held.
 	Identity func(Delivery) string
 	Failures failure.Classifier
-	// DeadLetter makes the message to send in place of one that is moved. Its cause is nil if it never ran.
+	// DeadLetter makes the message to send in place of one that is moved. Its cause is nil under max_deliveries.
 	DeadLetter func(m *message.Message, origin message.Destination, rule epoch.Rule, attempts int, cause error) *message.Message
 
 	Log     commit.Logger

@@ -2,11 +2,13 @@ package consumer
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -14,6 +16,7 @@ import (
 // connection is one connection to the broker, with the state of the goroutines that commit on it.
 type connection struct {
 	transport.Receiver
+	puller     transport.Puller // It is nil unless deliveries settle only together.
 	endpoint   dial.Endpoint
 	source     transport.Source
 	transacted bool
@@ -39,6 +42,8 @@ type connection struct {
 	confirmed latest
 	// settling has the goroutine that commits the acks of what a sink has written: see settleBehind.
 	settling sync.WaitGroup
+	// claimed has the ids that a sink has claimed for the next joint commit. Only the committer touches it.
+	claimed []sink.ID
 	// probe gives the answer to a drain's probe that is still running. Only Next touches it.
 	probe <-chan error
 	// lookedAfter is the count of arrivals at which a drain last looked at what is left, or -1. Only Next touches it.
@@ -54,6 +59,10 @@ type connection struct {
 	received      message.Amount
 	setAside      int
 	setAsideBytes int64
+	// unreadable is why the latest delivery that a Puller could not read cannot be passed on.
+	unreadable error
+	// givenUp is set where the connection ends because its transaction cannot commit as it is.
+	givenUp bool
 }
 
 func newConnection(receiver transport.Receiver) *connection {
@@ -61,10 +70,14 @@ func newConnection(receiver transport.Receiver) *connection {
 		Receiver: receiver, lookedAfter: -1, stop: make(chan struct{}), finished: make(chan struct{}),
 		epochsDue: make(chan struct{}, 1), deadLettersDue: make(chan struct{}, 1),
 	}
+	conn.puller, _ = receiver.(transport.Puller)
 	conn.ctx, conn.cancel = context.WithCancel(context.Background())
 	conn.sinkCtx, conn.abandonSink = context.WithCancel(conn.ctx)
 	return conn
 }
+
+// endInGoodOrder ends the connection after the commits that are due.
+func (conn *connection) endInGoodOrder() { conn.stopOnce.Do(func() { close(conn.stop) }) }
 
 func (conn *connection) close(held []transport.Held) {
 	defer conn.cancel()
@@ -75,10 +88,13 @@ func (conn *connection) close(held []transport.Held) {
 func (c *Consumer) run(conn *connection) {
 	defer close(conn.finished)
 	var committers sync.WaitGroup
-	if c.config.DeadLetter != nil {
+	commitEpochs := c.commitEpochs
+	if conn.puller != nil {
+		commitEpochs = c.commitTogether
+	} else if c.config.DeadLetter != nil {
 		committers.Go(func() { conn.repeat(conn.deadLettersDue, c.commitDeadLetters) })
 	}
-	committers.Go(func() { conn.repeat(conn.epochsDue, c.commitEpochs) })
+	committers.Go(func() { conn.repeat(conn.epochsDue, commitEpochs) })
 	watching, stopWatching := context.WithCancel(conn.ctx)
 	committers.Go(func() { c.watchPaging(watching, conn) })
 	c.watchForStalls(conn)
@@ -92,7 +108,11 @@ func (c *Consumer) run(conn *connection) {
 	c.mu.Lock()
 	conn.over = true
 	subscribed := conn.subscribed
+	if errors.Is(conn.Err(), transport.ErrTransactionTooLarge) {
+		c.tooLarge(conn)
+	}
 	rolledBack := c.ledger.Disconnect()
+	c.noteRollback(conn, rolledBack)
 	c.noteTakeBack(conn, rolledBack)
 	c.noteLoss(conn, rolledBack)
 	c.changedLedger()

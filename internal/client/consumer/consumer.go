@@ -55,6 +55,7 @@ type Consumer struct {
 	keys     *ulid.MonotonicEntropy
 	keyTime  uint64
 	holding  holding
+	records  records
 	losses   []loss // Only a drain keeps them.
 
 	outageBegan                                time.Time // It is zero unless an outage has been reported.
@@ -69,6 +70,7 @@ func New(config Config) *Consumer {
 		config:  config,
 		changed: make(chan struct{}, 1),
 		ledger:  epoch.New[Delivery, Send](config.Ledger),
+		records: records{},
 		keys:    ulid.Monotonic(rand.Reader, 1),
 	}
 }
@@ -117,7 +119,11 @@ func (c *Consumer) connect(ctx context.Context) (reached bool, err error) {
 
 	c.mu.Lock()
 	c.conn = conn
-	c.ledger.Connect(conn.window, conn.Broker().RequeuesAtTail)
+	if conn.puller != nil {
+		c.ledger.ConnectTogether(conn.window, conn.Broker().Transaction)
+	} else {
+		c.ledger.Connect(conn.window, conn.Broker().RequeuesAtTail)
+	}
 	c.mu.Unlock()
 	go c.run(conn)
 
@@ -137,6 +143,8 @@ func (c *Consumer) connect(ctx context.Context) (reached bool, err error) {
 	settling := "each epoch commits in a transaction"
 	if conn.browsing {
 		settling = "browsing from its head, which consumes nothing"
+	} else if conn.puller != nil {
+		settling = "one epoch at a time commits in a transaction"
 	} else if !conn.transacted {
 		settling = "with no transaction, an acked epoch is settled message by message (still at least once)"
 	}
@@ -145,13 +153,16 @@ func (c *Consumer) connect(ctx context.Context) (reached bool, err error) {
 	return true, nil
 }
 
-// Lost says why the last connection ended. It is nil before the first and while one is alive.
+// Lost says why the last connection ended, or can receive no more. It is nil before the first and while one works.
 // Any goroutine may call it.
 func (c *Consumer) Lost() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.conn == nil {
 		return nil
+	}
+	if c.ledger.Halted() {
+		return c.conn.unreadable
 	}
 	return c.conn.Err()
 }
@@ -189,6 +200,15 @@ func (c *Consumer) Next(ctx context.Context) (*Attempt, error) {
 			return &Attempt{consumer: c, conn: conn, inLedger: a}, nil
 		}
 
+		if conn.puller != nil && !(c.config.Drain && blocked) {
+			idle, err := c.pull(ctx, conn, wake)
+			if err != nil {
+				return nil, err
+			}
+			if !idle || !c.config.Drain {
+				continue
+			}
+		}
 		if c.config.Drain && empty {
 			drained, err := c.confirmEmpty(ctx, conn, arrivals)
 			if drained && blocked {
@@ -241,7 +261,7 @@ func (c *Consumer) disconnect(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, transport.CloseTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, conn.cancel)()
-	conn.stopOnce.Do(func() { close(conn.stop) })
+	conn.endInGoodOrder()
 	<-conn.finished
 }
 

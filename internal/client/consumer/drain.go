@@ -81,6 +81,10 @@ const emptyFor = time.Second
 // some time later. Silence alone could be a frozen broker.
 func (c *Consumer) confirmEmpty(ctx context.Context, conn *connection, arrivals int64) (bool, error) {
 	still := func() bool { return c.quiet(conn, arrivals) }
+	if conn.puller != nil {
+		err := c.pullBetweenPings(ctx, conn)
+		return err == nil && still(), err
+	}
 	// A probe may end only after a commit, which needs Next to hand out what has arrived. But cancelling
 	// a probe would end the connection. So an arrival leaves it running, for the next call to wait for.
 	probe := func() error {

@@ -30,13 +30,17 @@ func (c *Consumer) receive(conn *connection, burst transport.Burst) {
 			redelivered++
 		}
 		c.noteReturns(conn, d, now)
-		if d.Unreadable != nil {
+		switch {
+		case d.Unreadable == nil:
+			c.warnOfBlobs(conn, d.Message)
+			c.admit(d, now)
+		case conn.puller != nil && !conn.browsing:
+			c.admit(d, now)
+			c.noteUnreadable(conn, d)
+		default:
 			conn.setAside++
 			conn.setAsideBytes += d.Size
 			c.setAside(d, now)
-		} else {
-			c.warnOfBlobs(conn, d.Message)
-			c.admit(d, now)
 		}
 	}
 	if burst.WindowFull {
@@ -62,10 +66,12 @@ func (c *Consumer) warnOfBlobs(conn *connection, m *message.Message) {
 
 func (c *Consumer) admit(d transport.Delivery, now time.Time) {
 	c.keyTime = max(c.keyTime, ulid.Timestamp(now)) // The clock may be set back.
+	record, excused := c.records.of(d.Message)
 	c.ledger.Deliver(epoch.Item[Delivery]{
 		Delivery: Delivery{Message: d.Message, Key: ulid.MustNew(c.keyTime, c.keys), tag: d.Tag},
 		Size:     d.Size, BodySize: bodySize(d),
-		Redeliveries: max(0, int(d.Message.Redeliveries)-c.holding.takeBacks), Key: c.keyOf(d.Message),
+		Redeliveries: max(0, int(d.Message.Redeliveries)-c.holding.takeBacks-excused), Key: c.keyOf(d.Message),
+		Unreadable: d.Unreadable, Record: record,
 	}, now)
 }
 

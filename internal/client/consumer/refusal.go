@@ -46,7 +46,7 @@ func (c *Consumer) Connect(ctx context.Context) error {
 func isRefusal(err error, reached bool) bool {
 	if !reached {
 		return errors.Is(err, transport.ErrLoginRefused) || errors.Is(err, transport.ErrWrongProtocol) ||
-			errors.As(err, new(*tls.CertificateVerificationError))
+			errors.Is(err, transport.ErrJavaSetup) || errors.As(err, new(*tls.CertificateVerificationError))
 	}
 	return !errors.As(err, new(net.Error)) && !socket.HungUp(err) && !errors.Is(err, socket.ErrIdle)
 }

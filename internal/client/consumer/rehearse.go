@@ -67,7 +67,7 @@ func (c *Consumer) commitRehearsed(conn *connection, work transport.Work, failed
 	for _, m := range work.Sends {
 		largest = max(largest, m.Footprint())
 	}
-	watched := work.Transacted && len(work.Sends) > 0
+	watched := work.Transacted && len(work.Sends) > 0 && conn.puller == nil // A Puller does its own rehearsing.
 	if watched && c.hangUps.due(largest, failedBefore) {
 		if refusal, found := c.findFatalSend(conn, work.Sends); found {
 			c.hangUps.prove()

@@ -9,13 +9,6 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
-// overlapsAcks reports whether the next commit may begin while the acks of the last are in flight. It may not
-// where deliveries settle only together.
-func (conn *connection) overlapsAcks() bool {
-	_, together := conn.Receiver.(transport.Puller)
-	return !together
-}
-
 // settleBehind commits the acks of epochs that a sink has written, and returns without waiting for the broker,
 // so that the sink can write the next epochs meanwhile. The sink still gets one commit at a time, in order.
 func (c *Consumer) settleBehind(conn *connection, s sink.Sink, epochs int, acks []transport.Tag, claimed []sink.ID) {

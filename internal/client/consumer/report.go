@@ -98,6 +98,10 @@ func (c *Consumer) reportRefusal(e *epoch.Epoch[Delivery], refusal error) {
 
 func (c *Consumer) reportDeadLetter(d *deadLetter) {
 	c.config.Metrics.DeadLetter()
+	if d.Rule == epoch.Unreadable {
+		c.config.Log.Warnf("Moved %s to dead_letter without running it, since it is %s: %v", describe(d.Epoch), d.Rule, d.Cause)
+		return
+	}
 	if d.Rule == epoch.MaxDeliveries {
 		c.config.Log.Warnf("Moved %s to dead_letter without running it, under %s: the broker has delivered it %d times",
 			describe(d.Epoch), d.Rule, d.Epoch.Items[0].Redeliveries+1)
@@ -126,8 +130,8 @@ func (c *Consumer) reportStall() time.Duration {
 	c.mu.Lock()
 	held, stuck, waited := c.ledger.Held().Messages, c.ledger.Stuck(), c.ledger.Waited(time.Now())
 	// An outage has been reported already, and is its own explanation.
-	blocking := (c.ledger.Full() || c.config.Drain) && !c.inOutage()
-	failing, setAside := c.ledger.Failing(), c.conn.setAside
+	blocking := (c.ledger.Full() || c.config.Drain) && !c.inOutage() && !c.ledger.Halted()
+	failing, setAside, together := c.ledger.Failing(), c.conn.setAside, c.conn.puller != nil
 	c.mu.Unlock()
 	if !blocking || waited < stallAfter {
 		return stallAfter / 2
@@ -135,6 +139,8 @@ func (c *Consumer) reportStall() time.Duration {
 
 	cause := "The output may be blocked, or batch by a count that it cannot reach: give its batching a period, or raise max_in_flight_messages"
 	switch {
+	case together && !failing:
+		cause = "The output may be blocked, or wait to fill a batch from more than the one epoch that java allows: give its batching a period"
 	case failing && c.config.DeadLetter == nil:
 		cause = "Messages that keep failing are retried for ever, and keep their place in the window: set redelivery.dead_letter to move them aside"
 	case failing:

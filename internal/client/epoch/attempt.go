@@ -21,6 +21,7 @@ const (
 	// An attempt in one of these states has been acked, and its commit is still to come.
 	acked
 	committing
+	gathered // It waits for the other deliveries of its transaction.
 
 	// These states are final.
 	committed
@@ -34,7 +35,8 @@ var transitions = [...][]state{
 	overflowed: {orphaned, nacked, discarded},
 	orphaned:   {nacked, discarded},
 	acked:      {committing, discarded},
-	committing: {committed, acked, discarded}, // It is acked again when another attempt's send is refused.
+	committing: {committed, acked, gathered, discarded}, // It is acked again when another attempt's send is refused.
+	gathered:   {committing, discarded},
 	committed:  nil,
 	discarded:  nil,
 	nacked:     nil,
@@ -65,6 +67,9 @@ type Attempt[D, S any] struct {
 
 	state   state
 	settled chan struct{}
+	// waitEnded is set once settled has been closed, and succeeded once the attempt has counted as a success.
+	waitEnded, succeeded bool
+
 	started time.Time
 	// awaited is when another attempt first had to wait for this one.
 	awaited time.Time
@@ -80,8 +85,15 @@ type Attempt[D, S any] struct {
 	heldBytes, stagedBytes int64
 }
 
-// Settled returns a channel that is closed once the attempt has reached a final state.
+// Settled returns a channel that is closed once the attempt has reached a final state, or is held at the barrier.
 func (a *Attempt[D, S]) Settled() <-chan struct{} { return a.settled }
+
+func (a *Attempt[D, S]) endWait() {
+	if !a.waitEnded {
+		a.waitEnded = true
+		close(a.settled)
+	}
+}
 
 func (a *Attempt[D, S]) isLastChance() bool { return a.Reason == LastChance }
 
@@ -93,7 +105,7 @@ func (a *Attempt[D, S]) become(next state) {
 	}
 	a.state = next
 	if next.final() {
-		close(a.settled)
+		a.endWait()
 	}
 }
 

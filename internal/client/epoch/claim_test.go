@@ -145,24 +145,27 @@ func (w *sinkWorld) ackWritten(t *rapid.T, attempts []*attempt) {
 	}
 }
 
-// commit plays the consumer's part. Where trouble is allowed, either participant may refuse.
-func (w *sinkWorld) commit(t *rapid.T, trouble bool) {
+func refuses(t *rapid.T, trouble bool, who string) bool {
+	return trouble && rapid.IntRange(0, 4).Draw(t, who) == 0
+}
+
+// write plays the sink's part of a commit, and returns the attempts if that is done.
+func (w *sinkWorld) write(t *rapid.T, trouble bool) []*attempt {
 	attempts := w.BeginCommit()
 	writers := slices.DeleteFunc(slices.Clone(attempts), func(a *attempt) bool { return a.Epoch.Muted() })
-	refuses := func(who string) bool { return trouble && rapid.IntRange(0, 4).Draw(t, who) == 0 }
 	claims, conflict := w.claimsOf(writers)
 	switch {
 	case len(attempts) == 0:
-		return
+		return nil
 	case conflict:
 		w.Conflicted(claims)
-		return
-	case len(writers) > 1 && refuses("sink"):
+		return nil
+	case len(writers) > 1 && refuses(t, trouble, "sink"):
 		w.Isolate()
-		return
-	case len(writers) == 1 && refuses("sink"):
+		return nil
+	case len(writers) == 1 && refuses(t, trouble, "sink"):
 		w.Refused(map[*attempt]failure.Error{writers[0]: drawFailure(t)}, w.now)
-		return
+		return nil
 	}
 	for _, a := range writers {
 		for _, p := range slices.Concat(a.Sends...) {
@@ -176,7 +179,16 @@ func (w *sinkWorld) commit(t *rapid.T, trouble bool) {
 		}
 	}
 	w.Written()
-	if refuses("broker") {
+	return attempts
+}
+
+// commit plays the consumer's part. Where trouble is allowed, either participant may refuse.
+func (w *sinkWorld) commit(t *rapid.T, trouble bool) {
+	attempts := w.write(t, trouble)
+	if len(attempts) == 0 {
+		return
+	}
+	if refuses(t, trouble, "broker") {
 		w.Refused(map[*attempt]failure.Error{attempts[0]: drawFailure(t)}, w.now)
 		return
 	}

@@ -34,7 +34,7 @@ func (l *Ledger[D, S]) BeginCommit() []*Attempt[D, S] {
 // Committed records that the broker confirmed the commit.
 func (l *Ledger[D, S]) Committed(now time.Time) {
 	l.confirm(l.committing, now)
-	l.committing = nil
+	l.committing, l.together.refusals, l.together.sends = nil, 0, 0
 }
 
 func (l *Ledger[D, S]) confirm(attempts []*Attempt[D, S], now time.Time) {

@@ -10,6 +10,8 @@ const (
 	MaxAttempts     Rule = "max_attempts"
 	PermanentErrors Rule = "permanent_errors"
 	MaxDeliveries   Rule = "max_deliveries"
+	// Unreadable is no setting. It moves a message that cannot be passed on, where that cannot be set aside.
+	Unreadable Rule = "unreadable"
 )
 
 // DeadLetter is a message that is to be sent to the dead-letter queue, and then acked. Dead letters
@@ -17,7 +19,7 @@ const (
 type DeadLetter[D any] struct {
 	Epoch *Epoch[D] // It holds the one message.
 	Rule  Rule
-	Cause error // It is nil if the message was never run.
+	Cause error // It is nil under MaxDeliveries.
 }
 
 func (l *Ledger[D, S]) deadLetter(e *Epoch[D], rule Rule, cause error) {
@@ -62,7 +64,7 @@ func (l *Ledger[D, S]) MoveRefused(refused map[*DeadLetter[D]]bool, now time.Tim
 		if refused[d] {
 			d.Epoch.setbacks++
 			d.Epoch.due = now.Add(l.config.Backoff(d.Epoch.setbacks))
-			if d.Rule != MaxDeliveries {
+			if d.Rule != MaxDeliveries && d.Rule != Unreadable {
 				l.postpone(d.Epoch, d.Epoch.due)
 				continue
 			}

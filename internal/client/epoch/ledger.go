@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
@@ -56,10 +57,21 @@ type Item[D any] struct {
 	Redeliveries int
 	// Key names the messages among which this one keeps its place. An empty key has no order.
 	Key string
+	// These two are set only where deliveries settle together. Unreadable says why the message cannot be passed on.
+	Unreadable error
+	Record     *Record
 
 	seals bool // The batch policy's check ends the epoch with this item.
 	first bool // The item is the first delivery of its connection.
 	gap   bool // The item only stands in for a message that was set aside.
+}
+
+// Record is what is held against a message from earlier connections, whose transactions could not commit. A message
+// that has one narrows the window to one, so that the next such failure is its own, and costs no other a delivery.
+type Record struct {
+	// Failures counts the refused commits that held this message alone, and Last is the latest.
+	Failures int
+	Last     failure.Error
 }
 
 // Epoch is a set of deliveries that are processed as one batch and commit together.
@@ -90,6 +102,7 @@ type Ledger[D, S any] struct {
 	config Config
 	window window
 	pacer  pacer
+	budget budget
 	clock  int64 // The logical clock orders events that the wall clock cannot tell apart.
 	number int64 // This is the number of the last epoch that was sealed.
 
@@ -106,6 +119,7 @@ type Ledger[D, S any] struct {
 	acked       []*Attempt[D, S]
 	committing  []*Attempt[D, S]
 	settling    []*Attempt[D, S] // A sink has written these, and only their acks are still in flight.
+	together    together[D, S]
 	deadLetters []*DeadLetter[D]
 	moving      []*DeadLetter[D]
 
@@ -152,12 +166,12 @@ type RolledBack[D any] struct {
 // Disconnect rolls everything back, since the broker now has the deliveries again. Attempts that are
 // still in the pipeline become orphans, whose answers settle nothing (rule 4).
 func (l *Ledger[D, S]) Disconnect() (all []RolledBack[D]) {
-	unsealed := slices.Concat(l.open.items, l.order.followers(), l.lineup.items, l.uninspected)
+	unsealed := slices.Concat(l.open.items, l.order.followers(), l.lineup.items, l.uninspected, l.together.unreadable)
 	if unsealed = slices.DeleteFunc(unsealed, func(item Item[D]) bool { return item.gap }); len(unsealed) > 0 {
 		all = append(all, RolledBack[D]{Items: unsealed})
 	}
 	epochs := slices.Concat(l.ready, l.reruns, l.retries, l.outage.parked)
-	for _, a := range slices.Concat(l.acked, l.committing, l.settling) {
+	for _, a := range slices.Concat(l.acked, l.committing, l.settling, l.together.gathered) {
 		epochs = append(epochs, a.Epoch)
 		l.dropSends(a)
 		a.become(discarded)
@@ -185,7 +199,7 @@ func (l *Ledger[D, S]) Disconnect() (all []RolledBack[D]) {
 	l.uninspected, l.open, l.ready, l.reruns, l.retries = nil, openEpoch[D]{}, nil, nil, nil
 	l.acked, l.committing, l.settling, l.deadLetters, l.moving = nil, nil, nil, nil, nil
 	l.outage.parked, l.outage.suspects = nil, 0
-	l.window = window{limit: l.window.limit}
+	l.window, l.together = window{limit: l.window.limit}, together[D, S]{}
 	return all
 }
 

@@ -29,9 +29,11 @@ func (l *Ledger[D, S]) suspect(item Item[D]) bool {
 	return l.window.rotates && l.config.MaxDeliveries > 0 && item.Redeliveries >= max(1, l.config.MaxDeliveries-1)
 }
 
-// condemned reports whether an item is to be dead-lettered without being run (rule 9).
+// condemned reports whether an item is to be dead-lettered without being run (rule 9). Where we cannot narrow
+// the window, as with the prefetch of a vendor's client, a crash counts against the killer's neighbours too.
 func (l *Ledger[D, S]) condemned(item Item[D]) bool {
-	return l.config.MaxDeliveries > 0 && item.Redeliveries >= l.config.MaxDeliveries && (item.first || !l.window.rotates)
+	narrows := !l.window.rotates && !l.together.on
+	return l.config.MaxDeliveries > 0 && item.Redeliveries >= l.config.MaxDeliveries && (item.first || narrows)
 }
 
 // admit passes an item on to the ordering's gate, unless it has to join the line-up.

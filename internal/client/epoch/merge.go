@@ -60,15 +60,15 @@ func (l *Ledger[D, S]) voidOverlapping(lost span) (voided bool) {
 	if !l.merging() || lost.empty() {
 		return false
 	}
-	for _, a := range slices.Concat(l.running, l.acked) {
+	for _, a := range slices.Concat(l.running, l.acked, l.together.gathered) {
 		switch {
 		case !a.pass.overlaps(lost):
 			continue
 		case a.state == running:
 			a.become(void)
-		case a.state == acked:
+		case a.state == acked || a.state == gathered:
 			a.become(discarded)
-			l.acked = remove(l.acked, a)
+			l.acked, l.together.gathered = remove(l.acked, a), remove(l.together.gathered, a)
 			l.rerun(a.Epoch)
 		default:
 			continue

@@ -25,7 +25,7 @@ func (l *Ledger[D, S]) Next(now time.Time) (*Attempt[D, S], time.Time) {
 		}
 		return true
 	}
-	if l.crowdedBySends() || !reached(l.awaitBarrier(now)) {
+	if l.crowdedBySends() || len(l.together.unreadable) > 0 || !reached(l.awaitBarrier(now)) {
 		return nil, wake
 	}
 

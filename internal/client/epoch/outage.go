@@ -51,7 +51,7 @@ func (s suspicion) suspected() bool { return s.failedAt != 0 }
 
 // InOutage reports whether a probe has failed, and nothing has succeeded since. A single failure is
 // not yet worth a report.
-func (l *Ledger[D, S]) InOutage() bool { return l.outage.failedProbes > 0 }
+func (l *Ledger[D, S]) InOutage() bool { return l.outage.failedProbes > 0 || l.together.refusals > 1 }
 
 func (o *outage[D, S]) holdsFreshEpochs() bool {
 	failing := len(o.parked)
@@ -161,6 +161,10 @@ func (l *Ledger[D, S]) takeParked(single bool) *Epoch[D] {
 
 // succeeded records an attempt's commit, which ends an outage that began before the attempt did.
 func (l *Ledger[D, S]) succeeded(a *Attempt[D, S]) {
+	if a.succeeded {
+		return
+	}
+	a.succeeded = true
 	o := &l.outage
 	l.acquit(a.Epoch)
 	o.successes += int64(len(a.Epoch.Items))

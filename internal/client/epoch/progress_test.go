@@ -11,6 +11,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
 // simulation runs a backlog through a ledger in simulated time, behind a pipeline that behaves as
@@ -24,7 +25,7 @@ type simulation struct {
 
 	limit             message.Amount
 	keys, threads     int
-	joins             bool
+	joins, pulled     bool
 	fixed, perMessage time.Duration
 	poison            map[int]bool
 	// The output is down from outageFrom to outageTo, and the connection is cut at each of cuts.
@@ -61,7 +62,8 @@ func newSimulation(t *rapid.T, latencies ...time.Duration) *simulation {
 	}
 	config.PaceWindow = config.Policy.Eager
 	s.Ledger, s.limit = New[int, int](config), message.Amount{Messages: int64(EpochsInWindow * count), Bytes: 1 << 20}
-	s.Connect(s.limit, false)
+	s.pulled = rapid.Bool().Draw(t, "pulled")
+	s.connect()
 	for i := range n {
 		s.backlog = append(s.backlog, i)
 	}
@@ -112,7 +114,9 @@ func (s *simulation) feed() (wake time.Time) {
 			}
 			s.busy = append(s.busy, job{a, s.now.Add(s.fixed + time.Duration(len(a.Epoch.Items))*s.perMessage)})
 		}
-		s.deliver()
+		if !s.pulled {
+			s.deliver()
+		}
 		s.readAhead, wake = s.Next(s.now)
 		if s.readAhead == nil && !s.deliver() {
 			return wake
@@ -121,8 +125,14 @@ func (s *simulation) feed() (wake time.Time) {
 }
 
 func (s *simulation) deliver() (delivered bool) {
+	if s.pulled {
+		s.allowed = s.received + s.BeginPull(s.now).Messages
+		defer s.Pulled()
+	}
 	for len(s.backlog) > 0 {
-		s.allowed = max(s.allowed, s.Allowance().Messages)
+		if !s.pulled {
+			s.allowed = max(s.allowed, s.Allowance().Messages)
+		}
 		if s.received == s.allowed {
 			break
 		}
@@ -158,7 +168,13 @@ func (s *simulation) answer(a *Attempt[int, int]) {
 }
 
 func (s *simulation) commit() {
-	if attempts := s.BeginCommit(); len(attempts) > 0 {
+	attempts := s.BeginCommit()
+	var letters []*DeadLetter[int]
+	if s.pulled {
+		s.Gather()
+		attempts, letters, _ = s.BeginJointCommit(s.now)
+	}
+	if len(attempts) > 0 {
 		for _, a := range attempts {
 			for _, i := range a.Sends {
 				s.sent[i]++
@@ -166,7 +182,9 @@ func (s *simulation) commit() {
 		}
 		s.Committed(s.now)
 	}
-	letters, _ := s.BeginMove(len(s.sent), s.now)
+	if !s.pulled {
+		letters, _ = s.BeginMove(len(s.sent), s.now)
+	}
 	for _, d := range letters {
 		s.dead[d.Epoch.Items[0].Delivery] = true
 	}
@@ -182,7 +200,15 @@ func (s *simulation) cut() {
 	}
 	slices.Sort(s.backlog)
 	s.allowed, s.received = 0, 0
-	s.Connect(s.limit, false)
+	s.connect()
+}
+
+func (s *simulation) connect() {
+	if s.pulled {
+		s.ConnectTogether(s.limit, provider.TransactionLimit{Receives: 50})
+	} else {
+		s.Connect(s.limit, false)
+	}
 }
 
 func TestWorkEndsThroughLatencyOutagesAndCuts(t *testing.T) {

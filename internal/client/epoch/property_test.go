@@ -44,6 +44,8 @@ type world struct {
 	running    []*pass
 	committing []*attempt
 	moving     []*DeadLetter[int]
+	// pulled is set where deliveries settle together.
+	pulled bool
 }
 
 // seeded runs a property with seed 1, unless -rapid.seed gives another, as make chaos does.
@@ -88,23 +90,27 @@ func (w *world) deliver(t *rapid.T) {
 		if w.received == w.allowed {
 			return
 		}
-		w.last++
-		w.received++
-		item := Item[int]{Delivery: w.last, Size: rapid.Int64Range(1, 12).Draw(t, "size")}
-		item.Redeliveries = max(0, rapid.IntRange(-30, 5).Draw(t, "redeliveries"))
-		if w.config.Ordering == ByKey {
-			item.Key = rapid.SampledFrom([]string{"", "a", "b", "c"}).Draw(t, "key")
-		}
-		w.unsettled[w.last] = item
-		w.Deliver(item, w.now)
+		w.Deliver(w.drawItem(t), w.now)
 	}
+}
+
+func (w *world) drawItem(t *rapid.T) Item[int] {
+	w.last++
+	w.received++
+	item := Item[int]{Delivery: w.last, Size: rapid.Int64Range(1, 12).Draw(t, "size")}
+	item.Redeliveries = max(0, rapid.IntRange(-30, 5).Draw(t, "redeliveries"))
+	if w.config.Ordering == ByKey {
+		item.Key = rapid.SampledFrom([]string{"", "a", "b", "c"}).Draw(t, "key")
+	}
+	w.unsettled[w.last] = item
+	return item
 }
 
 func (w *world) next(t *rapid.T) {
 	for a, _ := w.Next(w.now); a != nil; a, _ = w.Next(w.now) {
 		for _, item := range a.Epoch.Items {
 			require.Contains(t, w.unsettled, item.Delivery, "handed out a delivery that we do not hold")
-			require.False(t, w.config.MaxDeliveries > 0 && item.Redeliveries >= w.config.MaxDeliveries && !w.window.rotates, "ran a message past max_deliveries")
+			require.False(t, w.config.MaxDeliveries > 0 && item.Redeliveries >= w.config.MaxDeliveries && !w.window.rotates && !w.pulled, "ran a message past max_deliveries")
 			w.checkOrder(t, item)
 		}
 		p := &pass{attempt: a, connection: w.connection}
@@ -168,10 +174,13 @@ func (w *world) begin(t *rapid.T) {
 }
 
 func (w *world) commit(t *rapid.T) {
-	w.begin(t)
-	if len(w.committing) == 0 {
-		return
+	if w.begin(t); len(w.committing) > 0 {
+		w.confirm(t)
 	}
+}
+
+// confirm has the broker confirm the commit that has begun.
+func (w *world) confirm(t *rapid.T) {
 	for _, a := range w.committing {
 		for _, p := range slices.Concat(a.Sends...) {
 			p.sent++
@@ -213,6 +222,10 @@ func (w *world) beginMove(t *rapid.T) {
 
 func (w *world) move(t *rapid.T) {
 	w.beginMove(t)
+	w.confirmMove(t)
+}
+
+func (w *world) confirmMove(t *rapid.T) {
 	for _, d := range w.moving {
 		require.Len(t, d.Epoch.Items, 1)
 		require.Positive(t, w.config.MaxAttempts)
@@ -233,7 +246,11 @@ func (w *world) disconnect(t *rapid.T) {
 		w.settle(t, &Epoch[int]{Items: r.Items})
 	}
 	require.Empty(t, w.unsettled, "these were not given back")
-	w.Connect(w.limit, rapid.Bool().Draw(t, "rotates"))
+	if w.pulled {
+		w.ConnectTogether(w.limit, w.budget.stock)
+	} else {
+		w.Connect(w.limit, rapid.Bool().Draw(t, "rotates"))
+	}
 	w.connection++
 	w.allowed, w.received, w.committing, w.moving = 0, 0, nil, nil
 }
@@ -277,8 +294,9 @@ func (w *world) live(t *rapid.T, actions map[string]func(*rapid.T), commit func(
 			w.stage(t, w.running[0], 1)
 			w.ack(w.running[0])
 		}
-		commit(t)
-		w.move(t)
+		if commit(t); !w.pulled {
+			w.move(t)
+		}
 		w.now = w.now.Add(time.Second)
 		w.next(t)
 	}

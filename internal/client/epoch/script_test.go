@@ -13,6 +13,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
 var (
@@ -156,6 +157,34 @@ func (p *player) step(verb string, args []string) string {
 			}
 		}
 		p.Connect(p.window.limit, slices.Contains(args, "rotating"))
+	case "together": // The arguments are the receives, sends and operations that a transaction may have.
+		var limits [3]int
+		for i, arg := range args {
+			limits[i], _ = strconv.Atoi(arg)
+		}
+		p.ConnectTogether(p.window.limit, provider.TransactionLimit{Receives: limits[0], Sends: limits[1], Operations: limits[2]})
+	case "pull": // This gives the number that may be pulled, and delivers the arguments.
+		limit := p.BeginPull(p.now)
+		p.step("deliver", args)
+		p.Pulled()
+		return fmt.Sprint(limit.Messages)
+	case "joint":
+		p.BeginCommit()
+		p.Gather()
+		attempts, letters, _ := p.BeginJointCommit(p.now)
+		sends := len(letters)
+		for _, a := range attempts {
+			result, sends = append(append(result, names(a.Epoch.Items)...), a.Sends...), sends+len(a.Sends)
+		}
+		for _, d := range letters {
+			result = append(result, d.Epoch.Items[0].Delivery, string(d.Rule))
+		}
+		if len(result) > 0 {
+			p.Weigh(sends)
+		}
+	case "toolarge":
+		p.TooLarge()
+		p.Disconnect()
 	case "room":
 		return fmt.Sprint(p.room().Messages)
 	case "bytes":

@@ -36,6 +36,10 @@ func (l *Ledger[D, S]) Deliver(item Item[D], now time.Time) {
 	item.first = l.window.received.Messages == 0
 	l.window.add(item.Size)
 	l.fitWindowTo(item)
+	if item.Unreadable != nil {
+		l.holdUnreadable(item)
+		return
+	}
 	l.arrive(item, now)
 }
 
@@ -67,8 +71,16 @@ func (l *Ledger[D, S]) Inspected(key string, seals bool, now time.Time) {
 }
 
 // enter adds an item to the open epoch, and seals that if it is complete. An item that has been
-// delivered too often becomes a dead letter instead (rule 9).
+// refused or delivered too often becomes a dead letter instead (rule 9).
 func (l *Ledger[D, S]) enter(item Item[D], now time.Time) {
+	if item.Record != nil {
+		e := epochOf(0, []Item[D]{item})
+		if rule, broken := l.ruleBrokenBy(e); broken {
+			l.window.unseen--
+			l.deadLetter(e, rule, e.last.Err)
+			return
+		}
+	}
 	if l.condemned(item) {
 		l.window.unseen--
 		l.deadLetter(&Epoch[D]{Items: []Item[D]{item}}, MaxDeliveries, nil)
@@ -100,7 +112,7 @@ func (l *Ledger[D, S]) takeFresh() *Epoch[D] {
 func (l *Ledger[D, S]) seal() *Epoch[D] {
 	l.number++
 	o := &l.open
-	e := &Epoch[D]{Number: l.number, Items: o.items}
+	e := epochOf(l.number, o.items)
 	if n := l.nextSize(); n < len(o.items) {
 		e.Items = slices.Clone(o.items[:n])
 		clear(o.items[:n])
@@ -111,10 +123,19 @@ func (l *Ledger[D, S]) seal() *Epoch[D] {
 	return e
 }
 
+// epochOf makes a fresh epoch. A single message starts with the failures on its record.
+func epochOf[D any](number int64, items []Item[D]) *Epoch[D] {
+	e := &Epoch[D]{Number: number, Items: items}
+	if record := items[0].Record; record != nil && len(items) == 1 {
+		e.failures, e.last = record.Failures, record.Last
+	}
+	return e
+}
+
 // nextSize is how many of the open deliveries the next epoch takes.
 func (l *Ledger[D, S]) nextSize() int {
 	items, policy := l.open.items, l.config.Policy
-	if !policy.Eager {
+	if !policy.Eager || l.together.on {
 		return len(items)
 	}
 	n := min(len(items), l.epochSize())
@@ -146,7 +167,8 @@ func (l *Ledger[D, S]) sealTime() (time.Time, bool) {
 	if policy.Period > 0 {
 		at = o.first.Add(policy.Period)
 	}
-	if policy.Period == 0 || policy.Draining || l.Full() {
+	// A broker may stop delivering to a transaction that has grown large, until that commits.
+	if policy.Period == 0 || policy.Draining || l.Full() || l.together.on {
 		at = earliest(at, o.last.Add(lull))
 	}
 	return at, true

@@ -85,9 +85,9 @@ func (l *Ledger[D, S]) splitToFit(a *Attempt[D, S], now time.Time) Fate {
 
 // crowdedBySends reports whether staged sends alone fill the window, so that the pipeline should stage
 // no more until some are committed. An output that batches may need more to answer at all, so there we
-// wait only for a commit that has begun.
+// wait only for a commit that has begun. Where deliveries settle together, none can begin before all have run.
 func (l *Ledger[D, S]) crowdedBySends() bool {
-	return l.window.staged > 0 && l.window.staged >= l.window.limit.Bytes && (len(l.committing) > 0 || l.config.Mixing == Separate)
+	return !l.together.on && l.window.staged > 0 && l.window.staged >= l.window.limit.Bytes && (len(l.committing) > 0 || l.config.Mixing == Separate)
 }
 
 // dropSends forgets what an attempt has staged.

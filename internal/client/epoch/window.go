@@ -82,7 +82,9 @@ func (l *Ledger[D, S]) Full() bool {
 func (l *Ledger[D, S]) room() message.Amount {
 	w, consumers := &l.window, int64(max(1, l.config.Consumers))
 	messages := w.limit.Messages - w.held.Messages
-	if l.config.PaceWindow && !w.unpaced {
+	if l.together.on {
+		messages = min(messages, l.roomInEpoch())
+	} else if l.config.PaceWindow && !w.unpaced {
 		ahead := w.unseen
 		if l.config.Ordering == ByKey {
 			ahead -= l.order.waiting // Messages of other keys may lie behind those on the broker.
@@ -98,6 +100,8 @@ func (l *Ledger[D, S]) room() message.Amount {
 // fitWindowTo sets the window by the latest delivery (rule 14).
 func (l *Ledger[D, S]) fitWindowTo(item Item[D]) {
 	switch w := &l.window; {
+	case item.Record != nil:
+		w.narrowed = 1
 	case w.rotates:
 		w.narrowed, w.unpaced = 0, l.config.Ordering != Unordered || l.suspect(item)
 	case !w.widened:
@@ -127,7 +131,7 @@ func (l *Ledger[D, S]) windowFor(redeliveries int) int64 {
 // It returns when that will be due, if it is not yet.
 func (l *Ledger[D, S]) widen(now time.Time) time.Time {
 	w := &l.window
-	if w.narrowed == 0 || !l.Full() {
+	if w.narrowed == 0 || !l.Full() || l.together.on {
 		return time.Time{}
 	}
 	due := l.awaitAnswer(now)

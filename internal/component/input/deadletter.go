@@ -51,7 +51,7 @@ func reasonFor(rule epoch.Rule, cause error, m *message.Message) string {
 	switch rule {
 	case epoch.MaxDeliveries:
 		return fmt.Sprintf("%s: the broker delivered it %d times, so it was not run again", rule, m.Redeliveries+1)
-	case epoch.PermanentErrors:
+	case epoch.PermanentErrors, epoch.Unreadable:
 		return fmt.Sprintf("%s: %v", rule, cause)
 	}
 	return cause.Error()

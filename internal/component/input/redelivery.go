@@ -20,6 +20,7 @@ import (
 const (
 	fieldMaxAttempts     = "redelivery.max_attempts"
 	fieldDeadLetter      = "redelivery.dead_letter"
+	fieldBlock           = "redelivery.block"
 	fieldOutageErrors    = "redelivery.outage_errors"
 	fieldPermanentErrors = "redelivery.permanent_errors"
 	fieldMaxDeliveries   = "redelivery.max_deliveries"
@@ -37,8 +38,13 @@ func redeliveryField() *service.ConfigField {
 			Description("How often a message may fail on its own before it moves to `dead_letter`.").
 			Example(3).Default(5),
 		service.NewStringField("dead_letter").
-			Description("Where to move a message that keeps failing. With none, it is retried for ever, with a warning, while the rest flows.").
+			Description("Where to move a message that keeps failing. With none, it is retried for ever, with a warning, while the rest flows. "+
+				"With `java`, the rest cannot flow past it, so set this or `block`.").
 			Example("orders.dead").Default(""),
+		service.NewBoolField("block").
+			Description("With `java` and no `dead_letter`, accept that a message which keeps failing, or cannot be read, holds up all others "+
+				"until it passes or is removed. It has no effect otherwise.").
+			Example(true).Default(false).Advanced(),
 		service.NewStringListField("outage_errors").
 			Description("Regular expressions for errors that mean an outage. Such a failure counts against a message only if others have "+
 				"succeeded since its last one, and once it has failed so for 60 times `backoff.max_interval`. The default covers network errors, and HTTP 408, 429, 502, 503 and 504.").
@@ -71,6 +77,9 @@ func readRedelivery(r *fields.Reader, conn connection.Settings, request *subscri
 		const complaint = "needs redelivery.dead_letter, since no message is ever dropped"
 		r.Require(len(config.Failures.Permanent) == 0, fieldPermanentErrors, complaint)
 		r.Require(maxDeliveries == 0, fieldMaxDeliveries, complaint)
+		r.Require(conn.Options.Java == nil || request.Browse || r.Flag(fieldBlock), fieldDeadLetter,
+			"must be set with java, since a JMS session commits all that it has received or nothing, so one message that keeps failing "+
+				"would hold up all others: name a queue to move such messages to, or set %s to true to accept that", fieldBlock)
 		return
 	}
 	request.DeadLetter = conn.Destination(r, fieldDeadLetter)

@@ -60,6 +60,8 @@ func readRequest(r *fields.Reader, conn connection.Settings, label string) *subs
 		Browse:      r.Text(fieldMode) == modeBrowse,
 	}
 	r.AtStart().Require(!request.Destination.Kind.Temporary(), fields.Destination, "must be a queue or a topic")
+	r.Require(request.Consumers <= 1 || conn.Options.Java == nil, fieldConsumers,
+		"must be 1 with java, where a connection has one session: set connections instead")
 	if request.Browse {
 		r.Require(request.Destination.Kind == message.Queue, fields.Destination, browseTopicComplaint)
 		r.Require(request.Consumers <= 1, fieldConsumers, browseConsumersComplaint)
