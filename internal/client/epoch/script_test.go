@@ -182,6 +182,8 @@ func (p *player) step(verb string, args []string) string {
 		if len(result) > 0 {
 			p.Weigh(sends)
 		}
+	case "full":
+		p.FoundFull(p.now)
 	case "toolarge":
 		p.TooLarge()
 		p.Disconnect()

@@ -77,6 +77,7 @@ func (l *Ledger[D, S]) enter(item Item[D], now time.Time) {
 		e := epochOf(0, []Item[D]{item})
 		if rule, broken := l.ruleBrokenBy(e); broken {
 			l.window.unseen--
+			e.attempts = 1 // The pipeline has had it on an earlier connection.
 			l.deadLetter(e, rule, e.last.Err)
 			return
 		}

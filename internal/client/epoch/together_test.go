@@ -40,6 +40,31 @@ func TestPiecesAndADeadLetterCommitAsOne(t *testing.T) {
 	`)
 }
 
+func TestAGatheredAttemptRunsAgainIfASendThatMayHoldItsDataIsLost(t *testing.T) {
+	play(t, pairs, roomy, `
+		together
+		pull a           -> 1
+		pull b           -> 1
+		next             -> a b
+		stage a A
+		nack a permanent -> apart
+		wait 100ms
+		next             -> a
+		next             -> in 10s
+		wait 10s
+		next             -> b
+		stage a AB
+		ack a
+		ack b
+		joint            -> a AB b
+		full
+		wait 100ms
+		joint            -> a AB b
+		refused a        -> retried
+		next             -> b
+	`)
+}
+
 func TestAPulledEpochSealsOnALullWhateverItsPeriod(t *testing.T) {
 	play(t, Config{Policy: Policy{Count: 10, Period: time.Hour}}, roomy, `
 		together
