@@ -40,4 +40,10 @@ type Message struct {
 	Footers     Map // likewise
 
 	Body Body
+
+	// FromJava is set on a message that a vendor's Java client has received, and so may have written properties on.
+	FromJava bool
+	// DeadLetter is set on a copy that has nowhere else to go. A transport changes a property that it cannot send as it
+	// is, where it would refuse any other message.
+	DeadLetter bool
 }

@@ -18,9 +18,10 @@ type Provider struct {
 	ClosedPortAdvice string
 	// Capabilities has an entry for each protocol that the broker speaks, and for no other.
 	Capabilities map[Protocol]Capabilities
-	// AMQP and STOMP say how the broker's wire differs from others'. Only the transports read them.
+	// AMQP, STOMP and Java say how the broker's wire, or its client, differs from others'. Only the transports read them.
 	AMQP  AMQPQuirks
 	STOMP STOMPQuirks
+	Java  JavaQuirks
 }
 
 // Protocol names a way of talking to a broker.

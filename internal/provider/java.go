@@ -1,0 +1,174 @@
+package provider
+
+import (
+	"strings"
+
+	"github.com/benthos-jms/benthos-jms/internal/selector"
+)
+
+// JavaQuirks is how a vendor's JMS client differs from others.
+type JavaQuirks struct {
+	// Packages are the starts of the names of the client's classes. Their product names will not do, since Artemis and
+	// Classic have the same.
+	Packages []string
+	// Enable lists the boolean properties that are set on each connection, unless the config sets them on the factory.
+	// EnableToRehearse adds to them on the connection that rehearses sends.
+	Enable, EnableToRehearse []string
+	// URIs is set where the client takes and gives names such as queue://QM/Q?option=1.
+	URIs bool
+	// TakesAnyURI is set where the client is unknown, and so is given queue:///Q just as it was written.
+	TakesAnyURI bool
+	Causes      []JavaCause
+}
+
+// JavaCause is a known reason for an exception whose class does not show it.
+type JavaCause struct {
+	Text   string // This is found in the exception or one of its causes.
+	Advice string
+	// NotFound and Full are passed on in a transport.Refusal.
+	NotFound, Full bool
+	// TooLarge is set where a transaction has passed the broker's limit.
+	TooLarge bool
+	// Setup is set where no retry can help.
+	Setup bool
+	// UndoesCommit is set where a commit that fails so is known to have rolled back, whatever the exception's class.
+	UndoesCommit bool
+}
+
+// JavaSystemProperties are set in every child JVM, unless the config sets them. They keep IBM's client from writing a
+// log file into the working directory.
+var JavaSystemProperties = map[string]string{"com.ibm.msg.client.commonservices.log.outputName": "System.err"}
+
+// overJava gives what the JMS specification promises of every client, as changed by adjust.
+func overJava(adjust func(*Capabilities)) map[Protocol]Capabilities {
+	c := Capabilities{
+		AtomicSend: true, AtomicAck: true, ReplacesID: true, Selectors: &selector.Dialect{}, Browses: true,
+		Topics: Topics{Durable: true, Shared: true, SoleClientID: true},
+	}
+	if adjust != nil {
+		adjust(&c)
+	}
+	c.Names.Lookups, c.Names.Options = true, false // The client itself reads any options.
+	return map[Protocol]Capabilities{Java: c}
+}
+
+// javaClients are apart from All, because the client names them and the provider field cannot.
+var javaClients = []*Provider{
+	{
+		Name: artemis.Name, Title: artemis.Title,
+		Capabilities: overJava(func(c *Capabilities) {
+			amqp := artemis.Capabilities[AMQP]
+			c.Obeys, c.DropsDuplicates, c.Names, c.Paging = amqp.Obeys, true, amqp.Names, artemisPaging
+			c.Selectors = classicSelectors // The client renames the headers.
+
+		}),
+		Java: JavaQuirks{
+			Packages: []string{"org.apache.activemq.artemis."},
+			Causes: []JavaCause{
+				{Text: "AMQ219058", Full: true},
+				{Text: "AMQ229102", Full: true, UndoesCommit: true},
+				{Text: "AMQ229032", UndoesCommit: true}, // The user lacks a permission.
+				{Text: "AMQ229213", UndoesCommit: true},
+				{Text: "There is no queue with name", NotFound: true},
+			},
+		},
+	},
+	{
+		Name: classic.Name, Title: classic.Title,
+		Capabilities: overJava(func(c *Capabilities) {
+			c.Selectors, c.Topics, c.Names, c.Paging = classicSelectors, classicTopics, classicNames, classicPaging
+			c.BrowsesByPage, c.BlanksBlobs = true, true
+		}),
+		Java: JavaQuirks{
+			Packages: []string{"org.apache.activemq."},
+			// Otherwise a refusal names no message, a full queue stops the whole connection, and a broker
+			// before 5.14 commits the rest of a transaction whose send it has refused.
+			Enable: []string{"alwaysSyncSend"},
+		},
+	},
+	{
+		Name: "openmq", Title: "OpenMQ",
+		Capabilities: overJava(func(c *Capabilities) {
+			c.Transaction = TransactionLimit{Receives: 100, Sends: 1000}
+			c.Names = Names{OneWord: "*", AnyWords: ">"}
+		}),
+		Java: JavaQuirks{
+			Packages: []string{"com.sun.messaging."},
+			Causes:   []JavaCause{{Text: "in a single transaction", TooLarge: true}},
+		},
+	},
+	{
+		Name: "qpid_jms", Title: "a broker behind Qpid JMS",
+		Capabilities: overJava(nil),
+		Java:         JavaQuirks{Packages: []string{"org.apache.qpid.jms."}, EnableToRehearse: []string{"forceSyncSend"}},
+	},
+	{
+		Name: ibmMQ.Name, Title: ibmMQ.Title, Untested: true,
+		Capabilities: overJava(func(c *Capabilities) { c.Transaction.Operations = 10_000 }),
+		Java: JavaQuirks{
+			Packages: []string{"com.ibm.mq.", "com.ibm.msg."},
+			URIs:     true,
+			Causes: []JavaCause{
+				{Text: "mqjbnd", Setup: true, Advice: "the factory is set to reach a queue manager on this machine: " +
+					"set transportType to 1 in java.connection_factory_properties to connect as a client"},
+				{Text: "MQRC_SYNCPOINT_LIMIT_REACHED", TooLarge: true},
+				{Text: "MQRC_Q_FULL", Full: true},
+				{Text: "MQRC_Q_SPACE_NOT_AVAILABLE", Full: true},
+				{Text: "MQRC_PUT_INHIBITED", Full: true},
+			},
+		},
+	},
+	{
+		Name: solace.Name, Title: solace.Title, Untested: true,
+		Capabilities: overJava(func(c *Capabilities) { c.Transaction.Operations = 256 }),
+		Java: JavaQuirks{
+			Packages: []string{"com.solacesystems."},
+			Causes: []JavaCause{
+				{Text: "Spool Over Quota", Full: true},
+				{Text: "direct transport", Setup: true, Advice: "set directTransport to false in java.connection_factory_properties"},
+			},
+		},
+	},
+	{
+		Name: "tibco_ems", Title: "TIBCO EMS", Untested: true,
+		Capabilities: overJava(nil),
+		Java:         JavaQuirks{Packages: []string{"com.tibco.tibjms."}},
+	},
+	{
+		Name: "weblogic", Title: "WebLogic", Untested: true,
+		Capabilities: overJava(nil),
+		Java:         JavaQuirks{Packages: []string{"weblogic."}},
+	},
+}
+
+// genericJava keeps to the lowest limit that any provider is known to have.
+var genericJava = Provider{
+	Name: generic.Name, Title: generic.Title,
+	Capabilities: overJava(func(c *Capabilities) { c.Transaction.Receives = 100 }),
+	Java:         JavaQuirks{TakesAnyURI: true},
+}
+
+// DetectJava finds the provider by the name of the class of its ConnectionMetaData.
+func DetectJava(class string) *Provider {
+	for _, p := range javaClients {
+		for _, start := range p.Java.Packages {
+			if strings.HasPrefix(class, start) {
+				return p
+			}
+		}
+	}
+	return &genericJava
+}
+
+// ExplainJava finds the known cause in an exception's text, or gives the zero value. It tries every client's wording,
+// since one that has not connected has not been identified, and Qpid JMS passes on that of any broker.
+func ExplainJava(text string) JavaCause {
+	for _, p := range javaClients {
+		for _, cause := range p.Java.Causes {
+			if strings.Contains(text, cause.Text) {
+				return cause
+			}
+		}
+	}
+	return JavaCause{}
+}

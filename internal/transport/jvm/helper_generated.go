@@ -1,0 +1,4 @@
+package jvm
+
+const helperSourceHash = ""
+const helperArchive = ``

@@ -1,0 +1,168 @@
+package benthosjms.javax.jms;
+
+import benthosjms.Mistake;
+import benthosjms.Reply;
+import java.util.Enumeration;
+import javax.jms.BytesMessage;
+import javax.jms.DeliveryMode;
+import javax.jms.Destination;
+import javax.jms.JMSException;
+import javax.jms.MapMessage;
+import javax.jms.Message;
+import javax.jms.MessageEOFException;
+import javax.jms.ObjectMessage;
+import javax.jms.StreamMessage;
+import javax.jms.TextMessage;
+
+/**
+ * Writes received messages for the parent. It calls neither getObject nor toString on a message, since both may
+ * deserialize what a stranger sent.
+ */
+final class Deliveries {
+    /** What precedes the content of a text or bytes body. */
+    private static final int FRAMING_BYTES = 6;
+
+    private final Holdings holdings;
+    private final long maxBytes;
+    private final boolean jms2;
+
+    Deliveries(Holdings holdings, long maxBytes, boolean jms2) {
+        this.holdings = holdings;
+        this.maxBytes = maxBytes;
+        this.jms2 = jms2;
+    }
+
+    private interface Part {
+        void write() throws JMSException;
+    }
+
+    /** Writes one frame, and returns its size. A message of which anything stays behind is kept. */
+    int write(long tag, Message message, Reply reply) {
+        int start = reply.begin(Reply.Kind.DELIVERY).position();
+        Body body = bodyOf(message);
+        reply.int64(tag).int8(body.ordinal());
+        boolean headersRead = attempt(reply, () -> headers(message, reply));
+        boolean propertiesRead = attempt(reply, () -> properties(message, reply));
+        boolean bodyRead = attempt(reply, () -> body(body, message, reply));
+        reply.endFrame();
+
+        if (!headersRead || !propertiesRead) {
+            holdings.sealed.put(tag, message);
+        }
+        if (!headersRead || !propertiesRead || !bodyRead || body == Body.OBJECT) {
+            holdings.kept.put(tag, message);
+        }
+        return reply.position() - start;
+    }
+
+    /** Writes true and a part of the message, or else false and the failure. */
+    private boolean attempt(Reply reply, Part part) {
+        int before = reply.position();
+        try {
+            reply.flag(true);
+            part.write();
+            requireRoom(reply.position() - before - FRAMING_BYTES);
+            return true;
+        } catch (JMSException | RuntimeException e) {
+            reply.rewind(before);
+            reply.flag(false).failure(e);
+            return false;
+        }
+    }
+
+    private static Body bodyOf(Message message) {
+        if (message instanceof TextMessage) {
+            return Body.TEXT;
+        } else if (message instanceof BytesMessage) {
+            return Body.BYTES;
+        } else if (message instanceof MapMessage) {
+            return Body.MAP;
+        } else if (message instanceof StreamMessage) {
+            return Body.STREAM;
+        }
+        return message instanceof ObjectMessage ? Body.OBJECT : Body.NONE;
+    }
+
+    private void headers(Message message, Reply reply) throws JMSException {
+        reply.string(message.getJMSMessageID()).value(correlationId(message)).value(message.getJMSType());
+        Destinations.write(message.getJMSDestination(), reply);
+        Destination replyTo = message.getJMSReplyTo();
+        String key = Destinations.write(replyTo, reply);
+        if (replyTo != null) {
+            holdings.replyTo.put(key, replyTo);
+        }
+        reply.flag(message.getJMSDeliveryMode() == DeliveryMode.PERSISTENT).int8(message.getJMSPriority()).flag(message.getJMSRedelivered());
+        reply.int64(message.getJMSTimestamp()).int64(message.getJMSExpiration()).int64(jms2 ? message.getJMSDeliveryTime() : 0);
+    }
+
+    private static Object correlationId(Message message) throws JMSException {
+        try {
+            return message.getJMSCorrelationID();
+        } catch (JMSException | RuntimeException notText) {
+            return message.getJMSCorrelationIDAsBytes();
+        }
+    }
+
+    private static void properties(Message message, Reply reply) throws JMSException {
+        for (Enumeration<?> names = message.getPropertyNames(); names.hasMoreElements();) {
+            String name = (String) names.nextElement();
+            reply.value(name).value(message.getObjectProperty(name));
+        }
+        // Not every client lists these among the names.
+        reply.end().value(message.getObjectProperty("JMSXDeliveryCount")).value(message.getObjectProperty("JMSXGroupID"));
+    }
+
+    private void body(Body body, Message message, Reply reply) throws JMSException {
+        switch (body) {
+            case TEXT:
+                String text = ((TextMessage) message).getText();
+                requireRoom(text == null ? 0 : text.length());
+                reply.value(text);
+                break;
+            case BYTES:
+                reply.value(bytes((BytesMessage) message));
+                break;
+            case MAP:
+                entries((MapMessage) message, reply);
+                break;
+            case STREAM:
+                items((StreamMessage) message, reply);
+                break;
+            default:
+                break;
+        }
+    }
+
+    private void requireRoom(long size) {
+        if (size > maxBytes) {
+            throw new Mistake("it has at least " + size + " bytes, more than max_message_bytes (" + maxBytes + ")");
+        }
+    }
+
+    private byte[] bytes(BytesMessage message) throws JMSException {
+        requireRoom(message.getBodyLength());
+        byte[] bytes = new byte[(int) message.getBodyLength()];
+        if (bytes.length > 0 && message.readBytes(bytes) != bytes.length) {
+            throw new Mistake("its body is shorter than the client says");
+        }
+        return bytes;
+    }
+
+    private static void entries(MapMessage message, Reply reply) throws JMSException {
+        for (Enumeration<?> names = message.getMapNames(); names.hasMoreElements();) {
+            String name = (String) names.nextElement();
+            reply.value(name).value(message.getObject(name));
+        }
+        reply.end();
+    }
+
+    private static void items(StreamMessage message, Reply reply) throws JMSException {
+        try {
+            while (true) {
+                reply.value(message.readObject());
+            }
+        } catch (MessageEOFException end) {
+            reply.end();
+        }
+    }
+}

@@ -1,0 +1,88 @@
+package benthosjms.javax.jms;
+
+import benthosjms.Mistake;
+import benthosjms.Reply;
+import benthosjms.Request;
+import javax.jms.Connection;
+import javax.jms.JMSException;
+import javax.jms.Session;
+import javax.jms.TemporaryQueue;
+
+/** One session, which only its own thread uses. */
+final class Lane {
+    private final Session session;
+    /** This is null unless the lane has a connection to itself. */
+    private final Connection own;
+    private final Destinations destinations;
+    private final Holdings holdings;
+    private final boolean jms2;
+    private final Outbox outbox;
+    private Source source;
+
+    Lane(Session session, Connection own, Destinations destinations, Holdings holdings, boolean jms2) {
+        this.session = session;
+        this.own = own;
+        this.destinations = destinations;
+        this.holdings = holdings;
+        this.jms2 = jms2;
+        outbox = new Outbox(session, destinations, holdings);
+    }
+
+    void serve(Request request, Reply reply) throws Exception {
+        switch (request.op) {
+            case BUILD:
+                outbox.build(request, reply);
+                return;
+            case SEND:
+                outbox.send(request.flag(), reply);
+                return;
+            case TEMP_QUEUE:
+                TemporaryQueue queue = session.createTemporaryQueue();
+                holdings.temporary.put(queue.getQueueName(), queue);
+                Destinations.write(queue, reply.done());
+                return;
+            case SUBSCRIBE:
+                source = new Source(session, destinations.source(request), request, holdings, jms2);
+                break;
+            case UNSUBSCRIBE:
+                session.unsubscribe(request.string());
+                break;
+            case PULL:
+                source.pull(request, reply);
+                break;
+            case COMMIT:
+                commit(request.int32());
+                break;
+            case ROLLBACK:
+                session.rollback();
+                break;
+            case PING:
+                // No other call of JMS is known to make every client wait for its broker.
+                session.createTemporaryQueue().delete();
+                break;
+            default:
+                throw new Mistake("the helper has no request " + request.op);
+        }
+        reply.done();
+    }
+
+    /** A commit settles all that was received, so the parent must know of exactly that many. */
+    private void commit(int deliveries) throws JMSException {
+        int held = source == null ? 0 : source.uncommitted();
+        if (held != deliveries) {
+            throw new Mistake("a commit names " + deliveries + " deliveries, but the session holds " + held);
+        }
+        session.commit();
+        if (source != null) {
+            source.committed();
+        }
+    }
+
+    void close() throws JMSException {
+        if (own != null) {
+            own.close();
+        } else {
+            session.close();
+        }
+    }
+}
