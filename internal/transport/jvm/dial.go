@@ -56,7 +56,7 @@ func (c *conn) connect(ctx context.Context, opts transport.Options) error {
 	version, jmsVersion := a.string(), a.string()
 	c.broker = transport.Broker{
 		Provider: p, Capabilities: p.Capabilities[provider.Java], ReportsIDs: true,
-Protocol: fmt.Sprintf("Java (client %s, JMS %s)", version, jmsVersion),
+		Protocol: fmt.Sprintf("Java (client %s, JMS %s)", version, jmsVersion),
 	}
 	if c.jms2 = a.flag(); !c.jms2 {
 		c.broker.Topics.Shared = false
