@@ -85,15 +85,15 @@ type peer struct {
 	client  harness.Client
 	pid     int
 	in      io.Writer
-	answers *bufio.Scanner
+	answers *bufio.Reader
 }
 
 func startPeer(b *testing.B, broker *harness.Broker, client harness.Client, jvmFlags ...string) *peer {
 	url := broker.Over(harness.AMQP).URL()
-	if client == harness.Core {
+	if client != harness.QpidJMS {
 		url = "tcp://" + broker.NativeAddr()
 	}
-	cmd := exec.CommandContext(b.Context(), filepath.Join(harness.Root(), "tests", "brokers", "java"), "Peer", url)
+	cmd := exec.CommandContext(b.Context(), filepath.Join(harness.Root(), "tests", "brokers", "java"), "Peer", string(client), url)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "JMS_TEST_JAVA_OPTS="+peerJVM+" "+strings.Join(jvmFlags, " ")), os.Stderr
 	in, err := cmd.StdinPipe()
 	require.NoError(b, err)
@@ -101,22 +101,45 @@ func startPeer(b *testing.B, broker *harness.Broker, client harness.Client, jvmF
 	require.NoError(b, err)
 	require.NoError(b, cmd.Start())
 	b.Cleanup(func() { _ = cmd.Wait() })
-	return &peer{b: b, broker: broker, client: client, pid: cmd.Process.Pid, in: in, answers: bufio.NewScanner(out)}
+	return &peer{b: b, broker: broker, client: client, pid: cmd.Process.Pid, in: in, answers: bufio.NewReader(out)}
 }
 
-func (p *peer) ask(words ...any) float64 {
+// ask gives the peer a command, and returns the numbers of its answer.
+func (p *peer) ask(words ...any) (numbers []float64) {
 	_, err := fmt.Fprintln(p.in, words...)
 	require.NoError(p.b, err)
-	require.True(p.b, p.answers.Scan(), "the Java peer died")
-	answer, err := strconv.ParseFloat(p.answers.Text(), 64)
-	require.NoError(p.b, err)
-	return answer
+	answer, err := p.answers.ReadString('\n')
+	require.NoError(p.b, err, "the Java peer died")
+	for word := range strings.FieldsSeq(answer) {
+		number, err := strconv.ParseFloat(word, 64)
+		require.NoError(p.b, err)
+		numbers = append(numbers, number)
+	}
+	return numbers
 }
 
-// relay is one of the peer's relays: "camel" with so many consumers, or "loop" with such a batch.
-func (p *peer) relay(name, kind string, n int) *contender {
+var clientTitles = map[harness.Client]string{harness.QpidJMS: "Qpid JMS", harness.Core: "Core", harness.OpenWire: "OpenWire"}
+
+// loop is a bare loop on each of so many sessions, which commits after so many messages.
+func (p *peer) loop(batch, sessions int) *contender {
+	return p.relay(fmt.Sprintf("%s loop, %s", clientTitles[p.client], counted(sessions, "session")), "loop", batch, sessions)
+}
+
+// camel is a transacted route.
+func (p *peer) camel(consumers int) *contender {
+	return p.relay(fmt.Sprintf("Camel, %s, %s", clientTitles[p.client], counted(consumers, "consumer")), "camel", consumers)
+}
+
+func (p *peer) relay(name, command string, settings ...any) *contender {
 	return &contender{name: name, work: relaying, broker: p.broker, filler: p.client, size: bodySize, start: func(j job) (int, func()) {
-		p.ask(kind, j.in, j.out, n)
+		p.ask(append([]any{command, j.in, j.out}, settings...)...)
 		return p.pid, func() { p.ask("stop") }
 	}}
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
 }

@@ -18,7 +18,7 @@ import (
 
 var (
 	runs      = flag.Int("runs", 5, "measured runs of each contender")
-	runLength = flag.Duration("length", 2*time.Second, "how long a run should take, which sizes its backlog")
+	runLength = flag.Duration("length", 1500*time.Millisecond, "how long a run should take, which sizes its backlog")
 )
 
 // work is what a contender does with messages.
@@ -41,7 +41,7 @@ type contender struct {
 	name   string
 	work   work
 	broker *harness.Broker
-	// filler writes the backlog in the contender's own protocol, so that the broker converts nothing.
+	// filler writes the backlog. Unless that is in the contender's own protocol, the broker converts each message.
 	filler harness.Client
 	size   int // of a body
 	count  int // of a run
@@ -57,15 +57,19 @@ type sample struct {
 	rate    float64 // messages a second
 	cpu     float64 // microseconds a message, in the contender's process
 	memory  float64 // peak resident MiB
+	private float64 // peak MiB that no file backs, and so no other process shares
 	first   float64 // milliseconds from the start to the first message
-	latency float64 // milliseconds
+	p50     float64 // milliseconds of latency
+	p99     float64
 }
 
 func rate(s sample) float64    { return s.rate }
 func cpu(s sample) float64     { return s.cpu }
 func memory(s sample) float64  { return s.memory }
 func first(s sample) float64   { return s.first }
-func latency(s sample) float64 { return s.latency }
+func private(s sample) float64 { return s.private }
+func p50(s sample) float64     { return s.p50 }
+func p99(s sample) float64     { return s.p99 }
 
 // spread gives the median, least and greatest of a figure.
 func (c *contender) spread(figure func(sample) float64) (median, least, greatest float64) {
@@ -105,15 +109,16 @@ func (c *contender) run(b *testing.B, count int) sample {
 
 	launched := time.Now()
 	pid, stop := c.start(j)
-	head, started := waitFor(b, done, untimed, 5*time.Millisecond)
+	head, started := waitFor(b, done, untimed, 3*time.Millisecond)
 	cpuBefore := cpuTime(b, pid)
-	_, ended := waitFor(b, done, count, 25*time.Millisecond)
+	_, ended := waitFor(b, done, count, 15*time.Millisecond)
 	measured := float64(count - head)
 	s := sample{
-		rate:   measured / ended.Sub(started).Seconds(),
-		cpu:    float64((cpuTime(b, pid) - cpuBefore).Microseconds()) / measured,
-		memory: harness.PeakMiB(b, pid),
-		first:  float64(started.Sub(launched).Microseconds()) / 1000,
+		rate:    measured / ended.Sub(started).Seconds(),
+		cpu:     float64((cpuTime(b, pid) - cpuBefore).Microseconds()) / measured,
+		memory:  harness.PeakMiB(b, pid),
+		private: harness.PeakPrivateMiB(b, pid),
+		first:   float64(started.Sub(launched).Microseconds()) / 1000,
 	}
 	c.broker.WaitDepth(b, j.in, 0)
 	stop()
@@ -155,14 +160,20 @@ func cpuTime(b *testing.B, pid int) (total time.Duration) {
 // warmUp runs a contender, at least twice, until it has handled so many messages. It sizes the backlog
 // by the rate that the last run reached.
 func (c *contender) warmUp(b *testing.B, messages int) (last sample) {
-	const fewest, most = 3000, 150_000
-	c.count = fewest
+	c.count = fewestMessages
 	for run, handled := 0, 0; run < 2 || handled < messages; run++ {
 		last, handled = c.run(b, c.count), handled+c.count
-		c.count = min(max(int(last.rate*runLength.Seconds()), fewest), most) / epochSize * epochSize
+		c.sizeFor(last.rate)
 	}
 	fmt.Fprintf(os.Stderr, "warmed up %s: %.0f messages a second, %.1f µs each\n", c.name, last.rate, last.cpu)
 	return last
+}
+
+const fewestMessages, mostMessages = 3000, 150_000
+
+// sizeFor sizes the backlog to last for a run's length at that rate.
+func (c *contender) sizeFor(rate float64) {
+	c.count = min(max(int(rate*runLength.Seconds()), fewestMessages), mostMessages) / epochSize * epochSize
 }
 
 // best tries the candidates, and gives their order by a figure, least first.
@@ -172,6 +183,11 @@ func best(b *testing.B, figure func(sample) float64, candidates ...*contender) [
 		score[c] = figure(c.warmUp(b, 0))
 	}
 	return slices.SortedFunc(slices.Values(candidates), func(x, y *contender) int { return cmp.Compare(score[x], score[y]) })
+}
+
+// fastest gives the contender with the highest median rate.
+func fastest(contenders []*contender) *contender {
+	return slices.MaxFunc(contenders, func(x, y *contender) int { return cmp.Compare(x.median(rate), y.median(rate)) })
 }
 
 func slowness(s sample) float64 { return -s.rate }

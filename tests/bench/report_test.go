@@ -24,7 +24,9 @@ var (
 	cpuColumn     = column{"CPU µs a message", 1, cpu}
 	memoryColumn  = column{"peak MiB", 0, memory}
 	firstColumn   = column{"ms to first message", 0, first}
-	latencyColumn = column{"p99 ms", 1, latency}
+	privateColumn = column{"of which private", 0, private}
+	p50Column     = column{"median ms", 2, p50}
+	p99Column     = column{"p99 ms", 2, p99}
 )
 
 // table prints each figure as its median, with the least and the greatest in brackets.
@@ -54,32 +56,45 @@ func table(title string, contenders []*contender, columns ...column) {
 type ratios []string
 
 func (r *ratios) add(name string, us, them *contender, figure func(sample) float64) {
-	*r = append(*r, fmt.Sprintf("ratio %s %.3f", name, us.median(figure)/them.median(figure)))
+	r.set(name, us.median(figure)/them.median(figure))
+}
+
+func (r *ratios) set(name string, ratio float64) {
+	*r = append(*r, fmt.Sprintf("ratio %s %.3f", name, ratio))
 }
 
 func (r ratios) print() { fmt.Printf("\n%s\n\n", strings.Join(r, "\n")) }
 
-// chart draws a bar for each contender's rate, the first in colour.
-func chart(b *testing.B, contenders ...*contender) {
+// panel is one broker's part of the chart.
+type panel struct {
+	title string
+	bars  []*contender
+}
+
+// chart draws a bar for each contender's rate, ours in colour. Each panel has its own scale.
+func chart(b *testing.B, panels []panel) {
 	if *chartFile == "" {
 		return
 	}
-	const left, longest, rowHeight = 230, 340, 32
-	var top float64
-	for _, c := range contenders {
-		top = max(top, c.median(rate))
+	const left, longest, rowHeight = 270, 300, 28
+	var svg strings.Builder
+	y := 36
+	for _, p := range panels {
+		fmt.Fprintf(&svg, `<text x="12" y="%d" font-weight="bold">%s</text>`+"\n", y+20, p.title)
+		y += rowHeight
+		for _, c := range p.bars {
+			width, colour := c.median(rate)/fastest(p.bars).median(rate)*longest, "#9aa5b1"
+			if strings.HasPrefix(c.name, product) {
+				colour = "#1f6feb"
+			}
+			fmt.Fprintf(&svg, `<text x="%d" y="%d" text-anchor="end">%s</text><rect x="%d" y="%d" width="%.0f" height="22" fill="%s"/><text x="%.0f" y="%d">%.0f</text>`+"\n",
+				left-8, y+16, c.name, left, y, width, colour, left+width+6, y+16, c.median(rate))
+			y += rowHeight
+		}
 	}
-	svg := fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="640" height="%d" font-family="sans-serif" font-size="14">
+	require.NoError(b, os.WriteFile(*chartFile, fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="640" height="%d" font-family="sans-serif" font-size="14">
 <rect width="100%%" height="100%%" fill="white"/>
 <text x="12" y="24" font-weight="bold">Transacted relay of persistent 1 KiB messages, per second</text>
-`, 48+rowHeight*len(contenders))
-	for i, c := range contenders {
-		y, width, colour := 40+rowHeight*i, c.median(rate)/top*longest, "#9aa5b1"
-		if i == 0 {
-			colour = "#1f6feb"
-		}
-		svg += fmt.Sprintf(`<text x="%d" y="%d" text-anchor="end">%s</text><rect x="%d" y="%d" width="%.0f" height="22" fill="%s"/><text x="%.0f" y="%d">%.0f</text>`+"\n",
-			left-8, y+16, c.name, left, y, width, colour, left+width+6, y+16, c.median(rate))
-	}
-	require.NoError(b, os.WriteFile(*chartFile, []byte(svg+"</svg>\n"), 0o644))
+%s</svg>
+`, y+8, &svg), 0o644))
 }

@@ -11,8 +11,11 @@ import (
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
-// jitMessages is how many messages a JVM gets for its compiler to settle.
-const jitMessages = 60_000
+const (
+	product = "benthos-jms"
+	// jitMessages is how many messages a JVM gets for its compiler to settle.
+	jitMessages = 60_000
+)
 
 func TestMain(m *testing.M) {
 	if err := os.Setenv("JMS_TEST_JAVA_OPTS", brokerJVM); err != nil {
@@ -21,68 +24,91 @@ func TestMain(m *testing.M) {
 	harness.Main(m)
 }
 
-// BenchmarkTargets prints a table for each comparison, and then every ratio.
+// BenchmarkTargets compares with Camel, Qpid JMS and plain AMQP plugins, on Artemis. It prints a table for each
+// comparison, and then every ratio.
 func BenchmarkTargets(b *testing.B) {
 	artemis := harness.Shared(b, harness.Artemis)
 	var r ratios
 	b.Run("relay", func(b *testing.B) { compareRelays(b, artemis, &r) })
 	b.Run("send", func(b *testing.B) { compareSending(b, artemis, &r) })
+	b.Run("singles", func(b *testing.B) { compareSingles(b, artemis, &r) })
 	b.Run("consume", func(b *testing.B) { compareConsuming(b, artemis, &r) })
 	b.Run("latency", func(b *testing.B) { compareLatency(b, artemis, &r) })
+	b.Run("large", func(b *testing.B) { weighLargeMessages(b, artemis, &r) })
 	r.print()
 }
 
 func compareRelays(b *testing.B, artemis *harness.Broker, r *ratios) {
-	us := ours(b, "benthos-jms", relaying, artemis, joinedRelay(artemis.Over(harness.AMQP).URL(), ""))
+	us := ours(b, product, relaying, artemis, joinedRelay(artemis.Over(harness.AMQP).URL(), ""))
 	us.warmUp(b, 2*jitMessages) // the broker too
-	loop := startPeer(b, artemis, harness.QpidJMS).relay(fmt.Sprintf("Qpid JMS loop, %d a commit", epochSize), "loop", epochSize)
-	loop.warmUp(b, 2*jitMessages)
+	loop := startPeer(b, artemis, harness.QpidJMS).loop(epochSize, 1)
+	loop.warmUp(b, jitMessages)
 
-	camel := func(jvm *peer, consumers int) *contender {
-		return jvm.relay(fmt.Sprintf("Camel, %s, concurrency %d", jvm.client, consumers), "camel", consumers)
-	}
 	var camels []*contender
 	singles := map[*contender]harness.Client{}
 	for _, client := range []harness.Client{harness.QpidJMS, harness.Core} {
 		jvm := startPeer(b, artemis, client)
-		camel(jvm, 32).warmUp(b, jitMessages)
-		single := camel(jvm, 1)
-		singles[single], camels = client, append(camels, single, camel(jvm, 8), camel(jvm, 32))
+		jvm.camel(32).warmUp(b, jitMessages)
+		single := jvm.camel(1)
+		singles[single], camels = client, append(camels, single, jvm.camel(8), jvm.camel(32))
 	}
 	ranked := best(b, slowness, camels...)
-	fastest := ranked[0]
+	tuned := ranked[0]
 	// The default route gets a JVM of its own, so that its memory owes nothing to the others.
 	faster := ranked[slices.IndexFunc(ranked, func(c *contender) bool { return singles[c] != "" })]
-	standard := camel(startPeer(b, artemis, singles[faster]), 1)
+	standard := startPeer(b, artemis, singles[faster]).camel(1)
 	standard.warmUp(b, jitMessages)
 
-	interleave(b, us, standard, fastest, loop)
-	table("Queue to queue, in one transaction", []*contender{us, loop, fastest, standard}, rateColumn, cpuColumn, memoryColumn)
-	chart(b, us, loop, fastest, standard)
+	interleave(b, us, standard, tuned, loop)
+	table("Queue to queue, in one transaction", []*contender{us, loop, tuned, standard}, rateColumn, cpuColumn, memoryColumn, privateColumn, firstColumn)
 	r.add("relay_vs_camel_default", us, standard, rate)
-	r.add("relay_vs_camel_best", us, fastest, rate)
+	r.add("relay_vs_camel_best", us, tuned, rate)
 	r.add("relay_vs_jms_batch_loop", us, loop, rate)
 	r.add("rss_vs_camel", us, standard, memory)
+	r.add("private_memory_vs_camel", us, standard, private)
+}
+
+func sender(b *testing.B, name string, artemis *harness.Broker, batch int, fields string) *contender {
+	return ours(b, name, sending, artemis, func(j job) string {
+		return generated(j, batch) + fmt.Sprintf("output: { jms_output: { urls: [ %q ], destination: %s, %s } }", artemis.Over(harness.AMQP).URL(), j.out, fields)
+	})
+}
+
+// inFlight has the limits on sends in flight at which each side is tried.
+var inFlight = []int{64, 256, 1024}
+
+// plainSenders gives the baseline at each limit, fed with batches of that size.
+func plainSenders(b *testing.B, artemis *harness.Broker, batch int) (all []*contender) {
+	for _, limit := range inFlight {
+		all = append(all, baseline(b, fmt.Sprintf("baseline, %d in flight, source batches of %d", limit, batch), sending, artemis, func(j job) string {
+			return generated(j, batch) + fmt.Sprintf("output: { baseline: { url: %q, queue: %s, limit: %d } }", artemis.Over(harness.AMQP).URL(), j.out, limit)
+		}))
+	}
+	return all
 }
 
 func compareSending(b *testing.B, artemis *harness.Broker, r *ratios) {
-	url := artemis.Over(harness.AMQP).URL()
-	us := ours(b, "benthos-jms", sending, artemis, func(j job) string {
-		return generated(j, epochSize) + fmt.Sprintf("output: { jms_output: { urls: [ %q ], destination: %s } }", url, j.out)
-	})
+	us := sender(b, product, artemis, epochSize, "")
 	us.warmUp(b, jitMessages)
-	var candidates []*contender
-	for _, limit := range []int{64, 256, 1024} {
-		for _, batch := range []int{1, 10} {
-			candidates = append(candidates, baseline(b, fmt.Sprintf("baseline, %d in flight, source batches of %d", limit, batch), sending, artemis, func(j job) string {
-				return generated(j, batch) + fmt.Sprintf("output: { baseline: { url: %q, queue: %s, limit: %d } }", url, j.out, limit)
-			}))
-		}
-	}
-	plain := best(b, slowness, candidates...)[0]
+	plain := best(b, slowness, slices.Concat(plainSenders(b, artemis, 1), plainSenders(b, artemis, 10))...)[0]
 	interleave(b, us, plain)
 	table("Sending", []*contender{us, plain}, rateColumn, cpuColumn)
 	r.add("send_vs_plain_amqp", us, plain, rate)
+}
+
+func compareSingles(b *testing.B, artemis *harness.Broker, r *ratios) {
+	var candidates []*contender
+	for _, limit := range inFlight {
+		candidates = append(candidates, sender(b, fmt.Sprintf("%s, %d in flight", product, limit), artemis, 1, fmt.Sprint("max_in_flight: ", limit)))
+	}
+	baselines := plainSenders(b, artemis, 1)
+	for _, c := range []*contender{candidates[1], baselines[1]} {
+		c.warmUp(b, jitMessages/2) // The broker has other code for transactions.
+	}
+	us, plain := best(b, slowness, candidates...)[0], best(b, slowness, baselines...)[0]
+	interleave(b, us, plain)
+	table("Sending from a source of single messages", []*contender{us, plain}, rateColumn, cpuColumn)
+	r.add("send_singles_vs_plain_amqp", us, plain, rate)
 }
 
 func consumer(b *testing.B, name string, artemis *harness.Broker) *contender {
@@ -92,7 +118,7 @@ func consumer(b *testing.B, name string, artemis *harness.Broker) *contender {
 }
 
 func compareConsuming(b *testing.B, artemis *harness.Broker, r *ratios) {
-	us := consumer(b, "benthos-jms", artemis)
+	us := consumer(b, product, artemis)
 	us.warmUp(b, jitMessages)
 	var candidates []*contender
 	for _, credit := range []int{64, 500, 2000} {
@@ -106,25 +132,59 @@ func compareConsuming(b *testing.B, artemis *harness.Broker, r *ratios) {
 	r.add("cpu_vs_plain_amqp", us, plain, cpu)
 }
 
+// compareLatency gives the two sides many short turns, since the tail is made of the machine's stalls. A sample pools
+// some turns of one side. The ratio pools them all.
 func compareLatency(b *testing.B, artemis *harness.Broker, r *ratios) {
-	const perSecond, count = 200, 1100
-	us := ours(b, "benthos-jms", relaying, artemis, joinedRelay(artemis.Over(harness.AMQP).URL(), ""))
-	loop := startPeer(b, artemis, harness.QpidJMS).relay("Qpid JMS loop, 1 a commit", "loop", 1)
-	loop.warmUp(b, jitMessages/2)
+	const perSecond, perTurn, turnsPerSample = 200, 220, 10
+	us := ours(b, product, relaying, artemis, joinedRelay(artemis.Over(harness.AMQP).URL(), ""))
+	loop := startPeer(b, artemis, harness.QpidJMS).loop(1, 1)
 	clock := startPeer(b, artemis, harness.QpidJMS)
-	measure := func(c *contender, count, perSecond int) sample {
+	sides := []*contender{us, loop}
+	jobs, all := map[*contender]job{}, map[*contender][]float64{}
+	for _, c := range sides {
 		j := job{in: artemis.NewQueue(b), out: artemis.NewQueue(b)}
 		_, stop := c.start(j)
 		defer stop()
 		artemis.WaitConsumers(b, j.in, 1)
-		return sample{latency: clock.ask("latency", j.in, j.out, count, perSecond) / 1e6}
+		clock.ask("latency", j.in, j.out, jitMessages/3, 20*perSecond) // This warms the clock and the broker too.
+		jobs[c] = j
 	}
-	measure(us, 10*count, 10*perSecond) // warms the clock up
 	for range *runs {
-		for _, c := range []*contender{us, loop} {
-			c.count, c.samples = count, append(c.samples, measure(c, count, perSecond))
+		latest := map[*contender][]float64{}
+		for range turnsPerSample {
+			for _, c := range sides {
+				latest[c] = append(latest[c], clock.ask("latency", jobs[c].in, jobs[c].out, perTurn, perSecond)...)
+			}
+		}
+		for c, times := range latest {
+			c.count, c.samples = len(times), append(c.samples, sample{p50: percentile(times, 50), p99: percentile(times, 99)})
+			all[c] = append(all[c], times...)
 		}
 	}
-	table(fmt.Sprintf("Latency at %d messages a second", perSecond), []*contender{us, loop}, latencyColumn)
-	r.add("p99_vs_jms", us, loop, latency)
+	table(fmt.Sprintf("Latency at %d messages a second, with a commit for each", perSecond), sides, p50Column, p99Column)
+	r.set("p99_vs_jms", percentile(all[us], 99)/percentile(all[loop], 99))
+}
+
+// percentile gives milliseconds.
+func percentile(nanoseconds []float64, percent int) float64 {
+	slices.Sort(nanoseconds)
+	return nanoseconds[len(nanoseconds)*percent/100] / 1e6
+}
+
+// weighLargeMessages relays a backlog of four windows.
+func weighLargeMessages(b *testing.B, artemis *harness.Broker, r *ratios) {
+	const windowMiB = 64 // the default max_in_flight_bytes
+	relay := joinedRelay(artemis.Over(harness.AMQP).URL(), "")
+	large := ours(b, "1 MiB messages", relaying, artemis, relay)
+	large.size, large.count = 1<<20, 4*windowMiB
+
+	j := job{in: artemis.NewQueue(b), out: artemis.NewQueue(b)}
+	pid, stop := large.start(j)
+	artemis.WaitConsumers(b, j.in, 1)
+	idle := harness.PeakMiB(b, pid)
+	stop()
+
+	interleave(b, large)
+	table(fmt.Sprintf("Queue to queue, from %.0f MiB when idle", idle), []*contender{large}, rateColumn, cpuColumn, memoryColumn)
+	r.set("large_peak_vs_window", (large.median(memory)-idle)/windowMiB)
 }

@@ -32,29 +32,20 @@ func BenchmarkVariations(b *testing.B) {
 		distant := delayed(b, artemis.Over(harness.AMQP), 5*time.Millisecond)
 		measure(b, "Queue to queue", []column{rateColumn, cpuColumn, memoryColumn, firstColumn},
 			relay("1 consumer", artemis, joinedRelay(url, ""), harness.QpidJMS, bodySize, 30_000),
-			relay("2 consumers", artemis, joinedRelay(url, "consumers: 2"), harness.QpidJMS, bodySize, 30_000),
 			relay("4 consumers", artemis, joinedRelay(url, "consumers: 4"), harness.QpidJMS, bodySize, 30_000),
 			relay("window of 600, GOGC=50", artemis, joinedRelay(url, "max_in_flight_messages: 600"), harness.QpidJMS, bodySize, 30_000, "GOGC=50"),
 			relay("100-byte messages", artemis, joinedRelay(url, ""), harness.QpidJMS, 100, 30_000),
-			relay("1 MiB messages", artemis, joinedRelay(url, ""), harness.QpidJMS, 1<<20, 150),
 			relay("5 ms more round trip", artemis, joinedRelay(distant, ""), harness.QpidJMS, bodySize, 30_000),
 			relay("the same, window of 8,000", artemis, joinedRelay(distant, "max_in_flight_messages: 8000"), harness.QpidJMS, bodySize, 30_000),
 			relay("Artemis, STOMP, no join", artemis, unjoined, harness.Core, bodySize, 10_000),
 			relay("Classic, AMQP", classic, joinedRelay(classic.Over(harness.AMQP).URL(), ""), harness.OpenWire, bodySize, 3000),
-			relay("Classic, STOMP", classic, joinedRelay(classic.Over(harness.STOMP).URL(), ""), harness.OpenWire, bodySize, 3000),
 		)
 	})
 
 	b.Run("send", func(b *testing.B) {
-		singly := func(name, fields string, count int) *contender {
-			c := ours(b, name, sending, artemis, func(j job) string {
-				return generated(j, 1) + fmt.Sprintf("output: { jms_output: { urls: [ %q ], destination: %s, %s } }", url, j.out, fields)
-			})
-			c.count = count
-			return c
-		}
-		measure(b, "Sending from a source of single messages", []column{rateColumn, cpuColumn},
-			singly("defaults", "", 2000), singly("batching 500 or 10 ms", "batching: { count: 500, period: 10ms }", 30_000))
+		defaults, batching := sender(b, "defaults", artemis, 1, ""), sender(b, "batching 500 or 10 ms", artemis, 1, "batching: { count: 500, period: 10ms }")
+		defaults.count, batching.count = 2000, 30_000
+		measure(b, "Sending from a source of single messages", []column{rateColumn, cpuColumn}, defaults, batching)
 	})
 
 	b.Run("request", func(b *testing.B) {

@@ -10,12 +10,15 @@ import jakarta.jms.MessageProducer;
 import jakarta.jms.Session;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Collectors;
 import org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory;
 import org.apache.camel.builder.RouteBuilder;
 import org.apache.camel.component.jms.JmsComponent;
@@ -24,17 +27,17 @@ import org.apache.qpid.jms.JmsConnectionFactory;
 import org.springframework.jms.connection.CachingConnectionFactory;
 
 /**
- * The benchmark's Java contenders, in a JVM that stays warm between runs. Its argument is the
- * broker's URL: amqp:// for Qpid JMS, tcp:// for Core. It answers each line of input with one:
+ * The benchmark's Java contenders, in a JVM that stays warm between runs. Its arguments are the
+ * client (qpid, core or openwire) and the broker's URL. It answers each line of input with one:
  *
  * <pre>
  * camel IN OUT CONSUMERS     starts a transacted route
- * loop IN OUT BATCH          starts a bare loop that commits every BATCH messages
+ * loop IN OUT BATCH SESSIONS starts bare loops, each of which commits every BATCH messages
  * kafka IN TOPIC CONSUMERS ACKS ADDRESS
  * sql IN TABLE CONSUMERS ACKS JDBC_URL
  *                            start a route to a store; ACKS is "transacted" or "client"
  * stop                       stops any of those
- * latency IN OUT COUNT RATE  sends to IN, receives from OUT, and gives the p99 in nanoseconds
+ * latency IN OUT COUNT RATE  sends to IN, receives from OUT, and gives each latency in nanoseconds
  * </pre>
  */
 public final class Peer {
@@ -44,30 +47,43 @@ public final class Peer {
     /** PostgreSQL admits 100 by default. */
     private static final int MOST_CONNECTIONS = 64;
 
+    /** Core counts its window in bytes, and stores text with two for each character. */
+    private static final int CORE_MESSAGE_BYTES = 2048;
+
     private final ConnectionFactory factory;
     private final ConnectionFactory sharingFactory;
+    /** A batching loop must never wait for its prefetch to refill, nor for credit to send. */
+    private final ConnectionFactory loopFactory;
 
-    private Peer(String url) {
-        if (url.startsWith("amqp")) {
-            factory = new JmsConnectionFactory(url + "?jms.prefetchPolicy.all=" + PREFETCH);
-            sharingFactory = new JmsConnectionFactory(url + "?jms.prefetchPolicy.all=" + SHARED_PREFETCH);
-        } else {
-            factory = new ActiveMQConnectionFactory(url);
-            // Core counts its window in bytes, and stores text with two for each character.
-            sharingFactory = new ActiveMQConnectionFactory(url + "?consumerWindowSize=" + SHARED_PREFETCH * 2048);
+    private Peer(String client, String url) {
+        switch (client) {
+            case "qpid" -> {
+                factory = loopFactory = new JmsConnectionFactory(url + "?jms.prefetchPolicy.all=" + PREFETCH);
+                sharingFactory = new JmsConnectionFactory(url + "?jms.prefetchPolicy.all=" + SHARED_PREFETCH);
+            }
+            case "core" -> {
+                factory = new ActiveMQConnectionFactory(url);
+                sharingFactory = new ActiveMQConnectionFactory(url + "?consumerWindowSize=" + SHARED_PREFETCH * CORE_MESSAGE_BYTES);
+                loopFactory = new ActiveMQConnectionFactory(url + "?consumerWindowSize=" + PREFETCH * CORE_MESSAGE_BYTES
+                    + "&producerWindowSize=-1&cacheDestinations=true");
+            }
+            // Its stock prefetch of 1,000 stays, since the broker scans what a consumer holds for every ack.
+            case "openwire" -> factory = sharingFactory = loopFactory = new org.apache.activemq.ActiveMQConnectionFactory(url
+                + "?tcpNoDelay=true&jms.alwaysSessionAsync=false&jms.copyMessageOnSend=false&jms.watchTopicAdvisories=false");
+            default -> throw new IllegalArgumentException("no client " + client);
         }
     }
 
     public static void main(String[] args) throws Exception {
-        Peer peer = new Peer(args[0]);
+        Peer peer = new Peer(args[0], args[1]);
         AutoCloseable running = null;
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         for (String line; (line = input.readLine()) != null; ) {
             String[] words = line.split(" ");
-            long answer = 0;
+            String answer = "";
             switch (words[0]) {
                 case "camel" -> running = peer.camel(words[1], words[2], Integer.parseInt(words[3]));
-                case "loop" -> running = peer.loop(words[1], words[2], Integer.parseInt(words[3]));
+                case "loop" -> running = peer.loops(words[1], words[2], Integer.parseInt(words[3]), Integer.parseInt(words[4]));
                 case "kafka" -> running = peer.toKafka(words[1], words[2], Integer.parseInt(words[3]), words[4], words[5]);
                 case "sql" -> running = peer.toTable(words[1], words[2], Integer.parseInt(words[3]), words[4], words[5]);
                 case "stop" -> running.close();
@@ -138,16 +154,35 @@ public final class Peer {
         };
     }
 
-    private AutoCloseable loop(String in, String out, int batch) throws JMSException {
-        Connection connection = factory.createConnection();
+    /** Each session has a connection of its own, since a broker serves a connection on one thread. */
+    private AutoCloseable loops(String in, String out, int batch, int sessions) throws JMSException {
+        List<Connection> connections = new ArrayList<>();
+        List<FutureTask<Void>> loops = new ArrayList<>();
+        AtomicBoolean stopped = new AtomicBoolean();
+        for (int i = 0; i < sessions; i++) {
+            connections.add(loopFactory.createConnection());
+            loops.add(loop(connections.get(i), in, out, batch, stopped));
+        }
+        for (int i = 0; i < sessions; i++) {
+            connections.get(i).start();
+            new Thread(loops.get(i)).start();
+        }
+        return () -> {
+            stopped.set(true);
+            for (int i = 0; i < sessions; i++) {
+                loops.get(i).get();
+                connections.get(i).close();
+            }
+        };
+    }
+
+    private static FutureTask<Void> loop(Connection connection, String in, String out, int batch, AtomicBoolean stopped) throws JMSException {
         Session session = connection.createSession(Session.SESSION_TRANSACTED);
         MessageConsumer consumer = session.createConsumer(session.createQueue(in));
         MessageProducer producer = session.createProducer(session.createQueue(out));
-        connection.start();
-        AtomicBoolean stopped = new AtomicBoolean();
-        FutureTask<Void> work = new FutureTask<>(() -> {
+        return new FutureTask<>(() -> {
             for (int pending = 0; !stopped.get(); ) {
-                Message message = consumer.receive(pending == 0 ? 200 : 20);
+                Message message = consumer.receive(pending == 0 ? 100 : 10);
                 if (message != null) {
                     producer.send(message);
                     pending++;
@@ -159,16 +194,10 @@ public final class Peer {
             }
             return null;
         });
-        new Thread(work).start();
-        return () -> {
-            stopped.set(true);
-            work.get();
-            connection.close();
-        };
     }
 
     /** Times run from when each message was due, so a stall counts against all that it held up. */
-    private long latency(String in, String out, int count, int rate) throws Exception {
+    private String latency(String in, String out, int count, int rate) throws Exception {
         long[] latencies = new long[count];
         CountDownLatch arrived = new CountDownLatch(count);
         try (Connection sending = factory.createConnection(); Connection receiving = factory.createConnection()) {
@@ -199,7 +228,6 @@ public final class Peer {
             }
         }
         // The first tenth is the relay's and the connections' start-up.
-        long[] steady = Arrays.stream(latencies).skip(count / 10).sorted().toArray();
-        return steady[steady.length * 99 / 100];
+        return Arrays.stream(latencies).skip(count / 10).mapToObj(Long::toString).collect(Collectors.joining(" "));
     }
 }

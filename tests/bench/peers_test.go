@@ -1,0 +1,59 @@
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/benthos-jms/benthos-jms/tests/harness"
+)
+
+var widest = flag.Int("widest", 4, "the most connections or sessions at which BenchmarkPeers tries each side")
+
+// BenchmarkPeers compares our relay with the fastest Java there is: a bare loop on the broker's own client, which
+// commits 500 messages at a time. That client also writes the backlog, so the broker converts each message for us.
+func BenchmarkPeers(b *testing.B) {
+	var r ratios
+	var panels []panel
+	b.Run("artemis", func(b *testing.B) {
+		us, loops := race(b, harness.Shared(b, harness.Artemis).Over(harness.AMQP), harness.Core)
+		r.add("relay_vs_core_loop", us[0], loops[0], rate)
+		r.add("relay_vs_core_best", fastest(us), fastest(loops), rate)
+		panels = append(panels, panel{"Artemis, where we speak AMQP", slices.Concat(firstAndFastest(us), firstAndFastest(loops))})
+	})
+	b.Run("classic", func(b *testing.B) {
+		us, loops := race(b, harness.Shared(b, harness.Classic).Over(harness.STOMP), harness.OpenWire)
+		r.add("classic_vs_openwire_best", fastest(us), fastest(loops), rate)
+		panels = append(panels, panel{"ActiveMQ Classic, where we speak STOMP", slices.Concat(firstAndFastest(us), firstAndFastest(loops))})
+	})
+	r.print()
+	chart(b, panels)
+}
+
+// race measures each side with 1, 2 and 4 connections.
+func race(b *testing.B, tg harness.Target, client harness.Client) (us, loops []*contender) {
+	jvm := startPeer(b, tg.Broker, client, roomyHeap)
+	for n := 1; n <= *widest; n *= 2 {
+		var fields string
+		if n > 1 {
+			fields = fmt.Sprint("connections: ", n)
+		}
+		c := ours(b, product+", "+counted(n, "connection"), relaying, tg.Broker, joinedRelay(tg.URL(), fields))
+		c.filler = client
+		us, loops = append(us, c), append(loops, jvm.loop(epochSize, n))
+	}
+	// All get the same backlog, since a broker's speed depends on how much it holds.
+	all := slices.Concat(us, loops)
+	reached := max(us[0].warmUp(b, jitMessages).rate, loops[0].warmUp(b, 2*jitMessages).rate)
+	for _, c := range all {
+		c.sizeFor(reached)
+	}
+	interleave(b, all...)
+	table(fmt.Sprintf("Queue to queue on %s, in one transaction", tg.Kind), all, rateColumn, cpuColumn, memoryColumn, privateColumn, firstColumn)
+	return us, loops
+}
+
+func firstAndFastest(contenders []*contender) []*contender {
+	return slices.Compact([]*contender{contenders[0], fastest(contenders)})
+}
