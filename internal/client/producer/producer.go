@@ -35,7 +35,7 @@ type Config struct {
 
 // Metrics is told what a Producer does.
 type Metrics interface {
-	// Commit reports how long the broker took to accept or refuse a batch.
+	// Commit reports how long the broker took to accept or refuse a commit.
 	Commit(latency time.Duration)
 	InDoubt()
 	Reconnect()
@@ -55,6 +55,7 @@ type Producer struct {
 
 	// Each send holds one of turns, and one that must go alone holds them all.
 	turns *semaphore.Weighted
+	lanes lanes
 
 	mu         sync.Mutex
 	conn       transport.Sender
@@ -160,20 +161,28 @@ func (p *Producer) connect(ctx context.Context) error {
 
 // Send returns nil once the broker has confirmed every message.
 //
+// A small batch makes its first try in a commit that it may share. Unless that succeeds, it goes on by itself, so that
+// a refusal fails only the batch that drew it.
+//
 // A batch on which the broker hangs up takes the other batches in flight with it. So each batch counts its own losses,
 // and makes its last try alone: only the batch that is at fault then fails.
 func (p *Producer) Send(ctx context.Context, messages []*message.Message) error {
-	if conn, _ := p.current(); conn == nil || conn.Err() != nil {
+	conn, transacted := p.current()
+	if conn == nil || conn.Err() != nil {
 		return ErrDisconnected
 	}
 	var result transport.Result
 	for losses := range maxLosses {
-		turns := int64(1)
-		if losses == maxLosses-1 {
-			turns = allTurns
-		}
 		var err error
-		if result, err = p.try(ctx, messages, turns); err != nil {
+		switch {
+		case losses == 0 && transacted:
+			result, err = p.tryShared(ctx, messages)
+		case losses == maxLosses-1:
+			result, err = p.try(ctx, messages, 1, allTurns)
+		default:
+			result, err = p.try(ctx, messages, 1, 1)
+		}
+		if err != nil {
 			return err
 		}
 		if result.Outcome == transport.Committed || result.Outcome == transport.Refused {
@@ -189,8 +198,25 @@ func (p *Producer) Send(ctx context.Context, messages []*message.Message) error 
 		maxLosses, result.Err.Error())}
 }
 
-// try sends a batch once, on a new connection if need be. It returns an error if it could not begin.
-func (p *Producer) try(ctx context.Context, messages []*message.Message, turns int64) (transport.Result, error) {
+// tryShared is try for a batch that may share its transaction.
+func (p *Producer) tryShared(ctx context.Context, batch []*message.Message) (transport.Result, error) {
+	bytes, ok := shareable(batch)
+	if !ok {
+		return p.try(ctx, batch, 1, 1)
+	}
+	g, err := p.lanes.share(ctx, batch, bytes, func(g *group) { g.result, g.err = p.try(ctx, g.messages, g.batches, 1) })
+	switch {
+	case err != nil:
+		return transport.Result{}, err
+	case g.batches == 1, errors.Is(g.err, ErrDisconnected), g.err == nil && g.result.Outcome != transport.Refused:
+		return g.result, g.err
+	}
+	// Nothing was sent, for a reason that may be another batch's: its refusal, or the end of its context.
+	return p.try(ctx, batch, 1, 1)
+}
+
+// try sends the messages of so many batches once, on a new connection if need be. It returns an error if it could not begin.
+func (p *Producer) try(ctx context.Context, messages []*message.Message, batches int, turns int64) (transport.Result, error) {
 	if err := p.turns.Acquire(ctx, turns); err != nil {
 		return transport.Result{}, err
 	}
@@ -207,7 +233,9 @@ func (p *Producer) try(ctx context.Context, messages []*message.Message, turns i
 		p.config.Dialer.Answered()
 		p.config.Metrics.Commit(time.Since(started))
 	case transport.InDoubt:
-		p.config.Metrics.InDoubt()
+		for range batches {
+			p.config.Metrics.InDoubt()
+		}
 		p.config.Log.Warnf("A batch of %d messages may arrive twice: %v", len(messages), result.Err)
 	}
 	return result, nil

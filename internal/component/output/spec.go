@@ -20,7 +20,7 @@ const (
 func Spec() *service.ConfigSpec {
 	return service.NewConfigSpec().
 		Categories("Services").
-		Summary("Sends messages to a JMS broker over AMQP 1.0 or STOMP, one transaction for each batch.").
+		Summary("Sends messages to a JMS broker over AMQP 1.0 or STOMP, each batch in one transaction.").
 		Description(`A batch succeeds only when the broker has confirmed it, and otherwise fails whole.
 Messages are persistent unless the config or their metadata says otherwise.
 
@@ -47,7 +47,8 @@ Messages are persistent unless the config or their metadata says otherwise.
 				Description("How to gather messages into batches. Batches from a `jms_input` are large already. "+
 					"Always set a period: a batch that waits for a count can wait for ever."),
 			service.NewIntField(fieldMaxInFlight).
-				Description("How many batches may be sent at once. Only 1 keeps their order.").
+				Description("How many batches may be sent at once. Only 1 keeps their order. "+
+					"Small batches for the same destination share commits, so raise this for a source of single messages.").
 				Example(8).Default(1),
 		).
 		Example("Exactly once", "Receives and sends in one transaction.", `
