@@ -5,14 +5,18 @@ import (
 	"bytes"
 	"runtime"
 	"runtime/metrics"
+	"sync"
 )
 
 // blockSize is small enough to waste little on a message of two pieces, and large enough that blocks are few.
 const blockSize = 64 << 10
 
+// spareBlocks saves a message of several blocks from leaving its own size in garbage.
+var spareBlocks = sync.Pool{New: func() any { return new([blockSize]byte) }}
+
 // Buffer takes memory only for bytes that have arrived. A slice that grew by doubling would hold up to three times a
 // large message's size while it moved, and keep twice that size. Buffer fills blocks instead, and copies them once.
-// Its zero value is empty.
+// Its zero value is empty. It may be moved, but only one of its copies may be used again.
 type Buffer struct {
 	first []byte // Most messages are this one piece, which is then not copied again.
 	rest  [][]byte
@@ -27,7 +31,7 @@ func (b *Buffer) Add(piece []byte) {
 	}
 	for len(piece) > 0 {
 		if len(b.rest) == 0 || len(b.rest[len(b.rest)-1]) == blockSize {
-			b.rest = append(b.rest, make([]byte, 0, blockSize))
+			b.rest = append(b.rest, spareBlocks.Get().(*[blockSize]byte)[:0])
 		}
 		last := &b.rest[len(b.rest)-1]
 		n := min(len(piece), blockSize-len(*last))
@@ -37,10 +41,17 @@ func (b *Buffer) Add(piece []byte) {
 
 // Bytes gives all that was added, or nil if that is nothing.
 func (b *Buffer) Bytes() []byte {
-	if b.rest != nil {
-		*b = Buffer{first: bytes.Join(append([][]byte{b.first}, b.rest...), nil)}
-		collectAfter(len(b.first))
+	if b.rest == nil {
+		return b.first
 	}
+	whole := bytes.Join(append([][]byte{b.first}, b.rest...), nil)
+	if len(whole) < largeMessage {
+		for _, block := range b.rest {
+			spareBlocks.Put((*[blockSize]byte)(block[:blockSize]))
+		}
+	}
+	*b = Buffer{first: whole}
+	collectAfter(len(whole))
 	return b.first
 }
 

@@ -20,13 +20,17 @@ func TestPiecesOfAnySizeAreHeldOnceAndCopiedOnce(t *testing.T) {
 		for piece := range slices.Chunk(whole, size) {
 			b.Add(piece)
 		}
-		head := b
 		got := b.Bytes()
 		runtime.ReadMemStats(&after)
 		assert.True(t, bytes.Equal(whole, got), size)
 		assert.Less(t, int(after.TotalAlloc-before.TotalAlloc), 2*len(whole)+4*blockSize, size)
 
+		var head Buffer
+		for piece := range slices.Chunk(whole[1:], size) {
+			head.Add(piece)
+		}
+		assert.True(t, bytes.Equal(whole, got), "a message must not share the blocks that the next one fills")
 		head.Truncate(100)
-		assert.Equal(t, whole[:100], head.Bytes(), size)
+		assert.Equal(t, whole[1:101], head.Bytes(), size)
 	}
 }
