@@ -74,12 +74,13 @@ var classic = Provider{
 		NoLocalHeader:      "activemq.noLocal",
 		BrowseHeader:       "browser",
 
-		PrefetchHeader:  "activemq.prefetchSize",
-		AcksOwnIDsOnly:  true,
-		AbortAfterAcks:  true,
-		EndsWithNewline: true,
-		MaxHeaders:      1000,
-		MaxHeaderBytes:  10 << 10,
+		PrefetchHeader:   "activemq.prefetchSize",
+		AcksOwnIDsOnly:   true,
+		AbortAfterAcks:   true,
+		SyncsForReceipts: true,
+		EndsWithNewline:  true,
+		MaxHeaders:       1000,
+		MaxHeaderBytes:   10 << 10,
 
 		SizedText: true,
 		// The jms-map-xml transformation is no way out. On a subscription it also makes the broker

@@ -59,6 +59,9 @@ type STOMPQuirks struct {
 	// AbortAfterAcks is set where the broker remembers committed acks until the next ABORT, and scans
 	// them at every COMMIT.
 	AbortAfterAcks bool
+	// SyncsForReceipts is set where the broker syncs its disk for each SEND that asks for a receipt, even in a
+	// transaction, and where the end of a browse comes after the errors of all earlier frames.
+	SyncsForReceipts bool
 	// CleanCloseSkipsCount is set where messages given back by UNSUBSCRIBE or DISCONNECT do not count as
 	// delivered. Only hanging up marks them.
 	CleanCloseSkipsCount bool

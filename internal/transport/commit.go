@@ -15,6 +15,9 @@ type Work struct {
 	Transacted bool
 	// WantIDs asks for Result.IDs. It needs Broker.ReportsIDs, and no acks.
 	WantIDs bool
+	// Doubtful is set where the sends have failed before, or are dead letters. A transport then takes no short cut that
+	// pays only if the broker accepts them at once.
+	Doubtful bool
 }
 
 // Outcome is how a commit ended.

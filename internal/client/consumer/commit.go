@@ -161,7 +161,7 @@ func (c *Consumer) movesOf(conn *connection, letters []*deadLetter) (acks []tran
 // commit performs the work of so many epochs, and counts its outcome. Any outcome other than Committed
 // or Refused has ended the connection, whose rollback the ledger is about to hear of.
 func (c *Consumer) commit(conn *connection, epochs int, sends []Send, acks []transport.Tag, failedBefore bool) transport.Result {
-	work := transport.Work{Acks: acks, Transacted: conn.transacted || (conn.puller != nil && !conn.browsing)}
+	work := transport.Work{Acks: acks, Transacted: conn.transacted || (conn.puller != nil && !conn.browsing), Doubtful: failedBefore}
 	for _, send := range sends {
 		work.Sends = append(work.Sends, send.Message)
 	}

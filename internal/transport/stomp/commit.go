@@ -41,7 +41,7 @@ func (c *conn) commit(ctx context.Context, work transport.Work) transport.Result
 		begin = []*frame.Frame{frame.New(frame.BEGIN, frame.Transaction, tx)}
 	}
 	if len(work.Sends) > 0 {
-		sent := c.send(ctx, begin, work.Sends, tx)
+		sent := c.send(ctx, begin, work, tx)
 		if sent.Outcome != transport.Committed || (!work.Transacted && len(work.Acks) == 0) {
 			return sent
 		}
@@ -53,7 +53,7 @@ func (c *conn) commit(ctx context.Context, work transport.Work) transport.Result
 func (c *conn) Rehearse(ctx context.Context, sends []*message.Message) error {
 	tx := c.transactions.take()
 	defer c.transactions.put(tx)
-	sent := c.send(ctx, []*frame.Frame{frame.New(frame.BEGIN, frame.Transaction, tx)}, sends, tx)
+	sent := c.send(ctx, []*frame.Frame{frame.New(frame.BEGIN, frame.Transaction, tx)}, transport.Work{Sends: sends, Doubtful: true}, tx)
 	err := sent.Err
 	switch sent.Outcome {
 	case transport.Refused:
@@ -67,9 +67,10 @@ func (c *conn) Rehearse(ctx context.Context, sends []*message.Message) error {
 	return err
 }
 
-// send writes the messages and waits for the answer to each: a broker commits what is left of a
-// transaction after refusing part of it. Without a transaction, whatever is not refused has been sent.
-func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*message.Message, tx string) transport.Result {
+// send writes the work's messages and waits until the broker has accepted or refused each: a broker commits what is
+// left of a transaction after refusing part of it. Without a transaction, whatever is not refused has been sent.
+func (c *conn) send(ctx context.Context, begin []*frame.Frame, work transport.Work, tx string) transport.Result {
+	messages := work.Sends
 	var refusals transport.Refusals
 	refuse := func(i int, reason error, cause provider.Cause) {
 		refusals = append(refusals, transport.Refusal{
@@ -94,6 +95,15 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 	}
 	if len(refusals) > 0 && (tx != "" || len(indexes) == 0) {
 		return transport.RefusedResult(refusals)
+	}
+
+	var drew *brokerError
+	if c.codec.SyncsForReceipts && tx != "" && len(messages) >= minLot && !work.Doubtful {
+		accepted, complaint, err := c.sendLot(ctx, frames, tx)
+		if accepted || err != nil {
+			return resultOf(false, err)
+		}
+		drew = complaint
 	}
 
 	r := c.receipts.start(frames[len(begin):]...)
@@ -121,7 +131,7 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, messages []*messa
 		}
 	}
 	if len(refusals) == 0 {
-		return transport.CommittedResult()
+		return resultOf(false, unexplained(drew))
 	}
 	// Some brokers hang up after a refusal. A round trip finds that out now, so that the next commit does not fail for
 	// it.

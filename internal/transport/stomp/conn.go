@@ -44,6 +44,7 @@ type conn struct {
 	endLock      *semaphore.Weighted // see lockEnd
 	consumers    consumers
 	scheduler    schedulerCheck
+	lots         lots
 	tempQueues   atomic.Uint64
 	bytesRead    atomic.Int64
 	committing   atomic.Int32 // calls of Commit under way
@@ -225,12 +226,12 @@ func (c *conn) dispatch(f *inbound) error {
 	case frame.RECEIPT:
 		c.receipts.answer(f.get(frame.ReceiptId), nil)
 	case frame.ERROR:
-		// We cannot tell what an ERROR without a known receipt has undone.
+		// Outside a lot, we cannot tell what an ERROR without a known receipt has undone.
 		refusal := c.brokerError(f)
 		if refusal.cause.TakesBack {
 			return fmt.Errorf("%w: %w", transport.ErrTakenBack, refusal)
 		}
-		if !c.receipts.answer(f.get(frame.ReceiptId), refusal) {
+		if !c.receipts.answer(f.get(frame.ReceiptId), refusal) && !c.lots.takes(refusal) {
 			return fmt.Errorf("the broker reported an error: %w", refusal)
 		}
 	default:

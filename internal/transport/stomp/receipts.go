@@ -70,20 +70,29 @@ type receipts struct {
 
 // start asks for a receipt on each of the frames, of which there is at least one.
 func (rs *receipts) start(frames ...*frame.Frame) *receiptGroup {
-	r := &receiptGroup{answers: make([]answer, len(frames)), waiting: len(frames), done: make(chan struct{})}
+	r, stem := rs.newGroup(len(frames))
+	for i, f := range frames {
+		f.Header.Add(frame.Receipt, stem+strconv.Itoa(i))
+	}
+	return r
+}
+
+// expect awaits one answer that is no RECEIPT, but carries the id that expect returns.
+func (rs *receipts) expect() (r *receiptGroup, id string) {
+	r, stem := rs.newGroup(1)
+	return r, stem + "0"
+}
+
+func (rs *receipts) newGroup(size int) (r *receiptGroup, stem string) {
+	r = &receiptGroup{answers: make([]answer, size), waiting: size, done: make(chan struct{})}
 	rs.mu.Lock()
+	defer rs.mu.Unlock()
 	if rs.open == nil {
 		rs.open = map[uint64]*receiptGroup{}
 	}
 	rs.last++
 	r.number, rs.open[rs.last] = rs.last, r
-	rs.mu.Unlock()
-
-	stem := rs.prefix + strconv.FormatUint(r.number, 10) + "."
-	for i, f := range frames {
-		f.Header.Add(frame.Receipt, stem+strconv.Itoa(i))
-	}
-	return r
+	return r, rs.prefix + strconv.FormatUint(r.number, 10) + "."
 }
 
 // answer records an answer, and reports whether anyone was waiting for it.

@@ -118,6 +118,10 @@ func (c *conn) deliver(f *inbound) error {
 		c.scheduler.saw(f.index(c.codec.ScheduledHeader) >= 0)
 		return nil
 	}
+	if strings.HasPrefix(subscription, c.idPrefix) {
+		c.receipts.answer(subscription, nil) // A fence has ended.
+		return nil
+	}
 	number, err := strconv.ParseUint(subscription, 10, 32)
 	src := c.consumers.source.Load()
 	if err != nil || src == nil {
