@@ -93,7 +93,7 @@ func TestARefusedSendIsRetriedAndLeavesNothingBehind(t *testing.T) {
 		a = next(t, c)
 		require.NoError(t, a.Stage(Send{Message: second}))
 		a.Finish(nil)
-		assert.Equal(t, transport.Work{Sends: []*message.Message{second}, Acks: []transport.Tag{1}, Transacted: true}, <-f.commits)
+		assert.Equal(t, transport.Work{Sends: []*message.Message{second}, Acks: []transport.Tag{1}, Transacted: true, Doubtful: true}, <-f.commits)
 		f.answers <- transport.CommittedResult()
 	})
 }
