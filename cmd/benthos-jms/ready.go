@@ -19,15 +19,22 @@ const readyRoute = "/{ready:ready}"
 
 // readiness is Benthos's /ready, which also asks the JMS plugins whether their connections are alive.
 type readiness struct {
-	resources *service.Resources
-	stream    atomic.Pointer[service.RunningStreamSummary]
+	resources   *service.Resources
+	streamsMode bool
+
+	stream  atomic.Pointer[service.RunningStreamSummary]
+	streams atomic.Value // In streams mode, this holds a streamManager once it has started.
 }
 
+// streamManager is the part of Benthos that runs streams mode. Only its /ready knows which streams have ended.
+type streamManager interface {
+	HandleStreamReady(http.ResponseWriter, *http.Request)
+}
+
+var errNoReady = errors.New("this version of Benthos does not let benthos-jms serve /ready")
+
 func (r *readiness) install(conf *service.ParsedConfig) error {
-	if !conf.Contains("input") {
-		return nil // streams mode, whose /ready knows which streams have ended
-	}
-	r.resources = conf.Resources()
+	r.resources, r.streamsMode = conf.Resources(), !conf.Contains("input")
 	// Benthos has no public way to add an endpoint, and the type that Unwrap returns is internal.
 	if unwrap := reflect.ValueOf(r.resources.XUnwrapper()).MethodByName("Unwrap"); unwrap.IsValid() {
 		if api, ok := unwrap.Call(nil)[0].Interface().(interface {
@@ -37,15 +44,42 @@ func (r *readiness) install(conf *service.ParsedConfig) error {
 			return nil
 		}
 	}
-	return errors.New("this version of Benthos does not let benthos-jms serve /ready")
+	return errNoReady
 }
 
 func (r *readiness) started(stream *service.RunningStreamSummary) error {
-	r.stream.Store(stream)
+	if !r.streamsMode {
+		r.stream.Store(stream)
+		return nil
+	}
+	// The summary keeps the manager in its one field, which is not exported.
+	field := reflect.ValueOf(stream).Elem().Field(0)
+	manager, ok := reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem().Interface().(streamManager)
+	if !ok {
+		return errNoReady
+	}
+	r.streams.Store(manager)
 	return nil
 }
 
-func (r *readiness) serve(w http.ResponseWriter, _ *http.Request) {
+// serveStreams answers in plain text, as Benthos does in this mode.
+func (r *readiness) serveStreams(w http.ResponseWriter, request *http.Request) {
+	manager, started := r.streams.Load().(streamManager)
+	switch err := jms.Ready(r.resources); {
+	case !started:
+		http.Error(w, "the streams have not started", http.StatusServiceUnavailable)
+	case err != nil:
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+	default:
+		manager.HandleStreamReady(w, request)
+	}
+}
+
+func (r *readiness) serve(w http.ResponseWriter, request *http.Request) {
+	if r.streamsMode {
+		r.serveStreams(w, request)
+		return
+	}
 	type status struct {
 		Label     string `json:"label"`
 		Path      string `json:"path"`

@@ -47,18 +47,14 @@ func runBackup(c *cli.Context) error {
 		return err
 	}
 	if s[fields.Destination] == nil {
-		return errors.New("name the queue with --queue")
+		return errNoQueueNamed
 	}
 	// With another selector or topic, the config's subscription would lose messages. Without its name, a topic is refused.
 	if c.IsSet("selector") || c.IsSet("destination") {
 		delete(s, "subscription")
 		label = ""
 	}
-	for flag, field := range map[string]string{"selector": "selector", "max-message-bytes": "max_message_bytes"} {
-		if c.IsSet(flag) {
-			s[field] = c.String(flag)
-		}
-	}
+	s.override(c, readingFields)
 	s["format"], s["mode"] = "envelope", "browse"
 	if c.Bool("drain") {
 		s["mode"], s["redelivery"] = "drain", map[string]any{"block": true} // A backup moves nothing aside.

@@ -44,6 +44,15 @@ func (s settings) parse(spec *service.ConfigSpec) (*service.ParsedConfig, error)
 	return spec.ParseYAML(string(text), nil)
 }
 
+// override sets the field of each flag that was given.
+func (s settings) override(c *cli.Context, fieldOf map[string]string) {
+	for flag, field := range fieldOf {
+		if c.IsSet(flag) {
+			s[field] = c.String(flag)
+		}
+	}
+}
+
 // readBroker gives the fields that brokerFlags stand for, and the label of the component that they come from. From a
 // config it takes the connection, the destination and the extra fields.
 func readBroker(c *cli.Context, extra ...string) (s settings, label string, err error) {

@@ -18,9 +18,12 @@ import (
 // New returns the `jms` command and its subcommands.
 func New() *cli.Command {
 	return &cli.Command{
-		Name:        "jms",
-		Usage:       "Work with brokers and their queues",
-		Subcommands: []*cli.Command{checkCommand(), unsubscribeCommand(), backupCommand(), restoreCommand()},
+		Name:  "jms",
+		Usage: "Work with brokers and their queues",
+		Subcommands: []*cli.Command{
+			depthCommand(), peekCommand(), sendCommand(), moveCommand(), purgeCommand(),
+			backupCommand(), restoreCommand(), checkCommand(), unsubscribeCommand(),
+		},
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
 )
@@ -22,8 +23,12 @@ import (
 // runJob runs a subcommand that drives components itself, with their log on the standard error. The first signal ends
 // the job's context, and a second the process. It fails unless every input has done all of its work.
 func runJob(c *cli.Context, job func(context.Context, *service.Resources) error) error {
+	return runLogged(c, terminal{c.App.ErrWriter, slog.LevelInfo}, job)
+}
+
+func runLogged(c *cli.Context, log terminal, job func(context.Context, *service.Resources) error) error {
 	builder := service.NewResourceBuilder()
-	builder.SetLogger(slog.New(terminal{c.App.ErrWriter}))
+	builder.SetLogger(slog.New(log))
 	res, closeResources, err := builder.Build()
 	if err != nil {
 		return err
@@ -40,13 +45,18 @@ func runJob(c *cli.Context, job func(context.Context, *service.Resources) error)
 	return err
 }
 
-// fileArgument gives a subcommand's one argument. It also reads the flags that follow it, which the library would
-// take for further arguments.
+// fileArgument gives a subcommand's one argument.
 func fileArgument(c *cli.Context) (string, error) {
-	usage := fmt.Errorf("usage: jms %s [options] FILE; see --help", c.Command.Name)
-	if c.NArg() == 0 {
-		return "", usage
+	args, err := arguments(c)
+	if err != nil || len(args) != 1 {
+		return "", fmt.Errorf("usage: jms %s [options] FILE; see --help", c.Command.Name)
 	}
+	return args[0], nil
+}
+
+// arguments gives a subcommand's arguments. It also reads the flags that follow the first, which the library would take
+// for further arguments.
+func arguments(c *cli.Context) (args []string, err error) {
 	trailing := flag.NewFlagSet(c.Command.Name, flag.ContinueOnError)
 	trailing.SetOutput(io.Discard)
 	for _, f := range c.Command.Flags {
@@ -60,27 +70,44 @@ func fileArgument(c *cli.Context) (string, error) {
 			}
 		}
 	}
-	if trailing.Parse(c.Args().Tail()) != nil || trailing.NArg() > 0 || c.Bool("help") {
-		return "", usage
+	for rest := c.Args().Slice(); len(rest) > 0; rest = trailing.Args() {
+		args = append(args, rest[0])
+		if trailing.Parse(rest[1:]) != nil || c.Bool("help") {
+			return nil, fmt.Errorf("usage: jms %s [options] %s; see --help", c.Command.Name, c.Command.ArgsUsage)
+		}
 	}
-	return c.Args().First(), nil
+	return args, nil
 }
 
 // reconnect calls connect until it succeeds, or there is no more to do. The component's own dialer backs off.
 func reconnect(ctx context.Context, log *service.Logger, connect func(context.Context) error) error {
 	for {
 		err := connect(ctx)
-		if err == nil || ctx.Err() != nil || errors.Is(err, service.ErrEndOfInput) {
+		if err == nil || ctx.Err() != nil || errors.Is(err, service.ErrEndOfInput) || errors.As(err, new(consumer.Unfinished)) {
 			return err
 		}
 		log.Errorf("Cannot connect again yet: %v", err)
 	}
 }
 
-// terminal prints a log for a person to read.
-type terminal struct{ w io.Writer }
+// write gives a batch to an output, on a new connection if need be.
+func write(ctx context.Context, out service.BatchOutput, batch service.MessageBatch, log *service.Logger) error {
+	err := out.WriteBatch(ctx, batch)
+	for errors.Is(err, service.ErrNotConnected) {
+		if err = reconnect(ctx, log, out.Connect); err == nil {
+			err = out.WriteBatch(ctx, batch)
+		}
+	}
+	return err
+}
 
-func (t terminal) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
+// terminal prints a log for a person to read.
+type terminal struct {
+	w     io.Writer
+	least slog.Level
+}
+
+func (t terminal) Enabled(_ context.Context, level slog.Level) bool { return level >= t.least }
 func (t terminal) WithGroup(string) slog.Handler                    { return t }
 
 // WithAttrs drops the line that says why the job is unfinished, since the command ends with the same words.

@@ -64,12 +64,12 @@ func runRestore(c *cli.Context) error {
 			return err
 		}
 		defer func() { _ = in.Close(ctx) }() // The file was only read.
-		return send(ctx, in, out, res.Logger())
+		return relay(ctx, in, out, res.Logger())
 	})
 }
 
-// send gives each batch of the input to the output, and the output's answer back.
-func send(ctx context.Context, in service.BatchInput, out service.BatchOutput, log *service.Logger) error {
+// relay gives each batch of the input to the output, and the output's answer back.
+func relay(ctx context.Context, in service.BatchInput, out service.BatchOutput, log *service.Logger) error {
 	for ctx.Err() == nil {
 		batch, ack, err := in.ReadBatch(ctx)
 		if errors.Is(err, service.ErrEndOfInput) {
@@ -77,12 +77,7 @@ func send(ctx context.Context, in service.BatchInput, out service.BatchOutput, l
 		} else if err != nil {
 			return err
 		}
-		err = out.WriteBatch(ctx, batch)
-		for errors.Is(err, service.ErrNotConnected) {
-			if err = reconnect(ctx, log, out.Connect); err == nil {
-				err = out.WriteBatch(ctx, batch)
-			}
-		}
+		err = write(ctx, out, batch, log)
 		// The input tries a larger batch again line by line, and logs a broker's refusal itself.
 		if err != nil && len(batch) == 1 && ctx.Err() == nil && !errors.As(err, new(transport.Refusals)) {
 			log.Error(err.Error())

@@ -9,7 +9,7 @@ import (
 // Artemis ships with a limit of 20 MiB, and keeps the text of its own client at two bytes a character.
 var artemisPaging = Paging{Limit: "its page limit (max-read-page-bytes)", Bytes: 8 << 20}
 
-var artemisManagement = Management{Address: "activemq.management", LegacyPrefix: "jms.queue."}
+var artemisManagement = Management{Form: JSONOperations, Address: "activemq.management", LegacyPrefix: "jms.queue."}
 
 var artemis = Provider{
 	Name:  "artemis",

@@ -28,6 +28,8 @@ var classic = Provider{
 			Names:          classicNames,
 			Paging:         classicPaging,
 			BlanksBlobs:    true,
+			KeepsEncoding:  true,
+			Management:     Management{Form: StatisticsPlugin, Address: "ActiveMQ.Statistics.Destination"},
 		},
 		STOMP: {
 			HidesGroups:   true,

@@ -76,6 +76,14 @@ func (n *Names) Qualified(d message.Destination) bool {
 	return n.QueueSeparator != "" && strings.Contains(d.Name, n.QueueSeparator)
 }
 
+// Plain shortens the name of a queue that is qualified by an address of the same name.
+func (n *Names) Plain(d message.Destination) message.Destination {
+	if address, queue, _ := strings.Cut(d.Name, n.QueueSeparator); n.Qualified(d) && address == queue {
+		d.Name = queue
+	}
+	return d
+}
+
 // Several reports whether a name stands for more than one destination.
 func (n *Names) Several(d message.Destination) bool {
 	return n.Composites && strings.Contains(d.Name, ",") || n.wildcardIn(d) != ""

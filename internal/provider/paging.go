@@ -19,11 +19,3 @@ type Paging struct {
 func (p Paging) MayFill(a message.Amount) bool {
 	return p.Bytes > 0 && a.Bytes+a.Messages*p.Overhead >= p.Bytes
 }
-
-// Management describes a broker that answers requests for its counters, in the way that Artemis defined.
-// The zero value is a broker that does not.
-type Management struct {
-	Address string
-	// LegacyPrefix is one that a broker may be set to strip from a queue's name.
-	LegacyPrefix string
-}

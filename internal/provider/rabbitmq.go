@@ -28,6 +28,7 @@ var rabbitmq = Provider{
 			Names:  exchangeNames,
 
 			DeliveryLimit: quorumDeliveryLimit,
+			Management:    Management{Form: HTTPOverAMQP, Address: "/management"},
 		},
 		STOMP: {
 			Topics: Topics{NamedQueues: true},

@@ -24,6 +24,7 @@
     <dependency><groupId>org.apache.activemq</groupId><artifactId>activemq-stomp</artifactId><version>${classic.version}</version></dependency>
     <dependency><groupId>org.apache.qpid</groupId><artifactId>qpid-broker-core</artifactId><version>${qpid.version}</version></dependency>
     <dependency><groupId>org.apache.qpid</groupId><artifactId>qpid-broker-plugins-amqp-1-0-protocol</artifactId><version>${qpid.version}</version></dependency>
+    <dependency><groupId>org.apache.qpid</groupId><artifactId>qpid-broker-plugins-management-amqp</artifactId><version>${qpid.version}</version></dependency>
     <dependency><groupId>org.apache.qpid</groupId><artifactId>qpid-broker-plugins-derby-store</artifactId><version>${qpid.version}</version></dependency>
     <dependency><groupId>org.apache.qpid</groupId><artifactId>qpid-jms-client</artifactId><version>2.10.0</version></dependency>
     <dependency><groupId>org.apache.camel</groupId><artifactId>camel-core-engine</artifactId><version>${camel.version}</version></dependency>

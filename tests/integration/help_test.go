@@ -95,6 +95,8 @@ func TestEveryExampleInTheHelpWorks(t *testing.T) {
 			switch {
 			case strings.Contains(example, "template lint"):
 				example = "cp templates/a.yaml foo.yaml; cp templates/a.yaml bar.yaml; " + example
+			case strings.Contains(example, "orders.dead"):
+				tg.CreateQueue(t, queue+".dead")
 			case strings.Contains(example, "jms backup"):
 				require.NoError(t, os.Remove(filepath.Join(dir, "orders.jsonl")))
 			}

@@ -94,7 +94,7 @@ func TestMetricsOfRequestsAndTheNamesInAlertsAndDocs(t *testing.T) {
 	in, unserved, silent := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
 	proxy := tg.Proxy(t)
 	s := runScraped(t, fmt.Sprintf(`
-input: { jms_input: { %s } }
+input: { jms_input: { %s, backlog_interval: 1h } }
 pipeline:
   processors:
     - { label: hasty, jms_request: { %s, timeout: 100ms } }

@@ -17,6 +17,9 @@ type Dial func(context.Context) (transport.Conn, error)
 // wide is a window that never holds a census up. It costs no memory, since no body is kept.
 var wide = message.Amount{Messages: 100_000, Bytes: 1 << 30}
 
+// onePull bounds what a transport.Puller's own client holds at a time.
+var onePull = message.Amount{Messages: 500, Bytes: 16 << 20}
+
 var errEnough = errors.New("the browse has seen enough")
 
 // Browse adds up the messages that a browser with the source's selector is shown, until they end or are enough.
@@ -26,13 +29,26 @@ func Browse(ctx context.Context, dial Dial, source transport.Source, enough func
 		return message.Amount{}, err
 	}
 	defer transport.CloseWithTimeout(ctx, conn, nil)
+	listed, err := browse(ctx, conn, source, nil, func(l listing) bool { return enough(l.all) })
+	return listed.all, err
+}
+
+// listing is what a browser has been shown.
+type listing struct {
+	all      message.Amount
+	selected int64
+}
+
+// browse lists a queue on a connection that has not subscribed yet. With a filter, it reads each message to select it.
+func browse(ctx context.Context, conn transport.Conn, source transport.Source, filter Filter, enough func(listing) bool) (listing, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	puller, pulls := conn.(transport.Puller)
 
 	var mu sync.Mutex
-	var listed message.Amount
+	var listed listing
 	var unacked []transport.Tag
-	take := func() (message.Amount, []transport.Tag) {
+	take := func() (listing, []transport.Tag) {
 		mu.Lock()
 		defer mu.Unlock()
 		tags := unacked
@@ -42,13 +58,19 @@ func Browse(ctx context.Context, dial Dial, source transport.Source, enough func
 	browser := transport.Source{
 		Destination: source.Destination, Selector: source.Selector, Browse: true, Consumers: 1, Window: wide, MaxMessageBytes: 1,
 	}
-	err = conn.Subscribe(ctx, browser, func(burst transport.Burst) {
+	if filter != nil {
+		browser.MaxMessageBytes = source.MaxMessageBytes
+	}
+	err := conn.Subscribe(ctx, browser, func(burst transport.Burst) {
 		mu.Lock()
 		defer mu.Unlock()
 		for _, d := range burst.Deliveries {
-			listed.Messages++
-			listed.Bytes += d.Size
-			if d.Unreadable == nil {
+			listed.all.Messages++
+			listed.all.Bytes += d.Size
+			if filter == nil || filter(d.Message) {
+				listed.selected++
+			}
+			if d.Unreadable == nil || pulls {
 				unacked = append(unacked, d.Tag)
 			}
 		}
@@ -56,13 +78,15 @@ func Browse(ctx context.Context, dial Dial, source transport.Source, enough func
 			cancel(errEnough)
 		}
 	})
-	if err == nil {
-		conn.Allow(wide)
-	}
-	// The browse has ended once two probes in a row bring nothing.
-	var total message.Amount
+	// The browse has ended once two requests in a row bring nothing.
+	var total listing
 	for quiet := 0; err == nil && quiet < 2; quiet++ {
-		err = conn.Probe(ctx)
+		if pulls {
+			_, err = puller.Pull(ctx, onePull, 0)
+		} else {
+			conn.Allow(message.Amount{Messages: total.all.Messages + wide.Messages, Bytes: total.all.Bytes + wide.Bytes})
+			err = conn.Probe(ctx)
+		}
 		now, tags := take()
 		if now != total {
 			total, quiet = now, -1

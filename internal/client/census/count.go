@@ -23,6 +23,7 @@ type Counts struct {
 	Ready int64
 	// Scheduled and Delivering count the messages that are not due, and those that consumers hold, of any selector.
 	Scheduled, Delivering int64
+	Consumers             int64
 	Paused                bool
 	// Reserved is set where other consumers are attached, and the queue keeps messages for particular ones.
 	Reserved bool
@@ -32,13 +33,17 @@ type Counts struct {
 const answerTimeout = 2 * time.Minute
 
 // Count asks the broker's management about the source's queue, which does not create it. It fails where the broker
-// has no provider.Management, or the user may not use it.
+// has no provider.JSONOperations, or the user may not use it.
 func Count(ctx context.Context, dial Dial, source transport.Source) (Counts, error) {
 	conn, err := dial(ctx)
 	if err != nil {
 		return Counts{}, err
 	}
 	defer transport.CloseWithTimeout(ctx, conn, nil)
+	return count(ctx, conn, source)
+}
+
+func count(ctx context.Context, conn transport.Conn, source transport.Source) (Counts, error) {
 	m, err := newManager(ctx, conn)
 	if err != nil {
 		return Counts{}, err
@@ -52,7 +57,10 @@ func Count(ctx context.Context, dial Dial, source transport.Source) (Counts, err
 		return Counts{}, err
 	}
 
-	counts := Counts{Ready: max(0, q.Messages-q.Scheduled-q.Delivering), Scheduled: q.Scheduled, Delivering: q.Delivering, Paused: q.Paused}
+	counts := Counts{
+		Ready: max(0, q.Messages-q.Scheduled-q.Delivering), Scheduled: q.Scheduled, Delivering: q.Delivering,
+		Consumers: q.Consumers, Paused: q.Paused,
+	}
 	if counts.Ready > 0 && source.Selector != "" {
 		counts.Ready, err = call[int64](ctx, m, "queue."+q.Name, "countMessages", source.Selector)
 	}
@@ -74,32 +82,6 @@ type queue struct {
 	Consumers   int64  `json:"consumerCount,string"`
 	Paused      bool   `json:"paused,string"`
 	Exclusive   bool   `json:"exclusive,string"`
-}
-
-// manager sends requests to a broker's management, one at a time.
-type manager struct {
-	conn    transport.Conn
-	replyTo message.Destination
-	replies chan transport.Delivery
-}
-
-func newManager(ctx context.Context, conn transport.Conn) (*manager, error) {
-	replyTo, err := conn.TempQueue(ctx)
-	if err != nil {
-		return nil, err
-	}
-	m := &manager{conn: conn, replyTo: replyTo, replies: make(chan transport.Delivery, 1)}
-	source := transport.Source{Destination: replyTo, Consumers: 1, Window: wide, MaxMessageBytes: 16 << 20}
-	err = conn.Subscribe(ctx, source, func(burst transport.Burst) {
-		for _, d := range burst.Deliveries {
-			select {
-			case m.replies <- d:
-			default: // Nobody asked for this one.
-			}
-		}
-	})
-	conn.Allow(wide)
-	return m, err
 }
 
 // find returns the queue that a consumer of the name would get: the one that the name spells out, or else the
@@ -154,23 +136,16 @@ func call[Result any](ctx context.Context, m *manager, resource, operation strin
 		return none, err
 	}
 	request := &message.Message{
-		To: message.Destination{Name: m.conn.Broker().Management.Address}, ReplyTo: m.replyTo,
-		Priority: message.DefaultPriority, Body: message.Text(body),
+		To: message.Destination{Name: m.conn.Broker().Management.Address}, Body: message.Text(body),
 		Properties: message.Map{{Key: "_AMQ_ResourceName", Value: resource}, {Key: "_AMQ_OperationName", Value: operation}},
 	}
-	if err := m.conn.Commit(ctx, transport.Work{Sends: []*message.Message{request}}).Err; err != nil {
+	reply, err := m.ask(ctx, request)
+	if err != nil {
 		return none, err
 	}
-	select {
-	case reply := <-m.replies:
-		var results []Result
-		if json.Unmarshal(reply.Message.Body.Data, &results) != nil || len(results) != 1 {
-			return none, fmt.Errorf("the broker's management did not carry out %s", operation)
-		}
-		return results[0], nil
-	case <-m.conn.Done():
-		return none, m.conn.Err()
-	case <-ctx.Done():
-		return none, ctx.Err()
+	var results []Result
+	if json.Unmarshal(reply.Body.Data, &results) != nil || len(results) != 1 {
+		return none, fmt.Errorf("the broker's management did not carry out %s", operation)
 	}
+	return results[0], nil
 }

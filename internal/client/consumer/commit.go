@@ -176,10 +176,12 @@ func (c *Consumer) commit(conn *connection, epochs int, sends []Send, acks []tra
 		for _, i := range dropped {
 			sends[i].Dropped(sends[i].Message)
 		}
+		c.spend(len(acks), false)
 		c.config.Dialer.Answered()
 		c.config.Metrics.Commit(len(acks), time.Since(started))
 		c.config.Metrics.Epochs(transport.Committed, epochs)
 	case transport.InDoubt:
+		c.spend(len(acks), true)
 		conn.inDoubt.Add(int64(epochs))
 		c.config.Log.Warnf("%d epochs may come again: %v", epochs, result.Err)
 	}

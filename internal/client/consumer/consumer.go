@@ -56,6 +56,7 @@ type Consumer struct {
 	keyTime  uint64
 	holding  holding
 	records  records
+	quota    quota
 	losses   []loss // Only a drain keeps them.
 
 	outageBegan                                time.Time // It is zero unless an outage has been reported.
@@ -69,6 +70,7 @@ func New(config Config) *Consumer {
 	return &Consumer{
 		config:  config,
 		changed: make(chan struct{}, 1),
+		quota:   quota{limit: config.Limit},
 		ledger:  epoch.New[Delivery, Send](config.Ledger),
 		records: records{},
 		keys:    ulid.Monotonic(rand.Reader, 1),
@@ -119,6 +121,7 @@ func (c *Consumer) connect(ctx context.Context) (reached bool, err error) {
 
 	c.mu.Lock()
 	c.conn = conn
+	c.quota.connect()
 	if conn.puller != nil {
 		c.ledger.ConnectTogether(conn.window, conn.Broker().Transaction)
 	} else {

@@ -31,6 +31,7 @@ func (c *Consumer) receive(conn *connection, burst transport.Burst) {
 		}
 		c.noteReturns(conn, d, now)
 		switch {
+		case d.Unreadable == nil && !c.quota.admit(): // The broker gets it back unseen.
 		case d.Unreadable == nil:
 			c.warnOfBlobs(conn, d.Message)
 			c.admit(d, now)
@@ -134,6 +135,6 @@ func bodySize(d transport.Delivery) int64 {
 func (c *Consumer) allow(conn *connection) {
 	c.config.Metrics.Window(c.ledger.Held())
 	if conn.subscribed && !conn.over {
-		conn.Allow(c.ledger.Allowance())
+		conn.Allow(c.quota.bound(c.ledger.Allowance()))
 	}
 }

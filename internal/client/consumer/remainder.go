@@ -10,6 +10,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/census"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -40,7 +41,7 @@ func (c *Consumer) spareDial(conn *connection) census.Dial {
 }
 
 func (c *Consumer) count(ctx context.Context, conn *connection, source transport.Source) (census.Counts, error) {
-	if conn.Broker().Management.Address == "" || source.Destination.Kind != message.Queue {
+	if conn.Broker().Management.Form != provider.JSONOperations || source.Destination.Kind != message.Queue {
 		return census.Counts{}, errNoCensus
 	}
 	counts, err := census.Count(ctx, c.spareDial(conn), source)

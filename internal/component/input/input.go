@@ -4,6 +4,7 @@ package input
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -38,6 +39,8 @@ type settings struct {
 	ordering ordering
 	identity *service.InterpolatedString // It is nil where a message's own id is claimed.
 	consumer consumer.Config             // New adds the parts that report to Benthos
+
+	backlogInterval time.Duration
 }
 
 // readSettings holds every rule of the input's config. It starts nothing, since lint and the jms
@@ -49,6 +52,7 @@ func readSettings(r *fields.Reader, label string) settings {
 	s.batching = readBatching(r, s.request.Consumers)
 	s.ordering = readOrdering(r, s.request.Consumers)
 	s.identity = readIdentity(r)
+	s.backlogInterval = readBacklogInterval(r, s.request.Destination)
 	s.consumer = consumer.Config{
 		Origin:   s.request.Origin(),
 		Dialer:   dial.New(s.conn.Config),
@@ -84,7 +88,7 @@ type input struct {
 	traced   bool
 	res      *service.Resources
 
-	unwatch func()
+	unwatch, stopBacklog func()
 }
 
 var mixings = map[shape.Mixing]epoch.Mixing{shape.MayMerge: epoch.MayMerge, shape.MayBatch: epoch.MayBatch, shape.Separate: epoch.Separate}
@@ -128,6 +132,7 @@ func NewLabelled(conf *service.ParsedConfig, res *service.Resources, label strin
 	in.progress = trackProgress(&config, r.Text(fieldMode), res)
 	in.consumer = consumer.New(config)
 	in.unwatch = connection.Watch(res, "jms_input", in.consumer.Lost)
+	in.stopBacklog = watchBacklog(s, res)
 	return in, nil
 }
 
@@ -202,6 +207,7 @@ func (in *input) batchOf(attempt *consumer.Attempt) service.MessageBatch {
 func (in *input) Close(ctx context.Context) error {
 	in.unwatch()
 	in.consumer.Close(ctx)
+	in.stopBacklog()
 	in.progress.end("Stopped")
 	return in.batching.close(ctx)
 }

@@ -69,6 +69,7 @@ JMS headers become `+"`jms_*`"+` metadata, and each property becomes typed metad
 			service.NewStringField(fieldMaxMessageBytes).
 				Description("A message larger than this is set aside: it stays on the broker, is reported by its id, and blocks no other unless `ordering` is set.").
 				Example("1MiB").Default("128MiB").Advanced(),
+			backlogField(),
 			redeliveryField(),
 			subscriptionField(),
 		).

@@ -31,6 +31,7 @@ import org.apache.activemq.command.ConsumerInfo;
 import org.apache.activemq.command.Message;
 import org.apache.activemq.command.ProducerInfo;
 import org.apache.activemq.command.RemoveInfo;
+import org.apache.activemq.plugin.StatisticsBroker;
 import org.apache.activemq.security.AbstractAuthenticationBroker;
 import org.apache.activemq.security.SecurityContext;
 
@@ -50,7 +51,9 @@ final class Classic implements Admin.Broker {
         service.setUseShutdownHook(false);
         service.setSchedulerSupport(Boolean.parseBoolean(System.getProperty("classic.scheduler", "true")));
         service.setDestinationPolicy(stockPolicy());
-        service.setPlugins(new BrokerPlugin[] {next -> new Security(next, options)});
+        // A broker with a login stands for one in production, whose administrator has switched the statistics on.
+        service.setPlugins(new BrokerPlugin[] {
+            next -> options.user() == null ? next : new StatisticsBroker(next), next -> new Security(next, options)});
         service.getSystemUsage().getMemoryUsage().setPercentOfJvmHeap(70);
         // A limit of 0 is no limit.
         service.getSystemUsage().getStoreUsage().setLimit(0);

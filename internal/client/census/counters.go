@@ -1,0 +1,140 @@
+package census
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+var errNoManagement = errors.New("it has no counters that this protocol can ask for")
+
+// counterTimeout bounds the wait for counters that the broker has at hand.
+const counterTimeout = 10 * time.Second
+
+// readCounters asks the broker's management, in whichever form it has. It reports whether they apply the selector.
+func readCounters(ctx context.Context, conn transport.Conn, source transport.Source) (d Depth, selective bool, err error) {
+	form := conn.Broker().Management.Form
+	if form == provider.JSONOperations {
+		d, err = byOperations(ctx, conn, source)
+		return d, true, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, counterTimeout)
+	defer cancel()
+	switch form {
+	case provider.ManagementNode:
+		d, err = byNode(ctx, conn, source.Destination)
+	case provider.StatisticsPlugin:
+		d, err = byPlugin(ctx, conn, source.Destination)
+	case provider.HTTPOverAMQP:
+		d, err = byHTTP(ctx, conn, source.Destination)
+	default:
+		err = errNoManagement
+	}
+	return d, false, err
+}
+
+func byOperations(ctx context.Context, conn transport.Conn, source transport.Source) (Depth, error) {
+	counts, err := count(ctx, conn, source)
+	d := Depth{Messages: counts.Ready, Consumers: &counts.Consumers}
+	if source.Selector == "" {
+		d.Messages, d.Held, d.Scheduled = counts.Ready+counts.Delivering, &counts.Delivering, &counts.Scheduled
+	}
+	return d, err
+}
+
+// pathEscapes keeps a name from being read as a path of several parts.
+var pathEscapes = strings.NewReplacer(`\`, `\\`, "/", `\/`)
+
+func byNode(ctx context.Context, conn transport.Conn, queue message.Destination) (Depth, error) {
+	m, err := newManager(ctx, conn)
+	if err != nil {
+		return Depth{}, err
+	}
+	reply, err := m.ask(ctx, &message.Message{
+		To: message.Destination{Name: conn.Broker().Management.Address}, Body: message.Text(nil),
+		Properties: message.Map{
+			{Key: "type", Value: "org.apache.qpid.Queue"}, {Key: "operation", Value: "getStatistics"},
+			{Key: "index", Value: "object-path"}, {Key: "key", Value: pathEscapes.Replace(queue.Name)},
+		},
+	})
+	if err != nil {
+		return Depth{}, err
+	}
+	status, _ := reply.Properties.Get("statusCode")
+	entry, _ := reply.Body.Value.(message.Map)
+	return fromEntry(fmt.Sprint(status), entry, "queueDepthMessages", "unacknowledgedMessages", "consumerCount")
+}
+
+func byHTTP(ctx context.Context, conn transport.Conn, queue message.Destination) (Depth, error) {
+	describer, able := conn.(transport.Describer)
+	if !able {
+		return Depth{}, errNoManagement
+	}
+	status, entry, err := describer.Describe(ctx, queue)
+	if err != nil {
+		return Depth{}, err
+	}
+	return fromEntry(status, entry, "message_count", "", "consumer_count")
+}
+
+// byPlugin sends its request to a temporary topic, whose name the plugin reads like any other. A broker without the
+// plugin then refuses it at once. It would make a queue of any other name, and keep the request there.
+func byPlugin(ctx context.Context, conn transport.Conn, queue message.Destination) (Depth, error) {
+	m, err := newManager(ctx, conn)
+	if err != nil {
+		return Depth{}, err
+	}
+	// The plugin answers once for each queue that the name matches. This ending asks for an empty reply after those.
+	prefix := conn.Broker().Management.Address
+	to := message.Destination{Kind: message.TempTopic, Name: prefix + queue.String() + prefix + ".List.End.With.Null"}
+	reply, err := m.ask(ctx, &message.Message{To: to, Body: message.Text(nil)})
+	if refusals, refused := errors.AsType[transport.Refusals](err); refused && refusals[0].NotFound {
+		return Depth{}, errors.New("its statisticsBrokerPlugin is off")
+	}
+	total, found := Depth{Held: new(int64), Consumers: new(int64)}, false
+	for ; err == nil; reply, err = m.next(ctx) {
+		entry, _ := reply.Body.Value.(message.Map)
+		size, held, consumers := number(entry, "size"), number(entry, "inflightCount"), number(entry, "consumerCount")
+		if size == nil || held == nil || consumers == nil {
+			break
+		}
+		found, total.Messages = true, total.Messages+*size
+		*total.Held += *held
+		*total.Consumers += *consumers
+	}
+	if err == nil && !found {
+		err = ErrNoQueue
+	}
+	return total, err
+}
+
+// fromEntry reads a reply that has a status of HTTP's, and a map with the counters under these keys.
+func fromEntry(status string, entry message.Map, messages, held, consumers string) (Depth, error) {
+	n := number(entry, messages)
+	switch {
+	case status == "404":
+		return Depth{}, ErrNoQueue
+	case status != "200" || n == nil:
+		return Depth{}, fmt.Errorf("its management gave no counters, with status %.10q", status)
+	}
+	return Depth{Messages: *n, Held: number(entry, held), Consumers: number(entry, consumers)}, nil
+}
+
+// number gives the whole number under a key, of whichever width, or nil.
+func number(entry message.Map, key string) *int64 {
+	value, _ := entry.Get(key)
+	switch v := reflect.ValueOf(value); {
+	case v.CanInt():
+		return new(v.Int())
+	case v.CanUint():
+		return new(int64(v.Uint()))
+	}
+	return nil
+}

@@ -1,0 +1,45 @@
+package command
+
+import (
+	"fmt"
+	"hash/maphash"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/component/input"
+)
+
+// laps keeps a move from going round for ever, as it would if a consumer dead-letters again what is sent back to it.
+// It remembers a hash of the id of each message that has been moved.
+type laps struct {
+	seed  maphash.Seed
+	moved map[uint64]struct{}
+	// pending holds those of the last epoch, and taken is the consumer's count from before it. The epoch may not have
+	// committed, and its messages then come again by right.
+	pending []uint64
+	taken   int64
+}
+
+func newLaps() *laps { return &laps{seed: maphash.MakeSeed(), moved: map[uint64]struct{}{}} }
+
+// check fails an epoch that holds a message which has been moved before.
+func (l *laps) check(attempt *consumer.Attempt) error {
+	if taken, _ := attempt.Consumer().Taken(); taken > l.taken {
+		l.taken = taken
+		for _, hash := range l.pending {
+			l.moved[hash] = struct{}{}
+		}
+	}
+	l.pending = l.pending[:0]
+	for _, item := range attempt.Epoch().Items {
+		id := input.FirstID(item.Delivery.Message)
+		if id == "" {
+			continue
+		}
+		hash := maphash.String(l.seed, id)
+		if _, again := l.moved[hash]; again {
+			return fmt.Errorf("a message with the id %q has been moved already, so the move stops in case it is going round in a circle", id)
+		}
+		l.pending = append(l.pending, hash)
+	}
+	return nil
+}

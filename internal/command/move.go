@@ -1,0 +1,169 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/urfave/cli/v2"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/component/input"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+func moveCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "move",
+		Usage: "Move messages to another queue of the same broker, or dead letters back to their origin",
+		Description: `Each message leaves and arrives in one transaction, so exactly once, even if the command is killed. On RabbitMQ,
+and on Artemis over STOMP, it is sent first and then acknowledged, so a failure can leave it on both queues.
+
+A message keeps its id, headers, properties and body, as far as the protocol carries them. It loses what its broker wrote
+for itself, a duplicate id, and an expiry that has passed. One from the broker's own dead-letter queue gains dead_letter_origin.
+
+With --to-origin, a dead letter also loses its dead_letter_* properties and its expiry. Its origin is dead_letter_origin,
+or the queue that the broker noted, or else the one that it was first sent to. A topic is never taken for an origin,
+since every subscriber would get the message again. --to then takes the messages that name no origin.
+
+The move stops at the first message that is refused or has nowhere to go. Where the broker can count the queue, it takes
+no more than it held at the start. Elsewhere it stops if a message comes back.
+
+  benthos-jms jms move --url amqp://localhost:5672 --queue orders --to orders.held --selector "region = 'EU'"
+  benthos-jms jms move --url amqp://localhost:5672 --queue orders.dead --to-origin --limit 1`,
+		Flags: append(queueFlags("move", "move only the first `N` messages", 0),
+			&cli.StringFlag{Name: "to", Usage: "the `QUEUE` to move them to"},
+			&cli.BoolFlag{Name: "to-origin", Usage: "send each dead letter back to the queue that it came from"},
+			jsonFlag("print the result as a JSON object")),
+		Action: runMove,
+	}
+}
+
+type moveReport struct {
+	Queue       string `json:"queue"`
+	Moved       int64  `json:"moved"`
+	ExactlyOnce bool   `json:"exactly_once"`
+	Done        bool   `json:"done"`
+}
+
+func runMove(c *cli.Context) error {
+	q, limit, err := readQueue(c, "drain")
+	if err != nil {
+		return err
+	}
+	m := &mover{from: q.Destination(), toOrigin: c.Bool("to-origin")}
+	if c.IsSet("to") {
+		if m.to, err = q.Resolve(c.String("to")); err != nil {
+			return fmt.Errorf("--to: %w", err)
+		}
+	} else if !m.toOrigin {
+		return errors.New("say where the messages go, with --to or --to-origin")
+	}
+	return runOnScreen(c, func(ctx context.Context, res *service.Resources, s *screen) error {
+		t, err := planTaking(ctx, q, limit, res, s)
+		if err != nil {
+			return err
+		}
+		if err := m.prepare(t, res.Logger()); err != nil {
+			return err
+		}
+		n, err := t.run(ctx, "Moving", m.stage)
+		once := m.broker.AtomicAck && !m.broker.Names.ConfusesCopies(m.from)
+		return s.result(err, moveReport{m.from.Name, n, once, err == nil}, fmt.Sprintf("Moved %s from %s to %s, %s",
+			messages(n), described(q), m.target(), map[bool]string{true: "exactly once", false: "at least once"}[once]))
+	})
+}
+
+// mover stages a copy of each message on its epoch, so that both commit together.
+type mover struct {
+	from     message.Destination
+	to       message.Destination // It is zero with --to-origin alone.
+	toOrigin bool
+	broker   transport.Broker
+	// laps tells a message that has come back. It is nil where the queue's depth bounds the move.
+	laps *laps
+}
+
+func (m *mover) target() string {
+	switch {
+	case !m.toOrigin:
+		return m.to.String()
+	case m.to.IsZero():
+		return "their origin"
+	}
+	return "their origin or " + m.to.String()
+}
+
+// prepare fits the move to the broker that has answered.
+func (m *mover) prepare(t *taking, log *service.Logger) error {
+	m.broker = t.depth.Broker
+	if t.depth.Browsed != "" || !t.depth.Exists {
+		m.laps = newLaps()
+	}
+	if !m.to.IsZero() {
+		if err := m.broker.Names.CheckTarget(m.to); err != nil {
+			return fmt.Errorf("--to: %w", err)
+		}
+		if m.returnsHere(m.to) {
+			return fmt.Errorf("%s would get its own messages back: choose another queue with --to", m.from)
+		}
+	}
+	switch {
+	case t.empty:
+	case m.broker.Untyped:
+		log.Warnf("%s makes every property a string, and may drop a header: an amqp:// URL keeps them", m.broker)
+	case m.broker.KeepsEncoding:
+		log.Warn("Clients of other protocols get the moved messages as raw bytes, unless the broker's AMQP connector has transport.transformer=jms")
+	}
+	return nil
+}
+
+func (m *mover) returnsHere(to message.Destination) bool {
+	names := &m.broker.Names
+	return len(names.Reads(names.Plain(m.from), names.Plain(to))) > 0
+}
+
+func (m *mover) stage(attempt *consumer.Attempt) error {
+	items, now := attempt.Epoch().Items, time.Now().UnixMilli()
+	if m.laps != nil {
+		if err := m.laps.check(attempt); err != nil {
+			return err
+		}
+	}
+	sends := make([]consumer.Send, len(items))
+	for i, item := range items {
+		moved, err := m.moved(item.Delivery.Message, now)
+		if err != nil {
+			return fmt.Errorf("message %q stays, with those behind it: %w", item.Delivery.Message.ID.MessageID(), err)
+		}
+		sends[i].Message = moved
+	}
+	return attempt.Stage(sends...)
+}
+
+// moved gives the message to send in place of one that was received.
+func (m *mover) moved(original *message.Message, now int64) (*message.Message, error) {
+	if !m.toOrigin {
+		return input.Moved(original, m.to, now), nil
+	}
+	origin := input.OriginOf(original)
+	var fault string
+	switch {
+	case origin.IsZero() || m.returnsHere(origin):
+		fault = "it names no origin"
+	case origin.Kind != message.Queue || m.broker.Names.Several(origin):
+		fault = fmt.Sprintf("its origin, %.200q, is not one queue, so others might get it again", origin)
+	case m.broker.Management.Takes(origin):
+		// Any sender can write an origin, and the move may run with an administrator's login.
+		fault = "its origin is the broker's management"
+	default:
+		return input.Revived(original, origin, now), nil
+	}
+	if m.to.IsZero() {
+		return nil, fmt.Errorf("%s; give --to for such messages, or leave them out with --selector", fault)
+	}
+	return input.Moved(original, m.to, now), nil
+}

@@ -1,0 +1,84 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/census"
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/component/input"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
+
+// estimate bounds the browse before a move or a purge, which only sizes the question and the bar.
+var estimate = message.Amount{Messages: 10_000, Bytes: 64 << 20}
+
+// taking is the part that move and purge share: it takes messages off a queue, an epoch to a commit.
+type taking struct {
+	queue  *input.Queue
+	res    *service.Resources
+	screen *screen
+
+	depth census.Depth
+	// bound is the most messages to take, or 0 for all. expected is how many there should be, or 0 if that is not known.
+	bound, expected int64
+	// empty is set where there is nothing to take. The queue then gets no consumer, which could create it.
+	empty bool
+}
+
+// planTaking counts the queue. Where the broker's own counters say how much it holds, no more than that is taken: what
+// arrives later is left alone, so that a move ends even if its messages come back.
+func planTaking(ctx context.Context, q *input.Queue, limit int64, res *service.Resources, s *screen) (*taking, error) {
+	question := q.Question()
+	question.Enough = estimate
+	depth, err := measure(ctx, q, question, res, s)
+	t := &taking{queue: q, res: res, screen: s, depth: depth, bound: limit, expected: limit}
+	switch n := min(depth.Messages, cmp.Or(limit, depth.Messages)); {
+	case errors.Is(err, census.ErrUncountable):
+	case err != nil:
+		return nil, err
+	case depth.Browsed == "":
+		t.bound, t.expected, t.empty = n, n, n <= 0
+	case !depth.Partial:
+		t.expected, t.empty = n, !depth.Exists
+	}
+	if n := depth.Scheduled; n != nil && *n > 0 {
+		res.Logger().Warnf("%s keeps the %s scheduled for later", q.Destination(), messages(*n))
+	}
+	return t, nil
+}
+
+var errRefused = errors.New("the broker refused a message, so the rest stays on the queue: mend the cause, or leave the message out with --selector")
+
+// run takes the messages, and says how many. prepare, if set, sees each epoch before it commits. Its error leaves
+// that epoch on the queue.
+func (t *taking) run(ctx context.Context, verb string, prepare func(*consumer.Attempt) error) (int64, error) {
+	if t.empty {
+		return 0, nil
+	}
+	r, err := startReading(ctx, t.queue, t.bound, t.res)
+	t.screen.startProgress(verb, t.expected)
+	for taken, inDoubt := int64(0), int64(0); err == nil && (t.bound == 0 || taken+inDoubt < t.bound); {
+		var attempt *consumer.Attempt
+		if attempt, err = r.next(ctx); attempt == nil {
+			break
+		}
+		if prepare != nil {
+			err = prepare(attempt)
+		}
+		if err == nil {
+			err = r.commit(ctx, attempt)
+		}
+		taken, inDoubt = r.Taken()
+		t.screen.progress(taken)
+		if err == nil && r.events.retries.Load() > 0 {
+			err = errRefused
+		}
+	}
+	err = r.end(ctx, err)
+	taken, _ := r.Taken()
+	return taken, err
+}

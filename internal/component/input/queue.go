@@ -1,0 +1,124 @@
+package input
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/census"
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/component/selectorfn"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/selector"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+// Queue is the queue of an input, for those who work on it beside the pipeline: the jms command and the backlog's gauge.
+type Queue struct{ settings settings }
+
+// ReadQueue reads the config of an input whose destination must be a queue.
+func ReadQueue(conf *service.ParsedConfig) (*Queue, error) {
+	r := &fields.Reader{Conf: conf}
+	s := readSettings(r, "")
+	if d := s.request.Destination; d.Kind != message.Queue {
+		return nil, fmt.Errorf("%s is no queue: name the queue that holds its subscription's messages", d)
+	}
+	return queueOf(s), r.Err
+}
+
+// queueOf leaves the client id to the pipeline, since a broker gives an id to one connection at a time.
+func queueOf(s settings) *Queue {
+	s.conn.Options.ClientID, s.conn.ClientIDFor = "", nil
+	return &Queue{s}
+}
+
+// Destination gives the queue's name.
+func (q *Queue) Destination() message.Destination { return q.settings.request.Destination }
+
+// Selector gives the selector's text, or "".
+func (q *Queue) Selector() string {
+	if q.settings.request.Selector == nil {
+		return ""
+	}
+	return q.settings.request.Selector.String()
+}
+
+// Brokers gives the addresses at which the queue is looked for, without any login.
+func (q *Queue) Brokers() string {
+	var urls []string
+	for _, endpoint := range q.settings.conn.Endpoints {
+		urls = append(urls, endpoint.String())
+	}
+	return strings.Join(urls, " or ")
+}
+
+// Resolve reads the name of another destination on the same broker.
+func (q *Queue) Resolve(name string) (message.Destination, error) {
+	return q.settings.conn.Resolve(name)
+}
+
+// Question gives the question for the queue's depth, which may be asked again and again.
+func (q *Queue) Question() census.Question {
+	dialer := dial.New(q.settings.conn.Config)
+	return census.Question{
+		Dial: func(ctx context.Context) (transport.Conn, error) {
+			conn, _, err := dialer.Dial(ctx)
+			if err == nil {
+				dialer.Answered()
+			}
+			return conn, err
+		},
+		Plan: func(broker transport.Broker) (transport.Source, census.Filter, error) {
+			request := *q.settings.request
+			request.Browse = broker.Browses && !broker.Contradicted
+			plan, err := request.Plan(broker)
+			plan.Source.MaxMessageBytes = q.settings.consumer.Source.MaxMessageBytes
+			return plan.Source, filterOf(plan.Filter), err
+		},
+	}
+}
+
+func filterOf(s *selector.Selector) census.Filter {
+	if s == nil {
+		return nil
+	}
+	return func(m *message.Message) bool {
+		msg := convert.FormatBody.Inbound(context.Background(), m, "", 0)
+		return selectorfn.Selects(s, func(key string) any {
+			value, _ := msg.MetaGetMut(key)
+			return value
+		})
+	}
+}
+
+// Reader is the input's consumer, for a caller that takes one epoch at a time.
+type Reader struct {
+	*consumer.Consumer
+	source *source
+}
+
+// Read returns a reader that takes at most limit messages, or any number with 0. observe may wrap its metrics.
+func (q *Queue) Read(res *service.Resources, limit int64, observe func(consumer.Metrics) consumer.Metrics) *Reader {
+	r := &Reader{source: &source{request: q.settings.request, log: res.Logger()}}
+	config := q.settings.consumer
+	config.Dialer, config.Adapt, config.Limit = dial.New(q.settings.conn.Config), r.source.adapt, limit
+	if limit > 0 { // A broker that takes no credit sends a whole window ahead.
+		config.Source.Window.Messages = min(config.Source.Window.Messages, limit)
+	}
+	config.Ledger.Mixing = epoch.Separate
+	config.Log, config.Metrics = res.Logger(), observe(newInputMetrics(res.Metrics()))
+	r.Consumer = consumer.New(config)
+	return r
+}
+
+// Selects applies the selector where a browser cannot.
+func (r *Reader) Selects(m *message.Message) bool {
+	filter := filterOf(r.source.filter)
+	return filter == nil || filter(m)
+}

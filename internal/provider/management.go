@@ -1,0 +1,38 @@
+package provider
+
+import (
+	"strings"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
+
+// Management describes how a broker answers requests for a queue's counters. The zero value is a broker that does not.
+type Management struct {
+	Form ManagementForm
+	// Address is where the requests go.
+	Address string
+	// LegacyPrefix is one that a broker may be set to strip from a queue's name.
+	LegacyPrefix string
+}
+
+// ManagementForm is a way to word such requests.
+type ManagementForm uint8
+
+// The forms of management.
+const (
+	NoManagement ManagementForm = iota
+	// JSONOperations names an operation in properties, with its arguments and its result as JSON. It is the only form
+	// that counts scheduled messages, or those that match a selector.
+	JSONOperations
+	// ManagementNode is that of the OASIS draft, AMQP Management.
+	ManagementNode
+	// StatisticsPlugin puts the queue's name after Address. The broker may well be without the plugin.
+	StatisticsPlugin
+	// HTTPOverAMQP is that of the OASIS draft of this name, on a pair of links.
+	HTTPOverAMQP
+)
+
+// Takes reports whether a message that is sent to a destination could reach the management.
+func (m Management) Takes(to message.Destination) bool {
+	return m.Address != "" && strings.Contains(strings.ToLower(to.Name), strings.ToLower(m.Address))
+}
