@@ -95,6 +95,9 @@ var classic = Provider{
 		GroupSeqHeader:  "JMSXGroupSeq",
 		DelayHeader:     "AMQ_SCHEDULED_DELAY",
 		ScheduledHeader: "scheduledJobId",
+
+		DeadLetterHeader: "dlqDeliveryFailureCause",
+		OriginHeader:     "original-destination",
 		InternalHeaders: []string{
 			"JMS_AMQP_*", "AMQ_SCHEDULED_*", "__AMQ*", "scheduledJobId", "original-destination",
 		},

@@ -2,10 +2,13 @@ package provider
 
 import "github.com/benthos-jms/benthos-jms/internal/message"
 
+// OriginAnnotation is Artemis's mark, which a transport also gives a message whose broker names its origin in a header.
+const OriginAnnotation = "x-opt-ORIG-QUEUE"
+
 // originMarks lists the annotations and properties in which brokers note the queue that they took a dead letter from.
 // Where the queue's address has another name, the queue may be a subscription's, and only both together name it.
 var originMarks = []struct{ queue, address string }{
-	{"x-opt-ORIG-QUEUE", "x-opt-ORIG-ADDRESS"}, // Artemis has both of these.
+	{OriginAnnotation, "x-opt-ORIG-ADDRESS"}, // Artemis has both of these.
 	{"_AMQ_ORIG_QUEUE", "_AMQ_ORIG_ADDRESS"},
 	{queue: "x-last-death-queue"}, // RabbitMQ has both of these.
 	{queue: "x-first-death-queue"},

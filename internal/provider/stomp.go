@@ -114,6 +114,8 @@ type STOMPQuirks struct {
 	ScheduledHeader string
 	// LastOwnHeader, where a delivery has it, is followed only by properties.
 	LastOwnHeader string
+	// DeadLetterHeader marks a message that the broker has dead-lettered, and OriginHeader then says from where.
+	DeadLetterHeader, OriginHeader string
 	// InternalHeaders lists the headers that the broker adds for itself. A final * stands for any ending.
 	InternalHeaders []string
 

@@ -181,10 +181,11 @@ func TestReadyInStreamsModeSeesALostConnection(t *testing.T) {
 	tg.WaitQueue(t, queue, func(q harness.QueueStats) bool { return q.Delivering > 1 })
 	s.waitReady(http.StatusOK)
 
-	create("idle", fmt.Sprintf("input: { inproc: nothing }\noutput: { jms_output: { %s } }", at("amqp://"+harness.FreeAddr(t), queue)))
+	outbound := tg.Proxy(t)
+	outbound.Refuse()
+	create("idle", fmt.Sprintf("input: { inproc: nothing }\noutput: { jms_output: { %s } }", at(outbound.URL(), queue)))
 	s.waitReady(http.StatusServiceUnavailable, "streams idle are not connected")
-	status, _ := tryHTTP(t, http.MethodDelete, "http://"+address+"/streams/idle", "", nil)
-	require.Equal(t, http.StatusOK, status)
+	outbound.Accept()
 	s.waitReady(http.StatusOK)
 
 	proxy.Refuse()

@@ -68,7 +68,7 @@ func TestAMoveKeepsTheWholeMessage(t *testing.T) {
 			assert.Equal(t, want[i].Expiration-want[i].Timestamp > 0, got.Expiration-got.Timestamp > 0)
 			w := want[i]
 			w.MessageID, w.Timestamp, w.DeliveryTime, w.Expiration = got.MessageID, got.Timestamp, got.DeliveryTime, got.Expiration
-			w.Destination, w.ProviderProperties = "queue://"+to, got.ProviderProperties
+			w.Destination, w.ProviderProperties = strings.Replace(w.Destination, from, to, 1), got.ProviderProperties
 			assert.Equal(t, w, got)
 		}
 		b.WaitDepth(t, from, 0)
@@ -158,16 +158,20 @@ func TestTheBrokersOwnDeadLettersGoBackToTheirOrigin(t *testing.T) {
 	t.Parallel()
 	harness.EachBroker(t, func(t *testing.T, b *harness.Broker) {
 		t.Parallel()
-		b.EachClient(t, func(t *testing.T, java harness.Java) {
-			t.Parallel()
-			tg, origin := b.Over(harness.AMQP), tidyQueue(t, b)
+		for _, client := range b.Kind.Clients() {
+			tg, java, origin := b.Over(harness.AMQP), b.Java(t).Using(client), tidyQueue(t, b)
 			java.Send(origin, harness.Message{Text: "poison", Properties: map[string]harness.Value{"test": harness.String(origin)}})
 			rejectOne(t, tg, origin)
 			harness.Eventually(t, "the broker to give up", func() bool { return b.GivenUp(t, origin) == 1 })
-			requireExit(t, onCall(t, tg, "move", b.Kind.DLQ(), "--to-origin", "--selector", fmt.Sprintf("test = '%s'", origin)), 0, "Moved 1 message")
-			assert.Equal(t, "poison", b.Java(t).Using(harness.QpidJMS).ReceiveOne(origin).Text)
+			args := []string{"--to-origin", "--selector", fmt.Sprintf("test = '%s'", origin)}
+			if client == harness.OpenWire { // Classic tells the origin of such a message only over STOMP.
+				requireExit(t, onCall(t, tg, "move", b.Kind.DLQ(), args...), exitFailed, "names no origin")
+				tg = b.Over(harness.STOMP)
+			}
+			requireExit(t, onCall(t, tg, "move", b.Kind.DLQ(), args...), 0, "Moved 1 message")
+			assert.Equal(t, "poison", java.ReceiveOne(origin).Text)
 			assert.Zero(t, b.GivenUp(t, origin))
-		})
+		}
 	})
 }
 

@@ -89,7 +89,7 @@ func TestSendSetsHeadersAndPropertiesAsTheyWereTyped(t *testing.T) {
 		requireExit(t, onCall(t, tg, "send", queue, literal, "--property", "s="+literal, "--property", "n:int=5", "--property", "ok:boolean=true",
 			"--correlation-id", literal, "--type", "order", "--priority", "7", "--reply-to", queue, "--time-to-live", "1h"), 0, "Sent 1 message")
 		m := java.ReceiveOne(queue)
-		assert.Equal(t, []any{literal, literal, "order", 7, "queue://" + queue, false}, []any{m.Text, m.CorrelationID, m.Type, *m.Priority, m.ReplyTo, m.NonPersistent})
+		assert.Equal(t, []any{literal, literal, "order", 7, m.Destination, false}, []any{m.Text, m.CorrelationID, m.Type, *m.Priority, m.ReplyTo, m.NonPersistent})
 		assert.Equal(t, map[string]harness.Value{"s": harness.String(literal), "n": harness.Int(5), "ok": harness.Bool(true)}, m.Properties)
 		assert.Equal(t, time.Hour.Milliseconds(), m.Expiration-m.Timestamp)
 

@@ -42,6 +42,9 @@ func readCounters(ctx context.Context, conn transport.Conn, source transport.Sou
 
 func byOperations(ctx context.Context, conn transport.Conn, source transport.Source) (Depth, error) {
 	counts, err := count(ctx, conn, source)
+	if errors.As(err, new(transport.Refusals)) { // The broker's own words for this are of no help.
+		err = errors.New("its management refused the request, as it does for a user without the manage permission")
+	}
 	d := Depth{Messages: counts.Ready, Consumers: &counts.Consumers}
 	if source.Selector == "" {
 		d.Messages, d.Held, d.Scheduled = counts.Ready+counts.Delivering, &counts.Delivering, &counts.Scheduled

@@ -96,9 +96,10 @@ func (s *sending) write(ctx context.Context, m *message.Message, index int) erro
 	return s.sendUnlessFull(ctx, r.sender, m.To, index)
 }
 
-// relays reports whether messages for a destination must go on a link with no address.
+// relays reports whether messages for a destination must go on a link with no address. No link can be attached to a
+// temporary name that only the broker's management reads.
 func (c *conn) relays(to message.Destination) bool {
-	return c.dialect.RelayTemporaries && to.Kind.Temporary()
+	return to.Kind.Temporary() && (c.dialect.RelayTemporaries || c.broker.Management.Takes(to))
 }
 
 // discards reports whether the target of a link accepts messages that it cannot route, and drops them.

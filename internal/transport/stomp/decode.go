@@ -46,6 +46,7 @@ func (c *codec) decode(f *inbound, source message.Destination) (*message.Message
 		}
 		m.Properties = append(m.Properties, message.Entry{Key: propertyName(h.name), Value: h.value})
 	}
+	c.noteOrigin(f, m)
 	if f.unreadable != nil {
 		return m, f.unreadable
 	}
@@ -66,6 +67,16 @@ func (c *codec) decode(f *inbound, source message.Destination) (*message.Message
 		m.Body, err = c.decodeBody(f, m)
 	}
 	return m, err
+}
+
+// noteOrigin keeps the queue from which the broker has dead-lettered a message.
+func (c *codec) noteOrigin(f *inbound, m *message.Message) {
+	if c.DeadLetterHeader == "" || f.index(c.DeadLetterHeader) < 0 {
+		return
+	}
+	if origin, ok := c.destination(f.get(c.OriginHeader), message.Queue); ok && origin.Kind == message.Queue {
+		m.Annotations = append(m.Annotations, message.Entry{Key: message.Symbol(provider.OriginAnnotation), Value: origin.Name})
+	}
 }
 
 func endsInThreeNumbers(id string) bool {
