@@ -96,7 +96,7 @@ var classic = Provider{
 		DelayHeader:     "AMQ_SCHEDULED_DELAY",
 		ScheduledHeader: "scheduledJobId",
 
-		DeadLetterHeader: "dlqDeliveryFailureCause",
+		DeadLetterHeader: "originalExpiration",
 		OriginHeader:     "original-destination",
 		InternalHeaders: []string{
 			"JMS_AMQP_*", "AMQ_SCHEDULED_*", "__AMQ*", "scheduledJobId", "original-destination",

@@ -213,6 +213,32 @@ func TestAnIgnoredDrainIsRepeated(t *testing.T) {
 	})
 }
 
+func TestALateAnswerToADrainDoesNotEndABrowsersNext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, drained := newRig(t), make(chan error, 1)
+		r.attach(0, Receiver, 100).AsksCopies = true
+		go func() { _, _ = io.Copy(io.Discard, r.written) }()
+		drain := func() {
+			go func() { drained <- r.Drain(t.Context()) }()
+			synctest.Wait()
+		}
+		r.Allow(message.Amount{Messages: 1, Bytes: 100})
+		drain()
+		r.transfer(0, 0, "first", false)
+		require.NoError(t, <-drained)
+
+		r.Allow(message.Amount{Messages: 5, Bytes: 100})
+		drain()
+		r.say(amqpcodec.Flow, uintField(1), uintField(1000), nil, nil, uintField(0), uintField(5), uintField(0))
+		synctest.Wait()
+		require.Empty(t, drained)
+		time.Sleep(lateAnswerPause)
+		synctest.Wait()
+		r.say(amqpcodec.Flow, uintField(1), uintField(1000), nil, nil, uintField(0), uintField(9), uintField(0))
+		assert.NoError(t, <-drained)
+	})
+}
+
 func TestFaultsEndTheConnectionWithTheirCause(t *testing.T) {
 	for want, raw := range map[string][]byte{
 		"past the agreed limit":       {0x7f, 0xff, 0xff, 0xff, 2, 0, 0, 0},

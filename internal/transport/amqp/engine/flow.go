@@ -35,6 +35,7 @@ type session struct {
 	averageSize int64          // a moving average of recent sizes, 0 before the first
 	stopped     bool
 	drains      int  // calls of Drain under way
+	overtaken   bool // a browser had deliveries during the last of them
 	reclaiming  bool // reclaim is scheduled or running
 
 	handedBytes int64      // of the bytes received, those handed on
@@ -236,11 +237,32 @@ func (a *Adapter) grantCredit(bytes int64) (sent bool) {
 // it has answered another.
 const drainRetryInterval = time.Second
 
+// lateAnswerPause is how long the broker has ordinary credit after a drain that deliveries have ended. Artemis still
+// answers such a drain, and its answer uses up whatever credit has come since. The next drain would take that for its
+// own answer, and so might each one after it, which would end a browse that has messages to come.
+const lateAnswerPause = 250 * time.Millisecond
+
 // Drain asks the broker to use up all credit, by sending what it has and giving back the rest.
 func (a *Adapter) Drain(ctx context.Context) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.drain(ctx)
+	s := &a.session
+	if s.overtaken && !s.stopped {
+		paused := false
+		defer time.AfterFunc(lateAnswerPause, func() {
+			a.mu.Lock()
+			defer a.mu.Unlock()
+			paused = true
+			a.progress()
+		}).Stop()
+		if err := a.await(ctx, func() bool { return paused }); err != nil {
+			return err
+		}
+	}
+	before := s.received.Messages
+	err := a.drain(ctx)
+	s.overtaken = s.received.Messages > before && s.receivers[0].AsksCopies
+	return err
 }
 
 func (a *Adapter) drain(ctx context.Context) error {
