@@ -23,7 +23,7 @@ func newLaps() *laps { return &laps{seed: maphash.MakeSeed(), moved: map[uint64]
 
 // check fails an epoch that holds a message which has been moved before.
 func (l *laps) check(attempt *consumer.Attempt) error {
-	if taken, _ := attempt.Consumer().Taken(); taken > l.taken {
+	if taken := attempt.Consumer().Tally().Committed; taken > l.taken {
 		l.taken = taken
 		for _, hash := range l.pending {
 			l.moved[hash] = struct{}{}

@@ -64,7 +64,7 @@ func readQueues(c *cli.Context, mode string, names []string) (queues []*input.Qu
 		delete(s, "selector") // The config's was written for another queue.
 	}
 	s.override(c, readingFields)
-	s["mode"] = mode
+	s["mode"], s["redelivery"] = mode, map[string]any{"block": true} // These commands move nothing aside.
 
 	var all []settings
 	for _, name := range names {

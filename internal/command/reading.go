@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -21,34 +20,23 @@ const maxLosses = 3
 // reading gives a subcommand the epochs of a queue, one at a time.
 type reading struct {
 	*input.Reader
-	log    *service.Logger
-	events *events
+	log *service.Logger
 	// connections counts all that were made, and losses those that have ended since an epoch last got through.
 	connections, losses int
 }
 
-// events counts what a consumer would get over by itself, but a subcommand has to report.
-type events struct {
-	consumer.Metrics
-	retries, setAside atomic.Int64
-}
-
-func (e *events) Retry()    { e.retries.Add(1) }
-func (e *events) SetAside() { e.setAside.Add(1) }
-
 // startReading fails at once if the broker cannot be reached. A connection that is lost later is made again.
 func startReading(ctx context.Context, q *input.Queue, limit int64, res *service.Resources) (*reading, error) {
-	r := &reading{log: res.Logger(), events: &events{}, connections: 1}
-	r.Reader = q.Read(res, limit, func(m consumer.Metrics) consumer.Metrics {
-		r.events.Metrics = m
-		return r.events
-	})
+	r := &reading{Reader: q.Read(res, limit), log: res.Logger(), connections: 1}
 	return r, r.Connect(ctx)
 }
 
 // next waits for an epoch. It gives nil and no error once the queue has no more.
 func (r *reading) next(ctx context.Context) (*consumer.Attempt, error) {
 	for {
+		if refusal := r.Tally().Refusal; refusal != nil { // A consumer would try again for ever.
+			return nil, fmt.Errorf("%w; the rest stays on the queue: mend the cause, or leave the message out with --selector", refusal)
+		}
 		attempt, err := r.Next(ctx)
 		switch {
 		case errors.Is(err, consumer.ErrDrained):
@@ -68,13 +56,13 @@ func (r *reading) next(ctx context.Context) (*consumer.Attempt, error) {
 
 // commit acks an epoch, and waits for the broker's answer. A stop gives that a moment more, so that the count is known.
 func (r *reading) commit(ctx context.Context, attempt *consumer.Attempt) error {
-	before, _ := r.Taken()
+	before := r.Tally().Committed
 	attempt.Finish(nil)
 	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(transport.CloseTimeout, cancel) })()
 	err := attempt.Wait(patient)
-	if after, _ := r.Taken(); after > before {
+	if r.Tally().Committed > before {
 		r.losses = 0
 	}
 	return err
@@ -85,10 +73,10 @@ func (r *reading) commit(ctx context.Context, attempt *consumer.Attempt) error {
 func (r *reading) end(ctx context.Context, cause error) error {
 	r.Close(context.WithoutCancel(ctx))
 	var setAside, inDoubt error
-	if r.events.setAside.Load() > 0 {
+	if r.Tally().SetAside > 0 {
 		setAside = errors.New("the messages that were set aside are still on the queue")
 	}
-	if _, n := r.Taken(); n > 0 {
+	if n := r.Tally().InDoubt; n > 0 {
 		inDoubt = fmt.Errorf("%w: the commit of %s was never answered, so the count may be short by as many", consumer.ErrUnconfirmed, messages(n))
 	}
 	return errors.Join(cause, setAside, inDoubt)

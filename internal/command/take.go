@@ -51,8 +51,6 @@ func planTaking(ctx context.Context, q *input.Queue, limit int64, res *service.R
 	return t, nil
 }
 
-var errRefused = errors.New("the broker refused a message, so the rest stays on the queue: mend the cause, or leave the message out with --selector")
-
 // run takes the messages, and says how many. prepare, if set, sees each epoch before it commits. Its error leaves
 // that epoch on the queue.
 func (t *taking) run(ctx context.Context, verb string, prepare func(*consumer.Attempt) error) (int64, error) {
@@ -61,7 +59,7 @@ func (t *taking) run(ctx context.Context, verb string, prepare func(*consumer.At
 	}
 	r, err := startReading(ctx, t.queue, t.bound, t.res)
 	t.screen.startProgress(verb, t.expected)
-	for taken, inDoubt := int64(0), int64(0); err == nil && (t.bound == 0 || taken+inDoubt < t.bound); {
+	for err == nil {
 		var attempt *consumer.Attempt
 		if attempt, err = r.next(ctx); attempt == nil {
 			break
@@ -72,13 +70,8 @@ func (t *taking) run(ctx context.Context, verb string, prepare func(*consumer.At
 		if err == nil {
 			err = r.commit(ctx, attempt)
 		}
-		taken, inDoubt = r.Taken()
-		t.screen.progress(taken)
-		if err == nil && r.events.retries.Load() > 0 {
-			err = errRefused
-		}
+		t.screen.progress(r.Tally().Committed)
 	}
 	err = r.end(ctx, err)
-	taken, _ := r.Taken()
-	return taken, err
+	return r.Tally().Committed, err
 }

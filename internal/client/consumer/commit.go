@@ -170,18 +170,17 @@ func (c *Consumer) commit(conn *connection, epochs int, sends []Send, acks []tra
 	dropped, result := commit.DroppingNotFound(work,
 		func(i int) bool { return sends[i].Dropped != nil },
 		func(work transport.Work) transport.Result { return c.commitRehearsed(conn, work, failedBefore) })
+	c.countCommit(len(acks), result)
 
 	switch result.Outcome {
 	case transport.Committed:
 		for _, i := range dropped {
 			sends[i].Dropped(sends[i].Message)
 		}
-		c.spend(len(acks), false)
 		c.config.Dialer.Answered()
 		c.config.Metrics.Commit(len(acks), time.Since(started))
 		c.config.Metrics.Epochs(transport.Committed, epochs)
 	case transport.InDoubt:
-		c.spend(len(acks), true)
 		conn.inDoubt.Add(int64(epochs))
 		c.config.Log.Warnf("%d epochs may come again: %v", epochs, result.Err)
 	}

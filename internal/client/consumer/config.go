@@ -22,7 +22,7 @@ type Config struct {
 	Transactions commit.Transactions
 	// Drain ends the consumer once the source is empty and every epoch is settled.
 	Drain bool
-	// Limit, unless 0, is the most messages to take. The caller stops once Taken has reached it.
+	// Limit, unless 0, ends a drain once it has taken so many messages.
 	Limit int64
 	// Patience is how long a drain waits for the broker to notice that a connection was lost.
 	Patience time.Duration

@@ -174,6 +174,9 @@ func (c *Consumer) Lost() error {
 func (c *Consumer) Next(ctx context.Context) (*Attempt, error) {
 	c.handedOut = nil
 	for conn := c.conn; ctx.Err() == nil; {
+		if c.reachedLimit() {
+			return nil, ErrDrained
+		}
 		if conn == nil || conn.Err() != nil {
 			return nil, ErrDisconnected
 		}

@@ -48,8 +48,8 @@ func (c *Consumer) pull(ctx context.Context, conn *connection, wake time.Time) (
 func (c *Consumer) pullUntil(ctx context.Context, conn *connection, until time.Time) (received int, asked bool) {
 	c.mu.Lock()
 	var limit message.Amount
-	if !conn.over {
-		limit = c.ledger.BeginPull(time.Now())
+	if !conn.over && !c.quota.full() {
+		limit = c.quota.boundPull(c.ledger.BeginPull(time.Now()))
 	}
 	c.mu.Unlock()
 	if limit.Messages == 0 {

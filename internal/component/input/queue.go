@@ -103,8 +103,8 @@ type Reader struct {
 	source *source
 }
 
-// Read returns a reader that takes at most limit messages, or any number with 0. observe may wrap its metrics.
-func (q *Queue) Read(res *service.Resources, limit int64, observe func(consumer.Metrics) consumer.Metrics) *Reader {
+// Read returns a reader that takes at most limit messages, or any number with 0.
+func (q *Queue) Read(res *service.Resources, limit int64) *Reader {
 	r := &Reader{source: &source{request: q.settings.request, log: res.Logger()}}
 	config := q.settings.consumer
 	config.Dialer, config.Adapt, config.Limit = dial.New(q.settings.conn.Config), r.source.adapt, limit
@@ -112,7 +112,7 @@ func (q *Queue) Read(res *service.Resources, limit int64, observe func(consumer.
 		config.Source.Window.Messages = min(config.Source.Window.Messages, limit)
 	}
 	config.Ledger.Mixing = epoch.Separate
-	config.Log, config.Metrics = res.Logger(), observe(newInputMetrics(res.Metrics()))
+	config.Log, config.Metrics = res.Logger(), newInputMetrics(res.Metrics())
 	r.Consumer = consumer.New(config)
 	return r
 }
