@@ -19,6 +19,7 @@ var classic = Provider{
 	Capabilities: map[Protocol]Capabilities{
 		AMQP: {
 			RequeuesAtTail: true,
+			KeepsGroups:    true,
 			AtomicSend:     true,
 			AtomicAck:      true,
 			Selectors:      classicSelectors,

@@ -68,6 +68,8 @@ type Capabilities struct {
 	RequeuesAtTail bool
 	// HidesGroups is set where a delivery lacks the JMSXGroupID that its sender gave it.
 	HidesGroups bool
+	// KeepsGroups is set where, at its defaults, the broker gives all the messages of a JMSXGroupID to one consumer.
+	KeepsGroups bool
 	// ConvertsOnlyUUIDs is set where the broker's own JMS client sees a sender's message id only if it is a UUID.
 	ConvertsOnlyUUIDs bool
 

@@ -44,6 +44,9 @@ func (w *walker) poisonBatched(f flow, c component, period time.Duration) {
 	if f.deadLetters && (period <= 0 || period > patience) {
 		w.report(poisonFoundSlowly, c.Site, Site{})
 	}
+	if f.deadLetters && f.spread {
+		w.report(poisonSpread, c.Site, Site{})
+	}
 	for _, other := range w.batched[c.Path] {
 		if other.input.Path != f.input.Path && (f.deadLetters || other.deadLetters) {
 			w.report(poisonShared, c.Site, Site{})

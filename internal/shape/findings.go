@@ -100,6 +100,23 @@ var (
 		text: "%s makes copies of %s, which has transactions: join, but an epoch can commit with only one database or Kafka output. " +
 			"Remove copies",
 	}
+	connectionsMerged = &rule{
+		harm: refused, guarantee: noGuarantee,
+		text: "%s can merge messages from the several connections of %s before an output with transactions: join. " +
+			"Each connection has its own transactions, so a crash could lose the data of all but one. " +
+			"Merge in the input's batching.processors, or set connections to 1",
+	}
+	connectionsUnseen = &rule{
+		harm: refused, guarantee: noGuarantee,
+		text: "%s is not known to keep apart the messages from the several connections of %s, which transactions: join needs. " +
+			"Set connections to 1",
+	}
+	connectionsUnproven = &rule{
+		harm: refused, guarantee: noGuarantee,
+		text: "%s has several connections, whose messages must not be merged before %s, which has transactions: join. " +
+			"A template, a resource that can be replaced, or a merge elsewhere in the stream leaves that open. " +
+			"Write those components out in place, or set connections to 1",
+	}
 
 	failureAcked = &rule{
 		harm: loses, guarantee: "acknowledges messages whose processor failed",
@@ -197,6 +214,11 @@ var (
 		harm: hinders,
 		text: "the batching of %s fails one jms_input's good messages along with another's poison one, " +
 			"so good messages can move to dead_letter. Batch in each input instead",
+	}
+	poisonSpread = &rule{
+		harm: hinders,
+		text: "the batching of %s fails one connection's good messages along with another's poison one, " +
+			"so good messages can move to dead_letter. Batch in the input instead, or set connections to 1",
 	}
 	batchFiltered = &rule{
 		harm: hinders,

@@ -32,6 +32,7 @@ func (w *walker) plainInput(c component) []flow {
 	case c.Name == "jms_input":
 		f := flow{origin: consumed, input: c.Site, identity: c.fields.field("identity").text()}
 		f.deadLetters = c.fields.field("redelivery").field("dead_letter").text() != ""
+		f.spread = c.fields.field("connections").number() > 1
 		if c.fields.field("mode").text() == "browse" {
 			f.origin = browsed
 		}

@@ -44,6 +44,22 @@ func (w *walker) secondSinks() {
 	}
 }
 
+// mergedConnections reports each input with several connections that joins an output, unless nothing can merge
+// their messages. The input refuses to join by the same Mixing.
+func (w *walker) mergedConnections() {
+	for _, a := range w.arrivals {
+		switch {
+		case !a.spread || w.shape.Mixing != MayMerge:
+		case a.merger.exists():
+			w.report(connectionsMerged, a.merger, a.input, a.input, a.output)
+		case len(w.shape.Unseen) > 0:
+			w.report(connectionsUnseen, w.shape.Unseen[0], a.input, a.input, a.output)
+		default:
+			w.report(connectionsUnproven, a.input, a.output, a.input, a.output)
+		}
+	}
+}
+
 // idleIdentities reports each jms_input whose identity no sink will claim.
 func (w *walker) idleIdentities() {
 	hidesSink := func(c component) bool { return c.kind == Output && slices.Contains(w.shape.Unseen, c.Site) }

@@ -68,6 +68,7 @@ func Of(config Config) Shape {
 		w.impossibleLookups()
 	}
 	w.secondSinks()
+	w.mergedConnections()
 	return w.shape
 }
 

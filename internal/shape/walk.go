@@ -36,9 +36,10 @@ func (o origin) joinable() bool { return o == consumed || o == opaque }
 type flow struct {
 	origin origin
 	input  Site
-	// These two come from the fields of a jms_input.
+	// These come from the fields of a jms_input.
 	identity    string
 	deadLetters bool
+	spread      bool // it has several connections
 
 	single  bool // each batch holds one message
 	batcher Site // it put messages of several epochs in one batch

@@ -35,8 +35,8 @@ type Send struct {
 // Epoch gives the deliveries. Nobody may change them.
 func (a *Attempt) Epoch() *epoch.Epoch[Delivery] { return a.inLedger.Epoch }
 
-// Consumer gives the consumer that the attempt came from.
-func (a *Attempt) Consumer() *Consumer { return a.consumer }
+// Group stands for the input that the attempt came from.
+func (a *Attempt) Group() *Group { return a.consumer.config.Group }
 
 // Finish records the pipeline's answer: nil lets the epoch commit. Only the first answer counts.
 func (a *Attempt) Finish(err error) {
@@ -84,6 +84,8 @@ func (a *Attempt) Wait(ctx context.Context) error {
 // Joinable says why sends cannot commit together with the epoch, or returns nil if they can.
 func (a *Attempt) Joinable() error {
 	switch broker := a.conn.Broker(); {
+	case a.consumer.mergesConnections():
+		return errMergesConnections
 	case a.conn.transacted:
 		return a.takesSends()
 	case a.conn.browsing:
@@ -93,6 +95,14 @@ func (a *Attempt) Joinable() error {
 	default:
 		return fmt.Errorf("%s cannot receive and send in one transaction: use a protocol on which it can, or transactions: auto", broker)
 	}
+}
+
+var errMergesConnections = errors.New("the jms_input has several connections, each with its own transactions, and this program " +
+	"cannot rule out that the pipeline merges their messages, of which a crash could then lose some: set connections to 1")
+
+// mergesConnections reports whether a staged send may hold the data of another ledger's epoch, which rule 12 cannot protect.
+func (c *Consumer) mergesConnections() bool {
+	return c.config.Group.size > 1 && c.config.Ledger.Mixing == epoch.MayMerge
 }
 
 func (a *Attempt) takesSends() error {
@@ -120,6 +130,8 @@ func (a *Attempt) Join(s sink.Sink) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
+	case c.mergesConnections():
+		return errMergesConnections
 	case c.sink == nil || c.sink == s:
 	case c.sink.Closed():
 		// The output has been replaced. What was staged for the old one goes with the connection.

@@ -17,6 +17,9 @@ import (
 
 // Config is fixed for the life of a Consumer.
 type Config struct {
+	// Group has the other consumers of the same input. It may be nil if there are none.
+	Group *Group
+
 	Dialer       dial.Connector
 	Source       transport.Source
 	Transactions commit.Transactions

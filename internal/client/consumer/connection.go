@@ -46,7 +46,7 @@ type connection struct {
 	claimed []sink.ID
 	// probe gives the answer to a drain's probe that is still running. Only Next touches it.
 	probe <-chan error
-	// lookedAfter is the count of arrivals at which a drain last looked at what is left, or -1. Only Next touches it.
+	// lookedAfter is the group's activity at which a drain last looked at what is left, or -1. Only Next touches it.
 	lookedAfter int64
 	// exists is set if the broker has confirmed that the queue to browse was there before.
 	exists bool

@@ -13,6 +13,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
+	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -57,16 +58,20 @@ type Consumer struct {
 	holding  holding
 	records  records
 	quota    quota
-	losses   []loss // Only a drain keeps them.
+	held     message.Amount // This is what the group has been told that we hold.
 
-	outageBegan                                time.Time // It is zero unless an outage has been reported.
-	sinkFailure                                error     // This is why the sink cannot commit, while that is an outage.
+	outageReported                             bool
+	sinkFailure                                error // This is why the sink cannot commit, while that is an outage.
 	rerunWarning, overflowWarning, sinkWarning throttle
 }
 
 // New returns a consumer with no connection.
 func New(config Config) *Consumer {
 	config.Ledger.Inspects = config.Check != nil || config.OrderingKey != nil
+	if config.Group == nil {
+		config.Group = NewGroup(1)
+	}
+	config.Ledger.Numbers = func() int64 { return config.Group.epochs.Add(1) }
 	return &Consumer{
 		config:  config,
 		changed: make(chan struct{}, 1),
@@ -196,7 +201,7 @@ func (c *Consumer) Next(ctx context.Context) (*Attempt, error) {
 			c.reportRerun(a)
 		}
 		c.allow(conn) // A paced window has room for more once the pipeline takes an epoch.
-		held, arrivals := c.ledger.Held().Messages, conn.arrivals
+		held, arrivals, activity := c.ledger.Held().Messages, conn.arrivals, c.config.Group.latestActivity()
 		// All that is held waits behind a message that was set aside, and so for good.
 		blocked := held > 0 && c.ledger.Idle() && !c.ledger.Failing()
 		empty := (held == 0 || blocked) && !refit.Due
@@ -217,11 +222,8 @@ func (c *Consumer) Next(ctx context.Context) (*Attempt, error) {
 		}
 		if c.config.Drain && empty {
 			drained, err := c.confirmEmpty(ctx, conn, arrivals)
-			if drained && blocked {
-				return nil, Unfinished{errBehindSetAside}
-			}
 			if drained {
-				if end := c.conclude(ctx, conn, arrivals); end != nil {
+				if end := c.foundEmpty(ctx, conn, activity, blocked); end != nil {
 					return nil, end
 				}
 			}

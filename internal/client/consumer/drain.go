@@ -20,21 +20,36 @@ var errBehindSetAside = errors.New("ordering holds messages back behind one that
 func (u Unfinished) Error() string { return u.Cause.Error() }
 func (u Unfinished) Unwrap() error { return u.Cause }
 
-// conclude decides about a drain to which nothing more arrives. It returns ErrDrained or an Unfinished error,
-// or nil if the drain is to go on.
-func (c *Consumer) conclude(ctx context.Context, conn *connection, arrivals int64) error {
+// foundEmpty follows a look at the source that began at some activity of the group, and found nothing. It returns
+// ErrDrained or an Unfinished error, or nil if the drain is to go on, as it does while another connection has work.
+func (c *Consumer) foundEmpty(ctx context.Context, conn *connection, activity int64, blocked bool) (end error) {
 	c.mu.Lock()
-	received, setAside, lostAny := conn.received, message.Amount{Messages: int64(conn.setAside), Bytes: conn.setAsideBytes}, len(c.losses) > 0
+	received := conn.received
+	own := leftovers{setAside: message.Amount{Messages: int64(conn.setAside), Bytes: conn.setAsideBytes}, blocked: blocked}
 	c.mu.Unlock()
+	all, concludes, end := c.config.Group.foundEmpty(c, activity, own)
+	if !concludes {
+		return end
+	}
+	defer func() { c.config.Group.concluded(end) }()
+	if all.blocked {
+		return Unfinished{errBehindSetAside}
+	}
+	return c.conclude(ctx, conn, activity, received, all.setAside)
+}
+
+// conclude decides about a drain to which nothing more arrives, on any connection.
+func (c *Consumer) conclude(ctx context.Context, conn *connection, activity int64, received, setAside message.Amount) error {
+	group := c.config.Group
 	job, left := "drain", remainder{}
 	if conn.browsing {
 		job, left = "browse", c.afterBrowse(ctx, conn, received)
 	} else {
-		left = c.afterDrain(ctx, conn, setAside, lostAny)
+		left = c.afterDrain(ctx, conn, setAside, !group.lastLoss(conn, false).IsZero())
 		// Messages that were found may have only just come, so they get one more chance to be delivered.
-		secondLook := conn.lookedAfter == arrivals
-		conn.lookedAfter = arrivals
-		if !c.quiet(conn, arrivals) || conn.Err() != nil || left.recheck && !secondLook {
+		secondLook := conn.lookedAfter == activity
+		conn.lookedAfter = activity
+		if group.latestActivity() != activity || conn.Err() != nil || left.recheck && !secondLook {
 			return nil
 		}
 	}
@@ -42,7 +57,7 @@ func (c *Consumer) conclude(ctx context.Context, conn *connection, arrivals int6
 		return nil
 	}
 
-	if lost := c.lastLoss(conn, left.noneHeld); !lost.IsZero() {
+	if lost := group.lastLoss(conn, left.noneHeld); !lost.IsZero() {
 		if wait := c.config.Patience - time.Since(lost); wait > 0 {
 			if c.lossWarning.due() {
 				c.config.Log.Warnf("The drain waits up to %v for the broker to release the messages of the lost connection", wait.Round(time.Second))

@@ -24,7 +24,10 @@ type loss struct {
 
 // noteLoss records a lost connection, unless it can have held nothing. The caller holds the lock.
 func (c *Consumer) noteLoss(conn *connection, rolledBack []epoch.RolledBack[Delivery]) {
-	cause, source := conn.Err(), conn.source
+	g, cause, source := c.config.Group, conn.Err(), conn.source
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.stir()
 	if !c.config.Drain || cause == nil || !conn.subscribed || conn.browsing ||
 		source.Destination.Kind == message.Topic && !source.Subscription.Durable {
 		return
@@ -38,28 +41,44 @@ func (c *Consumer) noteLoss(conn *connection, rolledBack []epoch.RolledBack[Deli
 	l := loss{at: time.Now(), address: conn.endpoint.Address, ids: map[string]bool{}}
 	for _, r := range rolledBack {
 		for _, item := range r.Items {
-			l.ids[item.Delivery.Message.ID.MessageID()] = true
+			id := item.Delivery.Message.ID.MessageID()
+			if to := g.returned[id]; to != nil && to != conn {
+				return // The broker noticed before we did, and another of our connections has the message.
+			}
+			l.ids[id] = true
 		}
 	}
-	c.losses = append(c.losses, l)
+	g.losses = append(g.losses, l)
 }
 
-// noteReturn forgets each loss that a delivery shows to be over. The caller holds the lock.
-func (c *Consumer) noteReturn(d transport.Delivery) {
-	if len(c.losses) == 0 || d.Message.ID.IsZero() && d.Message.Redeliveries == 0 {
-		return // A message without an id can only be told by its mark.
+// noteArrivals tells the group of a drain's deliveries, and forgets each loss that they show to be over.
+func (g *Group) noteArrivals(conn *connection, deliveries []transport.Delivery) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.stir()
+	for _, d := range deliveries {
+		m := d.Message
+		if g.size > 1 && m.Redeliveries > 0 && !m.ID.IsZero() {
+			if len(g.returned) >= maxRecords {
+				clear(g.returned)
+			}
+			g.returned[m.ID.MessageID()] = conn
+		}
+		// A message without an id can only be told by its mark.
+		if len(g.losses) > 0 && (!m.ID.IsZero() || m.Redeliveries > 0) {
+			id := m.ID.MessageID()
+			g.losses = slices.DeleteFunc(g.losses, func(l loss) bool { return l.ids[id] })
+		}
 	}
-	id := d.Message.ID.MessageID()
-	c.losses = slices.DeleteFunc(c.losses, func(l loss) bool { return l.ids[id] })
 }
 
 // lastLoss gives the time of the latest loss that is not over, or zero. With noneHeld, those of this broker are over.
-func (c *Consumer) lastLoss(conn *connection, noneHeld bool) time.Time {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.losses = slices.DeleteFunc(c.losses, func(l loss) bool { return noneHeld && l.address == conn.endpoint.Address })
-	if len(c.losses) == 0 {
+func (g *Group) lastLoss(conn *connection, noneHeld bool) time.Time {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.losses = slices.DeleteFunc(g.losses, func(l loss) bool { return noneHeld && l.address == conn.endpoint.Address })
+	if len(g.losses) == 0 {
 		return time.Time{}
 	}
-	return c.losses[len(c.losses)-1].at
+	return g.losses[len(g.losses)-1].at
 }

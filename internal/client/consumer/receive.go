@@ -22,10 +22,12 @@ func (c *Consumer) receive(conn *connection, burst transport.Burst) {
 		return
 	}
 	conn.arrivals++
+	if c.config.Drain {
+		c.config.Group.noteArrivals(conn, burst.Deliveries)
+	}
 	for _, d := range burst.Deliveries {
 		conn.received.Messages++
 		conn.received.Bytes += d.Size
-		c.noteReturn(d)
 		if d.Message.Redeliveries > 0 {
 			redelivered++
 		}
@@ -133,7 +135,9 @@ func bodySize(d transport.Delivery) int64 {
 
 // allow passes the room in the window on to the broker. The caller holds the lock.
 func (c *Consumer) allow(conn *connection) {
-	c.config.Metrics.Window(c.ledger.Held())
+	held := c.ledger.Held()
+	c.config.Group.addHeld(c.held, held, c.config.Metrics)
+	c.held = held
 	if conn.subscribed && !conn.over {
 		conn.Allow(c.quota.bound(c.ledger.Allowance()))
 	}

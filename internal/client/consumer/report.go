@@ -60,23 +60,23 @@ func (c *Consumer) reportRerun(a *ledgerAttempt) {
 // reportOutage logs the beginning and the end of an outage. The caller holds the lock.
 func (c *Consumer) reportOutage() {
 	ongoing := c.inOutage()
-	if ongoing == !c.outageBegan.IsZero() {
+	if ongoing == c.outageReported {
 		return
 	}
-	c.config.Metrics.Outage(ongoing)
-	switch {
-	case !ongoing:
-		c.config.Log.Infof("Outage ended after %v", time.Since(c.outageBegan).Round(time.Millisecond))
-		c.outageBegan = time.Time{}
-		return
-	case c.sinkFailure != nil:
+	c.outageReported = ongoing
+	if c.sinkFailure != nil {
 		c.sinkWarning.last = time.Now()
+	}
+	switch news, began := c.config.Group.outage(ongoing, c.config.Metrics); {
+	case !news:
+	case !ongoing:
+		c.config.Log.Infof("Outage ended after %v", time.Since(began).Round(time.Millisecond))
+	case c.sinkFailure != nil:
 		c.config.Log.Errorf("Outage began: the joined output cannot commit, and messages wait without using up their attempts: %v", c.sinkFailure)
 	default:
 		c.config.Log.Warnf("Outage began: the pipeline fails with outage errors, and nothing succeeds. " +
 			"Messages wait without using up their attempts, while one retry at a time probes")
 	}
-	c.outageBegan = time.Now()
 }
 
 func (c *Consumer) inOutage() bool { return c.ledger.InOutage() || c.sinkFailure != nil }

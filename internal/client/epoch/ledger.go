@@ -23,6 +23,9 @@ type Config struct {
 	Ordering Ordering
 	Mixing   Mixing
 
+	// Numbers, if set, numbers the epochs in place of the ledger's own count. Each number must be higher than the last.
+	Numbers func() int64
+
 	// Backoff gives the wait after the nth failure in a row.
 	Backoff func(n int) time.Duration
 	// MaxAttempts is how often a message may fail on its own before it is dead-lettered.

@@ -111,7 +111,9 @@ func (l *Ledger[D, S]) takeFresh() *Epoch[D] {
 
 // seal makes an epoch of the open deliveries, or under an eager policy of as many as one should hold.
 func (l *Ledger[D, S]) seal() *Epoch[D] {
-	l.number++
+	if l.number++; l.config.Numbers != nil {
+		l.number = l.config.Numbers()
+	}
 	o := &l.open
 	e := epochOf(l.number, o.items)
 	if n := l.nextSize(); n < len(o.items) {

@@ -21,7 +21,8 @@ var ErrNoBrowser = errors.New("mode browse is refused")
 type Request struct {
 	Destination message.Destination
 	Selector    *selector.Selector // nil for none
-	Consumers   int
+	Consumers   int                // on each connection
+	Connections int
 	Browse      bool
 	DeadLetter  message.Destination // zero for none
 
@@ -62,7 +63,7 @@ func (r *Request) Plan(b transport.Broker) (Plan, error) {
 	case r.Browse && (b.BrowsesByPage || b.Selectors == nil):
 		err = r.planFilter(&p, b)
 	case r.Destination.Kind == message.Topic:
-		err = r.planTopic(&p, b)
+		err = cmp.Or(r.planTopic(&p, b), r.checkConnections(&p, b))
 	case r.Selector != nil && b.Selectors == nil:
 		err = fmt.Errorf("%s is not known to honour a selector, and filtering here would consume the messages that do not match: "+
 			"remove selector, and route with jms_selector() in a switch", b)
@@ -133,6 +134,15 @@ func (r *Request) planTopic(p *Plan, b transport.Broker) error {
 		p.Source.Consumers = 1 // each would get its own copy, or be refused
 	}
 	return nil
+}
+
+// checkConnections refuses a subscription that only one connection can read.
+func (r *Request) checkConnections(p *Plan, b transport.Broker) error {
+	if r.Connections <= 1 || p.Source.Destination.Kind == message.Queue || (p.Source.Subscription.Shared && p.ClientID == "") {
+		return nil
+	}
+	return fmt.Errorf("%s cannot share a subscription between connections: set connections to 1, "+
+		"or have the broker route the topic to a queue and receive from that", b)
 }
 
 // identify returns the connection's client id, deriving one if the request has none.

@@ -30,14 +30,14 @@ const (
 // on each attempt. Benthos's own Batcher would hide whether they failed or filtered.
 type batching struct {
 	policy     epoch.Policy
-	window     message.Amount
-	derived    bool             // window.Messages follows from the policy
-	checker    *service.Batcher // holds only the check
+	window     message.Amount // that of one connection
+	derived    bool           // window.Messages follows from the policy
+	checkText  string
 	processors []*service.OwnedProcessor
 }
 
 // readBatching reads the policy field by field, since FieldBatchPolicy fails on a processor that lint does not know.
-func readBatching(r *fields.Reader, consumers int) *batching {
+func readBatching(r *fields.Reader, consumers, connections int) *batching {
 	b := &batching{
 		policy: epoch.Policy{
 			Count: fields.Read(r, fieldBatchCount, r.Conf.FieldInt),
@@ -45,8 +45,9 @@ func readBatching(r *fields.Reader, consumers int) *batching {
 		},
 		window: message.Amount{
 			Messages: int64(r.Number(fieldMaxInFlightMessages, 0, maxInFlight)),
-			Bytes:    r.Size(fieldMaxInFlightBytes),
+			Bytes:    max(1, r.Size(fieldMaxInFlightBytes)/int64(connections)),
 		},
+		checkText: r.Text(fieldBatchCheck),
 	}
 	r.Require(b.policy.Count >= 0 && b.policy.Bytes >= 0, fields.Batching, "count and byte_size must not be negative")
 	if r.Text(fieldBatchPeriod) != "" {
@@ -54,6 +55,7 @@ func readBatching(r *fields.Reader, consumers int) *batching {
 	}
 
 	b.derived = b.window.Messages == 0
+	b.window.Messages /= int64(connections)
 	if b.derived {
 		perEpoch := int64(b.policy.Count)
 		if perEpoch == 0 {
@@ -61,8 +63,8 @@ func readBatching(r *fields.Reader, consumers int) *batching {
 		}
 		b.window.Messages = max(epoch.EpochsInWindow*min(perEpoch, maxInFlight/epoch.EpochsInWindow), int64(consumers))
 	}
-	r.Require(b.window.Messages >= int64(consumers), fieldMaxInFlightMessages, "must be at least consumers")
-	if b.policy == (epoch.Policy{}) && r.Text(fieldBatchCheck) == "" {
+	r.Require(b.window.Messages >= int64(consumers), fieldMaxInFlightMessages, "must be at least consumers, for each of the connections")
+	if b.policy == (epoch.Policy{}) && b.checkText == "" {
 		b.policy = epoch.Policy{
 			Eager: true,
 			Count: int(max(1, b.window.Messages/epoch.EpochsInWindow)),
@@ -72,13 +74,8 @@ func readBatching(r *fields.Reader, consumers int) *batching {
 	return b
 }
 
-// build makes the policy's check and processors, which only a running input needs.
-func (b *batching) build(r *fields.Reader, res *service.Resources) {
-	if check := r.Text(fieldBatchCheck); check != "" {
-		var err error
-		b.checker, err = service.BatchPolicy{Check: check}.NewBatcher(res)
-		r.Check(fieldBatchCheck, err)
-	}
+// build makes the policy's processors, which only a running input needs.
+func (b *batching) build(r *fields.Reader) {
 	b.processors = fields.Read(r, fieldBatchProcessors, r.Conf.FieldProcessorList)
 }
 
@@ -90,17 +87,19 @@ func (b *batching) assumedSize() int64 {
 	return 0
 }
 
-// check gives the policy's check the open epoch, as Benthos would.
-func (b *batching) check(f convert.Format) func(consumer.Delivery, bool) bool {
-	if b.checker == nil {
+// check gives the policy's check the open epoch of one connection, as Benthos would.
+func (b *batching) check(r *fields.Reader, res *service.Resources, f convert.Format) func(consumer.Delivery, bool) bool {
+	if b.checkText == "" {
 		return nil
 	}
+	checker, err := service.BatchPolicy{Check: b.checkText}.NewBatcher(res)
+	r.Check(fieldBatchCheck, err)
 	return func(d consumer.Delivery, firstOfEpoch bool) bool {
 		ctx := context.Background()
 		if firstOfEpoch {
-			_, _ = b.checker.Flush(ctx) // with no processors it only empties itself
+			_, _ = checker.Flush(ctx) // with no processors it only empties itself
 		}
-		return b.checker.Add(f.Inbound(ctx, d.Message, d.Key.String(), 0))
+		return checker.Add(f.Inbound(ctx, d.Message, d.Key.String(), 0))
 	}
 }
 

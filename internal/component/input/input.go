@@ -17,6 +17,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
+	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/shape"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -49,8 +50,8 @@ func readSettings(r *fields.Reader, label string) settings {
 	s := settings{conn: connection.ReadForInput(r), format: convert.ReadFormat(r)}
 	s.request = readRequest(r, s.conn, label)
 	s.conn.ClientIDFor = clientIDFor(s.request)
-	s.batching = readBatching(r, s.request.Consumers)
-	s.ordering = readOrdering(r, s.request.Consumers)
+	s.batching = readBatching(r, s.request.Consumers, s.request.Connections)
+	s.ordering = readOrdering(r, s.request.Consumers, s.request.Connections)
 	s.identity = readIdentity(r)
 	s.backlogInterval = readBacklogInterval(r, s.request.Destination)
 	s.consumer = consumer.Config{
@@ -77,15 +78,12 @@ func readSettings(r *fields.Reader, label string) settings {
 	return s
 }
 
-// input adapts a consumer to Benthos: an epoch is a batch, and the batch's ack commits it.
+// input adapts a receiver to Benthos.
 type input struct {
-	consumer *consumer.Consumer
-	source   *source
-	format   convert.Format
+	receiver receiver
+	from     message.Destination
 	batching *batching
-	metrics  *inputMetrics
 	progress *progress
-	traced   bool
 	res      *service.Resources
 
 	unwatch, stopBacklog func()
@@ -109,42 +107,50 @@ type Finite interface {
 func NewLabelled(conf *service.ParsedConfig, res *service.Resources, label string) (Finite, error) {
 	r := &fields.Reader{Conf: conf}
 	s := readSettings(r, label)
+	var checks []func(consumer.Delivery, bool) bool
+	for len(checks) < s.request.Connections && r.Err == nil {
+		checks = append(checks, s.batching.check(r, res, s.format))
+	}
 	if r.Err == nil {
-		s.batching.build(r, res)
+		s.batching.build(r)
 	}
 	if r.Err != nil {
 		return nil, r.Err
 	}
-	in := &input{
-		source:   &source{request: s.request, ordering: s.ordering, log: res.Logger(), limitsDeliveries: r.Number(fieldMaxDeliveries, 0, maxAttemptsLimit) > 0},
-		format:   s.format,
-		res:      res,
-		batching: s.batching,
-		metrics:  newInputMetrics(res.Metrics()),
-		traced:   convert.HasTracer(res),
-	}
-	config := s.consumer
-	config.Adapt, config.Check = in.source.adapt, in.batching.check(in.format)
-	config.OrderingKey = s.ordering.keyFunc(in.format, res.Logger())
-	config.Identity = identityFunc(s.identity, in.format)
-	config.Ledger.Mixing = mixings[shape.MixingOf(res)]
-	config.Log, config.Metrics = res.Logger(), in.metrics
-	in.progress = trackProgress(&config, r.Text(fieldMode), res)
-	in.consumer = consumer.New(config)
-	in.unwatch = connection.Watch(res, "jms_input", in.consumer.Lost)
+	metrics, shared := newInputMetrics(res.Metrics()), s.consumer
+	shared.Group = consumer.NewGroup(s.request.Connections)
+	shared.OrderingKey = s.ordering.keyFunc(s.format, res.Logger())
+	shared.Identity = identityFunc(s.identity, s.format)
+	shared.Ledger.Mixing = mixings[shape.MixingOf(res)]
+	shared.Log, shared.Metrics = res.Logger(), metrics
+	in := &input{from: s.request.Destination, batching: s.batching, res: res, progress: trackProgress(&shared, r.Text(fieldMode), res)}
+
+	in.receiver = newReceiver(s.request.Connections, res.Logger(), func(i int, log *service.Logger) receiver {
+		source := &source{request: s.request, ordering: s.ordering, log: log, limitsDeliveries: r.Number(fieldMaxDeliveries, 0, maxAttemptsLimit) > 0}
+		config := shared
+		config.Dialer, config.Adapt, config.Check, config.Log = dial.New(s.conn.Config), source.adapt, checks[i], log
+		return &single{consumer: consumer.New(config), source: source, format: s.format, batching: s.batching, metrics: metrics, traced: convert.HasTracer(res)}
+	})
+	in.unwatch = connection.Watch(res, "jms_input", in.receiver.lost)
 	in.stopBacklog = watchBacklog(s, res)
 	return in, nil
 }
 
-func (in *input) Connect(ctx context.Context) error {
-	err := in.source.connect(ctx, in.consumer.Connect)
-	switch misconfigured := in.source.misconfigured(err); {
-	case misconfigured && in.progress == nil:
-		outcome.Begin(in.res, "connecting to "+in.source.request.Destination.String()).End(err)
-	case misconfigured || errors.As(err, new(consumer.Unfinished)):
-		in.progress.finish(err)
-	default:
+func (in *input) Connect(ctx context.Context) error { return in.forBenthos(in.receiver.connect(ctx)) }
+
+// forBenthos turns a receiver's error into the one that steers Benthos, and records how the input has ended.
+func (in *input) forBenthos(err error) error {
+	switch {
+	case errors.Is(err, consumer.ErrDisconnected):
+		return service.ErrNotConnected
+	case !endsInput(err):
 		return err
+	case errors.Is(err, consumer.ErrDrained):
+		in.progress.finish(nil)
+	case in.progress == nil:
+		outcome.Begin(in.res, "connecting to "+in.from.String()).End(err)
+	default:
+		in.progress.finish(err)
 	}
 	return service.ErrEndOfInput
 }
@@ -157,56 +163,13 @@ func (in *input) SetAside() int {
 
 func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
 	in.progress.start()
-	for {
-		attempt, err := in.consumer.Next(ctx)
-		switch {
-		case errors.Is(err, consumer.ErrDisconnected):
-			return nil, nil, service.ErrNotConnected
-		case errors.Is(err, consumer.ErrDrained):
-			in.progress.finish(nil)
-			return nil, nil, service.ErrEndOfInput
-		case errors.As(err, new(consumer.Unfinished)):
-			in.progress.finish(err)
-			return nil, nil, service.ErrEndOfInput
-		case err != nil:
-			return nil, nil, err
-		}
-		batch, err := in.batching.process(ctx, in.source.selected(in.batchOf(attempt)))
-		// Processors that a stop interrupts may seem to have failed, or to have filtered everything.
-		// That says nothing about the epoch, which Close gives back.
-		if ctx.Err() != nil {
-			return nil, nil, ctx.Err()
-		}
-		if err != nil || len(batch) == 0 {
-			attempt.Finish(err) // Benthos never acks an empty batch
-			continue
-		}
-		// The ack waits for its commit, because Benthos bounds the wait for acks by its shutdown
-		// timeout, and gives Close no deadline at all.
-		return batch, func(ctx context.Context, cause error) error {
-			attempt.Finish(cause)
-			return attempt.Wait(ctx)
-		}, nil
-	}
-}
-
-func (in *input) batchOf(attempt *consumer.Attempt) service.MessageBatch {
-	e, ctx := attempt.Epoch(), context.WithValue(context.Background(), attemptKey{}, attempt)
-	in.metrics.epochSize.Set(int64(len(e.Items)))
-	batch := make(service.MessageBatch, len(e.Items))
-	for i, item := range e.Items {
-		ctx := ctx
-		if in.traced {
-			ctx = convert.ContinueTrace(ctx, item.Delivery.Message)
-		}
-		batch[i] = in.format.Inbound(ctx, item.Delivery.Message, item.Delivery.Key.String(), e.Number)
-	}
-	return batch
+	batch, ack, err := in.receiver.read(ctx)
+	return batch, ack, in.forBenthos(err)
 }
 
 func (in *input) Close(ctx context.Context) error {
 	in.unwatch()
-	in.consumer.Close(ctx)
+	in.receiver.close(ctx)
 	in.stopBacklog()
 	in.progress.end("Stopped")
 	return in.batching.close(ctx)

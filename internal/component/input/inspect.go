@@ -1,6 +1,8 @@
 package input
 
 import (
+	"fmt"
+
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
@@ -30,6 +32,9 @@ func Inspect(r *fields.Reader, label string) inspect.Subject {
 		}
 		if v.Repeats = plan.Repeats != ""; v.Repeats {
 			v.Notes = append(v.Notes, plan.Repeats)
+		}
+		if request.Connections > 1 {
+			v.Notes = append(v.Notes, fmt.Sprintf("it would receive on %d connections, of which one was tried", request.Connections))
 		}
 		if plan.Means != "" {
 			v.Notes = append(v.Notes, "it would subscribe through "+plan.Means)

@@ -44,17 +44,20 @@ func orderingFields() []*service.ConfigField {
 type ordering struct {
 	mode epoch.Ordering
 	key  *service.InterpolatedString // It is nil where the JMSXGroupID is the key.
+	// spread is set if the messages are spread over several connections.
+	spread bool
 }
 
-func readOrdering(r *fields.Reader, consumers int) ordering {
+func readOrdering(r *fields.Reader, consumers, connections int) ordering {
 	modes := map[string]epoch.Ordering{orderingGroup: epoch.ByKey, orderingStrict: epoch.Strict}
-	o := ordering{mode: modes[r.Choice(fieldOrdering, orderingNone, orderingGroup, orderingStrict)]}
+	o := ordering{mode: modes[r.Choice(fieldOrdering, orderingNone, orderingGroup, orderingStrict)], spread: connections > 1}
 	if r.Text(fieldOrderingKey) != "" {
 		r.Require(o.mode == epoch.ByKey, fieldOrderingKey, "needs ordering: group")
 		o.key = r.Interpolated(fieldOrderingKey)
 	}
-	r.Require(consumers == 1 || (o.mode != epoch.Strict && o.key == nil), fieldConsumers,
-		"must be 1 with ordering: strict or an ordering_key, since the broker keeps only a JMSXGroupID to one consumer")
+	const complaint = "must be 1 with ordering: strict or an ordering_key, since the broker keeps only a JMSXGroupID to one consumer"
+	r.Require(consumers == 1 || (o.mode != epoch.Strict && o.key == nil), fieldConsumers, complaint)
+	r.Require(connections == 1 || (o.mode != epoch.Strict && o.key == nil), fieldConnections, complaint)
 	return o
 }
 
@@ -62,6 +65,9 @@ func readOrdering(r *fields.Reader, consumers int) ordering {
 func (o ordering) check(broker transport.Broker) error {
 	if o.mode == epoch.ByKey && o.key == nil && broker.HidesGroups {
 		return fmt.Errorf("ordering: group needs the JMSXGroupID, which %s does not pass on: use an amqp:// URL, or set ordering_key", broker)
+	}
+	if o.mode == epoch.ByKey && o.spread && !broker.KeepsGroups {
+		return fmt.Errorf("ordering: group cannot hold between connections, since %s is not known to keep a group to one consumer: set connections to 1", broker)
 	}
 	return nil
 }

@@ -41,8 +41,9 @@ JMS headers become `+"`jms_*`"+` metadata, and each property becomes typed metad
 				Example("orders"),
 			selectorField(),
 			service.NewIntField(fieldConsumers).
-				Description("How many competing consumers to open. They share one connection and one window.").
+				Description("How many competing consumers to open on each connection. They share its window and its transactions.").
 				Example(4).Default(1),
+			connectionsField(),
 			service.NewStringAnnotatedEnumField(fieldMode, map[string]string{
 				modeStream: "Receive until stopped.",
 				modeDrain:  "End once the queue is empty and every epoch is settled. If messages are left unread, benthos-jms exits non-zero.",
@@ -61,10 +62,11 @@ JMS headers become `+"`jms_*`"+` metadata, and each property becomes typed metad
 					"and with no period, when nothing has arrived for a second."),
 			service.NewIntField(fieldMaxInFlightMessages).
 				Description("The window: how many messages may be received and not yet committed, prefetch included. "+
-					"With 0 it holds four epochs. With no `batching` either, that is four beyond those that the pipeline has taken, and 2,000 messages at most.").
+					"Several `connections` get an equal share. With 0, each holds four epochs. "+
+					"With no `batching` either, that is four beyond those that the pipeline has taken, and 2,000 messages at most.").
 				Example(5000).Default(0).Advanced(),
 			service.NewStringField(fieldMaxInFlightBytes).
-				Description("The window in bytes. It is a soft bound: one message larger than this still passes.").
+				Description("The window in bytes, of which several `connections` get an equal share. It is a soft bound: one message larger than this still passes.").
 				Example("16MiB").Default("64MiB").Advanced(),
 			service.NewStringField(fieldMaxMessageBytes).
 				Description("A message larger than this is set aside: it stays on the broker, is reported by its id, and blocks no other unless `ordering` is set.").

@@ -71,6 +71,7 @@ func readRequest(r *fields.Reader, conn connection.Settings, label string) *subs
 	if request.Destination.Kind == message.Topic || r.Linting {
 		readSubscription(r, request, conn.Options.ClientID, label)
 	}
+	request.Connections = readConnections(r, conn, request)
 	return request
 }
 

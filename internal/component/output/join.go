@@ -25,7 +25,7 @@ type joiner struct {
 	log     *service.Logger
 	replier *replier // nil unless the messages are replies
 
-	source     atomic.Pointer[consumer.Consumer]
+	source     atomic.Pointer[consumer.Group]
 	mixWarning sync.Once
 }
 
@@ -113,7 +113,7 @@ func (j *joiner) admit(attempt *consumer.Attempt) error {
 	if err := attempt.Joinable(); err != nil {
 		return input.JoinRefusal(err)
 	}
-	if other := j.source.Swap(attempt.Consumer()); other != nil && other != attempt.Consumer() {
+	if other := j.source.Swap(attempt.Group()); other != nil && other != attempt.Group() {
 		j.mixWarning.Do(func() {
 			j.log.Warn("Messages of more than one jms_input join here. Each input has its own transactions, " +
 				"so never merge messages of different inputs into one: a crash could lose the data of all but the first")
