@@ -149,3 +149,23 @@ func TestAJoinedOutputLeavesAJNDINameOnlyToAnInputThatCanLookItUp(t *testing.T) 
 		"output: { jms_output: { destination: 'jndi:out', transactions: join, jndi: { file: f } } }": nil,
 	})
 }
+
+func TestSeveralConnectionsJoinOnlyWhereNothingMerges(t *testing.T) {
+	const spread = "input: { jms_input: { connections: 2 } }; "
+	const merged = "output: { broker: { batching: { POLICY, processors: [ ARCHIVE ] }, outputs: [ "
+	const archive = "output.broker.batching.processors.0"
+	checkFindings(t, map[string][]found{
+		spread + "output: JOIN":  nil,
+		spread + "output: TABLE": nil,
+		spread + "output: { broker: { batching: { POLICY }, outputs: [ JOIN ] } }":                                nil,
+		spread + merged + "SEND ] } }":                                                                            nil,
+		spread + merged + "JOIN ] } }":                                                                            {{epochsMerged, archive}, {connectionsMerged, archive}},
+		spread + merged + "TOPIC ] } }":                                                                           {{epochsMerged, archive}, {connectionsMerged, archive}},
+		spread + "pipeline: { processors: [ { unheard_of: {} } ] }; output: { reject_errored: JOIN }":             {{connectionsUnseen, firstProcessor}},
+		spread + both("JOIN", "{ broker: { batching: { POLICY, processors: [ ARCHIVE ] }, outputs: [ SEND ] } }"): {{connectionsUnproven, "input"}},
+
+		"input: { jms_input: { connections: 2, redelivery: { dead_letter: d } } }; output: { broker: { batching: { POLICY }, outputs: [ SEND ] } }": {
+			{poisonSpread, "output"},
+		},
+	})
+}
