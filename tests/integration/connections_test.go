@@ -61,7 +61,7 @@ func TestJoinedConnectionsSendOnceThroughAKillAndAStop(t *testing.T) {
 		stopped.Signal(syscall.SIGTERM)
 		limit.Store(n)
 		require.Zero(t, stopped.Wait())
-		assert.NotRegexp(t, "level=(warn|error)", stopped.Logs())
+		assert.NotRegexp(t, "abandons|come again|level=error", stopped.Logs())
 
 		start(n)
 		assert.Equal(t, n, tg.WaitQueue(t, in, func(q harness.QueueStats) bool { return q.Depth == 0 }).Acknowledged)

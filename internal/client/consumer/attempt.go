@@ -35,6 +35,9 @@ type Send struct {
 // Epoch gives the deliveries. Nobody may change them.
 func (a *Attempt) Epoch() *epoch.Epoch[Delivery] { return a.inLedger.Epoch }
 
+// Consumer gives the consumer that the attempt came from.
+func (a *Attempt) Consumer() *Consumer { return a.consumer }
+
 // Group stands for the input that the attempt came from.
 func (a *Attempt) Group() *Group { return a.consumer.config.Group }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -42,7 +43,7 @@ func (c *Consumer) commitTogether(conn *connection) (bool, time.Time) {
 	started := time.Now()
 	result, foreseen := c.weigh(&j)
 	if !foreseen {
-		result = c.commit(conn, len(j.attempts)+len(j.letters), j.sends, j.acks, false)
+		result = c.commit(conn, len(j.attempts)+len(j.letters), j.sends, j.acks, j.doubtful())
 	}
 	if result.Outcome == transport.Committed && joined != nil && !conn.browsing {
 		slices.SortFunc(conn.claimed, sink.ID.Compare)
@@ -93,6 +94,13 @@ func (j *jointCommit) alone() *ledgerAttempt {
 		return j.attempts[0]
 	}
 	return nil
+}
+
+// doubtful reports whether the commit holds a message that has failed or been rolled back before.
+func (j *jointCommit) doubtful() bool {
+	return len(j.letters) > 0 || slices.ContainsFunc(j.attempts, func(a *ledgerAttempt) bool {
+		return a.Reason != epoch.First || a.Epoch.Items[0].Record != nil
+	})
 }
 
 // weigh tells the ledger the size of a commit. It refuses one that the broker has already found too large.
