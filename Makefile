@@ -12,7 +12,7 @@ need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2
 
 BENCH ?= .
 
-.PHONY: build demo test test-vendors chaos chaos-sinks bench lint docs dist clean go java
+.PHONY: build demo test test-vendors chaos chaos-sinks bench lint check-deploy docs dist clean go java
 
 build: go
 	$(BUILD) -o bin/benthos-jms ./cmd/benthos-jms
@@ -48,6 +48,11 @@ bench: java build
 lint: $(LINT)
 	go vet ./...
 	$(LINT) run
+
+check-deploy: go
+	$(call need,micromamba,micromamba)
+	$(call need,systemd-analyze,systemd)
+	tests/deploy/check
 
 docs: go
 	go test ./cmd/benthos-jms -run 'TestSupportPageIsCurrent|TestGenerated' -update
