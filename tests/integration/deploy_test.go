@@ -68,21 +68,25 @@ func TestTheCheckOfQueriesKnowsGoodFromBad(t *testing.T) {
 func TestTheDashboardAndTheAlertsNameOnlyRealMetrics(t *testing.T) {
 	t.Parallel()
 	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
-	in, out, nowhere := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker), harness.FreeAddr(t)
+	in, calls := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
+	tg.Java(t).Respond(calls, harness.ByCorrelationID)
+	// Gauges and timers appear with their first value, so one message passes through every component.
+	tg.Java(t).Send(in, harness.Text("{}"))
 	s := runScraped(t, fmt.Sprintf(`
 input: { jms_input: { %s, backlog_interval: 1h } }
-pipeline: { processors: [ { jms_request: { %s } } ] }
+pipeline: { processors: [ { jms_request: { %s, timeout: 1h } }, { mapping: "root = {}" } ] }
 output:
   reject_errored:
     broker:
       outputs:
-        - jms_output: { %[2]s }
-        - sql_output: { driver: sqlite, dsn: %[3]q, table: t, columns: [ a ], args_mapping: "root = [ 1 ]" }
-        - kafka_output: { seed_brokers: [ %[4]q ], topic: t, transactions: join }
-        - s3_output: { endpoint: "http://%[4]s", force_path_style_urls: true, bucket: lake, path: t/, region: a, credentials: { id: a, secret: b } }`,
-		at(tg.URL(), in), at(tg.URL(), out), harness.NewDatabase(t, harness.SQLite).DSN(), nowhere))
-	s.WaitLog("Launching")
-	harness.Eventually(t, "Benthos's own metrics", func() bool { return s.metric("input_received", "") == 0 && s.metric("output_sent", "") == 0 })
+        - jms_output: { %s }
+        - sql_output: { driver: sqlite, dsn: %q, init_statement: CREATE TABLE IF NOT EXISTS t (a), table: t, columns: [ a ], args_mapping: "root = [ 1 ]" }
+        - kafka_output: { seed_brokers: [ %q ], topic: dashboard, transactions: join }
+        - s3_output: { %s, path: dashboard/ }`,
+		at(tg.URL(), in), at(tg.URL(), calls), at(tg.URL(), tidyQueue(t, tg.Broker)),
+		harness.NewDatabase(t, harness.SQLite).DSN(), harness.SharedKafka(t).Addr(), s3At(harness.SharedS3(t).Addr(), "admin")))
+	s.waitMetric("jms_committed_messages", "", 1)
+	s.waitMetric("jms_commit_latency_ns_count", "root.input", 1)
 	page := s.metricsPage()
 
 	var alerts struct {

@@ -3,12 +3,10 @@ package integration
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
@@ -88,7 +86,7 @@ output: { reject: no }`, at(tg.URL(), in), dead))
 	tg.WaitDepth(t, dead, 1)
 }
 
-func TestMetricsOfRequestsAndTheNamesInAlertsAndDocs(t *testing.T) {
+func TestMetricsOfRequestsAndTheNamesInTheDocs(t *testing.T) {
 	t.Parallel()
 	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
 	in, unserved, silent := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
@@ -117,15 +115,5 @@ output: { jms_output: { urls: [ %q ], reply: true } }`,
 	tg.Java(t).Send(in, harness.Text("hello"))
 	s.waitMetric("jms_reconnects", "patient", 1)
 
-	find := func(pattern, text string) (found []string) {
-		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
-			found = append(found, match[1])
-		}
-		require.NotEmpty(t, found)
-		return found
-	}
-	assert.ElementsMatch(t, find(`# TYPE (jms_\w+)`, s.metricsPage()), find("(?m)^\\| `(jms_\\w+)` \\| \\w+ \\|", readText(t, harness.Root(), "docs/metrics.md")))
-	expressions := strings.Join(find(`expr: (.*)`, readText(t, harness.Root(), "resources/alerts.yaml")), "\n")
-	expressions = regexp.MustCompile(`\{.*?\}|\[.*?\]|\w+\(|\b(and|or|\d\w*)\b`).ReplaceAllString(expressions, " ")
-	assert.Subset(t, find(`# TYPE (\w+)`, s.metricsPage()), find(`(\w+)`, expressions))
+	assert.ElementsMatch(t, captures(`# TYPE (jms_\w+)`, s.metricsPage()), captures("(?m)^\\| `(jms_\\w+)` \\| \\w+ \\|", readText(t, harness.Root(), "docs/metrics.md")))
 }
