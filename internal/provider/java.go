@@ -12,8 +12,10 @@ type JavaQuirks struct {
 	// Classic have the same.
 	Packages []string
 	// Enable lists the boolean properties that are set on each connection, unless the config sets them on the factory.
-	// EnableToRehearse adds to them on the connection that rehearses sends.
-	Enable, EnableToRehearse []string
+	Enable []string
+	// TempQueueClass is set where createQueue will not do for another connection's temporary queue. The class has a
+	// constructor that takes the name first.
+	TempQueueClass string
 	// URIs is set where the client takes and gives names such as queue://QM/Q?option=1.
 	URIs bool
 	// TakesAnyURI is set where the client is unknown, and so is given queue:///Q just as it was written.
@@ -63,7 +65,8 @@ var javaClients = []*Provider{
 
 		}),
 		Java: JavaQuirks{
-			Packages: []string{"org.apache.activemq.artemis."},
+			Packages:       []string{"org.apache.activemq.artemis."},
+			TempQueueClass: "org.apache.activemq.artemis.jms.client.ActiveMQTemporaryQueue",
 			Causes: []JavaCause{
 				{Text: "AMQ219058", Full: true},
 				{Text: "AMQ229102", Full: true, UndoesCommit: true},
@@ -93,14 +96,20 @@ var javaClients = []*Provider{
 			c.Names = Names{OneWord: "*", AnyWords: ">"}
 		}),
 		Java: JavaQuirks{
-			Packages: []string{"com.sun.messaging."},
-			Causes:   []JavaCause{{Text: "in a single transaction", TooLarge: true}},
+			Packages:       []string{"com.sun.messaging."},
+			TempQueueClass: "com.sun.messaging.jmq.jmsclient.TemporaryQueueImpl",
+			Causes:         []JavaCause{{Text: "in a single transaction", TooLarge: true}},
 		},
 	},
 	{
 		Name: "qpid_jms", Title: "a broker behind Qpid JMS",
 		Capabilities: overJava(nil),
-		Java:         JavaQuirks{Packages: []string{"org.apache.qpid.jms."}, EnableToRehearse: []string{"forceSyncSend"}},
+		Java: JavaQuirks{
+			Packages: []string{"org.apache.qpid.jms."},
+			// Otherwise a refusal is reported as a failure of the connection.
+			Enable:         []string{"forceSyncSend"},
+			TempQueueClass: "org.apache.qpid.jms.JmsTemporaryQueue",
+		},
 	},
 	{
 		Name: ibmMQ.Name, Title: ibmMQ.Title, Untested: true,

@@ -70,6 +70,9 @@ var scheduleAnnotations = []string{"x-opt-delivery-*", "x-opt-scheduled-enqueue-
 // IsOwnProperty reports whether only a broker or its client library may write a property.
 func IsOwnProperty(name string) bool { return Listed(ownProperties, name) }
 
+// IsVendorProperty reports whether a property has the prefix that JMS reserves for each vendor's own.
+func IsVendorProperty(name string) bool { return strings.HasPrefix(name, "JMS_") }
+
 // IsSpentProperty reports whether one of the properties of a delivered message has done its work.
 func IsSpentProperty(name string, among message.Map) bool {
 	for _, p := range spentProperties {

@@ -20,6 +20,8 @@ type Attempt struct {
 	inLedger *ledgerAttempt
 	// These are set when the attempt first stages. The consumer's lock guards them.
 	turn, turnBefore *turn
+	// forwarded has the kept bodies that the attempt has staged. The same lock guards it.
+	forwarded map[message.Handle]bool
 }
 
 // Send is a message, or a write to the sink, that commits together with an epoch.
@@ -164,6 +166,7 @@ func (a *Attempt) stage(bytes int64, sends []Send) error {
 		a.turn, a.turnBefore = newTurn(), c.lastTurn
 		c.lastTurn = a.turn
 	}
+	a.noteForwarded(sends)
 	defer c.changedLedger() // A send that is dropped can send other attempts back.
 	return c.ledger.Stage(a.inLedger, bytes, sends...)
 }

@@ -178,3 +178,6 @@ func refuseWireFields(r *fields.Reader) {
 	refuse(fieldConnectionProperties, len(fields.Read(r, fieldConnectionProperties, r.Conf.FieldStringMap)) > 0, "set them"+onFactory)
 	refuse(fieldProvider, r.Text(fieldProvider) != providerAuto, "remove it, as the client says which provider it is")
 }
+
+// UsesJava reports whether a component has a java block.
+func UsesJava(r *fields.Reader) bool { return readJavaField(r) != nil }

@@ -28,7 +28,16 @@ func inheritable(name string, among message.Map) bool {
 
 // Inheritance gives copies of the properties and annotations of a received message that may be sent on.
 func Inheritance(m *message.Message) (properties, annotations message.Map) {
-	return without(m.Properties, func(name string) bool { return !inheritable(name, m.Properties) }), inheritedAnnotations(m)
+	return without(m.Properties, func(name string) bool {
+		return !inheritable(name, m.Properties) || m.FromJava && provider.IsVendorProperty(name)
+	}), inheritedAnnotations(m)
+}
+
+// withholds reports whether a received property is a vendor's that the config has not asked to send on. The vendor's
+// client wrote it about the original, which is nil if unknown. On a new message it may be false, or be refused.
+func (e *Encoder) withholds(name string, original *message.Message) bool {
+	java := e.throughJava || original != nil && original.FromJava
+	return java && provider.IsVendorProperty(name) && !provider.Listed(e.vendorProperties, name)
 }
 
 func inheritedAnnotations(m *message.Message) message.Map {
@@ -55,7 +64,7 @@ func (e *Encoder) unmark(m, original *message.Message) {
 		if own && !received(name) {
 			e.warnUnsent(name)
 		}
-		return own || spent && received(name)
+		return own || (spent || e.withholds(name, original)) && received(name)
 	})
 	for _, annotation := range m.Annotations {
 		if name, _ := annotation.Name(); provider.IsScheduleAnnotation(name) {

@@ -13,9 +13,11 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/message/envelope"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
 // Encoder turns Benthos messages into JMS messages. It is safe for concurrent use.
@@ -30,6 +32,11 @@ type Encoder struct {
 	headers  []header
 	fields   []headerField
 	excluded []string
+	// vendorProperties lists those that are to be sent on, and throughJava is set where a vendor's client will send them.
+	vendorProperties []string
+	throughJava      bool
+	// Joined is set where the messages commit with their epoch, which alone can send on a body that is Kept.
+	Joined bool
 	// Adjust, if set, may change what a message has inherited, before the config's header fields apply.
 	Adjust func(m *message.Message, from *service.Message, f Format) error
 	// Log, if set, is told of what a pipeline sets and the encoder leaves out.
@@ -49,6 +56,11 @@ func ReadEncoder(r *fields.Reader, resolve func(string) (message.Destination, er
 		fieldMessageType, "must be auto with format envelope: set bodyType in the envelope instead")
 	e.fields = readHeaderFields(r, e.headers)
 	e.excluded = fields.Read(r, fieldMetadata+".exclude_prefixes", r.Conf.FieldStringList)
+	e.vendorProperties = fields.Read(r, fieldVendorProperties, r.Conf.FieldStringList)
+	e.throughJava = connection.UsesJava(r)
+	for _, name := range e.vendorProperties {
+		r.Require(provider.IsVendorProperty(name), fieldVendorProperties, "must hold names that start with JMS_: other properties are sent on anyway")
+	}
 	return e
 }
 
@@ -105,6 +117,9 @@ func (e *Encoder) encodeOne(
 		m, err = e.fromEnvelope(msg)
 	} else {
 		m, err = e.fromBody(msg, texts)
+	}
+	if err == nil && !m.Body.Kept.IsZero() && !e.Joined {
+		err = message.ErrKept
 	}
 	if err == nil && e.Adjust != nil {
 		err = e.Adjust(m, msg, e.Format)

@@ -17,6 +17,8 @@ const (
 	fieldGroupID       = "group_id"
 	fieldMetadata      = "metadata"
 
+	fieldVendorProperties = "vendor_properties"
+
 	messageTypeAuto = "auto"
 )
 
@@ -54,6 +56,10 @@ func MessageFields() []*service.ConfigField {
 		service.NewMetadataExcludeFilterField(fieldMetadata).
 			Description("Which metadata to leave out. All other keys are sent as typed properties, and `jms_*` keys as headers.").
 			Example(map[string]any{"exclude_prefixes": []any{"http_server_", "jms_expiration"}}),
+		service.NewStringListField(fieldVendorProperties).
+			Description("Which of the `JMS_` properties that a vendor's Java client delivered are sent on. A final `*` stands for any ending. " +
+				"The others are left out unless a mapping has changed them, since many describe only the message that was received.").
+			Example([]any{"JMS_IBM_Format", "JMS_IBM_MQMD_*"}).Default([]any{}).Advanced(),
 	}
 }
 

@@ -3,6 +3,7 @@ package convert
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -16,6 +17,9 @@ var (
 	groupIDProperties  = []string{"JMSXGroupID", "_AMQ_GROUP_ID"}
 	groupSeqProperties = []string{"JMSXGroupSeq", "_AMQ_GROUP_SEQUENCE"}
 )
+
+// binaryPropertyPrefix starts the only properties that a client wants as bytes, such as IBM's message id.
+const binaryPropertyPrefix = "JMS_IBM_MQMD_"
 
 // flattenProperties turns each map or list into JSON text, since AMQP allows neither as a property.
 func flattenProperties(properties message.Map) error {
@@ -54,7 +58,7 @@ func (e *Encoder) setProperties(m *message.Message, msg *service.Message, r *res
 			}
 			continue
 		}
-		if inheritable(name, before) {
+		if inheritable(name, before) && !e.withholds(name, r.original) {
 			m.Properties = append(m.Properties, p)
 		}
 	}
@@ -87,7 +91,7 @@ func (e *Encoder) addProperty(m *message.Message, r *restorer, name string, v an
 		switch was.(type) {
 		case []byte, message.Opaque:
 		default:
-			if b, ok := v.([]byte); ok && utf8.Valid(b) {
+			if b, ok := v.([]byte); ok && utf8.Valid(b) && !strings.HasPrefix(name, binaryPropertyPrefix) {
 				v = string(b) // JMS has no binary properties, and content() gives text as bytes
 			}
 		}

@@ -27,6 +27,7 @@ const (
 func deadLetter(original *message.Message, origin, to message.Destination, rule epoch.Rule, attempts int, cause error) *message.Message {
 	m := *original
 	m.To, m.Expiration, m.DeliveryTime, m.UserID = to, 0, 0, nil
+	m.DeadLetter = true
 	m.Properties, m.Annotations = convert.Inheritance(original)
 	m.Properties = convert.WithoutNames(m.Properties, []string{deadLetterPrefix})
 	reason := reasonFor(rule, cause, original)

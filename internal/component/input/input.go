@@ -129,7 +129,10 @@ func NewLabelled(conf *service.ParsedConfig, res *service.Resources, label strin
 		source := &source{request: s.request, ordering: s.ordering, log: log, limitsDeliveries: r.Number(fieldMaxDeliveries, 0, maxAttemptsLimit) > 0}
 		config := shared
 		config.Dialer, config.Adapt, config.Check, config.Log = dial.New(s.conn.Config), source.adapt, checks[i], log
-		return &single{consumer: consumer.New(config), source: source, format: s.format, batching: s.batching, metrics: metrics, traced: convert.HasTracer(res)}
+		return &single{
+			consumer: consumer.New(config), source: source, format: s.format, batching: s.batching, metrics: metrics,
+			traced: convert.HasTracer(res), res: res,
+		}
 	})
 	in.unwatch = connection.Watch(res, "jms_input", in.receiver.lost)
 	in.stopBacklog = watchBacklog(s, res)

@@ -37,6 +37,7 @@ type single struct {
 	batching *batching
 	metrics  *inputMetrics
 	traced   bool
+	res      *service.Resources
 }
 
 func (s *single) connect(ctx context.Context) error {
@@ -53,20 +54,24 @@ func (s *single) read(ctx context.Context) (service.MessageBatch, service.AckFun
 		if err != nil {
 			return nil, nil, err
 		}
-		batch, err := s.batching.process(ctx, s.source.selected(s.batchOf(attempt)))
+		batch := s.source.selected(s.batchOf(attempt))
+		objects := s.objectsOf(attempt, batch)
+		if err = s.admitObjects(objects); err == nil {
+			batch, err = s.batching.process(ctx, batch)
+		}
 		// Processors that a stop interrupts may seem to have failed, or to have filtered everything.
 		// That says nothing about the epoch, which close gives back.
 		if ctx.Err() != nil {
 			return nil, nil, ctx.Err()
 		}
 		if err != nil || len(batch) == 0 {
-			attempt.Finish(err) // Benthos never acks an empty batch
+			attempt.Finish(keepingObjects(attempt, objects, err)) // Benthos never acks an empty batch
 			continue
 		}
 		// The ack waits for its commit, because Benthos bounds the wait for acks by its shutdown
 		// timeout, and gives Close no deadline at all.
 		return batch, func(ctx context.Context, cause error) error {
-			attempt.Finish(cause)
+			attempt.Finish(keepingObjects(attempt, objects, cause))
 			return attempt.Wait(ctx)
 		}, nil
 	}

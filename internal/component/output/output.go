@@ -13,6 +13,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/component/input"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
@@ -84,6 +85,10 @@ func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutpu
 		out.encoder.Adjust, dropped = out.replier.turnAround, out.replier.dropped
 	}
 	if s.transactions == transactionsJoin {
+		out.encoder.Joined = true
+		if out.encoder.Format == convert.FormatBody {
+			input.NoteObjectRelay(res)
+		}
 		out.sender = &joiner{log: res.Logger(), replier: out.replier}
 	} else {
 		out.sender = newDirect(producer.Config{Dialer: dial.New(s.conn.Config), Transactions: s.transactions, Dropped: dropped}, res)

@@ -81,6 +81,8 @@ func forgetCaller(m *message.Message, _ *service.Message, _ convert.Format) erro
 	return nil
 }
 
+var errObjectReply = errors.New("the reply is a Java object, which is never deserialized: have the responder send text, bytes or a map")
+
 // ProcessBatch flags each message that fails, and never the batch.
 func (p *processor) ProcessBatch(ctx context.Context, batch service.MessageBatch) ([]service.MessageBatch, error) {
 	var (
@@ -102,6 +104,8 @@ func (p *processor) ProcessBatch(ctx context.Context, batch service.MessageBatch
 	for n, result := range p.requester.Exchange(ctx, requests) {
 		if i := indexes[n]; result.Err != nil {
 			batch[i].SetError(marked(result.Err))
+		} else if !result.Reply.Body.Kept.IsZero() {
+			batch[i].SetError(errObjectReply)
 		} else {
 			batch[i] = p.encoder.Format.Answered(batch[i], result.Reply)
 		}

@@ -11,8 +11,11 @@ import (
 )
 
 // Marshal gives the envelope of a message, with no line break in it or after it. It fails only on a
-// message that breaks the model's rules.
+// message that breaks the model's rules, or whose body has stayed in a Java client.
 func Marshal(m *message.Message) ([]byte, error) {
+	if !m.Body.Kept.IsZero() {
+		return nil, message.ErrKept
+	}
 	w := writer{doc: make(object, 0, 16)}
 	w.plain("version", showInt(int32(version)), true)
 	w.typed("messageId", m.ID.Value, !m.ID.IsZero())

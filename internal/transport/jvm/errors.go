@@ -34,11 +34,12 @@ func (cs causes) has(classes ...string) bool {
 	return slices.ContainsFunc(cs, func(c cause) bool { return slices.Contains(classes, c.standard) })
 }
 
-// Quote gives the start of each cause, with no secret blanked.
+// Quote gives the first line of each cause, with no secret blanked.
 func (cs causes) Quote() string {
 	var all strings.Builder
 	for _, c := range cs {
-		all.WriteString(c.code + " " + transport.Headline(c.text) + "\n")
+		line, _, _ := strings.Cut(c.text, "\n")
+		all.WriteString(c.code + " " + line + "\n")
 	}
 	return all.String()
 }

@@ -65,17 +65,13 @@ func (c *conn) open(l *lane) error {
 		return nil
 	}
 	quirks := &c.broker.Provider.Java
-	keys := quirks.Enable
-	if l.id == rehearsalLane {
-		keys = slices.Concat(keys, quirks.EnableToRehearse)
-	}
 	var enabled []transport.Setting
-	for _, key := range keys {
+	for _, key := range quirks.Enable {
 		if !slices.ContainsFunc(c.secrets.settings, func(s transport.Setting) bool { return strings.EqualFold(s.Key, key) }) {
 			enabled = append(enabled, transport.Setting{Key: key, Value: "true", Kind: transport.BooleanSetting})
 		}
 	}
-	_, err := c.call(l, newRequest(opOpen, l.id).flag(l.transacted).flag(l.apart).settings(enabled))
+	_, err := c.call(l, newRequest(opOpen, l.id).flag(l.transacted).flag(l.apart).settings(enabled).string(quirks.TempQueueClass))
 	l.open = err == nil
 	return err
 }

@@ -19,7 +19,7 @@ type op uint8
 const (
 	opGreeting    op = iota // system properties, port, token, heartbeat; this one alone goes to standard input
 	opConnect               // factory, setters, keyed setters, user, password, client id → class, versions, JMS 2
-	opOpen                  // transacted, on a connection of its own, setters of the connection
+	opOpen                  // transacted, on a connection of its own, setters of the connection, class of a temporary queue
 	opClose                 // (none)
 	opSubscribe             // destination, selector, size limit, browse, name, durable, shared, no local
 	opUnsubscribe           // name

@@ -168,11 +168,19 @@ public final class Reply {
     /** The JDK writes a question mark for half of a surrogate pair, which would change a message silently. */
     private static byte[] utf8(String text) {
         byte[] bytes = text.getBytes(UTF_8);
-        boolean suspect = bytes.length != text.length() || text.indexOf('?') >= 0;
-        if (suspect && !new String(bytes, UTF_8).equals(text)) {
+        if (hasSurrogate(text) && !new String(bytes, UTF_8).equals(text)) {
             throw new Mistake("it holds text that is not valid Unicode");
         }
         return bytes;
+    }
+
+    private static boolean hasSurrogate(String text) {
+        for (int i = 0, n = text.length(); i < n; i++) {
+            if (Character.isSurrogate(text.charAt(i))) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private Reply type(Type type) {

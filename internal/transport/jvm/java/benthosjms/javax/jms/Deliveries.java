@@ -41,32 +41,33 @@ final class Deliveries {
         int start = reply.begin(Reply.Kind.DELIVERY).position();
         Body body = bodyOf(message);
         reply.int64(tag).int8(body.ordinal());
-        boolean headersRead = attempt(reply, () -> headers(message, reply));
-        boolean propertiesRead = attempt(reply, () -> properties(message, reply));
-        boolean bodyRead = attempt(reply, () -> body(body, message, reply));
+        Exception inHeaders = attempt(reply, () -> headers(message, reply));
+        Exception inProperties = attempt(reply, () -> properties(message, reply));
+        Exception inBody = attempt(reply, () -> body(body, message, reply));
         reply.endFrame();
 
-        if (!headersRead || !propertiesRead) {
-            holdings.sealed.put(tag, message);
+        // A Mistake is about what the parent can take. Any other failure is the client's, and would stop a copy too.
+        if (inHeaders != null || inProperties != null || inBody != null && !(inBody instanceof Mistake)) {
+            holdings.sealed.add(tag);
         }
-        if (!headersRead || !propertiesRead || !bodyRead || body == Body.OBJECT) {
+        if (inHeaders != null || inProperties != null || inBody != null || body == Body.OBJECT) {
             holdings.kept.put(tag, message);
         }
         return reply.position() - start;
     }
 
-    /** Writes true and a part of the message, or else false and the failure. */
-    private boolean attempt(Reply reply, Part part) {
+    /** Writes true and a part of the message, or else false and the failure, which it returns. */
+    private Exception attempt(Reply reply, Part part) {
         int before = reply.position();
         try {
             reply.flag(true);
             part.write();
             requireRoom(reply.position() - before - FRAMING_BYTES);
-            return true;
+            return null;
         } catch (JMSException | RuntimeException e) {
             reply.rewind(before);
             reply.flag(false).failure(e);
-            return false;
+            return e;
         }
     }
 

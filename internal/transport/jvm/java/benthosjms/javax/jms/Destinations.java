@@ -4,6 +4,9 @@ import benthosjms.Factory;
 import benthosjms.Mistake;
 import benthosjms.Reply;
 import benthosjms.Request;
+import java.lang.reflect.Constructor;
+import java.util.Arrays;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Map;
 import javax.jms.Destination;
@@ -27,10 +30,13 @@ final class Destinations {
     private final Session session;
     private final Factory factory;
     private final Holdings holdings;
+    /** This may be null. */
+    private final String tempQueueClass;
     /** Some clients ask their broker about every name. */
     private final Map<String, Destination> cache = new HashMap<>();
 
-    Destinations(Session session, Factory factory, Holdings holdings) {
+    Destinations(Session session, Factory factory, Holdings holdings, String tempQueueClass) {
+        this.tempQueueClass = tempQueueClass;
         this.session = session;
         this.factory = factory;
         this.holdings = holdings;
@@ -59,9 +65,8 @@ final class Destinations {
         String key = key(bits, name);
         Destination found = holdings.replyTo.getOrDefault(key, cache.get(key));
         if (found == null && (bits & TEMPORARY) != 0) {
-            // JMS has no way to name another connection's temporary destination, but most clients take it as a lasting one.
             found = holdings.temporary.get(name);
-            return found != null ? found : create(bits, name);
+            return found != null ? found : foreignTemporary(bits, name);
         }
         if (found == null) {
             if (cache.size() >= MAX_CACHED) {
@@ -79,6 +84,22 @@ final class Destinations {
 
     private Destination create(int bits, String name) throws JMSException {
         return (bits & TOPIC) != 0 ? session.createTopic(name) : session.createQueue(name);
+    }
+
+    /** JMS has no way to name another connection's temporary destination. Most clients take it as a lasting one. */
+    private Destination foreignTemporary(int bits, String name) throws JMSException {
+        if (tempQueueClass == null || (bits & TOPIC) != 0) {
+            return create(bits, name);
+        }
+        try {
+            Constructor<?> byName = Arrays.stream(Class.forName(tempQueueClass).getDeclaredConstructors())
+                .filter(c -> c.getParameterCount() > 0 && c.getParameterTypes()[0] == String.class)
+                .min(Comparator.comparing(Constructor::getParameterCount)).orElseThrow(NoSuchMethodException::new);
+            byName.setAccessible(true);
+            return (Destination) byName.newInstance(Arrays.copyOf(new Object[] {name}, byName.getParameterCount()));
+        } catch (ReflectiveOperationException e) {
+            throw new Mistake("this client cannot reach a temporary queue by its name: send the reply with transactions: join", e);
+        }
     }
 
     private Destination lookup(String name) throws NamingException {

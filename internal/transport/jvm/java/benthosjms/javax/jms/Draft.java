@@ -8,6 +8,7 @@ import javax.jms.Destination;
 import javax.jms.JMSException;
 import javax.jms.MapMessage;
 import javax.jms.Message;
+import javax.jms.MessageEOFException;
 import javax.jms.MessageProducer;
 import javax.jms.Session;
 import javax.jms.StreamMessage;
@@ -40,14 +41,44 @@ final class Draft {
             describe(record);
             return;
         }
-        message = holdings.kept.get(tag);
-        if (message == null) {
+        Message original = holdings.kept.get(tag);
+        if (original == null) {
             throw new Mistake("the message whose body it was to have is no longer held");
         }
-        if (!holdings.sealed.containsKey(tag)) {
-            again = record;
-            describeAgain();
+        if (holdings.sealed.contains(tag)) {
+            message = original;
+            return;
         }
+        message = copyIfStreamed(original, session);
+        again = record;
+        describeAgain();
+    }
+
+    /** Classic lets no property be set on a received message of these two kinds, and Artemis sends a large one garbled. */
+    private static Message copyIfStreamed(Message original, Session session) throws JMSException {
+        if (original instanceof BytesMessage) {
+            BytesMessage from = (BytesMessage) original;
+            BytesMessage copy = session.createBytesMessage();
+            byte[] chunk = new byte[8192];
+            from.reset();
+            for (int n = from.readBytes(chunk); n > 0; n = from.readBytes(chunk)) {
+                copy.writeBytes(chunk, 0, n);
+            }
+            return copy;
+        }
+        if (original instanceof StreamMessage) {
+            StreamMessage from = (StreamMessage) original;
+            StreamMessage copy = session.createStreamMessage();
+            from.reset();
+            try {
+                while (true) {
+                    copy.writeObject(from.readObject());
+                }
+            } catch (MessageEOFException end) {
+                return copy;
+            }
+        }
+        return original;
     }
 
     private static Message create(Request record, Session session) throws JMSException {

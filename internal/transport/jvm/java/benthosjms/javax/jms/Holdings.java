@@ -1,6 +1,7 @@
 package benthosjms.javax.jms;
 
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import javax.jms.Destination;
 import javax.jms.Message;
@@ -9,8 +10,8 @@ import javax.jms.Message;
 final class Holdings {
     /** The uncommitted deliveries whose bodies stayed here, by tag. */
     final Map<Long, Message> kept = new ConcurrentHashMap<>();
-    /** Those of them whose properties could not be read either, and so must not be replaced. */
-    final Map<Long, Message> sealed = new ConcurrentHashMap<>();
+    /** Those of them that can be sent on only just as they are, since what would be replaced or copied cannot be read. */
+    final Set<Long> sealed = ConcurrentHashMap.newKeySet();
     /** Where uncommitted deliveries want their replies, by key. Such an object may say more than its name does. */
     final Map<String, Destination> replyTo = new ConcurrentHashMap<>();
     /** This connection's own temporary queues, by name. */

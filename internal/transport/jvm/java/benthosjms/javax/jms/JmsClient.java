@@ -81,7 +81,8 @@ public final class JmsClient implements Client {
         try {
             request.stringMap().forEach(new Setters(used)::set);
             Session session = used.createSession(transacted, transacted ? Session.SESSION_TRANSACTED : Session.AUTO_ACKNOWLEDGE);
-            lanes.put(request.lane, new Lane(session, own, new Destinations(session, factory, holdings), holdings, jms2));
+            Destinations destinations = new Destinations(session, factory, holdings, request.optional());
+            lanes.put(request.lane, new Lane(session, own, destinations, holdings, jms2));
             opened = true;
         } finally {
             if (!opened && own != null) {

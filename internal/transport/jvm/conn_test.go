@@ -1,0 +1,113 @@
+package jvm
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+// shortPatience leaves a JVM on a busy machine the time to answer.
+const shortPatience = 4 * time.Second
+
+func TestPrintingCannotCorruptADelivery(t *testing.T) {
+	t.Parallel()
+	opts, out := fakeOptions(t, "")
+	opts.Java.Options = []string{"-verbose:gc"}
+	s := mustSubscribe(t, opts)
+	for range 3 {
+		require.Equal(t, transport.Committed, s.Commit(patient(t), s.pullOne()).Outcome)
+		m := s.delivered[0].Message
+		assert.Equal(t, message.Text([]byte("hello")), m.Body)
+		assert.Equal(t, message.Map{{Key: "JMS_IBM_MQMD_MsgId", Value: []byte{1, 2}}, {Key: "JMS_IBM_MsgType", Value: int32(8)}}, m.Properties)
+		assert.EqualValues(t, 2, m.Redeliveries)
+	}
+	for _, text := range []string{"queue queue:///Q?targetClient=1", "is noise", "System.gc()"} {
+		out.await(t, text)
+	}
+}
+
+func TestTextThatIsNotUnicodeIsKeptAndNotChanged(t *testing.T) {
+	t.Parallel()
+	opts, _ := fakeOptions(t, "")
+	opts.Java.Setters = []transport.Setting{{Key: "halfAPair", Value: "true"}}
+	s := mustSubscribe(t, opts)
+	s.pullOne()
+	assert.ErrorContains(t, s.delivered[0].Unreadable, "not valid Unicode")
+	assert.NotZero(t, s.delivered[0].Message.Body.Kept)
+}
+
+func TestTheHelperRefusesACommitOfMoreThanWeKnow(t *testing.T) {
+	t.Parallel()
+	opts, _ := fakeOptions(t, "")
+	s := mustSubscribe(t, opts)
+	work := s.pullOne()
+	s.pullOne()
+	s.input.received--
+	result := s.Commit(patient(t), work)
+	assert.Equal(t, transport.RolledBack, result.Outcome)
+	assert.ErrorContains(t, result.Err, "names 1 deliveries, but the session holds 2")
+}
+
+func TestAFailedCommitIsInDoubtUnlessItSaysThatItRolledBack(t *testing.T) {
+	t.Parallel()
+	for fault, want := range map[string]transport.Outcome{
+		"commit:fail": transport.InDoubt, "commit:hang": transport.InDoubt, "commit:rollback": transport.RolledBack,
+	} {
+		t.Run(fault, func(t *testing.T) {
+			t.Parallel()
+			opts, _ := fakeOptions(t, fault)
+			opts.IdleTimeout = shortPatience
+			s := mustSubscribe(t, opts)
+			assert.Equal(t, want, s.Commit(patient(t), s.pullOne()).Outcome)
+			assert.NotErrorIs(t, s.Err(), context.DeadlineExceeded)
+			<-s.finished
+		})
+	}
+}
+
+func TestAClientThatHangsIsEnded(t *testing.T) {
+	t.Parallel()
+	opts, _ := fakeOptions(t, "receive:hang close:hang")
+	opts.IdleTimeout = shortPatience
+	s := mustSubscribe(t, opts)
+	assert.ErrorContains(t, s.tryPull(), "has not answered within idle_timeout")
+	<-s.finished
+}
+
+func TestACommitThatIsGivenUpDuringASendHasRolledBack(t *testing.T) {
+	t.Parallel()
+	opts, out := fakeOptions(t, "send:hang")
+	s := mustSubscribe(t, opts)
+	ctx, giveUp := context.WithCancel(t.Context())
+	results := make(chan transport.Result)
+	go func() {
+		results <- s.Commit(ctx, transport.Work{Sends: []*message.Message{{To: message.Destination{Name: "q"}}}, Transacted: true})
+	}()
+	out.await(t, "hanging")
+	giveUp()
+	assert.Equal(t, transport.RolledBack, (<-results).Outcome)
+}
+
+func TestWhatJMSCannotCarryIsRefusedByName(t *testing.T) {
+	c := &conn{id: 1, broker: transport.Broker{Provider: new(provider.Provider)}}
+	for want, m := range map[string]message.Message{
+		"only by deserializing":           {Body: message.Body{Type: message.ObjectBody, Section: message.DataSection, Data: []byte{0xAC}}},
+		"transactions: join":              {Body: message.Body{Kept: message.Handle{Connection: 2, Delivery: 1}}},
+		"needs JMS 2.0":                   {DeliveryTime: 1},
+		`property "p" is not valid UTF-8`: {Properties: message.Map{{Key: "p", Value: "\xff"}}},
+		`property "p" has a type`:         {Properties: message.Map{{Key: "p", Value: uint64(1 << 63)}}},
+		"not valid UTF-8":                 {Body: message.Text([]byte{0xFF})},
+	} {
+		m.To.Name = "q"
+		r := newRequest(opBuild, 0)
+		assert.ErrorContains(t, c.encode(r, &m, true), want)
+		assert.Len(t, r.buf, headerBytes)
+	}
+}
