@@ -11,8 +11,8 @@ type JavaQuirks struct {
 	// Packages are the starts of the names of the client's classes. Their product names will not do, since Artemis and
 	// Classic have the same.
 	Packages []string
-	// Enable lists the boolean properties that are set on each connection, unless the config sets them on the factory.
-	Enable []string
+	// Settings are made on each connection, unless the config mentions them for the factory.
+	Settings []JavaSetting
 	// TempQueueClass is set where createQueue will not do for another connection's temporary queue. The class has a
 	// constructor that takes the name first.
 	TempQueueClass string
@@ -22,6 +22,13 @@ type JavaQuirks struct {
 	TakesAnyURI bool
 	Causes      []JavaCause
 }
+
+// JavaSetting is a property of a connection, named as for java.connection_factory_properties.
+type JavaSetting struct{ Key, Value string }
+
+// JavaOtherBodies matches the classes of vendors' own kinds of message, which have a body that JMS cannot read. They are
+// those of Classic and Oracle.
+const JavaOtherBodies = ".*(Blob|Adt)Message"
 
 // JavaCause is a known reason for an exception whose class does not show it.
 type JavaCause struct {
@@ -80,13 +87,18 @@ var javaClients = []*Provider{
 		Name: classic.Name, Title: classic.Title,
 		Capabilities: overJava(func(c *Capabilities) {
 			c.Selectors, c.Topics, c.Names, c.Paging = classicSelectors, classicTopics, classicNames, classicPaging
-			c.BrowsesByPage, c.BlanksBlobs = true, true
+			c.BrowsesByPage = true
 		}),
 		Java: JavaQuirks{
 			Packages: []string{"org.apache.activemq."},
-			// Otherwise a refusal names no message, a full queue stops the whole connection, and a broker
-			// before 5.14 commits the rest of a transaction whose send it has refused.
-			Enable: []string{"alwaysSyncSend"},
+			Settings: []JavaSetting{
+				// Otherwise a refusal names no message, a full queue stops the whole connection, and an old broker
+				// commits the rest of a transaction whose send it has refused.
+				{"alwaysSyncSend", "true"},
+				// Otherwise the client itself moves a message to ActiveMQ.DLQ at its seventh redelivery, whatever
+				// the input's redelivery block says.
+				{"redeliveryPolicy.maximumRedeliveries", "-1"},
+			},
 		},
 	},
 	{
@@ -98,7 +110,7 @@ var javaClients = []*Provider{
 		Java: JavaQuirks{
 			Packages:       []string{"com.sun.messaging."},
 			TempQueueClass: "com.sun.messaging.jmq.jmsclient.TemporaryQueueImpl",
-			Causes:         []JavaCause{{Text: "in a single transaction", TooLarge: true}},
+			Causes:         []JavaCause{{Text: "in a single transaction", TooLarge: true}, {Text: "Unknown Destination", NotFound: true}},
 		},
 	},
 	{
@@ -107,7 +119,7 @@ var javaClients = []*Provider{
 		Java: JavaQuirks{
 			Packages: []string{"org.apache.qpid.jms."},
 			// Otherwise a refusal is reported as a failure of the connection.
-			Enable:         []string{"forceSyncSend"},
+			Settings:       []JavaSetting{{"forceSyncSend", "true"}},
 			TempQueueClass: "org.apache.qpid.jms.JmsTemporaryQueue",
 		},
 	},

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,6 +46,7 @@ type contender struct {
 	filler harness.Client
 	size   int // of a body
 	count  int // of a run
+	lead   int // of those, how many pass before the clock starts
 	start  func(job) (pid int, stop func())
 	// store is where a consuming contender writes, if anywhere.
 	store *store
@@ -100,7 +102,7 @@ func (c *contender) run(b *testing.B, count int) sample {
 	if c.work == consuming {
 		done = func() int { return count - c.broker.Queue(b, j.in).Depth }
 	}
-	untimed := 1
+	untimed := max(1, c.lead)
 	if c.store != nil {
 		c.store.create(j)
 		defer c.store.drop(j)
@@ -110,14 +112,15 @@ func (c *contender) run(b *testing.B, count int) sample {
 	launched := time.Now()
 	pid, stop := c.start(j)
 	head, started := waitFor(b, done, untimed, 3*time.Millisecond)
-	cpuBefore := cpuTime(b, pid)
+	family := withChildren(b, pid)
+	cpuBefore := total(b, family, cpuTime)
 	_, ended := waitFor(b, done, count, 15*time.Millisecond)
 	measured := float64(count - head)
 	s := sample{
 		rate:    measured / ended.Sub(started).Seconds(),
-		cpu:     float64((cpuTime(b, pid) - cpuBefore).Microseconds()) / measured,
-		memory:  harness.PeakMiB(b, pid),
-		private: harness.PeakPrivateMiB(b, pid),
+		cpu:     float64((total(b, family, cpuTime) - cpuBefore).Microseconds()) / measured,
+		memory:  total(b, family, harness.PeakMiB),
+		private: total(b, family, harness.PeakPrivateMiB),
 		first:   float64(started.Sub(launched).Microseconds()) / 1000,
 	}
 	c.broker.WaitDepth(b, j.in, 0)
@@ -144,8 +147,32 @@ func waitFor(b *testing.B, done func() int, count int, interval time.Duration) (
 	return 0, time.Time{}
 }
 
+// withChildren lists a process and those that it has started, such as the JVM of a java block.
+func withChildren(b *testing.B, pid int) []int {
+	family := []int{pid}
+	all, err := filepath.Glob("/proc/[0-9]*/stat")
+	require.NoError(b, err)
+	for _, path := range all {
+		stat, _ := os.ReadFile(path) // A process may have ended.
+		_, afterName, _ := strings.Cut(string(stat), ") ")
+		if fields := strings.Fields(afterName); len(fields) > 1 && fields[1] == strconv.Itoa(pid) {
+			child, err := strconv.Atoi(filepath.Base(filepath.Dir(path)))
+			require.NoError(b, err)
+			family = append(family, child)
+		}
+	}
+	return family
+}
+
+func total[N float64 | time.Duration](b *testing.B, pids []int, figure func(testing.TB, int) N) (sum N) {
+	for _, pid := range pids {
+		sum += figure(b, pid)
+	}
+	return sum
+}
+
 // cpuTime reads a process's user and system time, which Linux counts in hundredths of a second.
-func cpuTime(b *testing.B, pid int) (total time.Duration) {
+func cpuTime(b testing.TB, pid int) (total time.Duration) {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	require.NoError(b, err)
 	_, afterName, _ := strings.Cut(string(stat), ") ")

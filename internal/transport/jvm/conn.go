@@ -26,9 +26,10 @@ type conn struct {
 	secrets secrets
 	// patience is how long the child, or a call into the client, may show no sign of life.
 	patience time.Duration
-	// Dial sets these two before anything reads them.
-	broker transport.Broker
-	jms2   bool
+	// Dial sets these three before anything reads them.
+	broker   transport.Broker
+	settings []transport.Setting // These are made on each of the client's connections.
+	jms2     bool
 
 	writing sync.Mutex
 	lanes   [laneCount]*lane

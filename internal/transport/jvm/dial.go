@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/provider"
@@ -61,7 +62,18 @@ func (c *conn) connect(ctx context.Context, opts transport.Options) error {
 	if c.jms2 = a.flag(); !c.jms2 {
 		c.broker.Topics.Shared = false
 	}
+	for _, s := range p.Java.Settings {
+		if !mentions(java, s.Key[strings.LastIndex(s.Key, ".")+1:]) {
+			c.settings = append(c.settings, transport.Setting{Key: s.Key, Value: s.Value})
+		}
+	}
 	return nil
+}
+
+// mentions reports whether the config has a say on a property, as a key of its own or within a URL.
+func mentions(java *transport.Java, property string) bool {
+	all := fmt.Sprint(java.Setters, java.Keyed, java.JNDI)
+	return strings.Contains(strings.ToLower(all), strings.ToLower(property))
 }
 
 func connectError(err error, clientID string) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -64,14 +63,8 @@ func (c *conn) open(l *lane) error {
 	if l.open {
 		return nil
 	}
-	quirks := &c.broker.Provider.Java
-	var enabled []transport.Setting
-	for _, key := range quirks.Enable {
-		if !slices.ContainsFunc(c.secrets.settings, func(s transport.Setting) bool { return strings.EqualFold(s.Key, key) }) {
-			enabled = append(enabled, transport.Setting{Key: key, Value: "true", Kind: transport.BooleanSetting})
-		}
-	}
-	_, err := c.call(l, newRequest(opOpen, l.id).flag(l.transacted).flag(l.apart).settings(enabled).string(quirks.TempQueueClass))
+	r := newRequest(opOpen, l.id).flag(l.transacted).flag(l.apart).settings(c.settings)
+	_, err := c.call(l, r.string(c.broker.Provider.Java.TempQueueClass))
 	l.open = err == nil
 	return err
 }

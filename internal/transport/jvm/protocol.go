@@ -21,7 +21,7 @@ const (
 	opConnect               // factory, setters, keyed setters, user, password, client id → class, versions, JMS 2
 	opOpen                  // transacted, on a connection of its own, setters of the connection, class of a temporary queue
 	opClose                 // (none)
-	opSubscribe             // destination, selector, size limit, browse, name, durable, shared, no local
+	opSubscribe             // destination, selector, size limit, unreadable classes, browse, name, durable, shared, no local
 	opUnsubscribe           // name
 	opPull                  // messages, bytes, wait for the first, wait for each other
 	opBuild                 // messages, each after its length

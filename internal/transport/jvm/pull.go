@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -69,7 +70,8 @@ func (c *conn) Subscribe(ctx context.Context, src transport.Source, sink transpo
 	}
 	r := newRequest(opSubscribe, l.id)
 	c.writeDestination(r, src.Destination)
-	_, err := c.call(l, r.string(src.Selector).int64(limit).flag(src.Browse).string(s.Name).flag(s.Durable).flag(s.Shared).flag(s.NoLocal))
+	r.string(src.Selector).int64(limit).string(provider.JavaOtherBodies).flag(src.Browse)
+	_, err := c.call(l, r.string(s.Name).flag(s.Durable).flag(s.Shared).flag(s.NoLocal))
 	return err
 }
 

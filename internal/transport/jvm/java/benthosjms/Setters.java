@@ -26,9 +26,18 @@ public final class Setters {
         this.target = target;
     }
 
-    /** Calls setName(value), whatever the case of the name. */
+    /** Calls setName(value), whatever the case of the name. For part.name, it calls getPart().setName(value). */
     public void set(String name, Object setting) {
-        String key = "java.connection_factory_properties." + name;
+        set("java.connection_factory_properties." + name, name, setting);
+    }
+
+    private void set(String key, String name, Object setting) {
+        String[] path = name.split("\\.", 2);
+        Object part = path.length == 2 ? part(path[0]) : null;
+        if (part != null) {
+            new Setters(part).set(key, path[1], setting);
+            return;
+        }
         List<Method> setters = find(m -> m.getParameterCount() == 1 && m.getName().equalsIgnoreCase("set" + name));
         if (setters.isEmpty()) {
             String fix = keyedSetters().isEmpty() ? "check its spelling" : "check its spelling, or move it to java.keyed_properties";
@@ -45,6 +54,20 @@ public final class Setters {
             throw new Mistake(key + ": the factory has no setProperty or set<Type>Property: move it to java.connection_factory_properties");
         }
         callBest(key, setters, name, (List<?>) setting);
+    }
+
+    /** Gives null where the target has no such part. */
+    private Object part(String name) {
+        for (Method getter : target.getClass().getMethods()) {
+            if (getter.getParameterCount() == 0 && getter.getName().equalsIgnoreCase("get" + name)) {
+                try {
+                    return getter.invoke(target);
+                } catch (ReflectiveOperationException e) {
+                    return null;
+                }
+            }
+        }
+        return null;
     }
 
     private List<Method> keyedSetters() {

@@ -3,6 +3,7 @@ package benthosjms.javax.jms;
 import benthosjms.Mistake;
 import benthosjms.Reply;
 import java.util.Enumeration;
+import java.util.regex.Pattern;
 import javax.jms.BytesMessage;
 import javax.jms.DeliveryMode;
 import javax.jms.Destination;
@@ -24,9 +25,12 @@ final class Deliveries {
 
     private final Holdings holdings;
     private final long maxBytes;
+    /** This matches the classes of messages that seem to have no body, but have one of the vendor's own kind. */
+    private final Pattern otherBodies;
     private final boolean jms2;
 
-    Deliveries(Holdings holdings, long maxBytes, boolean jms2) {
+    Deliveries(Holdings holdings, long maxBytes, String otherBodies, boolean jms2) {
+        this.otherBodies = Pattern.compile(otherBodies);
         this.holdings = holdings;
         this.maxBytes = maxBytes;
         this.jms2 = jms2;
@@ -130,7 +134,10 @@ final class Deliveries {
                 items((StreamMessage) message, reply);
                 break;
             default:
-                break;
+                String kind = message.getClass().getSimpleName();
+                if (otherBodies.matcher(kind).matches()) {
+                    throw new Mistake("JMS has no way to read the body of its class, " + kind);
+                }
         }
     }
 

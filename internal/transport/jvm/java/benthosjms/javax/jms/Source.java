@@ -25,12 +25,13 @@ final class Source {
     Source(Session session, Destination from, Request request, Holdings shared, boolean jms2) throws JMSException {
         String selector = request.optional();
         long maxBytes = request.int64();
+        String otherBodies = request.string();
         boolean browse = request.flag();
         browser = browse ? session.createBrowser((Queue) from, selector).getEnumeration() : null;
         consumer = browse ? null : subscribe(session, from, selector, request);
         // A browser never commits, so what it held would pile up.
         holdings = browse ? new Holdings() : shared;
-        deliveries = new Deliveries(holdings, maxBytes, jms2);
+        deliveries = new Deliveries(holdings, maxBytes, otherBodies, jms2);
     }
 
     private static MessageConsumer subscribe(Session session, Destination from, String selector, Request request) throws JMSException {
