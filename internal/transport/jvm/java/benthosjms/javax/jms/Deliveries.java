@@ -148,6 +148,9 @@ final class Deliveries {
     }
 
     private byte[] bytes(BytesMessage message) throws JMSException {
+        // Artemis fetches a large body at the first read, and drops it at the next receive. A body that is kept needs it too.
+        message.readBytes(new byte[1]);
+        message.reset();
         requireRoom(message.getBodyLength());
         byte[] bytes = new byte[(int) message.getBodyLength()];
         if (bytes.length > 0 && message.readBytes(bytes) != bytes.length) {

@@ -54,15 +54,20 @@ final class Draft {
         describeAgain();
     }
 
-    /** Classic lets no property be set on a received message of these two kinds, and Artemis sends a large one garbled. */
+    /** Classic lets no property be set on a received message of these two kinds. */
     private static Message copyIfStreamed(Message original, Session session) throws JMSException {
         if (original instanceof BytesMessage) {
             BytesMessage from = (BytesMessage) original;
             BytesMessage copy = session.createBytesMessage();
             byte[] chunk = new byte[8192];
             from.reset();
+            long missing = from.getBodyLength();
             for (int n = from.readBytes(chunk); n > 0; n = from.readBytes(chunk)) {
                 copy.writeBytes(chunk, 0, n);
+                missing -= n;
+            }
+            if (missing > 0) {
+                throw new Mistake("the client no longer has all of the body");
             }
             return copy;
         }
