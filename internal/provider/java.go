@@ -69,7 +69,7 @@ var javaClients = []*Provider{
 			amqp := artemis.Capabilities[AMQP]
 			c.Obeys, c.DropsDuplicates, c.Names, c.Paging = amqp.Obeys, true, amqp.Names, artemisPaging
 			c.Selectors = classicSelectors // The client renames the headers.
-
+			c.KeepsGroups = true
 		}),
 		Java: JavaQuirks{
 			Packages:       []string{"org.apache.activemq.artemis."},
@@ -87,7 +87,7 @@ var javaClients = []*Provider{
 		Name: classic.Name, Title: classic.Title,
 		Capabilities: overJava(func(c *Capabilities) {
 			c.Selectors, c.Topics, c.Names, c.Paging = classicSelectors, classicTopics, classicNames, classicPaging
-			c.BrowsesByPage = true
+			c.BrowsesByPage, c.KeepsGroups = true, true
 		}),
 		Java: JavaQuirks{
 			Packages: []string{"org.apache.activemq."},
