@@ -12,7 +12,7 @@ need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2
 
 BENCH ?= .
 
-.PHONY: build demo test test-vendors chaos chaos-sinks bench lint check-deploy docs dist clean go java
+.PHONY: build demo test test-vendors chaos chaos-sinks chaos-java bench lint check-deploy docs dist clean go java
 
 build: go
 	$(BUILD) -o bin/benthos-jms ./cmd/benthos-jms
@@ -31,15 +31,19 @@ test-vendors: java build
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -tags vendors -v -count=1 ./tests/vendors
 
 # Each run draws a seed, for the ledger's random histories and the schedules of faults. SEED=N replays a run.
-chaos chaos-sinks: SEED := $(or $(SEED),$(shell od -An -N4 -tu4 /dev/urandom | tr -d ' '))
+chaos chaos-sinks chaos-java: SEED := $(or $(SEED),$(shell od -An -N4 -tu4 /dev/urandom | tr -d ' '))
 chaos: java build
 	go test ./internal/client/epoch ./internal/client/claims -count=1 -timeout 30m -rapid.seed $(SEED) -rapid.checks 20000
-	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 60m -size full -seed $(SEED) -skip TestSinks
-	$(MAKE) chaos-sinks SEED=$(SEED)
+	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 60m -size full -seed $(SEED) -skip 'TestSinks|TestJava'
+	$(MAKE) chaos-sinks chaos-java SEED=$(SEED)
 
 # SINKS=kafka or SINKS=postgres/split runs a part.
 chaos-sinks: java build
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 60m -size full -seed $(SEED) -run 'TestSinks/$(SINKS)'
+
+# PROVIDERS=openmq or PROVIDERS=artemis_core/join runs a part.
+chaos-java: java build
+	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 30m -size full -seed $(SEED) -run 'TestJava/$(PROVIDERS)'
 
 # BENCH=Targets, Variations, Poison or Sinks runs a part. BENCH=Against JMS_BENCH_OTHER=PATH compares with another build.
 bench: java build

@@ -142,7 +142,7 @@ var linkClosed = fault{
 	},
 	impossible: func(tg harness.Target) string {
 		switch {
-		case tg.Kind == harness.Qpid || tg.Kind == harness.RabbitMQ:
+		case tg.Kind == harness.Qpid || tg.Kind == harness.RabbitMQ || tg.Kind == harness.OpenMQ:
 			return "the broker ends a consumer only by deleting its queue, messages and all"
 		case tg.Is(harness.Classic, harness.STOMP):
 			return "the broker drops a STOMP subscription without telling the client: see docs/brokers/classic.md"
@@ -158,7 +158,7 @@ var (
 
 // creditOf is how many messages a target may still take from a sender after it is full.
 func creditOf(tg harness.Target) int {
-	if tg.Is(harness.Artemis, harness.AMQP) {
+	if tg.Kind == harness.Artemis && tg.Protocol != harness.STOMP {
 		return 1000
 	}
 	return 0

@@ -17,13 +17,19 @@ import (
 // the harness's proxy, which can see frames and hide a close.
 type network struct {
 	*harness.Proxy
-	t      *testing.T
-	target harness.Target
-	toxic  *toxiproxy.Proxy
+	t        *testing.T
+	target   harness.Target
+	provider *harness.Provider // nil unless a vendor's client is in use
+	toxic    *toxiproxy.Proxy
 }
 
-func newNetwork(t *testing.T, tg harness.Target) *network {
-	n := &network{Proxy: tg.Proxy(t), t: t, target: tg}
+func newNetwork(t *testing.T, tg harness.Target, provider *harness.Provider) *network {
+	n := &network{t: t, target: tg, provider: provider}
+	if provider != nil {
+		n.Proxy = provider.Proxy(t)
+	} else {
+		n.Proxy = tg.Proxy(t)
+	}
 	// The server only carries the logger and the metrics. It never listens.
 	server := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
 	n.toxic = toxiproxy.NewProxy(server, t.Name(), harness.FreeAddr(t), n.Addr())
@@ -68,6 +74,9 @@ func (n *network) marks() marks {
 // loseCommitReply lets the next commit through, and drops all that the broker then sends on that
 // connection. The channel closes once the broker has answered, so the commit has taken effect.
 func (n *network) loseCommitReply(ofSends bool) <-chan struct{} {
+	if n.provider != nil {
+		return n.loseVendorsCommitReply()
+	}
 	m, answered := n.marks(), make(chan struct{})
 	sending, victim, done := map[int]bool{}, 0, false
 	n.Hook(func(c harness.Chunk) harness.Verdict {

@@ -25,6 +25,9 @@ func (r *run) gatedConfig(replica int) string {
 		urls = []string{r.target.URL(), r.backup.URL()}
 	}
 	connection := fmt.Sprintf(`urls: [ "%s" ], idle_timeout: %v`, strings.Join(urls, `", "`), idleTimeout)
+	if r.provider != nil {
+		connection = fmt.Sprintf("java: %s, idle_timeout: %v", r.provider.At(r.network.toxic.Listen).YAML(r.t), idleTimeout)
+	}
 	source := "destination: " + r.in
 	if r.subscription {
 		source = fmt.Sprintf(`destination: "topic://%s", subscription: { name: %[1]s }`, r.in)

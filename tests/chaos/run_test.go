@@ -22,9 +22,10 @@ type plan struct {
 	faults   []fault
 	messages int // at least
 
-	replicas     int            // 0 means 1
-	subscription bool           // the source is a shared subscription, not a queue
-	backup       harness.Target // the other of a pair; the relay then goes through no proxy
+	provider     *harness.Provider // the relay reaches the target through this vendor's client
+	replicas     int               // 0 means 1
+	subscription bool              // the source is a shared subscription, not a queue
+	backup       harness.Target    // the other of a pair; the relay then goes through no proxy
 }
 
 // A run is one plan being carried out.
@@ -55,7 +56,7 @@ func play(t *testing.T, p plan) *result {
 	r := &run{
 		plan: p, t: t, window: s.window, result: res,
 		in: harness.Name(t), out: p.target.NewQueue(t), dead: p.target.NewQueue(t),
-		gate: newGate(t), network: newNetwork(t, p.target),
+		gate: newGate(t), network: newNetwork(t, p.target, p.provider),
 	}
 	r.config = r.gatedConfig
 	started := time.Now()

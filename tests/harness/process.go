@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"sync"
 	"syscall"
 	"testing"
@@ -151,4 +152,17 @@ func (p *Process) Wait() int {
 		p.t.Fatal("timed out waiting for benthos-jms to exit")
 	}
 	return p.child.cmd.ProcessState.ExitCode()
+}
+
+// Children returns the processes that benthos-jms has started, which are its JVMs. They end with the test, even if it froze them.
+func (p *Process) Children() (children []*os.Process) {
+	p.t.Helper()
+	pids, _ := exec.Command("pgrep", "-P", strconv.Itoa(p.Pid())).Output() // It fails where there are none.
+	for _, pid := range numbersIn(string(pids)) {
+		child, err := os.FindProcess(pid)
+		require.NoError(p.t, err)
+		p.t.Cleanup(func() { _ = child.Signal(syscall.SIGCONT) })
+		children = append(children, child)
+	}
+	return children
 }

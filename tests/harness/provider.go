@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os/exec"
@@ -42,23 +43,33 @@ var vendors = map[ProviderName]struct {
 	// The factory takes the broker's address in one setter or keyed property, in this format.
 	key, format string
 	keyed       bool
+	// A chunk with a commit holds commit and ends with commitEnd, and one with its answer holds reply.
+	commit, commitEnd, reply string
 }{
 	OpenMQProvider: {
 		kind: OpenMQ, client: OpenMQClient, jars: `^(imq|jms)\.jar`,
 		class: "com.sun.messaging.ConnectionFactory", key: "imqAddressList", format: "mqtcp://%s/jms", keyed: true,
+		// A packet starts with a magic number, a version and its type.
+		commit: "\x1b\xff\xe3\xc2\x01\x2d\x00\x2e", reply: "\x1b\xff\xe3\xc2\x01\x2d\x00\x2f",
 	},
 	Classic5Provider: {
 		kind: Classic5, client: OpenWire, jars: `^(activemq-client|geronimo-|hawtbuf|slf4j-api)`,
 		class: "org.apache.activemq.ActiveMQConnectionFactory", key: "brokerURL", format: "tcp://%s",
+		// These are the types of commands. A transaction's ends with what to do, which is 2 for a commit.
+		commit: "\x07", commitEnd: "\x02", reply: "\x1e",
 	},
 	ArtemisCore: {
 		kind: Artemis, client: Core,
 		jars:  `^(artemis-(jakarta-client|core-client|commons|selector)|netty-|jakarta\.jms-api|slf4j-api|jgroups|commons-(beanutils|collections|logging))`,
 		class: "org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory", key: "brokerURL", format: "tcp://%s",
+		// A packet starts with its length and its type.
+		commit: "\x00\x00\x00\x11\x2b", reply: "\x00\x00\x00\x11\x15",
 	},
 	ArtemisQpid: {
 		kind: Artemis, client: QpidJMS, jars: `^(qpid-jms-client|proton-j|netty-|jakarta\.jms-api|slf4j-api)`,
 		class: "org.apache.qpid.jms.JmsConnectionFactory", key: "remoteURI", format: "amqp://%s",
+		// These are the descriptors of discharge and of disposition.
+		commit: "\x00\x53\x32", reply: "\x00\x53\x15",
 	},
 }
 
@@ -114,6 +125,17 @@ func (p Provider) At(addr string) Provider {
 func (p Provider) Proxy(t testing.TB) *Proxy {
 	t.Helper()
 	return newProxy(t, p.Addr(), "")
+}
+
+// IsCommit reports whether a chunk on its way to the broker holds a commit.
+func (p Provider) IsCommit(chunk []byte) bool {
+	v := vendors[p.Name]
+	return bytes.Contains(chunk, []byte(v.commit)) && bytes.HasSuffix(chunk, []byte(v.commitEnd))
+}
+
+// IsReply reports whether a chunk from the broker holds what may be the answer to a commit.
+func (p Provider) IsReply(chunk []byte) bool {
+	return bytes.Contains(chunk, []byte(vendors[p.Name].reply))
 }
 
 // Classpath returns the jars of the vendor's client, without the broker's.
