@@ -137,7 +137,7 @@ func (m *mover) stage(attempt *consumer.Attempt) error {
 	for i, item := range items {
 		moved, err := m.moved(item.Delivery.Message, now)
 		if err != nil {
-			return fmt.Errorf("message %q stays, with those behind it: %w", item.Delivery.Message.ID.MessageID(), err)
+			return fmt.Errorf("the move stops short of message %q: %w", item.Delivery.Message.ID.MessageID(), err)
 		}
 		sends[i].Message = moved
 	}

@@ -2,6 +2,7 @@ package command
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,7 +52,7 @@ func runPurge(c *cli.Context) error {
 			return err
 		}
 		if asks && !t.empty && !confirmed(ctx, c.App.Reader, s, purgeQuestion(t)) {
-			return errors.New("nothing was purged")
+			return cmp.Or(ctx.Err(), errors.New("nothing was purged"))
 		}
 		n, err := t.run(ctx, "Purging", nil)
 		return s.result(err, purgeReport{q.Destination().Name, n, err == nil}, fmt.Sprintf("Purged %s from %s", messages(n), described(q)))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
@@ -53,6 +54,9 @@ func readQueue(c *cli.Context, mode string) (q *input.Queue, limit int64, err er
 
 // readQueues gives the queue of --queue and those that are named besides, or else the config's.
 func readQueues(c *cli.Context, mode string, names []string) (queues []*input.Queue, err error) {
+	if c.IsSet("selector") && strings.TrimSpace(c.String("selector")) == "" { // A script's variable may be unset.
+		return nil, errors.New("--selector is empty, which would match every message: leave it out to mean that")
+	}
 	s, _, err := readBroker(c, "selector", "max_message_bytes")
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -40,13 +41,35 @@ func runOnScreen(c *cli.Context, job func(context.Context, *service.Resources, *
 	s := &screen{out: c.App.Writer, errOut: c.App.ErrWriter, json: c.Bool("json")}
 	return runLogged(c, terminal{s, slog.LevelWarn}, func(ctx context.Context, res *service.Resources) error {
 		defer s.endProgress()
-		err := job(ctx, res, s)
-		if err != nil && ctx.Err() != nil {
+		switch err := job(ctx, res, s); {
+		case err == nil:
+			return nil
+		case errors.Is(err, context.Canceled):
 			return fmt.Errorf("jms %s was stopped before its end", c.Command.Name)
+		default:
+			return printable(err)
 		}
-		return err
 	})
 }
+
+// printable keeps an error from driving the terminal, since it may name a queue that a message has named. It keeps
+// joined errors joined, a line each.
+func printable(err error) error {
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok || !strings.Contains(err.Error(), "\n") {
+		return errors.Join(printableError{err})
+	}
+	var errs []error
+	for _, err := range joined.Unwrap() {
+		errs = append(errs, printableError{err})
+	}
+	return errors.Join(errs...)
+}
+
+type printableError struct{ error }
+
+func (e printableError) Error() string { return convert.Printable(e.error.Error()) }
+func (e printableError) Unwrap() error { return e.error }
 
 func isTerminal(stream any) bool {
 	file, ok := stream.(*os.File)

@@ -94,7 +94,7 @@ func TestDepthTellsHeldMessagesApart(t *testing.T) {
 				tg.Java(t).Send(queue, harness.Message{Text: "later", Delay: time.Hour})
 				want["scheduled"] = 1.0
 			}
-			r := newReader(t, at(tg.URL(), queue)+fmt.Sprintf(", username: %q, password: %q, max_in_flight_messages: 2, batching: { count: 2 }", b.User, b.Password))
+			r := newReader(t, at(tg.URL(), queue)+fmt.Sprintf(", username: %q, password: %q, backlog_interval: 1s, max_in_flight_messages: 2, batching: { count: 2 }", b.User, b.Password))
 			r.Next()
 			assert.Equal(t, want, answerOf(t, onCall(t, tg, "depth", queue, "--json")))
 			requireExit(t, onCall(t, tg, "depth", absent), exitFailed, "no such queue")

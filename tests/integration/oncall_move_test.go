@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/Azure/go-amqp"
+	"github.com/go-stomp/stomp/v3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -175,20 +176,56 @@ func TestTheBrokersOwnDeadLettersGoBackToTheirOrigin(t *testing.T) {
 	})
 }
 
-// rejectOne has the broker move the first message of a queue to its own dead-letter queue.
-func rejectOne(t *testing.T, tg harness.Target, queue string) {
+func TestRabbitMQsOwnDeadLettersGoBackToTheirOrigin(t *testing.T) {
+	t.Parallel()
+	b := harness.Shared(t, harness.RabbitMQ)
+	tg, origin, dead := b.Over(harness.AMQP), harness.Name(t), tidyQueue(t, b)
+	conn, err := stomp.Dial("tcp", b.Over(harness.STOMP).Addr(), stomp.ConnOpt.Host("/"), stomp.ConnOpt.Login("guest", "guest"))
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, conn.Disconnect()) }()
+	// The send declares the queue, with these arguments.
+	require.NoError(t, conn.Send("/queue/"+origin, "text/plain", []byte("poison"), stomp.SendOpt.Receipt,
+		stomp.SendOpt.Header("x-dead-letter-exchange", ""), stomp.SendOpt.Header("x-dead-letter-routing-key", dead)))
+	rejectOne(t, tg, "/queues/"+origin)
+	b.WaitDepth(t, dead, 1)
+	requireExit(t, onCall(t, tg, "move", dead, "--to-origin"), 0, "Moved 1 message")
+	b.WaitDepth(t, origin, 1)
+	b.WaitDepth(t, dead, 0)
+}
+
+func TestADeadLetterOfASubscriptionGoesBackToThatOneAlone(t *testing.T) {
+	t.Parallel()
+	tg, topic := harness.Shared(t, harness.Artemis).Over(harness.AMQP), harness.Name(t)
+	for _, name := range []string{"a", "b"} {
+		r := newReader(t, at(tg.URL(), "topic://"+topic)+", subscription: { name: "+topic+name+" }")
+		r.WaitLog(t, "Receiving from")
+		r.Close()
+	}
+	tg.Java(t).Send("topic://"+topic, harness.Message{Properties: map[string]harness.Value{"test": harness.String(topic)}})
+	failing := tg.Subscriptions(t, topic)[0].Name
+	rejectOne(t, tg, topic+"::"+failing)
+	harness.Eventually(t, "the broker to give up", func() bool { return tg.GivenUp(t, failing) == 1 })
+	requireExit(t, onCall(t, tg, "move", tg.Kind.DLQ(), "--to-origin", "--selector", fmt.Sprintf("test = '%s'", topic)), 0, "Moved 1 message")
+	tg.WaitDepth(t, failing, 1)
+	subscriptions := tg.Subscriptions(t, topic)
+	require.Len(t, subscriptions, 2)
+	assert.Equal(t, []int{1, 1}, []int{subscriptions[0].Depth, subscriptions[1].Depth})
+}
+
+// rejectOne has the broker dead-letter the first message at an address.
+func rejectOne(t *testing.T, tg harness.Target, address string) {
 	ctx := patient(t)
 	conn, err := amqp.Dial(ctx, tg.URL(), &amqp.ConnOptions{SASLType: amqp.SASLTypeAnonymous()})
 	require.NoError(t, err)
 	defer conn.Close()
 	session, err := conn.NewSession(ctx, nil)
 	require.NoError(t, err)
-	receiver, err := session.NewReceiver(ctx, queue, &amqp.ReceiverOptions{SourceCapabilities: []string{"queue"}})
+	receiver, err := session.NewReceiver(ctx, address, &amqp.ReceiverOptions{SourceCapabilities: []string{"queue"}})
 	require.NoError(t, err)
 	m, err := receiver.Receive(ctx, nil)
 	require.NoError(t, err)
 	require.NoError(t, receiver.RejectMessage(ctx, m, nil))
-	tg.WaitDepth(t, queue, 0)
+	require.NoError(t, receiver.Close(ctx))
 }
 
 func TestAMoveEndsEvenIfItsMessagesComeBack(t *testing.T) {
@@ -220,6 +257,7 @@ func TestAPurgeTakesOnlyWhatTheConfigsSelectorMatches(t *testing.T) {
 		config := harness.WriteFile(t, "config.yaml", fmt.Sprintf("input: { jms_input: { %s, selector: n > 3, client_id: %s } }", at(tg.URL(), queue), queue))
 		requireExit(t, jmsCommand(t, "purge", "--config", config), exitFailed, "give --yes")
 		requireExit(t, jmsCommand(t, "purge", "--config", config, "--yes", "--limit", "0"), exitFailed, "at least 1")
+		requireExit(t, jmsCommand(t, "purge", "--config", config, "--yes", "--selector", ""), exitFailed, "--selector is empty")
 		assert.Equal(t, map[string]any{"queue": queue, "purged": 6.0, "done": true}, answerOf(t, jmsCommand(t, "purge", "--config", config, "--yes", "--json")))
 		requireUntouched(t, tg, queue, between(0, 4))
 	}, harness.Artemis, harness.Classic, harness.Qpid)

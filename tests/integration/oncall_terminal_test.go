@@ -80,6 +80,17 @@ func TestPeekShowsMessagesThatCannotDriveATerminal(t *testing.T) {
 	}, harness.Artemis, harness.Classic, harness.Qpid)
 }
 
+func TestAnOriginCannotDriveATerminal(t *testing.T) {
+	t.Parallel()
+	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
+	queue := tidyQueue(t, tg.Broker)
+	tg.Java(t).Send(queue, harness.Message{Properties: map[string]harness.Value{"dead_letter_origin": harness.String("denied.\x1b[2J")}})
+	code, shown := onTerminal(t, "", "move", "--url", tg.URL(), "-q", queue, "--to-origin")
+	assert.Equal(t, exitFailed, code)
+	assert.Contains(t, shown, "send to queue://denied. [2J refused")
+	assert.NotContains(t, shown, "\x1b")
+}
+
 func TestSendSetsHeadersAndPropertiesAsTheyWereTyped(t *testing.T) {
 	t.Parallel()
 	harness.EachBroker(t, func(t *testing.T, b *harness.Broker) {
