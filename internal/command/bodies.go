@@ -67,6 +67,9 @@ func (b bodies) each(ctx context.Context) iter.Seq2[[]byte, error] {
 			if !b.raw && bytes.IndexByte(line, '\r') >= 0 {
 				err = errors.New("it has a carriage return in it: save the file with LF or CRLF line endings")
 			}
+			if !b.raw && len(bytes.TrimSpace(line)) == 0 {
+				continue
+			}
 			// A read that fails also gives what it had of its last line, which must not be sent as if it were whole.
 			if len(line) > 0 && scanner.Err() == nil && !give(bytes.Clone(line), err, "line", number) {
 				return

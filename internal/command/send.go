@@ -37,7 +37,7 @@ func sendCommand() *cli.Command {
 		Usage:     "Send messages to a queue or a topic",
 		ArgsUsage: "[BODY...]",
 		Description: `Each BODY is one persistent message. With none, the body is the whole of --file or of the standard input,
-or with --lines each line of it that is not empty. A body is text in UTF-8, or UTF-16 with a byte order mark, unless
+or with --lines each line of it that is not blank. A body is text in UTF-8, or UTF-16 with a byte order mark, unless
 --bytes is given, and has at most 128 MiB. To send envelopes, use jms restore.
 
   benthos-jms jms send --url amqp://localhost:5672 --queue orders --property region=EU --property n:int=5 '{"id":1}'

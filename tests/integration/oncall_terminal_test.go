@@ -109,7 +109,7 @@ func TestSendSetsHeadersAndPropertiesAsTheyWereTyped(t *testing.T) {
 		requireExit(t, onCall(t, tg, "send", queue, "--file", binary, "--bytes"), 0)
 		assert.Equal(t, []byte{0, 255}, java.ReceiveOne(queue).Bytes)
 
-		lines := harness.WriteFile(t, "lines", "\uFEFFone\r\n\r\ntwo")
+		lines := harness.WriteFile(t, "lines", "\uFEFFone\r\n\r\n \r\ntwo")
 		assert.Equal(t, map[string]any{"sent": 2.0, "done": true}, answerOf(t, onCall(t, tg, "send", queue, "--lines", "--file", lines, "--json")))
 		assert.Equal(t, []string{"one", "two"}, harness.Texts(java.Receive(queue, 2)))
 	}, harness.Artemis, harness.RabbitMQ)
