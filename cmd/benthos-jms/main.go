@@ -13,6 +13,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	_ "github.com/benthos-jms/benthos-jms/internal/extras/charset"
+	_ "github.com/benthos-jms/benthos-jms/internal/extras/heap"
 	_ "github.com/benthos-jms/benthos-jms/internal/extras/otlp"
 	_ "github.com/benthos-jms/benthos-jms/internal/extras/prometheus"
 	_ "github.com/benthos-jms/benthos-jms/internal/extras/xml"

@@ -1,0 +1,37 @@
+package heap
+
+import (
+	"os"
+	"runtime"
+	"runtime/metrics"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestGrowthFollowsWhatTheHeapHolds(t *testing.T) {
+	const mib = 1 << 20
+	assert.Equal(t, mostPercent, percentFor(0, 0))
+	assert.Equal(t, 300, percentFor(4*mib, 3*mib), "a small heap grows to the floor")
+	assert.Equal(t, 50, percentFor(80*mib, 5*mib), "bodies")
+	assert.Equal(t, 100, percentFor(80*mib, 90*mib), "pointers, as in stock Go")
+}
+
+func TestThePaceIsSetAgainAfterEveryCollection(t *testing.T) {
+	if os.Getenv("GOGC") != "" {
+		t.Skip("GOGC turns the pacing off")
+	}
+	becomes := func(holds func(percent uint64) bool) {
+		assert.Eventually(t, func() bool {
+			runtime.GC()
+			percent := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+			metrics.Read(percent)
+			return holds(percent[0].Value.Uint64())
+		}, time.Minute, time.Millisecond)
+	}
+	bodies := make([]byte, 4*floor)
+	becomes(func(percent uint64) bool { return percent == 50 })
+	runtime.KeepAlive(bodies)
+	becomes(func(percent uint64) bool { return percent > 100 })
+}
