@@ -92,6 +92,7 @@ var classic = Provider{
 		EncodedHeader: "JMS_AMQP_NATIVE",
 
 		IDHeader:        "message-id",
+		AssumesPriority: true, // It clears 10 KiB of memory for each header that it reads.
 		KeepsTimestamp:  true,
 		GroupSeqHeader:  "JMSXGroupSeq",
 		DelayHeader:     "AMQ_SCHEDULED_DELAY",

@@ -96,6 +96,8 @@ type STOMPQuirks struct {
 
 	// IDHeader holds the JMS message id of a delivery.
 	IDHeader string
+	// AssumesPriority is set where a message with no priority gets that of JMS, and where a header is worth saving.
+	AssumesPriority bool
 	// KeepsTimestamp is set where a sender may choose the timestamp.
 	KeepsTimestamp     bool
 	TimestampInSeconds bool

@@ -8,6 +8,7 @@ import (
 	"math/big"
 	"regexp"
 	"strconv"
+	"sync"
 
 	"github.com/parquet-go/parquet-go"
 )
@@ -20,7 +21,10 @@ var (
 	errInexact   = errors.New("is a float too large to be exact: pass it as text, or do no arithmetic on it")
 
 	// decimalNumber is bounded, since big.Rat would work out every digit of 1e999999999.
-	decimalNumber = regexp.MustCompile(`^[-+]?\d{1,400}(\.\d{1,400})?([eE][-+]?\d{1,3})?$`)
+	// It is compiled when first needed, as that takes a twentieth of the binary's start-up.
+	decimalNumber = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[-+]?\d{1,400}(\.\d{1,400})?([eE][-+]?\d{1,3})?$`)
+	})
 )
 
 // numberText spells a number, or text that may be one. A float gets the fewest digits that identify it,
@@ -51,7 +55,7 @@ func scaled(value any, factor *big.Int) (*big.Int, error) {
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return new(big.Int).Mul(big.NewInt(n), factor), nil
 	}
-	if !decimalNumber.MatchString(text) {
+	if !decimalNumber().MatchString(text) {
 		return nil, errNotNumber
 	}
 	exact, _ := new(big.Rat).SetString(text) // The pattern admits nothing that it cannot parse.

@@ -16,6 +16,9 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
+// usualHeaders is how many headers most SEND frames have, besides their properties.
+const usualHeaders = 7
+
 // sendHeaders gathers a SEND frame's names and values, and the first reason that one cannot be sent.
 type sendHeaders struct {
 	*codec
@@ -32,8 +35,7 @@ func (c *codec) encode(m *message.Message, tx string) (*frame.Frame, error) {
 	if err != nil {
 		return nil, err
 	}
-	var room [48]string
-	h := sendHeaders{codec: c, pairs: room[:0]}
+	h := sendHeaders{codec: c, pairs: make([]string, 0, 2*(usualHeaders+len(m.Properties)))}
 	h.addIfSet(frame.Destination, address)
 	h.addIfSet(c.SendKindHeader, c.KindNames[m.To.Kind])
 	h.addIfSet(frame.Transaction, tx)
@@ -153,7 +155,9 @@ func (h *sendHeaders) addFields(m *message.Message) {
 	if m.Persistent { // We never send false, which RabbitMQ would take for the queue's durability.
 		h.add(persistentHeader, "true")
 	}
-	h.add(priorityHeader, strconv.Itoa(int(min(m.Priority, 9))))
+	if m.Priority != message.DefaultPriority || !h.AssumesPriority {
+		h.add(priorityHeader, strconv.Itoa(int(min(m.Priority, 9))))
+	}
 	h.addTimes(m)
 	if !h.replacesID {
 		h.addIfSet(h.IDHeader, m.ID.MessageID())

@@ -176,8 +176,11 @@ func (r *reader) readHeaders() error {
 }
 
 func unescape(s string) string {
-	if strings.IndexByte(s, '\\') < 0 {
+	switch escapes := strings.Count(s, `\`); escapes {
+	case 0:
 		return s
+	case strings.Count(s, `\c`):
+		return strings.ReplaceAll(s, `\c`, ":") // Every id has colons, and this is the faster way.
 	}
 	return unescaper.Replace(s)
 }
