@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -242,13 +243,15 @@ func (s *Sink) foresee(ctx context.Context, t *tail, ids []sink.ID, offset int64
 	return err
 }
 
-// borrow gives a transactor that no other commit is using.
+// borrow gives a transactor that no other commit is using, and never the one that has just committed. The cluster writes
+// a transaction's markers after it has confirmed the commit. If that producer's next write comes before they are done, a
+// stock broker holds it for 20 ms (add.partitions.to.txn.retry.backoff.ms).
 func (s *Sink) borrow() *transactor {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if last := len(s.idle) - 1; last >= 0 {
-		x := s.idle[last]
-		s.idle = s.idle[:last]
+	if len(s.idle) > 1 {
+		x := s.idle[0]
+		s.idle = slices.Delete(s.idle, 0, 1)
 		return x
 	}
 	return &transactor{config: s.config}
