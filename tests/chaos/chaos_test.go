@@ -69,6 +69,13 @@ func TestExactlyOnce(t *testing.T) {
 			if c.mode != joined {
 				continue
 			}
+			spread := plan{target: b.Over(c.protocol), mode: joined, faults: []fault{killAtCommit, cutAtCommit}, connections: 3}
+			if *size != short {
+				spread.faults, spread.messages = allFaults, 10_000
+			}
+			if *size != short || c.protocol == harness.AMQP {
+				t.Run(fmt.Sprintf("%s-connections", c.protocol), func(t *testing.T) { play(t, spread) })
+			}
 			for _, mode := range []mode{joined, plain, merged} {
 				t.Run(fmt.Sprintf("%s-%s", c.protocol, mode), func(t *testing.T) {
 					p := plan{target: b.Over(c.protocol), mode: mode, faults: crashes, messages: 2000}

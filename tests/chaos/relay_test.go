@@ -32,6 +32,9 @@ func (r *run) gatedConfig(replica int) string {
 	if r.subscription {
 		source = fmt.Sprintf(`destination: "topic://%s", subscription: { name: %[1]s }`, r.in)
 	}
+	if r.connections > 1 {
+		source += fmt.Sprint(", connections: ", r.connections)
+	}
 	gate := fmt.Sprintf(`{
           http_client: { url: "%s?replica=%d", retries: 0, timeout: 10m },
           processors: [ select_parts: { parts: [ -1 ] } ] }`, r.gate.url, replica)

@@ -21,6 +21,8 @@ type plan struct {
 	mode     mode
 	faults   []fault
 	messages int // at least
+	// connections is that of each replica's input, and 0 means 1.
+	connections int
 
 	provider     *harness.Provider // the relay reaches the target through this vendor's client
 	replicas     int               // 0 means 1
