@@ -186,6 +186,10 @@ var outputFails = fault{name: "output-fails", inject: func(r *run) {
 }}
 
 var outputStalls = fault{name: "output-stalls", inject: func(r *run) {
-	time.Sleep(idleTimeout * 5 / 4) // the length of the fault
+	limit := idleTimeout
+	if r.provider != nil {
+		limit = javaIdleTimeout
+	}
+	time.Sleep(limit * 5 / 4) // the length of the fault
 	r.flow()
 }}

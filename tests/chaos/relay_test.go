@@ -9,6 +9,9 @@ import (
 // idleTimeout is short, since several faults last until it runs out.
 const idleTimeout = 2 * time.Second
 
+// javaIdleTimeout is longer, since it also bounds the first calls into a client whose classes are still loading.
+const javaIdleTimeout = 5 * time.Second
+
 // A mode is how the relay sends.
 type mode string
 
@@ -26,7 +29,7 @@ func (r *run) gatedConfig(replica int) string {
 	}
 	connection := fmt.Sprintf(`urls: [ "%s" ], idle_timeout: %v`, strings.Join(urls, `", "`), idleTimeout)
 	if r.provider != nil {
-		connection = fmt.Sprintf("java: %s, idle_timeout: %v", r.provider.At(r.network.toxic.Listen).YAML(r.t), idleTimeout)
+		connection = fmt.Sprintf("java: %s, idle_timeout: %v", r.provider.At(r.network.toxic.Listen).YAML(r.t), javaIdleTimeout)
 	}
 	source := "destination: " + r.in
 	if r.subscription {
