@@ -69,7 +69,6 @@ func play(t *testing.T, p plan) *result {
 		tallies = append(tallies, r.tally())
 		r.advanceTo(r.step.mark)
 		res.faults[r.step.name]++
-		t.Logf("%s after %v", r.step.name, time.Since(started).Round(time.Second)) //TMP
 		r.step.inject(r)
 	}
 	r.advanceTo(r.step.end)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/jvm"
 	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
 )
 
@@ -67,4 +68,12 @@ func (d *Dialer) adviseOnClosedPort(err error) error {
 		}
 	}
 	return err
+}
+
+// Preflight reports what would fail every dial and can be seen without one: a missing Java, or a missing jar.
+func (c *Config) Preflight() error {
+	if c.Options.Java == nil {
+		return nil
+	}
+	return jvm.FindFiles(c.Options.Java)
 }

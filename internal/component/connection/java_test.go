@@ -12,6 +12,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/component/output"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -148,4 +149,11 @@ func TestTheJavaBlocksValuesAreSecrets(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, text, "keyed_properties")
 	assert.NotRegexp(t, "hunter2|7654321", text)
+}
+
+func TestAnOutputDoesNotStartWithoutJava(t *testing.T) {
+	conf, err := output.Spec().ParseYAML("{ destination: q, java: { command: /absent/java, classpath: [ . ], connection_factory_class: F } }", nil)
+	require.NoError(t, err)
+	_, _, _, err = output.New(conf, service.MockResources())
+	assert.ErrorContains(t, err, "java.command")
 }

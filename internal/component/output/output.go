@@ -2,6 +2,7 @@
 package output
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -74,8 +75,9 @@ type output struct {
 func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
 	r := &fields.Reader{Conf: conf}
 	s := readSettings(r)
-	if r.Err != nil {
-		return nil, service.BatchPolicy{}, 0, r.Err
+	// Unlike an input, an output cannot end a run once it has started.
+	if err := cmp.Or(r.Err, s.conn.Preflight()); err != nil {
+		return nil, service.BatchPolicy{}, 0, err
 	}
 	s.encoder.Log = res.Logger()
 	out := &output{Addresser: s.addresser, encoder: s.encoder}

@@ -45,6 +45,12 @@ func commandLine(java *transport.Java, helper string) (program string, args []st
 	return program, slices.Concat(args, java.Options, []string{"-cp", joined, mainClass}), nil
 }
 
+// FindFiles reports a java program or a jar that is missing, without starting a JVM.
+func FindFiles(java *transport.Java) error {
+	_, _, err := commandLine(java, "")
+	return err
+}
+
 func findJava(command string) (string, error) {
 	problem := "java.command names no program that can be run: give the path of a java of version 8 or later"
 	switch home := os.Getenv("JAVA_HOME"); {
