@@ -36,11 +36,15 @@ func (p *parser) parse(data []byte) (map[string]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	decoder := xml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\uFEFF"))))
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	decoder := xml.NewDecoder(bytes.NewReader(text))
 	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
 
 	p.open = []element{{}}
 	for {
+		if attributesAhead(text[decoder.InputOffset():]) > maxNodes {
+			return nil, errTooMany
+		}
 		// RawToken leaves prefixes as they were written, and leaves it to us to match end tags.
 		token, err := decoder.RawToken()
 		switch {
@@ -59,6 +63,22 @@ func (p *parser) parse(data []byte) (map[string]any, error) {
 			line, column := decoder.InputPos()
 			return nil, fmt.Errorf("%w, at line %d, column %d", err, line, column)
 		}
+	}
+}
+
+// attributesAhead counts the quoted values in the start tag that text begins with, if it does. The decoder
+// reads a tag whole, and one with millions of attributes would take a gigabyte before we could refuse it.
+func attributesAhead(text []byte) (count int) {
+	if len(text) < 2 || text[0] != '<' || text[1] == '!' || text[1] == '?' {
+		return 0
+	}
+	for {
+		at := bytes.IndexAny(text, `"'>`)
+		if at < 0 || text[at] == '>' {
+			return count
+		}
+		_, text, _ = bytes.Cut(text[at+1:], text[at:at+1])
+		count++
 	}
 }
 

@@ -180,6 +180,10 @@ func TestLimits(t *testing.T) {
 	assert.NoError(t, err)
 	_, err = (&parser{nodes: maxNodes - 2}).parse([]byte(`<a b="1"><c/></a>`))
 	assert.ErrorContains(t, err, "limit of 1000000 elements and attributes")
+
+	// This tag never ends, so the decoder would call it cut short if it got to read it.
+	_, err = call(t, "<?xml version='1.0' encoding='latin1'?><a>x<b"+strings.Repeat(` c="'>"`, maxNodes+1), "parse_xml()")
+	assert.ErrorIs(t, err, errTooMany)
 }
 
 func TestFormat(t *testing.T) {
