@@ -30,6 +30,9 @@ type JavaSetting struct{ Key, Value string }
 // those of Classic and Oracle.
 const JavaOtherBodies = ".*(Blob|Adt)Message"
 
+// JavaLossyFlags are the boolean properties of a factory with which a client consumes messages even in a transaction.
+var JavaLossyFlags = []string{"preAcknowledge"}
+
 // JavaCause is a known reason for an exception whose class does not show it.
 type JavaCause struct {
 	Text   string // This is found in the exception or one of its causes.

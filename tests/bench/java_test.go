@@ -31,20 +31,29 @@ func BenchmarkJava(b *testing.B) {
 output: { reject_errored: { jms_output: { destination: %s, transactions: join } } }`, java, j.in, j.out)
 	})
 	us.filler = harness.Core
-	loop, camel := startPeer(b, p.Broker, harness.Core, roomyHeap).loop(epochSize, 1), startPeer(b, p.Broker, harness.Core).camel(1)
-	loop.warmUp(b, 2*jitMessages)
-	camel.warmUp(b, jitMessages/6)
-
 	// The peers stay warm between runs, but each of our runs has a new JVM. So the clock starts once that has warmed up.
-	loop.lead = jitMessages / 2
-	loop.count += loop.lead
-	us.lead, us.count = loop.lead, loop.count
-	interleave(b, us, loop, camel)
-	table("Queue to queue through Artemis's Core client", []*contender{us, loop, camel}, rateColumn, cpuColumn, memoryColumn, privateColumn)
+	us.lead, us.count = jitMessages/2, jitMessages
+
 	var r ratios
-	r.add("jvm_vs_java_loop", us, loop, rate)
-	r.add("jvm_vs_camel_default", us, camel, rate)
-	r.add("jvm_rss_vs_camel", us, camel, memory)
-	r.add("jvm_private_memory_vs_camel", us, camel, private)
+	compare := func(b *testing.B, peer *contender) {
+		us.samples = nil
+		interleave(b, us, peer)
+		table("Queue to queue through Artemis's Core client", []*contender{us, peer}, rateColumn, cpuColumn, memoryColumn, privateColumn)
+	}
+	b.Run("loop", func(b *testing.B) {
+		loop := startPeer(b, p.Broker, harness.Core, roomyHeap).loop(epochSize, 1)
+		loop.warmUp(b, 2*jitMessages)
+		loop.lead, loop.count = us.lead, us.count
+		compare(b, loop)
+		r.add("jvm_vs_java_loop", us, loop, rate)
+	})
+	b.Run("camel", func(b *testing.B) {
+		camel := startPeer(b, p.Broker, harness.Core).camel(1)
+		camel.warmUp(b, jitMessages/2)
+		compare(b, camel)
+		r.add("jvm_vs_camel_default", us, camel, rate)
+		r.add("jvm_rss_vs_camel", us, camel, memory)
+		r.add("jvm_private_memory_vs_camel", us, camel, private)
+	})
 	r.print()
 }

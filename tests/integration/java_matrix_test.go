@@ -15,8 +15,7 @@ import (
 // bodiesOn gives the body cases that the provider's own client can send.
 func bodiesOn(p harness.Provider) map[string]bodyCase {
 	cases := bodyCases()
-	if p.Kind == harness.OpenMQ { // Its client refuses a null in a map, and cannot read an empty stream.
-		delete(cases, "empty stream")
+	if p.Kind == harness.OpenMQ { // Its client refuses a null in a map.
 		delete(cases["map"].java.Map, "n")
 		cases["map"] = bodyCase{cases["map"].java, strings.Replace(cases["map"].payload, `"n":null,`, "", 1)}
 	}

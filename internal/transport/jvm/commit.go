@@ -32,7 +32,7 @@ func (c *conn) commitInput(l *lane, work transport.Work) transport.Result {
 		return c.rolledBack(fmt.Errorf("a commit names %d deliveries that are not the %d which the session holds", len(work.Acks), in.received-in.committed))
 	}
 	if len(work.Sends) > 0 {
-		refusals, err := c.rehearse(work.Sends, in.redelivered)
+		refusals, err := c.rehearse(work.Sends, in.redelivered || work.Doubtful)
 		if err != nil {
 			return c.rolledBack(err)
 		}
@@ -181,7 +181,8 @@ func (c *conn) commit(l *lane, deliveries int, sends []*message.Message) transpo
 
 // blame gives the sends to the destination that an exception names, or all of them if it names none.
 func blame(sends []*message.Message, e *exception) (refusals transport.Refusals) {
-	text := e.Quote()
+	// A client also rolls back when it fails over, which must not count against any message.
+	text, unexplained := e.Quote(), e.known.Text == "" && !answered(e)
 	var named message.Destination
 	for _, m := range sends {
 		if len(m.To.Name) > len(named.Name) && strings.Contains(text, m.To.Name) {
@@ -190,7 +191,9 @@ func blame(sends []*message.Message, e *exception) (refusals transport.Refusals)
 	}
 	for i, m := range sends {
 		if named.IsZero() || m.To == named {
-			refusals = append(refusals, refusalOf(i, m, e))
+			refusal := refusalOf(i, m, e)
+			refusal.Full = refusal.Full || unexplained
+			refusals = append(refusals, refusal)
 		}
 	}
 	return refusals

@@ -72,6 +72,24 @@ func TestAFailedCommitIsInDoubtUnlessItSaysThatItRolledBack(t *testing.T) {
 	}
 }
 
+func TestARollbackWithNoKnownCauseCountsAgainstNoMessage(t *testing.T) {
+	t.Parallel()
+	opts, _ := fakeOptions(t, "commit:rollback")
+	s := mustSubscribe(t, opts)
+	work := s.pullOne()
+	work.Sends = []*message.Message{{To: message.Destination{Name: "q"}}}
+	result := s.Commit(patient(t), work)
+	require.Equal(t, transport.RolledBack, result.Outcome)
+	assert.True(t, result.Refusals[0].Full)
+}
+
+func TestASessionThatIsNotReallyTransactedIsRefused(t *testing.T) {
+	t.Parallel()
+	opts, _ := fakeOptions(t, "container")
+	_, err := subscribe(t, opts, message.Destination{Name: "q"})
+	assert.ErrorContains(t, err, "sessions with no transaction")
+}
+
 func TestAClientThatHangsIsEnded(t *testing.T) {
 	t.Parallel()
 	opts, _ := fakeOptions(t, "receive:hang close:hang")

@@ -46,7 +46,11 @@ func (c *conn) connect(ctx context.Context, opts transport.Options) error {
 	} else {
 		r.string(java.FactoryClass)
 	}
-	r.settings(java.Setters).settings(java.Keyed).string(opts.Username).string(opts.Password).string(opts.ClientID)
+	r.settings(java.Setters).settings(java.Keyed)
+	for _, flag := range provider.JavaLossyFlags {
+		r.text(flag)
+	}
+	r.int8(typeEnd).string(opts.Username).string(opts.Password).string(opts.ClientID)
 	// Only ctx limits this call, since connect_timeout may be longer than our patience.
 	a, err := c.await(c.lanes[inputLane], r, nil)
 	if err != nil {

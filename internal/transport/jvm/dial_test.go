@@ -39,6 +39,7 @@ func TestBadInputNamesTheKeyAndTheFixButNeverTheValue(t *testing.T) {
 		"no boolean":  {set("ssl", value), `connection_factory_properties\.ssl: .*convert to Boolean`},
 		"refused":     {set("cipher", "s3"), `connection_factory_properties\.cipher: .*there is no cipher '\*\*\*'`},
 		"no library":  {set("faults", "connect:bindings"), `mqjbnd.*set transportType to 1`},
+		"lossy":       {set("faults", "preAck"), `preAcknowledge set, which would lose messages: remove it`},
 		"unbound":     {func(j *transport.Java) { j.JNDI = inDirectory(value) }, `jndi block is not bound`},
 		"a reference": {func(j *transport.Java) { j.JNDI = inDirectory("bare") }, `add the jar that has vendor\.FactoryFactory.*factoriesFilter`},
 		"no context": {func(j *transport.Java) {

@@ -18,7 +18,7 @@ type op uint8
 
 const (
 	opGreeting    op = iota // system properties, port, token, heartbeat; this one alone goes to standard input
-	opConnect               // factory, setters, keyed setters, user, password, client id → class, versions, JMS 2
+	opConnect               // factory, setters, keyed setters, forbidden flags, user, password, client id → class, versions, JMS 2
 	opOpen                  // transacted, on a connection of its own, setters of the connection, class of a temporary queue
 	opClose                 // (none)
 	opSubscribe             // destination, selector, size limit, unreadable classes, browse, name, durable, shared, no local

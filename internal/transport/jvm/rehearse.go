@@ -29,8 +29,8 @@ type rehearsal struct {
 }
 
 // doubtful gives the indexes of the sends to rehearse: all of them, or the first to each destination that is not proven.
-func (r *rehearsal) doubtful(sends []*message.Message, redelivered bool) (indexes []int) {
-	all := redelivered || time.Now().Before(r.waryUntil)
+func (r *rehearsal) doubtful(sends []*message.Message, troubled bool) (indexes []int) {
+	all := troubled || time.Now().Before(r.waryUntil)
 	chosen := map[message.Destination]bool{}
 	for i, m := range sends {
 		if all || !r.proven[m.To] && !chosen[m.To] {
@@ -51,10 +51,10 @@ func (r *rehearsal) passed(sends []*message.Message) {
 	}
 }
 
-// rehearse gives the sends that the broker would refuse, as far as there is cause to find out. After an error the caller
-// must end the connection.
-func (c *conn) rehearse(sends []*message.Message, redelivered bool) (transport.Refusals, error) {
-	indexes := c.rehearsal.doubtful(sends, redelivered)
+// rehearse gives the sends that the broker would refuse, as far as there is cause to find out. It is told whether any of
+// the input has met trouble before. After an error the caller must end the connection.
+func (c *conn) rehearse(sends []*message.Message, troubled bool) (transport.Refusals, error) {
+	indexes := c.rehearsal.doubtful(sends, troubled)
 	if indexes == nil {
 		return nil, nil
 	}

@@ -32,6 +32,12 @@ public final class Factory {
         Setters setters = new Setters(instance);
         request.stringMap().forEach(setters::set);
         request.stringMap().forEach(setters::setKeyed);
+        while (request.hasItem()) {
+            String flag = (String) request.value();
+            if (Boolean.TRUE.equals(setters.get("is" + flag))) {
+                throw new Mistake("the factory has " + flag + " set, which would lose messages: remove it from the URL and the properties");
+            }
+        }
     }
 
     private static Object construct(String name) {

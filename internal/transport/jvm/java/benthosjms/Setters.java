@@ -33,7 +33,7 @@ public final class Setters {
 
     private void set(String key, String name, Object setting) {
         String[] path = name.split("\\.", 2);
-        Object part = path.length == 2 ? part(path[0]) : null;
+        Object part = path.length == 2 ? get("get" + path[0]) : null;
         if (part != null) {
             new Setters(part).set(key, path[1], setting);
             return;
@@ -56,10 +56,10 @@ public final class Setters {
         callBest(key, setters, name, (List<?>) setting);
     }
 
-    /** Gives null where the target has no such part. */
-    private Object part(String name) {
+    /** Calls a getter, or gives null where the target has none of that name that works. */
+    Object get(String name) {
         for (Method getter : target.getClass().getMethods()) {
-            if (getter.getParameterCount() == 0 && getter.getName().equalsIgnoreCase("get" + name)) {
+            if (getter.getParameterCount() == 0 && getter.getName().equalsIgnoreCase(name)) {
                 try {
                     return getter.invoke(target);
                 } catch (ReflectiveOperationException e) {

@@ -34,6 +34,7 @@ public class Factory implements ConnectionFactory {
     private String text = "hello";
 
     public void setFaults(String value) { faults = value; }
+    public boolean isPreAcknowledge() { return faults.contains("preAck"); }
     public void setHalfAPair(boolean value) { text = "\ud83d"; }
     public void setPort(int value) { say("int", value == 1414); }
     public void setPort(String value) { say("String", value.equals("1414")); }
@@ -95,7 +96,7 @@ public class Factory implements ConnectionFactory {
                 System.gc();
                 return stub(TextMessage.class);
             case "getText": return text;
-            case "getTransacted": return true;
+            case "getTransacted": return !faults.contains("container");
             case "getPropertyNames": return Collections.enumeration(PROPERTIES.keySet());
             case "getObjectProperty": return PROPERTIES.get(args[0]);
             default: break;

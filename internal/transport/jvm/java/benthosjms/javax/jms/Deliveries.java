@@ -2,7 +2,9 @@ package benthosjms.javax.jms;
 
 import benthosjms.Mistake;
 import benthosjms.Reply;
+import java.util.ArrayList;
 import java.util.Enumeration;
+import java.util.List;
 import java.util.regex.Pattern;
 import javax.jms.BytesMessage;
 import javax.jms.DeliveryMode;
@@ -131,7 +133,8 @@ final class Deliveries {
                 entries((MapMessage) message, reply);
                 break;
             case STREAM:
-                items((StreamMessage) message, reply);
+                items((StreamMessage) message).forEach(reply::value);
+                reply.end();
                 break;
             default:
                 String kind = message.getClass().getSimpleName();
@@ -167,13 +170,21 @@ final class Deliveries {
         reply.end();
     }
 
-    private static void items(StreamMessage message, Reply reply) throws JMSException {
+    /** Reads a stream from where it stands. */
+    static List<Object> items(StreamMessage message) throws JMSException {
+        List<Object> items = new ArrayList<>();
         try {
             while (true) {
-                reply.value(message.readObject());
+                items.add(message.readObject());
             }
         } catch (MessageEOFException end) {
-            reply.end();
+            return items;
+        } catch (JMSException e) {
+            // This is how OpenMQ ends a stream to which nothing was written.
+            if (items.isEmpty() && e.getLinkedException() instanceof NullPointerException) {
+                return items;
+            }
+            throw e;
         }
     }
 }

@@ -8,7 +8,6 @@ import javax.jms.Destination;
 import javax.jms.JMSException;
 import javax.jms.MapMessage;
 import javax.jms.Message;
-import javax.jms.MessageEOFException;
 import javax.jms.MessageProducer;
 import javax.jms.Session;
 import javax.jms.StreamMessage;
@@ -75,13 +74,10 @@ final class Draft {
             StreamMessage from = (StreamMessage) original;
             StreamMessage copy = session.createStreamMessage();
             from.reset();
-            try {
-                while (true) {
-                    copy.writeObject(from.readObject());
-                }
-            } catch (MessageEOFException end) {
-                return copy;
+            for (Object item : Deliveries.items(from)) {
+                copy.writeObject(item);
             }
+            return copy;
         }
         return original;
     }

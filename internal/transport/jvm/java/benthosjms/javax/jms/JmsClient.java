@@ -2,6 +2,7 @@ package benthosjms.javax.jms;
 
 import benthosjms.Client;
 import benthosjms.Factory;
+import benthosjms.Mistake;
 import benthosjms.Reply;
 import benthosjms.Request;
 import benthosjms.Setters;
@@ -81,6 +82,9 @@ public final class JmsClient implements Client {
         try {
             request.stringMap().forEach(new Setters(used)::set);
             Session session = used.createSession(transacted, transacted ? Session.SESSION_TRANSACTED : Session.AUTO_ACKNOWLEDGE);
+            if (transacted && !session.getTransacted()) {
+                throw new Mistake("the factory gives sessions with no transaction, as a container's does: use the vendor's plain ConnectionFactory");
+            }
             Destinations destinations = new Destinations(session, factory, holdings, request.optional());
             lanes.put(request.lane, new Lane(session, own, destinations, holdings, jms2));
             opened = true;
