@@ -12,7 +12,7 @@ import (
 func TestJavaObjectThatWouldBeLostIsDeadLettered(t *testing.T) {
 	onProviders(t, func(t *testing.T, p harness.Provider) {
 		for name, job := range map[string]func(out string) javaJob{
-			"another output":    func(string) javaJob { return javaJob{output: toStdout} },
+			"another output":    func(string) javaJob { return javaJob{output: "stdout: {}"} },
 			"a changed payload": func(out string) javaJob { return javaJob{processors: `mapping: 'root = "seen"'`, output: joinedTo(out)} },
 		} {
 			java, in, out, dead := p.Java(t), harness.Name(t), harness.Name(t), harness.Name(t)
@@ -25,7 +25,7 @@ func TestJavaObjectThatWouldBeLostIsDeadLettered(t *testing.T) {
 			assert.Equal(t, "object", letter.Text, name)
 			assert.Contains(t, letter.Properties["dead_letter_reason"].Text, ids[1], name)
 			assert.Contains(t, letter.Properties["dead_letter_reason"].Text, "transactions: join", name)
-			if j.output == toStdout {
+			if j.processors == "" {
 				assert.Equal(t, 2, strings.Count("\n"+process.Stdout(), "\nseen"))
 				assert.NotContains(t, "\n"+process.Stdout(), "\n\n", "an empty payload was written for the object")
 			} else {
