@@ -19,6 +19,7 @@ var classic = Provider{
 	Capabilities: map[Protocol]Capabilities{
 		AMQP: {
 			RequeuesAtTail: true,
+			BestWindow:     classicWindow,
 			KeepsGroups:    true,
 			AtomicSend:     true,
 			AtomicAck:      true,
@@ -33,6 +34,7 @@ var classic = Provider{
 			Management:     Management{Form: StatisticsPlugin, Address: "ActiveMQ.Statistics.Destination"},
 		},
 		STOMP: {
+			BestWindow:    classicWindow,
 			HidesGroups:   true,
 			AtomicSend:    true,
 			AtomicAck:     true,
@@ -109,3 +111,6 @@ var classic = Provider{
 		},
 	},
 }
+
+// classicWindow bounds the window because each commit scans a list of all that the subscription holds.
+const classicWindow = 2000

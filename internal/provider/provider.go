@@ -50,6 +50,9 @@ type Capabilities struct {
 	AtomicAck bool
 	// Transaction bounds one transaction.
 	Transaction TransactionLimit
+	// BestWindow is set where a commit costs the broker more for each message that the consumer holds. It is the
+	// window beyond which that outweighs what a larger one gains.
+	BestWindow int64
 	// DropsDuplicates is set where, outside a transaction, the broker confirms and drops a message whose
 	// duplicate id the address has had before.
 	DropsDuplicates bool

@@ -11,6 +11,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 const (
@@ -77,6 +78,16 @@ func readBatching(r *fields.Reader, consumers, connections int) *batching {
 // build makes the policy's processors, which only a running input needs.
 func (b *batching) build(r *fields.Reader) {
 	b.processors = fields.Read(r, fieldBatchProcessors, r.Conf.FieldProcessorList)
+}
+
+// windowOn gives the window for a broker. One that the user has not set shrinks to what suits the broker, but still
+// holds two whole epochs. The caller has made sure that no output waits to fill a batch from more.
+func (b *batching) windowOn(broker transport.Broker) message.Amount {
+	window := b.window
+	if b.derived && b.policy.Count > 0 && broker.BestWindow > 0 {
+		window.Messages = min(window.Messages, max(broker.BestWindow, 2*int64(b.policy.Count)))
+	}
+	return window
 }
 
 // assumedSize is a transport.Source.AssumedSize. A window that follows from a policy must hold whole epochs.

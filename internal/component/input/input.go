@@ -127,6 +127,10 @@ func NewLabelled(conf *service.ParsedConfig, res *service.Resources, label strin
 
 	in.receiver = newReceiver(s.request.Connections, res.Logger(), func(i int, log *service.Logger) receiver {
 		source := &source{request: s.request, ordering: s.ordering, log: log, limitsDeliveries: r.Number(fieldMaxDeliveries, 0, maxAttemptsLimit) > 0}
+		// An output that batches may need the whole window, and so may an ordering, to take all that comes back.
+		if shared.Ledger.Mixing == epoch.Separate && s.ordering.mode == epoch.Unordered {
+			source.windowOn = s.batching.windowOn
+		}
 		config := shared
 		config.Dialer, config.Adapt, config.Check, config.Log = dial.New(s.conn.Config), source.adapt, checks[i], log
 		return &single{

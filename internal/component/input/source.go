@@ -11,6 +11,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
 	"github.com/benthos-jms/benthos-jms/internal/component/selectorfn"
+	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/selector"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -25,6 +26,8 @@ type source struct {
 	means    string
 	// limitsDeliveries is set if the user has chosen a max_deliveries.
 	limitsDeliveries bool
+	// windowOn, if set, gives the window for a broker.
+	windowOn func(transport.Broker) message.Amount
 
 	reconnector dial.Reconnector
 	connected   bool // It has connected at least once.
@@ -45,6 +48,13 @@ func (s *source) adapt(broker transport.Broker, limits transport.Source) (transp
 			"use an amqp:// URL", broker)
 	}
 	plan.Source.Window, plan.Source.MaxMessageBytes = limits.Window, limits.MaxMessageBytes
+	if s.windowOn != nil {
+		plan.Source.Window = s.windowOn(broker)
+	}
+	if best := broker.BestWindow; err == nil && !s.connected && best > 0 && plan.Source.Window.Messages > 2*best {
+		s.log.Infof("%s is fastest with a window of about %d messages: for speed, lower max_in_flight_messages or batching.count, and raise connections",
+			broker.Provider.Title, best)
+	}
 	return plan.Source, err
 }
 
