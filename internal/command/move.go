@@ -24,6 +24,7 @@ and on Artemis over STOMP, it is sent first and then acknowledged, so a failure 
 
 A message keeps its id, headers, properties and body, as far as the protocol carries them. It loses what its broker wrote
 for itself, a duplicate id, and an expiry that has passed. One from the broker's own dead-letter queue gains dead_letter_origin.
+Where it must get a new id, as through a vendor's client, replayed_message_id holds its first.
 
 With --to-origin, a dead letter also loses its dead_letter_* properties and its expiry. Its origin is dead_letter_origin,
 or the queue that the broker noted, or else the one that it was first sent to. A topic is never taken for an origin,
@@ -147,7 +148,7 @@ func (m *mover) stage(attempt *consumer.Attempt) error {
 // moved gives the message to send in place of one that was received.
 func (m *mover) moved(original *message.Message, now int64) (*message.Message, error) {
 	if !m.toOrigin {
-		return input.Moved(original, m.to, now), nil
+		return m.copied(original, now), nil
 	}
 	origin := input.OriginOf(original)
 	var fault string
@@ -165,5 +166,14 @@ func (m *mover) moved(original *message.Message, now int64) (*message.Message, e
 	if m.to.IsZero() {
 		return nil, fmt.Errorf("%s; give --to for such messages, or leave them out with --selector", fault)
 	}
-	return input.Moved(original, m.to, now), nil
+	return m.copied(original, now), nil
+}
+
+// copied gives the message for --to. Where that gets a new id, only the note of its first one lets laps tell it again.
+func (m *mover) copied(original *message.Message, now int64) *message.Message {
+	moved := input.Moved(original, m.to, now)
+	if m.broker.ReplacesID {
+		input.NoteFirstID(moved)
+	}
+	return moved
 }

@@ -50,6 +50,11 @@ func runPeek(c *cli.Context) error {
 				rows = append(rows, rowOf(m))
 				return nil
 			}
+			if !m.Body.Kept.IsZero() {
+				res.Logger().Warnf("Message %q is shown without its body, since a Java object is never deserialized", m.ID.MessageID())
+				bare := *m
+				bare.Body, m = message.Body{Type: m.Body.Type}, &bare
+			}
 			text, err := envelope.Marshal(m)
 			if err != nil {
 				return fmt.Errorf("message %q: %w", m.ID.MessageID(), err)
@@ -115,7 +120,9 @@ func rowOf(m *message.Message) []string {
 	}
 	payload, _ := msg.AsBytes() // Inbound gives raw bytes for a body that it cannot convert.
 	body := shortened(string(payload[:min(len(payload), utf8.UTFMax*(cellLength+1))]))
-	if m.Body.Type == message.ObjectBody || !utf8.Valid(payload) {
+	if !m.Body.Kept.IsZero() {
+		body = "(not read)"
+	} else if m.Body.Type == message.ObjectBody || !utf8.Valid(payload) {
 		body = "(" + humanize.IBytes(uint64(len(payload))) + ")"
 	}
 	return []string{m.ID.MessageID(), sent, m.Body.Type.String(), body, strings.Join(properties, " ")}

@@ -72,7 +72,7 @@ var javaClients = []*Provider{
 			amqp := artemis.Capabilities[AMQP]
 			c.Obeys, c.DropsDuplicates, c.Names, c.Paging = amqp.Obeys, true, amqp.Names, artemisPaging
 			c.Selectors = classicSelectors // The client renames the headers.
-			c.KeepsGroups = true
+			c.KeepsGroups, c.Management = true, artemisManagement
 		}),
 		Java: JavaQuirks{
 			Packages:       []string{"org.apache.activemq.artemis."},

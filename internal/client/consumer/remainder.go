@@ -41,7 +41,8 @@ func (c *Consumer) spareDial(conn *connection) census.Dial {
 }
 
 func (c *Consumer) count(ctx context.Context, conn *connection, source transport.Source) (census.Counts, error) {
-	if conn.Broker().Management.Form != provider.JSONOperations || source.Destination.Kind != message.Queue {
+	// A Puller's second connection would take a second JVM.
+	if conn.Broker().Management.Form != provider.JSONOperations || conn.puller != nil || source.Destination.Kind != message.Queue {
 		return census.Counts{}, errNoCensus
 	}
 	counts, err := census.Count(ctx, c.spareDial(conn), source)

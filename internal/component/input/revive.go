@@ -45,14 +45,19 @@ func Moved(original *message.Message, to message.Destination, now int64) *messag
 }
 
 // Revived makes a dead letter look as it did before, but for its expiry. As in a replay by a pipeline, a property holds
-// its first id, since a broker or a vendor's client may give it a new one.
+// its first id.
 func Revived(letter *message.Message, origin message.Destination, now int64) *message.Message {
 	m := Moved(letter, origin, now)
 	m.Expiration = 0
-	m.Properties = slices.DeleteFunc(convert.WithoutNames(m.Properties, []string{deadLetterPrefix}),
-		func(p message.Entry) bool { return p.Key == convert.ReplayedIDProperty })
-	if id := FirstID(letter); id != "" {
+	NoteFirstID(m)
+	m.Properties = convert.WithoutNames(m.Properties, []string{deadLetterPrefix})
+	return m
+}
+
+// NoteFirstID keeps the first id of a message from Moved in a property, which outlasts a new id.
+func NoteFirstID(m *message.Message) {
+	if id := FirstID(m); id != "" {
+		m.Properties = slices.DeleteFunc(m.Properties, func(p message.Entry) bool { return p.Key == convert.ReplayedIDProperty })
 		m.Properties = append(m.Properties, message.Entry{Key: convert.ReplayedIDProperty, Value: id})
 	}
-	return m
 }
