@@ -76,6 +76,19 @@ func newConnection(receiver transport.Receiver) *connection {
 	return conn
 }
 
+// settlement words how the connection settles its epochs, for the log.
+func (conn *connection) settlement() string {
+	switch {
+	case conn.browsing:
+		return "browsing from its head, which consumes nothing"
+	case conn.puller != nil:
+		return "one epoch at a time commits in a transaction"
+	case conn.transacted:
+		return "each epoch commits in a transaction"
+	}
+	return "with no transaction, an acked epoch is settled message by message (still at least once)"
+}
+
 // endInGoodOrder ends the connection after the commits that are due.
 func (conn *connection) endInGoodOrder() { conn.stopOnce.Do(func() { close(conn.stop) }) }
 

@@ -148,16 +148,8 @@ func (c *Consumer) connect(ctx context.Context) (reached bool, err error) {
 	if previous != nil {
 		c.config.Metrics.Reconnect()
 	}
-	settling := "each epoch commits in a transaction"
-	if conn.browsing {
-		settling = "browsing from its head, which consumes nothing"
-	} else if conn.puller != nil {
-		settling = "one epoch at a time commits in a transaction"
-	} else if !conn.transacted {
-		settling = "with no transaction, an acked epoch is settled message by message (still at least once)"
-	}
 	c.config.Log.Infof("Receiving from %s at %s, %s, with a window of %d messages; %s",
-		source.Destination, endpoint, conn.Broker(), conn.window.Messages, settling)
+		source.Destination, endpoint, conn.Broker(), conn.window.Messages, conn.settlement())
 	return true, nil
 }
 
@@ -211,7 +203,7 @@ func (c *Consumer) Next(ctx context.Context) (*Attempt, error) {
 			return &Attempt{consumer: c, conn: conn, inLedger: a}, nil
 		}
 
-		if conn.puller != nil && !(c.config.Drain && blocked) {
+		if conn.puller != nil && (!c.config.Drain || !blocked) {
 			idle, err := c.pull(ctx, conn, wake)
 			if err != nil {
 				return nil, err

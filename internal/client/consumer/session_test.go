@@ -258,6 +258,6 @@ func (s *session) Commit(_ context.Context, work transport.Work) transport.Resul
 			s.sent = append(s.sent, numberOf(m))
 		}
 	}
-	s.queue.commits, s.received = append(s.queue.commits, len(acks)), nil
+	s.commits, s.received = append(s.commits, len(acks)), nil
 	return transport.CommittedResult()
 }
