@@ -16,6 +16,10 @@ type JavaQuirks struct {
 	// TempQueueClass is set where createQueue will not do for another connection's temporary queue. The class has a
 	// constructor that takes the name first.
 	TempQueueClass string
+	// WaitsInSend is set where a full destination holds up only a send, so that a commit with no answer is a fault.
+	WaitsInSend bool
+	// KeepsReading is set where the broker answers on a connection whose send it is holding up.
+	KeepsReading bool
 	// URIs is set where the client takes and gives names such as queue://QM/Q?option=1.
 	URIs bool
 	// TakesAnyURI is set where the client is unknown, and so is given queue:///Q just as it was written.
@@ -77,6 +81,7 @@ var javaClients = []*Provider{
 		Java: JavaQuirks{
 			Packages:       []string{"org.apache.activemq.artemis."},
 			TempQueueClass: "org.apache.activemq.artemis.jms.client.ActiveMQTemporaryQueue",
+			WaitsInSend:    true,
 			Causes: []JavaCause{
 				{Text: "AMQ219058", Full: true},
 				{Text: "AMQ229102", Full: true, UndoesCommit: true},
@@ -93,7 +98,8 @@ var javaClients = []*Provider{
 			c.BrowsesByPage, c.KeepsGroups = true, true
 		}),
 		Java: JavaQuirks{
-			Packages: []string{"org.apache.activemq."},
+			Packages:    []string{"org.apache.activemq."},
+			WaitsInSend: true,
 			Settings: []JavaSetting{
 				// Otherwise a refusal names no message, a full queue stops the whole connection, and an old broker
 				// commits the rest of a transaction whose send it has refused.
@@ -113,6 +119,8 @@ var javaClients = []*Provider{
 		Java: JavaQuirks{
 			Packages:       []string{"com.sun.messaging."},
 			TempQueueClass: "com.sun.messaging.jmq.jmsclient.TemporaryQueueImpl",
+			WaitsInSend:    true,
+			KeepsReading:   true,
 			Causes:         []JavaCause{{Text: "in a single transaction", TooLarge: true}, {Text: "Unknown Destination", NotFound: true}},
 		},
 	},
@@ -120,7 +128,8 @@ var javaClients = []*Provider{
 		Name: "qpid_jms", Title: "a broker behind Qpid JMS",
 		Capabilities: overJava(nil),
 		Java: JavaQuirks{
-			Packages: []string{"org.apache.qpid.jms."},
+			Packages:    []string{"org.apache.qpid.jms."},
+			WaitsInSend: true,
 			// Otherwise a refusal is reported as a failure of the connection.
 			Settings:       []JavaSetting{{"forceSyncSend", "true"}},
 			TempQueueClass: "org.apache.qpid.jms.JmsTemporaryQueue",

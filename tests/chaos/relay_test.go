@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
 // idleTimeout is short, since several faults last until it runs out.
@@ -29,7 +31,12 @@ func (r *run) gatedConfig(replica int) string {
 	}
 	connection := fmt.Sprintf(`urls: [ "%s" ], idle_timeout: %v`, strings.Join(urls, `", "`), idleTimeout)
 	if r.provider != nil {
-		connection = fmt.Sprintf("java: %s, idle_timeout: %v", r.provider.At(r.network.toxic.Listen).YAML(r.t), javaIdleTimeout)
+		address := r.network.toxic.Listen
+		if r.provider.Name == harness.ArtemisCore {
+			// A proxy accepts a connection to a dead broker and closes it, and Core then waits out this timeout.
+			address += "?callTimeout=8000"
+		}
+		connection = fmt.Sprintf("java: %s, idle_timeout: %v", r.provider.At(address).YAML(r.t), javaIdleTimeout)
 	}
 	source := "destination: " + r.in
 	if r.subscription {

@@ -161,7 +161,7 @@ func (c *conn) commit(l *lane, deliveries int, sends []*message.Message) transpo
 	if err := c.Err(); err != nil {
 		return transport.RolledBackResult(err)
 	}
-	if len(sends) > 0 {
+	if len(sends) > 0 && !c.broker.Provider.Java.WaitsInSend {
 		c.sending.Add(1)
 		defer c.sending.Add(-1)
 	}

@@ -55,7 +55,7 @@ func (c *conn) makeLanes() {
 	for _, l := range append([]*lane{c.lanes[inputLane], c.lanes[rehearsalLane]}, pooled[:poolSize]...) {
 		l.transacted = true
 	}
-	c.lanes[rehearsalLane].apart, c.lanes[probeLane].apart = true, true
+	c.lanes[rehearsalLane].apart = true
 }
 
 // open gives a lane its session, unless it has one.
@@ -112,7 +112,8 @@ func (c *conn) await(l *lane, r *request, ticks <-chan time.Time) (answer, error
 
 // heldBack reports whether a call that has not returned may be waiting for room on a broker that is otherwise well. Ending
 // the connection would not make room, and would cost every held message an attempt. Such a broker may have stopped reading
-// this whole connection, so only a new one can ask it.
+// this whole connection, so a new one asks it. That cannot see that this connection alone is lost, which is left
+// to the client's own keep-alive. Where the broker keeps reading, this connection asks.
 func (c *conn) heldBack(waiting *lane) bool {
 	probe := c.lanes[probeLane]
 	if waiting == probe || c.sending.Load() == 0 {
@@ -121,6 +122,7 @@ func (c *conn) heldBack(waiting *lane) bool {
 	probe.turn.Lock()
 	defer probe.turn.Unlock()
 	defer c.shut(probe)
+	probe.apart = !c.broker.Provider.Java.KeepsReading
 	err := c.open(probe)
 	return err == nil || answered(err)
 }
