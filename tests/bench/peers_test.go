@@ -17,13 +17,13 @@ func BenchmarkPeers(b *testing.B) {
 	var r ratios
 	var panels []panel
 	b.Run("artemis", func(b *testing.B) {
-		us, loops := race(b, harness.Shared(b, harness.Artemis).Over(harness.AMQP), harness.Core)
+		us, loops := race(b, harness.Shared(b, harness.Artemis).Over(harness.AMQP), harness.Core, 4**warmth)
 		r.add("relay_vs_core_loop", us[0], loops[0], rate)
 		r.add("relay_vs_core_best", fastest(us), fastest(loops), rate)
 		panels = append(panels, panel{"Artemis, where we speak AMQP", slices.Concat(firstAndFastest(us), firstAndFastest(loops))})
 	})
 	b.Run("classic", func(b *testing.B) {
-		us, loops := race(b, harness.Shared(b, harness.Classic).Over(harness.STOMP), harness.OpenWire)
+		us, loops := race(b, harness.Shared(b, harness.Classic).Over(harness.STOMP), harness.OpenWire, *warmth)
 		r.add("classic_vs_openwire_best", fastest(us), fastest(loops), rate)
 		panels = append(panels, panel{"ActiveMQ Classic, where we speak STOMP", slices.Concat(firstAndFastest(us), firstAndFastest(loops))})
 	})
@@ -31,8 +31,9 @@ func BenchmarkPeers(b *testing.B) {
 	chart(b, panels)
 }
 
-// race measures each side with 1, 2 and 4 connections.
-func race(b *testing.B, tg harness.Target, client harness.Client) (us, loops []*contender) {
+// race measures each side with 1, 2 and 4 connections. So many messages through each first warm up the broker's code
+// for its protocol.
+func race(b *testing.B, tg harness.Target, client harness.Client, warming int) (us, loops []*contender) {
 	jvm := startPeer(b, tg.Broker, client, roomyHeap)
 	for n := 1; n <= *widest; n *= 2 {
 		var fields string
@@ -45,7 +46,7 @@ func race(b *testing.B, tg harness.Target, client harness.Client) (us, loops []*
 	}
 	// All get the same backlog, since a broker's speed depends on how much it holds.
 	all := slices.Concat(us, loops)
-	reached := max(us[0].warmUp(b, jitMessages).rate, loops[0].warmUp(b, 2*jitMessages).rate)
+	reached := max(us[0].warmUp(b, warming).rate, loops[0].warmUp(b, warming).rate)
 	for _, c := range all {
 		c.sizeFor(reached)
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	warmth  = flag.Int("warmth", jitMessages, "messages that warm each JVM up, in BenchmarkSinks")
+	warmth  = flag.Int("warmth", jitMessages, "messages that warm each JVM up, in BenchmarkPeers, BenchmarkSinks and the latency")
 	backlog = flag.Int("backlog", 30_000, "the smallest backlog at which BenchmarkSinks compares memory")
 )
 

@@ -146,7 +146,7 @@ func compareLatency(b *testing.B, artemis *harness.Broker, r *ratios) {
 		_, stop := c.start(j)
 		defer stop()
 		artemis.WaitConsumers(b, j.in, 1)
-		clock.ask("latency", j.in, j.out, jitMessages/3, 20*perSecond) // This warms the clock and the broker too.
+		clock.ask("latency", j.in, j.out, *warmth/6, 5*perSecond) // This warms the clock and the broker too.
 		jobs[c] = j
 	}
 	for range *runs {
