@@ -2,6 +2,7 @@ package integration
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -24,7 +25,7 @@ func TestClassicsLateRefusalOfALargeTransactionCostsNoDelivery(t *testing.T) {
 	tg := harness.Shared(t, harness.Classic).Over(harness.STOMP)
 	in, out := filledQueue(t, tg, backlog), tg.NewQueue(t)
 	good := numbersTo(out, harness.Numbers(sends)...)
-	bad := append(good[:sends:sends], textTo("denied."+out, "0"))
+	bad := slices.Concat(good, numbersTo("denied."+out, 0))
 	for range rounds {
 		c := dialBare(t, tg)
 		c.mustCommit(transport.Work{Sends: numbersTo(harness.Name(t), harness.Numbers(sends)...), Transacted: true})

@@ -39,9 +39,12 @@ func pace(old, percent int) {
 	}, percent)
 }
 
-// percentFor lets a heap grow by half. It allows more where that would stay beneath the floor, and where more than
-// half of the heap has pointers, since those are what makes a collection costly.
+// percentFor lets a heap grow by half, or to the floor. One with many pointers keeps Go's own pace, since those are what
+// makes a collection costly.
 func percentFor(live, withPointers uint64) int {
-	growth := max(live/2, min(withPointers, live), floor-min(live, floor))
+	if withPointers > floor {
+		return 100
+	}
+	growth := max(live/2, floor-min(live, floor))
 	return int(min(100*growth/max(live, 1), mostPercent)) / step * step
 }
