@@ -18,19 +18,23 @@ type flaw struct {
 	prove func(*testing.T, *harness.Broker)
 }
 
-var flaws = []flaw{{
-	kind: harness.Classic, fault: linkClosed.name, mode: joined,
-	what: "commits the sends of a transaction, and ignores its acks for the consumer that it closed",
-	prove: func(t *testing.T, b *harness.Broker) {
-		in, out := b.NewQueue(t), b.NewQueue(t)
-		b.Java(t).SendNumbered(in, 1)
-		commit := b.Java(t).Using(harness.QpidJMS).Forward(in, out)
-		b.CloseConsumers(t, in)
-		commit()
-		assert.Equal(t, []int{0}, b.Java(t).Audit(out), "the send was committed")
-		assert.Equal(t, []int{0}, b.Java(t).Audit(in), "the receive was not")
-	},
-}}
+var flaws = []flaw{ignoresAcksOfAClosedConsumer(harness.Classic, harness.QpidJMS), ignoresAcksOfAClosedConsumer(harness.Classic5, harness.OpenWire)}
+
+func ignoresAcksOfAClosedConsumer(kind harness.Kind, client harness.Client) flaw {
+	return flaw{
+		kind: kind, fault: linkClosed.name, mode: joined,
+		what: "commits the sends of a transaction, and ignores its acks for the consumer that it closed",
+		prove: func(t *testing.T, b *harness.Broker) {
+			in, out := b.NewQueue(t), b.NewQueue(t)
+			b.Java(t).SendNumbered(in, 1)
+			commit := b.Java(t).Using(client).Forward(in, out)
+			b.CloseConsumers(t, in)
+			commit()
+			assert.Equal(t, []int{0}, b.Java(t).Audit(out), "the send was committed")
+			assert.Equal(t, []int{0}, b.Java(t).Audit(in), "the receive was not")
+		},
+	}
+}
 
 // The faults run on RabbitMQ's quorum queues, which do not have this flaw.
 func TestAClassicQueueOfRabbitMQForgetsAcksWhenKilled(t *testing.T) {

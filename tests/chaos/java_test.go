@@ -56,6 +56,11 @@ func TestJava(t *testing.T) {
 				return
 			}
 			provider := harness.PrivateProvider(t, name)
+			for _, f := range flaws {
+				if f.kind == provider.Kind {
+					t.Run("java-repeats-too", func(t *testing.T) { f.prove(t, provider.Broker) })
+				}
+			}
 			for _, mode := range []mode{joined, plain} {
 				p := javaPlan(provider, mode, slices.Concat(allFaults, childFaults))
 				if *size == full {
