@@ -35,11 +35,11 @@ func newGuide(t *testing.T) guide {
 // run starts a page's first config, given pairs of a text that it must hold and that text's replacement.
 func (g guide) run(page string, pairs ...string) *harness.Process {
 	config := firstBlock(g.t, readText(g.t, harness.Root(), page), "yaml")
-	pairs = append(pairs, "amqp://localhost:5672", g.URL())
 	for i := 0; i < len(pairs); i += 2 {
 		require.Contains(g.t, config, pairs[i])
 	}
-	config = strings.NewReplacer(append(pairs, "destination: orders", "destination: "+g.orders, "orders.dead", g.dead)...).Replace(config)
+	pairs = append(pairs, "amqp://localhost:5672", g.URL(), "destination: orders", "destination: "+g.orders, "orders.dead", g.dead)
+	config = strings.NewReplacer(pairs...).Replace(config)
 	require.NotContains(g.t, config, "localhost", "the config must reach only the test's servers")
 	return harness.Run(g.t, config)
 }
@@ -165,4 +165,14 @@ func TestGuideToTopics(t *testing.T) {
 	p.WaitLog("Receiving from")
 	g.Java(t).Send(topic, harness.Text("a price"))
 	p.WaitLog("a price")
+}
+
+func TestGuideToAVendorsClient(t *testing.T) {
+	t.Parallel()
+	g, classic, invoices := newGuide(t), harness.SharedProvider(t, harness.Classic5Provider), harness.Name(t)
+	classic.Java(t).Send(g.orders, harness.Text(guideOrder))
+	g.run("docs/vendor-client.md", "./lib", harness.LibDir(t, classic.Classpath(t)), "localhost:61616", classic.Addr(),
+		"destination: invoices", "destination: "+invoices)
+	assert.JSONEq(t, guideOrder, classic.Java(t).ReceiveOne(invoices).Text)
+	classic.WaitDepth(t, g.orders, 0)
 }
