@@ -15,13 +15,12 @@ import (
 func checkOutput(ctx context.Context, conf *service.ParsedConfig) (inspect.StoreReport, error) {
 	r := &fields.Reader{Conf: conf}
 	s := readOutput(r)
-	report := inspect.StoreReport{Target: s.Topic, Guarantee: "at least once"}
+	report := inspect.StoreReport{Target: s.Topic, Guarantee: s.guarantee()}
 	topics := []string{s.Topic}
 	if s.Topic == "" {
 		report.Target, topics = inspect.PerMessage, nil
 	}
 	if s.claims != nil {
-		report.Guarantee = "exactly once, for read_committed readers"
 	}
 	if r.Err != nil {
 		return report, r.Err

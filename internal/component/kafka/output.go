@@ -38,8 +38,30 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.Batc
 		}
 		out = &joined{encoder: s.encoder, sink: target}
 	}
-	out, policy, err := batching.Apply(conf, out)
+	out, policy, err := batching.Apply(conf, announced{BatchOutput: out, settings: s, log: res.Logger()})
 	return out, policy, s.maxInFlight, err
+}
+
+// announced logs the guarantee in force once its output has connected.
+type announced struct {
+	service.BatchOutput
+	settings outputSettings
+	log      *service.Logger
+}
+
+func (a announced) Connect(ctx context.Context) error {
+	err := a.BatchOutput.Connect(ctx)
+	if err == nil {
+		a.log.Infof("Writing to %s: %s", a.settings.Cluster, a.settings.guarantee())
+	}
+	return err
+}
+
+func (s outputSettings) guarantee() string {
+	if s.claims == nil {
+		return "at least once"
+	}
+	return "exactly once, for read_committed readers"
 }
 
 // direct writes each batch as it comes.
