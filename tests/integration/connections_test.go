@@ -188,3 +188,17 @@ func TestAnEmbedderCannotJoinSeveralConnections(t *testing.T) {
 	require.ErrorContains(t, err, "set connections to 1")
 	assert.Equal(t, []int{0}, leftAfter(t, tg, r, in))
 }
+
+func TestJavaConnectionsRelayPastPoison(t *testing.T) {
+	onProviders(t, func(t *testing.T, p harness.Provider) {
+		const n, poison = 300, 150
+		in, out, dead := harness.Name(t), harness.Name(t), harness.Name(t)
+		p.Java(t).SendNumbered(in, n)
+		relay := javaJob{from: through(t, p, in), input: ", connections: 2", dead: dead, output: joinedOutput(out),
+			processors: fmt.Sprintf(`{ mapping: 'root = if this == %d { throw("poison") }' }`, poison)}.run(t)
+		assert.Len(t, linesWith(relay.Logs(), "Receiving from"), 2)
+		assert.ElementsMatch(t, without(harness.Numbers(n), poison), p.Java(t).Audit(out))
+		assert.Equal(t, []int{poison}, p.Java(t).Audit(dead))
+		p.WaitDepth(t, in, 0)
+	}, harness.OpenMQProvider)
+}
