@@ -219,7 +219,7 @@ func TestTheSinkWritesTheNextEpochWhileTheBrokerTakesTheLastAcks(t *testing.T) {
 				a.Finish(nil)
 				synctest.Wait()
 			}
-			require.Equal(t, []sink.Write{row(10), row(20)}, s.rows)
+			s.with(func() { require.Equal(t, []sink.Write{row(10), row(20)}, s.rows) })
 			require.Equal(t, []transport.Tag{10}, (<-f.commits).Acks)
 			require.Empty(t, f.commits, "acks go in one commit at a time")
 			require.Zero(t, s.released, "a claim was released before the broker had its ack")
