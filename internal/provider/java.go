@@ -51,9 +51,15 @@ type JavaCause struct {
 	UndoesCommit bool
 }
 
-// JavaSystemProperties are set in every child JVM, unless the config sets them. They keep IBM's client from writing a
-// log file into the working directory.
-var JavaSystemProperties = map[string]string{"com.ibm.msg.client.commonservices.log.outputName": "System.err"}
+// JavaSystemProperties are set in every child JVM, unless the config sets them.
+var JavaSystemProperties = map[string]string{
+	// IBM's client would write a log file into the working directory.
+	"com.ibm.msg.client.commonservices.log.outputName": "System.err",
+	// Several clients use Netty, which is sized for a server: it would take memory 4 MiB at a time, and watch its own use of it.
+	"io.netty.allocator.maxOrder":  "6",
+	"io.netty.jfr.enabled":         "false",
+	"io.netty.leakDetection.level": "disabled",
+}
 
 // overJava gives what the JMS specification promises of every client, as changed by adjust.
 func overJava(adjust func(*Capabilities)) map[Protocol]Capabilities {

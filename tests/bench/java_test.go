@@ -20,9 +20,9 @@ func BenchmarkJava(b *testing.B) {
 	p := harness.SharedProvider(b, harness.ArtemisCore)
 	block := p.JavaBlock(b)
 	block["options"] = append([]string{}, strings.Fields(*javaOptions)...)
-	// This is how the loop sets its client up.
+	// The loop sets its client up so too, but with four times the stock prefetch, which gains us nothing.
 	block["connection_factory_properties"] = map[string]any{
-		"brokerURL": "tcp://" + p.Addr() + "?consumerWindowSize=4096000&producerWindowSize=-1&cacheDestinations=true",
+		"brokerURL": "tcp://" + p.Addr() + "?producerWindowSize=-1&cacheDestinations=true",
 	}
 	java, err := json.Marshal(block)
 	require.NoError(b, err)

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -91,6 +92,7 @@ func (c *child) start(program string, args []string, jar string) (err error) {
 	life, kill := context.WithCancel(context.Background())
 	cmd := exec.CommandContext(life, program, args...)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.output, c.output, time.Second
+	cmd.Env = slices.Concat(defaultEnvironment, os.Environ())
 	tie(cmd)
 	c.kill = kill
 	if c.lifeline, err = cmd.StdinPipe(); err != nil {

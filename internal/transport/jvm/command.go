@@ -15,8 +15,12 @@ import (
 // defaultOptions keep the child small. The heap starts at what a relay needs and grows for large messages, and the
 // optimizing compiler would take more memory than all of that. The last of two options wins, so the user's can undo these.
 var defaultOptions = []string{
-	"-Xms16m", "-XX:NewSize=6m", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-XX:+ExitOnOutOfMemoryError",
+	"-Xms26m", "-XX:NewSize=14m", "-XX:SurvivorRatio=3", "-XX:TieredStopAtLevel=1",
+	"-XX:-UsePerfData", "-XX:+ExitOnOutOfMemoryError",
 }
+
+// defaultEnvironment keeps glibc from giving each thread a heap of its own. The user's environment wins over it.
+var defaultEnvironment = []string{"MALLOC_ARENA_MAX=1"}
 
 // A JVM will not start with two collectors, so this one is only for a user who has chosen none.
 const defaultCollector = "-XX:+UseSerialGC"

@@ -108,7 +108,7 @@ func TestTheUsersCollectorReplacesOurs(t *testing.T) {
 	_, args, err := commandLine(&transport.Java{Options: []string{"-XX:+UseG1GC", "-Xms1g"}}, "helper.jar")
 	require.NoError(t, err)
 	assert.NotContains(t, args, defaultCollector)
-	assert.Regexp(t, `-Xms16m .* -Xms1g`, strings.Join(args, " "))
+	assert.Regexp(t, `-Xms26m .* -Xms1g`, strings.Join(args, " "))
 }
 
 func TestAStrangerOnThePortIsNotTakenForTheChild(t *testing.T) {

@@ -104,9 +104,9 @@ func encodeBody(r *request, m *message.Message) (err error) {
 func encodeText(r *request, m *message.Message) error {
 	text, err := m.Text()
 	if b := &m.Body; b.Section == message.NoSection || b.Section == message.ValueSection && b.Value == nil {
-		r.int8(typeNull)
+		r.flag(false) // The text is null.
 	} else {
-		r.int8(typeString).bytes(text)
+		r.flag(true).bytes(text)
 	}
 	return err
 }

@@ -168,15 +168,15 @@ public final class Reply {
     /** The JDK writes a question mark for half of a surrogate pair, which would change a message silently. */
     private static byte[] utf8(String text) {
         byte[] bytes = text.getBytes(UTF_8);
-        if (hasSurrogate(text) && !new String(bytes, UTF_8).equals(text)) {
+        if (hasQuestionMark(bytes) && !new String(bytes, UTF_8).equals(text)) {
             throw new Mistake("it holds text that is not valid Unicode");
         }
         return bytes;
     }
 
-    private static boolean hasSurrogate(String text) {
-        for (int i = 0, n = text.length(); i < n; i++) {
-            if (Character.isSurrogate(text.charAt(i))) {
+    private static boolean hasQuestionMark(byte[] bytes) {
+        for (byte b : bytes) {
+            if (b == '?') {
                 return true;
             }
         }

@@ -6,6 +6,7 @@ import java.io.DataInputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -72,6 +73,16 @@ public final class Request {
     public String string() {
         int length = int32();
         return new String(fields.array(), skip(length), length, UTF_8);
+    }
+
+    /** Reads all that is left of a record as text. */
+    public String restAsString() {
+        return new String(fields.array(), fields.position(), fields.remaining(), UTF_8);
+    }
+
+    /** Reads all that is left of a record. */
+    public byte[] rest() {
+        return Arrays.copyOfRange(fields.array(), fields.position(), fields.limit());
     }
 
     /** Reads a string for which empty stands for null. */

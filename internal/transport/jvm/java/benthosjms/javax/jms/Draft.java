@@ -11,6 +11,7 @@ import javax.jms.Message;
 import javax.jms.MessageProducer;
 import javax.jms.Session;
 import javax.jms.StreamMessage;
+import javax.jms.TextMessage;
 import javax.naming.NamingException;
 
 /** A message of the parent's, built and ready to be sent. */
@@ -26,6 +27,8 @@ final class Draft {
     private final Message message;
     /** Several drafts may share one kept message, so each writes its own properties again just before it is sent. */
     private Request again;
+    /** Text or bytes go into the message only as it is sent. No client refuses them, and each holds them several times over. */
+    private Request content;
 
     Draft(Request record, Session session, Destinations destinations, Holdings holdings) throws JMSException, NamingException {
         to = destinations.read(record);
@@ -82,14 +85,14 @@ final class Draft {
         return original;
     }
 
-    private static Message create(Request record, Session session) throws JMSException {
+    private Message create(Request record, Session session) throws JMSException {
         switch (BODIES[record.int8()]) {
             case TEXT:
-                return session.createTextMessage((String) record.value());
+                content = record.flag() ? record.record() : null;
+                return session.createTextMessage();
             case BYTES:
-                BytesMessage bytes = session.createBytesMessage();
-                bytes.writeBytes(record.bytes());
-                return bytes;
+                content = record.record();
+                return session.createBytesMessage();
             case MAP:
                 MapMessage map = session.createMapMessage();
                 while (record.hasItem()) {
@@ -148,6 +151,10 @@ final class Draft {
     String send(MessageProducer producer) throws JMSException {
         if (again != null) {
             describeAgain();
+        } else if (content != null && message instanceof TextMessage) {
+            ((TextMessage) message).setText(content.restAsString());
+        } else if (content != null) {
+            ((BytesMessage) message).writeBytes(content.rest());
         }
         // A message that has expired already gets the shortest life, since none at all means for ever.
         long timeToLive = expiration == 0 ? 0 : Math.max(1, expiration - System.currentTimeMillis());

@@ -55,7 +55,7 @@ final class Outbox {
         List<String> ids = new ArrayList<>();
         for (int i = 0; i < built.size(); i++) {
             try {
-                ids.add(send(built.get(i)));
+                ids.add(send(built.set(i, null)));
             } catch (JMSException | RuntimeException e) {
                 refuse(i, e, reply);
                 ids.add(null);
