@@ -49,7 +49,7 @@ output: { reject_errored: { jms_output: { destination: %s, transactions: join } 
 	})
 	b.Run("camel", func(b *testing.B) {
 		camel := startPeer(b, p.Broker, harness.Core).camel(1)
-		camel.warmUp(b, jitMessages/2)
+		camel.warmUp(b, jitMessages/6)
 		compare(b, camel)
 		r.add("jvm_vs_camel_default", us, camel, rate)
 		r.add("jvm_rss_vs_camel", us, camel, memory)
