@@ -1,6 +1,7 @@
 package jvm
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -78,10 +79,8 @@ func writeHelper() (path string, err error) {
 	file, err := os.CreateTemp("", "benthos-jms-*.jar")
 	if err == nil {
 		_, err = file.Write(jar)
-		if closeErr := file.Close(); err == nil && closeErr == nil {
+		if err = cmp.Or(err, file.Close()); err == nil {
 			return file.Name(), nil
-		} else if err == nil {
-			err = closeErr
 		}
 		_ = os.Remove(file.Name())
 	}

@@ -120,12 +120,14 @@ func (r *request) int64(n int64) *request {
 }
 
 func (r *request) bytes(data []byte) *request {
-	r.buf = append(r.int32(len(data)).buf, data...)
+	r.int32(len(data))
+	r.buf = append(r.buf, data...)
 	return r
 }
 
 func (r *request) string(text string) *request {
-	r.buf = append(r.int32(len(text)).buf, text...)
+	r.int32(len(text))
+	r.buf = append(r.buf, text...)
 	return r
 }
 
