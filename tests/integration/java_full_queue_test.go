@@ -3,6 +3,7 @@ package integration
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -36,7 +37,10 @@ func TestJavaWaitsForAFullQueueWithoutSpendingDeliveries(t *testing.T) {
 		relay.WaitLog("Cannot commit")
 		var chunks atomic.Int64
 		proxy.Hook(func(harness.Chunk) harness.Verdict { chunks.Add(1); return harness.Pass })
-		harness.Eventually(t, "many more tries", func() bool { return chunks.Load() > 300 })
+		// Over AMQP, Artemis soon gives no more credit, and the next try waits instead of failing.
+		harness.Eventually(t, "many more tries, or one that waits", func() bool {
+			return chunks.Load() > 300 || p.Name == harness.ArtemisQpid && strings.Contains(relay.Logs(), "held back a send")
+		})
 		makeRoom()
 		require.Zero(t, relay.Wait())
 
