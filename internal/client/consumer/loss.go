@@ -22,13 +22,14 @@ type loss struct {
 	ids map[string]bool
 }
 
-// noteLoss records a lost connection, unless it can have held nothing. The caller holds the lock.
+// noteLoss records a lost connection, unless it can have held nothing. One that we have given up counts too, since a
+// broker may delay what it redelivers. The caller holds the lock.
 func (c *Consumer) noteLoss(conn *connection, rolledBack []epoch.RolledBack[Delivery]) {
 	g, cause, source := c.config.Group, conn.Err(), conn.source
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.stir()
-	if !c.config.Drain || cause == nil || !conn.subscribed || conn.browsing ||
+	if !c.config.Drain || cause == nil && !conn.givenUp || !conn.subscribed || conn.browsing ||
 		source.Destination.Kind == message.Topic && !source.Subscription.Durable {
 		return
 	}

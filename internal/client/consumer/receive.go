@@ -119,7 +119,10 @@ func (c *Consumer) inspect(conn *connection) {
 			return
 		}
 		c.ledger.Inspected(item.Key, seals, time.Now())
-		if item.Redeliveries > 0 {
+		// The item may have become a dead letter, which a Puller's one committer moves too.
+		if conn.puller != nil {
+			signal(conn.epochsDue)
+		} else if item.Redeliveries > 0 {
 			signal(conn.deadLettersDue)
 		}
 	}

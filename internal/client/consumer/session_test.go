@@ -27,6 +27,8 @@ type queue struct {
 	// refuse may turn a send down. With rehearses, a session finds that out beforehand for redelivered input.
 	refuse    func(*message.Message) (transport.Refusal, bool)
 	rehearses bool
+	// redeliveryDelay is how long the queue looks empty after a rollback.
+	redeliveryDelay time.Duration
 
 	lock       sync.Mutex
 	ready      []int
@@ -35,6 +37,7 @@ type queue struct {
 	commits    []int // These are the numbers of acks.
 	rollbacks  int
 	frozen     bool
+	resumes    time.Time
 }
 
 func newQueue(t *testing.T, messages int) *queue {
@@ -175,6 +178,7 @@ func (s *session) Ping(ctx context.Context) error {
 func (s *session) rollBack(cause error) transport.Result {
 	if s.err == nil {
 		s.rollbacks += min(1, len(s.received))
+		s.resumes = time.Now().Add(s.redeliveryDelay)
 		s.err, s.ready, s.received = cause, append(s.received, s.ready...), nil
 		close(s.done)
 	}
@@ -188,7 +192,9 @@ func (s *session) Close(context.Context, []transport.Held) {
 func (s *session) Pull(ctx context.Context, limit message.Amount, wait time.Duration) (int, error) {
 	var burst transport.Burst
 	s.with(func() {
-		s.pulling = true
+		if s.pulling = true; time.Now().Before(s.resumes) {
+			return
+		}
 		for bytes := int64(0); s.err == nil && !s.frozen && len(s.ready) > 0 && len(burst.Deliveries) < int(limit.Messages) && bytes < limit.Bytes; bytes += 20 {
 			if len(s.received) == s.limit.Receives && s.limit.Receives > 0 {
 				s.rollBack(transport.ErrTransactionTooLarge)

@@ -91,6 +91,38 @@ func TestPoisonInAPulledEpoch(t *testing.T) {
 	})
 }
 
+func TestAPulledMessageMovesUnrunAfterTheUsersCheck(t *testing.T) {
+	slowCheck := func(config *Config) {
+		withPolicy(epoch.Policy{})(config)
+		config.Check = func(Delivery, bool) bool {
+			time.Sleep(time.Millisecond) // The committer has looked, and found nothing to do, by the end of this.
+			return true
+		}
+	}
+	onQueue(t, "delivered too often", 3, func(t *testing.T, q *queue) {
+		q.deliveries[1] = 7
+		q.drain(relay(once), slowCheck)
+		assert.Equal(t, []int{1}, q.dead)
+		assert.Equal(t, []int{2, 3}, q.sent)
+	})
+	onQueue(t, "refused too often", 3, func(t *testing.T, q *queue) {
+		q.refuse = func(m *message.Message) (transport.Refusal, bool) {
+			return transport.Refusal{}, numberOf(m) == 1 && m.To != deadQueue
+		}
+		q.drain(relay(once), slowCheck)
+		assert.Equal(t, []int{1}, q.dead)
+		assert.Equal(t, []int{2, 3}, q.sent)
+	})
+}
+
+func TestADrainWaitsForWhatItHasGivenBack(t *testing.T) {
+	onQueue(t, "to a broker that delays redelivery", 9, func(t *testing.T, q *queue) {
+		q.unreadable, q.redeliveryDelay = 5, 10*time.Second
+		require.ErrorAs(t, q.run(New(q.config(blocking)), relay(once)), new(Unfinished))
+		assert.Equal(t, upTo(4), q.sent)
+	})
+}
+
 func TestAnOutageMovesNoPulledMessage(t *testing.T) {
 	for _, after := range []int{0, 9} {
 		onQueue(t, fmt.Sprint("after ", after), 200, func(t *testing.T, q *queue) {
