@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -29,6 +30,9 @@ Where it must get a new id, as through a vendor's client, replayed_message_id ho
 With --to-origin, a dead letter also loses its dead_letter_* properties and its expiry. Its origin is dead_letter_origin,
 or the queue that the broker noted, or else the one that it was first sent to. A topic is never taken for an origin,
 since every subscriber would get the message again. --to then takes the messages that name no origin.
+An origin such as jndi:orders is followed only if --to repeats it.
+
+If --to names a topic that has no subscription, the broker drops the messages.
 
 The move stops at the first message that is refused or has nowhere to go. Where the broker can count the queue, it takes
 no more than it held at the start. Elsewhere it stops if a message comes back.
@@ -160,6 +164,11 @@ func (m *mover) moved(original *message.Message, now int64) (*message.Message, e
 	case m.broker.Management.Takes(origin):
 		// Any sender can write an origin, and the move may run with an administrator's login.
 		fault = "its origin is the broker's management"
+	case m.to.Lookup && m.to.String() == origin.Name:
+		return input.Revived(original, m.to, now), nil
+	case strings.HasPrefix(origin.Name, message.LookupPrefix):
+		// Sent as it is, this name would make a new queue. It is not looked up either, since any sender can have written it.
+		fault = fmt.Sprintf("its origin, %.200q, is a name in JNDI", origin.Name)
 	default:
 		return input.Revived(original, origin, now), nil
 	}

@@ -40,6 +40,9 @@ func sendCommand() *cli.Command {
 or with --lines each line of it that is not blank. A body is text in UTF-8, or UTF-16 with a byte order mark, unless
 --bytes is given, and has at most 128 MiB. To send envelopes, use jms restore.
 
+Messages go in batches of up to 500. A batch whose answer is lost is sent again, with a warning, so it may arrive twice.
+After a failure, some of the batch that follows the count may have arrived too.
+
   benthos-jms jms send --url amqp://localhost:5672 --queue orders --property region=EU --property n:int=5 '{"id":1}'
   seq 100 | benthos-jms jms send --config ./config.yaml --lines`,
 		Flags: append(brokerFlags("the `QUEUE`, or topic://NAME, in place of the config's"),

@@ -73,5 +73,15 @@ func (t *taking) run(ctx context.Context, verb string, prepare func(*consumer.At
 		t.screen.progress(r.Tally().Committed)
 	}
 	err = r.end(ctx, err)
-	return r.Tally().Committed, err
+	taken := r.Tally().Committed
+	if left := t.shortfall(taken); err == nil && left > 0 {
+		t.res.Logger().Warnf("Took %s fewer than were counted: the broker may be keeping the rest for other consumers", messages(left))
+	}
+	return taken, err
+}
+
+// shortfall is how many of the messages that were counted, and that were to be taken, have not been. Most brokers do not
+// say what they keep for other consumers, so without this a purge could leave a full queue in silence.
+func (t *taking) shortfall(taken int64) int64 {
+	return max(0, min(t.depth.Messages, cmp.Or(t.bound, t.depth.Messages))-taken)
 }
