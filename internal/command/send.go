@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"maps"
 	"os"
@@ -114,7 +113,7 @@ func runSend(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	var source io.Reader = c.App.Reader
+	source := c.App.Reader
 	switch {
 	case len(args) > 0 && (c.IsSet("file") || c.Bool("lines")):
 		return errors.New("--file and --lines take the place of BODY, so give only one or the other")
