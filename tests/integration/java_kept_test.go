@@ -12,8 +12,10 @@ import (
 func TestJavaObjectThatWouldBeLostIsDeadLettered(t *testing.T) {
 	onProviders(t, func(t *testing.T, p harness.Provider) {
 		for name, job := range map[string]func(out string) javaJob{
-			"another output":    func(string) javaJob { return javaJob{output: toStdout} },
-			"a changed payload": func(out string) javaJob { return javaJob{processors: `mapping: 'root = "seen"'`, output: joinedOutput(out)} },
+			"another output": func(string) javaJob { return javaJob{output: toStdout} },
+			"a changed payload": func(out string) javaJob {
+				return javaJob{processors: `mapping: 'root = "seen"'`, output: joinedOutput(out)}
+			},
 		} {
 			java, in, out, dead := p.Java(t), harness.Name(t), harness.Name(t), harness.Name(t)
 			ids := java.Send(in, harness.Text("seen"), harness.Message{Body: harness.ObjectBody, Text: "object"}, harness.Text("seen"))

@@ -20,8 +20,6 @@ func checkOutput(ctx context.Context, conf *service.ParsedConfig) (inspect.Store
 	if s.Topic == "" {
 		report.Target, topics = inspect.PerMessage, nil
 	}
-	if s.claims != nil {
-	}
 	if r.Err != nil {
 		return report, r.Err
 	}
