@@ -98,11 +98,11 @@ func (p *progress) ack(records ...*Fetched) {
 }
 
 // The wait before a batch's first retry doubles with each failure, up to a limit.
-const firstBackoff, longestBackoff = 10 * time.Millisecond, 5 * time.Second
+const firstBackoff, maxBackoff = 10 * time.Millisecond, 5 * time.Second
 
 // nack has a batch tried again in halves, so that a record which always fails ends up alone.
 func (p *progress) nack(b batch, now time.Time) {
-	due := now.Add(min(firstBackoff<<min(b.failures, 10), longestBackoff))
+	due := now.Add(min(firstBackoff<<min(b.failures, 10), maxBackoff))
 	var halves []batch
 	for half := range slices.Chunk(b.records, (len(b.records)+1)/2) {
 		halves = append(halves, batch{records: slices.Clone(half), failures: b.failures + 1, due: due})

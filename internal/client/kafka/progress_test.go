@@ -23,7 +23,7 @@ func TestNoOffsetIsCommittedPastAnUnackedRecord(t *testing.T) {
 		var out []batch
 
 		take := func() bool {
-			now = now.Add(longestBackoff)
+			now = now.Add(maxBackoff)
 			b, _ := p.take(now)
 			if len(b.records) > 0 {
 				out = append(out, b)

@@ -74,13 +74,13 @@ output:
 
 // readInput holds every rule of the input's config. It starts nothing, since lint calls it too.
 func readInput(r *fields.Reader) kafka.ReaderConfig {
-	const mostRecords = 1_000_000
+	const maxRecords = 1_000_000
 	c := kafka.ReaderConfig{
 		Cluster: readCluster(r), Topics: readList(r, fieldTopics), Group: r.Text(fieldGroup), InstanceID: r.Text(fieldInstanceID),
 		FromLatest:      r.Choice(fieldStartOffset, "earliest", "latest") == "latest",
 		ReadUncommitted: r.Choice(fieldIsolation, "read_committed", "read_uncommitted") == "read_uncommitted",
 		SessionTimeout:  r.Duration(fieldSessionTimeout, time.Second), CommitPeriod: r.Duration(fieldCommitPeriod, 10*time.Millisecond),
-		Limit: r.Number(fieldCheckpointLimit, 1, mostRecords), BatchSize: r.Number(fieldBatchCount, 1, mostRecords),
+		Limit: r.Number(fieldCheckpointLimit, 1, maxRecords), BatchSize: r.Number(fieldBatchCount, 1, maxRecords),
 	}
 	r.AtStart().Require(c.Group != "", fieldGroup, "must not be empty")
 	r.AtStart().Require(len(c.Topics) > 0, fieldTopics, "must name at least one topic")

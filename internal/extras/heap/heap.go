@@ -15,15 +15,15 @@ import (
 const (
 	// floor is the size to which any heap may grow. Starting up allocates about as much.
 	floor = 16 << 20
-	// mostPercent gives that floor before the first collection, since Go's own is 4 MiB at 100.
-	mostPercent = 400
+	// maxPercent gives that floor before the first collection, since Go's own is 4 MiB at 100.
+	maxPercent = 400
 	// step rounds the percentage, because each change of it stops the world.
 	step = 10
 )
 
 func init() {
 	if os.Getenv("GOGC") == "" {
-		pace(0, mostPercent)
+		pace(0, maxPercent)
 	}
 }
 
@@ -46,5 +46,5 @@ func percentFor(live, withPointers uint64) int {
 		return 100
 	}
 	growth := max(live/2, floor-min(live, floor))
-	return int(min(100*growth/max(live, 1), mostPercent)) / step * step
+	return int(min(100*growth/max(live, 1), maxPercent)) / step * step
 }

@@ -12,7 +12,7 @@ import (
 
 func TestGrowthFollowsWhatTheHeapHolds(t *testing.T) {
 	const mib = 1 << 20
-	assert.Equal(t, mostPercent, percentFor(0, 0))
+	assert.Equal(t, maxPercent, percentFor(0, 0))
 	assert.Equal(t, 300, percentFor(4*mib, 3*mib), "a small heap grows to the floor")
 	assert.Equal(t, 50, percentFor(80*mib, 5*mib), "bodies")
 	assert.Equal(t, 100, percentFor(80*mib, 90*mib), "pointers, as in stock Go")

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// usualLock is assumed where a lock seems to have run out already or to exceed longestLock, as it does when the
+	// usualLock is assumed where a lock seems to have run out already or to exceed maxLock, as it does when the
 	// broker's clock and ours are far apart.
-	usualLock, longestLock = time.Minute, 6 * time.Minute
+	usualLock, maxLock = time.Minute, 6 * time.Minute
 	// A delivery is given back when a sixth of its lock is left, which allows for the way there and for the clocks.
 	lockMargin = 6
 )
@@ -36,7 +36,7 @@ func (c *conn) watchLock(id uint32, m *message.Message) {
 		return
 	}
 	left := time.Until(time.UnixMilli(int64(until)))
-	if left <= 0 || left > longestLock {
+	if left <= 0 || left > maxLock {
 		left = usualLock
 	}
 	due := time.Now().Add(left - left/lockMargin)

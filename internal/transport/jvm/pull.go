@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// longestReceive is how soon a pull notices that its context has ended, since JMS cannot interrupt a receive.
-	longestReceive = 100 * time.Millisecond
+	// maxReceive is how soon a pull notices that its context has ended, since JMS cannot interrupt a receive.
+	maxReceive = 100 * time.Millisecond
 	// lull is how long a busy source gets for its next message. Some clients give none without a wait, even from a full queue.
 	lull = 5 * time.Millisecond
 )
@@ -80,7 +80,7 @@ func (c *conn) Pull(ctx context.Context, limit message.Amount, wait time.Duratio
 	l.turn.Lock()
 	defer l.turn.Unlock()
 	for deadline := time.Now().Add(wait); ctx.Err() == nil && limit.Messages > 0; {
-		first, next := min(max(0, time.Until(deadline)), longestReceive), time.Duration(0)
+		first, next := min(max(0, time.Until(deadline)), maxReceive), time.Duration(0)
 		if in.busy {
 			next = lull
 		}
