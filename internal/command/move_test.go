@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/urfave/cli/v2"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/census"
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -43,4 +44,10 @@ func TestShortfallCountsOnlyWhatWasToBeTaken(t *testing.T) {
 		job := &taking{depth: census.Depth{Messages: c.counted}, bound: c.bound}
 		assert.Equal(t, c.want, job.shortfall(c.taken), "%+v", c)
 	}
+}
+
+func TestAMoveToATopicNeedsAYes(t *testing.T) {
+	app := cli.App{Commands: []*cli.Command{moveCommand()}}
+	err := app.Run([]string{"jms", "move", "--url", "amqp://127.0.0.1:1", "--queue", "orders", "--to", "topic://prices"})
+	assert.ErrorContains(t, err, "give --yes")
 }

@@ -44,7 +44,12 @@ type Job struct {
 // read_until surrounds the input, whose very purpose is to stop it early.
 func Begin(res *service.Resources, name string) *Job {
 	j := &Job{all: jobsOf(res), log: res.Logger(), name: name}
-	if !slices.Contains(pathOf(res), "read_until") {
+	path, found := pathOf(res)
+	if !found {
+		j.log.Error("This version of Benthos does not show whether read_until surrounds an input, so any early stop will count as " +
+			"unfinished work: build with the version that benthos-jms names in its go.mod, or upgrade benthos-jms")
+	}
+	if !slices.Contains(path, "read_until") {
 		_ = j.record(errStopped) // It is no failure yet, so nothing is logged.
 	}
 	return j
@@ -87,11 +92,11 @@ func OnlyUnconfirmed(err error) bool {
 
 // pathOf gives a component's place in its config. Benthos has no public way to ask, and the type that Unwrap returns
 // is internal.
-func pathOf(res *service.Resources) []string {
+func pathOf(res *service.Resources) (_ []string, found bool) {
 	if unwrap := reflect.ValueOf(res.XUnwrapper()).MethodByName("Unwrap"); unwrap.IsValid() {
 		if manager, ok := unwrap.Call(nil)[0].Interface().(interface{ Path() []string }); ok {
-			return manager.Path()
+			return manager.Path(), true
 		}
 	}
-	return nil
+	return nil, false
 }

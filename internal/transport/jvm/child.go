@@ -32,6 +32,8 @@ type child struct {
 	// exited is closed once the process has gone, and status then says how.
 	exited chan struct{}
 	status string
+	// signalled is set if a signal ended it, which says nothing against the config.
+	signalled bool
 }
 
 // startChild returns once the helper has called back.
@@ -67,6 +69,9 @@ func startChild(ctx context.Context, java *transport.Java, secrets secrets, beat
 	<-c.exited
 	if ctx.Err() != nil {
 		return nil, fmt.Errorf("the JVM did not start in time: %w", ctx.Err())
+	}
+	if c.signalled {
+		return nil, fmt.Errorf("the JVM was killed as it started (%s)", c.status)
 	}
 	return nil, setupError("the JVM ended as it started (%s)%s; check java.options, and that java.command is Java 8 or later", c.status, c.output.firstWords())
 }
@@ -108,7 +113,7 @@ func (c *child) start(program string, args []string, jar string) (err error) {
 		err := cmd.Start()
 		if started <- err; err == nil {
 			_ = cmd.Wait() // The state says more.
-			c.status = cmd.ProcessState.String()
+			c.status, c.signalled = cmd.ProcessState.String(), !cmd.ProcessState.Exited()
 			_ = os.Remove(jar)
 		}
 	}()

@@ -105,3 +105,11 @@ func TestAChildNeverOutlivesItsParent(t *testing.T) {
 		})
 	}
 }
+
+func TestAChildThatIsKilledAsItStartsIsNoFaultOfTheConfig(t *testing.T) {
+	script := filepath.Join(t.TempDir(), "java")
+	require.NoError(t, exec.Command("sh", "-c", `printf '#!/bin/sh\nkill -9 $$\n' >"$0" && chmod +x "$0"`, script).Run())
+	_, err := Dial(t.Context(), transport.Options{Java: &transport.Java{Command: script}})
+	require.ErrorContains(t, err, "killed")
+	require.NotErrorIs(t, err, transport.ErrJavaSetup)
+}

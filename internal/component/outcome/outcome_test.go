@@ -1,0 +1,13 @@
+package outcome
+
+import (
+	"testing"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/stretchr/testify/assert"
+)
+
+func TestBenthosStillShowsAComponentsPath(t *testing.T) {
+	_, found := pathOf(service.MockResources())
+	assert.True(t, found, "the hook that pathOf uses has changed")
+}
