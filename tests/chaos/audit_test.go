@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -57,16 +58,17 @@ func (r *run) audit(s schedule, tallies []tally) {
 	require.NotNil(t, match, "the input logs its window")
 	res.window, _ = strconv.Atoi(match[1])
 
-	arrivals := r.target.Java(t).Audit(r.out)
+	var arrivals []int
+	if r.mode == merged {
+		arrivals = r.receiveMerged(tallies[len(s.steps)].arrived)
+	}
+	arrivals = append(arrivals, r.target.Java(t).Audit(r.out)...)
 	lost, repeats := compare(arrivals, s.messages)
 	res.audited, res.lost, res.repeats = true, len(lost), len(repeats)
 	assert.Zero(t, len(lost), "messages were lost, first %v", lost[:min(len(lost), 20)])
 	r.auditDeadLetters(nil)
 
-	if r.mode == merged {
-		// The queue counts merged messages, so the tallies place no repeat.
-		assert.Less(t, tallies[len(s.steps)].arrived*res.window/epochsInWindow, s.messages, "no message held more than an epoch")
-	} else {
+	if r.mode != merged { // The queue counts merged messages, so there the tallies place no repeat.
 		r.blame(s.steps, tallies, repeats)
 	}
 	allowed := res.window * r.replicas * len(s.steps)
@@ -74,6 +76,22 @@ func (r *run) audit(s schedule, tallies []tally) {
 		allowed = 0
 	}
 	assert.LessOrEqual(t, res.repeats-res.excused, allowed, "repeats in all")
+}
+
+// receiveMerged gives the numbers in so many messages of the output queue, and checks that epochs were really merged.
+func (r *run) receiveMerged(messages int) (numbers []int) {
+	longest := 0
+	for _, m := range r.target.Java(r.t).Receive(r.out, messages) {
+		parts := strings.Fields(m.Text + string(m.Bytes))
+		longest = max(longest, len(parts))
+		for _, part := range parts {
+			number, err := strconv.Atoi(part)
+			require.NoError(r.t, err)
+			numbers = append(numbers, number)
+		}
+	}
+	assert.Greater(r.t, longest, r.result.window/epochsInWindow, "no message held more than an epoch")
+	return numbers
 }
 
 // auditDeadLetters has Java empty the relay's dead_letter, which must hold the doomed messages and no

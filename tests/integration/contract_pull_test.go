@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -313,11 +314,24 @@ func TestContractASendThatWaitsForRoomIsNoHungClient(t *testing.T) {
 		c, in := dialOnBacklog(t, p.At(proxy.Addr()), 1, func(o *transport.Options) { o.IdleTimeout = 4 * time.Second })
 		fill()
 		large := slices.Repeat([]*message.Message{textTo(out, "1"+strings.Repeat(" ", 40_000))}, 2)
-		blocked := c.startCommit(patient(t), joinedWork(c.pull(1), large...))
-		// The first two connections are the input's and the rehearsal's. The third asks whether the broker is well.
-		harness.Eventually(t, "a look at the broker", func() bool { return len(blocked) > 0 || proxy.Connections() >= 3 && proxy.Open() == 2 })
+		work := joinedWork(c.pull(1), large...)
+		// The first two connections are the input's and the rehearsal's. A third asks whether the broker is well.
+		looked := func() bool { return proxy.Connections() >= 3 && proxy.Open() == 2 }
+		if c.Broker().Provider.Java.KeepsReading {
+			// Here the first connection asks, by opening a session and closing it. It is silent otherwise.
+			var requests atomic.Int32
+			proxy.Hook(func(chunk harness.Chunk) harness.Verdict {
+				if chunk.Conn == 1 && chunk.Direction == harness.ToBroker {
+					requests.Add(1)
+				}
+				return harness.Pass
+			})
+			looked = func() bool { return requests.Load() >= 2 }
+		}
+		blocked := c.startCommit(patient(t), work)
+		harness.Eventually(t, "a look at the broker", func() bool { return len(blocked) > 0 || looked() })
 		if len(blocked) > 0 {
-			require.Fail(t, "the send has not waited", "%+v", <-blocked)
+			require.Fail(t, "the send has not waited", "%v", (<-blocked).Err)
 		}
 		makeRoom()
 		result := <-blocked
