@@ -27,30 +27,38 @@ func BenchmarkSinks(b *testing.B) {
 	b.Run("kafka", func(b *testing.B) {
 		s := kafkaStore(b)
 		compareSinks(b, artemis, s, &r)
-		compareBacklogs(b, artemis, s, &r, "plain", withoutJoin, 1, 10)
-		// Claims take memory up to a bound, which the last two backlogs are both past.
-		compareBacklogs(b, artemis, s, &r, "join", withJoin, 1, 10, 20)
+		b.Run("memory", func(b *testing.B) {
+			compareBacklogs(b, artemis, s, &r, "plain", withoutJoin, 1, 10)
+			// Claims take memory up to a bound, which the last two backlogs are both past.
+			compareBacklogs(b, artemis, s, &r, "join", withJoin, 1, 10, 20)
+		})
 	})
 	b.Run("sql", func(b *testing.B) {
 		s := postgresStore(b)
 		compareSinks(b, artemis, s, &r)
-		compareBacklogs(b, artemis, s, &r, "join", withJoin, 1, 10)
+		b.Run("memory", func(b *testing.B) { compareBacklogs(b, artemis, s, &r, "join", withJoin, 1, 10) })
 	})
 	r.print()
 }
 
+// compareSinks has a part for each peer, since finding Camel's best takes most of the time.
 func compareSinks(b *testing.B, artemis *harness.Broker, s *store, r *ratios) {
-	joined := oursInto(b, "benthos-jms, join", artemis, s, withJoin)
-	joined.warmUp(b, 2**warmth) // This warms the broker and the store too.
-	unjoined := best(b, slowness,
-		oursInto(b, "benthos-jms, plain", artemis, s, withoutJoin),
-		oursInto(b, "benthos-jms, plain, 4 in flight", artemis, s, withoutJoin+", max_in_flight: 4"))[0]
-	camel := bestCamel(b, artemis, s)
-
-	interleave(b, joined, unjoined, camel)
-	table("Queue to "+s.title, []*contender{joined, unjoined, camel}, rateColumn, cpuColumn)
-	r.add(s.name+"_vs_camel_best", joined, camel, rate)
-	r.add(s.name+"_join_vs_plain", joined, unjoined, rate)
+	against := func(part, ratio string, peer func(*testing.B) *contender) {
+		b.Run(part, func(b *testing.B) {
+			joined := oursInto(b, "benthos-jms, join", artemis, s, withJoin)
+			joined.warmUp(b, 2**warmth) // This warms the broker and the store too.
+			other := peer(b)
+			interleave(b, joined, other)
+			table("Queue to "+s.title, []*contender{joined, other}, rateColumn, cpuColumn)
+			r.add(s.name+ratio, joined, other, rate)
+		})
+	}
+	against("plain", "_join_vs_plain", func(b *testing.B) *contender {
+		return best(b, slowness,
+			oursInto(b, "benthos-jms, plain", artemis, s, withoutJoin),
+			oursInto(b, "benthos-jms, plain, 4 in flight", artemis, s, withoutJoin+", max_in_flight: 4"))[0]
+	})
+	against("camel", "_vs_camel_best", func(b *testing.B) *contender { return bestCamel(b, artemis, s) })
 }
 
 // bestCamel finds the fastest client and kind of acks, and then the best concurrency for those.
