@@ -3,6 +3,7 @@ package amqp
 import (
 	"context"
 	"errors"
+	"strings"
 
 	goamqp "github.com/Azure/go-amqp"
 
@@ -10,9 +11,25 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
 )
 
-// Describe makes conn a transport.Describer. It runs go-amqp alone on a socket of its own, because the broker wants two
-// links of one name and a request that is settled beforehand, and the adapter has no other use for either.
+// maxDescribes bounds the tries of a request that keeps overtaking the credit for its reply.
+const maxDescribes = 5
+
+// Describe makes conn a transport.Describer. go-amqp grants a receiver's credit from another goroutine, and does not say
+// when it has. RabbitMQ refuses a request that gets there first, so such a request is made again.
 func (c *conn) Describe(ctx context.Context, dest message.Destination) (status string, entry message.Map, err error) {
+	for range maxDescribes {
+		if status, entry, err = c.describe(ctx, dest); !errors.Is(err, errNoCreditYet) {
+			break
+		}
+	}
+	return status, entry, err
+}
+
+var errNoCreditYet = errors.New("the broker's management had no credit for its reply")
+
+// describe runs go-amqp alone on a socket of its own, because the broker wants two links of one name and a request
+// that is settled beforehand, and the adapter has no other use for either.
+func (c *conn) describe(ctx context.Context, dest message.Destination) (status string, entry message.Map, err error) {
 	ctx, cancel := c.answerTimeout(ctx)
 	defer cancel()
 	login, err := saslType(c.options)
@@ -31,6 +48,9 @@ func (c *conn) Describe(ctx context.Context, dest message.Destination) (status s
 	defer func() { _ = client.Close() }() // The answer is in hand by then.
 
 	reply, err := get(ctx, client, c.broker.Management.Address, c.dialect.Address(dest))
+	if err != nil && strings.Contains(err.Error(), "insufficient credit") {
+		return "", nil, errNoCreditYet
+	}
 	if err != nil {
 		return "", nil, errors.New(c.options.Reason(err.Error()))
 	}
@@ -52,7 +72,7 @@ func get(ctx context.Context, client *goamqp.Conn, node, path string) (*goamqp.M
 	}
 	const name = "benthos-jms-management"
 	paired, settled, first := map[string]any{"paired": true}, goamqp.SenderSettleModeSettled.Ptr(), goamqp.ReceiverSettleModeFirst.Ptr()
-	// The receiver comes first, so that its credit is with the broker before the request is.
+	// The receiver comes first, so that its credit is usually with the broker before the request is.
 	receiver, err := session.NewReceiver(ctx, node, &goamqp.ReceiverOptions{
 		Name: name, TargetAddress: node, Properties: paired, RequestedSenderSettleMode: settled, SettlementMode: first,
 	})
