@@ -31,14 +31,20 @@ output: { stdout: {} }`, at(tg.URL(), queue)))
 	return strings.Split(strings.TrimSpace(p.Stdout()), "\n")
 }
 
+// anonymousSession opens a session of a bare AMQP client, for what a JMS client cannot do.
+func anonymousSession(t *testing.T, tg harness.Target) (_ *amqp.Session, hangUp func()) {
+	conn, err := amqp.Dial(patient(t), tg.URL(), &amqp.ConnOptions{SASLType: amqp.SASLTypeAnonymous()})
+	require.NoError(t, err)
+	session, err := conn.NewSession(patient(t), nil)
+	require.NoError(t, err)
+	return session, func() { conn.Close() }
+}
+
 // sendEveryHeader uses a bare AMQP client, since JMS cannot set a user id or a content type.
 func sendEveryHeader(t *testing.T, tg harness.Target, queue string) {
 	ctx := patient(t)
-	conn, err := amqp.Dial(ctx, tg.URL(), &amqp.ConnOptions{SASLType: amqp.SASLTypeAnonymous()})
-	require.NoError(t, err)
-	defer conn.Close()
-	session, err := conn.NewSession(ctx, nil)
-	require.NoError(t, err)
+	session, hangUp := anonymousSession(t, tg)
+	defer hangUp()
 	sender, err := session.NewSender(ctx, queue, &amqp.SenderOptions{TargetCapabilities: []string{"queue"}})
 	require.NoError(t, err)
 	require.NoError(t, sender.Send(ctx, &amqp.Message{

@@ -215,11 +215,8 @@ func TestADeadLetterOfASubscriptionGoesBackToThatOneAlone(t *testing.T) {
 // rejectOne has the broker dead-letter the first message at an address.
 func rejectOne(t *testing.T, tg harness.Target, address string) {
 	ctx := patient(t)
-	conn, err := amqp.Dial(ctx, tg.URL(), &amqp.ConnOptions{SASLType: amqp.SASLTypeAnonymous()})
-	require.NoError(t, err)
-	defer conn.Close()
-	session, err := conn.NewSession(ctx, nil)
-	require.NoError(t, err)
+	session, hangUp := anonymousSession(t, tg)
+	defer hangUp()
 	receiver, err := session.NewReceiver(ctx, address, &amqp.ReceiverOptions{SourceCapabilities: []string{"queue"}})
 	require.NoError(t, err)
 	m, err := receiver.Receive(ctx, nil)
