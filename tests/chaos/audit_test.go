@@ -66,7 +66,7 @@ func (r *run) audit(s schedule, tallies []tally) {
 	lost, repeats := compare(arrivals, s.messages)
 	res.audited, res.lost, res.repeats = true, len(lost), len(repeats)
 	assert.Zero(t, len(lost), "messages were lost, first %v", lost[:min(len(lost), 20)])
-	r.auditDeadLetters(nil, nil)
+	r.auditDeadLetters(nil)
 
 	if r.mode != merged { // The queue counts merged messages, so there the tallies place no repeat.
 		r.blame(s.steps, tallies, repeats)
@@ -96,13 +96,11 @@ func (r *run) receiveMerged(messages int) (numbers []int) {
 
 // auditDeadLetters has Java empty the relay's dead_letter, which must hold the doomed messages and no
 // other, and the broker's own DLQ, which must hold nothing. It returns the first queue's numbers.
-// A healthy message that is among the tolerated ones is counted as misplaced, but does not fail the test.
-func (r *run) auditDeadLetters(doomed, tolerated []int) (letters []int) {
+func (r *run) auditDeadLetters(doomed []int) (letters []int) {
 	java := r.target.Java(r.t)
 	letters = java.Audit(r.dead)
 	healthy := slices.DeleteFunc(slices.Clone(letters), func(number int) bool { return slices.Contains(doomed, number) })
-	assert.Empty(r.t, slices.DeleteFunc(slices.Clone(healthy), func(number int) bool { return slices.Contains(tolerated, number) }),
-		"healthy messages in dead_letter")
+	assert.Empty(r.t, healthy, "healthy messages in dead_letter")
 	assert.Subset(r.t, letters, doomed, "messages missing from dead_letter")
 
 	var givenUp []int

@@ -203,11 +203,11 @@ func (r *pipelineRun) replaceCrashed() {
 func (r *pipelineRun) audit(ends []int) {
 	t, res := r.t, r.result
 	arrivals, doomed := r.target.Java(t).Audit(r.out), r.schedule.doomed()
-	letters := r.auditDeadLetters(doomed, r.killersNeighbours())
+	letters := r.auditDeadLetters(doomed)
 	lost, repeats := compare(slices.Concat(arrivals, letters), r.schedule.messages())
 	res.audited, res.lost, res.repeats = true, len(lost), len(repeats)
 	assert.Zero(t, len(lost), "messages were lost, first %v", lost[:min(len(lost), 20)])
-	assert.Len(t, letters, len(doomed)+res.misplaced, "dead letters")
+	assert.Len(t, letters, len(doomed), "dead letters")
 
 	times := make([]int, r.schedule.messages())
 	for _, number := range arrivals {
@@ -223,17 +223,6 @@ func (r *pipelineRun) audit(ends []int) {
 	if r.ordered {
 		assert.Empty(t, overtaken(arrivals), "messages that arrived after a later one of their group")
 	}
-}
-
-// killersNeighbours lists the messages that may follow the killer into dead_letter without failing the short run. That
-// is a known fault, which docs/chaos.md describes. It depends on timing, so only the full run fails on it.
-func (r *pipelineRun) killersNeighbours() (numbers []int) {
-	for _, st := range r.schedule.stretches {
-		if st.kills && *size == short {
-			numbers = append(numbers, harness.Numbers(st.to)[st.from:]...)
-		}
-	}
-	return numbers
 }
 
 // overtaken lists the arrivals that break their group's order. A group's latest message may repeat.

@@ -64,9 +64,10 @@ type Item[D any] struct {
 	Unreadable error
 	Record     *Record
 
-	seals bool // The batch policy's check ends the epoch with this item.
-	first bool // The item is the first delivery of its connection.
-	gap   bool // The item only stands in for a message that was set aside.
+	arrival   int64 // This many deliveries came before it on its connection.
+	seals     bool  // The batch policy's check ends the epoch with this item.
+	condemned bool  // The item is to be moved without being run.
+	gap       bool  // The item only stands in for a message that was set aside.
 }
 
 // Record is what is held against a message from earlier connections, whose transactions could not commit. A message

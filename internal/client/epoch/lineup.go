@@ -1,16 +1,23 @@
 package epoch
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
 
-// Some brokers put the messages that a consumer gives back behind those that were given back before.
-// If a consumer then takes only part of what has come back, and dies, the queue is rotated. That breaks
-// the order of a key, and it defeats a narrowed window, since a message with a low count can now open the
-// window for a killer and its neighbours.
+// A crash counts a delivery against every message that is held, so one that kills the process could take its
+// neighbours with it past MaxDeliveries. A narrow window keeps them apart, but cannot be relied on. A replica may have
+// allowed the broker many messages before the killer comes to it. And on a broker that rotates, which puts what a
+// consumer gives back behind what was given back before, taking only a part would break the order of a key.
 //
-// On such a broker the window never narrows (rule 14). The consumer takes all that has come back, which
-// keeps its order, and runs the suspects among it in a line-up: one at a time, each after the last has
-// committed. If the process dies, the killer is then the first message that the next connection gets, and
-// only that one is moved for having passed MaxDeliveries.
+// So on their last two deliveries, messages are suspects, and run in a line-up (rule 14): one at a time, each after the
+// last has committed. The first time the line runs backward, and the second time forward. Say that a, b and c are held,
+// and that b is the killer. Backward, c commits before the crash. Forward, a does. Only b then passes the limit.
+//
+// The messages of one key cannot run backward, so the killer's followers stay with it, and come after it to the next
+// consumer. That is why a connection moves only the first message that is past the limit, and runs the others.
 
 // lineup holds the suspects that wait for their turn, and whatever arrived behind them.
 type lineup[D any] struct {
@@ -18,37 +25,45 @@ type lineup[D any] struct {
 	held  int64 // This counts the items that are deliveries, and not gaps.
 	// opens is when the broker has had the time to send all that has come back.
 	opens time.Time
+	// deferring is when a suspect first had to wait for a message that has failed.
+	deferring time.Time
+	// unsorted is set if a suspect has come since the items were put in their turns.
+	unsorted bool
 	// trying is set from a suspect's turn until the next item's.
 	trying bool
 	// disbanded is set once an output has failed to answer for a single message.
 	disbanded bool
 }
 
-// suspect reports whether an item would pass MaxDeliveries if the process died while it was held.
+// suspect reports whether an item is on one of its last two deliveries. A first redelivery, which follows any crash,
+// counts only if it is the very last. A vendor's client has a prefetch of its own, which no line-up could empty.
 func (l *Ledger[D, S]) suspect(item Item[D]) bool {
-	return l.window.rotates && l.config.MaxDeliveries > 0 && item.Redeliveries >= max(1, l.config.MaxDeliveries-1)
+	limit := l.config.MaxDeliveries
+	return limit > 0 && !l.together.on && item.Redeliveries >= min(max(1, limit-1), max(2, limit-2))
 }
 
-// condemned reports whether an item is to be dead-lettered without being run (rule 9). Where we cannot narrow
-// the window, as with the prefetch of a vendor's client, a crash counts against the killer's neighbours too.
-func (l *Ledger[D, S]) condemned(item Item[D]) bool {
-	narrows := !l.window.rotates && !l.together.on
-	return l.config.MaxDeliveries > 0 && item.Redeliveries >= l.config.MaxDeliveries && (item.first || narrows)
+// condemns reports whether a delivery is to be dead-lettered without being run (rule 9).
+func (l *Ledger[D, S]) condemns(item Item[D]) bool {
+	if limit := l.config.MaxDeliveries; limit == 0 || item.Redeliveries < limit || l.window.hasCondemned {
+		return false
+	}
+	l.window.hasCondemned = true
+	return true
 }
 
 // admit passes an item on to the ordering's gate, unless it has to join the line-up.
 func (l *Ledger[D, S]) admit(item Item[D], now time.Time) {
-	u := &l.lineup
-	if u.disbanded || l.condemned(item) || (len(u.items) == 0 && !u.trying && !l.suspect(item)) {
+	u, suspect := &l.lineup, l.suspect(item)
+	if u.disbanded || (len(u.items) == 0 && (item.condemned || !u.trying && !suspect)) {
 		if l.order.pass(item) {
 			l.enter(item, now)
 		}
 		return
 	}
-	if u.opens.IsZero() {
+	if len(u.items) == 0 && suspect && (l.window.rotates || l.window.allowed > l.window.received.Messages) {
 		u.opens = now.Add(lull)
 	}
-	u.items = append(u.items, item)
+	u.items, u.unsorted = append(u.items, item), u.unsorted || suspect
 	if !item.gap {
 		u.held++
 	}
@@ -57,29 +72,70 @@ func (l *Ledger[D, S]) admit(item Item[D], now time.Time) {
 // advanceLineup lets items go whose turn has come. It returns when to ask again, if only time is lacking.
 func (l *Ledger[D, S]) advanceLineup(now time.Time) (wake time.Time) {
 	for u := &l.lineup; len(u.items) > 0; {
-		suspect := l.suspect(u.items[0])
-		if (suspect || u.trying) && !u.disbanded {
-			if now.Before(u.opens) {
-				return u.opens
+		if (u.trying || l.suspect(u.items[0])) && !u.disbanded {
+			if wake, waits := l.awaitLineup(now); waits {
+				return wake
 			}
-			// One that has failed waits for others to succeed, so they cannot wait for it.
-			if l.window.held.Messages > u.held+l.order.waiting+l.window.failing+int64(len(l.uninspected)) {
-				// An output that batches by count may need more than one message to answer.
-				if wake = l.awaitAnswer(now); wake.IsZero() || now.Before(wake) {
-					return wake
-				}
-				u.disbanded = true
-			}
+			l.sortLineup()
 		}
 		item := shift(&u.items)
 		if !item.gap {
 			u.held--
 		}
-		u.trying = suspect
-		item.seals = item.seals || (suspect && !u.disbanded)
+		u.trying = l.suspect(item)
+		item.seals = item.seals || (u.trying && !u.disbanded)
 		if l.order.pass(item) {
 			l.enter(item, now)
 		}
 	}
 	return time.Time{}
+}
+
+// awaitLineup reports whether the next item must wait, and until when if only time is lacking.
+func (l *Ledger[D, S]) awaitLineup(now time.Time) (wake time.Time, waits bool) {
+	u, failing := &l.lineup, l.window.failing
+	if now.Before(u.opens) {
+		return u.opens, true
+	}
+	switch others := l.window.held.Messages - u.held - l.order.waiting - int64(len(l.uninspected)); {
+	case others > failing:
+		// An output that batches by count may need more than one message to answer.
+		wake = l.awaitAnswer(now)
+		u.disbanded = !wake.IsZero() && !now.Before(wake)
+		return wake, !u.disbanded
+	case failing > 0:
+		// One that has failed may need others to succeed before it can be moved, so they cannot wait for it for ever.
+		u.deferring = earliest(u.deferring, now)
+		wake = u.deferring.Add(firstPatience)
+		return wake, now.Before(wake)
+	}
+	u.deferring = time.Time{}
+	return time.Time{}, false
+}
+
+// sortLineup puts the items up to the last suspect in their turns: key by key, and backward unless some delivery is a last one.
+func (l *Ledger[D, S]) sortLineup() {
+	u := &l.lineup
+	if !u.unsorted {
+		return
+	}
+	u.unsorted = false
+	end, direction := 0, -1
+	for i, item := range u.items {
+		if item.gap {
+			return // Nothing may overtake it.
+		}
+		if l.suspect(item) {
+			end = i + 1
+		}
+		if item.Redeliveries >= l.config.MaxDeliveries-1 {
+			direction = 1
+		}
+	}
+	slices.SortFunc(u.items[:end], func(a, b Item[D]) int {
+		if a.Key == b.Key && a.Key != "" {
+			return cmp.Compare(a.arrival, b.arrival)
+		}
+		return direction * cmp.Or(strings.Compare(a.Key, b.Key), cmp.Compare(a.arrival, b.arrival))
+	})
 }

@@ -44,6 +44,8 @@ type world struct {
 	running    []*pass
 	committing []*attempt
 	moving     []*DeadLetter[int]
+	// firstPastLimit has the first delivery of each connection that was past MaxDeliveries.
+	firstPastLimit map[int]int
 	// pulled is set where deliveries settle together.
 	pulled bool
 }
@@ -78,7 +80,7 @@ func newWorld(t *rapid.T) *world {
 	w := &world{
 		Ledger: New[int, send](config),
 		limit:  message.Amount{Messages: rapid.Int64Range(1, 20).Draw(t, "window"), Bytes: 100},
-		now:    time.Unix(1e9, 0), unsettled: map[int]Item[int]{}, passes: map[*attempt]*pass{},
+		now:    time.Unix(1e9, 0), unsettled: map[int]Item[int]{}, passes: map[*attempt]*pass{}, firstPastLimit: map[int]int{},
 	}
 	w.Connect(w.limit, rapid.Bool().Draw(t, "rotates"))
 	return w
@@ -102,6 +104,9 @@ func (w *world) drawItem(t *rapid.T) Item[int] {
 	if w.config.Ordering == ByKey {
 		item.Key = rapid.SampledFrom([]string{"", "a", "b", "c"}).Draw(t, "key")
 	}
+	if limit := w.config.MaxDeliveries; limit > 0 && item.Redeliveries >= limit && w.firstPastLimit[w.connection] == 0 {
+		w.firstPastLimit[w.connection] = w.last
+	}
 	w.unsettled[w.last] = item
 	return item
 }
@@ -110,7 +115,7 @@ func (w *world) next(t *rapid.T) {
 	for a, _ := w.Next(w.now); a != nil; a, _ = w.Next(w.now) {
 		for _, item := range a.Epoch.Items {
 			require.Contains(t, w.unsettled, item.Delivery, "handed out a delivery that we do not hold")
-			require.False(t, w.config.MaxDeliveries > 0 && item.Redeliveries >= w.config.MaxDeliveries && !w.window.rotates && !w.pulled, "ran a message past max_deliveries")
+			require.NotEqual(t, w.firstPastLimit[w.connection], item.Delivery, "ran a connection's first message past max_deliveries")
 			w.checkOrder(t, item)
 		}
 		p := &pass{attempt: a, connection: w.connection}

@@ -33,7 +33,7 @@ func (l *Ledger[D, S]) Deliver(item Item[D], now time.Time) {
 	if l.window.held.Messages == 0 {
 		l.progressed = now
 	}
-	item.first = l.window.received.Messages == 0
+	item.arrival, item.condemned = l.window.received.Messages, l.condemns(item)
 	l.window.add(item.Size)
 	l.fitWindowTo(item)
 	if item.Unreadable != nil {
@@ -82,7 +82,7 @@ func (l *Ledger[D, S]) enter(item Item[D], now time.Time) {
 			return
 		}
 	}
-	if l.condemned(item) {
+	if item.condemned {
 		l.window.unseen--
 		l.deadLetter(&Epoch[D]{Items: []Item[D]{item}}, MaxDeliveries, nil)
 		return

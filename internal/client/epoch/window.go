@@ -18,6 +18,7 @@ type window struct {
 	limit    message.Amount
 	held     message.Amount
 	received message.Amount // This is the total on the present connection.
+	allowed  int64          // This is the most that received.Messages has been allowed to reach.
 	staged   int64          // These bytes of staged sends count against the limit as well.
 
 	// Of the messages held, the pipeline has never had the unseen ones, and the failing ones wait for
@@ -32,6 +33,8 @@ type window struct {
 	// rotates is set for a broker on which the window must not narrow, and unpaced while the window must
 	// be wide open there, to take all that has come back. See lineup.
 	rotates, unpaced bool
+	// hasCondemned is set once a delivery has been past MaxDeliveries.
+	hasCondemned bool
 
 	// exhausted is set while the broker will send no more until a commit. A commit clears it as it
 	// begins, since deliveries can exhaust the broker anew before its answer comes, and wasExhausted
@@ -61,8 +64,9 @@ func (l *Ledger[D, S]) Held() message.Amount {
 // Allowance is the total that this connection may have delivered. It can fall, but what a broker has
 // been allowed cannot be taken back.
 func (l *Ledger[D, S]) Allowance() message.Amount {
-	room := l.room()
-	return message.Amount{Messages: l.window.received.Messages + room.Messages, Bytes: l.window.received.Bytes + room.Bytes}
+	w, room := &l.window, l.room()
+	w.allowed = max(w.allowed, w.received.Messages+room.Messages)
+	return message.Amount{Messages: w.received.Messages + room.Messages, Bytes: w.received.Bytes + room.Bytes}
 }
 
 // Exhausted records that the broker's own prefetch is used up, which is as good as a full window.
@@ -104,7 +108,10 @@ func (l *Ledger[D, S]) fitWindowTo(item Item[D]) {
 		w.narrowed = 1
 	case w.rotates:
 		w.narrowed, w.unpaced = 0, l.config.Ordering != Unordered || l.suspect(item)
-	case !w.widened:
+	case w.widened:
+	case l.suspect(item):
+		w.narrowed = 1
+	default:
 		w.narrowed = l.windowFor(item.Redeliveries)
 	}
 }
@@ -113,8 +120,7 @@ func (l *Ledger[D, S]) fitWindowTo(item Item[D]) {
 //
 // A crash costs every message in the window a delivery, so a message that kills the process would take
 // its neighbours with it to the limit. Each further delivery quarters the window. At the default limit
-// it is 256 at the third delivery, and 64, 16, 4 and 1 after that. The message that is to blame then
-// passes the limit alone, while its neighbours stay just beneath it.
+// it is 256 at the third delivery, and then 64 and 16. A suspect has the window to itself.
 func (l *Ledger[D, S]) windowFor(redeliveries int) int64 {
 	alone := AloneAtDelivery
 	if l.config.MaxDeliveries > 0 {

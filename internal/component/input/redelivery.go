@@ -54,7 +54,7 @@ func redeliveryField() *service.ConfigField {
 			Example([]string{`response code \(4(00|22)\)`}).Default([]string{}),
 		service.NewIntField("max_deliveries").
 			Description("A message that the broker has delivered more often than this moves to `dead_letter` without being run, "+
-				"since it may be what kills the process. With 0 the limit is 7, which is beneath the brokers' own.").
+				"since it may be what kills the process. Each connection moves one such message, and runs any others singly. With 0 the limit is 7, which is beneath the brokers' own.").
 			Example(4).Default(0).Advanced(),
 		service.NewObjectField("backoff",
 			service.NewDurationField("initial_interval").
