@@ -218,17 +218,21 @@ func (l *Ledger[D, S]) Waited(now time.Time) time.Duration {
 // Stuck counts the messages that will not move until a failure stops: those that wait for a retry, or
 // for their move to the dead-letter queue, and those that the ordering holds behind them.
 func (l *Ledger[D, S]) Stuck() int64 {
-	failing := l.window.failing + int64(len(l.deadLetters)+len(l.moving))
+	failing := l.failing()
 	if failing == 0 && !l.order.gapped {
 		return 0
 	}
 	return failing + l.order.waiting
 }
 
+// failing counts the messages that wait for a retry, or for their move to the dead-letter queue.
+func (l *Ledger[D, S]) failing() int64 {
+	return l.window.failing + int64(len(l.deadLetters)+len(l.moving))
+}
+
 // Failing reports whether any message that is held has failed and is to be retried or moved.
 func (l *Ledger[D, S]) Failing() bool {
-	return l.window.failing+int64(len(l.deadLetters)+len(l.moving)) > 0 ||
-		slices.ContainsFunc(l.running, func(a *Attempt[D, S]) bool { return a.Epoch.failures > 0 })
+	return l.failing() > 0 || slices.ContainsFunc(l.running, func(a *Attempt[D, S]) bool { return a.Epoch.failures > 0 })
 }
 
 // InPipeline counts the messages for which the pipeline has yet to answer.

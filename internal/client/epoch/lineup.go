@@ -54,7 +54,7 @@ func (l *Ledger[D, S]) condemns(item Item[D]) bool {
 // admit passes an item on to the ordering's gate, unless it has to join the line-up.
 func (l *Ledger[D, S]) admit(item Item[D], now time.Time) {
 	u, suspect := &l.lineup, l.suspect(item)
-	if u.disbanded || (len(u.items) == 0 && (item.condemned || !u.trying && !suspect)) {
+	if u.disbanded || item.condemned || (len(u.items) == 0 && !u.trying && !suspect) {
 		if l.order.pass(item) {
 			l.enter(item, now)
 		}
@@ -93,7 +93,7 @@ func (l *Ledger[D, S]) advanceLineup(now time.Time) (wake time.Time) {
 
 // awaitLineup reports whether the next item must wait, and until when if only time is lacking.
 func (l *Ledger[D, S]) awaitLineup(now time.Time) (wake time.Time, waits bool) {
-	u, failing := &l.lineup, l.window.failing
+	u, failing := &l.lineup, l.failing()
 	if now.Before(u.opens) {
 		return u.opens, true
 	}
@@ -104,7 +104,7 @@ func (l *Ledger[D, S]) awaitLineup(now time.Time) (wake time.Time, waits bool) {
 		u.disbanded = !wake.IsZero() && !now.Before(wake)
 		return wake, !u.disbanded
 	case failing > 0:
-		// One that has failed may need others to succeed before it can be moved, so they cannot wait for it for ever.
+		// One that has failed may need others to succeed, or room in the dead-letter queue, so they cannot wait for ever.
 		u.deferring = earliest(u.deferring, now)
 		wake = u.deferring.Add(firstPatience)
 		return wake, now.Before(wake)
@@ -113,14 +113,15 @@ func (l *Ledger[D, S]) awaitLineup(now time.Time) (wake time.Time, waits bool) {
 	return time.Time{}, false
 }
 
-// sortLineup puts the items up to the last suspect in their turns: key by key, and backward unless some delivery is a last one.
+// sortLineup puts the items up to the last suspect in their turns. Those that are nearest to the limit go first, and
+// the messages of a key go together.
 func (l *Ledger[D, S]) sortLineup() {
 	u := &l.lineup
 	if !u.unsorted {
 		return
 	}
 	u.unsorted = false
-	end, direction := 0, -1
+	end, mostOfKey := 0, map[string]int{}
 	for i, item := range u.items {
 		if item.gap {
 			return // Nothing may overtake it.
@@ -128,14 +129,19 @@ func (l *Ledger[D, S]) sortLineup() {
 		if l.suspect(item) {
 			end = i + 1
 		}
-		if item.Redeliveries >= l.config.MaxDeliveries-1 {
-			direction = 1
+		if item.Key != "" {
+			mostOfKey[item.Key] = max(mostOfKey[item.Key], item.Redeliveries)
 		}
 	}
+	rank := func(item Item[D]) int { return max(item.Redeliveries, mostOfKey[item.Key]) }
 	slices.SortFunc(u.items[:end], func(a, b Item[D]) int {
-		if a.Key == b.Key && a.Key != "" {
-			return cmp.Compare(a.arrival, b.arrival)
+		forward := cmp.Or(strings.Compare(a.Key, b.Key), cmp.Compare(a.arrival, b.arrival))
+		switch {
+		case rank(a) != rank(b):
+			return rank(b) - rank(a)
+		case rank(a) == l.config.MaxDeliveries-2 && (a.Key != b.Key || a.Key == ""):
+			return -forward
 		}
-		return direction * cmp.Or(strings.Compare(a.Key, b.Key), cmp.Compare(a.arrival, b.arrival))
+		return forward
 	})
 }

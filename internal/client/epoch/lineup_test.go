@@ -69,6 +69,32 @@ func TestALineUpWaitsOnlyAWhileForOneThatHasFailed(t *testing.T) {
 	`)
 }
 
+func TestALineUpGoesOnBesideADeadLetterThatIsRefused(t *testing.T) {
+	play(t, separate(limited(pairs)), roomy, `
+		deliver a*7
+		move     -> a*7 max_deliveries
+		unmoved
+		deliver b*5
+		next     -> in 10s
+		wait 10s
+		next     -> b*5
+	`)
+}
+
+// The caller looks for dead letters after a delivery, and not after Next.
+func TestALineUpNeitherHoldsTheCondemnedNorRisksThoseNearestToTheLimit(t *testing.T) {
+	play(t, separate(limited(pairs)), roomy, `
+		reconnect rotating
+		deliver a*5 b*6 c*5 d*7
+		move      -> d*7 max_deliveries
+		moved
+		wait 1s
+		next      -> b*6
+		pass b*6
+		next      -> c*5
+	`)
+}
+
 func TestALineUpGivesWayToAnOutputThatWaitsForMore(t *testing.T) {
 	play(t, limited(pairs), roomy, `
 		reconnect rotating
