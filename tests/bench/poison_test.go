@@ -14,9 +14,12 @@ import (
 
 const (
 	callTime = 50 * time.Millisecond
+	// stockCalls is the default max_in_flight of http_client.
+	stockCalls = 64
 	// poisonRunLength ends a run that has not emptied its queue by then.
 	poisonRunLength = 20 * time.Second
-	poisonBacklog   = 20_000
+	// poisonBacklog is long enough that the backoffs of the last poison message are a small part of a run.
+	poisonBacklog = 100_000
 )
 
 // BenchmarkPoison measures what poison messages cost the others. The input is at its defaults, with a
@@ -24,12 +27,12 @@ const (
 // 400 if the call holds a poison message.
 func BenchmarkPoison(b *testing.B) {
 	artemis := harness.Shared(b, harness.Artemis)
-	settleWithPoison(b, artemis, 0) // to warm the broker up
+	settleWithPoison(b, artemis, 0, stockCalls) // to warm the broker up
 	var contenders []*contender
-	for _, percent := range []int{0, 1, 10} {
-		c := &contender{name: fmt.Sprintf("%d%% poison", percent), count: poisonBacklog}
+	for _, row := range []struct{ percent, calls int }{{0, stockCalls}, {1, stockCalls}, {10, stockCalls}, {10, 4 * stockCalls}} {
+		c := &contender{name: fmt.Sprintf("%d%% poison, %d calls at once", row.percent, row.calls), count: poisonBacklog}
 		for range *runs {
-			c.samples = append(c.samples, settleWithPoison(b, artemis, percent))
+			c.samples = append(c.samples, settleWithPoison(b, artemis, row.percent, row.calls))
 		}
 		contenders = append(contenders, c)
 	}
@@ -38,7 +41,7 @@ func BenchmarkPoison(b *testing.B) {
 
 // settleWithPoison times a run from its first call. A message is settled when the broker has its ack,
 // whether it was delivered or dead-lettered.
-func settleWithPoison(b *testing.B, broker *harness.Broker, percent int) sample {
+func settleWithPoison(b *testing.B, broker *harness.Broker, percent, calls int) sample {
 	// Multiplying by a prime spreads the poison, where the numbers alone would put it in clumps.
 	isPoison := func(number int) bool { return (number+1)*37%100 < percent }
 	j := job{in: broker.NewQueue(b), out: broker.NewQueue(b)}
@@ -53,8 +56,8 @@ func settleWithPoison(b *testing.B, broker *harness.Broker, percent int) sample 
 		return http.StatusOK
 	})
 	relay := harness.Run(b, jmsInput(broker.Over(harness.AMQP).URL(), j, "redelivery: { dead_letter: "+j.out+" }")+
-		fmt.Sprintf(`output: { http_client: { url: %q, retries: 0 }, processors: [ archive: { format: lines } ] }
-logger: { level: none }`, service.URL))
+		fmt.Sprintf(`output: { http_client: { url: %q, retries: 0, max_in_flight: %d }, processors: [ archive: { format: lines } ] }
+logger: { level: none }`, service.URL, calls))
 
 	_, started := waitFor(b, service.Seen, 1, time.Millisecond)
 	settled := 0
