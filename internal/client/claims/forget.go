@@ -61,7 +61,7 @@ type releasing struct {
 // which the caller is to write tombstones. Those include the claims that have been given up.
 func (t *Table) Acked(ids []sink.ID, now time.Time) (tombstones []Key) {
 	for _, id := range ids {
-		c := t.committed[id]
+		c := t.committed.of(id)
 		if c == nil || c.asked || !c.releaseRead.IsZero() {
 			continue
 		}

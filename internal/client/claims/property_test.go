@@ -233,7 +233,7 @@ func (w *world) checkThatOldClaimsGo() {
 		}
 	}
 	for _, r := range w.replicas {
-		for _, c := range r.table.committed {
+		for _, c := range r.table.committed.claims {
 			if c.offset < old {
 				w.fatalf("a table keeps the claim at offset %d for ever", c.offset)
 			}

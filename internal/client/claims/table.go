@@ -70,21 +70,21 @@ type Table struct {
 	next   int64 // This is the offset after the last entry.
 
 	open       map[int64]*claim // A producer has at most one open claim.
-	committed  map[sink.ID]*claim
+	committed  index
 	unreleased map[Key]*claim // These are open or committed.
 	forgetting
 }
 
 // NewTable returns a table that is to be given the log from its start.
 func NewTable(limits Limits) *Table {
-	return &Table{limits: limits, open: map[int64]*claim{}, committed: map[sink.ID]*claim{}, unreleased: map[Key]*claim{}}
+	return &Table{limits: limits, open: map[int64]*claim{}, committed: newIndex(), unreleased: map[Key]*claim{}}
 }
 
 // Next gives the offset after the last entry that the table has had.
 func (t *Table) Next() int64 { return t.next }
 
 // Size counts the ids of the committed claims that the table holds.
-func (t *Table) Size() int { return len(t.committed) }
+func (t *Table) Size() int { return len(t.committed.offsets) }
 
 // Apply adds the next entry of the log. now must be no earlier than when the entry was fetched.
 func (t *Table) Apply(e Entry, now time.Time) {
@@ -119,9 +119,7 @@ func (t *Table) Commit(key Key) {
 
 func (t *Table) commit(c *claim) {
 	delete(t.open, c.producer)
-	for _, id := range c.IDs {
-		t.committed[id] = c
-	}
+	t.committed.add(c)
 }
 
 func (t *Table) drop(c *claim) {
@@ -130,19 +128,14 @@ func (t *Table) drop(c *claim) {
 		delete(t.open, c.producer)
 		return
 	}
-	for _, id := range c.IDs {
-		// Another replica may have forgotten c sooner, and claimed the id again.
-		if t.committed[id] == c {
-			delete(t.committed, id)
-		}
-	}
+	t.committed.remove(c)
 }
 
 // Taken says which of the ids have a committed claim.
 func (t *Table) Taken(ids []sink.ID) map[sink.ID]bool {
 	taken := map[sink.ID]bool{}
 	for _, id := range ids {
-		if t.committed[id] != nil {
+		if t.committed.of(id) != nil {
 			taken[id] = true
 		}
 	}
@@ -184,7 +177,7 @@ func (t *Table) Judge(key Key, offset int64, confirmed time.Time) Verdict {
 
 // rivals judges ids by the committed claims, and by the open ones before an offset.
 func (t *Table) rivals(ids []sink.ID, before int64) Verdict {
-	if slices.ContainsFunc(ids, func(id sink.ID) bool { return t.committed[id] != nil }) {
+	if slices.ContainsFunc(ids, func(id sink.ID) bool { return t.committed.of(id) != nil }) {
 		return Conflict
 	}
 	for _, c := range t.open {
