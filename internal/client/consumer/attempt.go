@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
@@ -22,11 +23,16 @@ type Attempt struct {
 	turn, turnBefore *turn
 	// forwarded has the kept bodies that the attempt has staged. The same lock guards it.
 	forwarded map[message.Handle]bool
+	// identified is worked out as the attempt first stages writes.
+	identified *identified
+	identify   sync.Once
 }
 
 // Send is a message, or a write to the sink, that commits together with an epoch.
 type Send struct {
-	write sink.Write // If it is set, the rest is not.
+	// A write has no Message. It comes with the ids of its epoch.
+	write      sink.Write
+	identified *identified
 
 	Message *message.Message
 	// Dropped, if set, lets the epoch commit without a message whose temporary destination has gone,
@@ -148,12 +154,14 @@ func (a *Attempt) Join(s sink.Sink) error {
 	return a.inLedger.TakesSends()
 }
 
-// StageWrites adds writes to the sink's transaction for the epoch. Join must have accepted their sink.
-func (a *Attempt) StageWrites(writes ...sink.Write) error {
+// StageWrites adds writes to the transaction of s for the epoch. Join must have accepted s.
+func (a *Attempt) StageWrites(s sink.Sink, writes ...sink.Write) error {
+	// An id hashes a whole body. Here that overlaps with the commit before, where in a commit it would hold up the next.
+	a.identify.Do(func() { a.identified = a.consumer.identify(a.conn, s, a.inLedger) })
 	var bytes int64
 	sends := make([]Send, len(writes))
 	for i, write := range writes {
-		sends[i].write, bytes = write, bytes+write.Footprint()
+		sends[i], bytes = Send{write: write, identified: a.identified}, bytes+write.Footprint()
 	}
 	return a.stage(bytes, sends)
 }

@@ -10,18 +10,12 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 )
 
-var (
-	errNoMessageID = errors.New("a message has no JMSMessageID, so a joined output could not tell its repeat: " +
-		"have the sender give it one, read it over AMQP if the broker leaves it out over STOMP, or set the input's identity to a business key")
-	errNoIdentity = errors.New("the input's identity fails or is empty for a message, so a joined output could not tell its repeat")
-	errUnclaimed  = errors.New("it reports a conflict, yet finds no claim that causes it")
-)
+var errUnclaimed = errors.New("it reports a conflict, yet finds no claim that causes it")
 
 // sinkCommit is the sink's part of one commit (rule 15).
 type sinkCommit struct {
 	work sink.Work
 	// writers are the attempts that are not muted, and ids has the id of each of their items.
-	// An item that has none gets the zero id, and is not claimed.
 	writers []*ledgerAttempt
 	ids     map[*ledgerAttempt][]sink.ID
 	// repeats is set if two of those items share an id.
@@ -74,18 +68,14 @@ func (c *Consumer) planSinkCommit(conn *connection, s sink.Sink, attempts []*led
 		work: sink.Work{Keyed: c.config.Identity != nil, Confirmed: conn.confirmed.get(), Confirm: conn.confirm},
 		ids:  map[*ledgerAttempt][]sink.ID{}, unidentified: map[*ledgerAttempt]failure.Error{},
 	}
-	namespace := sink.Namespace{Source: c.config.Origin, Scope: s.Scope()}
 	for _, a := range attempts {
 		first := len(plan.settles)
-		ids := make([]sink.ID, len(a.Epoch.Items))
-		var missing error
-		for i, item := range a.Epoch.Items {
-			var err error
-			if ids[i], err = c.idOf(conn, namespace, item.Delivery); err != nil {
-				missing = err
-				continue
+		identified := c.identifiedOf(conn, s, a)
+		ids, missing := identified.ids, identified.missing
+		for _, id := range ids {
+			if id != (sink.ID{}) {
+				plan.settles = append(plan.settles, id)
 			}
-			plan.settles = append(plan.settles, ids[i])
 		}
 		if a.Epoch.Muted() {
 			continue
@@ -107,23 +97,6 @@ func (c *Consumer) planSinkCommit(conn *connection, s sink.Sink, attempts []*led
 	plan.work.IDs = slices.Compact(plan.work.IDs)
 	plan.repeats = len(plan.work.IDs) < all
 	return plan
-}
-
-func (c *Consumer) idOf(conn *connection, namespace sink.Namespace, d Delivery) (sink.ID, error) {
-	if c.config.Identity != nil {
-		if key := c.config.Identity(d); key != "" {
-			return namespace.OfKey(key), nil
-		}
-		return sink.ID{}, errNoIdentity
-	}
-	if names, source := conn.Broker().Names, c.config.Source.Destination; names.ConfusesCopies(source) {
-		// The copies of a message in two queues of one source share their id, and each is to be written.
-		namespace.Source += "\x00" + names.Origin(source, d.Message.To).String()
-	}
-	if id, ok := namespace.OfMessage(d.Message); ok {
-		return id, nil
-	}
-	return sink.ID{}, errNoMessageID
 }
 
 // askSink tries the commit until the sink gives a verdict. With a Conflict it also returns the ids that

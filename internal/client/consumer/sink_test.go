@@ -95,7 +95,7 @@ func pump(t *testing.T, c *Consumer, f *fake, s *table) func() (acked, moved []t
 		for a, err := c.Next(ctx); err == nil; a, err = c.Next(ctx) {
 			assert.NoError(t, a.Join(s))
 			for _, item := range a.Epoch().Items {
-				assert.NoError(t, a.StageWrites(row(item.Delivery.tag)))
+				assert.NoError(t, a.StageWrites(s, row(item.Delivery.tag)))
 			}
 			a.Finish(nil)
 		}
@@ -215,7 +215,7 @@ func TestTheSinkWritesTheNextEpochWhileTheBrokerTakesTheLastAcks(t *testing.T) {
 				f.deliver(tag)
 				a := next(t, c)
 				require.NoError(t, a.Join(s))
-				require.NoError(t, a.StageWrites(row(tag)))
+				require.NoError(t, a.StageWrites(s, row(tag)))
 				a.Finish(nil)
 				synctest.Wait()
 			}
@@ -257,8 +257,9 @@ func TestAClosedSinkIsForgotten(t *testing.T) {
 		c, f := connected(t, keyedByTens)
 		f.deliver(10)
 		a := next(t, c)
-		require.NoError(t, a.Join(&table{closed: true, fault: func(sink.Work) (sink.Result, bool) { return unavailable, false }}))
-		require.NoError(t, a.StageWrites(row(10)))
+		closed := &table{closed: true, fault: func(sink.Work) (sink.Result, bool) { return unavailable, false }}
+		require.NoError(t, a.Join(closed))
+		require.NoError(t, a.StageWrites(closed, row(10)))
 		a.Finish(nil)
 		<-f.done
 		synctest.Wait()

@@ -248,7 +248,7 @@ func TestASinkWritesEachPulledMessageOnce(t *testing.T) {
 		q.drain(func(a *Attempt) error {
 			assert.NoError(t, a.Join(s))
 			for _, item := range a.Epoch().Items {
-				assert.NoError(t, a.StageWrites(row(item.Delivery.tag)))
+				assert.NoError(t, a.StageWrites(s, row(item.Delivery.tag)))
 			}
 			return relay(once)(a)
 		})

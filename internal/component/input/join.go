@@ -47,7 +47,7 @@ func StageWrites(s sink.Sink, batch service.MessageBatch, writes []sink.Write) e
 		shares[attempt] = append(shares[attempt], writes[i])
 	}
 	for attempt, share := range shares {
-		if err := attempt.StageWrites(share...); err != nil {
+		if err := attempt.StageWrites(s, share...); err != nil {
 			return JoinRefusal(err)
 		}
 	}
