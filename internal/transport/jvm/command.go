@@ -12,20 +12,27 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
-// defaultOptions keep the child small. The heap starts at what a relay needs and grows for large messages, and the
-// optimizing compiler would take more memory than all of that. The last of two options wins, so the user's can undo these.
-var defaultOptions = []string{
-	"-Xms26m", "-XX:NewSize=14m", "-XX:SurvivorRatio=3", "-XX:TieredStopAtLevel=1",
-	"-XX:-UsePerfData", "-XX:+ExitOnOutOfMemoryError",
-}
+// defaultOptions keep the child small. The heap starts at what a relay needs, and grows for large messages. The last of two
+// options wins, so the user's can undo these.
+var defaultOptions = []string{"-Xms26m", "-XX:NewSize=14m", "-XX:SurvivorRatio=3", "-XX:-UsePerfData", "-XX:+ExitOnOutOfMemoryError"}
 
 // defaultEnvironment keeps glibc from giving each thread a heap of its own. The user's environment wins over it.
 var defaultEnvironment = []string{"MALLOC_ARENA_MAX=1"}
 
-// A JVM will not start with two collectors, so this one is only for a user who has chosen none.
-const defaultCollector = "-XX:+UseSerialGC"
-
-var collectorOption = regexp.MustCompile(`-XX:\+Use\w+GC\b`)
+// choices are the defaults with which a JVM may refuse to start if the user has chosen otherwise. Each applies only if
+// no option of the user's is on its subject.
+var choices = []struct {
+	subject *regexp.Regexp
+	options []string
+}{
+	{regexp.MustCompile(`-XX:\+Use\w+GC\b`), []string{"-XX:+UseSerialGC"}},
+	// The optimizing compiler saves a third of the CPU. Alone, on one thread and with little inlining, it takes almost no
+	// more memory than the quick one does, where at its own defaults it takes 35 MiB more.
+	{
+		regexp.MustCompile(`-XX:[+-]?(Tiered|CICompilerCount|CompilationMode)`),
+		[]string{"-XX:-TieredCompilation", "-XX:CICompilerCount=1", "-XX:MaxInlineLevel=3", "-XX:FreqInlineSize=100"},
+	},
+}
 
 func setupError(format string, args ...any) error {
 	return fmt.Errorf("%w: "+format, append([]any{transport.ErrJavaSetup}, args...)...)
@@ -42,8 +49,10 @@ func commandLine(java *transport.Java, helper string) (program string, args []st
 	}
 	args = slices.Clone(defaultOptions)
 	chosen := append([]string{os.Getenv("JAVA_TOOL_OPTIONS"), os.Getenv("JDK_JAVA_OPTIONS"), os.Getenv("_JAVA_OPTIONS")}, java.Options...)
-	if !slices.ContainsFunc(chosen, collectorOption.MatchString) {
-		args = append(args, defaultCollector)
+	for _, choice := range choices {
+		if !slices.ContainsFunc(chosen, choice.subject.MatchString) {
+			args = append(args, choice.options...)
+		}
 	}
 	joined := strings.Join(append([]string{helper}, classpath...), string(filepath.ListSeparator))
 	return program, slices.Concat(args, java.Options, []string{"-cp", joined, mainClass}), nil

@@ -103,12 +103,19 @@ func TestAPasswordWithinAURLIsBlankedOnItsOwn(t *testing.T) {
 	assert.Equal(t, "*** *** *** host 2538", s.scrub("one%21 one! two host 2538"))
 }
 
-func TestTheUsersCollectorReplacesOurs(t *testing.T) {
+func TestTheUsersOptionsReplaceOurs(t *testing.T) {
 	needJDK(t)
-	_, args, err := commandLine(&transport.Java{Options: []string{"-XX:+UseG1GC", "-Xms1g"}}, "helper.jar")
-	require.NoError(t, err)
-	assert.NotContains(t, args, defaultCollector)
-	assert.Regexp(t, `-Xms26m .* -Xms1g`, strings.Join(args, " "))
+	// A JVM would refuse each of these beside our default.
+	for theirs, ours := range map[string]string{"-XX:+UseG1GC": "-XX:+UseSerialGC", "-XX:+TieredCompilation": "-XX:CICompilerCount=1"} {
+		_, args, err := commandLine(&transport.Java{}, "helper.jar")
+		require.NoError(t, err)
+		assert.Contains(t, args, ours)
+
+		_, args, err = commandLine(&transport.Java{Options: []string{theirs, "-Xms1g"}}, "helper.jar")
+		require.NoError(t, err)
+		assert.NotContains(t, args, ours)
+		assert.Regexp(t, `-Xms26m .* -Xms1g`, strings.Join(args, " "))
+	}
 }
 
 func TestAStrangerOnThePortIsNotTakenForTheChild(t *testing.T) {
