@@ -18,6 +18,9 @@ const (
 	withoutJoin = "transactions: auto"
 	// roomyHeap spares Camel most collections, since its memory is not what is compared here.
 	roomyHeap = "-Xms1g -Xmx1g"
+	// kafkaWarmth is large because Kafka runs its code for transactions only once for some 800 of our messages.
+	// Until that has been compiled, the compiler takes a good part of the machine.
+	kafkaWarmth = 2_000_000
 )
 
 // BenchmarkSinks moves a queue into Kafka and into PostgreSQL, beside Camel's routes.
@@ -26,6 +29,7 @@ func BenchmarkSinks(b *testing.B) {
 	var r ratios
 	b.Run("kafka", func(b *testing.B) {
 		s := kafkaStore(b)
+		oursInto(b, "Kafka", artemis, s, withJoin).warmUp(b, kafkaWarmth)
 		compareSinks(b, artemis, s, &r)
 		b.Run("memory", func(b *testing.B) {
 			compareBacklogs(b, artemis, s, &r, "plain", withoutJoin, 1, 10)

@@ -27,7 +27,7 @@ var choices = []struct {
 }{
 	{regexp.MustCompile(`-XX:\+Use\w+GC\b`), []string{"-XX:+UseSerialGC"}},
 	// The optimizing compiler saves a third of the CPU. Alone, on one thread and with little inlining, it takes almost no
-	// more memory than the quick one does, where at its own defaults it takes 35 MiB more.
+	// more memory than the quick one does, where at its own defaults it takes 30 MiB more.
 	{
 		regexp.MustCompile(`-XX:[+-]?(Tiered|CICompilerCount|CompilationMode)`),
 		[]string{"-XX:-TieredCompilation", "-XX:CICompilerCount=1", "-XX:MaxInlineLevel=3", "-XX:FreqInlineSize=100"},
