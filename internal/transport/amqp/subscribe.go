@@ -27,9 +27,10 @@ type subscription struct {
 	sink   transport.Sink
 	burst  []transport.Delivery // reused by receive, which never overlaps itself
 
-	mu      sync.Mutex
-	closing bool
-	unseen  []uint32 // deliveries that are unreadable or came during Close, and that the caller does not hold
+	mu       sync.Mutex
+	garbling garbling
+	closing  bool
+	unseen   []uint32 // deliveries that are unreadable or came during Close, and that the caller does not hold
 }
 
 func (c *conn) Subscribe(ctx context.Context, source transport.Source, sink transport.Sink) error {
@@ -73,6 +74,11 @@ func (c *conn) receive(arrived []engine.Incoming) {
 			continue
 		}
 		d := c.decode(&s.source, in)
+		if s.garbling.shownBy(d.Unreadable) {
+			s.closing = true // Nothing more on this connection can be trusted.
+			_ = c.adapter.Fail(errGarbled)
+			continue
+		}
 		if d.Unreadable != nil {
 			s.unseen = append(s.unseen, in.ID)
 			c.adapter.SetAside(d.Size)
@@ -96,6 +102,8 @@ func (c *conn) decode(source *transport.Source, in engine.Incoming) transport.De
 		err = fmt.Errorf("it has %d bytes, more than max_message_bytes (%d)", in.Size, source.MaxMessageBytes)
 	case in.Excess > 0:
 		err = transport.TooLargeDecoded(source.MaxMessageBytes+in.Excess, source.MaxMessageBytes)
+	case in.Size == 0:
+		err = errNoBytes
 	case in.Format != 0:
 		err = errors.New("it is in a vendor's own message format")
 	case err == nil:

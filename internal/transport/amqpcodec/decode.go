@@ -20,6 +20,9 @@ const (
 
 var errMixedBody = errors.New("the body mixes kinds of section")
 
+// ErrRepeatedSection is the error of bytes that may be two messages, whose bodies must not be read as one.
+var ErrRepeatedSection = errors.New("it has the same section twice, as if it were two messages")
+
 // Addressing translates between destinations and a broker's addresses.
 type Addressing interface {
 	Address(message.Destination) string
@@ -33,6 +36,8 @@ type decoder struct {
 	toKind, replyToKind message.Kind
 	ttl                 int64
 	bodyType            Field
+	// met marks the sections before the body that have been read. Each may come only once.
+	met [data - header]bool
 }
 
 // DecodeMessage reads a message that arrived from a destination. The message shares memory with
@@ -64,6 +69,12 @@ func DecodeMessage(payload []byte, from message.Destination, names Addressing) (
 }
 
 func (d *decoder) section(kind Descriptor, content Field) (err error) {
+	if kind >= header && kind < data {
+		if d.met[kind-header] {
+			return ErrRepeatedSection
+		}
+		d.met[kind-header] = true
+	}
 	switch kind {
 	case header:
 		err = d.header(content)
