@@ -77,7 +77,11 @@ answer('POST', <<"/create-queue">>, Name) ->
     Type = case Name of <<"classic.", _/binary>> -> <<"classic">>; _ -> <<"quorum">> end,
     Arguments = [{<<"x-queue-type">>, longstr, Type}],
     {Outcome, _} = rabbit_amqqueue:declare(resource(Name), true, false, timeout(Name) ++ Arguments, none, ?ACTOR),
-    true = lists:member(Outcome, [new, existing]);
+    true = lists:member(Outcome, [new, existing]),
+    %% A quorum queue's name reaches the disk on a timer. A broker that is killed before then
+    %% starts the queue anew, without the messages that it confirmed.
+    #{names := #{directory_rev := Names}} = ra_system:fetch(quorum_queues),
+    ok = dets:sync(Names);
 answer('POST', <<"/delete-queue">>, Name) ->
     {ok, Queue} = rabbit_amqqueue:lookup(resource(Name)),
     {ok, Deleted} = rabbit_amqqueue:delete(Queue, false, false, ?ACTOR),

@@ -24,6 +24,8 @@ func TestHarnessBrokersSurviveAKill(t *testing.T) {
 	for _, kind := range harness.AllKinds() {
 		t.Run(string(kind), func(t *testing.T) {
 			b := harness.Private(t, kind)
+			// The first send warms the client up, so that the kill comes while the second queue is new.
+			b.Java(t).SendNumbered(b.NewQueue(t), 1)
 			queue := b.NewQueue(t)
 			b.Java(t).SendNumbered(queue, 50)
 			b.Pause(t)
