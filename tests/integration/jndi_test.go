@@ -74,8 +74,10 @@ func TestNativePortsSayWhatToEnable(t *testing.T) {
 	artemis, classic := harness.Secured(t, harness.Artemis), harness.Secured(t, harness.Classic)
 	admitted(t, artemis, urlField("tcp://"+artemis.NativeAddr())+loginOf(artemis))
 
-	turnedAway(t, jndiFile(t, "java.naming.provider.url = tcp://"+classic.NativeAddr()), "speaks another protocol", "OpenWire", "auto://")
-	turnedAway(t, urlField("amqp://"+classic.NativeAddr()), "speaks another protocol", "auto://")
-	turnedAway(t, urlField("stomp://"+classic.NativeAddr()), "speaks another protocol")
+	// Classic's greeting races its own hanging up, so the cause is either.
+	const foreign = "speaks another protocol|hung up without answering"
+	turnedAway(t, jndiFile(t, "java.naming.provider.url = tcp://"+classic.NativeAddr()), foreign, "OpenWire", "auto://")
+	turnedAway(t, urlField("amqp://"+classic.NativeAddr()), foreign, "auto://")
+	turnedAway(t, urlField("stomp://"+classic.NativeAddr()), foreign)
 	turnedAway(t, urlField("tcp://"+artemis.CoreOnlyAddr())+", connect_timeout: 500ms", "Core", "on Artemis add AMQP")
 }

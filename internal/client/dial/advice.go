@@ -34,6 +34,8 @@ func (e Endpoint) advise(err error) error {
 		advice = "check the URL's scheme and port, and whether it needs TLS; " + enableAMQP
 	case e.Native && (errors.Is(err, transport.ErrWrongProtocol) || errors.Is(err, transport.ErrHungUp)):
 		advice = enableAMQP
+	case errors.Is(err, transport.ErrHungUp) && e.Protocol == AMQP && !e.Secure:
+		advice = enableAMQP // An OpenWire port may hang up before its greeting is out.
 	case errors.Is(err, errNoAnswer):
 		advice = "if the broker is up, check the port, and that the URL and the port agree on the protocol and on TLS"
 		if e.Native {

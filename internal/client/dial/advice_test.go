@@ -1,0 +1,20 @@
+package dial
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+// An OpenWire port greets a client and hangs up on it at the same moment, so either may be seen first.
+func TestAnOpenWirePortDrawsAdviceWhetherItGreetsOrHangsUp(t *testing.T) {
+	for _, endpoint := range []Endpoint{{Protocol: AMQP}, {Protocol: AMQP, Native: true}} {
+		for _, cause := range []error{transport.ErrWrongProtocol, transport.ErrHungUp} {
+			assert.ErrorContains(t, endpoint.advise(cause), "auto://", "native: %t", endpoint.Native)
+		}
+	}
+	secure := Endpoint{Protocol: AMQP, Secure: true}
+	assert.ErrorContains(t, secure.advise(transport.ErrHungUp), "tls.client_certs")
+}
