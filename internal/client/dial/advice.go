@@ -25,16 +25,15 @@ var errNoAnswer = errors.New("no answer")
 func (e Endpoint) advise(err error) error {
 	var advice string
 	op, _ := errors.AsType[*net.OpError](err)
+	wrongProtocol, hungUp := errors.Is(err, transport.ErrWrongProtocol), errors.Is(err, transport.ErrHungUp)
 	switch {
 	case e.Protocol == Java && errors.Is(err, errNoAnswer):
 		advice = "check the address that the connection factory has, and that its own reconnecting is off, since that hides the cause"
 	case e.Protocol == Java:
 		return err
-	case errors.Is(err, transport.ErrWrongProtocol) && e.Protocol == AMQP && !e.Native:
+	case wrongProtocol && e.Protocol == AMQP && !e.Native:
 		advice = "check the URL's scheme and port, and whether it needs TLS; " + enableAMQP
-	case e.Native && (errors.Is(err, transport.ErrWrongProtocol) || errors.Is(err, transport.ErrHungUp)):
-		advice = enableAMQP
-	case errors.Is(err, transport.ErrHungUp) && e.Protocol == AMQP && !e.Secure:
+	case e.Native && (wrongProtocol || hungUp), hungUp && e.Protocol == AMQP && !e.Secure:
 		advice = enableAMQP // An OpenWire port may hang up before its greeting is out.
 	case errors.Is(err, errNoAnswer):
 		advice = "if the broker is up, check the port, and that the URL and the port agree on the protocol and on TLS"
@@ -47,7 +46,7 @@ func (e Endpoint) advise(err error) error {
 		advice = "connect by a name that is in the broker's certificate"
 	case errors.As(err, new(tls.RecordHeaderError)):
 		advice = "the port does not speak TLS"
-	case e.Secure && (op != nil && op.Op == "remote error" || socket.HungUp(err) || errors.Is(err, transport.ErrHungUp)):
+	case e.Secure && (op != nil && op.Op == "remote error" || socket.HungUp(err) || hungUp):
 		advice = "check that the port speaks TLS, and whether the broker wants a certificate that it trusts in tls.client_certs"
 	default:
 		return err
