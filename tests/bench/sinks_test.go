@@ -10,7 +10,7 @@ import (
 
 var (
 	warmth  = flag.Int("warmth", jitMessages, "messages that warm each JVM up, in BenchmarkPeers, BenchmarkSinks and the latency")
-	backlog = flag.Int("backlog", 30_000, "the smallest backlog at which BenchmarkSinks compares memory")
+	backlog = flag.Int("backlog", 20_000, "the smallest backlog at which BenchmarkSinks compares memory")
 )
 
 const (
@@ -29,28 +29,29 @@ func BenchmarkSinks(b *testing.B) {
 	var r ratios
 	b.Run("kafka", func(b *testing.B) {
 		s := kafkaStore(b)
-		oursInto(b, "Kafka", artemis, s, withJoin).warmUp(b, kafkaWarmth)
-		compareSinks(b, artemis, s, &r)
+		compareSinks(b, artemis, s, kafkaWarmth, &r)
 		b.Run("memory", func(b *testing.B) {
 			compareBacklogs(b, artemis, s, &r, "plain", withoutJoin, 1, 10)
-			// Claims take memory up to a bound, which the last two backlogs are both past.
-			compareBacklogs(b, artemis, s, &r, "join", withJoin, 1, 10, 20)
+			// Claims take memory up to a bound, which the second backlog reaches.
+			compareBacklogs(b, artemis, s, &r, "join", withJoin, 1, 10, 100)
 		})
 	})
 	b.Run("sql", func(b *testing.B) {
 		s := postgresStore(b)
-		compareSinks(b, artemis, s, &r)
+		compareSinks(b, artemis, s, 0, &r)
 		b.Run("memory", func(b *testing.B) { compareBacklogs(b, artemis, s, &r, "join", withJoin, 1, 10) })
 	})
 	r.print()
 }
 
-// compareSinks has a part for each peer, since finding Camel's best takes most of the time.
-func compareSinks(b *testing.B, artemis *harness.Broker, s *store, r *ratios) {
+// compareSinks has a part for each peer, since finding Camel's best takes most of the time. Whichever
+// part runs first gives the store storeWarmth messages more to warm up on.
+func compareSinks(b *testing.B, artemis *harness.Broker, s *store, storeWarmth int, r *ratios) {
 	against := func(part, ratio string, peer func(*testing.B) *contender) {
 		b.Run(part, func(b *testing.B) {
 			joined := oursInto(b, "benthos-jms, join", artemis, s, withJoin)
-			joined.warmUp(b, 2**warmth) // This warms the broker and the store too.
+			joined.warmUp(b, 2**warmth+storeWarmth) // This warms the broker and the store too.
+			storeWarmth = 0
 			other := peer(b)
 			interleave(b, joined, other)
 			table("Queue to "+s.title, []*contender{joined, other}, rateColumn, cpuColumn)
@@ -90,7 +91,9 @@ func compareBacklogs(b *testing.B, artemis *harness.Broker, s *store, r *ratios,
 		c.samples, rows = []sample{c.run(b, c.count)}, append(rows, c)
 	}
 	table(fmt.Sprintf("Queue to %s, %s", s.title, mode), rows, rateColumn, cpuColumn, memoryColumn)
-	r.add(fmt.Sprintf("%s_%s_rss_at_ten_times", s.name, mode), rows[1], rows[0], memory)
+	for i, c := range rows[1:] {
+		r.add(fmt.Sprintf("%s_%s_rss_%d_vs_%d", s.name, mode, c.count, rows[i].count), c, rows[i], memory)
+	}
 }
 
 func oursInto(b *testing.B, name string, broker *harness.Broker, s *store, fields string) *contender {

@@ -68,7 +68,7 @@ func (t *Table) Acked(ids []sink.ID, now time.Time) (tombstones []Key) {
 		if c.acked == nil {
 			c.acked = make([]bool, len(c.IDs))
 		}
-		if i, _ := slices.BinarySearchFunc(c.IDs, id, sink.ID.Compare); !c.acked[i] {
+		if i, _ := c.find(id); !c.acked[i] {
 			c.acked[i] = true
 			c.acks++
 		}

@@ -61,7 +61,14 @@ type claim struct {
 	offset   int64
 	producer int64
 	written  time.Time
+	// number names the claim in the index, once it has committed.
+	number uint32
 	releasing
+}
+
+// find gives the place of an id in the claim.
+func (c *claim) find(id sink.ID) (i int, listed bool) {
+	return slices.BinarySearchFunc(c.IDs, id, sink.ID.Compare)
 }
 
 // Table holds the claims that one replica has read. It is not safe for concurrent use.
@@ -84,7 +91,7 @@ func NewTable(limits Limits) *Table {
 func (t *Table) Next() int64 { return t.next }
 
 // Size counts the ids of the committed claims that the table holds.
-func (t *Table) Size() int { return len(t.committed.offsets) }
+func (t *Table) Size() int { return t.committed.ids }
 
 // Apply adds the next entry of the log. now must be no earlier than when the entry was fetched.
 func (t *Table) Apply(e Entry, now time.Time) {
