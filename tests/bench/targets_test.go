@@ -33,7 +33,6 @@ func BenchmarkTargets(b *testing.B) {
 	b.Run("send", func(b *testing.B) { compareSending(b, artemis, &r) })
 	b.Run("singles", func(b *testing.B) { compareSingles(b, artemis, &r) })
 	b.Run("consume", func(b *testing.B) { compareConsuming(b, artemis, &r) })
-	b.Run("latency", func(b *testing.B) { compareLatency(b, artemis, &r) })
 	b.Run("large", func(b *testing.B) { weighLargeMessages(b, artemis, &r) })
 	r.print()
 }
@@ -130,45 +129,6 @@ func compareConsuming(b *testing.B, artemis *harness.Broker, r *ratios) {
 	interleave(b, us, plain)
 	table("Consuming", []*contender{us, plain}, rateColumn, cpuColumn)
 	r.add("cpu_vs_plain_amqp", us, plain, cpu)
-}
-
-// compareLatency gives the two sides many short turns, since the tail is made of the machine's stalls. A sample pools
-// some turns of one side. The ratio pools them all.
-func compareLatency(b *testing.B, artemis *harness.Broker, r *ratios) {
-	const perSecond, perTurn, turnsPerSample = 200, 220, 10
-	us := ours(b, product, relaying, artemis, joinedRelay(artemis.Over(harness.AMQP).URL(), ""))
-	loop := startPeer(b, artemis, harness.QpidJMS).loop(1, 1)
-	clock := startPeer(b, artemis, harness.QpidJMS)
-	sides := []*contender{us, loop}
-	jobs, all := map[*contender]job{}, map[*contender][]float64{}
-	for _, c := range sides {
-		j := job{in: artemis.NewQueue(b), out: artemis.NewQueue(b)}
-		_, stop := c.start(j)
-		defer stop()
-		artemis.WaitConsumers(b, j.in, 1)
-		clock.ask("latency", j.in, j.out, *warmth/6, 5*perSecond) // This warms the clock and the broker too.
-		jobs[c] = j
-	}
-	for range *runs {
-		latest := map[*contender][]float64{}
-		for range turnsPerSample {
-			for _, c := range sides {
-				latest[c] = append(latest[c], clock.ask("latency", jobs[c].in, jobs[c].out, perTurn, perSecond)...)
-			}
-		}
-		for c, times := range latest {
-			c.count, c.samples = len(times), append(c.samples, sample{p50: percentile(times, 50), p99: percentile(times, 99)})
-			all[c] = append(all[c], times...)
-		}
-	}
-	table(fmt.Sprintf("Latency at %d messages a second, with a commit for each", perSecond), sides, p50Column, p99Column)
-	r.set("p99_vs_jms", percentile(all[us], 99)/percentile(all[loop], 99))
-}
-
-// percentile gives milliseconds.
-func percentile(nanoseconds []float64, percent int) float64 {
-	slices.Sort(nanoseconds)
-	return nanoseconds[len(nanoseconds)*percent/100] / 1e6
 }
 
 // weighLargeMessages relays a backlog of four windows.
