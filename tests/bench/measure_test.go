@@ -57,6 +57,7 @@ type contender struct {
 // sample is what one run measured.
 type sample struct {
 	rate    float64 // messages a second
+	calls   float64 // of the output, a second
 	cpu     float64 // microseconds a message, in the contender's process
 	memory  float64 // peak resident MiB
 	private float64 // peak MiB that no file backs, and so no other process shares
@@ -66,6 +67,7 @@ type sample struct {
 }
 
 func rate(s sample) float64    { return s.rate }
+func calls(s sample) float64   { return s.calls }
 func cpu(s sample) float64     { return s.cpu }
 func memory(s sample) float64  { return s.memory }
 func first(s sample) float64   { return s.first }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,42 +23,66 @@ const (
 	poisonBacklog = 100_000
 )
 
+// poisoning is one row of BenchmarkPoison.
+type poisoning struct {
+	percent int
+	// calls is how many the output makes at once.
+	calls int
+	// permanent tells the input that the service's refusal is final.
+	permanent bool
+}
+
 // BenchmarkPoison measures what poison messages cost the others. The input is at its defaults, with a
 // dead_letter. The output posts each epoch in one call, to a service that takes callTime and answers
 // 400 if the call holds a poison message.
 func BenchmarkPoison(b *testing.B) {
 	artemis := harness.Shared(b, harness.Artemis)
-	settleWithPoison(b, artemis, 0, stockCalls) // to warm the broker up
+	settleWithPoison(b, artemis, poisoning{calls: stockCalls}) // to warm the broker up
 	var contenders []*contender
-	for _, row := range []struct{ percent, calls int }{{0, stockCalls}, {1, stockCalls}, {10, stockCalls}, {10, 4 * stockCalls}} {
+	for _, row := range []poisoning{
+		{percent: 0, calls: stockCalls},
+		{percent: 1, calls: stockCalls},
+		{percent: 10, calls: stockCalls},
+		{percent: 10, calls: stockCalls, permanent: true},
+		{percent: 10, calls: 4 * stockCalls},
+	} {
 		c := &contender{name: fmt.Sprintf("%d%% poison, %d calls at once", row.percent, row.calls), count: poisonBacklog}
+		if row.permanent {
+			c.name += ", permanent_errors"
+		}
 		for range *runs {
-			c.samples = append(c.samples, settleWithPoison(b, artemis, row.percent, row.calls))
+			c.samples = append(c.samples, settleWithPoison(b, artemis, row))
 		}
 		contenders = append(contenders, c)
 	}
-	table(fmt.Sprintf("Messages settled, through an output of %v a call", callTime), contenders, rateColumn)
+	table(fmt.Sprintf("Messages settled, through an output of %v a call", callTime), contenders, rateColumn, callsColumn)
 }
 
 // settleWithPoison times a run from its first call. A message is settled when the broker has its ack,
 // whether it was delivered or dead-lettered.
-func settleWithPoison(b *testing.B, broker *harness.Broker, percent, calls int) sample {
+func settleWithPoison(b *testing.B, broker *harness.Broker, row poisoning) sample {
 	// Multiplying by a prime spreads the poison, where the numbers alone would put it in clumps.
-	isPoison := func(number int) bool { return (number+1)*37%100 < percent }
+	isPoison := func(number int) bool { return (number+1)*37%100 < row.percent }
 	j := job{in: broker.NewQueue(b), out: broker.NewQueue(b)}
 	defer broker.DeleteQueue(b, j.in)
 	defer broker.DeleteQueue(b, j.out)
 	broker.Java(b).Using(harness.QpidJMS).SendNumbered(j.in, poisonBacklog)
+	var called atomic.Int64
 	service := harness.NewService(b, func(p harness.Post) int {
+		called.Add(1)
 		p.Take(callTime)
 		if slices.ContainsFunc(p.Numbers, isPoison) {
 			return http.StatusBadRequest
 		}
 		return http.StatusOK
 	})
-	relay := harness.Run(b, jmsInput(broker.Over(harness.AMQP).URL(), j, "redelivery: { dead_letter: "+j.out+" }")+
+	redelivery := "dead_letter: " + j.out
+	if row.permanent {
+		redelivery += ", permanent_errors: [ 'code \\(400\\)' ]"
+	}
+	relay := harness.Run(b, jmsInput(broker.Over(harness.AMQP).URL(), j, "redelivery: { "+redelivery+" }")+
 		fmt.Sprintf(`output: { http_client: { url: %q, retries: 0, max_in_flight: %d }, processors: [ archive: { format: lines } ] }
-logger: { level: none }`, service.URL, calls))
+logger: { level: none }`, service.URL, row.calls))
 
 	_, started := waitFor(b, service.Seen, 1, time.Millisecond)
 	settled := 0
@@ -65,10 +90,10 @@ logger: { level: none }`, service.URL, calls))
 		settled = broker.Queue(b, j.in).Acknowledged
 		return settled == poisonBacklog
 	})
-	elapsed := time.Since(started)
+	elapsed, made := time.Since(started).Seconds(), called.Load()
 	relay.Kill()
 	for _, number := range broker.Java(b).Audit(j.out) {
 		require.True(b, isPoison(number), "the healthy message %d was dead-lettered", number)
 	}
-	return sample{rate: float64(settled) / elapsed.Seconds()}
+	return sample{rate: float64(settled) / elapsed, calls: float64(made) / elapsed}
 }

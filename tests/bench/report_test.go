@@ -21,6 +21,7 @@ type column struct {
 
 var (
 	rateColumn    = column{"messages a second", 0, rate}
+	callsColumn   = column{"calls a second", 0, calls}
 	cpuColumn     = column{"CPU µs a message", 1, cpu}
 	memoryColumn  = column{"peak MiB", 0, memory}
 	firstColumn   = column{"ms to first message", 0, first}
