@@ -9,6 +9,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
@@ -20,6 +21,8 @@ import (
 
 const (
 	batchMessages, batchBytes = 500, 4 << 20
+	// batchPeriod is how long a body waits for others to share its batch.
+	batchPeriod = 100 * time.Millisecond
 	// destinationKey is the metadata that carries --queue. A field would run whatever in it looks like an interpolation.
 	destinationKey = "jms_destination"
 )
@@ -39,8 +42,8 @@ func sendCommand() *cli.Command {
 or with --lines each line of it that is not blank. A body is text in UTF-8, or UTF-16 with a byte order mark, unless
 --bytes is given, and has at most 128 MiB. To send envelopes, use jms restore.
 
-Messages go in batches of up to 500. A batch whose answer is lost is sent again, with a warning, so it may arrive twice.
-After a failure, some of the batch that follows the count may have arrived too.
+Messages go in batches of up to 500, which wait at most 100 ms to fill. A batch whose answer is lost is sent again, with a
+warning, so it may arrive twice. After a failure, some of the batch that follows the count may have arrived too.
 
   benthos-jms jms send --url amqp://localhost:5672 --queue orders --property region=EU --property n:int=5 '{"id":1}'
   seq 100 | benthos-jms jms send --config ./config.yaml --lines`,
@@ -185,21 +188,51 @@ func send(
 		s.progress(sent)
 		return nil
 	}
-	for body, err := range all {
-		if err != nil {
-			err = errors.Join(err, flush()) // Those before the bad one are sent, so that the count says where to go on.
-			return sent, err
-		}
-		msg := service.NewMessage(body)
-		for key, value := range metadata {
-			msg.MetaSetMut(key, value)
-		}
-		if batch, size = append(batch, msg), size+len(body); len(batch) == batchMessages || size >= batchBytes {
-			if err := flush(); err != nil {
+	arrivals, stop := inBackground(all)
+	defer stop()
+	var overdue <-chan time.Time
+	for err == nil {
+		select {
+		case <-overdue:
+			err = flush()
+		case next, more := <-arrivals:
+			if !more || next.err != nil {
+				err = errors.Join(next.err, flush()) // Those before a bad one are sent, so that the count says where to go on.
 				return sent, err
+			}
+			if len(batch) == 0 {
+				overdue = time.After(batchPeriod)
+			}
+			msg := service.NewMessage(next.body)
+			for key, value := range metadata {
+				msg.MetaSetMut(key, value)
+			}
+			if batch, size = append(batch, msg), size+len(next.body); len(batch) == batchMessages || size >= batchBytes {
+				err = flush()
 			}
 		}
 	}
-	err = flush()
 	return sent, err
+}
+
+// arrival is a body, or the error in its place.
+type arrival struct {
+	body []byte
+	err  error
+}
+
+// inBackground reads the bodies on another goroutine, so that a source which falls silent holds back none that it has given.
+func inBackground(all iter.Seq2[[]byte, error]) (_ <-chan arrival, stop func()) {
+	arrivals, unwanted := make(chan arrival), make(chan struct{})
+	go func() {
+		defer close(arrivals)
+		for body, err := range all {
+			select {
+			case arrivals <- arrival{body, err}:
+			case <-unwanted:
+				return
+			}
+		}
+	}()
+	return arrivals, func() { close(unwanted) }
 }

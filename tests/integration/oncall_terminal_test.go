@@ -114,3 +114,21 @@ func TestSendSetsHeadersAndPropertiesAsTheyWereTyped(t *testing.T) {
 		assert.Equal(t, []string{"one", "two"}, harness.Texts(java.Receive(queue, 2)))
 	}, harness.Artemis, harness.RabbitMQ)
 }
+
+func TestSendPassesOnEachLineOfAPipeThatStaysOpen(t *testing.T) {
+	t.Parallel()
+	b := harness.Shared(t, harness.Artemis)
+	queue := tidyQueue(t, b)
+	cmd := exec.CommandContext(patient(t), harness.Binary(t), "jms", "send", "--url", b.Over(harness.AMQP).URL(), "--queue", queue, "--lines")
+	pipe, err := cmd.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	for i, line := range []string{"one\n", "2\n"} {
+		_, err = io.WriteString(pipe, line)
+		require.NoError(t, err)
+		b.WaitDepth(t, queue, i+1)
+	}
+	require.NoError(t, pipe.Close())
+	require.NoError(t, cmd.Wait())
+	assert.Equal(t, []string{"one", "2"}, harness.Texts(b.Java(t).Receive(queue, 2)))
+}
