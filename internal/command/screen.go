@@ -45,11 +45,25 @@ func runOnScreen(c *cli.Context, job func(context.Context, *service.Resources, *
 		case err == nil:
 			return nil
 		case errors.Is(err, context.Canceled):
-			return fmt.Errorf("jms %s was stopped before its end", c.Command.Name)
+			return printable(stopped(c.Command.Name, err))
 		default:
 			return printable(err)
 		}
 	})
+}
+
+// stopped words the error of a subcommand that a signal has ended. It keeps whatever was joined to that, such as a
+// commit in doubt.
+func stopped(command string, err error) error {
+	errs := []error{fmt.Errorf("jms %s was stopped before its end", command)}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, err := range joined.Unwrap() {
+			if !errors.Is(err, context.Canceled) {
+				errs = append(errs, err)
+			}
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // printable keeps an error from driving the terminal, since it may name a queue that a message has named. It keeps

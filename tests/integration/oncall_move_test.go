@@ -1,7 +1,9 @@
 package integration
 
 import (
+	"bytes"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -105,6 +107,24 @@ func TestAMoveIsExactlyOnceThroughLostConnections(t *testing.T) {
 		assert.LessOrEqual(t, len(moved), 300)
 		assert.ElementsMatch(t, harness.Numbers(400), append(moved, b.Java(t).Audit(from)...))
 	})
+}
+
+func TestAStopDoesNotHideACommitInDoubt(t *testing.T) {
+	t.Parallel()
+	b := harness.Shared(t, harness.Artemis)
+	queue, proxy := tidyQueue(t, b), b.Over(harness.AMQP).Proxy(t)
+	b.Java(t).SendNumbered(queue, 1)
+	const discharge = "\x00\x53\x32"
+	proxy.Hook(func(c harness.Chunk) harness.Verdict {
+		if c.Direction == harness.ToBroker && bytes.Contains(c.Data, []byte(discharge)) {
+			return harness.SwallowReplies
+		}
+		return harness.Pass
+	})
+	p := jmsCommand(t, "purge", "--url", proxy.URL(), "-q", queue, "--yes")
+	b.WaitDepth(t, queue, 0)
+	p.Signal(os.Interrupt)
+	requireExit(t, p, exitFailed, "Purged 0 messages", "stopped before its end", "the commit of 1 message was never answered")
 }
 
 func TestAMoveThatCannotBeDoneLosesNothing(t *testing.T) {
