@@ -125,6 +125,11 @@ func (p *peer) loop(batch, sessions int) *contender {
 	return p.relay(fmt.Sprintf("%s loop, %s", clientTitles[p.client], counted(sessions, "session")), "loop", batch, sessions)
 }
 
+// staged is a loop on one session that reads a whole batch before it sends any of it.
+func (p *peer) staged(batch int) *contender {
+	return p.relay(clientTitles[p.client]+" loop that reads a batch and then sends it", "staged", batch)
+}
+
 // camel is a transacted route.
 func (p *peer) camel(consumers int) *contender {
 	return p.relay(fmt.Sprintf("Camel, %s, %s", clientTitles[p.client], counted(consumers, "consumer")), "camel", consumers)

@@ -33,6 +33,7 @@ import org.springframework.jms.connection.CachingConnectionFactory;
  * <pre>
  * camel IN OUT CONSUMERS     starts a transacted route
  * loop IN OUT BATCH SESSIONS starts bare loops, each of which commits every BATCH messages
+ * staged IN OUT BATCH        starts a loop that reads a whole batch of text, and then sends new messages
  * kafka IN TOPIC CONSUMERS ACKS ADDRESS
  * sql IN TABLE CONSUMERS ACKS JDBC_URL
  *                            start a route to a store; ACKS is "transacted" or "client"
@@ -83,7 +84,8 @@ public final class Peer {
             String answer = "";
             switch (words[0]) {
                 case "camel" -> running = peer.camel(words[1], words[2], Integer.parseInt(words[3]));
-                case "loop" -> running = peer.loops(words[1], words[2], Integer.parseInt(words[3]), Integer.parseInt(words[4]));
+                case "loop" -> running = peer.loops(Peer::forward, words[1], words[2], Integer.parseInt(words[3]), Integer.parseInt(words[4]));
+                case "staged" -> running = peer.loops(Peer::stage, words[1], words[2], Integer.parseInt(words[3]), 1);
                 case "kafka" -> running = peer.toKafka(words[1], words[2], Integer.parseInt(words[3]), words[4], words[5]);
                 case "sql" -> running = peer.toTable(words[1], words[2], Integer.parseInt(words[3]), words[4], words[5]);
                 case "stop" -> running.close();
@@ -154,14 +156,40 @@ public final class Peer {
         };
     }
 
+    /** The work of one transaction, which reports whether there is anything to commit. */
+    private interface Batch {
+        boolean relay(Session session, MessageConsumer consumer, MessageProducer producer, int size) throws JMSException;
+    }
+
+    /** Sends each message on as it arrives, with no look inside. */
+    private static boolean forward(Session session, MessageConsumer consumer, MessageProducer producer, int size) throws JMSException {
+        int count = 0;
+        for (Message message; count < size && (message = consumer.receive(count == 0 ? 100 : 10)) != null; count++) {
+            producer.send(message);
+        }
+        return count > 0;
+    }
+
+    /** Does the least that any pipeline of batches must: it reads every text, and only then sends a new message for each. */
+    private static boolean stage(Session session, MessageConsumer consumer, MessageProducer producer, int size) throws JMSException {
+        List<String> texts = new ArrayList<>();
+        for (Message message; texts.size() < size && (message = consumer.receive(texts.isEmpty() ? 100 : 10)) != null; ) {
+            texts.add(message.getBody(String.class));
+        }
+        for (String text : texts) {
+            producer.send(session.createTextMessage(text));
+        }
+        return !texts.isEmpty();
+    }
+
     /** Each session has a connection of its own, since a broker serves a connection on one thread. */
-    private AutoCloseable loops(String in, String out, int batch, int sessions) throws JMSException {
+    private AutoCloseable loops(Batch batch, String in, String out, int size, int sessions) throws JMSException {
         List<Connection> connections = new ArrayList<>();
         List<FutureTask<Void>> loops = new ArrayList<>();
         AtomicBoolean stopped = new AtomicBoolean();
         for (int i = 0; i < sessions; i++) {
             connections.add(loopFactory.createConnection());
-            loops.add(loop(connections.get(i), in, out, batch, stopped));
+            loops.add(loop(connections.get(i), batch, in, out, size, stopped));
         }
         for (int i = 0; i < sessions; i++) {
             connections.get(i).start();
@@ -176,20 +204,15 @@ public final class Peer {
         };
     }
 
-    private static FutureTask<Void> loop(Connection connection, String in, String out, int batch, AtomicBoolean stopped) throws JMSException {
+    private static FutureTask<Void> loop(Connection connection, Batch batch, String in, String out, int size, AtomicBoolean stopped)
+        throws JMSException {
         Session session = connection.createSession(Session.SESSION_TRANSACTED);
         MessageConsumer consumer = session.createConsumer(session.createQueue(in));
         MessageProducer producer = session.createProducer(session.createQueue(out));
         return new FutureTask<>(() -> {
-            for (int pending = 0; !stopped.get(); ) {
-                Message message = consumer.receive(pending == 0 ? 100 : 10);
-                if (message != null) {
-                    producer.send(message);
-                    pending++;
-                }
-                if (pending == batch || (message == null && pending > 0)) {
+            while (!stopped.get()) {
+                if (batch.relay(session, consumer, producer, size)) {
                     session.commit();
-                    pending = 0;
                 }
             }
             return null;
