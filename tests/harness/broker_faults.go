@@ -4,16 +4,24 @@ import (
 	"net/http"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
 
-// Shutdown ends a private broker with SIGTERM, and returns when it is gone.
+// shutdownGrace is far longer than a broker takes to stop, and well short of what the chaos suite calls a hang.
+const shutdownGrace = 30 * time.Second
+
+// Shutdown ends a private broker as a service manager does: with SIGTERM, and with SIGKILL if that is not enough.
+// Artemis 2.55 can hang on the lock of its own journal if a commit completes as it stops.
 func (b *Broker) Shutdown(t testing.TB) {
 	t.Helper()
 	process := b.ownProcess(t)
 	require.NoError(t, process.cmd.Process.Signal(syscall.SIGTERM))
-	Eventually(t, "the broker to shut down", func() bool { return !process.running() })
+	if !Poll(shutdownGrace, func() bool { return !process.running() }) {
+		t.Logf("%s did not stop within %v, and is killed", b.Kind, shutdownGrace)
+		process.kill()
+	}
 }
 
 // Overflow is what a full queue does to a sender.
