@@ -64,6 +64,30 @@ func TestSQLPoisonMovesAloneAndUnquoted(t *testing.T) {
 	})
 }
 
+// unlistedErrors fail for the value "canary" alone, with a code that does not say whose fault that is.
+var unlistedErrors = map[string]string{
+	harness.Postgres: `INSERT INTO numbers SELECT CASE WHEN $1::text = 'canary' THEN date_part('timezone', localtimestamp) ELSE $1::integer END`,
+	harness.MariaDB:  `INSERT INTO numbers VALUES (JSON_EXTRACT(?, '$'))`,
+}
+
+func TestSQLRowWithAnUnlistedErrorHoldsUpNoOther(t *testing.T) {
+	plainAndJoined(t, func(t *testing.T, db *harness.Database, transactions string) {
+		tg := artemisOverAMQP(t)
+		queue, dead := backlog(t, tg, 25), tidyQueue(t, tg.Broker)
+		tg.Java(t).Send(queue, harness.Text(sqlCanary))
+		tg.Java(t).SendSeries(queue, harness.Series{From: 25, Count: 25})
+		db.Query(numberTable)
+		p := harness.Run(t, intoSQL{url: tg.URL(), queue: queue, db: db, input: fmt.Sprintf(quickDeadLetters, dead),
+			target: fmt.Sprintf("query: %q, args_mapping: 'root = [ content().string() ]'", unlistedErrors[db.Kind]), output: transactions}.String())
+
+		tg.WaitDepth(t, queue, 1)
+		assert.Equal(t, harness.Numbers(50), db.Numbers(allNumbers))
+		assert.Zero(t, tg.Queue(t, dead).Depth, "the error may be an outage, so the message has its time of grace")
+		p.WaitLog("the database failed (")
+		assert.NotContains(t, p.Logs(), sqlCanary)
+	}, harness.Postgres, harness.MariaDB)
+}
+
 func TestSQLOutageDeadLettersNothing(t *testing.T) {
 	t.Parallel()
 	for _, kind := range []string{harness.Postgres, harness.MariaDB} {

@@ -68,7 +68,10 @@ func TestAFunctionThatFailsOnOneRowDoesNotStopAJoinedOutput(t *testing.T) {
 	db := openFile(t, "sqlite", "CREATE TABLE t (a NOT NULL)")
 	inbox := db.NewWriter(Target{Table: "t", Columns: []string{"a"}}).NewInbox("inbox", time.Hour)
 	require.NoError(t, inbox.Create(t.Context()))
-	for state, outcome := range map[string]sink.Outcome{"XX000": sink.Refused, "38000": sink.Refused, "XX001": sink.Unavailable, "53100": sink.Unavailable} {
+	for state, outcome := range map[string]sink.Outcome{
+		"XX000": sink.Refused, "38000": sink.Refused, "0A000": sink.Refused,
+		"XX001": sink.Unavailable, "53100": sink.Unavailable, "55000": sink.Unavailable, "58030": sink.Unavailable,
+	} {
 		// SQLite fails the row, and the dialect reports that as PostgreSQL would.
 		faulty := sqlite
 		faulty.translate = func(_ error, given exposure) *Error {

@@ -29,7 +29,7 @@ const (
 	unavailable  cause = iota // No row is to blame, as far as we know.
 	missingTable              // This is a case of unavailable.
 	badKey                    // This is too: an outbox cannot delete by its key just the rows that it has sent.
-	suspectRow                // A function has failed, either for one row's values or for any.
+	suspectRow                // The server may have failed for one row's values, or for any.
 	badRow
 	duplicateKey // This is a case of badRow.
 )
@@ -121,6 +121,7 @@ var sqlStates = map[string]Error{
 	"23502": {"a null is not allowed", badRow},
 	"23503": {"a foreign key has no match", badRow},
 	"23505": {"a unique key is repeated", duplicateKey},
+	"25":    {"the transaction is in the wrong state", unavailable},
 	"25006": {"the database is read-only", unavailable},
 	"25P03": {"the transaction was idle for too long", unavailable},
 	"27":    {"a trigger refused a row", badRow},
@@ -141,15 +142,24 @@ var sqlStates = map[string]Error{
 	"45":    {"a trigger or a procedure refused a row", badRow},
 	"53":    {"the database is out of disk, memory or connections", unavailable},
 	"54":    {"a row is past one of the database's limits", badRow},
+	"55":    {"a table or another object is not ready for use", unavailable},
 	"55P03": {"a lock was not to be had in time", unavailable},
 	"57":    {"the database is starting, is stopping, or cancelled the statement", unavailable},
+	"58":    {"the database's disk or system failed", unavailable},
+	"70":    {"the database cancelled the statement", unavailable},
+	"HY001": {"the database is out of memory", unavailable},
 	"P0":    {"a trigger or a function refused a row", badRow},
+	"XX":    {"the database's files are damaged", unavailable},
 	"XX000": {"the database or an extension failed", suspectRow}, // Extensions use this code for a value that they cannot read.
 }
+
+// errUnlisted stands for every other code. Servers have hundreds, and many are about one value. Were those taken for
+// an outage, that one row would hold up a joined pipeline for ever.
+var errUnlisted = Error{"the database failed", suspectRow}
 
 func classOf(state string) string { return state[:min(2, len(state))] }
 
 func bySQLState(state string) *Error {
-	e := cmp.Or(sqlStates[state], sqlStates[classOf(state)], Error{text: "the database failed"})
+	e := cmp.Or(sqlStates[state], sqlStates[classOf(state)], errUnlisted)
 	return errorf(e.cause, "%s (SQLSTATE %s)", e.text, state)
 }

@@ -77,15 +77,22 @@ func bindFinite(v Value) (any, error) {
 
 // mysqlErrors has the errors whose SQLSTATE says too little.
 var mysqlErrors = map[uint16]Error{
+	1021: sqlStates["53"],
+	1026: sqlStates["58"],
+	1030: sqlStates["58"],
+	1041: sqlStates["53"],
 	1044: {"the user has no right to the database in the dsn", unavailable},
 	1048: sqlStates["23502"],
 	1049: sqlStates["3D"],
 	1062: sqlStates["23505"],
+	1114: sqlStates["53"],
 	1118: sqlStates["54"],
+	1139: {"a regular expression failed", suspectRow},
 	1142: sqlStates["42501"],
 	1143: sqlStates["42501"],
 	1153: errPacketTooLarge,
 	1175: {"the column by which rows are found has no index: make it the table's primary key", badKey},
+	1180: errCommitFailed,
 	1205: sqlStates["55P03"],
 	1265: sqlStates["22"],
 	1290: sqlStates["25006"],
@@ -97,12 +104,17 @@ var mysqlErrors = map[uint16]Error{
 	1452: sqlStates["23503"],
 	1526: {"no partition takes a row", badRow},
 	1644: sqlStates["45"],
+	1836: sqlStates["25006"],
+	3100: errCommitFailed,
 	3819: sqlStates["23"],
 	3854: sqlStates["22"],
 	3988: sqlStates["22"],
 }
 
-var errPacketTooLarge = Error{"a row is larger than max_allowed_packet", badRow}
+var (
+	errPacketTooLarge = Error{"a row is larger than max_allowed_packet", badRow}
+	errCommitFailed   = Error{"the storage engine or replication failed the commit", unavailable}
+)
 
 // mysqlName finds a column, a key or a constraint where a message names one. A value can be at neither end.
 var mysqlName = regexp.MustCompile("^(?:Column|Field) '\\w+'|^CONSTRAINT `[\\w.]+`|(?:column|key) [`'][\\w.`]+[`'](?: at row \\d+)?$")
@@ -118,7 +130,7 @@ func translateMySQL(err error, given exposure) *Error {
 		return nil
 	}
 	state := string(reported.SQLState[:])
-	e := cmp.Or(mysqlErrors[reported.Number], sqlStates[state], sqlStates[classOf(state)], Error{text: "the database failed"})
+	e := cmp.Or(mysqlErrors[reported.Number], sqlStates[state], sqlStates[classOf(state)], errUnlisted)
 	var name string
 	switch {
 	case given == withoutValues && classOf(state) == "42":
