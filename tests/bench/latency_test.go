@@ -51,16 +51,24 @@ func BenchmarkLatency(b *testing.B) {
 	}
 
 	table(fmt.Sprintf("Latency at %d messages a second, with a commit for each, in %d runs", perSecond, len(rounds)), sides, p50Column, p99Column)
-	least, greatest := p99Interval(rounds)
 	var r ratios
-	r.set("p99_vs_jms", p99Ratio(rounds))
-	r.set("p99_vs_jms_least", least)
-	r.set("p99_vs_jms_greatest", greatest)
+	r.setWithInterval("p99_vs_jms", rounds, typicalRatio)
+	r.setWithInterval("pooled_p99_vs_jms", rounds, pooledRatio)
 	r.print()
 }
 
-// p99Ratio pools the messages of all rounds.
-func p99Ratio(rounds []round) float64 {
+// typicalRatio is the median of the rounds' own ratios, which a few long stalls of the disk cannot decide.
+func typicalRatio(rounds []round) float64 {
+	var each []float64
+	for _, r := range rounds {
+		each = append(each, percentile(r.ours, 99)/percentile(r.theirs, 99))
+	}
+	slices.Sort(each)
+	return (each[(len(each)-1)/2] + each[len(each)/2]) / 2
+}
+
+// pooledRatio takes the messages of all rounds together, so it would show a stall of ours that is rare but long.
+func pooledRatio(rounds []round) float64 {
 	var all round
 	for _, r := range rounds {
 		all.ours, all.theirs = append(all.ours, r.ours...), append(all.theirs, r.theirs...)
@@ -68,19 +76,21 @@ func p99Ratio(rounds []round) float64 {
 	return percentile(all.ours, 99) / percentile(all.theirs, 99)
 }
 
-// p99Interval gives the ratio's 95% confidence interval, by the bootstrap. It draws whole rounds, because slow messages
-// come in clumps, and single ones would make the interval look narrower than it is.
-func p99Interval(rounds []round) (least, greatest float64) {
+// setWithInterval sets a ratio and its 95% confidence interval, by the bootstrap. That draws whole rounds, because slow
+// messages come in clumps, and single ones would make the interval look narrower than it is.
+func (r *ratios) setWithInterval(name string, rounds []round, ratio func([]round) float64) {
 	random := rand.New(rand.NewPCG(1, 1))
-	ratios, drawn := make([]float64, resamples), make([]round, len(rounds))
-	for i := range ratios {
+	values, drawn := make([]float64, resamples), make([]round, len(rounds))
+	for i := range values {
 		for j := range drawn {
 			drawn[j] = rounds[random.IntN(len(rounds))]
 		}
-		ratios[i] = p99Ratio(drawn)
+		values[i] = ratio(drawn)
 	}
-	slices.Sort(ratios)
-	return ratios[resamples/40], ratios[resamples-1-resamples/40]
+	slices.Sort(values)
+	r.set(name, ratio(rounds))
+	r.set(name+"_least", values[resamples/40])
+	r.set(name+"_greatest", values[resamples-1-resamples/40])
 }
 
 // percentile gives milliseconds.
