@@ -153,13 +153,15 @@ var sqlStates = map[string]Error{
 	"XX000": {"the database or an extension failed", suspectRow}, // Extensions use this code for a value that they cannot read.
 }
 
-// errUnlisted stands for every other code. Servers have hundreds, and many are about one value. Were those taken for
-// an outage, that one row would hold up a joined pipeline for ever.
-var errUnlisted = Error{"the database failed", suspectRow}
-
 func classOf(state string) string { return state[:min(2, len(state))] }
 
+// meaningOf suspects the row for a code that is not listed. Servers have hundreds, and many are about one value. Were
+// those taken for an outage, that one row would hold up a joined pipeline for ever.
+func meaningOf(state string) Error {
+	return cmp.Or(sqlStates[state], sqlStates[classOf(state)], Error{"the database failed", suspectRow})
+}
+
 func bySQLState(state string) *Error {
-	e := cmp.Or(sqlStates[state], sqlStates[classOf(state)], errUnlisted)
+	e := meaningOf(state)
 	return errorf(e.cause, "%s (SQLSTATE %s)", e.text, state)
 }

@@ -130,7 +130,7 @@ func translateMySQL(err error, given exposure) *Error {
 		return nil
 	}
 	state := string(reported.SQLState[:])
-	e := cmp.Or(mysqlErrors[reported.Number], sqlStates[state], sqlStates[classOf(state)], errUnlisted)
+	e := cmp.Or(mysqlErrors[reported.Number], meaningOf(state))
 	var name string
 	switch {
 	case given == withoutValues && classOf(state) == "42":
