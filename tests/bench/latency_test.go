@@ -57,14 +57,13 @@ func BenchmarkLatency(b *testing.B) {
 	r.print()
 }
 
-// typicalRatio is the median of the rounds' own ratios, which a few long stalls of the disk cannot decide.
+// typicalRatio is the median of the rounds' own ratios, which a few long stalls cannot decide.
 func typicalRatio(rounds []round) float64 {
 	var each []float64
 	for _, r := range rounds {
 		each = append(each, percentile(r.ours, 99)/percentile(r.theirs, 99))
 	}
-	slices.Sort(each)
-	return (each[(len(each)-1)/2] + each[len(each)/2]) / 2
+	return medianOf(each)
 }
 
 // pooledRatio takes the messages of all rounds together, so it would show a stall of ours that is rare but long.

@@ -81,9 +81,14 @@ func (c *contender) spread(figure func(sample) float64) (median, least, greatest
 	for _, s := range c.samples {
 		values = append(values, figure(s))
 	}
+	return medianOf(values), slices.Min(values), slices.Max(values)
+}
+
+// medianOf sorts the values.
+func medianOf(values []float64) float64 {
 	slices.Sort(values)
 	n := len(values)
-	return (values[(n-1)/2] + values[n/2]) / 2, values[0], values[n-1]
+	return (values[(n-1)/2] + values[n/2]) / 2
 }
 
 func (c *contender) median(figure func(sample) float64) float64 {
