@@ -71,7 +71,7 @@ var failover = fault{name: "primary-sigkill", inject: func(r *run) {
 }}
 
 var cut = fault{name: "cut", inject: func(r *run) {
-	r.network.cut()
+	r.network.Cut()
 	r.flow()
 }}
 
@@ -118,7 +118,7 @@ var killAtCommit = fault{name: "sigkill-at-commit", inject: func(r *run) {
 
 var cutAtCommit = fault{name: "cut-at-commit", inject: func(r *run) {
 	r.loseCommitReply(true)
-	r.network.cut()
+	r.network.Cut()
 	r.awaitLog(inDoubt)
 }}
 

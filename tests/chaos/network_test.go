@@ -40,11 +40,6 @@ func newNetwork(t *testing.T, tg harness.Target, provider *harness.Provider) *ne
 
 func (n *network) url() string { return string(n.target.Protocol) + "://" + n.toxic.Listen }
 
-func (n *network) cut() {
-	n.toxic.Stop()
-	require.NoError(n.t, n.toxic.Start())
-}
-
 // poison adds a toxic to both directions of every connection, until cure.
 func (n *network) poison(toxic, attributes string) {
 	for _, stream := range []string{"upstream", "downstream"} {

@@ -1,8 +1,6 @@
 package harness
 
 import (
-	"errors"
-	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
@@ -23,9 +21,7 @@ const (
 	adminOffset
 	tlsOffset // five ports, as tests/brokers/run lays them out
 
-	tunedOffset       = tlsOffset // a Classic without TLS has its tuned connectors there
-	reservationOffset = 9
-	portsPerBroker    = 10
+	tunedOffset = tlsOffset // a Classic without TLS has its tuned connectors there
 )
 
 // Broker is a real broker on loopback.
@@ -128,37 +124,6 @@ func newBroker(kind Kind) (*Broker, error) {
 	}
 	port, reservation, err := reservePorts()
 	return &Broker{Kind: kind, port: port, reservation: reservation, dir: dir, data: filepath.Join(dir, "data")}, err
-}
-
-// reservePorts finds a free block of ports below the ephemeral range. Holding its
-// last port keeps other test processes off the block while the broker is down.
-func reservePorts() (first int, reservation net.Listener, err error) {
-	for range 100 {
-		first = 23000 + portsPerBroker*rand.IntN(900)
-		if reservation, err = net.Listen("tcp", address(first+reservationOffset)); err != nil {
-			continue
-		}
-		if portsFree(first, reservationOffset) {
-			return first, reservation, nil
-		}
-		_ = reservation.Close()
-	}
-	return 0, nil, errors.New("found no free block of ports")
-}
-
-func portsFree(first, count int) bool {
-	for port := first; port < first+count; port++ {
-		listener, err := net.Listen("tcp", address(port))
-		if err != nil {
-			return false
-		}
-		_ = listener.Close()
-	}
-	return true
-}
-
-func address(port int) string {
-	return net.JoinHostPort(loopback, strconv.Itoa(port))
 }
 
 func (b *Broker) start() error {

@@ -90,15 +90,6 @@ func WriteFile(t testing.TB, name, content string) string {
 	return path
 }
 
-// FreeAddr returns a loopback host and port on which nothing listens.
-func FreeAddr(t testing.TB) string {
-	t.Helper()
-	port, reservation, err := reservePorts()
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = reservation.Close() })
-	return address(port)
-}
-
 // Pid returns the process id.
 func (p *Process) Pid() int { return p.child.cmd.Process.Pid }
 

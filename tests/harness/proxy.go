@@ -4,8 +4,6 @@ import (
 	"net"
 	"sync"
 	"testing"
-
-	"github.com/stretchr/testify/require"
 )
 
 // Direction is a way through a [Proxy].
@@ -80,8 +78,7 @@ func newProxy(t testing.TB, target string, protocol Protocol) *Proxy {
 
 func newProxyAt(t testing.TB, port int, target string, protocol Protocol) *Proxy {
 	t.Helper()
-	listener, err := net.Listen("tcp", address(port))
-	require.NoError(t, err)
+	listener := listenOnceFree(t, port)
 	p := &Proxy{target: target, protocol: protocol, listener: listener, links: map[*link]struct{}{}}
 	p.changed = sync.NewCond(&p.mu)
 	p.running.Go(p.serve)
