@@ -100,13 +100,17 @@ func (db *DB) bound(ctx context.Context) (context.Context, context.CancelFunc) {
 func (db *DB) transact(ctx context.Context, work func(*sql.Tx) error) error {
 	tx, err := db.pool.BeginTx(ctx, nil)
 	if err != nil {
-		return err
+		return db.blameless(err, withValues) // This may have been a login, whose error can quote the DSN.
 	}
 	defer rollback(tx)
 	if err := work(tx); err != nil {
 		return err
 	}
-	return tx.Commit()
+	// A commit can break a deferred constraint, but that has a code of its own. After any other, the rows may be written.
+	if err = db.explain(tx.Commit(), withValues); causeOf(err) == suspectRow {
+		return db.blameless(err, withValues)
+	}
+	return err
 }
 
 // rollback ignores failure, which means that the transaction or its connection has ended already.

@@ -86,6 +86,23 @@ func TestAFunctionThatFailsOnOneRowDoesNotStopAJoinedOutput(t *testing.T) {
 	}
 }
 
+func TestAFailedCommitBlamesARowOnlyIfItsCodeDoes(t *testing.T) {
+	db := openFile(t, "sqlite", "PRAGMA foreign_keys = ON; CREATE TABLE parent (a PRIMARY KEY); "+
+		"CREATE TABLE t (a REFERENCES parent DEFERRABLE INITIALLY DEFERRED)")
+	inbox := db.NewWriter(Target{Table: "t", Columns: []string{"a"}}).NewInbox("inbox", time.Hour)
+	require.NoError(t, inbox.Create(t.Context()))
+	work := sink.Work{IDs: []sink.ID{{1}}, Writes: []sink.Write{Row{"orphan"}}, Confirmed: time.Now()}
+	assert.Equal(t, sink.Refused, inbox.Commit(t.Context(), work).Outcome)
+
+	// SQLite fails the commit again, and the dialect reports that with a code which is not listed.
+	faulty := sqlite
+	faulty.translate = func(error, exposure) *Error { return bySQLState("HY000") }
+	db.dialect = &faulty
+	result := inbox.Commit(t.Context(), work)
+	assert.Equal(t, sink.Unavailable, result.Outcome)
+	assert.ErrorContains(t, result.Err, "HY000")
+}
+
 func TestAnOutboxRefusesKeysThatSQLiteWouldUseAgain(t *testing.T) {
 	for _, c := range []struct {
 		columns, key string

@@ -78,6 +78,14 @@ func (db *DB) explain(err error, given exposure) error {
 	return explainClient(err)
 }
 
+// blameless explains the failure of a step for which no row can be to blame, whatever its code says.
+func (db *DB) blameless(err error, given exposure) error {
+	if err == nil {
+		return nil
+	}
+	return errorf(unavailable, "%v", db.explain(err, given))
+}
+
 var errConnectionLost = errorf(unavailable, "the connection to the database was lost")
 
 // explainClient covers the errors that do not come from the server. It leaves out even addresses.

@@ -19,7 +19,7 @@ import (
 func (w *Writer) writePipelined(ctx context.Context, c *claim, rows []Row) error {
 	pooled, err := w.db.pool.Conn(ctx)
 	if err != nil {
-		return err
+		return w.db.blameless(err, withValues) // The error of a login can quote the DSN.
 	}
 	defer pooled.Close()
 	return pooled.Raw(func(raw any) error {
@@ -62,7 +62,7 @@ func (w *Writer) begin(ctx context.Context, conn *pgconn.PgConn, c *claim) ([]ui
 	}
 	described, err := readToSync(p)
 	if err != nil {
-		return nil, w.unprepared(err)
+		return nil, w.db.blameless(err, withoutValues)
 	}
 	if c != nil {
 		_, err = readToSync(p)
@@ -144,7 +144,7 @@ func (w *Writer) kindsOf(ctx context.Context, conn *pgx.Conn, types []uint32) ([
 		}
 		const query = "SELECT typsend = 'byteasend'::regproc, typcategory = 'A' FROM pg_catalog.pg_type WHERE oid = $1"
 		if err := conn.QueryRow(ctx, query, oid).Scan(&kinds[i].bytea, &kinds[i].array); err != nil {
-			return nil, w.unprepared(err)
+			return nil, w.db.blameless(err, withoutValues)
 		}
 		w.parameterKinds.Store(oid, kinds[i])
 	}

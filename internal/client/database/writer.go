@@ -90,7 +90,7 @@ func (w *Writer) write(ctx context.Context, c *claim, rows []Row) error {
 		if err := w.execute(ctx, tx, rows); err != nil {
 			return err
 		}
-		return c.inbox.proveUndoable(ctx, tx)
+		return w.db.blameless(c.inbox.proveUndoable(ctx, tx), withValues)
 	}), withValues)
 }
 
@@ -109,7 +109,7 @@ func (w *Writer) execute(ctx context.Context, tx *sql.Tx, rows []Row) error {
 		var err error
 		if n := w.nextChunk(rows, w.db.maxParameters); n != prepared {
 			if statement, err = tx.PrepareContext(ctx, w.statement(n)); err != nil {
-				return w.unprepared(err)
+				return w.db.blameless(err, withoutValues)
 			}
 			prepared = n
 		}
@@ -121,11 +121,6 @@ func (w *Writer) execute(ctx context.Context, tx *sql.Tx, rows []Row) error {
 		}
 	}
 	return nil
-}
-
-// unprepared explains why a statement could not be prepared, for which no row can be to blame.
-func (w *Writer) unprepared(err error) error {
-	return errorf(unavailable, "%v", w.db.explain(err, withoutValues))
 }
 
 // nextChunk says how many of the rows go in the next statement.
