@@ -44,6 +44,7 @@ or with --lines each line of it that is not blank. A body is text in UTF-8, or U
 
 Messages go in batches of up to 500, which wait at most 100 ms to fill. A batch whose answer is lost is sent again, with a
 warning, so it may arrive twice. After a failure, some of the batch that follows the count may have arrived too.
+Text is read once three bytes have come or the input has ended, so a first line of one character waits for the next.
 
   benthos-jms jms send --url amqp://localhost:5672 --queue orders --property region=EU --property n:int=5 '{"id":1}'
   seq 100 | benthos-jms jms send --config ./config.yaml --lines`,
