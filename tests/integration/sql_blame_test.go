@@ -6,7 +6,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/database"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
@@ -24,13 +23,9 @@ func TestSQLBlamesNoRowForARefusedSession(t *testing.T) {
 		c, user := cases[db.Kind], db.Schema
 		db.Query(numberTable + "; CREATE USER " + user + " " + c.login)
 		require.NoError(t, newInbox(t, db, numbersTarget).Create(t.Context()))
-		pool, err := database.Open(database.Config{
-			Driver: db.Driver(), DSN: db.DSNAs(user, db.Server.Addr()) + c.parameter, Timeout: harness.Timeout, Connections: 1,
-		})
-		require.NoError(t, err)
-		defer pool.Close()
+		refused := newInboxAt(t, db, db.DSNAs(user, db.Server.Addr())+c.parameter, numbersTarget)
 
-		result := pool.NewWriter(numbersTarget).NewInbox("jms_inbox", week).Commit(t.Context(), workOf(1, int64(1)))
+		result := refused.Commit(t.Context(), workOf(1, int64(1)))
 		assert.Equal(t, sink.Unavailable, result.Outcome)
 		require.ErrorContains(t, result.Err, c.code)
 		assert.NotContains(t, result.Err.Error(), sqlCanary)

@@ -23,7 +23,11 @@ var numbersTarget = database.Target{Table: "numbers", Columns: []string{"n"}}
 
 // newInbox is that of one replica, with connections of its own.
 func newInbox(t *testing.T, db *harness.Database, target database.Target) *database.Inbox {
-	pool, err := database.Open(database.Config{Driver: db.Driver(), DSN: db.DSN(), Timeout: harness.Timeout, Connections: 2})
+	return newInboxAt(t, db, db.DSN(), target)
+}
+
+func newInboxAt(t *testing.T, db *harness.Database, dsn string, target database.Target) *database.Inbox {
+	pool, err := database.Open(database.Config{Driver: db.Driver(), DSN: dsn, Timeout: harness.Timeout, Connections: 2})
 	require.NoError(t, err)
 	t.Cleanup(pool.Close)
 	return pool.NewWriter(target).NewInbox("jms_inbox", week)
