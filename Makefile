@@ -45,8 +45,8 @@ chaos-sinks: java build
 chaos-java: java build
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 30m -size full -seed $(SEED) -run 'TestJava/$(PROVIDERS)'
 
-# BENCH=Peers, Targets, Latency, Variations, Poison, Java or WaitingClients runs a part.
-# So does each comparison of Sinks, such as Sinks/kafka/camel.
+# BENCH=Peers, Targets, Latency, Variations, Java or WaitingClients runs a part.
+# So does each comparison of Sinks, such as Sinks/kafka/camel, and each target of Poison, such as Poison/artemis.
 # BENCH=Against JMS_BENCH_OTHER=PATH compares with another build.
 bench: java build
 	cd tests/bench && JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h $(BENCHFLAGS)

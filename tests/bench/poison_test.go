@@ -36,8 +36,13 @@ type poisoning struct {
 // dead_letter. The output posts each epoch in one call, to a service that takes callTime and answers
 // 400 if the call holds a poison message.
 func BenchmarkPoison(b *testing.B) {
-	artemis := harness.Shared(b, harness.Artemis)
-	settleWithPoison(b, artemis, poisoning{calls: stockCalls}) // to warm the broker up
+	b.Run("artemis", func(b *testing.B) { measurePoison(b, harness.Shared(b, harness.Artemis).Over(harness.AMQP)) })
+	b.Run("classic-amqp", func(b *testing.B) { measurePoison(b, harness.Shared(b, harness.Classic).Over(harness.AMQP)) })
+	b.Run("classic-stomp", func(b *testing.B) { measurePoison(b, harness.Shared(b, harness.Classic).Over(harness.STOMP)) })
+}
+
+func measurePoison(b *testing.B, tg harness.Target) {
+	settleWithPoison(b, tg, poisoning{calls: stockCalls}) // to warm the broker up
 	var contenders []*contender
 	for _, row := range []poisoning{
 		{percent: 0, calls: stockCalls},
@@ -51,7 +56,7 @@ func BenchmarkPoison(b *testing.B) {
 			c.name += ", permanent_errors"
 		}
 		for range *runs {
-			c.samples = append(c.samples, settleWithPoison(b, artemis, row))
+			c.samples = append(c.samples, settleWithPoison(b, tg, row))
 		}
 		contenders = append(contenders, c)
 	}
@@ -60,13 +65,17 @@ func BenchmarkPoison(b *testing.B) {
 
 // settleWithPoison times a run from its first call. A message is settled when the broker has its ack,
 // whether it was delivered or dead-lettered.
-func settleWithPoison(b *testing.B, broker *harness.Broker, row poisoning) sample {
+func settleWithPoison(b *testing.B, tg harness.Target, row poisoning) sample {
 	// Multiplying by a prime spreads the poison, where the numbers alone would put it in clumps.
 	isPoison := func(number int) bool { return (number+1)*37%100 < row.percent }
-	j := job{in: broker.NewQueue(b), out: broker.NewQueue(b)}
-	defer broker.DeleteQueue(b, j.in)
-	defer broker.DeleteQueue(b, j.out)
-	broker.Java(b).Using(harness.QpidJMS).SendNumbered(j.in, poisonBacklog)
+	j := job{in: tg.NewQueue(b), out: tg.NewQueue(b)}
+	defer tg.DeleteQueue(b, j.in)
+	defer tg.DeleteQueue(b, j.out)
+	java := tg.Java(b)
+	if tg.Kind == harness.Artemis { // Classic gets its own client, since it would sync its journal for each of Qpid's sends.
+		java = java.Using(harness.QpidJMS)
+	}
+	java.SendNumbered(j.in, poisonBacklog)
 	var called atomic.Int64
 	service := harness.NewService(b, func(p harness.Post) int {
 		called.Add(1)
@@ -80,19 +89,19 @@ func settleWithPoison(b *testing.B, broker *harness.Broker, row poisoning) sampl
 	if row.permanent {
 		redelivery += ", permanent_errors: [ 'code \\(400\\)' ]"
 	}
-	relay := harness.Run(b, jmsInput(broker.Over(harness.AMQP).URL(), j, "redelivery: { "+redelivery+" }")+
+	relay := harness.Run(b, jmsInput(tg.URL(), j, "redelivery: { "+redelivery+" }")+
 		fmt.Sprintf(`output: { http_client: { url: %q, retries: 0, max_in_flight: %d }, processors: [ archive: { format: lines } ] }
 logger: { level: none }`, service.URL, row.calls))
 
 	_, started := waitFor(b, service.Seen, 1, time.Millisecond)
 	settled := 0
 	harness.Poll(poisonRunLength, func() bool {
-		settled = broker.Queue(b, j.in).Acknowledged
+		settled = tg.Queue(b, j.in).Acknowledged
 		return settled == poisonBacklog
 	})
 	elapsed, made := time.Since(started).Seconds(), called.Load()
 	relay.Kill()
-	for _, number := range broker.Java(b).Audit(j.out) {
+	for _, number := range tg.Java(b).Audit(j.out) {
 		require.True(b, isPoison(number), "the healthy message %d was dead-lettered", number)
 	}
 	return sample{rate: float64(settled) / elapsed, calls: float64(made) / elapsed}
