@@ -9,10 +9,16 @@ import (
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
-// Classic is left out, as it would take minutes over this many sends.
 func TestMemoryFollowsTheWindowWhenAJoinedPipelineSplits(t *testing.T) {
 	t.Parallel()
-	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
+	// Over AMQP, Classic would take minutes for this many sends.
+	protocols := map[harness.Kind]harness.Protocol{harness.Artemis: harness.AMQP, harness.Classic: harness.STOMP}
+	harness.EachBroker(t, func(t *testing.T, broker *harness.Broker) {
+		memoryFollowsTheWindowOfASplit(t, broker.Over(protocols[broker.Kind]))
+	})
+}
+
+func memoryFollowsTheWindowOfASplit(t *testing.T, tg harness.Target) {
 	const parts = 1000
 	windowMiB := sized(2, 16)
 	peakOf := func(n int) float64 {

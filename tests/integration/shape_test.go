@@ -44,7 +44,12 @@ func serveStreams(t *testing.T, resources string) (p *harness.Process, post func
 
 func TestWhatUndoesAJoinIsRefusedByEveryCommand(t *testing.T) {
 	t.Parallel()
-	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
+	harness.EachBroker(t, everyCommandRefusesWhatUndoesAJoin)
+}
+
+func everyCommandRefusesWhatUndoesAJoin(t *testing.T, broker *harness.Broker) {
+	t.Parallel()
+	tg := broker.Over(harness.AMQP)
 	const resources = seenCache + "processor_resources: [ { label: once, " + dedupeStep + " } ]\n"
 	for name, c := range map[string]struct{ section, want string }{
 		"dedupe":               {"pipeline: { processors: [ { " + dedupeStep + " } ] }", dedupeLoses},
@@ -136,17 +141,20 @@ func TestAChangeThatUndoesAJoinIsRefusedWhileRunning(t *testing.T) {
 
 func TestAFailedProcessorThatIsAckedDrawsAWarning(t *testing.T) {
 	t.Parallel()
-	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
-	file := harness.WriteFile(t, "lint", noHTTP+fmt.Sprintf(`
+	harness.EachBroker(t, func(t *testing.T, broker *harness.Broker) {
+		t.Parallel()
+		tg := broker.Over(harness.AMQP)
+		file := harness.WriteFile(t, "lint", noHTTP+fmt.Sprintf(`
 input: { jms_input: { %s, mode: drain, redelivery: { dead_letter: %s } } }
 pipeline: { processors: [ { mapping: 'root = throw("no")' } ] }
 output: %s`, at(tg.URL(), backlog(t, tg, 1)), harness.Name(t), joinedTo(harness.Name(t))))
-	for _, command := range [][]string{{"lint"}, {"jms", "check"}, {"run"}} {
-		code, output := finish(t, append(command, file)...)
-		assert.Zero(t, code, command)
-		assert.Equal(t, 1, strings.Count(output, "Wrap the output in reject_errored"), output)
-		assert.NotContains(t, output, "exactly once", command)
-	}
+		for _, command := range [][]string{{"lint"}, {"jms", "check"}, {"run"}} {
+			code, output := finish(t, append(command, file)...)
+			assert.Zero(t, code, command)
+			assert.Equal(t, 1, strings.Count(output, "Wrap the output in reject_errored"), output)
+			assert.NotContains(t, output, "exactly once", command)
+		}
+	})
 }
 
 func TestARetryAboveAJoinDrawsAWarningAndItsFixSendsOnce(t *testing.T) {
