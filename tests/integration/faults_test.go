@@ -151,7 +151,8 @@ func TestBrokerRestartsMidEpochSettleNothing(t *testing.T) {
 func TestIdleAndBlockedPipelinesKeepTheirConnections(t *testing.T) {
 	t.Parallel()
 	// The quiet time is the stimulus. The long one outlasts the 60 s that Artemis gives a silent client.
-	timeout, quiet := impatient, 10*time.Second
+	// No connection may be lost here, so the short timeout leaves room for a broker that stalls for seconds.
+	timeout, quiet := ", idle_timeout: 9s", 20*time.Second
 	if long {
 		timeout, quiet = "", 90*time.Second
 	}

@@ -95,12 +95,13 @@ func connectHeaders(opts transport.Options) ([]header, error) {
 	if !slices.Contains([]string{"", "PLAIN", "ANONYMOUS", "EXTERNAL"}, opts.Mechanism) {
 		return nil, fmt.Errorf("STOMP has no SASL; remove sasl_mechanism %s or use an amqp:// URL", opts.Mechanism)
 	}
-	// The broker gets three chances to beat before we give up on it.
+	// Classic skips the first beat after any frame. At six beats to a timeout, a healthy broker is still silent
+	// for no more than a third of it, which leaves the rest for a pause of the broker or the network.
 	idle := opts.IdleTimeout.Milliseconds()
 	headers := []header{
 		{frame.AcceptVersion, "1.1,1.2"},
 		{frame.Host, cmp.Or(opts.VirtualHost, defaultHost)},
-		{frame.HeartBeat, fmt.Sprintf("%d,%d", max(idle, 1), max(idle/3, 1))},
+		{frame.HeartBeat, fmt.Sprintf("%d,%d", max(idle, 1), max(idle/6, 1))},
 	}
 	if opts.Username != "" && (opts.Mechanism == "" || opts.Mechanism == "PLAIN") {
 		headers = append(headers, header{frame.Login, opts.Username}, header{frame.Passcode, opts.Password})

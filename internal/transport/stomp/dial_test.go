@@ -93,6 +93,15 @@ func TestVersion11(t *testing.T) {
 	assert.Equal(t, []string{"m:1:1:1", "0", ""}, []string{ack.Header.Get("message-id"), ack.Header.Get("subscription"), ack.Header.Get("id")})
 }
 
+// Even a broker that skips a beat is then silent for only a third of the timeout.
+func TestTheBrokerIsAskedToBeatSixTimesATimeout(t *testing.T) {
+	p, dialed := accept(t.Context(), t, transport.Options{IdleTimeout: 30 * time.Second})
+	assert.Equal(t, "30000,5000", p.expect("CONNECT")[0].Header.Get("heart-beat"))
+	p.say("CONNECTED\n" + asClassic + "\n\n\x00")
+	_, err := dialed()
+	require.NoError(t, err)
+}
+
 func TestNegotiateBeats(t *testing.T) {
 	for offer, want := range map[string]heartBeats{
 		"10000,30000": {every: 10 * time.Second},
