@@ -169,7 +169,7 @@ func TestABrowseThatEndsAtClassicsMemoryLimitFails(t *testing.T) {
 		t.Skip("set JMS_TEST_LONG=1 to fill a broker's memory")
 	}
 	t.Parallel()
-	b := harness.SmallHeap(t, harness.Classic, 200)
+	b := harness.WithHeap(t, harness.Classic, 200)
 	queue := b.NewQueue(t)
 	b.Java(t).SendSeries(queue, harness.Series{Count: 20_000, Size: 10_000})
 	b.EachProtocol(t, func(t *testing.T, tg harness.Target) {

@@ -11,18 +11,23 @@ import (
 
 func TestMemoryFollowsTheWindowWhenAJoinedPipelineSplits(t *testing.T) {
 	t.Parallel()
-	// Over AMQP, Classic would take minutes for this many sends.
-	protocols := map[harness.Kind]harness.Protocol{harness.Artemis: harness.AMQP, harness.Classic: harness.STOMP}
-	harness.EachBroker(t, func(t *testing.T, broker *harness.Broker) {
-		memoryFollowsTheWindowOfASplit(t, broker.Over(protocols[broker.Kind]))
+	t.Run("artemis", func(t *testing.T) {
+		broker := harness.Shared(t, harness.Artemis)
+		memoryFollowsTheWindowOfASplit(t, broker.Over(harness.AMQP), func() string { return tidyQueue(t, broker) })
+	})
+	// Classic holds up its other clients for seconds while it deletes so deep a queue, so this test has a broker
+	// to itself. Over AMQP, it would take minutes for this many sends. Its stock heap cannot hold the long run's queue.
+	t.Run("classic", func(t *testing.T) {
+		broker := harness.WithHeap(t, harness.Classic, sized(1024, 3072))
+		memoryFollowsTheWindowOfASplit(t, broker.Over(harness.STOMP), func() string { return broker.NewQueue(t) })
 	})
 }
 
-func memoryFollowsTheWindowOfASplit(t *testing.T, tg harness.Target) {
+func memoryFollowsTheWindowOfASplit(t *testing.T, tg harness.Target, newQueue func() string) {
 	const parts = 1000
 	windowMiB := sized(2, 16)
 	peakOf := func(n int) float64 {
-		in, out := backlog(t, tg, n), tidyQueue(t, tg.Broker)
+		in, out := backlog(t, tg, n), newQueue()
 		p := harness.Run(t, fmt.Sprintf(`
 input: { jms_input: { %s, max_in_flight_bytes: %dMiB } }
 pipeline: { threads: 2, processors: [ %s ] }
