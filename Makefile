@@ -12,7 +12,7 @@ need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2
 
 BENCH ?= .
 
-.PHONY: build demo test test-vendors chaos chaos-sinks chaos-java bench lint check-deploy docs dist clean go java
+.PHONY: build demo test test-vendors chaos chaos-heavy chaos-sinks chaos-java bench lint check-deploy docs dist clean go java
 
 build: go
 	$(BUILD) -o bin/benthos-jms ./cmd/benthos-jms
@@ -35,7 +35,11 @@ chaos chaos-sinks chaos-java: SEED := $(or $(SEED),$(shell od -An -N4 -tu4 /dev/
 chaos: java build
 	go test ./internal/client/epoch ./internal/client/claims -count=1 -timeout 30m -rapid.seed $(SEED) -rapid.checks 20000
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 60m -size full -seed $(SEED) -skip 'TestSinks|TestJava'
-	$(MAKE) chaos-sinks chaos-java SEED=$(SEED)
+	$(MAKE) chaos-heavy chaos-sinks chaos-java SEED=$(SEED)
+
+# The tag adds the long and heavy tests, and widens some others. RUN=PATTERN runs a part.
+chaos-heavy: java build
+	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -tags heavy -race -count=1 -parallel 8 -timeout 60m -run '$(RUN)' ./tests/integration
 
 # SINKS=kafka or SINKS=postgres/split runs a part.
 chaos-sinks: java build
@@ -52,7 +56,7 @@ bench: java build
 	cd tests/bench && JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h $(BENCHFLAGS)
 
 lint: $(LINT)
-	go vet ./...
+	go vet -tags heavy ./...
 	$(LINT) run
 
 check-deploy: go

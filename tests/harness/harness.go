@@ -9,6 +9,10 @@
 //		require.Equal(t, harness.Numbers(100), tg.Java(t).Audit(out))
 //	})
 //
+// A long or heavy test goes in a file that starts with "//go:build heavy", which
+// leaves it to `make chaos-heavy`. A test that should only be larger there, or
+// cover more servers, asks [Heavy].
+//
 // Two environment variables save time during development. JMS_TEST_BINARY names
 // a binary to use instead of building one. JMS_TEST_BROKERS, for example
 // "artemis=21000,classic=21010", names running brokers to use as the shared ones;
