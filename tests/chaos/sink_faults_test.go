@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"fmt"
+	"slices"
 	"syscall"
 	"time"
 
@@ -28,6 +29,7 @@ type sinkFault struct {
 
 func (f sinkFault) String() string { return fmt.Sprintf("%s-%s", f.name, f.at) }
 
+// sinkFaults strike the replicas, the network and the broker, so they suit any store.
 var sinkFaults = []sinkFault{
 	{name: "sigkill", at: claiming, times: 6, strike: signal(syscall.SIGKILL), heal: restart},
 	{name: "sigkill", at: committing, times: 6, strike: signal(syscall.SIGKILL), heal: restart},
@@ -48,8 +50,28 @@ var sinkFaults = []sinkFault{
 	{name: "cut", at: acked, times: 8, verdict: harness.CutBefore},
 
 	{name: "broker-sigkill", at: committed, times: 2, strike: killBroker, heal: restartBroker, slow: true},
-	{name: "store-sigkill", at: claiming, times: 1, strike: killStore, heal: restartStore, slow: true},
-	{name: "store-sigkill", at: committed, times: 1, strike: killStore, verdict: harness.CutBefore, heal: restartStore, slow: true},
+}
+
+// onceEach gives faults that each come only once in a full run, for a store that has many of its own.
+func onceEach(faults []sinkFault) []sinkFault {
+	faults = slices.Clone(faults)
+	for i := range faults {
+		faults[i].times = 1
+	}
+	return faults
+}
+
+// crashes gives the faults that kill the only server of a store, and start it again.
+func crashes(server *harness.Server, via *harness.Proxy) []sinkFault {
+	kill := func(r *sinkRun, _ int) { server.Kill(r.t) }
+	revive := func(r *sinkRun, _ int) {
+		via.Cut() // PostgreSQL's backends would outlive their server on their connections.
+		server.Restart(r.t)
+	}
+	return []sinkFault{
+		{name: "store-sigkill", at: claiming, times: 1, strike: kill, heal: revive, slow: true},
+		{name: "store-sigkill", at: committed, times: 1, strike: kill, verdict: harness.CutBefore, heal: revive, slow: true},
+	}
 }
 
 // pastTimeout allows for Kafka, which looks for transactions that have timed out once a second.
@@ -114,10 +136,3 @@ func (r *sinkRun) last(length time.Duration) bool {
 
 func killBroker(r *sinkRun, _ int)    { r.target.Kill(r.t) }
 func restartBroker(r *sinkRun, _ int) { r.target.Restart(r.t) }
-func killStore(r *sinkRun, _ int)     { r.server.Kill(r.t) }
-
-// restartStore first cuts the connections, since PostgreSQL's backends would outlive their server on them.
-func restartStore(r *sinkRun, _ int) {
-	r.store.proxy().Cut()
-	r.server.Restart(r.t)
-}

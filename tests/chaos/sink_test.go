@@ -16,7 +16,6 @@ import (
 
 const (
 	sinkReplicas = 3
-	sinkMessages = 200_000 // This many go through a full run.
 	// sinkStretch is how many messages each fault has in a smaller run.
 	sinkStretch = 480
 )
@@ -31,24 +30,31 @@ type variant struct {
 	forgets bool
 }
 
-var variants = []variant{
-	{name: "join", mode: joined, parts: 1},
-	{name: "forgetting", mode: joined, parts: 1, forgets: true},
-	{name: "split", mode: joined, parts: 3},
-	{name: "plain", mode: plain, parts: 1},
-}
+var (
+	joining    = variant{name: "join", mode: joined, parts: 1}
+	forgetting = variant{name: "forgetting", mode: joined, parts: 1, forgets: true}
+	splitting  = variant{name: "split", mode: joined, parts: 3}
+	unjoined   = variant{name: "plain", mode: plain, parts: 1}
 
-// TestSinks has three replicas move a queue into PostgreSQL and into Kafka, and the store's own client count.
+	variants = []variant{joining, forgetting, splitting, unjoined}
+)
+
+// TestSinks has three replicas move a queue into a database and into Kafka, and the store's own client count.
 func TestSinks(t *testing.T) {
 	t.Parallel()
-	for _, kind := range storeKinds {
+	for _, kind := range slices.Concat(tableKinds, topicKinds) {
+		runs := kind.variants
+		if *size == short {
+			runs = kind.short
+		}
+		if len(runs) == 0 {
+			continue
+		}
 		t.Run(kind.name, func(t *testing.T) {
 			t.Parallel()
-			server, broker := kind.start(t), harness.Private(t, harness.Artemis)
-			for _, v := range variants {
-				if *size != short || v.mode == plain || v.name == kind.shortVariant {
-					t.Run(v.name, func(t *testing.T) { playSink(t, broker.Over(harness.AMQP), server, kind.open(t, server, v), v) })
-				}
+			open, broker := kind.start(t), harness.Private(t, harness.Artemis)
+			for _, v := range runs {
+				t.Run(v.name, func(t *testing.T) { playSink(t, broker.Over(harness.AMQP), open(t, v), v, kind.messages) })
 			}
 		})
 	}
@@ -59,7 +65,6 @@ func TestSinks(t *testing.T) {
 type sinkRun struct {
 	*run
 	variant variant
-	server  *harness.Server
 	store   store
 	random  *rand.Rand
 
@@ -69,10 +74,10 @@ type sinkRun struct {
 	frozen sync.WaitGroup
 }
 
-func playSink(t *testing.T, tg harness.Target, server *harness.Server, st store, v variant) {
+func playSink(t *testing.T, tg harness.Target, st store, v variant, fullSize int) {
 	res := results.add(t.Name())
-	r := &sinkRun{variant: v, server: server, store: st, random: newRandom(*seed, t.Name())}
-	s := r.newSchedule()
+	r := &sinkRun{variant: v, store: st, random: newRandom(*seed, t.Name())}
+	s := r.newSchedule(fullSize)
 	explainFailure(t, res, s)
 	r.run = &run{
 		plan: plan{target: tg, mode: v.mode, replicas: sinkReplicas}, t: t, window: s.window, result: res,
@@ -103,10 +108,10 @@ func playSink(t *testing.T, tg harness.Target, server *harness.Server, st store,
 	res.took = time.Since(started)
 }
 
-func (r *sinkRun) newSchedule() schedule {
+func (r *sinkRun) newSchedule(fullSize int) schedule {
 	memory := r.store.memory()
 	var faults []fault
-	for _, f := range slices.Concat(sinkFaults, memory.freezes()) {
+	for _, f := range slices.Concat(r.store.faults(), memory.freezes()) {
 		times := 1
 		switch {
 		case *size == full:
@@ -118,7 +123,7 @@ func (r *sinkRun) newSchedule() schedule {
 	}
 	messages := sinkStretch * (len(faults) + 2)
 	if *size == full {
-		messages = sinkMessages
+		messages = fullSize
 	}
 	// The windows are sized as for one replica. All three then fit in the half of a stretch that follows its mark.
 	s := newSchedule(r.random, faults, messages, 1, 0)

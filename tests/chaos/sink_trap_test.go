@@ -71,8 +71,14 @@ func (r *sinkRun) watch() {
 		proxy.Hook(func(c harness.Chunk) harness.Verdict { return r.trap.pass(replica, moments(c)...) })
 		r.toBroker = append(r.toBroker, proxy)
 	}
-	owners := map[int]int{}
-	r.store.proxy().Hook(func(c harness.Chunk) harness.Verdict {
+	for _, proxy := range r.store.proxies() {
+		r.watchStore(proxy)
+	}
+}
+
+func (r *sinkRun) watchStore(proxy *harness.Proxy) {
+	owners, moments := map[int]int{}, r.store.watcher()
+	proxy.Hook(func(c harness.Chunk) harness.Verdict {
 		if _, known := owners[c.Conn]; !known {
 			_, name, _ := bytes.Cut(c.Data, []byte(replicaPrefix))
 			if len(name) == 0 {
@@ -80,7 +86,7 @@ func (r *sinkRun) watch() {
 			}
 			owners[c.Conn] = int(name[0] - '0')
 		}
-		return r.trap.pass(owners[c.Conn], r.store.moments(c)...)
+		return r.trap.pass(owners[c.Conn], moments(c)...)
 	})
 }
 

@@ -1,0 +1,98 @@
+package chaos
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/benthos-jms/benthos-jms/tests/harness"
+)
+
+var topicKinds = []storeKind{
+	{name: "kafka", start: startKafka, variants: variants, short: []variant{forgetting, unjoined}, messages: 200_000},
+}
+
+// claimsRetention is the least that may be set. Kafka's guarantee does not depend on it.
+const claimsRetention = time.Second
+
+type topic struct {
+	variant
+	t     *testing.T
+	kafka harness.Kafka
+	via   *harness.Proxy
+	name  string
+}
+
+func startKafka(t *testing.T) func(*testing.T, variant) store {
+	k := harness.PrivateKafka(t)
+	return func(t *testing.T, v variant) store { return topic{v, t, k, k.Proxy(t), harness.Name(t)} }
+}
+
+func (tp topic) claimsTopic() string { return "jms-claims-" + tp.name }
+
+func (tp topic) output(replica string) string {
+	claims := ""
+	if tp.forgets {
+		claims = fmt.Sprintf(", claims: { retention: %v }", claimsRetention)
+	}
+	return fmt.Sprintf(`{ kafka_output: { seed_brokers: [ %q ], client_id: %s, topic: %s, timeout: %v, transactions: %s%s } }`,
+		tp.via.Addr(), replica, tp.name, storeTimeout, tp.transactions(), claims)
+}
+
+func (tp topic) proxies() []*harness.Proxy { return []*harness.Proxy{tp.via} }
+
+func (tp topic) faults() []sinkFault {
+	return slices.Concat(sinkFaults, crashes(tp.kafka.Server, tp.via))
+}
+
+func (tp topic) watcher() func(harness.Chunk) []moment {
+	awaited := map[int]bool{}
+	return func(c harness.Chunk) []moment { return tp.moments(c, awaited) }
+}
+
+// moments keeps in awaited the connections on which a commit has yet to be answered.
+func (tp topic) moments(c harness.Chunk, awaited map[int]bool) []moment {
+	// A request starts with its size, its key, its version, its number, and the length of its client's id.
+	const keyAt, clientAt = 4, 14
+	is := func(key kmsg.Key) bool {
+		return len(c.Data) > clientAt && bytes.HasPrefix(c.Data[clientAt:], []byte(replicaPrefix)) &&
+			kmsg.Key(binary.BigEndian.Uint16(c.Data[keyAt:])) == key
+	}
+	switch {
+	case c.Direction == harness.ToClient && awaited[c.Conn]:
+		delete(awaited, c.Conn)
+		return []moment{committed}
+	case is(kmsg.EndTxn):
+		awaited[c.Conn] = true
+		return []moment{committing}
+	case is(kmsg.Produce) && tp.mode == plain:
+		awaited[c.Conn] = true
+		return []moment{claiming, committing}
+	case is(kmsg.Produce) && holds(c, tp.claimsTopic()+"-") && holds(c, "claim/"):
+		return []moment{claiming} // It has a transactional id, unlike a tombstone, and a claim's key.
+	}
+	return nil
+}
+
+// memory allows for the others having to wait until the frozen replica's transaction has timed out.
+func (tp topic) memory() memory {
+	if !tp.forgets {
+		return memory{}
+	}
+	return memory{span: pastTimeout + 4*claimsRetention, times: 4}
+}
+
+func (tp topic) numbers() []int { return tp.kafka.Audit(tp.t, tp.name) }
+
+func (tp topic) claims() (ids int) {
+	const idSize = 16 // A claim's header is shorter than this.
+	for _, record := range tp.kafka.Records(tp.t, tp.claimsTopic()) {
+		ids += len(record.Value) / idSize
+	}
+	return ids
+}
