@@ -59,7 +59,7 @@ func readBucket(r *fields.Reader) *bucket {
 		r.Require(options.Secure, fieldTLS, "has settings that an http:// endpoint would ignore: use https://")
 		b.transport.TLSClientConfig = config
 	}
-	options.Transport = b.transport
+	options.Transport = oneTryAtATime{b.transport}
 	b.client, err = minio.New(endpoint.Host, &options)
 	r.Check(fieldEndpoint, err)
 	return b
@@ -136,6 +136,9 @@ func (b *bucket) upload(ctx context.Context, name string, content []byte, option
 	defer cancel()
 	// One request leaves no parts behind after a crash, and its digest lets the server check every byte.
 	options.DisableMultipart, options.SendContentMd5 = true, true
+	// The digest is signed, so the body need not be. Over http:// minio-go would sign it as it streams, and that signer
+	// can crash the process if a redirect closes it in the middle of a read.
+	options.DisableContentSha256 = true
 	_, err := b.client.PutObject(ctx, b.name, name, bytes.NewReader(content), int64(len(content)), options)
 	return err
 }
