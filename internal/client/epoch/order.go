@@ -1,6 +1,10 @@
 package epoch
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // Ordering says which messages keep their order (rule 13).
 type Ordering uint8
@@ -89,10 +93,12 @@ func (l *Ledger[D, S]) release(e *Epoch[D], now time.Time) {
 	}
 }
 
+// followers gives all that wait at the gate, in the order of their arrival.
 func (o *order[D]) followers() []Item[D] {
-	all := o.halted
+	all := slices.Clone(o.halted)
 	for _, followers := range o.lanes {
 		all = append(all, followers...)
 	}
+	slices.SortFunc(all, func(a, b Item[D]) int { return cmp.Compare(a.arrival, b.arrival) })
 	return all
 }

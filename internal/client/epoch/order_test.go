@@ -60,5 +60,13 @@ func TestAMessageThatIsSetAsideIsNotOvertaken(t *testing.T) {
 		deliver b:2 unordered
 		next       -> unordered
 		next       ->
-		reconnect  -> b:2 a:3`)
+		reconnect  -> a:3 b:2`)
+}
+
+func TestFollowersGoBackInTheOrderOfTheirArrival(t *testing.T) {
+	play(t, Config{Policy: Policy{Count: 4}, Ordering: ByKey}, roomy, `
+		deliver a:1 b:1 c:1 d:1 d:2 b:2 a:2 c:2 b:3
+		next      -> a:1 b:1 c:1 d:1
+		reconnect -> d:2 b:2 a:2 c:2 b:3
+	`)
 }

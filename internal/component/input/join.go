@@ -33,6 +33,8 @@ func JoinRefusal(cause error) error {
 // that message's epoch, and returns at once: the sink performs them when the epoch commits.
 func StageWrites(s sink.Sink, batch service.MessageBatch, writes []sink.Write) error {
 	// Every check comes before any staging. An output that retries would otherwise stage part of the batch again.
+	// The attempts stage in the order of the batch, since that is the order in which they will commit.
+	var attempts []*consumer.Attempt
 	shares := map[*consumer.Attempt][]sink.Write{}
 	for i, msg := range batch {
 		attempt := AttemptOf(msg)
@@ -43,11 +45,12 @@ func StageWrites(s sink.Sink, batch service.MessageBatch, writes []sink.Write) e
 			if err := attempt.Join(s); err != nil {
 				return JoinRefusal(err)
 			}
+			attempts = append(attempts, attempt)
 		}
 		shares[attempt] = append(shares[attempt], writes[i])
 	}
-	for attempt, share := range shares {
-		if err := attempt.StageWrites(s, share...); err != nil {
+	for _, attempt := range attempts {
+		if err := attempt.StageWrites(s, shares[attempt]...); err != nil {
 			return JoinRefusal(err)
 		}
 	}

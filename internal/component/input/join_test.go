@@ -1,0 +1,107 @@
+package input
+
+import (
+	"context"
+	"strconv"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/stretchr/testify/require"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+// willingBroker delivers what the test gives it, and confirms every commit.
+type willingBroker struct {
+	transport.Conn
+	deliver transport.Sink
+	done    chan struct{}
+}
+
+func (b *willingBroker) Dial(context.Context) (transport.Conn, dial.Endpoint, error) {
+	return b, dial.Endpoint{}, nil
+}
+
+func (b *willingBroker) Subscribe(_ context.Context, _ transport.Source, deliver transport.Sink) error {
+	b.deliver = deliver
+	return nil
+}
+
+func (*willingBroker) Broker() transport.Broker {
+	return transport.Broker{Provider: &provider.Provider{}, Capabilities: provider.Capabilities{AtomicAck: true}}
+}
+
+func (*willingBroker) Commit(context.Context, transport.Work) transport.Result {
+	return transport.CommittedResult()
+}
+
+func (*willingBroker) Answered()                                  {}
+func (*willingBroker) Allow(message.Amount)                       {}
+func (*willingBroker) Err() error                                 { return nil }
+func (*willingBroker) Refit() transport.Refit                     { return transport.Refit{} }
+func (*willingBroker) Window(src transport.Source) message.Amount { return src.Window }
+func (b *willingBroker) Done() <-chan struct{}                    { return b.done }
+func (b *willingBroker) Close(context.Context, []transport.Held)  { close(b.done) }
+
+type row int
+
+func (row) Footprint() int64 { return 1 }
+
+// table is a sink that passes on its rows in the order of their commits.
+type table struct {
+	sink.Sink
+	rows chan sink.Write
+}
+
+func (table) Scope() string     { return "table" }
+func (table) Closed() bool      { return false }
+func (table) Release([]sink.ID) {}
+
+func (s table) Commit(_ context.Context, work sink.Work) sink.Result {
+	for _, write := range work.Writes {
+		s.rows <- write
+	}
+	return sink.Result{Outcome: sink.Committed}
+}
+
+func TestEpochsThatAnOutputBatchesTogetherReachTheSinkInOrder(t *testing.T) {
+	const epochs = 50
+	synctest.Test(t, func(t *testing.T) {
+		broker, res := &willingBroker{done: make(chan struct{})}, service.MockResources()
+		c := consumer.New(consumer.Config{
+			Dialer: broker, Log: res.Logger(), Metrics: newInputMetrics(res.Metrics()),
+			Source: transport.Source{Window: message.Amount{Messages: epochs, Bytes: 1000}},
+			Ledger: epoch.Config{Policy: epoch.Policy{Count: 1}, Mixing: epoch.MayBatch, Backoff: func(int) time.Duration { return time.Second }},
+		})
+		require.NoError(t, c.Connect(t.Context()))
+		defer c.Close(t.Context())
+
+		var batch service.MessageBatch
+		var writes []sink.Write
+		for i := range epochs {
+			broker.deliver(transport.Burst{Deliveries: []transport.Delivery{{Tag: transport.Tag(i), Size: 1, Message: &message.Message{ID: message.ID{Value: strconv.Itoa(i)}}}}})
+			attempt, err := c.Next(t.Context())
+			require.NoError(t, err)
+			batch = append(batch, service.NewMessage(nil).WithContext(context.WithValue(t.Context(), attemptKey{}, attempt)))
+			writes = append(writes, row(i))
+		}
+		s := table{rows: make(chan sink.Write, epochs)}
+		require.NoError(t, StageWrites(s, batch, writes))
+
+		// Benthos passes each answer on in a goroutine of its own.
+		for _, msg := range batch {
+			go AttemptOf(msg).Finish(nil)
+		}
+		for _, want := range writes {
+			require.Equal(t, want, <-s.rows)
+		}
+	})
+}
