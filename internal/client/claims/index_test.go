@@ -29,7 +29,7 @@ func claimOfRange(offset, first, count int) *claim {
 }
 
 func TestTheIndexFindsWhatASearchOfEveryClaimFinds(t *testing.T) {
-	const ids = 300
+	const ids, longest = 300, 60
 	rapid.Check(t, func(t *rapid.T) {
 		x := newIndex()
 		x.lastNumber = math.MaxUint32 - 5
@@ -40,17 +40,17 @@ func TestTheIndexFindsWhatASearchOfEveryClaimFinds(t *testing.T) {
 				x.remove(held[i])
 				held = slices.Delete(held, i, i+1)
 			} else {
-				held = append(held, claimOfRange(offset, rapid.IntRange(0, ids).Draw(t, "first"), rapid.IntRange(1, 60).Draw(t, "count")))
+				held = append(held, claimOfRange(offset, rapid.IntRange(0, ids).Draw(t, "first"), rapid.IntRange(1, longest).Draw(t, "count")))
 				x.add(held[len(held)-1])
 			}
-			want := map[sink.ID]*claim{}
+			var want [ids + longest]*claim
 			for _, c := range held {
 				for _, id := range c.IDs {
-					want[id] = c
+					want[binary.BigEndian.Uint64(id[:])] = c
 				}
 			}
 			for n := range ids {
-				if x.of(numberedID(n)) != want[numberedID(n)] {
+				if x.of(numberedID(n)) != want[n] {
 					t.Fatalf("the index gives the wrong claim for id %d", n)
 				}
 			}

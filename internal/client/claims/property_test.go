@@ -1,22 +1,13 @@
 package claims
 
 import (
-	"flag"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
+	"github.com/benthos-jms/benthos-jms/internal/client/historytest"
 )
-
-// TestMain fixes the seed, so that a failure is the code's. Pass -rapid.seed and -rapid.checks to search further.
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.checks", "1000")
-	os.Exit(m.Run())
-}
 
 type action struct {
 	name string
@@ -89,34 +80,44 @@ var actions = []action{
 	}},
 }
 
-func TestEveryMessageIsWrittenOnceInRandomHistories(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		w := &world{
-			fatalf: t.Fatalf, random: rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)),
-			limits: Limits{Retention: time.Minute, RecentIDs: rapid.SampledFrom([]int{0, 3, 1000}).Draw(t, "recent ids"), Unreleased: 1000 * time.Hour},
-			keyed:  rapid.Bool().Draw(t, "keyed"), now: time.Unix(1e9, 0), transactions: map[int64]*transaction{},
+// mix gives each history its own share of each action, since some faults hide others.
+func mix(random *rand.Rand) (names []string) {
+	for _, a := range actions {
+		if !a.fault || random.Float64() < 0.6 {
+			names = append(names, slices.Repeat([]string{a.name}, max(1+random.IntN(a.weight), a.weight/3))...)
 		}
-		for range rapid.IntRange(2, 4).Draw(t, "replicas") {
+	}
+	return names
+}
+
+func TestEveryMessageIsWrittenOnceInRandomHistories(t *testing.T) {
+	historytest.Check(t, func(t *historytest.T) {
+		luck := rand.NewPCG(0, 0)
+		w := &world{
+			fatalf: t.Fatalf, random: rand.New(luck),
+			limits: Limits{Retention: time.Minute, RecentIDs: historytest.OneOf(t, "recent", 0, 3, 1000), Unreleased: 1000 * time.Hour},
+			keyed:  t.Bool("keyed"), now: time.Unix(1e9, 0), transactions: map[int64]*transaction{},
+		}
+		for range t.Int("replicas", 2, 4) {
 			w.replicas = append(w.replicas, w.newReplica())
 		}
-		// Each history has its own mix, since some faults hide others.
-		var mix []action
-		for _, a := range actions {
-			if !a.fault || w.chance(0.6) {
-				mix = append(mix, slices.Repeat([]action{a}, max(1+w.random.IntN(a.weight), a.weight/3))...)
-			}
-		}
 		// On a coarse clock, many events share a reading.
-		ticks := rapid.SampledFrom([]float64{1, 0.002}).Draw(t, "ticks")
-		for ; w.steps < 4000; w.steps++ {
-			a, _ := pick(w, mix)
-			r, _ := pick(w, w.replicas)
-			if w.chance(ticks) {
-				w.now = w.now.Add(time.Nanosecond)
+		ticks := historytest.OneOf(t, "ticks", 1, 0.002)
+		var r *replica
+		steps := map[string]func(*historytest.T){}
+		for _, a := range actions {
+			steps[a.name] = func(t *historytest.T) {
+				r = w.replicas[t.Roll("replica", len(w.replicas))]
+				// Each step has its own luck, so that it does the same in a script from which others have been pruned.
+				luck.Seed(uint64(t.Roll("luck", 1e6)), 0)
+				if w.chance(ticks) {
+					w.now = w.now.Add(time.Nanosecond)
+				}
+				a.do(w, r)
+				w.steps++
 			}
-			a.do(w, r)
-			r.checkMemory()
 		}
+		t.Walk(4000, mix, steps, func(*historytest.T) { r.checkMemory() })
 		w.finish()
 		w.checkThatOldClaimsGo()
 	})

@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+	"github.com/benthos-jms/benthos-jms/internal/client/historytest"
 )
 
 func separate(config Config) Config {
@@ -131,12 +131,12 @@ type sinkWorld struct {
 }
 
 // confirmAcks has the broker answer the acks that are in flight behind the commits.
-func (w *sinkWorld) confirmAcks(t *rapid.T) {
+func (w *sinkWorld) confirmAcks(t *historytest.T) {
 	w.ackWritten(t, w.settling)
 	w.Settled(w.now)
 }
 
-func (w *sinkWorld) ackWritten(t *rapid.T, attempts []*attempt) {
+func (w *sinkWorld) ackWritten(t *historytest.T, attempts []*attempt) {
 	for _, a := range attempts {
 		for _, item := range a.Epoch.Items {
 			require.True(t, w.claimed[item.Delivery%w.ids], "acked a delivery that nobody has written")
@@ -145,12 +145,12 @@ func (w *sinkWorld) ackWritten(t *rapid.T, attempts []*attempt) {
 	}
 }
 
-func refuses(t *rapid.T, trouble bool, who string) bool {
-	return trouble && rapid.IntRange(0, 4).Draw(t, who) == 0
+func refuses(t *historytest.T, trouble bool, who string) bool {
+	return trouble && t.Int(who, 0, 4) == 0
 }
 
 // write plays the sink's part of a commit, and returns the attempts if that is done.
-func (w *sinkWorld) write(t *rapid.T, trouble bool) []*attempt {
+func (w *sinkWorld) write(t *historytest.T, trouble bool) []*attempt {
 	attempts := w.BeginCommit()
 	writers := slices.DeleteFunc(slices.Clone(attempts), func(a *attempt) bool { return a.Epoch.Muted() })
 	claims, conflict := w.claimsOf(writers)
@@ -183,7 +183,7 @@ func (w *sinkWorld) write(t *rapid.T, trouble bool) []*attempt {
 }
 
 // commit plays the consumer's part. Where trouble is allowed, either participant may refuse.
-func (w *sinkWorld) commit(t *rapid.T, trouble bool) {
+func (w *sinkWorld) commit(t *historytest.T, trouble bool) {
 	attempts := w.write(t, trouble)
 	if len(attempts) == 0 {
 		return
@@ -192,7 +192,7 @@ func (w *sinkWorld) commit(t *rapid.T, trouble bool) {
 		w.Refused(map[*attempt]failure.Error{attempts[0]: drawFailure(t)}, w.now)
 		return
 	}
-	if trouble && rapid.Bool().Draw(t, "overlaps") && w.BeginSettle() {
+	if trouble && t.Bool("overlaps") && w.BeginSettle() {
 		return
 	}
 	w.ackWritten(t, attempts)
@@ -216,15 +216,16 @@ func (w *sinkWorld) claimsOf(writers []*attempt) (claims map[*attempt][]Claim, c
 }
 
 func TestRandomHistoriesWithASinkLoseNothingAndEnd(t *testing.T) {
-	seeded(t, func(t *rapid.T) {
-		w := &sinkWorld{world: newWorld(t), ids: rapid.IntRange(2, 60).Draw(t, "ids"), claimed: map[int]bool{}}
+	t.Parallel()
+	historytest.Check(t, func(t *historytest.T) {
+		w := &sinkWorld{world: newWorld(t), ids: t.Int("ids", 2, 60), claimed: map[int]bool{}}
 		actions := w.actions()
 		delete(actions, "begin")
 		delete(actions, "refuse")
-		actions["commit"] = func(t *rapid.T) { w.commit(t, true) }
+		actions["commit"] = func(t *historytest.T) { w.commit(t, true) }
 		actions["confirmAcks"] = w.confirmAcks
-		actions["replica"] = func(t *rapid.T) { w.claimed[rapid.IntRange(0, w.ids-1).Draw(t, "id")] = true }
-		w.live(t, actions, func(t *rapid.T) {
+		actions["replica"] = func(t *historytest.T) { w.claimed[t.Int("id", 0, w.ids-1)] = true }
+		w.live(t, actions, func(t *historytest.T) {
 			w.confirmAcks(t)
 			for range len(w.acked) + 1 { // The committer goes straight on to the next commit.
 				w.commit(t, false)

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+	"github.com/benthos-jms/benthos-jms/internal/client/historytest"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
@@ -138,24 +138,27 @@ func (q *crashing) answer(r *replica, a *Attempt[int, struct{}]) {
 }
 
 func TestAKillerTakesNoHealthyMessageWithItAndKeysKeepTheirOrder(t *testing.T) {
-	seeded(t, func(t *rapid.T) {
+	t.Parallel()
+	historytest.Check(t, func(t *historytest.T) {
 		const n = 60
-		number := rapid.IntRange(0, n-1)
 		q := &crashing{
-			rotates: rapid.Bool().Draw(t, "rotates"), killer: number.Draw(t, "killer"), poison: rapid.SliceOfN(number, 0, 3).Draw(t, "poison"),
-			random: rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)), now: time.Unix(1e9, 0), owners: map[string]*replica{},
+			rotates: t.Bool("rotates"), killer: t.Int("killer", 0, n-1),
+			random: rand.New(rand.NewPCG(uint64(t.Roll("seed", 1<<30)), 0)), now: time.Unix(1e9, 0), owners: map[string]*replica{},
 			config: separate(limited(Config{
 				Policy: Policy{Count: 25, Eager: true}, PaceWindow: true, Backoff: func(n int) time.Duration { return 50 * time.Millisecond << n },
 			})),
 		}
-		keys := rapid.IntRange(0, 8).Draw(t, "keys")
+		for range t.Int("poisons", 0, 3) {
+			q.poison = append(q.poison, t.Int("poison", 0, n-1))
+		}
+		keys := t.Int("keys", 0, 8)
 		for i := range n {
 			q.fresh = append(q.fresh, Item[int]{Delivery: i, Size: 1})
 			if keys > 0 {
 				q.config.Ordering, q.fresh[i].Key = ByKey, fmt.Sprint(i%keys)
 			}
 		}
-		for range rapid.IntRange(1, 3).Draw(t, "replicas") {
+		for range t.Int("replicas", 1, 3) {
 			q.replicas = append(q.replicas, q.newReplica())
 		}
 		for end := q.now.Add(10 * time.Minute); len(q.done)+len(q.dead) < n; q.now = q.now.Add(5 * time.Millisecond) {

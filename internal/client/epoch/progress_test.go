@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+	"github.com/benthos-jms/benthos-jms/internal/client/historytest"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
@@ -20,7 +20,7 @@ import (
 // shows as work that never ends.
 type simulation struct {
 	*Ledger[int, int]
-	t   *rapid.T
+	t   *historytest.T
 	now time.Time
 
 	limit             message.Amount
@@ -46,29 +46,29 @@ type job struct {
 	ends time.Time
 }
 
-func newSimulation(t *rapid.T, latencies ...time.Duration) *simulation {
-	n := rapid.IntRange(1, 400).Draw(t, "messages")
+func newSimulation(t *historytest.T, latencies ...time.Duration) *simulation {
+	n := t.Int("messages", 1, 400)
 	s := &simulation{
 		t: t, now: time.Unix(1e9, 0), passes: make([]int, n), sent: make([]int, n), dead: map[int]bool{}, poison: map[int]bool{},
-		keys: rapid.SampledFrom([]int{0, 0, 1, 7}).Draw(t, "keys"), threads: rapid.IntRange(1, 4).Draw(t, "threads"),
-		joins: rapid.Bool().Draw(t, "joins"), fixed: rapid.SampledFrom(latencies).Draw(t, "fixed"),
-		perMessage: rapid.SampledFrom([]time.Duration{0, time.Millisecond}).Draw(t, "perMessage"),
+		keys: historytest.OneOf(t, "keys", 0, 0, 1, 7), threads: t.Int("threads", 1, 4),
+		joins: t.Bool("joins"), fixed: historytest.OneOf(t, "fixed", latencies...),
+		perMessage: historytest.OneOf(t, "perMessage", 0, time.Millisecond),
 	}
-	count := rapid.SampledFrom([]int{1, 5, 100}).Draw(t, "count")
+	count := historytest.OneOf(t, "count", 1, 5, 100)
 	config := Config{
-		Policy: Policy{Count: count, Eager: rapid.Bool().Draw(t, "eager")}, Mixing: drawMixing(t), Ordering: Ordering(min(s.keys, 1)),
-		MaxAttempts: rapid.IntRange(1, 5).Draw(t, "attempts"),
+		Policy: Policy{Count: count, Eager: t.Bool("eager")}, Mixing: drawMixing(t), Ordering: Ordering(min(s.keys, 1)),
+		MaxAttempts: t.Int("attempts", 1, 5),
 		Backoff:     func(n int) time.Duration { return 100 * time.Millisecond << min(n-1, 7) },
 	}
 	config.PaceWindow = config.Policy.Eager
 	s.Ledger, s.limit = New[int, int](config), message.Amount{Messages: int64(EpochsInWindow * count), Bytes: 1 << 20}
-	s.pulled = rapid.Bool().Draw(t, "pulled")
+	s.pulled = t.Bool("pulled")
 	s.connect()
 	for i := range n {
 		s.backlog = append(s.backlog, i)
 	}
-	for _, i := range rapid.SliceOfN(rapid.IntRange(0, n-1), 0, 5).Draw(t, "poison") {
-		s.poison[i] = true
+	for range t.Int("poisons", 0, 5) {
+		s.poison[t.Int("poison", 0, n-1)] = true
 	}
 	return s
 }
@@ -212,15 +212,16 @@ func (s *simulation) connect() {
 }
 
 func TestWorkEndsThroughLatencyOutagesAndCuts(t *testing.T) {
-	seeded(t, func(t *rapid.T) {
+	t.Parallel()
+	historytest.Check(t, func(t *historytest.T) {
 		s := newSimulation(t, time.Millisecond, time.Second, 15*time.Second, 10*time.Minute)
 		// Faults are timed in units of the pipeline's latency, so that they land while there is work.
 		after := func(from time.Time, label string) time.Time {
-			return from.Add(time.Duration(rapid.IntRange(1, 400).Draw(t, label)) * s.fixed / 10)
+			return from.Add(time.Duration(t.Int(label, 1, 400)) * s.fixed / 10)
 		}
 		s.outageFrom = after(s.now, "outage")
-		s.outageTo = s.outageFrom.Add(rapid.SampledFrom([]time.Duration{0, time.Second, time.Hour}).Draw(t, "length"))
-		for at := s.now; len(s.cuts) < 3 && rapid.Bool().Draw(t, "cuts"); s.cuts = append(s.cuts, at) {
+		s.outageTo = s.outageFrom.Add(historytest.OneOf(t, "length", 0, time.Second, time.Hour))
+		for at := s.now; len(s.cuts) < 3 && t.Bool("cuts"); s.cuts = append(s.cuts, at) {
 			at = after(at, "cut")
 		}
 		s.run()
@@ -228,7 +229,8 @@ func TestWorkEndsThroughLatencyOutagesAndCuts(t *testing.T) {
 }
 
 func TestANeighbourRepeatsAtMostThreeTimes(t *testing.T) {
-	seeded(t, func(t *rapid.T) {
+	t.Parallel()
+	historytest.Check(t, func(t *historytest.T) {
 		s := newSimulation(t, time.Millisecond, time.Second)
 		s.run()
 		for i, passes := range s.passes {

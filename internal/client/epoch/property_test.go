@@ -1,16 +1,14 @@
 package epoch
 
 import (
-	"flag"
-	"fmt"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+	"github.com/benthos-jms/benthos-jms/internal/client/historytest"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
@@ -29,7 +27,7 @@ type pass struct {
 	sent       int // So many of those have been committed.
 }
 
-// world is a broker and a pipeline that do whatever rapid draws, in any order.
+// world is a broker and a pipeline that do whatever the history chooses, in any order.
 type world struct {
 	*Ledger[int, send]
 	limit      message.Amount
@@ -50,44 +48,35 @@ type world struct {
 	pulled bool
 }
 
-// seeded runs a property with seed 1, unless -rapid.seed gives another, as make chaos does.
-func seeded(t *testing.T, property func(*rapid.T)) {
-	t.Helper()
-	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		require.NoError(t, flag.Set("rapid.seed", "1"))
-	}
-	rapid.Check(t, property)
+func drawMixing(t *historytest.T) Mixing {
+	return historytest.OneOf(t, "mixing", MayMerge, MayBatch, Separate)
 }
 
-func drawMixing(t *rapid.T) Mixing {
-	return rapid.SampledFrom([]Mixing{MayMerge, MayBatch, Separate}).Draw(t, "mixing")
+func drawFailure(t *historytest.T) failure.Error {
+	return failure.Error{Err: errRejected, Kind: failure.Kind(t.Int("kind", 0, 2))}
 }
 
-func drawFailure(t *rapid.T) failure.Error {
-	return failure.Error{Err: errRejected, Kind: failure.Kind(rapid.IntRange(0, 2).Draw(t, "kind"))}
-}
-
-func newWorld(t *rapid.T) *world {
+func newWorld(t *historytest.T) *world {
 	config := Config{
-		Policy:      Policy{Count: rapid.IntRange(0, 5).Draw(t, "count"), Eager: rapid.Bool().Draw(t, "eager")},
+		Policy:      Policy{Count: t.Int("count", 0, 5), Eager: t.Bool("eager")},
 		Backoff:     func(int) time.Duration { return time.Second },
-		MaxAttempts: rapid.IntRange(0, 2).Draw(t, "attempts"),
+		MaxAttempts: t.Int("attempts", 0, 2),
 		Mixing:      drawMixing(t),
-		Ordering:    Ordering(rapid.IntRange(0, 1).Draw(t, "ordering")),
+		Ordering:    Ordering(t.Int("ordering", 0, 1)),
 	}
-	config.PaceWindow = config.Policy.Eager && rapid.Bool().Draw(t, "paced")
+	config.PaceWindow = config.Policy.Eager && t.Bool("paced")
 	config.MaxDeliveries = config.MaxAttempts * 2
 	w := &world{
 		Ledger: New[int, send](config),
-		limit:  message.Amount{Messages: rapid.Int64Range(1, 20).Draw(t, "window"), Bytes: 100},
+		limit:  message.Amount{Messages: int64(t.Int("window", 1, 20)), Bytes: 100},
 		now:    time.Unix(1e9, 0), unsettled: map[int]Item[int]{}, passes: map[*attempt]*pass{}, firstPastLimit: map[int]int{},
 	}
-	w.Connect(w.limit, rapid.Bool().Draw(t, "rotates"))
+	w.Connect(w.limit, t.Bool("rotates"))
 	return w
 }
 
-func (w *world) deliver(t *rapid.T) {
-	for range rapid.IntRange(1, 6).Draw(t, "deliveries") {
+func (w *world) deliver(t *historytest.T) {
+	for range t.Int("deliveries", 1, 6) {
 		w.allowed = max(w.allowed, w.Allowance().Messages)
 		if w.received == w.allowed {
 			return
@@ -96,13 +85,13 @@ func (w *world) deliver(t *rapid.T) {
 	}
 }
 
-func (w *world) drawItem(t *rapid.T) Item[int] {
+func (w *world) drawItem(t *historytest.T) Item[int] {
 	w.last++
 	w.received++
-	item := Item[int]{Delivery: w.last, Size: rapid.Int64Range(1, 12).Draw(t, "size")}
-	item.Redeliveries = max(0, rapid.IntRange(-30, 5).Draw(t, "redeliveries"))
+	item := Item[int]{Delivery: w.last, Size: int64(t.Int("size", 1, 12))}
+	item.Redeliveries = max(0, t.Int("redeliveries", -30, 5))
 	if w.config.Ordering == ByKey {
-		item.Key = rapid.SampledFrom([]string{"", "a", "b", "c"}).Draw(t, "key")
+		item.Key = historytest.OneOf(t, "key", "", "a", "b", "c")
 	}
 	if limit := w.config.MaxDeliveries; limit > 0 && item.Redeliveries >= limit && w.firstPastLimit[w.connection] == 0 {
 		w.firstPastLimit[w.connection] = w.last
@@ -111,7 +100,7 @@ func (w *world) drawItem(t *rapid.T) Item[int] {
 	return item
 }
 
-func (w *world) next(t *rapid.T) {
+func (w *world) next(t *historytest.T) {
 	for a, _ := w.Next(w.now); a != nil; a, _ = w.Next(w.now) {
 		for _, item := range a.Epoch.Items {
 			require.Contains(t, w.unsettled, item.Delivery, "handed out a delivery that we do not hold")
@@ -123,7 +112,7 @@ func (w *world) next(t *rapid.T) {
 	}
 }
 
-func (w *world) checkOrder(t *rapid.T, item Item[int]) {
+func (w *world) checkOrder(t *historytest.T, item Item[int]) {
 	if item.Key == "" {
 		return
 	}
@@ -136,19 +125,17 @@ func (w *world) checkOrder(t *rapid.T, item Item[int]) {
 	}
 }
 
-// pick favours running passes, but also answers for ones that ended long ago.
-func (w *world) pick(t *rapid.T) *pass {
-	if len(w.all) == 0 {
-		t.Skip("nothing has been handed out")
+// onAPass makes an action that favours running passes, but also answers for ones that ended long ago.
+func (w *world) onAPass(act func(*historytest.T, *pass)) func(*historytest.T) {
+	return func(t *historytest.T) {
+		switch {
+		case len(w.running) > 0 && t.Int("stale", 0, 5) > 0:
+			act(t, historytest.OneOf(t, "running", w.running...))
+		case len(w.all) > 0:
+			act(t, historytest.OneOf(t, "any", w.all...))
+		}
 	}
-	if len(w.running) > 0 && rapid.IntRange(0, 5).Draw(t, "stale") > 0 {
-		return rapid.SampledFrom(w.running).Draw(t, "running")
-	}
-	return w.all[rapid.IntRange(0, len(w.all)-1).Draw(t, "any")]
 }
-
-// GoString keeps rapid from printing the whole ledger with each draw.
-func (p *pass) GoString() string { return fmt.Sprintf("a pass of epoch %d", p.Epoch.Number) }
 
 func (w *world) ack(p *pass) {
 	p.acked = p.acked || slices.Contains(w.running, p)
@@ -157,10 +144,10 @@ func (w *world) ack(p *pass) {
 }
 
 // stage stages a send on a pass. Where the pipeline can merge, it also carries the data of any others.
-func (w *world) stage(t *rapid.T, owner *pass, bytes int64) {
+func (w *world) stage(t *historytest.T, owner *pass, bytes int64) {
 	var merged send
 	for _, p := range w.running {
-		if p == owner || (w.config.Mixing == MayMerge && rapid.Bool().Draw(t, "merged")) {
+		if p == owner || (w.config.Mixing == MayMerge && t.Bool("merged")) {
 			merged = append(merged, p)
 		}
 	}
@@ -171,21 +158,21 @@ func (w *world) stage(t *rapid.T, owner *pass, bytes int64) {
 	}
 }
 
-func (w *world) begin(t *rapid.T) {
+func (w *world) begin(t *historytest.T) {
 	if attempts := w.BeginCommit(); len(attempts) > 0 {
 		require.Empty(t, w.committing, "two commits at once")
 		w.committing = attempts
 	}
 }
 
-func (w *world) commit(t *rapid.T) {
+func (w *world) commit(t *historytest.T) {
 	if w.begin(t); len(w.committing) > 0 {
 		w.confirm(t)
 	}
 }
 
 // confirm has the broker confirm the commit that has begun.
-func (w *world) confirm(t *rapid.T) {
+func (w *world) confirm(t *historytest.T) {
 	for _, a := range w.committing {
 		for _, p := range slices.Concat(a.Sends...) {
 			p.sent++
@@ -202,35 +189,35 @@ func (w *world) confirm(t *rapid.T) {
 	w.Committed(w.now)
 }
 
-func (w *world) settle(t *rapid.T, e *Epoch[int]) {
+func (w *world) settle(t *historytest.T, e *Epoch[int]) {
 	for _, item := range e.Items {
 		require.Contains(t, w.unsettled, item.Delivery, "settled twice")
 		delete(w.unsettled, item.Delivery)
 	}
 }
 
-func (w *world) refuse(t *rapid.T) {
+func (w *world) refuse(t *historytest.T) {
 	w.begin(t)
 	if len(w.committing) > 0 {
-		blamed := w.committing[rapid.IntRange(0, len(w.committing)-1).Draw(t, "blamed")]
+		blamed := w.committing[t.Int("blamed", 0, len(w.committing)-1)]
 		w.committing = nil
 		w.Refused(map[*attempt]failure.Error{blamed: drawFailure(t)}, w.now)
 	}
 }
 
-func (w *world) beginMove(t *rapid.T) {
+func (w *world) beginMove(t *historytest.T) {
 	if letters, _ := w.BeginMove(3, w.now); len(letters) > 0 {
 		require.Empty(t, w.moving, "two moves at once")
 		w.moving = letters
 	}
 }
 
-func (w *world) move(t *rapid.T) {
+func (w *world) move(t *historytest.T) {
 	w.beginMove(t)
 	w.confirmMove(t)
 }
 
-func (w *world) confirmMove(t *rapid.T) {
+func (w *world) confirmMove(t *historytest.T) {
 	for _, d := range w.moving {
 		require.Len(t, d.Epoch.Items, 1)
 		require.Positive(t, w.config.MaxAttempts)
@@ -243,8 +230,8 @@ func (w *world) confirmMove(t *rapid.T) {
 	w.Moved(w.now)
 }
 
-func (w *world) disconnect(t *rapid.T) {
-	if rapid.IntRange(0, 2).Draw(t, "rarely") > 0 {
+func (w *world) disconnect(t *historytest.T) {
+	if t.Int("rarely", 0, 2) > 0 {
 		return
 	}
 	for _, r := range w.Disconnect() {
@@ -254,44 +241,40 @@ func (w *world) disconnect(t *rapid.T) {
 	if w.pulled {
 		w.ConnectTogether(w.limit, w.budget.stock)
 	} else {
-		w.Connect(w.limit, rapid.Bool().Draw(t, "rotates"))
+		w.Connect(w.limit, t.Bool("rotates"))
 	}
 	w.connection++
 	w.allowed, w.received, w.committing, w.moving = 0, 0, nil, nil
 }
 
-func (w *world) actions() map[string]func(*rapid.T) {
-	return map[string]func(*rapid.T){
+func (w *world) actions() map[string]func(*historytest.T) {
+	return map[string]func(*historytest.T){
 		"deliver": w.deliver, "next": w.next, "begin": w.begin, "commit": w.commit, "refuse": w.refuse,
 		"beginMove": w.beginMove, "move": w.move, "disconnect": w.disconnect,
-		"refuseMove": func(*rapid.T) {
+		"refuseMove": func(*historytest.T) {
 			if len(w.moving) > 0 {
 				w.MoveRefused(map[*DeadLetter[int]]bool{w.moving[0]: true}, w.now)
 				w.moving = nil
 			}
 		},
-		"stage": func(t *rapid.T) { w.stage(t, w.pick(t), rapid.SampledFrom([]int64{1, 5, 60, 400}).Draw(t, "bytes")) },
-		"ack":   func(t *rapid.T) { w.ack(w.pick(t)) },
-		"nack": func(t *rapid.T) {
-			p := w.pick(t)
+		"stage": w.onAPass(func(t *historytest.T, p *pass) { w.stage(t, p, historytest.OneOf[int64](t, "bytes", 1, 5, 60, 400)) }),
+		"ack":   w.onAPass(func(_ *historytest.T, p *pass) { w.ack(p) }),
+		"nack": w.onAPass(func(t *historytest.T, p *pass) {
 			w.running = remove(w.running, p)
 			w.Nack(p.attempt, drawFailure(t), w.now)
-		},
-		"wait": func(t *rapid.T) {
-			w.now = w.now.Add(time.Duration(rapid.IntRange(1, 12).Draw(t, "seconds")) * time.Second)
-		},
-		"": func(t *rapid.T) {
-			require.EqualValues(t, len(w.unsettled), w.Held().Messages)
-			require.LessOrEqual(t, w.Held().Messages, w.limit.Messages)
+		}),
+		"wait": func(t *historytest.T) {
+			w.now = w.now.Add(time.Duration(t.Int("seconds", 1, 12)) * time.Second)
 		},
 	}
 }
 
 // live draws a history from the actions, and then lets the work end.
-func (w *world) live(t *rapid.T, actions map[string]func(*rapid.T), commit func(*rapid.T)) {
-	for range 5 { // One Repeat gives too short a history.
-		t.Repeat(actions)
-	}
+func (w *world) live(t *historytest.T, actions map[string]func(*historytest.T), commit func(*historytest.T)) {
+	t.Repeat(actions, func(t *historytest.T) {
+		require.Equal(t, int64(len(w.unsettled)), w.Held().Messages)
+		require.LessOrEqual(t, w.Held().Messages, w.limit.Messages)
+	})
 
 	// Nothing is stranded: once the pipeline stages and acks, everything commits.
 	for range 300 {
@@ -311,7 +294,8 @@ func (w *world) live(t *rapid.T, actions map[string]func(*rapid.T), commit func(
 }
 
 func TestRandomInterleavingsKeepTheInvariants(t *testing.T) {
-	seeded(t, func(t *rapid.T) {
+	t.Parallel()
+	historytest.Check(t, func(t *historytest.T) {
 		w := newWorld(t)
 		w.live(t, w.actions(), w.commit)
 	})

@@ -30,7 +30,7 @@ var (
 // and after "->" what it must give. An attempt is named by its first delivery.
 //
 // The size of a delivery or a send is the length of its name. A delivery named k:x has the ordering
-// key k, and one named x*3 has been delivered three times before.
+// key k, and one named x*3 has been delivered three times before. One named x! has failed on an earlier connection.
 type player struct {
 	*Ledger[string, string]
 	now      time.Time
@@ -54,6 +54,10 @@ func itemNamed(name string) Item[string] {
 	item := Item[string]{Delivery: name, Size: int64(len(name)), BodySize: int64(len(name))}
 	if key, _, keyed := strings.Cut(name, ":"); keyed {
 		item.Key = key
+	}
+	name, failed := strings.CutSuffix(name, "!")
+	if failed {
+		item.Record = &Record{Failures: 1, Last: failure.Error{Err: errRejected}}
 	}
 	_, count, _ := strings.Cut(name, "*")
 	item.Redeliveries, _ = strconv.Atoi(count)

@@ -73,6 +73,12 @@ func (l *Ledger[D, S]) Inspected(key string, seals bool, now time.Time) {
 // enter adds an item to the open epoch, and seals that if it is complete. An item that has been
 // refused or delivered too often becomes a dead letter instead (rule 9).
 func (l *Ledger[D, S]) enter(item Item[D], now time.Time) {
+	// max_deliveries goes first, since a dead letter under another rule is run again if its move is refused.
+	if item.condemned {
+		l.window.unseen--
+		l.deadLetter(&Epoch[D]{Items: []Item[D]{item}}, MaxDeliveries, nil)
+		return
+	}
 	if item.Record != nil {
 		e := epochOf(0, []Item[D]{item})
 		if rule, broken := l.ruleBrokenBy(e); broken {
@@ -81,11 +87,6 @@ func (l *Ledger[D, S]) enter(item Item[D], now time.Time) {
 			l.deadLetter(e, rule, e.last.Err)
 			return
 		}
-	}
-	if item.condemned {
-		l.window.unseen--
-		l.deadLetter(&Epoch[D]{Items: []Item[D]{item}}, MaxDeliveries, nil)
-		return
 	}
 	o, policy := &l.open, l.config.Policy
 	if len(o.items) == 0 {

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+	"github.com/benthos-jms/benthos-jms/internal/client/historytest"
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
@@ -123,6 +123,18 @@ func TestAWitnessShowsThatAnOutageErrorIsPoison(t *testing.T) {
 	`)
 }
 
+func TestAMessagePastMaxDeliveriesIsNeverRunThoughItHasAlsoUsedUpItsAttempts(t *testing.T) {
+	play(t, Config{Policy: Policy{Count: 1}, MaxAttempts: 1, MaxDeliveries: 2}, roomy, `
+		together
+		pull a*2!  -> 1
+		joint      -> a*2! max_deliveries
+		unmoved
+		wait 1s
+		next       ->
+		joint      -> a*2! max_deliveries
+	`)
+}
+
 // sessionWorld is a world whose broker commits all that has been received, or nothing. Its sends go to a sink or to the broker.
 type sessionWorld struct {
 	*sinkWorld
@@ -134,7 +146,7 @@ type sessionWorld struct {
 
 func (w *sessionWorld) inFlight() bool { return len(w.committing)+len(w.moving) > 0 }
 
-func (w *sessionWorld) beginPull(t *rapid.T) {
+func (w *sessionWorld) beginPull(t *historytest.T) {
 	asked := w.BeginPull(w.now).Messages
 	if asked == 0 {
 		return
@@ -146,30 +158,30 @@ func (w *sessionWorld) beginPull(t *rapid.T) {
 	w.asked, w.pulling = asked, true
 }
 
-func (w *sessionWorld) deliver(t *rapid.T) {
+func (w *sessionWorld) deliver(t *historytest.T) {
 	w.beginPull(t)
-	for n := rapid.IntRange(0, 6).Draw(t, "deliveries"); n > 0 && w.asked > 0; n, w.asked = n-1, w.asked-1 {
+	for n := t.Int("deliveries", 0, 6); n > 0 && w.asked > 0; n, w.asked = n-1, w.asked-1 {
 		item := w.drawItem(t)
-		switch rare := rapid.IntRange(0, 15).Draw(t, "rare"); {
+		switch rare := t.Int("rare", 0, 15); {
 		case rare == 7 && w.config.MaxAttempts > 0:
 			item.Unreadable = errRejected
 		case rare == 8:
-			item.Record = &Record{Failures: rapid.IntRange(1, 2).Draw(t, "failures"), Last: failure.Error{Err: errRejected}}
+			item.Record = &Record{Failures: t.Int("failures", 1, 2), Last: failure.Error{Err: errRejected}}
 		}
 		w.Deliver(item, w.now)
 	}
-	if rapid.IntRange(0, 3).Draw(t, "goesOn") < 3 {
+	if t.Int("goesOn", 0, 3) < 3 {
 		w.endPull(t)
 	}
 }
 
-func (w *sessionWorld) endPull(*rapid.T) {
+func (w *sessionWorld) endPull(*historytest.T) {
 	w.asked, w.pulling = 0, false
 	w.Pulled()
 }
 
 // begin plays the committer up to its call of the broker.
-func (w *sessionWorld) begin(t *rapid.T, trouble bool) {
+func (w *sessionWorld) begin(t *historytest.T, trouble bool) {
 	if w.inFlight() {
 		return
 	}
@@ -189,7 +201,7 @@ func (w *sessionWorld) begin(t *rapid.T, trouble bool) {
 	require.Len(t, w.unsettled, named, "the commit would consume deliveries that it does not name")
 }
 
-func (w *sessionWorld) commit(t *rapid.T, trouble bool) {
+func (w *sessionWorld) commit(t *historytest.T, trouble bool) {
 	if w.begin(t, trouble); !w.inFlight() {
 		return
 	}
@@ -198,7 +210,7 @@ func (w *sessionWorld) commit(t *rapid.T, trouble bool) {
 		w.FoundFull(w.now)
 	case refuses(t, trouble, "broker"):
 		attempts, letters := map[*attempt]failure.Error{}, map[*DeadLetter[int]]bool{}
-		if i := rapid.IntRange(0, len(w.committing)+len(w.moving)-1).Draw(t, "blamed"); i < len(w.committing) {
+		if i := t.Int("blamed", 0, len(w.committing)+len(w.moving)-1); i < len(w.committing) {
 			attempts[w.committing[i]] = failure.Error{Err: errRejected}
 		} else {
 			letters[w.moving[i-len(w.committing)]] = true
@@ -217,35 +229,36 @@ func (w *sessionWorld) commit(t *rapid.T, trouble bool) {
 }
 
 func TestRandomHistoriesCommitAllThatWasPulledOrNothing(t *testing.T) {
-	seeded(t, func(t *rapid.T) {
+	t.Parallel()
+	historytest.Check(t, func(t *historytest.T) {
 		w := &sessionWorld{
-			sinkWorld: &sinkWorld{world: newWorld(t), ids: rapid.IntRange(2, 60).Draw(t, "ids"), claimed: map[int]bool{}},
-			sinks:     rapid.Bool().Draw(t, "sinks"),
+			sinkWorld: &sinkWorld{world: newWorld(t), ids: t.Int("ids", 2, 60), claimed: map[int]bool{}},
+			sinks:     t.Bool("sinks"),
 		}
 		w.pulled = true
-		w.pacer.size = rapid.IntRange(1, 8).Draw(t, "pace")
-		w.ConnectTogether(w.limit, provider.TransactionLimit{Receives: rapid.IntRange(0, 8).Draw(t, "receives")})
+		w.pacer.size = t.Int("pace", 1, 8)
+		w.ConnectTogether(w.limit, provider.TransactionLimit{Receives: t.Int("receives", 0, 8)})
 		actions := w.actions()
 		for _, action := range []string{"refuse", "beginMove", "move", "refuseMove"} {
 			delete(actions, action)
 		}
 		actions["deliver"], actions["endPull"] = w.deliver, w.endPull
-		actions["begin"] = func(t *rapid.T) { w.begin(t, true) }
-		actions["commit"] = func(t *rapid.T) { w.commit(t, true) }
-		actions["disconnect"] = func(t *rapid.T) {
+		actions["begin"] = func(t *historytest.T) { w.begin(t, true) }
+		actions["commit"] = func(t *historytest.T) { w.commit(t, true) }
+		actions["disconnect"] = func(t *historytest.T) {
 			before := w.connection
 			if w.disconnect(t); w.connection != before {
 				w.endPull(t)
 			}
 		}
-		actions["next"] = func(t *rapid.T) {
+		actions["next"] = func(t *historytest.T) {
 			if !w.pulling { // One goroutine does both.
 				w.next(t)
 			}
 			fresh := slices.DeleteFunc(slices.Clone(w.running), func(p *pass) bool { return p.connection != w.connection || p.Reason != First })
 			require.LessOrEqual(t, len(fresh), 1, "two epochs are in flight")
 		}
-		w.live(t, actions, func(t *rapid.T) {
+		w.live(t, actions, func(t *historytest.T) {
 			w.endPull(t)
 			w.commit(t, false)
 		})
