@@ -126,6 +126,7 @@ func (l *Ledger[D, S]) Halted() bool {
 // holdUnreadable takes a delivery that cannot be passed on. It cannot be set aside, since the next commit would consume it.
 func (l *Ledger[D, S]) holdUnreadable(item Item[D]) {
 	l.window.unseen--
+	item.Key = "" // It has not passed the ordering's gate, so its commit must let no other message through.
 	if l.config.MaxAttempts == 0 {
 		l.together.unreadable = append(l.together.unreadable, item)
 		return
