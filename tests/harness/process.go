@@ -39,7 +39,7 @@ func Binary(t testing.TB) string {
 }
 
 // Process is a running benthos-jms. It is killed when the test ends, and its log
-// is shown if the test failed.
+// is shown if the test failed. If it was built with -race, a race fails the test.
 type Process struct {
 	t      testing.TB
 	child  *child
@@ -64,6 +64,11 @@ func Start(t testing.TB, args []string, env ...string) *Process {
 	cmd := exec.Command(Binary(t), args...)
 	cmd.Dir = Root()
 	cmd.Env = append(os.Environ(), env...)
+	return startProcess(t, cmd)
+}
+
+func startProcess(t testing.TB, cmd *exec.Cmd) *Process {
+	t.Helper()
 	dir := t.TempDir()
 	stdout, err := os.Create(filepath.Join(dir, "stdout"))
 	require.NoError(t, err)
@@ -75,12 +80,19 @@ func Start(t testing.TB, args []string, env ...string) *Process {
 	p := &Process{t: t, child: c, stdout: stdout.Name()}
 	t.Cleanup(func() {
 		p.Kill()
+		// The exit code would tell of a race too, but a process that is killed has none.
+		if report := raceReport.FindString(c.output()); report != "" {
+			t.Errorf("benthos-jms (pid %d) reported:\n%s", p.Pid(), report)
+		}
 		if t.Failed() {
 			t.Logf("benthos-jms (pid %d) wrote:\n%s", p.Pid(), tail(p.Logs()))
 		}
 	})
 	return p
 }
+
+// raceReport matches a report of the race detector, even one that a kill has cut short.
+var raceReport = regexp.MustCompile(`(?s)WARNING: DATA RACE.*?(\n={18}|$)`)
 
 // WriteFile writes a file that lasts as long as the test, and returns its path.
 func WriteFile(t testing.TB, name, content string) string {
