@@ -28,6 +28,9 @@ type Config struct {
 // so that a replica which waits for those locks gets them before it gives up.
 func (c Config) idleLimit() time.Duration { return c.Timeout / 2 }
 
+// connectionLifetime lets the pool follow a host name that has moved, even while the old node still answers.
+const connectionLifetime = 5 * time.Minute
+
 // DB is a pool of connections.
 type DB struct {
 	*dialect
@@ -44,6 +47,8 @@ func Open(config Config) (*DB, error) {
 	}
 	if d.oneWriter {
 		config.Connections = 1
+	} else if Known(config.Driver) {
+		pool.SetConnMaxLifetime(connectionLifetime)
 	}
 	pool.SetMaxOpenConns(config.Connections)
 	pool.SetMaxIdleConns(config.Connections)
@@ -86,7 +91,7 @@ func (db *DB) Init(ctx context.Context) error {
 	}
 	ctx, cancel := db.bound(ctx)
 	defer cancel()
-	if _, err := db.pool.ExecContext(ctx, db.config.Init); err != nil {
+	if _, err := db.exec(ctx, db.config.Init); err != nil {
 		return fmt.Errorf("init_statement failed: %w", db.explain(err, withoutValues))
 	}
 	return nil
@@ -95,23 +100,3 @@ func (db *DB) Init(ctx context.Context) error {
 func (db *DB) bound(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, db.config.Timeout)
 }
-
-// transact commits what work does, unless work fails.
-func (db *DB) transact(ctx context.Context, work func(*sql.Tx) error) error {
-	tx, err := db.pool.BeginTx(ctx, nil)
-	if err != nil {
-		return db.blameless(err, withValues) // This may have been a login, whose error can quote the DSN.
-	}
-	defer rollback(tx)
-	if err := work(tx); err != nil {
-		return err
-	}
-	// A commit can break a deferred constraint, but that has a code of its own. After any other, the rows may be written.
-	if err = db.explain(tx.Commit(), withValues); causeOf(err) == suspectRow {
-		return db.blameless(err, withValues)
-	}
-	return err
-}
-
-// rollback ignores failure, which means that the transaction or its connection has ended already.
-func rollback(tx *sql.Tx) { _ = tx.Rollback() }

@@ -17,7 +17,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 )
 
-// The tests on PostgreSQL and MariaDB are in tests/integration.
+// The tests on PostgreSQL, MySQL and MariaDB are in tests/integration.
 func TestMain(m *testing.M) {
 	sql.Register("embedded", &driver.Driver{})
 	goleak.VerifyTestMain(m)

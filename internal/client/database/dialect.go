@@ -19,10 +19,18 @@ type dialect struct {
 	describe string
 	// vet, if set, refuses a database that would not keep what is written.
 	vet func(context.Context, *DB) error
-	// transactional, if set, refuses a statement that names a table with no transactions.
+	// transactional, if set, refuses a statement that a rollback would not undo.
 	transactional func(ctx context.Context, db *DB, statement string) error
 	// undoable, if set, fails if a rollback would leave some of the transaction's writes in place.
 	undoable func(context.Context, *sql.Tx) error
+	// fence, if set, runs the work of a joined transaction in such a way that the writer's statement cannot end it.
+	fence func(ctx context.Context, w *Writer, tx *sql.Tx, work func() error) error
+	// reset succeeds only if it leaves a connection outside any transaction. The default is ROLLBACK.
+	reset string
+	// beforeCommit, if set, is the last statement of each transaction.
+	beforeCommit string
+	// replicated, if set, fails if the server has confirmed a commit on the driver's connection without its standby.
+	replicated func(driverConn any) error
 
 	quoteMark string
 	numbered  bool // Parameters are $1 and $2, and not question marks.
@@ -36,7 +44,7 @@ type dialect struct {
 	// and an outbox must not keep a transaction open.
 	oneWriter bool
 
-	// lockSetup, if set, gives the first statement of a transaction that locks rows of an outbox.
+	// lockSetup gives the first statement of a transaction that locks rows of an outbox.
 	lockSetup func(*DB) string
 
 	// now is the database's clock, in milliseconds since 1970.

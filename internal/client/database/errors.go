@@ -105,7 +105,7 @@ func explainClient(err error) *Error {
 		return errorf(unavailable, "%v", errno)
 	case fromNetwork && network.Timeout(), errors.Is(err, sql.ErrTxDone):
 		return errorf(unavailable, "the database did not finish within the timeout")
-	case fromNetwork, errors.Is(err, driver.ErrBadConn), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+	case fromNetwork, errors.Is(err, driver.ErrBadConn), errors.Is(err, sql.ErrConnDone), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return errConnectionLost
 	case strings.Contains(err.Error(), "server refused TLS"), strings.Contains(err.Error(), "server does not support TLS"):
 		return errorf(unavailable, "the dsn asks for TLS, which the database does not offer")

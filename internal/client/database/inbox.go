@@ -3,6 +3,7 @@ package database
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"encoding/hex"
 	"errors"
@@ -79,26 +80,59 @@ func (in *Inbox) proveUndoable(ctx context.Context, tx *sql.Tx) error {
 	return err
 }
 
-// Claimed is sink.Sink's.
+// Claimed is sink.Sink's. A claim can be seen before a synchronous standby has it, and its message must not be acked
+// until then. So this also commits a write. A standby gets the log in order, and its answer vouches for all that went before.
+// It takes one transaction, since the reading and the writing must not fall on either side of a failover.
 func (in *Inbox) Claimed(ctx context.Context, ids []sink.ID) (map[sink.ID]bool, error) {
 	ctx, cancel := in.db.bound(ctx)
 	defer cancel()
 	claimed := map[sink.ID]bool{}
-	for chunk := range slices.Chunk(ids, maxIDs) {
-		if err := in.lookUp(ctx, chunk, claimed); err != nil {
-			return nil, in.failure("read", err)
+	err := in.db.transact(ctx, func(tx *sql.Tx) error {
+		if in.db.pipelined {
+			if _, err := tx.ExecContext(ctx, in.db.limitIdling()); err != nil {
+				return err
+			}
 		}
+		for chunk := range slices.Chunk(ids, maxIDs) {
+			if err := in.lookUp(ctx, tx, chunk, claimed); err != nil {
+				return err
+			}
+		}
+		if len(claimed) == 0 {
+			return nil
+		}
+		return in.touch(ctx, tx)
+	})
+	if err != nil {
+		return nil, in.failure("confirm the claims in", err)
 	}
 	return claimed, nil
 }
 
-func (in *Inbox) lookUp(ctx context.Context, ids []sink.ID, claimed map[sink.ID]bool) error {
+// touch makes a write that leaves nothing behind.
+func (in *Inbox) touch(ctx context.Context, tx *sql.Tx) error {
+	trial := in.trialClaim()
+	if err := trial.execute(ctx, tx); err != nil {
+		return err
+	}
+	_, err := tx.ExecContext(ctx, fmt.Sprintf("DELETE FROM %s WHERE claim_v1 = %s", in.table, in.db.parameters(0, 1)), in.args(trial.ids)...)
+	return err
+}
+
+// trialClaim is for an id that no message has.
+func (in *Inbox) trialClaim() *claim {
+	trial := &claim{inbox: in, ids: make([]sink.ID, 1)}
+	_, _ = rand.Read(trial.ids[0][:]) // It never fails.
+	return trial
+}
+
+func (in *Inbox) lookUp(ctx context.Context, tx *sql.Tx, ids []sink.ID, claimed map[sink.ID]bool) error {
 	column := "claim_v1"
 	if in.db.pipelined {
 		column = "uuid_send(claim_v1)"
 	}
 	query := fmt.Sprintf("SELECT %s FROM %s WHERE claim_v1 IN (%s)", column, in.table, in.db.parameters(0, len(ids)))
-	rows, err := in.db.pool.QueryContext(ctx, query, in.args(ids)...)
+	rows, err := tx.QueryContext(ctx, query, in.args(ids)...)
 	if err != nil {
 		return err
 	}

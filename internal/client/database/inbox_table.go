@@ -1,13 +1,11 @@
 package database
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
-
-	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 )
 
 // DDL gives the statements that create the table.
@@ -72,16 +70,19 @@ func (in *Inbox) Verify(ctx context.Context) error {
 	}
 	ctx, cancel := in.db.bound(ctx)
 	defer cancel()
-	tx, err := in.db.pool.BeginTx(ctx, nil)
-	if err != nil {
-		return in.failure("use", err)
-	}
-	defer rollback(tx)
+	var verdict error
+	err := in.db.begin(ctx, func(tx *sql.Tx) error {
+		verdict = in.tryOut(ctx, tx)
+		return verdict
+	})
+	return cmp.Or(verdict, in.failure("use", err))
+}
+
+func (in *Inbox) tryOut(ctx context.Context, tx *sql.Tx) error {
 	if _, err := tx.ExecContext(ctx, "DELETE FROM "+in.table+" WHERE 1 = 0"); err != nil {
 		return in.withDDL(in.failure("delete from", err))
 	}
-	trial := claim{inbox: in, ids: make([]sink.ID, 1)}
-	_, _ = rand.Read(trial.ids[0][:]) // It never fails.
+	trial := in.trialClaim()
 	if err := trial.execute(ctx, tx); err != nil {
 		return in.withDDL(err)
 	}

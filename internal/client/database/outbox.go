@@ -161,10 +161,10 @@ func (o *Outbox) Verify(ctx context.Context) error {
 	if !o.db.oneWriter {
 		query += lockClause
 	}
-	if _, err := o.db.pool.ExecContext(ctx, query); err != nil {
+	if _, err := o.db.exec(ctx, query); err != nil {
 		return o.failure("read", err, withoutValues)
 	}
-	if _, err := o.db.pool.ExecContext(ctx, "DELETE FROM "+o.table+" WHERE 1 = 0"); err != nil {
+	if _, err := o.db.exec(ctx, "DELETE FROM "+o.table+" WHERE 1 = 0"); err != nil {
 		return o.failure("delete from", err, withoutValues)
 	}
 	if o.db.oneWriter {

@@ -24,6 +24,10 @@ var postgres = dialect{
 	pipelined:     true,
 	lockSetup:     (*DB).limitIdling,
 
+	// Only a warning says that a wait for the standby was cut short, and a user's settings may hide warnings.
+	beforeCommit: "SET LOCAL client_min_messages = warning",
+	replicated:   replicatedPostgres,
+
 	now: "(extract(epoch FROM now()) * 1000)::bigint",
 	inboxDDL: "CREATE TABLE %[1]s (claim_v1 uuid PRIMARY KEY, expires_ms bigint NOT NULL); " +
 		"CREATE INDEX ON %[1]s (expires_ms)",
@@ -43,7 +47,24 @@ func openPostgres(config Config) (*sql.DB, error) {
 		parsed.RuntimeParams["application_name"] = "benthos-jms"
 	}
 	parsed.RuntimeParams["client_encoding"] = "UTF8"
+	parsed.OnNotice = func(conn *pgconn.PgConn, notice *pgconn.Notice) {
+		// The text may be translated, and the code is that of any warning.
+		if notice.Routine == "SyncRepWaitForLSN" {
+			conn.CustomData()[unreplicated] = true
+		}
+	}
 	return stdlib.OpenDB(*parsed), nil
+}
+
+// unreplicated marks a connection on which a commit's wait for the standby was cancelled. Such a commit stands, and is
+// answered as a success, though a failover would lose it.
+const unreplicated = "unreplicated"
+
+func replicatedPostgres(driverConn any) error {
+	if driverConn.(*stdlib.Conn).Conn().PgConn().CustomData()[unreplicated] != nil {
+		return errorf(unavailable, "the commit was cancelled before the synchronous standby had confirmed it")
+	}
+	return nil
 }
 
 // limitIdling has PostgreSQL end the present transaction if its client falls silent.
@@ -69,6 +90,10 @@ func translatePostgres(err error, given exposure) *Error {
 			return errorf(badRow, "a trigger or a function refused a row (SQLSTATE %s)", reported.Code)
 		}
 		return e
+	case reported.Routine == "exec_describe_portal_message": // This is how requireMarker fails.
+		return errTransactionEnded
+	case reported.Code == "2D000":
+		return errEndsTransaction
 	case reported.Routine == "ExecWithCheckOptions":
 		return errorf(badRow, "a row fails a policy or a view's check (SQLSTATE %s)", reported.Code)
 	case given == withoutValues && slices.Contains([]string{"42", "3F", "0A"}, class), reported.Routine == "aclcheck_error":

@@ -44,7 +44,7 @@ func (in *Inbox) present(ctx context.Context) (milliseconds sql.NullInt64, err e
 func (in *Inbox) purgeSome(ctx context.Context, before int64) (int64, error) {
 	ctx, cancel := in.db.bound(ctx)
 	defer cancel()
-	result, err := in.db.pool.ExecContext(ctx, fmt.Sprintf(in.db.purge, in.table, purgeLimit), before)
+	result, err := in.db.exec(ctx, fmt.Sprintf(in.db.purge, in.table, purgeLimit), before)
 	if err != nil {
 		return 0, err
 	}

@@ -25,7 +25,10 @@ var sqlite = dialect{
 		CASE WHEN synchronous = 0 THEN 'synchronous is off' WHEN journal_mode IN ('off', 'memory') THEN 'journal_mode is ' || journal_mode
 		WHEN synchronous = 1 AND journal_mode = 'wal' THEN 'synchronous is normal' ELSE '' END
 		FROM pragma_synchronous, pragma_journal_mode`,
-	vet: refuseMemory,
+	vet:           refuseMemory,
+	transactional: sqliteTransactional,
+	// A ROLLBACK fails if there is no transaction, and a BEGIN if there is one.
+	reset: "BEGIN; ROLLBACK",
 	// SQLite would take a name in double quotes for a string, if no column had that name.
 	quoteMark:     "`",
 	maxParameters: 256,
@@ -59,6 +62,20 @@ func refuseMemory(ctx context.Context, db *DB) error {
 		return errorf(unavailable, "the database is in memory, so every row would be lost at exit: give the dsn a file's path")
 	}
 	return err
+}
+
+var (
+	// sqliteInert matches a comment or anything in quotes.
+	sqliteInert = regexp.MustCompile(`--.*|(?s:/\*.*?\*/)|'[^']*'|"[^"]*"`)
+	sqliteEnd   = regexp.MustCompile(`(?i)(^|;)\s*(COMMIT|END|ROLLBACK)\b`)
+)
+
+// sqliteTransactional is needed because the driver runs every statement of a query that has several.
+func sqliteTransactional(_ context.Context, _ *DB, statement string) error {
+	if sqliteEnd.MatchString(sqliteInert.ReplaceAllString(statement, " ")) {
+		return errEndsTransaction
+	}
+	return nil
 }
 
 func bindSQLite(v Value) (any, error) {

@@ -6,6 +6,8 @@ import (
 	"database/sql"
 	"fmt"
 	"sync"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // maxStatementBytes keeps an INSERT of several rows below the smallest packet that MySQL takes by default.
@@ -53,18 +55,29 @@ func (w *Writer) statement(rows int) string {
 func (w *Writer) Verify(ctx context.Context) error {
 	ctx, cancel := w.db.bound(ctx)
 	defer cancel()
-	statement, err := w.db.pool.PrepareContext(ctx, w.single)
-	if err == nil {
-		err = statement.Close()
+	if w.db.pipelined {
+		return w.failure(w.db.borrowPostgres(ctx, func(conn *pgx.Conn) error { return w.verifyPostgres(ctx, conn) }), withoutValues)
 	}
-	if t := w.target; err == nil && w.db.pipelined && t.Table != "" {
-		// PostgreSQL checks rights only when it plans a statement.
-		_, err = w.db.pool.ExecContext(ctx, "EXPLAIN "+w.single, make([]any, len(t.Columns))...)
-		if Refused(w.db.explain(err, withoutValues)) {
-			err = nil // A column's domain may not take the null that stands in for a value.
+	return w.failure(w.db.borrow(ctx, func(conn *sql.Conn) error {
+		statement, err := conn.PrepareContext(ctx, w.single)
+		if err != nil {
+			return err
 		}
+		return statement.Close()
+	}), withoutValues)
+}
+
+func (w *Writer) verifyPostgres(ctx context.Context, conn *pgx.Conn) error {
+	// A statement with a name would stay behind on one of a pooler's connections.
+	if _, err := conn.PgConn().Prepare(ctx, "", w.single, nil); err != nil || w.target.Table == "" {
+		return err
 	}
-	return w.failure(err, withoutValues)
+	// PostgreSQL checks rights only when it plans a statement.
+	_, err := conn.Exec(ctx, "EXPLAIN "+w.single, make([]any, len(w.target.Columns))...)
+	if Refused(w.db.explain(err, withoutValues)) {
+		return nil // A column's domain may not take the null that stands in for a value.
+	}
+	return err
 }
 
 // Write commits the rows in one transaction.
@@ -78,20 +91,28 @@ func (w *Writer) write(ctx context.Context, c *claim, rows []Row) error {
 		return w.failure(w.writePipelined(ctx, c, rows), withValues)
 	}
 	return w.failure(w.db.transact(ctx, func(tx *sql.Tx) error {
-		if c == nil {
+		switch {
+		case c == nil:
 			return w.execute(ctx, tx, rows)
+		case w.db.fence != nil:
+			return w.db.fence(ctx, w, tx, func() error { return w.claimAndExecute(ctx, tx, c, rows) })
+		default:
+			return w.claimAndExecute(ctx, tx, c, rows)
 		}
-		if err := c.execute(ctx, tx); err != nil {
-			return err
-		}
-		if err := c.ruleOutPurgedRival(ctx); err != nil || len(rows) == 0 {
-			return err
-		}
-		if err := w.execute(ctx, tx, rows); err != nil {
-			return err
-		}
-		return w.db.blameless(c.inbox.proveUndoable(ctx, tx), withValues)
 	}), withValues)
+}
+
+func (w *Writer) claimAndExecute(ctx context.Context, tx *sql.Tx, c *claim, rows []Row) error {
+	if err := c.execute(ctx, tx); err != nil {
+		return err
+	}
+	if err := c.ruleOutPurgedRival(ctx); err != nil || len(rows) == 0 {
+		return err
+	}
+	if err := w.execute(ctx, tx, rows); err != nil {
+		return err
+	}
+	return w.db.blameless(c.inbox.proveUndoable(ctx, tx), withValues)
 }
 
 func (w *Writer) failure(err error, given exposure) error {

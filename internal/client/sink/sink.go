@@ -25,7 +25,8 @@ type Sink interface {
 	// that a repeat is a Conflict and never Refused.
 	Commit(ctx context.Context, work Work) Result
 
-	// Claimed says which of the ids have a committed claim. It may miss a claim that is still open.
+	// Claimed says which of the ids have a committed claim. It may miss a claim that is still open. Their
+	// deliveries are then acked, so it must report only claims that are as safe as those of a confirmed commit.
 	Claimed(ctx context.Context, ids []ID) (map[ID]bool, error)
 
 	// Release says that the broker has confirmed the acks of these deliveries, whoever claimed them.

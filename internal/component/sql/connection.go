@@ -30,6 +30,7 @@ func connectionFields() []*service.ConfigField {
 		service.NewStringField(fieldDSN).
 			Description("Where the database is, and the login, in the driver's own form. For SQLite it is a file's path.").
 			Example("postgres://app:${PASSWORD}@db:5432/shop?sslmode=verify-full").
+			Example("postgres://app:${PASSWORD}@db1:5432,db2:5432/shop?target_session_attrs=read-write").
 			Example("app:${PASSWORD}@tcp(db:3306)/shop?tls=true").Example("orders.db").Secret(),
 	})
 }
@@ -37,7 +38,8 @@ func connectionFields() []*service.ConfigField {
 func sessionFields() []*service.ConfigField {
 	return []*service.ConfigField{
 		service.NewStringField(fieldInit).
-			Description("Statements to run at the start, before anything else. Every replica runs them, so they must be safe to repeat.").
+			Description("Statements to run at the start, before anything else. Every replica runs them, so they must be safe to repeat. " +
+				"A `SET` among them lasts for only one connection, so put settings in the `dsn`.").
 			Example("CREATE TABLE IF NOT EXISTS orders (id bigint, total numeric(12, 2))").Default(""),
 		service.NewStringField(fieldTimeout).
 			Description("How long the database may take over a transaction. It frees the locks of a replica that has been silent for half as long.").

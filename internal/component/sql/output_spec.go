@@ -41,7 +41,8 @@ A program that embeds this output may also name any `+"`database/sql`"+` driver 
 				Description("The columns of `table` that get a value.").
 				Example([]string{"id", "total"}).Default([]string{}),
 			service.NewStringField(fieldQuery).
-				Description("A statement to run for each message, in place of an insert into `table`. Its parameters are `$1` and `$2` on PostgreSQL, and `?` elsewhere.").
+				Description("A statement to run for each message, in place of an insert into `table`. Its parameters are `$1` and `$2` on PostgreSQL, and `?` elsewhere. "+
+					"With `join`, it must not end the transaction.").
 				Example("INSERT INTO stock (item, count) VALUES ($1, $2) ON CONFLICT (item) DO UPDATE SET count = stock.count + excluded.count").Default(""),
 			service.NewBloblangField(fieldArgsMapping).
 				Description("A mapping that gives an array, with a value for each column or parameter.").

@@ -1,0 +1,96 @@
+package database
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+// cancelLimit is how long a script that has run out of time may take to tell the server so.
+const cancelLimit = 2 * time.Second
+
+// script is the messages of one round trip to PostgreSQL. It stands in for pgx's pipeline, which cannot name a portal.
+//
+// Each Sync ends a group. An error makes the server skip the rest of its group, and no more than that.
+type script struct {
+	encoded []byte
+	groups  int
+	err     error
+}
+
+// answer is what the server says to one group.
+type answer struct {
+	err       error
+	described bool
+	types     []uint32 // These are the parameters of the statement that was described.
+	value     string   // This is the first column of the last row.
+	tag       string   // This names the last command that completed.
+	status    byte     // This is 'I' outside a transaction, 'T' in one, and 'E' in one that has failed.
+}
+
+func (s *script) add(messages ...pgproto3.FrontendMessage) {
+	for _, message := range messages {
+		if s.err == nil {
+			s.encoded, s.err = message.Encode(s.encoded)
+		}
+	}
+}
+
+func (s *script) run(statement string, args ...[]byte) {
+	s.add(&pgproto3.Parse{Query: statement}, &pgproto3.Bind{Parameters: args}, &pgproto3.Execute{})
+}
+
+func (s *script) sync() {
+	s.add(&pgproto3.Sync{})
+	s.groups++
+}
+
+// play gives an answer for each group. After an error of its own, the connection must be closed.
+func (s *script) play(ctx context.Context, conn *pgconn.PgConn) ([]answer, error) {
+	if err := cmp.Or(s.err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	socket := conn.Conn()
+	inTime := context.AfterFunc(ctx, func() { _ = socket.SetDeadline(time.Now()) })
+	// The server stops reading while its answers go unread. A write that fails shows in the reading.
+	go func() { _, _ = socket.Write(s.encoded) }()
+	answers, err := readAnswers(conn, s.groups)
+	if inTime() {
+		return answers, err
+	}
+	// A backend that waits for a lock or a standby would not notice that its client has gone.
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelLimit)
+	defer cancel()
+	_ = conn.CancelRequest(grace)
+	return nil, ctx.Err()
+}
+
+func readAnswers(conn *pgconn.PgConn, groups int) ([]answer, error) {
+	answers := make([]answer, groups)
+	for i := 0; i < groups; {
+		message, err := conn.ReceiveMessage(context.Background())
+		if err != nil {
+			return nil, err
+		}
+		switch a := &answers[i]; message := message.(type) {
+		case *pgproto3.ErrorResponse:
+			a.err = pgconn.ErrorResponseToPgError(message)
+		case *pgproto3.ParameterDescription:
+			a.described, a.types = true, slices.Clone(message.ParameterOIDs)
+		case *pgproto3.DataRow:
+			if len(message.Values) > 0 {
+				a.value = string(message.Values[0])
+			}
+		case *pgproto3.CommandComplete:
+			a.tag = string(message.CommandTag)
+		case *pgproto3.ReadyForQuery:
+			a.status = message.TxStatus
+			i++
+		}
+	}
+	return answers, nil
+}
