@@ -46,6 +46,8 @@ type dialect struct {
 
 	// lockSetup gives the first statement of a transaction that locks rows of an outbox.
 	lockSetup func(*DB) string
+	// deleteHint, if set, gives a comment that has a DELETE from the named table use its index.
+	deleteHint func(quotedName string) string
 
 	// now is the database's clock, in milliseconds since 1970.
 	now string

@@ -27,7 +27,9 @@ var mysql = dialect{
 	maxParameters: 16384,
 	bind:          bindFinite,
 	// A DELETE would otherwise scan a small table, and deadlock on the rows that other replicas hold.
-	lockSetup: func(*DB) string { return "SET sql_safe_updates = 1" },
+	// MariaDB heeds the setting, and MySQL the hint.
+	lockSetup:  func(*DB) string { return "SET sql_safe_updates = 1" },
+	deleteHint: func(table string) string { return "/*+ INDEX(" + table + ") */ " },
 
 	now: "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)",
 	inboxDDL: "CREATE TABLE %[1]s (claim_v1 BINARY(16) PRIMARY KEY, expires_ms BIGINT NOT NULL, INDEX (expires_ms)) " +

@@ -133,8 +133,12 @@ func (o *Outbox) selection(after any, limit int, conditions ...string) (query st
 }
 
 func (o *Outbox) delete(ctx context.Context, tx *sql.Tx, keys []any) error {
+	var hint string
+	if o.db.deleteHint != nil {
+		hint = o.db.deleteHint(o.db.quote(withoutSchema(o.source.Table)))
+	}
 	for chunk := range slices.Chunk(keys, maxIDs) {
-		statement := fmt.Sprintf("DELETE FROM %s WHERE %s IN (%s)", o.table, o.key, o.db.parameters(0, len(chunk)))
+		statement := fmt.Sprintf("DELETE %sFROM %s WHERE %s IN (%s)", hint, o.table, o.key, o.db.parameters(0, len(chunk)))
 		result, err := tx.ExecContext(ctx, statement, chunk...)
 		if err != nil {
 			return err
