@@ -29,7 +29,7 @@ type topic struct {
 }
 
 func startKafka(t *testing.T) func(*testing.T, variant) store {
-	k := harness.PrivateKafka(t)
+	k := harness.PrivateKafka(t, harness.Kafka41)
 	return func(t *testing.T, v variant) store { return topic{v, t, k, k.Proxy(t), harness.Name(t)} }
 }
 

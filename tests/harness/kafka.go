@@ -32,25 +32,34 @@ const (
 	KafkaPassword = "p:a@s%s#word"
 )
 
-// SharedKafka returns the node that all tests of the package use.
+// The releases of Kafka that tests can use, as names of a [Server].
+const (
+	Kafka44 = "kafka" // It skips a transaction's marker for a partition that has no leader.
+	Kafka41 = "kafka41"
+)
+
+// SharedKafka returns the node of Kafka 4.4 that all tests of the package use.
 func SharedKafka(t testing.TB) Kafka {
 	t.Helper()
 	needJava(t)
-	return Kafka{SharedServer(t, "kafka")}
+	return Kafka{SharedServer(t, Kafka44)}
 }
 
 // PrivateKafka starts a node for this test alone, which may kill and restart it.
-func PrivateKafka(t testing.TB) Kafka {
+func PrivateKafka(t testing.TB, release string, flags ...string) Kafka {
 	t.Helper()
 	needJava(t)
-	return Kafka{PrivateServer(t, "kafka")}
+	return Kafka{PrivateServer(t, release, flags...)}
 }
 
 // SecuredKafka is PrivateKafka with a [Kafka.SecuredAddr], which has the certificate of [Certs].
-func SecuredKafka(t testing.TB) Kafka {
+func SecuredKafka(t testing.TB, release string) Kafka {
 	t.Helper()
-	needJava(t)
-	return Kafka{PrivateServer(t, "kafka", "--tls", must(t, certificateDir), "--user", KafkaUser, "--password", KafkaPassword)}
+	return PrivateKafka(t, release, kafkaSecurity(t)...)
+}
+
+func kafkaSecurity(t testing.TB) []string {
+	return []string{"--tls", must(t, certificateDir), "--user", KafkaUser, "--password", KafkaPassword}
 }
 
 // SecuredAddr serves [KafkaUser] over TLS, with only the rights that a test grants through Addr.

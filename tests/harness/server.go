@@ -55,9 +55,17 @@ func SharedServer(t testing.TB, name string) *Server {
 // The flags go to tests/brokers/run.
 func PrivateServer(t testing.TB, name string, flags ...string) *Server {
 	t.Helper()
+	s := newPrivateServer(t, name)
+	s.flags = flags
+	return must(t, func() (*Server, error) { return s, s.start() })
+}
+
+// newPrivateServer gives a server that has its ports, and has yet to be started.
+func newPrivateServer(t testing.TB, name string) *Server {
+	t.Helper()
 	s, err := newServer(name)
 	require.NoError(t, err)
-	s.private, s.flags = true, flags
+	s.private = true
 	t.Cleanup(func() {
 		if s.process != nil {
 			s.process.kill()
@@ -68,7 +76,7 @@ func PrivateServer(t testing.TB, name string, flags ...string) *Server {
 		_ = s.reservation.Close()
 		_ = os.RemoveAll(s.dir) // What is left goes with the scratch directory.
 	})
-	return must(t, func() (*Server, error) { return s, s.start() })
+	return s
 }
 
 func newServer(name string) (*Server, error) {

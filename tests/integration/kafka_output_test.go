@@ -187,29 +187,19 @@ func TestKafkaAMissingTopicIsOneClearError(t *testing.T) {
 func TestKafkaLoginsRightsAndARestart(t *testing.T) {
 	t.Parallel()
 	const n = 50
-	k, tg := harness.SecuredKafka(t), harness.Shared(t, harness.Artemis).Over(harness.AMQP)
+	k, tg := harness.SecuredKafka(t, harness.Kafka41), harness.Shared(t, harness.Artemis).Over(harness.AMQP)
 	topic := tg.NewQueue(t)
 	claims := "jms-claims-" + topic
 	createTopic(t, k, topic, 1)
-	login := func(mechanism, password, ca string) string {
-		return fmt.Sprintf(", tls: { enabled: true, root_cas_file: %q }, sasl: [ { mechanism: %s, username: %s, password: %q } ]",
-			ca, mechanism, harness.KafkaUser, password)
-	}
 	certs := harness.Certs(t)
 	config := func(fields string) string {
 		return toKafka{url: tg.URL(), seed: k.SecuredAddr(), name: topic, output: kafkaJoin + fields}.String()
 	}
-	grant := func(acl *kadm.ACLBuilder, operations ...kadm.ACLOperation) {
-		_, err := kadm.NewClient(kafkaClient(t, k)).CreateACLs(patient(t),
-			acl.Allow("User:"+harness.KafkaUser).AllowHosts().Operations(operations...))
-		require.NoError(t, err)
-	}
-	exactly := func() *kadm.ACLBuilder { return kadm.NewACLs().ResourcePatternType(kadm.ACLPatternLiteral) }
 
 	for fields, want := range map[string]string{
-		login("PLAIN", "wr0ng-password", certs.CA):                "refuses the login",
-		login("SCRAM-SHA-256", "wr0ng-password", certs.CA):        "refuses the login",
-		login("PLAIN", harness.KafkaPassword, certs.StrangerCert): "certificate signed by unknown authority",
+		kafkaLogin("PLAIN", "wr0ng-password", certs.CA):                "refuses the login",
+		kafkaLogin("SCRAM-SHA-256", "wr0ng-password", certs.CA):        "refuses the login",
+		kafkaLogin("PLAIN", harness.KafkaPassword, certs.StrangerCert): "certificate signed by unknown authority",
 	} {
 		exitCode, report := runCheck(t, config(fields))
 		assert.NotZero(t, exitCode)
@@ -219,25 +209,25 @@ func TestKafkaLoginsRightsAndARestart(t *testing.T) {
 
 	// These are the rights that docs/kafka.md lists, and each is missed in its turn.
 	tg.Java(t).SendNumbered(topic, n)
-	bridge := harness.Run(t, config(login("SCRAM-SHA-512", harness.KafkaPassword, certs.CA)))
+	bridge := harness.Run(t, config(kafkaLogin("SCRAM-SHA-512", harness.KafkaPassword, certs.CA)))
 	lacks := func(topic string) string {
 		return strings.Trim(strconv.Quote(fmt.Sprintf("lacks a right to the topic %q", topic)), `"`)
 	}
 	bridge.WaitLog(lacks(topic))
-	grant(exactly().Topics(topic), kadm.OpWrite)
+	grant(t, k, exactly().Topics(topic), kadm.OpWrite)
 	bridge.WaitLog(lacks(claims))
-	grant(exactly().Topics(claims), kadm.OpCreate, kadm.OpRead, kadm.OpWrite, kadm.OpDescribeConfigs)
+	grant(t, k, exactly().Topics(claims), kadm.OpCreate, kadm.OpRead, kadm.OpWrite, kadm.OpDescribeConfigs)
 	bridge.WaitLog("grant it Write on the transactional ids")
-	grant(kadm.NewACLs().ResourcePatternType(kadm.ACLPatternPrefixed).TransactionalIDs(claims), kadm.OpWrite)
+	grant(t, k, kadm.NewACLs().ResourcePatternType(kadm.ACLPatternPrefixed).TransactionalIDs(claims), kadm.OpWrite)
 	tg.WaitDepth(t, topic, 0)
 
-	grant(exactly().Topics(topic), kadm.OpRead)
+	grant(t, k, exactly().Topics(topic), kadm.OpRead)
 	reader := harness.Run(t, fmt.Sprintf("input: { kafka_input: { seed_brokers: [ %q ], topics: [ %s ], consumer_group: g %s } }",
-		k.SecuredAddr(), topic, login("PLAIN", harness.KafkaPassword, certs.CA)))
+		k.SecuredAddr(), topic, kafkaLogin("PLAIN", harness.KafkaPassword, certs.CA)))
 	reader.WaitLog("may not join the consumer_group")
-	grant(exactly().Groups("g"), kadm.OpRead)
+	grant(t, k, exactly().Groups("g"), kadm.OpRead)
 	reader.WaitLog("\n49\n")
-	exitCode, report := runCheck(t, config(login("SCRAM-SHA-256", harness.KafkaPassword, certs.CA)))
+	exitCode, report := runCheck(t, config(kafkaLogin("SCRAM-SHA-256", harness.KafkaPassword, certs.CA)))
 	assert.Zero(t, exitCode, report)
 
 	k.Kill(t)

@@ -149,6 +149,16 @@ func (t *Table) Taken(ids []sink.ID) map[sink.ID]bool {
 	return taken
 }
 
+// Unreleased gives the producers of the committed claims on the ids that have yet to be released.
+func (t *Table) Unreleased(ids []sink.ID) (producers []int64) {
+	for _, id := range ids {
+		if c := t.committed.of(id); c != nil && t.unreleased[c.key] == c && !slices.Contains(producers, c.producer) {
+			producers = append(producers, c.producer)
+		}
+	}
+	return producers
+}
+
 // Verdict says what a replica is to do about a claim.
 type Verdict uint8
 

@@ -36,8 +36,18 @@ func Check(ctx context.Context, cluster Cluster, topics []string, claims *Claims
 		}
 		return err
 	}
+	mustRead := false
+	if claims != nil {
+		if mustRead, err = cl.maySkipMarkers(ctx); err != nil {
+			return found, err
+		}
+	}
 	for _, topic := range topics {
-		if _, err := cl.describe(ctx, false, topic); note(topic, err) != nil {
+		_, err := cl.describe(ctx, false, topic)
+		if err == nil && mustRead {
+			err = cl.requireRead(ctx, topic)
+		}
+		if note(topic, err) != nil {
 			return found, err
 		}
 	}

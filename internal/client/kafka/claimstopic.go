@@ -21,6 +21,9 @@ type Claims struct {
 	claims.Limits
 }
 
+// idPrefix starts every transactional id. Users grant rights by it.
+func (c Claims) idPrefix() string { return c.Topic + "-" }
+
 // maxClaimBytes has room for the ids of a million deliveries.
 const maxClaimBytes = 16 << 20
 

@@ -139,6 +139,7 @@ func isRefusal(err error) bool {
 // describe gives the cluster's metadata, and fails unless each of the topics can be used.
 func (cl *client) describe(ctx context.Context, create bool, topics ...string) (*kmsg.MetadataResponse, error) {
 	request := kmsg.NewPtrMetadataRequest()
+	request.IncludeTopicAuthorizedOperations = true
 	request.AllowAutoTopicCreation, request.Topics = create, []kmsg.MetadataRequestTopic{} // Nil would ask for all.
 	for _, topic := range topics {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &topic})
@@ -168,14 +169,20 @@ const OldClusterWarning = "The cluster is older than Kafka 4.0, or has not been 
 	"There, a request that the network delays can end the wrong transaction, which could lose or repeat records: upgrade it"
 
 func (cl *client) survey(ctx context.Context) (Survey, error) {
-	request := kmsg.NewPtrApiVersionsRequest()
-	request.ClientSoftwareName, request.ClientSoftwareVersion = "benthos-jms", "1"
-	response, err := request.RequestWith(ctx, cl)
-	if err == nil {
-		err = kerr.ErrorForCode(response.ErrorCode)
-	}
+	response, err := versionsOf(ctx, cl)
 	if err != nil {
 		return Survey{}, cl.explain(err, "")
 	}
 	return surveyOf(response), nil
+}
+
+// versionsOf asks a node which requests it knows.
+func versionsOf(ctx context.Context, node kmsg.Requestor) (*kmsg.ApiVersionsResponse, error) {
+	request := kmsg.NewPtrApiVersionsRequest()
+	request.ClientSoftwareName, request.ClientSoftwareVersion = "benthos-jms", "1"
+	response, err := request.RequestWith(ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	return response, kerr.ErrorForCode(response.ErrorCode)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -133,7 +134,8 @@ func untilKnown(ctx context.Context, created bool, request func() error) error {
 }
 
 // produce writes the records, and returns those that failed. The error is a refusal if any record had one.
-func (cl *client) produce(ctx context.Context, records []*Record) (failed []*Record, err error) {
+// It adds the partitions that it may have written to, unless touched is nil.
+func (cl *client) produce(ctx context.Context, records []*Record, touched kadm.TopicsSet) (failed []*Record, err error) {
 	// franz-go writes to what it is given, and the same records may be tried again.
 	copies, pointers := make([]kgo.Record, len(records)), make([]*kgo.Record, len(records))
 	now := time.Now()
@@ -143,6 +145,9 @@ func (cl *client) produce(ctx context.Context, records []*Record) (failed []*Rec
 	}
 	var failures map[*kgo.Record]bool
 	for _, result := range cl.ProduceSync(ctx, pointers...) {
+		if touched != nil {
+			touched.Add(result.Record.Topic, result.Record.Partition)
+		}
 		if result.Err == nil {
 			continue
 		}

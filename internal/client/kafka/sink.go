@@ -38,7 +38,10 @@ type SinkMetrics interface {
 type Sink struct {
 	config SinkConfig
 	// plain writes tombstones, and asks about topics.
-	plain *client
+	plain  *client
+	mender *mender
+	// mending counts the mender's goroutine, which starts with the first tail.
+	mending sync.WaitGroup
 
 	// starting admits one start of a tail at a time.
 	starting *semaphore.Weighted
@@ -63,7 +66,7 @@ func NewSink(config SinkConfig) (*Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sink{config: config, plain: plain, starting: semaphore.NewWeighted(1)}
+	s := &Sink{config: config, plain: plain, mender: newMender(config, plain), starting: semaphore.NewWeighted(1)}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s, nil
 }
@@ -121,6 +124,9 @@ func (s *Sink) follow(ctx context.Context) (*tail, error) {
 	if err := s.config.reach(ctx, s.plain); err != nil {
 		return nil, err
 	}
+	if err := s.mender.assess(ctx); err != nil {
+		return nil, err
+	}
 	if err := s.config.Claims.prepare(ctx, s.plain); err != nil {
 		return nil, err
 	}
@@ -129,8 +135,8 @@ func (s *Sink) follow(ctx context.Context) (*tail, error) {
 		return nil, err
 	}
 	t, err := startTail(s.config, start)
-	if err == nil {
-		s.tail.Store(t)
+	if err == nil && s.tail.Swap(t) == nil {
+		s.mending.Go(func() { s.mender.run(s.life) })
 	}
 	return t, err
 }
@@ -186,6 +192,7 @@ func (s *Sink) commit(ctx context.Context, work sink.Work) error {
 	if err != nil {
 		return err
 	}
+	s.mender.watch(work.Writes)
 	if err := s.foresee(ctx, t, work.IDs, 0); err != nil {
 		return err
 	}
@@ -234,8 +241,7 @@ func (s *Sink) foresee(ctx context.Context, t *tail, ids []sink.ID, offset int64
 		return fmt.Errorf("the claims in the topic %q are still being read", t.topic)
 	}
 	// The marker may have been compacted away while this replica was frozen. A new table would not wait for it.
-	err = fmt.Errorf("the topic %q has not shown the end of an open claim within %v: "+
-		"if this lasts, look for a hanging transaction with kafka-transactions.sh find-hanging", t.topic, patience)
+	err = fmt.Errorf("the topic %q has not shown the end of an open claim within %v", t.topic, patience)
 	if t.client.unreachable.Load() != nil {
 		err = t.client.explain(waiting.Err(), "")
 	}
@@ -254,7 +260,7 @@ func (s *Sink) borrow() *transactor {
 		s.idle = slices.Delete(s.idle, 0, 1)
 		return x
 	}
-	return &transactor{config: s.config}
+	return &transactor{config: s.config, mender: s.mender}
 }
 
 func (s *Sink) giveBack(x *transactor) {
@@ -263,7 +269,7 @@ func (s *Sink) giveBack(x *transactor) {
 	s.idle = append(s.idle, x)
 }
 
-// Claimed implements sink.Sink.
+// Claimed implements sink.Sink. The caller acks what is taken, so this waits until readers can see those records.
 func (s *Sink) Claimed(ctx context.Context, ids []sink.ID) (taken map[sink.ID]bool, err error) {
 	ctx, leave := s.enter(ctx)
 	defer leave()
@@ -271,7 +277,11 @@ func (s *Sink) Claimed(ctx context.Context, ids []sink.ID) (taken map[sink.ID]bo
 	if err != nil {
 		return nil, err
 	}
-	t.with(func(table *claims.Table) { taken = table.Taken(ids) })
+	var producers []int64
+	t.with(func(table *claims.Table) { taken, producers = table.Taken(ids), table.Unreleased(ids) })
+	if err := s.mender.awaitMarkers(ctx, producers); err != nil {
+		return nil, err
+	}
 	return taken, nil
 }
 
@@ -293,6 +303,7 @@ func (s *Sink) Close(ctx context.Context) {
 	s.end()
 	s.calls.Lock()
 	defer s.calls.Unlock()
+	s.mending.Wait()
 	ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
 	defer cancel()
 	_ = s.plain.Flush(ctx) // Release says what becomes of a lost tombstone.

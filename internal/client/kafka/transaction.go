@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/claims"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
@@ -18,43 +18,85 @@ import (
 // farewellTimeout bounds the tidying up that nothing depends on.
 const farewellTimeout = 2 * time.Second
 
+// idSuffix ends the ids of the transactors that keep to the rules below. No topic's name has a colon.
+const idSuffix = ":2"
+
+// lastEpoch is where an id is given up. At 32,766 the cluster would give it a new number, and no marker
+// could then be written for the old one.
+const lastEpoch = 32_000
+
 // transactor runs one transaction at a time. Its id is random, so replicas need no identity of their own.
+//
+// The mender counts on two rules. An id is used again only once its last transaction has all its markers.
+// And an id is never initialised after a commit has been asked for, since that would erase the outcome.
 type transactor struct {
 	config SinkConfig
+	mender *mender
 	id     string
 	client *client // It is nil after any failure, so that no transaction inherits another's troubles.
 	// topics has those that the client has found. It may not create topics as it writes, since it would then
 	// also create a missing topic for claims, with unsafe settings.
 	topics map[string]bool
-	// claiming is set from the sending of a claim until its commit is confirmed.
-	claiming bool
 }
+
+// transaction is how far one attempt has got.
+type transaction struct {
+	stage      stage
+	producer   producer
+	partitions kadm.TopicsSet
+}
+
+type stage uint8
+
+const (
+	unbegun stage = iota
+	writing
+	claiming
+	committing
+	committed
+)
 
 // transact commits the work, or returns why it may not have.
 func (x *transactor) transact(ctx context.Context, t *tail, work sink.Work) error {
 	if err := x.connect(); err != nil {
 		return err
 	}
-	err := x.attempt(ctx, t, work)
+	txn := &transaction{partitions: kadm.TopicsSet{}}
+	err := x.attempt(ctx, t, work, txn)
+	if err == nil {
+		err = x.verifyEnd(ctx, x.client, txn)
+	}
 	if errors.Is(err, kerr.TransactionalIDAuthorizationFailed) {
 		err = fmt.Errorf("this user may not use transactions: grant it Write on the transactional ids that start with %q (%w)",
 			x.config.Claims.Topic, code(err))
 	}
-	if err != nil || x.client.closed.Load() {
-		x.abandon()
+	if err != nil || x.client.closed.Load() || txn.producer.epoch >= lastEpoch {
+		x.abandon(txn, err)
 	}
 	return err
 }
+
+func (x *transactor) verifyEnd(ctx context.Context, cl *client, txn *transaction) error {
+	if !x.mender.needed.Load() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, x.config.Timeout)
+	defer cancel()
+	return cl.verifyEnd(ctx, txn.producer, txn.partitions)
+}
+
+// timeout is rounded, so that it is never one of pledgeTimeouts.
+func (x *transactor) timeout() time.Duration { return x.config.Timeout.Truncate(10 * time.Millisecond) }
 
 func (x *transactor) connect() error {
 	if x.client != nil {
 		return nil
 	}
 	if x.id == "" {
-		x.id = x.config.Claims.Topic + "-" + rand.Text()
+		x.id = x.config.Claims.idPrefix() + rand.Text() + idSuffix
 	}
 	cl, err := x.config.newClient(x.config.options(
-		kgo.TransactionalID(x.id), kgo.TransactionTimeout(x.config.Timeout),
+		kgo.TransactionalID(x.id), kgo.TransactionTimeout(x.timeout()),
 		kgo.ConcurrentTransactionsBackoff(2*time.Millisecond),
 		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 {
 			if topic == x.config.Claims.Topic {
@@ -69,7 +111,7 @@ func (x *transactor) connect() error {
 	return err
 }
 
-func (x *transactor) attempt(ctx context.Context, t *tail, work sink.Work) error {
+func (x *transactor) attempt(ctx context.Context, t *tail, work sink.Work, txn *transaction) error {
 	cl := x.client
 	ctx, cancel := context.WithTimeout(ctx, x.config.Timeout)
 	defer cancel()
@@ -78,23 +120,26 @@ func (x *transactor) attempt(ctx context.Context, t *tail, work sink.Work) error
 	records := make([]*Record, len(work.Writes))
 	for i, write := range work.Writes {
 		records[i] = write.(*Record)
-		if topic := records[i].Topic; !x.topics[topic] {
-			if err := x.config.findTopic(ctx, cl, topic); err != nil {
-				return x.config.blameTopic(err)
-			}
-			x.topics[topic] = true
+		if err := x.findTopic(ctx, records[i].Topic); err != nil {
+			return x.config.blameTopic(err)
 		}
 	}
 	if err := cl.BeginTransaction(); err != nil {
 		return cl.explain(err, "")
 	}
+	number, epoch, err := cl.ProducerID(ctx)
+	if err != nil {
+		return cl.explain(err, "")
+	}
+	txn.stage, txn.producer = writing, producer{x.id, number, epoch}
 	// The claim goes last, so that others wait on it only briefly, and a refused record leaves none behind.
-	if _, err := cl.produce(ctx, records); err != nil {
+	if _, err := cl.produce(ctx, records, txn.partitions); err != nil {
 		return x.config.blameTopic(err)
 	}
 	key := claims.NewKey()
 	claim := &kgo.Record{Topic: t.topic, Key: []byte(key), Value: claims.Claim{IDs: work.IDs, Keyed: work.Keyed}.Marshal()}
-	x.claiming = true
+	txn.stage = claiming
+	txn.partitions.Add(t.topic, 0)
 	if err := cl.ProduceSync(ctx, claim).FirstErr(); err != nil {
 		if isAny(err, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID) {
 			t.end(err) // The next tail creates the topic again.
@@ -104,12 +149,25 @@ func (x *transactor) attempt(ctx context.Context, t *tail, work sink.Work) error
 	if err := x.judge(ctx, t, key, claim.Offset, work); err != nil {
 		return err
 	}
+	txn.stage = committing
 	if err := cl.EndTransaction(ctx, kgo.TryCommit); err != nil {
 		return fmt.Errorf("a commit is in doubt: %w", cl.explain(err, ""))
 	}
-	x.claiming = false
+	txn.stage = committed
 	t.with(func(table *claims.Table) { table.Commit(key) })
 	return nil
+}
+
+func (x *transactor) findTopic(ctx context.Context, topic string) error {
+	if x.topics[topic] {
+		return nil
+	}
+	err := x.config.findTopic(ctx, x.client, topic)
+	if err == nil && x.mender.needed.Load() {
+		err = untilKnown(ctx, x.config.CreateTopics, func() error { return x.client.requireRead(ctx, topic) })
+	}
+	x.topics[topic] = err == nil
+	return err
 }
 
 // judge returns nil if the claim may commit.
@@ -135,28 +193,41 @@ func (x *transactor) judge(ctx context.Context, t *tail, key claims.Key, offset 
 	return nil
 }
 
-// abandon ends whatever is left of a transaction, and gives up the client.
-func (x *transactor) abandon() {
+// abandon gives up the client, and ends whatever is left of the transaction. It gives up the id too, as rule 6
+// of package claims demands after a claim. The exception is a refused record: the cluster remembers
+// each id for a week, and refusals can come many times a second.
+func (x *transactor) abandon(txn *transaction, cause error) {
+	answered := !x.client.closed.Load() // Otherwise a request may still be on its way.
 	x.disconnect()
-	x.fence()
-	if x.claiming {
-		x.id, x.claiming = "", false // A new id is a new producer, as rule 6 of package claims demands.
+	keep := answered && txn.stage <= writing && resultOf(cause).Outcome == sink.Refused
+	if txn.stage != unbegun && txn.stage != committed {
+		keep = x.conclude(txn, keep) == nil && keep
+	}
+	if !keep {
+		x.id = ""
 	}
 }
 
-// fence has the cluster abort the id's transaction, unless that is committing already. It works in any
-// state, as an abort through the failed client would not. If it fails, readers wait for the timeout.
-func (x *transactor) fence() {
+// conclude ends a transaction through a client of its own, since the failed one may be in any state.
+// If that fails too, readers wait for the transaction's timeout.
+func (x *transactor) conclude(txn *transaction, verify bool) error {
 	cl, err := x.config.newClient()
 	if err != nil {
-		return
+		return err
 	}
 	defer cl.close()
 	ctx, cancel := context.WithTimeout(context.Background(), farewellTimeout)
 	defer cancel()
-	request := kmsg.NewPtrInitProducerIDRequest()
-	request.TransactionalID, request.TransactionTimeoutMillis = &x.id, int32(x.config.Timeout.Milliseconds())
-	_, _ = request.RequestWith(ctx, cl)
+	if txn.stage == committing {
+		return cl.end(ctx, txn.producer, true)
+	}
+	if err := cl.initialise(ctx, txn.producer, x.timeout()); err != nil && !errors.Is(err, kerr.ConcurrentTransactions) {
+		return err
+	}
+	if !verify {
+		return nil
+	}
+	return x.verifyEnd(ctx, cl, txn)
 }
 
 func (x *transactor) disconnect() {

@@ -66,7 +66,7 @@ func (w *Writer) writeSingly(ctx context.Context, records []*Record) error {
 func (w *Writer) produce(ctx context.Context, records []*Record) (failed []*Record, err error) {
 	err = w.use(ctx, func(ctx context.Context, cl *client) (err error) {
 		defer cl.bound(ctx)()
-		if failed, err = cl.produce(ctx, records); errors.Is(err, kerr.UnknownTopicID) {
+		if failed, err = cl.produce(ctx, records, nil); errors.Is(err, kerr.UnknownTopicID) {
 			cl.close() // The topic has been deleted, and this client would never write to another of its name.
 		}
 		return err

@@ -6,9 +6,8 @@
   <artifactId>kafka</artifactId>
   <version>0</version>
 
-  <!-- Kafka 4.4.0 drops the transaction markers of a partition that has no leader, as after a crash. See docs/kafka.md. -->
   <dependencies>
-    <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>4.1.2</version></dependency>
+    <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>4.4.0</version></dependency>
     <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version></dependency>
   </dependencies>
 </project>

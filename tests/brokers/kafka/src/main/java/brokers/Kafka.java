@@ -22,6 +22,9 @@ import org.apache.kafka.common.utils.Time;
  *   <li>With --tls, N+4 serves the --user over TLS, by SASL PLAIN or SCRAM. That user has only the
  *       rights that a test grants through N.
  * </ul>
+ *
+ * <p>A node of a larger cluster has a number, its --node. Its --controllers lists the --port of each node that is
+ * also a controller, and those are the nodes from 1 upwards. The internal topics have one copy on each of them.
  */
 public final class Kafka {
     private static final String HOST = "127.0.0.1";
@@ -38,7 +41,8 @@ public final class Kafka {
         try {
             Path data = Files.createDirectories(Path.of(flags.get("--data")).toAbsolutePath());
             int port = Integer.parseInt(flags.get("--port"));
-            Properties config = config(data, port);
+            Properties config = config(data, port, Integer.parseInt(flags.getOrDefault("--node", "1")),
+                flags.getOrDefault("--controllers", String.valueOf(port)).split(","));
             if (flags.containsKey("--tls")) {
                 secure(config, port + 4, flags);
             }
@@ -55,23 +59,34 @@ public final class Kafka {
         }
     }
 
-    private static Properties config(Path data, int port) {
+    private static Properties config(Path data, int port, int node, String[] controllers) {
         Properties config = new Properties();
-        config.put("process.roles", "broker,controller");
-        config.put("node.id", "1");
+        config.put("node.id", String.valueOf(node));
         config.put("log.dirs", data.resolve("logs").toString());
-        config.put("controller.quorum.voters", "1@" + HOST + ":" + (port + 1));
-        config.put("controller.listener.names", "CONTROLLER");
         config.put("inter.broker.listener.name", "OPEN");
         listen(config, "OPEN", "PLAINTEXT", port, HOST + ":" + port);
-        listen(config, "CONTROLLER", "PLAINTEXT", port + 1, HOST + ":" + (port + 1));
         listen(config, "PROXIED", "PLAINTEXT", port + 2, HOST + ":" + (port + 3));
 
-        // One node can hold only one copy, and one partition of each internal topic starts fastest.
+        config.put("controller.listener.names", "CONTROLLER");
+        for (int i = 0; i < controllers.length; i++) {
+            add(config, "controller.quorum.voters", (i + 1) + "@" + HOST + ":" + (Integer.parseInt(controllers[i]) + 1));
+        }
+        if (node <= controllers.length) {
+            config.put("process.roles", "broker,controller");
+            listen(config, "CONTROLLER", "PLAINTEXT", port + 1, HOST + ":" + (port + 1));
+        } else {
+            config.put("process.roles", "broker");
+            add(config, "listener.security.protocol.map", "CONTROLLER:PLAINTEXT");
+        }
+
+        // Few partitions start fastest.
         for (String name : List.of("offsets.topic.replication.factor", "offsets.topic.num.partitions",
-            "transaction.state.log.replication.factor", "transaction.state.log.min.isr", "transaction.state.log.num.partitions",
-            "share.coordinator.state.topic.replication.factor", "share.coordinator.state.topic.min.isr")) {
-            config.put(name, "1");
+            "transaction.state.log.replication.factor", "transaction.state.log.num.partitions",
+            "share.coordinator.state.topic.replication.factor")) {
+            config.put(name, String.valueOf(controllers.length));
+        }
+        for (String name : List.of("transaction.state.log.min.isr", "share.coordinator.state.topic.min.isr")) {
+            config.put(name, String.valueOf(controllers.length / 2 + 1));
         }
         // These make the node do sooner what it would do anyway, so that a test need not wait.
         config.put("group.initial.rebalance.delay.ms", "0");
@@ -102,10 +117,13 @@ public final class Kafka {
     }
 
     private static void listen(Properties config, String name, String protocol, int port, String advertised) {
-        Map.of("listeners", name + "://" + HOST + ":" + port,
-            "advertised.listeners", name + "://" + advertised,
-            "listener.security.protocol.map", name + ":" + protocol
-        ).forEach((key, value) -> config.merge(key, value, (earlier, added) -> earlier + "," + added));
+        add(config, "listeners", name + "://" + HOST + ":" + port);
+        add(config, "advertised.listeners", name + "://" + advertised);
+        add(config, "listener.security.protocol.map", name + ":" + protocol);
+    }
+
+    private static void add(Properties config, String list, String item) {
+        config.merge(list, item, (earlier, added) -> earlier + "," + added);
     }
 
     private static void format(Path data, Properties config, Map<String, String> flags) throws Exception {

@@ -1,0 +1,209 @@
+package kafka
+
+// A transaction ends in two steps. Its coordinator records the outcome, and then writes a marker to each
+// partition, which tells readers what to do with the producer's records there.
+//
+// From 4.3, Kafka skips the marker of a partition that has no leader at that moment (KAFKA-20734). The records
+// then hang: readers stop at them, and the producer's next marker decides their fate, whatever it says.
+// This file has the questions that find such records, and mender.go writes their markers.
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// producer is a transactional id, with the number and the epoch that the cluster knows it by.
+type producer struct {
+	id     string
+	number int64
+	epoch  int16
+}
+
+// The states of a transactional id that has no transaction under way, and the one in which it is writing.
+const (
+	stateCommitted = "CompleteCommit"
+	stateAborted   = "CompleteAbort"
+	stateEmpty     = "Empty" // The id has been initialised, which erases the outcome of its last transaction.
+	stateOngoing   = "Ongoing"
+)
+
+// over reports whether the coordinator has no more markers to write for an id in that state.
+func over(state string) bool {
+	return state == stateCommitted || state == stateAborted || state == stateEmpty
+}
+
+// opening is where a producer's records begin in a partition that has had no marker for them.
+type opening struct {
+	topic     string
+	partition int32
+	producer  int64
+	offset    int64
+}
+
+// maySkipMarkers reports whether any node is of Kafka 4.3 or later, since any may be a coordinator.
+func (cl *client) maySkipMarkers(ctx context.Context) (bool, error) {
+	cluster, err := cl.describe(ctx, false)
+	if err != nil {
+		return false, err
+	}
+	var failure error
+	answered := false
+	for _, node := range cluster.Brokers {
+		response, err := versionsOf(ctx, cl.Broker(int(node.NodeID)))
+		if err == nil && from43(response) {
+			return true, nil
+		}
+		failure, answered = cmp.Or(failure, err), answered || err == nil
+	}
+	if answered {
+		return false, nil // A node that is down coordinates nothing, and the mender asks again.
+	}
+	return false, cl.explain(failure, "")
+}
+
+// from43 goes by the only request that changed in that release, since a node does not give its version.
+func from43(response *kmsg.ApiVersionsResponse) bool {
+	return slices.ContainsFunc(response.ApiKeys, func(request kmsg.ApiVersionsResponseApiKey) bool {
+		return request.ApiKey == kmsg.DescribeLogDirs.Int16() && request.MaxVersion >= 5
+	})
+}
+
+func readable(topic kmsg.MetadataResponseTopic) bool {
+	return topic.AuthorizedOperations&(1<<kmsg.ACLOperationRead) != 0
+}
+
+// requireRead fails unless the user may ask a topic for its openings.
+func (cl *client) requireRead(ctx context.Context, topic string) error {
+	cluster, err := cl.describe(ctx, false, topic)
+	if err != nil || readable(cluster.Topics[0]) {
+		return err
+	}
+	return fmt.Errorf("from 4.3, Kafka can leave a transaction unfinished, and only a reader of the topic can find that out: "+
+		"grant this user Read on the topic %q (%w)", topic, code(kerr.TopicAuthorizationFailed))
+}
+
+// openings asks the leaders of the partitions. If some do not answer, it returns an error and what the others said.
+func (cl *client) openings(ctx context.Context, partitions kadm.TopicsSet) (open []opening, _ error) {
+	if len(partitions) == 0 {
+		return nil, nil // kadm would ask about every topic.
+	}
+	described, err := kadm.NewClient(cl.Client).DescribeProducers(ctx, partitions)
+	for _, topic := range described {
+		for _, partition := range topic.Partitions {
+			err = cmp.Or(err, partition.Err)
+			for _, p := range partition.ActiveProducers {
+				if p.CurrentTxnStartOffset >= 0 {
+					open = append(open, opening{p.Topic, p.Partition, p.ProducerID, p.CurrentTxnStartOffset})
+				}
+			}
+		}
+	}
+	if err != nil {
+		return open, fmt.Errorf("cannot see whether a transaction has ended in every partition: %w", cl.explainAdmin(err))
+	}
+	return open, nil
+}
+
+// explainAdmin is explain for an error that may concern any of several topics, and so is no message's fault.
+func (cl *client) explainAdmin(err error) error {
+	if cause, ok := errors.AsType[*kerr.Error](err); ok {
+		return fmt.Errorf("%s answers %s", cl.cluster, cause.Message)
+	}
+	return cl.explain(err, "")
+}
+
+var errUnmarked = errors.New("a transaction has ended, but a partition has yet to get the marker that says so")
+
+// marked fails if any of the producers has an opening.
+func marked(open []opening, producers ...int64) error {
+	if i := slices.IndexFunc(open, func(o opening) bool { return slices.Contains(producers, o.producer) }); i >= 0 {
+		return fmt.Errorf("%w: partition %d of the topic %q", errUnmarked, open[i].partition, open[i].topic)
+	}
+	return nil
+}
+
+// verifyEnd returns nil once the producer's transaction has its marker in each of the partitions.
+func (cl *client) verifyEnd(ctx context.Context, p producer, partitions kadm.TopicsSet) error {
+	// The coordinator is asked first. Until it is done, a leader may show a marker that its followers lack.
+	err := until(ctx, func() error {
+		described, err := kadm.NewClient(cl.Client).DescribeTransactions(ctx, p.id)
+		if err = cmp.Or(err, described[p.id].Err); err != nil {
+			return fmt.Errorf("cannot see whether a transaction has ended: %w", cl.explainAdmin(err))
+		}
+		if !over(described[p.id].State) {
+			return errUnmarked
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	open, err := cl.openings(ctx, partitions)
+	return cmp.Or(err, marked(open, p.number))
+}
+
+// until repeats a try, at once and then less often, until it succeeds or ctx ends. It returns the last failure.
+func until(ctx context.Context, try func() error) (err error) {
+	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(time.Millisecond),
+		backoff.WithMaxInterval(250*time.Millisecond), backoff.WithMaxElapsedTime(0))
+	_ = backoff.Retry(func() error {
+		// A try that ctx has cut short says less than the one before it.
+		if failure := try(); failure == nil || err == nil || ctx.Err() == nil {
+			err = failure
+		}
+		return err
+	}, backoff.WithContext(pauses, ctx))
+	return err
+}
+
+// initialise starts the producer's next epoch, and sets the timeout of its transactions. If one is under way, the
+// cluster aborts that instead, and answers kerr.ConcurrentTransactions. Otherwise the last outcome is erased.
+func (cl *client) initialise(ctx context.Context, p producer, timeout time.Duration) error {
+	request := kmsg.NewPtrInitProducerIDRequest()
+	request.TransactionalID, request.ProducerID, request.ProducerEpoch = &p.id, p.number, p.epoch
+	request.TransactionTimeoutMillis = int32(timeout.Milliseconds())
+	response, err := request.RequestWith(ctx, cl)
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(response.ErrorCode)
+}
+
+// include adds partitions to the producer's transaction, which this begins if need be.
+func (cl *client) include(ctx context.Context, p producer, partitions kadm.TopicsSet) error {
+	request := kmsg.NewPtrAddPartitionsToTxnRequest()
+	request.TransactionalID, request.ProducerID, request.ProducerEpoch = p.id, p.number, p.epoch
+	for _, topic := range partitions.IntoList() {
+		request.Topics = append(request.Topics, kmsg.AddPartitionsToTxnRequestTopic{Topic: topic.Topic, Partitions: topic.Partitions})
+	}
+	response, err := request.RequestWith(ctx, cl)
+	if err != nil {
+		return err
+	}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			err = cmp.Or(err, kerr.ErrorForCode(partition.ErrorCode))
+		}
+	}
+	return err
+}
+
+// end commits or aborts the producer's transaction.
+func (cl *client) end(ctx context.Context, p producer, commit bool) error {
+	request := kmsg.NewPtrEndTxnRequest()
+	request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Commit = p.id, p.number, p.epoch, commit
+	response, err := request.RequestWith(ctx, cl)
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(response.ErrorCode)
+}
