@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,10 +12,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// The databases that tests can use. The first two are names of a [Server].
+// The databases that tests can use. All but the last are names of a [Server].
 const (
 	Postgres = "postgres"
 	MariaDB  = "mariadb"
+	MySQL    = "mysql"
 	SQLite   = "sqlite"
 )
 
@@ -40,7 +42,7 @@ func NewDatabase(t testing.TB, kind string) *Database {
 	return &Database{Kind: kind, Schema: filepath.Join(t.TempDir(), "test.db"), t: t}
 }
 
-// NewDatabase makes a schema on a PostgreSQL or MariaDB server.
+// NewDatabase makes a schema on a database server.
 func (s *Server) NewDatabase(t testing.TB) *Database {
 	t.Helper()
 	db, schema := &Database{Kind: s.Name, Server: s, Schema: "test", t: t}, "test_"+strings.ToLower(rand.Text()[:10])
@@ -49,11 +51,15 @@ func (s *Server) NewDatabase(t testing.TB) *Database {
 	return db
 }
 
-// EachDatabase runs a parallel subtest on a new database of each kind. With no kinds, they are all three.
+// EachDatabase runs a parallel subtest on a new database of each kind. With no kinds, they are PostgreSQL, MariaDB
+// and SQLite. If the tests are [Heavy], MySQL runs wherever MariaDB does.
 func EachDatabase(t *testing.T, test func(*testing.T, *Database), kinds ...string) {
 	t.Helper()
 	if len(kinds) == 0 {
 		kinds = []string{Postgres, MariaDB, SQLite}
+	}
+	if Heavy && slices.Contains(kinds, MariaDB) && !slices.Contains(kinds, MySQL) {
+		kinds = append(slices.Clone(kinds), MySQL)
 	}
 	for _, kind := range kinds {
 		t.Run(kind, func(t *testing.T) {
@@ -63,10 +69,10 @@ func EachDatabase(t *testing.T, test func(*testing.T, *Database), kinds ...strin
 	}
 }
 
-// Driver is the value of a component's driver field.
+// Driver is the value of a component's driver field. It is also the name of the kind whose dialect the database speaks.
 func (db *Database) Driver() string {
 	if db.Kind == MariaDB {
-		return "mysql"
+		return MySQL
 	}
 	return db.Kind
 }

@@ -18,6 +18,7 @@ func TestSQLBlamesNoRowForARefusedSession(t *testing.T) {
 	cases := map[string]struct{ login, parameter, code string }{
 		harness.Postgres: {parameter: "&default_transaction_isolation=canary", code: "22023"},
 		harness.MariaDB:  {login: "ACCOUNT LOCK", code: "4151"},
+		harness.MySQL:    {login: "ACCOUNT LOCK", code: "3118"},
 	}
 	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
 		c, user := cases[db.Kind], db.Schema

@@ -57,8 +57,8 @@ func TestSQLNamesEachMissingRight(t *testing.T) {
 		queue := backlog(t, tg, 3)
 		db.Query(numberTable + map[string]string{
 			harness.Postgres: "; CREATE USER " + user + "; GRANT USAGE ON SCHEMA " + db.Schema + " TO " + user,
-			harness.MariaDB:  "; CREATE USER " + user + " IDENTIFIED BY 'canary'; GRANT SELECT ON " + db.Schema + ".* TO " + user,
-		}[db.Kind])
+			harness.MySQL:    "; CREATE USER " + user + " IDENTIFIED BY 'canary'; GRANT SELECT ON " + db.Schema + ".* TO " + user,
+		}[db.Driver()])
 		p := harness.Run(t, intoSQL{url: tg.URL(), queue: queue, db: db, dsn: db.DSNAs(user+":canary", db.Server.Addr()), output: joinedSQL}.String()+debugLogs)
 
 		p.WaitLog("cannot write to table numbers")

@@ -22,7 +22,7 @@ var fussyTables = map[string]string{
 		CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
 			IF NEW.name = 'canary-trigger' THEN RAISE 'no %', NEW.name USING ERRCODE = '42501', COLUMN = NEW.name; END IF; RETURN NEW; END $$;
 		CREATE TRIGGER refuse BEFORE INSERT ON fussy FOR EACH ROW EXECUTE FUNCTION refuse()`,
-	harness.MariaDB: `CREATE TABLE fussy (n integer NOT NULL, name varchar(20) UNIQUE CHECK (name <> 'canary-check'));
+	harness.MySQL: `CREATE TABLE fussy (n integer NOT NULL, name varchar(20) UNIQUE CHECK (name <> 'canary-check'));
 DELIMITER //
 		CREATE TRIGGER refuse BEFORE INSERT ON fussy FOR EACH ROW
 			IF NEW.name = 'canary-trigger' THEN SIGNAL SQLSTATE '42000' SET MESSAGE_TEXT = 'no column ''canary'''; END IF //
@@ -36,7 +36,7 @@ func TestSQLPoisonMovesAloneAndUnquoted(t *testing.T) {
 	plainAndJoined(t, func(t *testing.T, db *harness.Database, transactions string) {
 		tg := artemisOverAMQP(t)
 		queue, dead := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
-		db.Query(fussyTables[db.Kind] + "; INSERT INTO fussy VALUES (-1, 'canary-taken')")
+		db.Query(fussyTables[db.Driver()] + "; INSERT INTO fussy VALUES (-1, 'canary-taken')")
 		poison := []string{
 			`["canary-number", "a"]`, `[null, "canary-null"]`, `[1, "canary-taken"]`, `[1, "canary-check"]`, `[1, "canary-trigger"]`,
 			`[1, "canary-that-is-far-too-long"]`, `[99999999999999999999, "canary-range"]`,
@@ -60,7 +60,7 @@ func TestSQLPoisonMovesAloneAndUnquoted(t *testing.T) {
 			assert.NotContains(t, fmt.Sprint(letter.Properties), sqlCanary)
 		}
 		assert.NotContains(t, p.Logs(), sqlCanary)
-		assert.Regexp(t, `cannot write to table fussy: .*(column name|constraint fussy_name|key 'name'|failed: fussy.name)`, p.Logs())
+		assert.Regexp(t, `cannot write to table fussy: .*(column name|constraint fussy_name|key '(fussy.)?name'|failed: fussy.name)`, p.Logs())
 	})
 }
 
@@ -68,6 +68,7 @@ func TestSQLPoisonMovesAloneAndUnquoted(t *testing.T) {
 var unlistedErrors = map[string]string{
 	harness.Postgres: `INSERT INTO numbers SELECT CASE WHEN $1::text = 'canary' THEN date_part('timezone', localtimestamp) ELSE $1::integer END`,
 	harness.MariaDB:  `INSERT INTO numbers VALUES (JSON_EXTRACT(?, '$'))`,
+	harness.MySQL:    `INSERT INTO numbers SELECT v FROM (SELECT CAST(? AS CHAR) v) t WHERE REGEXP_LIKE(v, IF(v = 'canary', '(', '.'))`,
 }
 
 func TestSQLRowWithAnUnlistedErrorHoldsUpNoOther(t *testing.T) {

@@ -27,10 +27,14 @@ func newInbox(t *testing.T, db *harness.Database, target database.Target) *datab
 }
 
 func newInboxAt(t *testing.T, db *harness.Database, dsn string, target database.Target) *database.Inbox {
+	return openAt(t, db, dsn).NewWriter(target).NewInbox("jms_inbox", week)
+}
+
+func openAt(t *testing.T, db *harness.Database, dsn string) *database.DB {
 	pool, err := database.Open(database.Config{Driver: db.Driver(), DSN: dsn, Timeout: harness.Timeout, Connections: 2})
 	require.NoError(t, err)
 	t.Cleanup(pool.Close)
-	return pool.NewWriter(target).NewInbox("jms_inbox", week)
+	return pool
 }
 
 func workOf(id byte, value any) sink.Work {
@@ -84,13 +88,13 @@ func TestSQLInboxFormatIsPinned(t *testing.T) {
 	formats := map[string]struct{ ddl, id string }{
 		harness.Postgres: {`CREATE TABLE "jms_inbox" (claim_v1 uuid PRIMARY KEY, expires_ms bigint NOT NULL); CREATE INDEX ON "jms_inbox" (expires_ms)`,
 			"replace(claim_v1::text, '-', '')"},
-		harness.MariaDB: {"CREATE TABLE `jms_inbox` (claim_v1 BINARY(16) PRIMARY KEY, expires_ms BIGINT NOT NULL, INDEX (expires_ms)) ENGINE=InnoDB",
+		harness.MySQL: {"CREATE TABLE `jms_inbox` (claim_v1 BINARY(16) PRIMARY KEY, expires_ms BIGINT NOT NULL, INDEX (expires_ms)) ENGINE=InnoDB",
 			"lower(hex(claim_v1))"},
 		harness.SQLite: {"CREATE TABLE `jms_inbox` (claim_v1 BLOB PRIMARY KEY, expires_ms INTEGER NOT NULL) WITHOUT ROWID; " +
 			"CREATE INDEX `jms_inbox_expiry` ON `jms_inbox` (expires_ms)", "lower(hex(claim_v1))"},
 	}
 	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
-		format, inbox := formats[db.Kind], newInbox(t, db, numbersTarget)
+		format, inbox := formats[db.Driver()], newInbox(t, db, numbersTarget)
 		assert.Equal(t, format.ddl, inbox.DDL())
 		assert.Contains(t, readText(t, harness.Root(), "docs/sql.md"), strings.NewReplacer(`"`, "", "`", "", "; ", ";\n").Replace(format.ddl))
 		assert.Equal(t, "numbers", inbox.Scope())

@@ -240,7 +240,7 @@ func TestSQLJoinOutlivesAFrozenReplica(t *testing.T) {
 		var frozen atomic.Bool
 		toDatabase.Hook(func(c harness.Chunk) harness.Verdict {
 			// The claim is the last thing that PostgreSQL gets before a reply. MySQL has made it when the rows are prepared.
-			marker := map[string]string{harness.Postgres: "unnest", harness.MariaDB: "INSERT INTO `numbers`"}[db.Kind]
+			marker := map[string]string{harness.Postgres: "unnest", harness.MySQL: "INSERT INTO `numbers`"}[db.Driver()]
 			if c.Direction == harness.ToBroker && bytes.Contains(c.Data, []byte(marker)) && !frozen.Swap(true) {
 				_ = syscall.Kill(zombie.Pid(), syscall.SIGSTOP)
 			}

@@ -10,15 +10,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/database"
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
 // newOutbox makes a table whose payloads count from 0.
 func newOutbox(db *harness.Database, rows int) {
 	key := map[string]string{
-		harness.Postgres: "bigserial PRIMARY KEY", harness.MariaDB: "bigint AUTO_INCREMENT PRIMARY KEY", harness.SQLite: "INTEGER PRIMARY KEY AUTOINCREMENT",
+		harness.Postgres: "bigserial PRIMARY KEY", harness.MySQL: "bigint AUTO_INCREMENT PRIMARY KEY", harness.SQLite: "INTEGER PRIMARY KEY AUTOINCREMENT",
 	}
-	db.Query("CREATE TABLE outbox (id " + key[db.Kind] + ", payload text)")
+	db.Query("CREATE TABLE outbox (id " + key[db.Driver()] + ", payload text)")
 	fillOutbox(db, 0, rows)
 }
 
@@ -157,4 +158,20 @@ func TestSQLOutboxStopsWhenItCannotDeleteByItsKey(t *testing.T) {
 		require.Zero(t, p.Stop())
 		assert.Equal(t, []int{0}, tg.Java(t).Audit(queue))
 	}, harness.Postgres, harness.MariaDB)
+}
+
+// The first replica holds most of a small table, which tempts the server to scan it, and so to wait for the other's row.
+func TestSQLOutboxDeletesPastTheRowsOfAnotherReplica(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		newOutbox(db, 60)
+		outbox := openAt(t, db, db.DSN()).NewOutbox(database.Source{Table: db.Schema + ".outbox", Key: "id"})
+		first, err := outbox.Claim(t.Context(), nil, 59)
+		require.NoError(t, err)
+		second, err := outbox.Claim(t.Context(), nil, 59)
+		require.NoError(t, err)
+		assert.NoError(t, first.Finish(t.Context(), first.Records))
+		assert.NoError(t, second.Finish(t.Context(), nil))
+		assert.Equal(t, []int{59}, db.Numbers("SELECT payload FROM outbox"))
+	}, harness.Postgres, harness.MariaDB, harness.MySQL)
 }

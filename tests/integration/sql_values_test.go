@@ -30,21 +30,21 @@ func TestSQLValuesArriveExactAndComeBack(t *testing.T) {
 	t.Parallel()
 	types := map[string]string{
 		harness.Postgres: "bigint;numeric(20);numeric;bigint;numeric(40,12);float8;integer;text;text;text;boolean;timestamptz;bytea;blob;bytea;json",
-		harness.MariaDB: "bigint;bigint unsigned;bigint unsigned;bigint;decimal(40,12);double;integer;text;text;text;boolean;timestamp(6);" +
-			"blob;blob;varbinary(1);json",
+		harness.MySQL: "bigint;bigint unsigned;bigint unsigned;bigint;decimal(40,12);double;integer;text;text;text;boolean;timestamp(6);" +
+			"blob;blob;varbinary(1);longtext", // MySQL's JSON type would rewrite the text, and MariaDB's is this one.
 		harness.SQLite: "integer;text;text;integer;text;real;integer;text;text;text;integer;datetime;blob;text;blob;text",
 	}
-	hex := map[string]string{harness.Postgres: "upper(encode(%s, 'hex'))", harness.MariaDB: "hex(%s)", harness.SQLite: "hex(%s)"}
+	hex := map[string]string{harness.Postgres: "upper(encode(%s, 'hex'))", harness.MySQL: "hex(%s)", harness.SQLite: "hex(%s)"}
 	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
 		var definitions, selected []string
 		for i, name := range strings.Split(exactColumns, ", ") {
-			definitions = append(definitions, name+" "+strings.Split(types[db.Kind], ";")[i])
+			definitions = append(definitions, name+" "+strings.Split(types[db.Driver()], ";")[i])
 			if strings.HasPrefix(name, "raw_") || name == "no_bytes" {
-				name = fmt.Sprintf(hex[db.Kind], name)
+				name = fmt.Sprintf(hex[db.Driver()], name)
 			}
 			selected = append(selected, name)
 		}
-		setup := map[string]string{harness.Postgres: "CREATE DOMAIN blob AS bytea; ", harness.MariaDB: "SET time_zone = '+00:00'; "}[db.Kind]
+		setup := map[string]string{harness.Postgres: "CREATE DOMAIN blob AS bytea; ", harness.MySQL: "SET time_zone = '+00:00'; "}[db.Driver()]
 		db.Query(setup + "CREATE TABLE exact (" + strings.Join(definitions, ", ") + ", UNIQUE (odd))")
 		p := writeOnce(t, db, 1, fmt.Sprintf("root = %q", exactJSON), fmt.Sprintf("table: exact, columns: [ %s ], args_mapping: %q", exactColumns, exactMapping))
 		require.Zero(t, p.Wait())
@@ -87,10 +87,10 @@ func TestSQLQuotesNamesAndSplitsALargeBatch(t *testing.T) {
 	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
 		const odd = "a\"b`; --"
 		schema, table, columns := db.Schema, `"Order a""b`+"`"+`; --"`, `"select" int, "a""b`+"`"+`; --" int, c int`
-		switch db.Kind {
+		switch db.Driver() {
 		case harness.SQLite:
 			schema = "main"
-		case harness.MariaDB:
+		case harness.MySQL:
 			table, columns = "`Order a\"b``; --`", "`select` int, `a\"b``; --` int, c int"
 		}
 		db.Query("CREATE TABLE " + table + " (" + columns + ")")
@@ -106,7 +106,7 @@ func TestSQLJoinRunsAQueryOnceForEachMessage(t *testing.T) {
 	t.Parallel()
 	upserts := map[string]string{
 		harness.Postgres: "INSERT INTO totals VALUES ($1, $2) ON CONFLICT (k) DO UPDATE SET total = totals.total + excluded.total",
-		harness.MariaDB:  "INSERT INTO totals VALUES (?, ?) ON DUPLICATE KEY UPDATE total = total + VALUES(total)",
+		harness.MySQL:    "INSERT INTO totals VALUES (?, ?) ON DUPLICATE KEY UPDATE total = total + VALUES(total)",
 		harness.SQLite:   "INSERT INTO totals VALUES (?, ?) ON CONFLICT (k) DO UPDATE SET total = total + excluded.total",
 	}
 	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
@@ -115,7 +115,7 @@ func TestSQLJoinRunsAQueryOnceForEachMessage(t *testing.T) {
 		db.Query("CREATE TABLE totals (k integer PRIMARY KEY, total integer)")
 		cutOneCommit(tg, proxy)
 		p := harness.Run(t, intoSQL{url: proxy.URL(), queue: queue, db: db, input: drainMode + ", " + fmt.Sprintf(quickDeadLetters, dead), output: joinedSQL,
-			target: fmt.Sprintf("query: %q, args_mapping: 'root = if this < 200 { [ this %% 2, this ] } else { [ 0 ] }'", upserts[db.Kind])}.String())
+			target: fmt.Sprintf("query: %q, args_mapping: 'root = if this < 200 { [ this %% 2, this ] } else { [ 0 ] }'", upserts[db.Driver()])}.String())
 
 		require.Zero(t, p.Wait())
 		assert.Equal(t, []int{9900, 10_000}, db.Numbers("SELECT total FROM totals ORDER BY k"))
