@@ -92,6 +92,7 @@ func signal(s syscall.Signal) func(*sinkRun, int) {
 // restart does not wait for the new replica to connect, since the others carry on.
 func restart(r *sinkRun, victim int) {
 	r.relays[victim].Kill()
+	r.retired += r.relays[victim].Logs()
 	r.relays[victim] = harness.Run(r.t, r.config(victim))
 }
 

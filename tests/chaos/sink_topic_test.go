@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,6 +17,8 @@ import (
 
 var topicKinds = []storeKind{
 	{name: "kafka", start: startKafka, variants: variants, short: []variant{forgetting, unjoined}, messages: 200_000},
+	{name: "kafka44-cluster", start: startCluster(harness.Kafka44), variants: []variant{joining}, messages: 40_000},
+	{name: "kafka41-cluster", start: startCluster(harness.Kafka41), variants: []variant{joining}, messages: 40_000},
 }
 
 // claimsRetention is the least that may be set. Kafka's guarantee does not depend on it.
@@ -23,14 +27,22 @@ const claimsRetention = time.Second
 type topic struct {
 	variant
 	t     *testing.T
-	kafka harness.Kafka
-	via   *harness.Proxy
+	nodes []harness.Kafka
+	via   []*harness.Proxy // Each node has its own.
 	name  string
 }
 
 func startKafka(t *testing.T) func(*testing.T, variant) store {
-	k := harness.PrivateKafka(t, harness.Kafka41)
-	return func(t *testing.T, v variant) store { return topic{v, t, k, k.Proxy(t), harness.Name(t)} }
+	k := harness.PrivateKafka(t, harness.Kafka44)
+	return func(t *testing.T, v variant) store { return newTopic(t, v, k) }
+}
+
+func newTopic(t *testing.T, v variant, nodes ...harness.Kafka) topic {
+	tp := topic{variant: v, t: t, nodes: nodes, name: harness.Name(t)}
+	for _, node := range nodes {
+		tp.via = append(tp.via, node.Proxy(t))
+	}
+	return tp
 }
 
 func (tp topic) claimsTopic() string { return "jms-claims-" + tp.name }
@@ -40,14 +52,20 @@ func (tp topic) output(replica string) string {
 	if tp.forgets {
 		claims = fmt.Sprintf(", claims: { retention: %v }", claimsRetention)
 	}
-	return fmt.Sprintf(`{ kafka_output: { seed_brokers: [ %q ], client_id: %s, topic: %s, timeout: %v, transactions: %s%s } }`,
-		tp.via.Addr(), replica, tp.name, storeTimeout, tp.transactions(), claims)
+	var seeds []string
+	for _, proxy := range tp.via {
+		seeds = append(seeds, strconv.Quote(proxy.Addr()))
+	}
+	// The key spreads each transaction over all the partitions.
+	return fmt.Sprintf(`{ kafka_output: { seed_brokers: [ %s ], client_id: %s, topic: %s, key: '${! content() }',
+          timeout: %v, transactions: %s%s } }`,
+		strings.Join(seeds, ", "), replica, tp.name, storeTimeout, tp.transactions(), claims)
 }
 
-func (tp topic) proxies() []*harness.Proxy { return []*harness.Proxy{tp.via} }
+func (tp topic) proxies() []*harness.Proxy { return tp.via }
 
 func (tp topic) faults() []sinkFault {
-	return slices.Concat(sinkFaults, crashes(tp.kafka.Server, tp.via))
+	return slices.Concat(sinkFaults, crashes(tp.nodes[0].Server, tp.via[0]))
 }
 
 func (tp topic) watcher() func(harness.Chunk) []moment {
@@ -87,11 +105,11 @@ func (tp topic) memory() memory {
 	return memory{span: pastTimeout + 4*claimsRetention, times: 4}
 }
 
-func (tp topic) numbers() []int { return tp.kafka.Audit(tp.t, tp.name) }
+func (tp topic) numbers() []int { return tp.nodes[0].Audit(tp.t, tp.name) }
 
 func (tp topic) claims() (ids int) {
 	const idSize = 16 // A claim's header is shorter than this.
-	for _, record := range tp.kafka.Records(tp.t, tp.claimsTopic()) {
+	for _, record := range tp.nodes[0].Records(tp.t, tp.claimsTopic()) {
 		ids += len(record.Value) / idSize
 	}
 	return ids
