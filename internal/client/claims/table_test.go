@@ -109,3 +109,12 @@ func TestABusyConnectionNeedsNoRoundTrip(t *testing.T) {
 	assert.Equal(t, Unsure, s.Judge(keyOf(1), 3, released))
 	assert.Equal(t, Clear, s.Judge(keyOf(1), 3, released.Add(1)))
 }
+
+func TestOnlyACommittedClaimThatIsNotReleasedNamesItsProducer(t *testing.T) {
+	s := newScript()
+	s.add(1, false, Claimed)
+	s.add(2, false, Claimed, Aborted)
+	s.add(3, false, Claimed, Committed)
+	s.add(4, false, Claimed, Committed, Released)
+	assert.Equal(t, []int64{3}, s.Unreleased([]sink.ID{{1}, {2}, {3}, {3}, {4}, {5}}))
+}
