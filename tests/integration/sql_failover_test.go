@@ -42,7 +42,8 @@ func TestSQLTakesNothingAsWrittenThatTheStandbyLacks(t *testing.T) {
 	db.Query(fmt.Sprintf(`CREATE TABLE numbers (n integer UNIQUE); %s; CREATE USER app; ALTER USER app SET client_min_messages = error;
 		GRANT USAGE ON SCHEMA %s TO app; GRANT INSERT ON numbers TO app; GRANT SELECT, INSERT, DELETE ON jms_inbox TO app`,
 		newInbox(t, db, numbersTarget).DDL(), db.Schema))
-	standby, dsn := db.AddStandby(t), db.DSNAs("app", db.Server.Addr())
+	standby := db.AddStandby(t)
+	dsn := db.DSNAs("app", standby.Server.Addr()+","+db.Server.Addr()) + "&target_session_attrs=read-write"
 	standby.CutOff()
 	unjoined := openAt(t, db, dsn).NewWriter(database.Target{Query: "INSERT INTO numbers VALUES ($1) ON CONFLICT DO NOTHING"})
 	var ids []sink.ID
