@@ -12,7 +12,7 @@ need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2
 
 BENCH ?= .
 
-.PHONY: build demo test test-vendors chaos chaos-heavy chaos-sinks chaos-java bench lint check-deploy docs dist clean go java
+.PHONY: build demo test-quick test test-vendors chaos chaos-race chaos-heavy chaos-sinks chaos-java bench lint check-deploy docs dist clean go java
 
 build: go
 	$(BUILD) -o bin/benthos-jms ./cmd/benthos-jms
@@ -20,22 +20,40 @@ build: go
 demo: java build
 	@tests/demo/run
 
-# One package at a time, since those with brokers already fill a small machine.
-test: java build
+# Under -race these would take ten times as long, and they start no goroutine.
+HISTORIES := ./internal/client/epoch ./internal/client/claims
+# These need servers or Java. The longest goes first, and the others run beside it one after another.
+SERVED := ./tests/integration ./tests/chaos ./internal/transport/jvm ./internal/selector
+TESTED = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}.{{slice .ImportPath (len .Module.Path)}}{{end}}' ./...)
+QUICK = $(filter-out $(HISTORIES) $(SERVED) ./tests/bench,$(TESTED))
+
+# A program that is built with -race would otherwise sleep for a second as it exits.
+test-quick test: export GORACE := atexit_sleep_ms=0
+test-quick: build
 	bin/benthos-jms lint ./config/...
 	bin/benthos-jms test ./config/...
-	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -race -p 1 -parallel 8 -timeout 30m ./...
+	go test -count=1 $(HISTORIES)
+	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -race -count=1 -p 4 $(QUICK)
+
+# A test with a server waits for most of its time, so it takes about twelve at once to fill two cores.
+test: test-quick java
+	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -race -count=1 -p 2 -parallel 12 -timeout 30m $(SERVED)
 
 # This fetches IBM's and Solace's clients into Maven's cache. Running it accepts their licences.
 test-vendors: java build
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -tags vendors -v -count=1 ./tests/vendors
 
 # Each run draws a seed, for the ledger's random histories and the schedules of faults. SEED=N replays a run.
-chaos chaos-sinks chaos-java: SEED := $(or $(SEED),$(shell od -An -N4 -tu4 /dev/urandom | tr -d ' '))
+chaos chaos-race chaos-sinks chaos-java: SEED := $(or $(SEED),$(shell od -An -N4 -tu4 /dev/urandom | tr -d ' '))
 chaos: java build
-	go test ./internal/client/epoch ./internal/client/claims -count=1 -timeout 30m -rapid.seed $(SEED) -rapid.checks 20000
+	go test $(HISTORIES) -count=1 -timeout 30m -rapid.seed $(SEED) -rapid.checks 20000
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 60m -size full -seed $(SEED) -skip 'TestSinks|TestJava'
-	$(MAKE) chaos-heavy chaos-sinks chaos-java SEED=$(SEED)
+	$(MAKE) chaos-race chaos-heavy chaos-sinks chaos-java SEED=$(SEED)
+
+# This is a short run on a binary that was built with -race, which needs cgo. A race fails the test that it happens in.
+chaos-race: go java
+	CGO_ENABLED=1 go build -race -o bin/benthos-jms-race ./cmd/benthos-jms
+	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms-race go test ./tests/chaos -v -count=1 -timeout 30m -size short -seed $(SEED)
 
 # The tag adds the long and heavy tests, and widens some others. RUN=PATTERN runs a part.
 chaos-heavy: java build

@@ -83,9 +83,12 @@ answer('POST', <<"/create-queue">>, Name) ->
     #{names := #{directory_rev := Names}} = ra_system:fetch(quorum_queues),
     ok = dets:sync(Names);
 answer('POST', <<"/delete-queue">>, Name) ->
-    {ok, Queue} = rabbit_amqqueue:lookup(resource(Name)),
-    {ok, Deleted} = rabbit_amqqueue:delete(Queue, false, false, ?ACTOR),
-    Deleted;
+    case rabbit_amqqueue:lookup(resource(Name)) of
+        {ok, Queue} ->
+            {ok, Deleted} = rabbit_amqqueue:delete(Queue, false, false, ?ACTOR),
+            Deleted;
+        {error, not_found} -> 0
+    end;
 %% A queue of RabbitMQ never blocks. An alarm does, and blocks every sender.
 answer('POST', <<"/fill-block">>, _) ->
     ok = rabbit_alarm:set_alarm({{resource_limit, disk, node()}, []});

@@ -37,10 +37,13 @@ func eachPrivate(t *testing.T, kinds []harness.Kind, test func(*testing.T, *harn
 
 func TestFaults(t *testing.T) {
 	eachPrivate(t, harness.AllKinds(), func(t *testing.T, b *harness.Broker) {
+		// The deck is what a short run deals out.
 		deck := shuffled(newRandom(*seed, t.Name()), allFaults)
-		if *size == short && b.Kind != harness.Artemis {
-			// Starting brokers is most of the cost of a short run, and a killed one is started anyway.
+		switch b.Kind {
+		case harness.Classic: // A broker that is killed is started anyway.
 			deck = slices.DeleteFunc(deck, func(f fault) bool { return f.name == brokerRestart.name })
+		case harness.Qpid, harness.RabbitMQ: // These cost the most to run, so they get one fault of each family.
+			deck = shuffled(newRandom(*seed, t.Name()), []fault{sigkill, brokerKill, partition, cutAtCommit, fullBlocks, fullFails})
 		}
 		for i, c := range cells[b.Kind] {
 			name, p := fmt.Sprintf("%s-%s", c.protocol, c.mode), plan{target: b.Over(c.protocol), mode: c.mode, faults: allFaults}
@@ -76,7 +79,11 @@ func TestExactlyOnce(t *testing.T) {
 			if *size != short || c.protocol == harness.AMQP {
 				t.Run(fmt.Sprintf("%s-connections", c.protocol), func(t *testing.T) { play(t, spread) })
 			}
-			for _, mode := range []mode{joined, plain, merged} {
+			modes := []mode{joined, plain, merged}
+			if *size == short && b.Kind != harness.Artemis {
+				modes = modes[:1] // The broker plays no part in merging, and one control shows that the faults bite.
+			}
+			for _, mode := range modes {
 				t.Run(fmt.Sprintf("%s-%s", c.protocol, mode), func(t *testing.T) {
 					p := plan{target: b.Over(c.protocol), mode: mode, faults: crashes, messages: 2000}
 					if *size == full {

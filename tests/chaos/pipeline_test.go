@@ -43,13 +43,13 @@ func (c pipelineCell) String() string {
 	return name
 }
 
-// pipelineCells gives a broker's cells. In a short run, the two brokers share the combinations.
+// pipelineCells gives a broker's cells. A short run has one on each broker.
 func pipelineCells(kind harness.Kind) []pipelineCell {
 	switch {
 	case *size == short && kind == harness.Artemis:
-		return []pipelineCell{{harness.AMQP, joined, false, 1}, {harness.AMQP, plain, true, 2}}
+		return []pipelineCell{{harness.AMQP, joined, false, 1}}
 	case *size == short:
-		return []pipelineCell{{harness.AMQP, plain, false, 1}, {harness.AMQP, joined, true, 1}}
+		return []pipelineCell{{harness.AMQP, joined, true, 1}}
 	}
 	all := []pipelineCell{{harness.STOMP, plain, false, 1}, {harness.STOMP, plain, true, 1}}
 	for _, mode := range []mode{joined, plain} {

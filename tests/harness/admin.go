@@ -84,6 +84,10 @@ func (b *Broker) NewQueue(t testing.TB) string {
 	t.Helper()
 	name := Name(t)
 	b.CreateQueue(t, name)
+	if b.Kind == RabbitMQ && !b.private {
+		// Each quorum queue updates its counters ten times a second, so those of past tests would keep a core busy.
+		t.Cleanup(func() { b.DeleteQueue(t, name) })
+	}
 	return name
 }
 

@@ -42,9 +42,11 @@ const (
 	Timeout = 60 * time.Second
 
 	// longTimeout bounds work that may include a first download or a million messages.
-	longTimeout  = 10 * time.Minute
-	pollInterval = 20 * time.Millisecond
-	loopback     = "127.0.0.1"
+	longTimeout = 10 * time.Minute
+	loopback    = "127.0.0.1"
+
+	shortestPause = 20 * time.Millisecond
+	longestPause  = 250 * time.Millisecond
 )
 
 // Main runs a package's tests, stops everything that they started, and exits.
@@ -88,12 +90,15 @@ func Eventually(t testing.TB, what string, condition func() bool) {
 	}
 }
 
-// Poll reports whether the condition came to hold within the limit.
+// Poll reports whether the condition came to hold within the limit. It asks less often the longer it has
+// waited, since many tests wait at once and each question costs a request or the reading of a log.
 func Poll(limit time.Duration, condition func() bool) bool {
-	for deadline := time.Now().Add(limit); !condition(); time.Sleep(pollInterval) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !condition(); {
+		waited := time.Since(began)
+		if waited > limit {
 			return false
 		}
+		time.Sleep(min(max(waited/8, shortestPause), longestPause))
 	}
 	return true
 }

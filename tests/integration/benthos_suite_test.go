@@ -12,7 +12,7 @@ import (
 
 // Benthos's own stream tests, less those that assume offsets or settling message by message.
 func TestBenthosStreamSuite(t *testing.T) {
-	onEveryTarget(t, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryTarget, func(t *testing.T, tg harness.Target) {
 		template := fmt.Sprintf(`
 output:
   jms_output:

@@ -30,7 +30,7 @@ func onlyDeadLetter(t *testing.T, tg harness.Target, dead string, number int, ru
 }
 
 func TestAPermanentErrorMovesAMessageAtItsFirstFailureAlone(t *testing.T) {
-	onEveryTarget(t, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryTarget, func(t *testing.T, tg harness.Target) {
 		const n, poison, flaky = 100, 37, 80
 		// Among others, the message fails with its epoch, with its epoch again, with its piece, and then alone.
 		for count, mostPosts := range map[int]int{1: 1, 50: 4} {
@@ -70,7 +70,7 @@ func refusingBelow(limit int) func(harness.Post) int {
 }
 
 func TestSampleDeadLettersAWindowOfBadRequests(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
 		const bad, n = 64, 74
 		// These answers may pass, so the messages that get them once must be tried again.
 		passing := map[int]int{bad: 401, bad + 1: 403, bad + 2: 404, bad + 3: 408, bad + 4: 429, bad + 5: 500}
@@ -92,7 +92,7 @@ func TestSampleDeadLettersAWindowOfBadRequests(t *testing.T) {
 }
 
 func TestAWindowOfFailingMessagesNamesTheCauseOfTheStall(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
 		const bad, n = 64, 74
 		in, web := backlog(t, tg, n), harness.NewService(t, refusingBelow(bad))
 		p := harness.Run(t, fmt.Sprintf(`

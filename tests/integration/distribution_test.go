@@ -1,3 +1,5 @@
+//go:build heavy
+
 package integration
 
 import (
@@ -7,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -45,13 +46,6 @@ func cloneRelease(t *testing.T) string {
 		git clone -q "file://$PWD/origin" benthos-jms`,
 		"TREE="+harness.Root(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_COMMITTER_DATE="+releaseDate+"Z")
 	return filepath.Join(dir, "benthos-jms")
-}
-
-// firstBlock returns a page's first code block in a language.
-func firstBlock(t *testing.T, page, language string) string {
-	match := regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(page)
-	require.NotNil(t, match, "no %s block", language)
-	return match[1]
 }
 
 func TestWhatIsBuiltFromACloneRunsOutsideIt(t *testing.T) {

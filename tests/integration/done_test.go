@@ -164,22 +164,6 @@ func TestABrowseThatClassicMayHaveCutShortFails(t *testing.T) {
 	}, harness.Classic)
 }
 
-func TestABrowseThatEndsAtClassicsMemoryLimitFails(t *testing.T) {
-	if !long {
-		t.Skip("set JMS_TEST_LONG=1 to fill a broker's memory")
-	}
-	t.Parallel()
-	b := harness.WithHeap(t, harness.Classic, 200)
-	queue := b.NewQueue(t)
-	b.Java(t).SendSeries(queue, harness.Series{Count: 20_000, Size: 10_000})
-	b.EachProtocol(t, func(t *testing.T, tg harness.Target) {
-		p := runInput(t, tg, queue, "mode: browse")
-		requireExit(t, p, exitUnconfirmed, "memory limit")
-		assert.Less(t, len(printedNumbers(p)), 20_000)
-		requireExit(t, runInput(t, tg, queue, `mode: drain, selector: "n = 19999"`), exitUnconfirmed, "memory limit")
-	})
-}
-
 func TestADrainOfAWildcardGetsItsMessages(t *testing.T) {
 	t.Parallel()
 	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {

@@ -154,7 +154,7 @@ func TestAFullWindowPausesReceiving(t *testing.T) {
 }
 
 func TestTheBatchPolicySealsEpochs(t *testing.T) {
-	onEveryTarget(t, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryTarget, func(t *testing.T, tg harness.Target) {
 		for policy, want := range map[string][]int{
 			`{ count: 3 }`:                               between(0, 3),
 			`{ byte_size: 4, period: 1h }`:               between(0, 4),

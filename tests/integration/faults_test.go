@@ -26,6 +26,7 @@ func distinctNumbers(numbers []int) []int {
 const stuckPipeline = "\npipeline: { threads: 1, processors: [ { sleep: { duration: 1h } } ] }\n"
 
 func TestAKillRepeatsOnlyTheUnackedEpochs(t *testing.T) {
+	t.Parallel()
 	for name, tc := range map[string]struct {
 		batching, stuck string
 		committed       []int
@@ -241,6 +242,7 @@ func TestAnUnansweredCommitIsCountedInDoubt(t *testing.T) {
 }
 
 func TestAFullQueueHoldsTheRelayBack(t *testing.T) {
+	t.Parallel()
 	for _, policy := range []string{"full-fail.", "full-block."} {
 		t.Run(policy, func(t *testing.T) {
 			t.Parallel()

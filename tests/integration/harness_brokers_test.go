@@ -18,55 +18,8 @@ import (
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
-// A test that finds a message lost may blame us only if the broker keeps what it confirmed.
-func TestHarnessBrokersSurviveAKill(t *testing.T) {
-	t.Parallel()
-	for _, kind := range harness.AllKinds() {
-		t.Run(string(kind), func(t *testing.T) {
-			b := harness.Private(t, kind)
-			// The first send warms the client up, so that the kill comes while the second queue is new.
-			b.Java(t).SendNumbered(b.NewQueue(t), 1)
-			queue := b.NewQueue(t)
-			b.Java(t).SendNumbered(queue, 50)
-			b.Pause(t)
-			b.Resume(t)
-			b.Restart(t)
-			b.WaitDepth(t, queue, 50)
-			assert.Equal(t, harness.Numbers(50), b.Java(t).Audit(queue))
-
-			b.Java(t).Send(queue, harness.Text("held"))
-			b.Java(t).Subscribe(queue, harness.Subscription{})
-			b.WaitQueue(t, queue, func(q harness.QueueStats) bool { return q.Consumers == 1 && q.Delivering == 1 })
-			totals := b.Totals(t)
-			assert.Equal(t, 1, totals.Consumers)
-			assert.Positive(t, totals.Connections)
-			assert.Positive(t, totals.Sessions)
-			assert.Empty(t, b.Subscriptions(t, queue))
-			b.DeleteQueue(t, queue)
-			assert.False(t, b.Queue(t, queue).Exists)
-		})
-	}
-}
-
-func TestHarnessBackupTakesOver(t *testing.T) {
-	t.Parallel()
-	primary, backup := harness.ArtemisPair(t)
-	queue := harness.Name(t)
-	primary.Java(t).SendNumbered(queue, 50)
-	require.False(t, backup.Totals(t).Active)
-
-	primary.Kill(t)
-	backup.WaitActive(t)
-	backup.Java(t).SendSeries(queue, harness.Series{From: 50, Count: 50})
-
-	primary.Restart(t)
-	require.False(t, primary.Totals(t).Active)
-	backup.Kill(t)
-	primary.WaitActive(t)
-	assert.Equal(t, harness.Numbers(100), primary.Java(t).Audit(queue))
-}
-
 func TestHarnessSecuredBrokersCheckPasswords(t *testing.T) {
+	t.Parallel()
 	for _, kind := range harness.AllKinds() {
 		t.Run(string(kind), func(t *testing.T) {
 			b := harness.Secured(t, kind)
@@ -84,6 +37,7 @@ func TestHarnessSecuredBrokersCheckPasswords(t *testing.T) {
 }
 
 func TestHarnessSecuredBrokersCheckCertificates(t *testing.T) {
+	t.Parallel()
 	certs := harness.Certs(t)
 	ca, err := os.ReadFile(certs.CA)
 	require.NoError(t, err)
@@ -141,6 +95,7 @@ func probeTLSLogin(tg harness.Target, rawURL string, config *tls.Config, passwor
 }
 
 func TestHarnessListsQpidSubscriptions(t *testing.T) {
+	t.Parallel()
 	b := harness.Shared(t, harness.Qpid)
 	topic := harness.Name(t)
 	consumer := b.Java(t).Subscribe("topic://"+topic, harness.Subscription{Name: topic, Durable: true, Shared: true})
@@ -150,6 +105,7 @@ func TestHarnessListsQpidSubscriptions(t *testing.T) {
 }
 
 func TestHarnessArtemisPrefixes(t *testing.T) {
+	t.Parallel()
 	java := harness.Shared(t, harness.Artemis).Java(t)
 	assert.Error(t, java.Using(harness.QpidJMS).TrySend("strict."+harness.Name(t), harness.Text("no")))
 

@@ -24,6 +24,7 @@ func eachJavaClient(t *testing.T, test func(*testing.T, *harness.Broker, harness
 }
 
 func TestHarnessCountsWhatJavaSends(t *testing.T) {
+	t.Parallel()
 	eachJavaClient(t, func(t *testing.T, b *harness.Broker, java harness.Java) {
 		queue := harness.Name(t)
 		require.False(t, b.Queue(t, queue).Exists)
@@ -46,6 +47,7 @@ func TestHarnessCountsWhatJavaSends(t *testing.T) {
 }
 
 func TestHarnessDescribesMessagesExactly(t *testing.T) {
+	t.Parallel()
 	values := map[string]harness.Value{
 		"t": harness.Bool(true), "b": harness.Byte(-1), "s": harness.Short(2), "i": harness.Int(3),
 		"l": harness.Long(math.MinInt64), "f": harness.Float(0.1), "nan": harness.Double(math.NaN()),
@@ -79,6 +81,7 @@ func TestHarnessDescribesMessagesExactly(t *testing.T) {
 }
 
 func TestHarnessKeepsDurableSubscriptions(t *testing.T) {
+	t.Parallel()
 	eachJavaClient(t, func(t *testing.T, b *harness.Broker, java harness.Java) {
 		topic := harness.Name(t)
 		durable := harness.Subscription{Name: "s", ClientID: harness.Name(t), Durable: true, Selector: "n > 0"}
@@ -95,6 +98,7 @@ func TestHarnessKeepsDurableSubscriptions(t *testing.T) {
 }
 
 func TestHarnessRequestsAndResponds(t *testing.T) {
+	t.Parallel()
 	eachJavaClient(t, func(t *testing.T, _ *harness.Broker, java harness.Java) {
 		queue := harness.Name(t)
 		responder := java.Respond(queue, harness.ByMessageID)
@@ -149,6 +153,7 @@ func TestHarnessProxyInjectsFaults(t *testing.T) {
 }
 
 func TestHarnessRunsTheBinary(t *testing.T) {
+	t.Parallel()
 	p := harness.Run(t, `
 input: { generate: { interval: 1h, mapping: 'root = env("GREETING")' } }
 output: { stdout: {} }

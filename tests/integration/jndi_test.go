@@ -48,7 +48,7 @@ output: { reject_errored: { jms_output: { %[1]s, destination: "jndi:invoices", r
 func TestJNDILogsIn(t *testing.T) {
 	eachSecured(t, func(t *testing.T, tg harness.Target) {
 		if tg.Protocol == harness.STOMP {
-			turnedAway(t, jndiFile(t, "java.naming.provider.url = tcp://"+tg.Addr())+", connect_timeout: 500ms", "on Artemis add AMQP")
+			turnedAway(t, jndiFile(t, "java.naming.provider.url = tcp://"+tg.Addr())+awaitsSilence, "on Artemis add AMQP")
 			return
 		}
 		certs := harness.Certs(t)
@@ -79,5 +79,5 @@ func TestNativePortsSayWhatToEnable(t *testing.T) {
 	turnedAway(t, jndiFile(t, "java.naming.provider.url = tcp://"+classic.NativeAddr()), foreign, "OpenWire", "auto://")
 	turnedAway(t, urlField("amqp://"+classic.NativeAddr()), foreign, "auto://")
 	turnedAway(t, urlField("stomp://"+classic.NativeAddr()), foreign)
-	turnedAway(t, urlField("tcp://"+artemis.CoreOnlyAddr())+", connect_timeout: 500ms", "Core", "on Artemis add AMQP")
+	turnedAway(t, urlField("tcp://"+artemis.CoreOnlyAddr())+awaitsSilence, "Core", "on Artemis add AMQP")
 }

@@ -1,3 +1,5 @@
+//go:build heavy
+
 package integration
 
 import (
@@ -10,7 +12,6 @@ import (
 )
 
 func TestMemoryFollowsTheWindowWhenAJoinedPipelineSplits(t *testing.T) {
-	t.Parallel()
 	t.Run("artemis", func(t *testing.T) {
 		broker := harness.Shared(t, harness.Artemis)
 		memoryFollowsTheWindowOfASplit(t, broker.Over(harness.AMQP), func() string { return tidyQueue(t, broker) })

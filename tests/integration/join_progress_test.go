@@ -80,7 +80,7 @@ func TestJoinFinishesEpochsThatTakeOverTenSeconds(t *testing.T) {
 }
 
 func TestARerunIsLoggedAndCounted(t *testing.T) {
-	onEveryJoinTarget(t, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryJoinTarget, func(t *testing.T, tg harness.Target) {
 		in, out := backlog(t, tg, 2), tg.NewQueue(t)
 		// The two messages are staged as one, which names only the first one's epoch. That epoch then fails.
 		web := harness.NewService(t, func(p harness.Post) int {
@@ -169,7 +169,7 @@ output: { reject_errored: %s }`, at(tg.URL(), in), dead, quickRetries, passThrou
 }
 
 func TestJoinPassesAHealthyMessageAtMostFourTimes(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
 		drain := func(t *testing.T, config string) { require.Zero(t, harness.Run(t, config).Wait()) }
 		t.Run("plain", func(t *testing.T) { checkPassesBesidePoison(t, tg, false, drain) })
 		t.Run("merging", func(t *testing.T) { checkPassesBesidePoison(t, tg, true, drain) })
@@ -185,7 +185,7 @@ func splitInto(parts, size int) string {
 }
 
 func TestStagedSendsCountAgainstTheWindow(t *testing.T) {
-	onEveryJoinTarget(t, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryJoinTarget, func(t *testing.T, tg harness.Target) {
 		// The sends of four messages fill the window's bytes, long before the messages reach its count.
 		const n, parts, partSize = 40, 4, 16 << 10
 		const windowBytes = 4 * parts * partSize

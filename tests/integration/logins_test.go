@@ -19,6 +19,9 @@ import (
 
 const refusedLogin = "the broker refused the login"
 
+// awaitsSilence is for a port that may never answer. It is long enough for a busy machine to reach that port.
+const awaitsSilence = ", connect_timeout: 3s"
+
 // eachSecured runs parallel subtests on brokers that demand a login.
 func eachSecured(t *testing.T, test func(*testing.T, harness.Target), kinds ...harness.Kind) {
 	t.Parallel()
@@ -106,7 +109,7 @@ func TestLoginOverTLS(t *testing.T) {
 		turnedAway(t, urlField(byNumber)+trusting, "a name that is in the broker's certificate")
 		turnedAway(t, urlField(tg.TLSURL())+login, "unknown authority", "tls.root_cas_file")
 		turnedAway(t, urlField(tg.TLSURL())+login+", tls: { root_cas_file: "+certs.StrangerCert+" }", "unknown authority")
-		turnedAway(t, urlField(string(tg.Protocol)+"://"+address)+login+", connect_timeout: 500ms", "TLS")
+		turnedAway(t, urlField(string(tg.Protocol)+"://"+address)+login+awaitsSilence, "TLS")
 
 		proxy, plaintext := tg.Proxy(t), atomic.Bool{}
 		seen := map[int]bool{}
@@ -118,7 +121,7 @@ func TestLoginOverTLS(t *testing.T) {
 			seen[c.Conn] = seen[c.Conn] || c.Direction == harness.ToBroker
 			return harness.Pass
 		})
-		turnedAway(t, urlField(proxy.URL())+enabled+", connect_timeout: 500ms", "TLS")
+		turnedAway(t, urlField(proxy.URL())+enabled+awaitsSilence, "TLS")
 		assert.Positive(t, proxy.Connections())
 		assert.False(t, plaintext.Load(), "tls.enabled never falls back to plain text")
 	}, harness.Artemis, harness.Classic)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -30,6 +31,13 @@ type guide struct {
 func newGuide(t *testing.T) guide {
 	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
 	return guide{tg, t, tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)}
+}
+
+// firstBlock returns a page's first code block in a language.
+func firstBlock(t *testing.T, page, language string) string {
+	match := regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(page)
+	require.NotNil(t, match, "no %s block", language)
+	return match[1]
 }
 
 // run starts a page's first config, given pairs of a text that it must hold and that text's replacement.

@@ -1,3 +1,5 @@
+//go:build heavy
+
 package integration
 
 import (
@@ -13,8 +15,9 @@ import (
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
+// These tests load their brokers heavily. None is parallel, so that they run before the others and starve none of them.
+
 func TestMemoryStaysSmallOnADeepQueue(t *testing.T) {
-	t.Parallel()
 	const n = 100_000 // more bytes than the process may hold
 	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
 	in, out := harness.Name(t), harness.Name(t)
@@ -42,7 +45,6 @@ func peakOver(t *testing.T, tg harness.Target, s harness.Series, fields, pause s
 }
 
 func TestMemoryIsTheSameForABacklogTenTimesAsDeep(t *testing.T) {
-	t.Parallel()
 	tg, n := harness.Shared(t, harness.Artemis).Over(harness.AMQP), sized(3000, 100_000)
 	shallow := peakOver(t, tg, harness.Series{Count: n, Size: 256}, ", max_in_flight_messages: 400", "0s")
 	deep := peakOver(t, tg, harness.Series{Count: 10 * n, Size: 256}, ", max_in_flight_messages: 400", "0s")
@@ -50,7 +52,6 @@ func TestMemoryIsTheSameForABacklogTenTimesAsDeep(t *testing.T) {
 }
 
 func TestMemoryFollowsTheWindowsBytes(t *testing.T) {
-	t.Parallel()
 	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
 		windowMiB := sized(4, 32)
 		fields := fmt.Sprintf(", max_in_flight_bytes: %dMiB", windowMiB)
@@ -82,7 +83,6 @@ func peakOfRelay(t *testing.T, tg harness.Target, in, out string, n int, inputFi
 }
 
 func TestMemoryForLargeMessages(t *testing.T) {
-	t.Parallel()
 	const n = 4
 	size, window := sized(12_500_000, 100_000_000), sized(8<<20, 64<<20)
 	b := harness.Shared(t, harness.Artemis)
@@ -109,11 +109,7 @@ func booleans(n int) *goamqp.Message {
 }
 
 func TestMemoryIsNotTakenForAMessageOfTooManyValues(t *testing.T) {
-	t.Parallel()
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
-		if tg.Is(harness.Artemis, harness.STOMP) {
-			return // which carries no streams
-		}
+	check := func(t *testing.T, tg harness.Target) {
 		n, limit := sized(2_000_000, 10_000_000), sized(32<<20, 128<<20)
 		queue := tidyQueue(t, tg.Broker)
 		peerSend(t, tg.Broker, map[harness.Kind]string{harness.RabbitMQ: "/queues/"}[tg.Kind]+queue, booleans(n), booleans(1000))
@@ -124,12 +120,14 @@ func TestMemoryIsNotTakenForAMessageOfTooManyValues(t *testing.T) {
 		peak := harness.PeakMiB(t, p.Pid())
 		t.Logf("peak resident memory: %.0f MiB", peak)
 		assert.Less(t, peak, allowanceMiB(n))
-	}, harness.Artemis, harness.RabbitMQ)
+	}
+	// Artemis carries no streams over STOMP.
+	t.Run("artemis/amqp", func(t *testing.T) { check(t, harness.Shared(t, harness.Artemis).Over(harness.AMQP)) })
+	harness.EachTarget(t, check, harness.RabbitMQ)
 }
 
 // All of these messages fit the window on the wire, and none does once it is decoded.
 func TestMemoryFollowsTheDecodedSizeOfStructuredMessages(t *testing.T) {
-	t.Parallel()
 	const n = 16
 	values, window := sized(250_000, 4_000_000), sized(4<<20, 64<<20)
 	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)

@@ -146,7 +146,7 @@ func TestAGroupGoesToOneConsumer(t *testing.T) {
 }
 
 func TestKeysSortInArrivalOrder(t *testing.T) {
-	onEveryTarget(t, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryTarget, func(t *testing.T, tg harness.Target) {
 		const n = 500 // many in each millisecond
 		queue := tidyQueue(t, tg.Broker)
 		tg.Java(t).SendNumbered(queue, n)

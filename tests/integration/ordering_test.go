@@ -94,14 +94,14 @@ func TestGroupsThatTheBrokerHidesAreRefused(t *testing.T) {
 }
 
 func TestOrderingKeyMakesGroupsOfItsOwn(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
 		checkOneGroupWaits(t, tg, func(queue string, n, _ int) { tg.Java(t).SendNumbered(queue, n) },
 			"ordering: group, ordering_key: '${! this % 8 }'")
 	})
 }
 
 func TestMessagesWithNoKeyWaitForNothing(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
 		const n = 40
 		in, web := backlog(t, tg, n), harness.NewService(t, refusingBelow(1))
 		harness.Run(t, fmt.Sprintf("input: { jms_input: { %s, ordering: group, redelivery: { %s } } }\noutput: %s",

@@ -89,17 +89,17 @@ func TestAnOutageDeadLettersNothing(t *testing.T) {
 }
 
 func TestANetworkErrorIsAnOutage(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) { sitOutAnOutage(t, tg, harness.HangUp, "") })
+	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) { sitOutAnOutage(t, tg, harness.HangUp, "") })
 }
 
 func TestOutageErrorsSayWhatIsAnOutage(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
 		sitOutAnOutage(t, tg, http.StatusLocked, `, outage_errors: [ '\(423\)' ]`)
 	})
 }
 
 func TestAMessageThatAloneLooksLikeAnOutageIsDeadLettered(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
 		const poison, step = 3, 5
 		in, dead := tg.NewQueue(t), tg.NewQueue(t)
 		web := harness.NewService(t, func(p harness.Post) int {

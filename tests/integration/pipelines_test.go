@@ -63,6 +63,13 @@ func linesWith(logs, text string) []string {
 	return slices.DeleteFunc(strings.Split(logs, "\n"), func(line string) bool { return !strings.Contains(line, text) })
 }
 
+// waitEmptied waits for as long as a queue keeps getting shorter.
+func waitEmptied(t *testing.T, tg harness.Target, queue string) {
+	for depth := tg.Queue(t, queue).Depth; depth > 0; {
+		depth = tg.WaitQueue(t, queue, func(q harness.QueueStats) bool { return q.Depth <= max(0, depth-2000) }).Depth
+	}
+}
+
 func assertNoneGivenUp(t *testing.T, tg harness.Target, queue string) {
 	t.Helper()
 	assert.Zero(t, tg.GivenUp(t, queue), "messages in the broker's own DLQ")

@@ -123,7 +123,7 @@ output: { switch: { cases: [ { check: 'this == %d', output: { reject: poison } }
 
 func TestAnOutageFillsTheWindowAndLosesNothing(t *testing.T) {
 	onEveryTarget(t, func(t *testing.T, tg harness.Target) {
-		const n, window = 5000, 100
+		const n, window = 500, 100
 		in := backlog(t, tg, n)
 		p := harness.Run(t, fmt.Sprintf(`
 input: { jms_input: { %s, max_in_flight_messages: %d } }

@@ -3,6 +3,7 @@ package integration
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -160,13 +161,13 @@ func TestRequestTimesOutAloneAndIsCaught(t *testing.T) {
 input: { jms_input: { %s, batching: { count: 3 } } }
 pipeline:
   processors:
-    - jms_request: { %s, timeout: 5s }
+    - jms_request: { %s, timeout: 10s }
     - catch: [ { mapping: 'root = content().string() + ": " + error()' } ]
 output: { reject_errored: { jms_output: { %s } } }
 `, at(tg.URL(), in), at(tg.URL(), queue), at(tg.URL(), out)))
 		tg.WaitConsumers(t, in, 1)
 		s.waitMetric("jms_requests_pending", "", 1)
-		assert.Equal(t, []string{"re:a", "b: no reply from queue://" + queue + ": the request timed out after 5s", "re:c"},
+		assert.Equal(t, []string{"re:a", "b: no reply from queue://" + queue + ": the request timed out after 10s", "re:c"},
 			harness.Texts(tg.Java(t).Receive(out, 3)))
 		assert.Zero(t, s.metric("jms_requests_pending", ""))
 		assert.EqualValues(t, 1, s.metric("jms_requests_timed_out", ""))
@@ -229,9 +230,11 @@ func TestRequestAcrossABrokerRestart(t *testing.T) {
 	t.Parallel()
 	tg := harness.Private(t, harness.Artemis).Over(harness.AMQP)
 	queue, replies := harness.Name(t), harness.Name(t)
+	// The test sits this out twice, yet it must be enough for a broker that has just started on a busy machine.
+	const timeout = 10 * time.Second
 	var callers []*caller
 	for _, replyTo := range []string{"", replies, replies} {
-		callers = append(callers, newCaller(t, asking(tg.URL(), queue, replyTo)+", timeout: 4s"))
+		callers = append(callers, newCaller(t, fmt.Sprintf("%s, timeout: %v", asking(tg.URL(), queue, replyTo), timeout)))
 	}
 	each := func(step func(name string, c *caller)) {
 		var all sync.WaitGroup
@@ -241,15 +244,8 @@ func TestRequestAcrossABrokerRestart(t *testing.T) {
 		all.Wait()
 	}
 	round := func(name string, c *caller) { c.CallSeries(name, 5) }
-	// A broker that has just started is slow with its first exchanges.
-	warmUp := func(_ string, c *caller) {
-		for ctx := patient(t); ctx.Err() == nil && c.Call(question("warm"))[0] != "re:warm"; {
-			t.Log("the broker has yet to answer")
-		}
-	}
 
 	responder := tg.Java(t).Respond(queue, harness.ByCorrelationID)
-	each(warmUp)
 	each(round)
 	responder.Close()
 
@@ -264,9 +260,11 @@ func TestRequestAcrossABrokerRestart(t *testing.T) {
 	midway.Wait()
 
 	tg.Java(t).Respond(queue, harness.ByCorrelationID)
-	each(warmUp)
+	for _, c := range callers {
+		harness.Eventually(t, "a caller to reconnect by itself", func() bool { return strings.Count(c.Logs(), "Sending requests to") >= 2 })
+	}
 	each(func(name string, c *caller) {
-		results := c.Call(question("slow", "delay_ms", "4500"), question(name))
+		results := c.Call(question("slow", "delay_ms", fmt.Sprint(timeout.Milliseconds()+500)), question(name))
 		assert.Contains(t, results[0], "timed out")
 		assert.Equal(t, "re:"+name, results[1])
 	})
@@ -336,9 +334,9 @@ func TestRequestOnOtherBrokers(t *testing.T) {
 	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
 		queue, replies := tg.NewQueue(t), tg.NewQueue(t)
 		tg.Java(t).Respond(queue, harness.ByCorrelationID)
-		newCaller(t, asking(tg.URL(), queue, "")+", timeout: 10s").CallSeries("temporary", 3)
+		newCaller(t, asking(tg.URL(), queue, "")+", timeout: 50s").CallSeries("temporary", 3)
 
-		fixed := newCaller(t, asking(tg.URL(), queue, replies)+", timeout: 10s")
+		fixed := newCaller(t, asking(tg.URL(), queue, replies)+", timeout: 50s")
 		if tg.Kind == harness.RabbitMQ {
 			assert.Contains(t, fixed.Call(question("a"))[0], "has no selectors")
 		} else {

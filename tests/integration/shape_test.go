@@ -43,13 +43,10 @@ func serveStreams(t *testing.T, resources string) (p *harness.Process, post func
 }
 
 func TestWhatUndoesAJoinIsRefusedByEveryCommand(t *testing.T) {
-	t.Parallel()
-	harness.EachBroker(t, everyCommandRefusesWhatUndoesAJoin)
+	onOneTarget(t, onEveryAMQPTarget, everyCommandRefusesWhatUndoesAJoin)
 }
 
-func everyCommandRefusesWhatUndoesAJoin(t *testing.T, broker *harness.Broker) {
-	t.Parallel()
-	tg := broker.Over(harness.AMQP)
+func everyCommandRefusesWhatUndoesAJoin(t *testing.T, tg harness.Target) {
 	const resources = seenCache + "processor_resources: [ { label: once, " + dedupeStep + " } ]\n"
 	for name, c := range map[string]struct{ section, want string }{
 		"dedupe":               {"pipeline: { processors: [ { " + dedupeStep + " } ] }", dedupeLoses},
@@ -140,10 +137,7 @@ func TestAChangeThatUndoesAJoinIsRefusedWhileRunning(t *testing.T) {
 }
 
 func TestAFailedProcessorThatIsAckedDrawsAWarning(t *testing.T) {
-	t.Parallel()
-	harness.EachBroker(t, func(t *testing.T, broker *harness.Broker) {
-		t.Parallel()
-		tg := broker.Over(harness.AMQP)
+	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
 		file := harness.WriteFile(t, "lint", noHTTP+fmt.Sprintf(`
 input: { jms_input: { %s, mode: drain, redelivery: { dead_letter: %s } } }
 pipeline: { processors: [ { mapping: 'root = throw("no")' } ] }
@@ -158,11 +152,8 @@ output: %s`, at(tg.URL(), backlog(t, tg, 1)), harness.Name(t), joinedTo(harness.
 }
 
 func TestARetryAboveAJoinDrawsAWarningAndItsFixSendsOnce(t *testing.T) {
-	t.Parallel()
-	harness.EachBroker(t, func(t *testing.T, broker *harness.Broker) {
-		t.Parallel()
+	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
 		const n, warning = 100, "use the pattern fan_out_fail_fast"
-		tg := broker.Over(harness.AMQP)
 		// One of the two outputs fails one message three times.
 		fanOut := func(pattern string) (file, plain, flaky string) {
 			plain, flaky = harness.Name(t), harness.Name(t)

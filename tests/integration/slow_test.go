@@ -116,7 +116,7 @@ shutdown_timeout: 2s`, at(tg.URL(), in), n, postTo(web.URL)))
 
 func TestAMessageThatExpiresInTheWindowIsSentOnWithItsExpiry(t *testing.T) {
 	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
-		const timeToLive = 3 * time.Second
+		const timeToLive = 8 * time.Second // The message must reach the window in this time, also on a busy machine.
 		in, out := tg.NewQueue(t), tg.NewQueue(t)
 		var expired atomic.Bool
 		web := harness.NewService(t, func(p harness.Post) int {

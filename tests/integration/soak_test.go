@@ -1,3 +1,5 @@
+//go:build heavy
+
 package integration
 
 import (
@@ -14,13 +16,6 @@ func fillQueue(t *testing.T, tg harness.Target, queue string, s harness.Series) 
 	const piece = 20_000
 	for sent := 0; sent < s.Count; sent += piece {
 		tg.Java(t).SendSeries(queue, harness.Series{From: s.From + sent, Count: min(piece, s.Count-sent), Size: s.Size})
-	}
-}
-
-// waitEmptied waits for as long as a queue keeps getting shorter.
-func waitEmptied(t *testing.T, tg harness.Target, queue string) {
-	for depth := tg.Queue(t, queue).Depth; depth > 0; {
-		depth = tg.WaitQueue(t, queue, func(q harness.QueueStats) bool { return q.Depth <= max(0, depth-2000) }).Depth
 	}
 }
 
