@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -77,24 +78,27 @@ func testKafkaCommitsInDoubt(t *testing.T) {
 	config.seed, config.output, config.processors = proxy.Addr(), kafkaJoin+", timeout: 3s", reshaping
 	tg.Java(t).SendNumbered(config.name, n)
 
-	// franz-go sends a commit again on a new connection, so the cuts go on until we give up on its client.
-	var swallowed, cut, gaveUp atomic.Bool
+	// A commit is sent again on a new connection. So the first id loses every reply, and the second every request.
+	var ids []string
+	transactionalID := regexp.MustCompile(config.name + `-\w+`)
 	proxy.Hook(func(c harness.Chunk) harness.Verdict {
-		switch {
-		case isKafkaRequest(c, kmsg.InitProducerID) && cut.Load():
-			gaveUp.Store(true)
-		case !isKafkaRequest(c, kmsg.EndTxn) || gaveUp.Load():
-		case !swallowed.Swap(true):
+		if !isKafkaRequest(c, kmsg.EndTxn) {
+			return harness.Pass
+		}
+		id := string(transactionalID.Find(c.Data))
+		if !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+		switch slices.Index(ids, id) {
+		case 0:
 			return harness.SwallowReplies
-		default:
-			cut.Store(true)
+		case 1:
 			return harness.CutBefore
 		}
 		return harness.Pass
 	})
 	bridge := serve(t, config.String())
 	tg.WaitDepth(t, config.name, 0)
-	assert.True(t, gaveUp.Load())
 	assert.GreaterOrEqual(t, bridge.metric("kafka_commits", `"unavailable"`), 2.0)
 	assert.Positive(t, bridge.metric("kafka_commits", `"conflict"`), "the commit whose reply was lost took effect")
 	require.Zero(t, bridge.Stop())

@@ -28,7 +28,8 @@ type skip struct {
 	name string
 	// data and claims are the nodes that hold the two topics.
 	data, claims int32
-	// interpolated has each message name the topic, so that a new replica cannot know it from its config.
+	// interpolated takes the topic from the environment, and gives the next replica another, as the time of day might.
+	// That one can learn of the first only from the claim.
 	interpolated bool
 	// aborts kills the replica before it commits, and dies kills it afterwards.
 	aborts, dies bool
@@ -44,7 +45,11 @@ type skip struct {
 
 // run starts a replica, and may have its first transaction held.
 func (s *skip) run(t *testing.T, hold bool) {
-	if s.bridge = harness.Run(t, s.config.String()); hold {
+	first := s.config.name
+	if s.bridge != nil {
+		first += ".later"
+	}
+	if s.bridge = harness.Run(t, s.config.String(), "FIRST="+first); hold {
 		s.holding.Store(int64(s.bridge.Pid()))
 	}
 }
@@ -131,7 +136,7 @@ func (c skipping) start(t *testing.T, s *skip, seed string) {
 		processors: `{ mapping: 'root = if @n.int64() == 1 { "1 " + "x".repeat(3000) } else { @n }' }`,
 	}
 	if s.interpolated {
-		s.config.topic = `"${! @jms_destination.trim_prefix(\"queue://\") }"`
+		s.config.topic = `'${! if @n.int64() == 0 { env("FIRST") } else { "` + name + `" } }'`
 	}
 	s.run(t, true)
 }

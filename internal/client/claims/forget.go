@@ -92,6 +92,7 @@ func (t *Table) released(c *claim, written, now time.Time) {
 	t.lastRelease = written
 
 	delete(t.unreleased, c.key)
+	c.Topics = nil // Nobody asks for them any more, and a claim may be kept for long.
 	c.releasing = releasing{since: t.traffic, releaseWritten: written, releaseRead: now}
 	if c.Keyed {
 		t.keyed = append(t.keyed, c)

@@ -12,7 +12,7 @@ import (
 
 // The record of a claim is a stored format. Its key is keyPrefix and 26 random characters. Its value is
 // a byte of version, a byte of flags, and the ids in ascending order. A tombstone with the same key
-// releases the claim.
+// releases the claim. If each message chooses its own topic, the claim also has the header TopicsHeader.
 const (
 	keyPrefix  = "claim/"
 	version    = 1
@@ -20,6 +20,9 @@ const (
 	headerSize = 2
 	idSize     = len(sink.ID{})
 )
+
+// TopicsHeader lists the topics of a claim's records, with commas between them.
+const TopicsHeader = "topics"
 
 // Key is the key of a claim's record, and of the tombstone that releases it.
 type Key string
@@ -36,6 +39,8 @@ type Claim struct {
 	IDs []sink.ID
 	// Keyed says that the ids come from business keys, so that a new message may have one of them.
 	Keyed bool
+	// Topics is from TopicsHeader, and is no part of the value.
+	Topics []string
 }
 
 // Marshal gives the stored form.

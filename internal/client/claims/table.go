@@ -149,14 +149,15 @@ func (t *Table) Taken(ids []sink.ID) map[sink.ID]bool {
 	return taken
 }
 
-// Unreleased gives the producers of the committed claims on the ids that have yet to be released.
-func (t *Table) Unreleased(ids []sink.ID) (producers []int64) {
+// Unreleased gives the producers and the topics of the committed claims on the ids that have yet to be released.
+func (t *Table) Unreleased(ids []sink.ID) (producers []int64, topics []string) {
+	seen := map[*claim]bool{}
 	for _, id := range ids {
-		if c := t.committed.of(id); c != nil && t.unreleased[c.key] == c && !slices.Contains(producers, c.producer) {
-			producers = append(producers, c.producer)
+		if c := t.committed.of(id); c != nil && t.unreleased[c.key] == c && !seen[c] {
+			seen[c], producers, topics = true, append(producers, c.producer), append(topics, c.Topics...)
 		}
 	}
-	return producers
+	return producers, topics
 }
 
 // Verdict says what a replica is to do about a claim.

@@ -116,5 +116,6 @@ func TestOnlyACommittedClaimThatIsNotReleasedNamesItsProducer(t *testing.T) {
 	s.add(2, false, Claimed, Aborted)
 	s.add(3, false, Claimed, Committed)
 	s.add(4, false, Claimed, Committed, Released)
-	assert.Equal(t, []int64{3}, s.Unreleased([]sink.ID{{1}, {2}, {3}, {3}, {4}, {5}}))
+	producers, _ := s.Unreleased([]sink.ID{{1}, {2}, {3}, {3}, {4}, {5}})
+	assert.Equal(t, []int64{3}, producers)
 }

@@ -21,26 +21,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// producer is a transactional id, with the number and the epoch that the cluster knows it by.
-type producer struct {
-	id     string
-	number int64
-	epoch  int16
-}
-
-// The states of a transactional id that has no transaction under way, and the one in which it is writing.
-const (
-	stateCommitted = "CompleteCommit"
-	stateAborted   = "CompleteAbort"
-	stateEmpty     = "Empty" // The id has been initialised, which erases the outcome of its last transaction.
-	stateOngoing   = "Ongoing"
-)
-
-// over reports whether the coordinator has no more markers to write for an id in that state.
-func over(state string) bool {
-	return state == stateCommitted || state == stateAborted || state == stateEmpty
-}
-
 // opening is where a producer's records begin in a partition that has had no marker for them.
 type opening struct {
 	topic     string
@@ -77,18 +57,51 @@ func from43(response *kmsg.ApiVersionsResponse) bool {
 	})
 }
 
-func readable(topic kmsg.MetadataResponseTopic) bool {
-	return topic.AuthorizedOperations&(1<<kmsg.ACLOperationRead) != 0
-}
-
-// requireRead fails unless the user may ask a topic for its openings.
-func (cl *client) requireRead(ctx context.Context, topic string) error {
-	cluster, err := cl.describe(ctx, false, topic)
-	if err != nil || readable(cluster.Topics[0]) {
-		return err
+// checkRead fails unless the user may ask a topic for its openings. No message is to blame for that.
+func checkRead(topic kmsg.MetadataResponseTopic) error {
+	if topic.AuthorizedOperations&(1<<kmsg.ACLOperationRead) != 0 {
+		return nil
 	}
 	return fmt.Errorf("from 4.3, Kafka can leave a transaction unfinished, and only a reader of the topic can find that out: "+
-		"grant this user Read on the topic %q (%w)", topic, code(kerr.TopicAuthorizationFailed))
+		"grant this user Read on the topic %q", *topic.Topic)
+}
+
+func (cl *client) requireRead(ctx context.Context, topic string) error {
+	cluster, err := cl.describe(ctx, false, topic)
+	if err != nil {
+		return err
+	}
+	return checkRead(cluster.Topics[0])
+}
+
+// openingsIn gives the openings in those of the topics that exist. If some partitions cannot be asked, it also returns an error.
+func (cl *client) openingsIn(ctx context.Context, topics []string) ([]opening, error) {
+	ctx, cancel := context.WithTimeout(ctx, cl.cluster.Timeout)
+	defer cancel()
+	cluster, err := cl.describe(ctx, false, topics...)
+	if cluster == nil {
+		return nil, err
+	}
+	var partitions kadm.TopicsSet
+	var unseen error
+	for _, topic := range cluster.Topics {
+		if topic.ErrorCode == kerr.UnknownTopicOrPartition.Code {
+			continue
+		}
+		if err := cmp.Or(cl.explain(kerr.ErrorForCode(topic.ErrorCode), *topic.Topic), checkRead(topic)); err != nil {
+			unseen = err
+			continue
+		}
+		for _, p := range topic.Partitions {
+			if p.Leader < 0 {
+				unseen = fmt.Errorf("partition %d of the topic %q has no leader", p.Partition, *topic.Topic)
+			} else {
+				partitions.Add(*topic.Topic, p.Partition)
+			}
+		}
+	}
+	open, err := cl.openings(ctx, partitions)
+	return open, cmp.Or(unseen, err)
 }
 
 // openings asks the leaders of the partitions. If some do not answer, it returns an error and what the others said.
@@ -135,11 +148,11 @@ func marked(open []opening, producers ...int64) error {
 func (cl *client) verifyEnd(ctx context.Context, p producer, partitions kadm.TopicsSet) error {
 	// The coordinator is asked first. Until it is done, a leader may show a marker that its followers lack.
 	err := until(ctx, func() error {
-		described, err := kadm.NewClient(cl.Client).DescribeTransactions(ctx, p.id)
-		if err = cmp.Or(err, described[p.id].Err); err != nil {
+		txn, err := cl.transactionOf(ctx, p.id)
+		switch {
+		case err != nil:
 			return fmt.Errorf("cannot see whether a transaction has ended: %w", cl.explainAdmin(err))
-		}
-		if !over(described[p.id].State) {
+		case !over(txn.State):
 			return errUnmarked
 		}
 		return nil
@@ -163,47 +176,4 @@ func until(ctx context.Context, try func() error) (err error) {
 		return err
 	}, backoff.WithContext(pauses, ctx))
 	return err
-}
-
-// initialise starts the producer's next epoch, and sets the timeout of its transactions. If one is under way, the
-// cluster aborts that instead, and answers kerr.ConcurrentTransactions. Otherwise the last outcome is erased.
-func (cl *client) initialise(ctx context.Context, p producer, timeout time.Duration) error {
-	request := kmsg.NewPtrInitProducerIDRequest()
-	request.TransactionalID, request.ProducerID, request.ProducerEpoch = &p.id, p.number, p.epoch
-	request.TransactionTimeoutMillis = int32(timeout.Milliseconds())
-	response, err := request.RequestWith(ctx, cl)
-	if err != nil {
-		return err
-	}
-	return kerr.ErrorForCode(response.ErrorCode)
-}
-
-// include adds partitions to the producer's transaction, which this begins if need be.
-func (cl *client) include(ctx context.Context, p producer, partitions kadm.TopicsSet) error {
-	request := kmsg.NewPtrAddPartitionsToTxnRequest()
-	request.TransactionalID, request.ProducerID, request.ProducerEpoch = p.id, p.number, p.epoch
-	for _, topic := range partitions.IntoList() {
-		request.Topics = append(request.Topics, kmsg.AddPartitionsToTxnRequestTopic{Topic: topic.Topic, Partitions: topic.Partitions})
-	}
-	response, err := request.RequestWith(ctx, cl)
-	if err != nil {
-		return err
-	}
-	for _, topic := range response.Topics {
-		for _, partition := range topic.Partitions {
-			err = cmp.Or(err, kerr.ErrorForCode(partition.ErrorCode))
-		}
-	}
-	return err
-}
-
-// end commits or aborts the producer's transaction.
-func (cl *client) end(ctx context.Context, p producer, commit bool) error {
-	request := kmsg.NewPtrEndTxnRequest()
-	request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Commit = p.id, p.number, p.epoch, commit
-	response, err := request.RequestWith(ctx, cl)
-	if err != nil {
-		return err
-	}
-	return kerr.ErrorForCode(response.ErrorCode)
 }

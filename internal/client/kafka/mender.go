@@ -14,8 +14,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
-
-	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 )
 
 // mendPeriod is the pause between two looks for hanging records.
@@ -35,14 +33,15 @@ type mender struct {
 	needed atomic.Bool
 
 	mu sync.Mutex
-	// topics has those that this replica has been given records for. A dead replica's messages come to
-	// another, so that learns of their topics too.
-	topics map[string]bool
+	// chosen says when this replica last met each topic that a message chose. A dead replica's messages come to
+	// another, so that meets their topics too.
+	chosen map[string]time.Time
 
 	// The rest belongs to the one goroutine that sweeps. earlier is what its last sweep found.
 	earlier []opening
-	// noticed has the time at which it first found each id that is pledged, or that it cannot mend.
-	noticed map[string]time.Time
+	// pledged has the time at which it first knew of each pledge, and reported has the ids that it cannot mend.
+	pledged  map[string]time.Time
+	reported map[string]bool
 }
 
 // pledgeTimeouts are tried in turn, since a cluster may allow less than the stock 15 minutes. No transactor
@@ -50,7 +49,7 @@ type mender struct {
 var pledgeTimeouts = []time.Duration{899_997 * time.Millisecond, 299_997 * time.Millisecond, 59_997 * time.Millisecond, 9_997 * time.Millisecond}
 
 func newMender(config SinkConfig, cl *client) *mender {
-	return &mender{config: config, client: cl, topics: map[string]bool{}, noticed: map[string]time.Time{}}
+	return &mender{config: config, client: cl, chosen: map[string]time.Time{}, pledged: map[string]time.Time{}, reported: map[string]bool{}}
 }
 
 // assess finds out whether the cluster needs a mender. It may come to, as its nodes are upgraded.
@@ -58,69 +57,61 @@ func (m *mender) assess(ctx context.Context) error {
 	if m.needed.Load() {
 		return nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, m.config.Timeout)
+	defer cancel()
 	needed, err := m.client.maySkipMarkers(ctx)
 	m.needed.CompareAndSwap(false, needed)
 	return err
 }
 
-// watch notes the topics of some writes.
-func (m *mender) watch(writes []sink.Write) {
-	if m.config.Topic != "" || !m.needed.Load() {
+// watch has the next sweeps cover some topics that messages chose.
+func (m *mender) watch(topics []string) {
+	if !m.needed.Load() {
 		return
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, write := range writes {
-		m.topics[write.(*Record).Topic] = true
+	for _, topic := range topics {
+		m.chosen[topic] = time.Now()
 	}
 }
 
-// look gives the openings in all the topics. If some partitions cannot be asked, it also returns an error.
-func (m *mender) look(ctx context.Context) ([]opening, error) {
-	m.mu.Lock()
-	topics := slices.AppendSeq([]string{m.config.Claims.Topic}, maps.Keys(m.topics))
-	m.mu.Unlock()
+// withOwn adds the topics that the config names.
+func (m *mender) withOwn(topics []string) []string {
 	if m.config.Topic != "" {
 		topics = append(topics, m.config.Topic)
 	}
-	cluster, err := m.client.describe(ctx, false, topics...)
-	if cluster == nil {
-		return nil, err
-	}
-	var partitions kadm.TopicsSet
-	var leaderless error
-	for _, topic := range cluster.Topics {
-		if len(topic.Partitions) == 0 || !readable(topic) {
-			m.forget(*topic.Topic) // It is missing or forbidden, so no transactor writes to it.
-			continue
-		}
-		for _, p := range topic.Partitions {
-			if p.Leader < 0 {
-				leaderless = fmt.Errorf("partition %d of the topic %q has no leader", p.Partition, *topic.Topic)
-			} else {
-				partitions.Add(*topic.Topic, p.Partition)
-			}
-		}
-	}
-	open, err := m.client.openings(ctx, partitions)
-	return open, cmp.Or(leaderless, err)
+	return slices.Compact(slices.Sorted(slices.Values(append(topics, m.config.Claims.Topic))))
 }
 
-func (m *mender) forget(topic string) {
+// look gives the openings that it can see in all the watched topics. It stops watching those that have fallen quiet.
+func (m *mender) look(ctx context.Context) []opening {
 	m.mu.Lock()
-	defer m.mu.Unlock()
-	delete(m.topics, topic)
+	topics := m.withOwn(slices.Collect(maps.Keys(m.chosen)))
+	m.mu.Unlock()
+	open, err := m.client.openingsIn(ctx, topics)
+	if err == nil {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		maps.DeleteFunc(m.chosen, func(topic string, met time.Time) bool {
+			// By then, any transaction that was writing to the topic has shown itself.
+			return time.Since(met) > m.config.Timeout+abortDelay && !slices.ContainsFunc(open, func(o opening) bool { return o.topic == topic })
+		})
+	}
+	return open
 }
 
-// awaitMarkers returns nil once none of the producers has records without a marker.
-func (m *mender) awaitMarkers(ctx context.Context, producers []int64) error {
+// awaitMarkers returns nil once none of the producers has records without a marker, in the config's topics or the chosen ones.
+func (m *mender) awaitMarkers(ctx context.Context, producers []int64, chosen []string) error {
 	if len(producers) == 0 || !m.needed.Load() {
 		return nil
 	}
+	m.watch(chosen)
 	ctx, cancel := context.WithTimeout(ctx, m.config.Timeout)
 	defer cancel()
+	topics := m.withOwn(chosen)
 	return until(ctx, func() error {
-		open, err := m.look(ctx)
+		open, err := m.client.openingsIn(ctx, topics)
 		return cmp.Or(err, marked(open, producers...))
 	})
 }
@@ -128,28 +119,30 @@ func (m *mender) awaitMarkers(ctx context.Context, producers []int64) error {
 // run sweeps until life ends, and then once more, since a drain may be over before its first sweep.
 func (m *mender) run(life context.Context) {
 	for life.Err() == nil {
-		m.sweep(life, m.config.Timeout)
+		m.sweep(life)
 		select {
 		case <-time.After(mendPeriod):
 		case <-life.Done():
 		}
 	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(life), farewellTimeout)
+	defer cancel()
 	for range 2 { // It takes two to tell that records hang.
-		m.sweep(context.WithoutCancel(life), farewellTimeout/2)
+		m.sweep(ctx)
 	}
 }
 
 // sweep takes the next step for each producer whose records hang. What it cannot see is left to the next sweep.
-func (m *mender) sweep(ctx context.Context, limit time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
+// Each question has a timeout of its own, so that one silent node does not keep it from the others' partitions.
+func (m *mender) sweep(ctx context.Context) {
 	if _ = m.assess(ctx); !m.needed.Load() {
 		return
 	}
 	// Most openings are of transactions under way, which will be over by the next sweep.
-	open, _ := m.look(ctx)
+	open := m.look(ctx)
 	lasting := common(open, m.earlier)
 	if m.earlier = open; len(lasting) == 0 {
+		clear(m.pledged)
 		return
 	}
 	transactions := m.transactionsOf(ctx, lasting)
@@ -157,15 +150,14 @@ func (m *mender) sweep(ctx context.Context, limit time.Duration) {
 		return
 	}
 	// Records hang if they had no marker both before and after the coordinator said that it was done.
-	open, _ = m.look(ctx)
 	hanging := map[int64]kadm.TopicsSet{}
-	for _, o := range common(open, lasting) {
+	for _, o := range common(m.look(ctx), lasting) {
 		partitions := hanging[o.producer]
 		partitions.Add(o.topic, o.partition)
 		hanging[o.producer] = partitions
 	}
 	for _, txn := range transactions {
-		if partitions := hanging[txn.ProducerID]; len(partitions) > 0 {
+		if partitions := hanging[txn.ProducerID]; len(partitions) > 0 && ctx.Err() == nil {
 			m.mend(ctx, txn, partitions)
 		}
 	}
@@ -176,19 +168,26 @@ func common(a, b []opening) []opening {
 }
 
 // transactionsOf describes the ids behind the openings, but for those of other programs.
-func (m *mender) transactionsOf(ctx context.Context, open []opening) kadm.DescribedTransactions {
+func (m *mender) transactionsOf(ctx context.Context, open []opening) (transactions []kadm.DescribedTransaction) {
 	producers := make([]int64, len(open))
 	for i, o := range open {
 		producers[i] = o.producer
 	}
-	admin := kadm.NewClient(m.client.Client)
-	listed, _ := admin.ListTransactions(ctx, producers, nil)
-	ids := slices.DeleteFunc(listed.TransactionalIDs(), func(id string) bool { return !strings.HasPrefix(id, m.config.Claims.idPrefix()) })
-	if len(ids) == 0 {
-		return nil // kadm would describe every id.
+	listing, cancel := context.WithTimeout(ctx, m.config.Timeout)
+	defer cancel()
+	listed, _ := kadm.NewClient(m.client.Client).ListTransactions(listing, producers, nil)
+
+	ctx, cancel = context.WithTimeout(ctx, m.config.Timeout)
+	defer cancel()
+	for id := range listed {
+		if !strings.HasPrefix(id, m.config.Claims.idPrefix()) {
+			continue
+		}
+		if txn, err := m.client.transactionOf(ctx, id); err == nil {
+			transactions = append(transactions, txn)
+		}
 	}
-	described, _ := admin.DescribeTransactions(ctx, ids...)
-	return described
+	return transactions
 }
 
 // A remedy is the next step for an id whose records have no marker.
@@ -199,22 +198,22 @@ const (
 	pledge               // They were committed.
 	commit               // They were committed, and the id has been pledged.
 	abort
-	unknown // Their outcome has been lost.
+	unknown // The id may have run further transactions, so its last outcome need not be theirs.
 )
 
 func remedyFor(txn kadm.DescribedTransaction) remedy {
 	pledged := slices.Contains(pledgeTimeouts, time.Duration(txn.TimeoutMillis)*time.Millisecond)
 	switch {
-	case pledged && (over(txn.State) || txn.State == stateOngoing):
-		return commit
-	case !over(txn.State):
+	case !over(txn.State) && (!pledged || txn.State != stateOngoing):
 		return wait
+	case !strings.HasSuffix(txn.TxnID, idSuffix):
+		return unknown
+	case pledged:
+		return commit
 	case txn.State == stateCommitted:
 		return pledge
-	case strings.HasSuffix(txn.TxnID, idSuffix):
-		return abort // This covers stateEmpty, since a transactor initialises an id only to abort.
 	}
-	return unknown
+	return abort // This covers stateEmpty, since a transactor initialises an id only to abort.
 }
 
 func (m *mender) mend(ctx context.Context, txn kadm.DescribedTransaction, partitions kadm.TopicsSet) {
@@ -227,15 +226,18 @@ func (m *mender) mend(ctx context.Context, txn kadm.DescribedTransaction, partit
 		err = m.pledge(ctx, p)
 	case commit:
 		// Another replica's pledge may be on its way, and would abort our transaction if it arrived meanwhile.
-		if m.knownFor(p.id) >= mendPeriod {
-			err = m.mark(ctx, p, partitions, true, what)
+		if since, known := m.pledged[p.id]; !known {
+			m.pledged[p.id] = time.Now()
+		} else if time.Since(since) >= mendPeriod {
+			err = m.writeMarkers(ctx, p, partitions, true, what)
 		}
 	case abort:
-		err = m.mark(ctx, p, partitions, false, what)
+		err = m.writeMarkers(ctx, p, partitions, false, what)
 	case unknown:
-		if m.knownFor(p.id) == 0 {
-			m.config.Log.Errorf("%s. An older benthos-jms has used that id since, so its records may have been committed: "+
-				"copy them with a read_uncommitted consumer before you end it with kafka-transactions.sh", what)
+		if !m.reported[p.id] {
+			m.reported[p.id] = true
+			m.config.Log.Errorf("%s. It is from an older benthos-jms, so its outcome is not known: "+
+				"see docs/kafka.md#when-a-partition-loses-its-leader", what)
 		}
 	}
 	// These two say that another replica has got there first.
@@ -244,40 +246,42 @@ func (m *mender) mend(ctx context.Context, txn kadm.DescribedTransaction, partit
 	}
 }
 
-// knownFor says how long ago it was first called with that id.
-func (m *mender) knownFor(id string) time.Duration {
-	first, known := m.noticed[id]
-	if !known {
-		m.noticed[id] = time.Now()
-		return 0
+// pledge acts only on a state that it has read within half a mendPeriod. Whoever sees a pledge waits for a whole one.
+func (m *mender) pledge(ctx context.Context, p producer) error {
+	ctx, cancel := context.WithTimeout(ctx, mendPeriod/2)
+	defer cancel()
+	txn, err := m.client.transactionOf(ctx, p.id)
+	if err != nil || remedyFor(txn) != pledge {
+		return err
 	}
-	return time.Since(first)
-}
-
-func (m *mender) pledge(ctx context.Context, p producer) (err error) {
 	for _, timeout := range pledgeTimeouts {
 		if err = m.client.initialise(ctx, p, timeout); !errors.Is(err, kerr.InvalidTransactionTimeout) {
 			break
 		}
 	}
 	if err == nil {
-		m.knownFor(p.id) // From now on, no replica finds a reason to pledge it.
+		m.pledged[p.id] = time.Now()
 	}
 	return err
 }
 
-func (m *mender) mark(ctx context.Context, p producer, partitions kadm.TopicsSet, commit bool, what string) error {
-	// A replica that is stopping does not leave this half done.
+func (m *mender) writeMarkers(ctx context.Context, p producer, partitions kadm.TopicsSet, committed bool, what string) error {
+	// A replica that is told to stop between the two requests still makes the second.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), m.config.Timeout)
 	defer cancel()
 	if err := m.client.include(ctx, p, partitions); err != nil {
 		return err
 	}
-	if err := m.client.end(ctx, p, commit); err != nil {
+	if err := m.client.end(ctx, p, committed); err != nil {
+		if txn, _ := m.client.transactionOf(ctx, p.id); committed && strings.HasSuffix(txn.State, "Abort") {
+			m.config.Log.Errorf("%s. The cluster has now aborted its records, although they had been committed: "+
+				"only a read_uncommitted consumer can still copy them", what)
+			return nil
+		}
 		return err
 	}
 	outcome := "aborted"
-	if commit {
+	if committed {
 		outcome = "committed"
 	}
 	m.config.Log.Warnf("%s. It has now been written, and the records are %s", what, outcome)

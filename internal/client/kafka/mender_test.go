@@ -34,8 +34,7 @@ func TestHangingRecordsAreAbortedOnlyIfTheyCannotHaveBeenCommitted(t *testing.T)
 		{ours, "CompleteAbort", pledged, commit},
 
 		{older, "Ongoing", ordinary, wait},
-		{older, "CompleteCommit", ordinary, pledge},
-		{older, "Empty", pledged, commit},
+		{older, "CompleteCommit", ordinary, unknown},
 		{older, "CompleteAbort", ordinary, unknown},
 		{older, "Empty", ordinary, unknown},
 	} {

@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 )
 
 // Record is a record that is to be written. It is a sink.Write.
@@ -102,6 +106,18 @@ func (p Producing) findTopic(ctx context.Context, cl *client, topic string) erro
 		_, err := cl.describe(ctx, p.CreateTopics, topic)
 		return err
 	})
+}
+
+// chosenTopics lists the topics of some work in order, if each message chooses its own.
+func (p Producing) chosenTopics(work sink.Work) []string {
+	if p.Topic != "" {
+		return nil
+	}
+	topics := map[string]bool{}
+	for _, write := range work.Writes {
+		topics[write.(*Record).Topic] = true
+	}
+	return slices.Sorted(maps.Keys(topics))
 }
 
 // topicFault is the error of a topic that a message chose, and that is missing or forbidden.

@@ -192,7 +192,7 @@ func (s *Sink) commit(ctx context.Context, work sink.Work) error {
 	if err != nil {
 		return err
 	}
-	s.mender.watch(work.Writes)
+	s.mender.watch(s.config.chosenTopics(work))
 	if err := s.foresee(ctx, t, work.IDs, 0); err != nil {
 		return err
 	}
@@ -241,7 +241,8 @@ func (s *Sink) foresee(ctx context.Context, t *tail, ids []sink.ID, offset int64
 		return fmt.Errorf("the claims in the topic %q are still being read", t.topic)
 	}
 	// The marker may have been compacted away while this replica was frozen. A new table would not wait for it.
-	err = fmt.Errorf("the topic %q has not shown the end of an open claim within %v", t.topic, patience)
+	err = fmt.Errorf("the topic %q has not shown the end of an open claim within %v: "+
+		"if this lasts, see docs/kafka.md#when-a-partition-loses-its-leader", t.topic, patience)
 	if t.client.unreachable.Load() != nil {
 		err = t.client.explain(waiting.Err(), "")
 	}
@@ -278,8 +279,12 @@ func (s *Sink) Claimed(ctx context.Context, ids []sink.ID) (taken map[sink.ID]bo
 		return nil, err
 	}
 	var producers []int64
-	t.with(func(table *claims.Table) { taken, producers = table.Taken(ids), table.Unreleased(ids) })
-	if err := s.mender.awaitMarkers(ctx, producers); err != nil {
+	var topics []string
+	t.with(func(table *claims.Table) {
+		taken = table.Taken(ids)
+		producers, topics = table.Unreleased(ids) // Whoever released a claim had seen its markers.
+	})
+	if err := s.mender.awaitMarkers(ctx, producers, topics); err != nil {
 		return nil, err
 	}
 	return taken, nil

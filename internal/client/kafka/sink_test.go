@@ -5,9 +5,20 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/claims"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 )
+
+func TestAClaimNamesTheTopicsThatItsMessagesChose(t *testing.T) {
+	work := sink.Work{IDs: []sink.ID{{1}}, Writes: []sink.Write{&Record{Topic: "b"}, &Record{Topic: "a"}, &Record{Topic: "b"}}}
+	var config SinkConfig
+	// This is a stored format.
+	assert.Equal(t, []kgo.RecordHeader{{Key: "topics", Value: []byte("a,b")}}, config.claimRecord(claims.NewKey(), work).Headers)
+	config.Topic = "b"
+	assert.Empty(t, config.claimRecord(claims.NewKey(), work).Headers)
+}
 
 func TestAFailureIsBlamedOnAMessageOnlyIfItCouldHaveCausedIt(t *testing.T) {
 	for _, c := range []struct {

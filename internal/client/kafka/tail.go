@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -103,6 +104,11 @@ func entryOf(record *kgo.Record) (e claims.Entry, err error) {
 	case record.Attrs.IsTransactional():
 		e.Kind = claims.Claimed
 		e.Claim, err = claims.Unmarshal(record.Value)
+		for _, header := range record.Headers {
+			if header.Key == claims.TopicsHeader {
+				e.Claim.Topics = strings.Split(string(header.Value), ",")
+			}
+		}
 	}
 	return e, err
 }

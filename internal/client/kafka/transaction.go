@@ -1,10 +1,12 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -53,7 +55,7 @@ const (
 	writing
 	claiming
 	committing
-	committed
+	ended // We have nothing more to ask of the coordinator.
 )
 
 // transact commits the work, or returns why it may not have.
@@ -137,7 +139,7 @@ func (x *transactor) attempt(ctx context.Context, t *tail, work sink.Work, txn *
 		return x.config.blameTopic(err)
 	}
 	key := claims.NewKey()
-	claim := &kgo.Record{Topic: t.topic, Key: []byte(key), Value: claims.Claim{IDs: work.IDs, Keyed: work.Keyed}.Marshal()}
+	claim := x.config.claimRecord(key, work)
 	txn.stage = claiming
 	txn.partitions.Add(t.topic, 0)
 	if err := cl.ProduceSync(ctx, claim).FirstErr(); err != nil {
@@ -149,13 +151,28 @@ func (x *transactor) attempt(ctx context.Context, t *tail, work sink.Work, txn *
 	if err := x.judge(ctx, t, key, claim.Offset, work); err != nil {
 		return err
 	}
+	// After some errors franz-go starts a new epoch and carries on, although that aborts what it had written.
+	if number, epoch, err := cl.ProducerID(ctx); err != nil || txn.producer != (producer{x.id, number, epoch}) {
+		return cmp.Or(cl.explain(err, ""), errors.New("the cluster aborted a transaction while it was being written"))
+	}
 	txn.stage = committing
 	if err := cl.EndTransaction(ctx, kgo.TryCommit); err != nil {
+		if _, answered := errors.AsType[*kerr.Error](err); answered {
+			txn.stage = ended // It must not be asked for again. franz-go refuses so if a topic has been replaced.
+		}
 		return fmt.Errorf("a commit is in doubt: %w", cl.explain(err, ""))
 	}
-	txn.stage = committed
+	txn.stage = ended
 	t.with(func(table *claims.Table) { table.Commit(key) })
 	return nil
+}
+
+func (c SinkConfig) claimRecord(key claims.Key, work sink.Work) *kgo.Record {
+	record := &kgo.Record{Topic: c.Claims.Topic, Key: []byte(key), Value: claims.Claim{IDs: work.IDs, Keyed: work.Keyed}.Marshal()}
+	if topics := c.chosenTopics(work); len(topics) > 0 {
+		record.Headers = []kgo.RecordHeader{{Key: claims.TopicsHeader, Value: []byte(strings.Join(topics, ","))}}
+	}
+	return record
 }
 
 func (x *transactor) findTopic(ctx context.Context, topic string) error {
@@ -199,8 +216,8 @@ func (x *transactor) judge(ctx context.Context, t *tail, key claims.Key, offset 
 func (x *transactor) abandon(txn *transaction, cause error) {
 	answered := !x.client.closed.Load() // Otherwise a request may still be on its way.
 	x.disconnect()
-	keep := answered && txn.stage <= writing && resultOf(cause).Outcome == sink.Refused
-	if txn.stage != unbegun && txn.stage != committed {
+	keep := answered && txn.stage <= writing && txn.producer.epoch < lastEpoch && resultOf(cause).Outcome == sink.Refused
+	if txn.stage != unbegun && txn.stage != ended {
 		keep = x.conclude(txn, keep) == nil && keep
 	}
 	if !keep {
