@@ -93,7 +93,7 @@ dist: go
 		if [ $$os = windows ]; then binary=$$binary.exe format=zip; fi; \
 		name=benthos-jms_$(VERSION)_$${os}_$$arch; \
 		GOOS=$$os GOARCH=$$arch $(BUILD) -o $$binary ./cmd/benthos-jms; \
-		git archive -o dist/$$name.$$format --prefix=$$name/ --add-file=$$binary HEAD LICENSE README.md CONTRIBUTING.md config docs resources; \
+		git archive -o dist/$$name.$$format --prefix=$$name/ --add-file=$$binary HEAD LICENSE README.md CHANGELOG.md CONTRIBUTING.md config docs resources; \
 		rm $$binary; \
 	done
 	cd dist && $(SHA256) benthos-jms_* >SHA256SUMS
