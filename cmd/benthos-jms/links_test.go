@@ -75,7 +75,7 @@ func TestErrorsSamplesAndCommentsNamePagesThatExist(t *testing.T) {
 		switch {
 		case entry.IsDir() && (entry.Name() == "testdata" || entry.Name() == "target"):
 			return fs.SkipDir
-		case entry.IsDir():
+		case !entry.Type().IsRegular():
 			return nil
 		}
 		text, err := fs.ReadFile(tree, file)
