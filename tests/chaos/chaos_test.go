@@ -42,8 +42,8 @@ func TestFaults(t *testing.T) {
 		switch b.Kind {
 		case harness.Classic: // A broker that is killed is started anyway.
 			deck = slices.DeleteFunc(deck, func(f fault) bool { return f.name == brokerRestart.name })
-		case harness.Qpid, harness.RabbitMQ: // These cost the most to run, so they get one fault of each family.
-			deck = shuffled(newRandom(*seed, t.Name()), []fault{sigkill, brokerKill, partition, cutAtCommit, fullBlocks, fullFails})
+		case harness.Qpid, harness.RabbitMQ: // These cost the most to run, so each of their two cells gets four faults.
+			deck = []fault{brokerKill, partition, fullFails, latency, sigkill, cutAtCommit, fullBlocks, sliced}
 		}
 		for i, c := range cells[b.Kind] {
 			name, p := fmt.Sprintf("%s-%s", c.protocol, c.mode), plan{target: b.Over(c.protocol), mode: c.mode, faults: allFaults}
