@@ -44,16 +44,16 @@ test-vendors: java build
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -tags vendors -v -count=1 ./tests/vendors
 
 # Each run draws a seed, for the ledger's random histories and the schedules of faults. SEED=N replays a run.
-chaos chaos-sinks chaos-java: SEED := $(or $(SEED),$(shell od -An -N4 -tu4 /dev/urandom | tr -d ' '))
+chaos chaos-race chaos-sinks chaos-java: SEED := $(or $(SEED),$(shell od -An -N4 -tu4 /dev/urandom | tr -d ' '))
 chaos: java build
 	go test $(HISTORIES) -count=1 -timeout 30m -rapid.seed $(SEED) -rapid.checks 20000
-	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 60m -size full -seed $(SEED) -skip 'TestSinks|TestJava'
+	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -tags heavy ./tests/chaos -v -count=1 -timeout 60m -size full -seed $(SEED) -skip 'TestSinks|TestJava'
 	$(MAKE) chaos-race chaos-heavy chaos-sinks chaos-java SEED=$(SEED)
 
-# This is the short run of make test, on a binary that was built with -race, which needs cgo.
+# This is a short run on a binary that was built with -race, which needs cgo.
 chaos-race: go java
 	CGO_ENABLED=1 go build -race -o bin/benthos-jms-race ./cmd/benthos-jms
-	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms-race go test ./tests/chaos -v -count=1 -timeout 30m -size short
+	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms-race go test ./tests/chaos -v -count=1 -timeout 30m -size short -seed $(SEED)
 
 # The tag adds the long and heavy tests, and widens some others. RUN=PATTERN runs a part.
 chaos-heavy: java build

@@ -27,6 +27,6 @@ jobs:
         with: { persist-credentials: false }
       - name: Let Git read a checkout that belongs to the runner's user
         run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - name: Install micromamba, with which the tests fetch RabbitMQ, PostgreSQL and SeaweedFS
+      - name: Install micromamba, with which the tests fetch RabbitMQ, PostgreSQL, MySQL and SeaweedFS
         uses: mamba-org/setup-micromamba@v2
       - run: .ci/run

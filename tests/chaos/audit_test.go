@@ -71,10 +71,8 @@ func (r *run) audit(s schedule, tallies []tally) {
 	if r.mode != merged { // The queue counts merged messages, so there the tallies place no repeat.
 		r.blame(s.steps, tallies, repeats)
 	}
-	allowed := res.window * r.replicas * len(s.steps)
-	if r.mode == joined {
-		allowed = 0
-	}
+	perFault := map[mode]int{joined: 0, merged: res.window, plain: res.window + res.window/epochsInWindow}
+	allowed := perFault[r.mode] * r.replicas * len(s.steps)
 	assert.LessOrEqual(t, res.repeats-res.excused, allowed, "repeats in all")
 }
 

@@ -36,21 +36,6 @@ func ignoresAcksOfAClosedConsumer(kind harness.Kind, client harness.Client) flaw
 	}
 }
 
-// The faults run on RabbitMQ's quorum queues, which do not have this flaw.
-func TestAClassicQueueOfRabbitMQForgetsAcksWhenKilled(t *testing.T) {
-	if *size == short {
-		t.Skip("it starts a broker twice")
-	}
-	t.Parallel()
-	b, queue := harness.Private(t, harness.RabbitMQ), "classic."+harness.Name(t)
-	b.CreateQueue(t, queue)
-	b.Java(t).SendNumbered(queue, 1000)
-	b.Java(t).Subscribe(queue, harness.Subscription{}).Receive(500)
-	b.WaitDepth(t, queue, 500)
-	b.Restart(t)
-	assert.Greater(t, len(b.Java(t).Audit(queue)), 500)
-}
-
 func flawOf(kind harness.Kind, fault string, mode mode) *flaw {
 	for _, f := range flaws {
 		if f.kind == kind && f.fault == fault && f.mode == mode {

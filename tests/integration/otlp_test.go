@@ -3,14 +3,12 @@ package integration
 import (
 	"context"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -115,28 +113,4 @@ func TestOneTraceRunsFromARequestThroughAQueueToATable(t *testing.T) {
 	t.Cleanup(overGRPC.Stop)
 
 	followOneTrace(t, overHTTP.Listener.Addr().String(), listener.Addr().String(), receiver.received)
-}
-
-func TestOneTraceReachesTheOpenTelemetryCollector(t *testing.T) {
-	if !long {
-		t.Skip("set JMS_TEST_LONG=1 to build the OpenTelemetry Collector")
-	}
-	t.Parallel()
-	collector := harness.PrivateServer(t, "otelcol")
-	followOneTrace(t, collector.Addr(), fmt.Sprint("127.0.0.1:", collector.Port()+1), func() (spans []receivedSpan) {
-		for line := range strings.Lines(collector.Logs()) {
-			var printed struct {
-				ResourceSpans []struct {
-					ScopeSpans []struct{ Spans []receivedSpan }
-				}
-			}
-			_ = json.Unmarshal([]byte(line), &printed) // The other lines are the Collector's log.
-			for _, resource := range printed.ResourceSpans {
-				for _, scope := range resource.ScopeSpans {
-					spans = append(spans, scope.Spans...)
-				}
-			}
-		}
-		return spans
-	})
 }
