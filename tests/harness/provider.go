@@ -45,6 +45,8 @@ var vendors = map[ProviderName]struct {
 	keyed       bool
 	// A chunk with a commit holds commit and ends with commitEnd, and one with its answer holds reply.
 	commit, commitEnd, reply string
+	// rollsBack is for a protocol whose rollback holds commit too. It is given the bytes after that.
+	rollsBack func([]byte) bool
 }{
 	OpenMQProvider: {
 		kind: OpenMQ, client: OpenMQClient, jars: `^(imq|jms)\.jar`,
@@ -69,7 +71,7 @@ var vendors = map[ProviderName]struct {
 		kind: Artemis, client: QpidJMS, jars: `^(qpid-jms-client|proton-j|netty-|jakarta\.jms-api|slf4j-api)`,
 		class: "org.apache.qpid.jms.JmsConnectionFactory", key: "remoteURI", format: "amqp://%s",
 		// These are the descriptors of discharge and of disposition.
-		commit: "\x00\x53\x32", reply: "\x00\x53\x15",
+		commit: "\x00\x53\x32", reply: "\x00\x53\x15", rollsBack: dischargeFails,
 	},
 }
 
@@ -130,7 +132,14 @@ func (p Provider) Proxy(t testing.TB) *Proxy {
 // IsCommit reports whether a chunk on its way to the broker holds a commit.
 func (p Provider) IsCommit(chunk []byte) bool {
 	v := vendors[p.Name]
-	return bytes.Contains(chunk, []byte(v.commit)) && bytes.HasSuffix(chunk, []byte(v.commitEnd))
+	_, rest, found := bytes.Cut(chunk, []byte(v.commit))
+	return found && bytes.HasSuffix(chunk, []byte(v.commitEnd)) && (v.rollsBack == nil || !v.rollsBack(rest))
+}
+
+// dischargeFails reads the fields of AMQP's discharge: a short list with its size, whose last byte is true for a rollback.
+func dischargeFails(fields []byte) bool {
+	const shortList, isTrue = 0xc0, 0x41
+	return len(fields) > 1 && fields[0] == shortList && len(fields) > 1+int(fields[1]) && fields[1+int(fields[1])] == isTrue
 }
 
 // IsReply reports whether a chunk from the broker holds what may be the answer to a commit.
