@@ -43,9 +43,9 @@ func Check(ctx context.Context, cluster Cluster, topics []string, claims *Claims
 		}
 	}
 	for _, topic := range topics {
-		_, err := cl.describe(ctx, false, topic)
+		described, err := cl.describe(ctx, false, topic)
 		if err == nil && mustRead {
-			err = cl.requireRead(ctx, topic)
+			err = checkRead(described.Topics[0])
 		}
 		if note(topic, err) != nil {
 			return found, err

@@ -45,7 +45,7 @@ type mender struct {
 }
 
 // pledgeTimeouts are tried in turn, since a cluster may allow less than the stock 15 minutes. No transactor
-// asks for one of them: see transactor.connect.
+// asks for one of them: see transactor.timeout.
 var pledgeTimeouts = []time.Duration{899_997 * time.Millisecond, 299_997 * time.Millisecond, 59_997 * time.Millisecond, 9_997 * time.Millisecond}
 
 func newMender(config SinkConfig, cl *client) *mender {
