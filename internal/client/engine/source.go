@@ -1,0 +1,180 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+// Source is where messages come from: a broker's queue, Kafka's topics or an outbox table.
+type Source interface {
+	// Open makes a session, on which nothing is received yet. The engine closes each session before it opens the next.
+	Open(ctx context.Context) (Session, error)
+}
+
+// Session is one connection to a source. A delivery that it has not committed by its end comes again, on a later
+// session or to another replica. Its methods are safe for concurrent use, and its errors never quote a payload.
+type Session interface {
+	Terms() Terms
+
+	// Start begins the deliveries, and returns once the source has accepted the request. ctx bounds only the call.
+	Start(ctx context.Context, intake Intake) error
+
+	// Allow gives the total that may be delivered over the life of the session. The bytes are a soft bound: a
+	// message may be delivered while any are left. The engine holds its lock, so Allow must not block or call the intake.
+	Allow(total message.Amount)
+
+	// Commit settles deliveries. One call at a time has acks and one has letters, and those two may overlap.
+	// Deliveries commit in any order.
+	Commit(ctx context.Context, work Work) Result
+
+	// Done is closed when the session has failed or been closed. Err then says why.
+	Done() <-chan struct{}
+	Err() error
+
+	// Close gives back every delivery that has not been committed. It is called once, when no commit is under way.
+	// It ends the session in good order while ctx lasts, and must bound its own waits.
+	Close(ctx context.Context, ending Ending)
+}
+
+// Puller is a Session that delivers nothing unasked, and whose commits must cover all that it has delivered.
+type Puller interface {
+	// Pull receives at most limit, and waits up to wait for the first message. The deliveries reach the intake
+	// before Pull returns their number. No commit overlaps a pull.
+	Pull(ctx context.Context, limit message.Amount, wait time.Duration) (int, error)
+}
+
+// Claimable is a Session whose deliveries a sink can claim.
+type Claimable interface {
+	// Identify gives the id of a message, which is the same each time that it is delivered.
+	Identify(namespace sink.Namespace, m Message) (sink.ID, error)
+	// Confirm returns nil once the source has answered something that was sent after the call began. That shows that
+	// no other replica has been given the session's deliveries.
+	Confirm(ctx context.Context) error
+}
+
+// Terms is what a session can do. It does not change.
+type Terms struct {
+	epoch.Terms
+	// LettersPerCommit bounds the dead letters of one commit. It is 1 where a refusal of one would leave the others
+	// moved and not settled.
+	LettersPerCommit int
+	// NoSends says why a commit cannot hold the sends of a joined jms_output, or is nil if it can.
+	NoSends error
+	// Copies is set if the session only reads copies, so that its commits take nothing from the source.
+	Copies bool
+}
+
+// Intake is the engine as a session sees it. No method waits for the network or the pipeline. They take the engine's
+// lock, so the caller must hold no lock that Allow needs.
+type Intake interface {
+	// Receive takes deliveries in their order, and does not keep the slice. With exhausted, the source itself will send
+	// no more until something commits.
+	Receive(arrivals []Arrival, exhausted bool)
+	// Yield asks the engine to commit what it can, close the session and open another.
+	Yield(when Moment)
+	// Status says how the engine is getting on.
+	Status() Status
+}
+
+// Moment says how much the engine finishes before it yields a session.
+type Moment uint8
+
+const (
+	// OnceIdle lets every delivery run. Only those that keep failing are given back.
+	OnceIdle Moment = iota + 1
+	// OnceAnswered hands out nothing more, and waits only for what is in the pipeline.
+	OnceAnswered
+)
+
+// Message is what a source has received, in the source's own type.
+type Message interface {
+	// Name gives the message's id, by which a log may name it.
+	Name() string
+	// Mentions reports whether the payload or a header holds some text. An error that quotes such text proves nothing.
+	Mentions(text string) bool
+}
+
+// Arrival is a message as it enters the window.
+type Arrival struct {
+	Message Message
+	// Size counts against the window, and BodySize against the batch policy.
+	Size, BodySize int64
+	// Key is the key that ordering uses unless the config gives another. An empty key keeps no order.
+	Key string
+	// Redeliveries is how many earlier deliveries count against the message.
+	Redeliveries int
+	// Record is what earlier sessions hold against the message, or nil.
+	Record *epoch.Record
+	// Unreadable says why the message cannot be passed on. Unless the session is a Puller, the source sets such a
+	// message aside, and it is never committed.
+	Unreadable error
+}
+
+// Work is what one commit does.
+type Work struct {
+	Acks []*Delivery
+	// Sends take effect together with the acks, or not at all.
+	Sends []Send
+	// Letters are moved to the dead-letter destination, and only then settled. Their deliveries are not in Acks.
+	Letters []Letter
+	// Doubtful is set if any of the work has failed before.
+	Doubtful bool
+}
+
+// Send is a message for the source's own broker, which a joined jms_output has staged.
+type Send struct {
+	Message *message.Message
+	// Dropped, if set, lets the epoch commit without a message whose temporary destination has gone,
+	// and is told when it has.
+	Dropped func(*message.Message)
+}
+
+// Letter is a delivery that has been given up on.
+type Letter struct {
+	Delivery *Delivery
+	Rule     epoch.Rule
+	Attempts int
+	// Cause is nil under max_deliveries. It may quote the payload, so it belongs in the letter and never in a log.
+	Cause error
+}
+
+// Result is what a commit reports. After any outcome but Committed and Refused, the session must have ended.
+type Result struct {
+	Outcome transport.Outcome
+	// Refusals has the sends and letters that were not accepted, in their order. With Refused, nothing was settled.
+	// A Puller may also give them with RolledBack.
+	Refusals []Refusal
+	// Err says why the outcome is RolledBack or InDoubt.
+	Err error
+	// Unconfirmed is set with Committed if the source has yet to answer the acks.
+	Unconfirmed bool
+}
+
+// Refusal is one send or letter that was not accepted.
+type Refusal struct {
+	// Index counts the sends of the work, and then its letters.
+	Index int
+	Err   error
+}
+
+// Ending is what the engine knows of a session that is over.
+type Ending struct {
+	// RolledBack has every delivery that was held.
+	RolledBack []epoch.RolledBack[*Delivery]
+	// InDoubt counts the epochs among those whose commit was never answered.
+	InDoubt int
+	// GaveUp is set if the deliveries go back because they could not commit together.
+	GaveUp bool
+}
+
+// Status is how an engine is getting on.
+type Status struct {
+	epoch.Status
+	// Stalled is set while nothing can be sent on: in an outage, and while the outputs are not connected.
+	Stalled bool
+}
