@@ -79,12 +79,15 @@ const (
 	// or right, a deadlock, and a commit in doubt. The consumer tries the same work again, for as long
 	// as it takes. If a commit in doubt had taken effect, its own claims make that try a Conflict.
 	Unavailable Outcome = "unavailable"
+	// TooSlow says that the commit ran out of time while the store was answering, so it is in doubt. The same
+	// work would only run out of time again, so the engine commits less at a time. It is no message's fault.
+	TooSlow Outcome = "too_slow"
 )
 
 // Result is what a commit reports.
 type Result struct {
 	Outcome Outcome
-	// Err gives the cause of Refused or Unavailable.
+	// Err gives the cause of Refused, Unavailable or TooSlow.
 	Err error
 	// MayBeOutage says of a refusal that the store might refuse every other write too, as with a missing topic
 	// that a message names. It then counts against a message only while others succeed.
