@@ -9,8 +9,8 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/census"
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/component/input"
 )
 
@@ -65,7 +65,7 @@ func runDepth(c *cli.Context) error {
 			question := q.Question()
 			question.Enough.Messages = limit
 			depth, err := measure(ctx, q, question, res, s)
-			if errs = append(errs, err); errors.Is(err, census.ErrNoQueue) {
+			if errs = append(errs, err); errors.Is(err, queuestats.ErrNoQueue) {
 				continue
 			} else if err != nil {
 				break // The other queues would fail alike.
@@ -83,7 +83,7 @@ func runDepth(c *cli.Context) error {
 	})
 }
 
-func reportOf(q *input.Queue, d census.Depth) depthReport {
+func reportOf(q *input.Queue, d queuestats.Depth) depthReport {
 	r := depthReport{
 		Queue: q.Destination().Name, Selector: q.Selector(), Depth: d.Messages,
 		Held: d.Held, Scheduled: d.Scheduled, Consumers: d.Consumers, CountedBy: "management", AtLeast: d.Partial,

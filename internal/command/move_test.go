@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/urfave/cli/v2"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/census"
+	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
@@ -41,7 +41,7 @@ func TestShortfallCountsOnlyWhatWasToBeTaken(t *testing.T) {
 		{counted: 5, bound: 10, taken: 5, want: 0},
 		{counted: 0, bound: 10, taken: 3, want: 0}, // The queue could not be counted.
 	} {
-		job := &taking{depth: census.Depth{Messages: c.counted}, bound: c.bound}
+		job := &taking{depth: queuestats.Depth{Messages: c.counted}, bound: c.bound}
 		assert.Equal(t, c.want, job.shortfall(c.taken), "%+v", c)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/census"
+	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/component/input"
 )
@@ -95,15 +95,15 @@ func readQueues(c *cli.Context, mode string, names []string) (queues []*input.Qu
 }
 
 // measure asks for a queue's depth. It shows the progress of a browse, and warns if the queue may not exist.
-func measure(ctx context.Context, q *input.Queue, question census.Question, res *service.Resources, s *screen) (census.Depth, error) {
+func measure(ctx context.Context, q *input.Queue, question queuestats.Question, res *service.Resources, s *screen) (queuestats.Depth, error) {
 	s.startProgress("Counting", 0)
 	defer s.endProgress()
 	question.Progress = s.progress
 	depth, err := question.Depth(ctx)
 	switch {
-	case errors.Is(err, census.ErrNoQueue):
+	case errors.Is(err, queuestats.ErrNoQueue):
 		err = fmt.Errorf("%s: %w; check the name", q.Destination(), err)
-	case errors.Is(err, census.ErrUncountable) && depth.Broker.Untyped:
+	case errors.Is(err, queuestats.ErrUncountable) && depth.Broker.Untyped:
 		err = fmt.Errorf("%w; use an amqp:// URL", err)
 	case err == nil && !depth.Exists:
 		res.Logger().Warnf("%s looks empty, but the broker does not say whether it existed: check its name", q.Destination())

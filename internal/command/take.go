@@ -7,8 +7,8 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/census"
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/component/input"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
@@ -22,7 +22,7 @@ type taking struct {
 	res    *service.Resources
 	screen *screen
 
-	depth census.Depth
+	depth queuestats.Depth
 	// bound is the most messages to take, or 0 for all. expected is how many there should be, or 0 if that is not known.
 	bound, expected int64
 	// empty is set where there is nothing to take. The queue then gets no consumer, which could create it.
@@ -37,7 +37,7 @@ func planTaking(ctx context.Context, q *input.Queue, limit int64, res *service.R
 	depth, err := measure(ctx, q, question, res, s)
 	t := &taking{queue: q, res: res, screen: s, depth: depth, bound: limit, expected: limit}
 	switch n := min(depth.Messages, cmp.Or(limit, depth.Messages)); {
-	case errors.Is(err, census.ErrUncountable):
+	case errors.Is(err, queuestats.ErrUncountable):
 	case err != nil:
 		return nil, err
 	case depth.Browsed == "":

@@ -13,8 +13,17 @@ type Broker struct {
 	provider.Capabilities
 	Protocol string // such as "AMQP 1.0" or "STOMP 1.2"
 	Version  string // the broker's own, if it told us
-	// HasCredit is set where the broker delivers only as much as Receiver.Allow has allowed.
+	// HasCredit is set where the broker delivers only as much as Creditor.Allow has allowed.
 	HasCredit bool
+	// SettlesTogether is set where deliveries can settle only together, as those of a transacted JMS session do.
+	//
+	// A commit that has acks must then name every delivery that has arrived and is not yet committed, the unreadable
+	// ones too, or else it rolls back and the connection ends. A commit with no acks settles no delivery. A browser
+	// consumes nothing, so its acks need not name them all.
+	//
+	// A send that the broker refuses can be undone only together with the receives. A commit with acks may therefore
+	// report RolledBack with its Refusals set. The transport reports Refused where it found out beforehand.
+	SettlesTogether bool
 	// ReportsIDs is set where a commit can say which ids its messages were given in place of ours.
 	ReportsIDs bool
 	// Untyped is set where every property arrives as a string.

@@ -40,7 +40,7 @@ const (
 // Result is what a commit reports.
 type Result struct {
 	Outcome Outcome
-	// Refusals is set where the outcome is Refused, in the order of Work.Sends. A Puller may set it with RolledBack.
+	// Refusals is set where the outcome is Refused, in the order of Work.Sends. See also Broker.SettlesTogether.
 	Refusals Refusals
 	// Err says why the outcome is not Committed. Where that is Refused, Err is Refusals.
 	Err error

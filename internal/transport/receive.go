@@ -26,15 +26,15 @@ type Source struct {
 	// AssumedSize is set where Window.Messages is no limit of the user's, but the number of messages
 	// of this size that must fit. A transport that cannot count messages may then let in more.
 	AssumedSize int64
-	// Refit is nil for a caller that will not reconnect to fit the window. Any other caller passes
-	// the last connection's Refit, or the zero value for the first connection.
-	Refit *Refit
+	// PrefetchChange is nil for a caller that will not reconnect to fit the window. Any other caller passes
+	// the last connection's PrefetchChange, or the zero value for the first connection.
+	PrefetchChange *PrefetchChange
 }
 
-// Refit is a correction to Window.Messages, which keeps a window's bytes bounded on a broker that counts only
+// PrefetchChange is a correction to Window.Messages, which keeps a window's bytes bounded on a broker that counts only
 // messages. Such a broker learns the count when a consumer subscribes, so a correction needs a new connection. The
 // transport works out the count from the sizes that it has seen.
-type Refit struct {
+type PrefetchChange struct {
 	// Messages is the count for the next connection. It is zero where there is nothing to correct.
 	Messages int64
 	// Due is set once the count has proved so wrong that this connection delivers nothing more.
@@ -42,14 +42,14 @@ type Refit struct {
 	Due bool
 }
 
-// Sink takes deliveries in arrival order. It holds up the connection's reader, so it must not block or
-// call the connection, except for Allow and Refit. It may not keep the burst's slice.
-type Sink func(Burst)
+// Handler takes deliveries in arrival order. It holds up the connection's reader, so it must not block or
+// call the connection, except for Allow and PrefetchChange. It may not keep the burst's slice.
+type Handler func(Burst)
 
 // Burst is the deliveries that were read together. It has none where it only reports a full window.
 type Burst struct {
 	Deliveries []Delivery
-	// WindowFull is set where nothing more will come until something is acked or the window is refitted.
+	// WindowFull is set where nothing more will come until something is acked or the prefetch is changed.
 	// A broker's own count can get there before the caller's does.
 	WindowFull bool
 }

@@ -1,5 +1,5 @@
-// Package transport is the contract between the client packages and a protocol. The packages amqp and
-// stomp implement it.
+// Package transport is the contract between the client packages and a protocol. The packages amqp, stomp and
+// jvm implement it.
 package transport
 
 import (
@@ -34,32 +34,15 @@ type Sender interface {
 }
 
 // Receiver is a connection in the role of receiving, from at most one source. It is a Sender too,
-// because acks and sends commit together.
+// because acks and sends commit together. Every Receiver is either a Pusher or a Puller.
 type Receiver interface {
 	Sender
 
-	// Window gives the window that Subscribe would ask this broker for. It differs from Source.Window
-	// only as far as Source.AssumedSize and Source.Refit let it. Window makes no broker call.
-	Window(src Source) message.Amount
-
 	// Subscribe starts deliveries, and returns once the broker has accepted every consumer.
 	// Call it at most once. If the broker later closes a consumer, the connection fails.
-	Subscribe(ctx context.Context, src Source, sink Sink) error
-
-	// Allow raises the totals that may be delivered over the life of the connection, not counting
-	// unreadable deliveries. It never blocks. Without Broker.HasCredit, the whole window is always allowed.
-	Allow(total message.Amount)
-
-	// Refit says which window the next connection should have, and whether to make that connection
-	// now. It never blocks, and still answers after the connection has ended.
-	Refit() Refit
-
-	// Probe makes a round trip that asks the broker for whatever it has ready, within what is allowed.
-	// Those deliveries reach the sink before Probe returns.
-	Probe(ctx context.Context) error
+	Subscribe(ctx context.Context, src Source, handler Handler) error
 
 	// Ping returns nil only once the broker has answered something that was sent after the call began.
-	// Probe does not promise that: deliveries that were on their way already can satisfy it.
 	Ping(ctx context.Context) error
 }
 

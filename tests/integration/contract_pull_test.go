@@ -83,7 +83,6 @@ func TestContractAPullerDeliversWhatIsAskedAndCommitsItTogether(t *testing.T) {
 		assert.Equal(t, p.Name != harness.Classic5Provider, c.Broker().Topics.Shared)
 
 		c.allowMore(8)
-		require.NoError(t, c.Probe(patient(t)))
 		require.NoError(t, c.Ping(patient(t)))
 		require.Zero(t, c.untaken(), "nothing comes unasked")
 		held := c.pull(2)

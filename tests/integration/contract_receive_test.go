@@ -17,7 +17,7 @@ func TestContractAProbeReturnsAfterWhatIsReady(t *testing.T) {
 		queue, c := filledQueue(t, tg, 3), dialBare(t, tg)
 		c.subscribe(queueSource(queue), 10)
 		tg.WaitQueue(t, queue, func(q harness.QueueStats) bool { return q.Delivering == 3 })
-		require.NoError(t, c.Probe(patient(t)))
+		require.NoError(t, c.probe())
 		assert.Equal(t, 3, c.untaken())
 	})
 }
@@ -28,10 +28,10 @@ func TestContractTheWindowBoundsWhatIsUnacked(t *testing.T) {
 		queue, c := filledQueue(t, tg, n), dialBare(t, tg)
 		source := queueSource(queue)
 		source.Window.Messages = window
-		require.Equal(t, source.Window, c.Window(source))
+		require.Equal(t, source.Window, transport.WindowFor(c.Conn, source))
 		c.subscribe(source, window)
 		first := c.take(1)
-		require.NoError(t, c.Probe(patient(t)))
+		require.NoError(t, c.probe())
 		assert.Less(t, c.untaken(), window)
 
 		c.ack(first...)

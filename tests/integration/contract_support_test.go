@@ -113,8 +113,10 @@ func (c *bareConn) subscribe(source transport.Source, allow int) {
 
 func (c *bareConn) allowMore(n int) {
 	c.allowed.Messages += int64(n)
-	c.Allow(c.allowed)
+	transport.Allow(c.Conn, c.allowed)
 }
+
+func (c *bareConn) probe() error { return c.Conn.(transport.Pusher).Probe(patient(c.t)) }
 
 // untaken counts the deliveries that take has yet to return.
 func (c *bareConn) untaken() int {

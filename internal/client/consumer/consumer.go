@@ -116,13 +116,13 @@ func (c *Consumer) connect(ctx context.Context) (reached bool, err error) {
 		return true, err
 	}
 
-	source.AssumedSize, source.Refit = c.config.Source.AssumedSize, &transport.Refit{}
+	source.AssumedSize, source.PrefetchChange = c.config.Source.AssumedSize, &transport.PrefetchChange{}
 	if previous != nil {
-		*source.Refit = previous.Refit()
+		*source.PrefetchChange = transport.PrefetchChangeOf(previous.Receiver)
 	}
 	// If we took only part of what such a broker has to redeliver, and gave that back, it would go behind the rest.
 	source.DispatchAll = conn.Broker().RequeuesAtTail && c.config.Ledger.Ordering != epoch.Unordered
-	conn.window = conn.Window(source)
+	conn.window = transport.WindowFor(conn.Receiver, source)
 
 	c.mu.Lock()
 	c.conn = conn
@@ -180,7 +180,7 @@ func (c *Consumer) Next(ctx context.Context) (*Attempt, error) {
 		c.mu.Lock()
 		c.inspect(conn)
 		// Messages that are retried for ever must not put off a new window, so the broker gets those back.
-		refit := conn.Refit()
+		refit := transport.PrefetchChangeOf(conn.Receiver)
 		if refit.Due && c.ledger.Idle() {
 			c.mu.Unlock()
 			c.config.Log.Infof("Subscribing again with a window of %d messages in place of %d, to fit max_in_flight_bytes to their size",

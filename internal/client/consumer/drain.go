@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 // ErrUnconfirmed marks an Unfinished drain that may well be complete, although the broker cannot confirm it.
@@ -105,7 +107,7 @@ func (c *Consumer) confirmEmpty(ctx context.Context, conn *connection, arrivals 
 	probe := func() error {
 		if conn.probe == nil {
 			result := make(chan error, 1)
-			go func() { result <- conn.Probe(context.WithoutCancel(ctx)) }()
+			go func() { result <- conn.Receiver.(transport.Pusher).Probe(context.WithoutCancel(ctx)) }()
 			conn.probe = result
 		}
 		for still() {

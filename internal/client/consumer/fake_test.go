@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -22,7 +23,7 @@ import (
 type fake struct {
 	transport.Conn
 	*testing.T
-	sink        transport.Sink
+	sink        transport.Handler
 	commits     chan transport.Work
 	answers     chan transport.Result
 	deadAnswers chan transport.Result // These answer the commits of dead letters.
@@ -62,6 +63,10 @@ func (f *fake) deliver(ids ...transport.Tag) {
 	}
 }
 
+func (*fake) DialSpare(context.Context, dial.Endpoint) (transport.Conn, error) {
+	return nil, errors.ErrUnsupported
+}
+
 func (f *fake) Dial(context.Context) (transport.Conn, dial.Endpoint, error) {
 	return f, dial.Endpoint{}, nil
 }
@@ -70,9 +75,6 @@ func (f *fake) Allow(message.Amount)  {}
 func (f *fake) Done() <-chan struct{} { return f.done }
 func (f *fake) Debugf(string, ...any) {}
 func (f *fake) Infof(string, ...any)  {}
-
-func (f *fake) Window(src transport.Source) message.Amount { return src.Window }
-func (f *fake) Refit() transport.Refit                     { return transport.Refit{} }
 
 func (f *fake) Errorf(format string, args ...any) { f.Warnf(format, args...) }
 
@@ -86,7 +88,7 @@ func (f *fake) Broker() transport.Broker {
 	return transport.Broker{Provider: &provider.Provider{}, Capabilities: provider.Capabilities{AtomicAck: true}}
 }
 
-func (f *fake) Subscribe(_ context.Context, _ transport.Source, sink transport.Sink) error {
+func (f *fake) Subscribe(_ context.Context, _ transport.Source, sink transport.Handler) error {
 	f.sink = sink
 	return nil
 }

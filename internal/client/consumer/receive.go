@@ -142,6 +142,6 @@ func (c *Consumer) allow(conn *connection) {
 	c.config.Group.addHeld(c.held, held, c.config.Metrics)
 	c.held = held
 	if conn.subscribed && !conn.over {
-		conn.Allow(c.quota.bound(c.ledger.Allowance()))
+		transport.Allow(conn.Receiver, c.quota.bound(c.ledger.Allowance()))
 	}
 }

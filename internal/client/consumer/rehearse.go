@@ -2,13 +2,11 @@ package consumer
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
-	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -103,16 +101,10 @@ func (c *Consumer) findFatalSend(conn *connection, sends []*message.Message) (_ 
 	return transport.Refusal{Index: slices.Index(sends, fatal[0]), Destination: fatal[0].To, Reason: reason}, true
 }
 
-var errNoRehearsals = errors.New("this transport has none")
-
 // rehearse tries groups of sends in turn on one spare connection, and returns the group on which that ended, if any.
 func (c *Consumer) rehearse(conn *connection, groups [][]*message.Message) (fatal []*message.Message, cause error) {
 	ctx := conn.sinkCtx // It ends if the first connection is lost.
-	var spare transport.Conn
-	err := errNoRehearsals
-	if dialer, ok := c.config.Dialer.(dial.SpareConnector); ok {
-		spare, err = dialer.DialSpare(ctx, conn.endpoint)
-	}
+	spare, err := c.config.Dialer.DialSpare(ctx, conn.endpoint)
 	if err != nil {
 		c.config.Log.Debugf("Committing without a rehearsal on a spare connection: %v", err)
 		return nil, nil

@@ -7,8 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/census"
-	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -28,24 +27,20 @@ type remainder struct {
 	recheck bool
 }
 
-var errNoCensus = errors.New("the broker cannot be asked")
+var errNoStats = errors.New("the broker cannot be asked")
 
-func (c *Consumer) spareDial(conn *connection) census.Dial {
+func (c *Consumer) spareDial(conn *connection) queuestats.Dial {
 	return func(ctx context.Context) (transport.Conn, error) {
-		dialer, able := c.config.Dialer.(dial.SpareConnector)
-		if !able {
-			return nil, errNoCensus
-		}
-		return dialer.DialSpare(ctx, conn.endpoint)
+		return c.config.Dialer.DialSpare(ctx, conn.endpoint)
 	}
 }
 
-func (c *Consumer) count(ctx context.Context, conn *connection, source transport.Source) (census.Counts, error) {
+func (c *Consumer) count(ctx context.Context, conn *connection, source transport.Source) (queuestats.Counts, error) {
 	// A Puller's second connection would take a second JVM.
 	if conn.Broker().Management.Form != provider.JSONOperations || conn.puller != nil || source.Destination.Kind != message.Queue {
-		return census.Counts{}, errNoCensus
+		return queuestats.Counts{}, errNoStats
 	}
-	counts, err := census.Count(ctx, c.spareDial(conn), source)
+	counts, err := queuestats.Count(ctx, c.spareDial(conn), source)
 	if err != nil {
 		c.config.Log.Debugf("Cannot read the broker's counters for %s: %v", source.Destination, err)
 	}
@@ -55,7 +50,7 @@ func (c *Consumer) count(ctx context.Context, conn *connection, source transport
 // checkBrowsable refuses to browse a queue that the broker says it lacks, since subscribing would create it.
 func (c *Consumer) checkBrowsable(ctx context.Context, conn *connection) error {
 	_, err := c.count(ctx, conn, transport.Source{Destination: conn.source.Destination})
-	if errors.Is(err, census.ErrNoQueue) {
+	if errors.Is(err, queuestats.ErrNoQueue) {
 		return fmt.Errorf("cannot browse %s: %w; check the name, and leave out any prefix that the broker strips", conn.source.Destination, err)
 	}
 	conn.exists = err == nil
@@ -117,7 +112,7 @@ func (c *Consumer) afterDrain(ctx context.Context, conn *connection, setAside me
 	case canBrowse && broker.BrowsesByPage && (blockers != "" || lostAny):
 		// Such a browser lists the messages that consumers hold too. It also makes the broker page the queue in, which
 		// brings the consumer those that were hidden. A selector would end it at the first page without a match.
-		listed, err := census.Browse(ctx, c.spareDial(conn), transport.Source{Destination: source.Destination}, broker.Paging.MayFill)
+		listed, err := queuestats.Browse(ctx, c.spareDial(conn), transport.Source{Destination: source.Destination}, broker.Paging.MayFill)
 		r.recheck = listed.Messages > setAside.Messages
 		r.noneHeld = err == nil && !r.recheck
 		if blockers != "" && (err != nil || cutShort(broker, listed) != "") {
@@ -126,7 +121,7 @@ func (c *Consumer) afterDrain(ctx context.Context, conn *connection, setAside me
 	case blockers == "":
 	case canBrowse:
 		// This browser reads past the page limit, and lists only the messages that no consumer holds.
-		listed, err := census.Browse(ctx, c.spareDial(conn), source, func(a message.Amount) bool { return a.Messages > 0 })
+		listed, err := queuestats.Browse(ctx, c.spareDial(conn), source, func(a message.Amount) bool { return a.Messages > 0 })
 		if err != nil {
 			r.unread = unconfirmed
 		} else if listed.Messages > 0 {
@@ -138,7 +133,7 @@ func (c *Consumer) afterDrain(ctx context.Context, conn *connection, setAside me
 	return r
 }
 
-func countedRemainder(broker transport.Broker, counts census.Counts, setAside message.Amount, blockers string) remainder {
+func countedRemainder(broker transport.Broker, counts queuestats.Counts, setAside message.Amount, blockers string) remainder {
 	others := max(0, counts.Delivering-setAside.Messages)
 	r := remainder{noneHeld: others == 0, recheck: counts.Ready > 0}
 	var cause, reserved string

@@ -141,7 +141,7 @@ func (q *queue) Dial(context.Context) (transport.Conn, dial.Endpoint, error) {
 // session is a transport.Puller, which fails the test if its contract is broken.
 type session struct {
 	*queue
-	sink transport.Sink
+	sink transport.Handler
 	done chan struct{}
 	// The queue's lock guards these.
 	received []int
@@ -157,10 +157,11 @@ func (s *session) Err() (err error) {
 }
 
 func (s *session) Broker() transport.Broker {
-	return transport.Broker{Provider: &provider.Provider{}, Capabilities: provider.Capabilities{AtomicAck: true, Transaction: s.known}}
+	capabilities := provider.Capabilities{AtomicAck: true, Transaction: s.known}
+	return transport.Broker{Provider: &provider.Provider{}, Capabilities: capabilities, SettlesTogether: true}
 }
 
-func (s *session) Subscribe(_ context.Context, _ transport.Source, sink transport.Sink) error {
+func (s *session) Subscribe(_ context.Context, _ transport.Source, sink transport.Handler) error {
 	s.sink = sink
 	return nil
 }

@@ -36,13 +36,7 @@ func brokersWords(err error) string {
 	return err.Error()
 }
 
-// SpareConnector is a Connector that can make a second connection beside one that is in use.
-type SpareConnector interface {
-	// DialSpare connects at once to an endpoint that Dial gave. It gives no client id, which the first connection has.
-	DialSpare(ctx context.Context, endpoint Endpoint) (transport.Conn, error)
-}
-
-// DialSpare makes a Dialer a SpareConnector.
+// DialSpare connects at once to an endpoint that Dial gave. It gives no client id, which the first connection has.
 func (d *Dialer) DialSpare(ctx context.Context, endpoint Endpoint) (transport.Conn, error) {
 	return d.dial(ctx, endpoint, "")
 }

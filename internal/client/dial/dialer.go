@@ -43,6 +43,7 @@ const (
 // Connector is what a consumer or a requester needs of a Dialer, so that tests can stand in for one.
 type Connector interface {
 	Dial(ctx context.Context) (transport.Conn, Endpoint, error)
+	DialSpare(ctx context.Context, endpoint Endpoint) (transport.Conn, error)
 	Answered()
 }
 

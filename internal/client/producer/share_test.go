@@ -36,6 +36,10 @@ type pending struct {
 	answer chan transport.Result
 }
 
+func (*peer) DialSpare(context.Context, dial.Endpoint) (transport.Conn, error) {
+	return nil, errors.ErrUnsupported
+}
+
 func (p *peer) Dial(context.Context) (transport.Conn, dial.Endpoint, error) {
 	return p, dial.Endpoint{}, nil
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -23,16 +23,10 @@ var errPrefetchFull = errors.New("replies that cannot be read have filled the co
 
 // connection is one connection to the broker, with its consumer of replies.
 type connection struct {
-	conn    transport.Conn
-	puller  transport.Puller // This is conn again, or nil.
-	replyTo message.Destination
-	arrived chan struct{}
-	allowed message.Amount // only consume touches it
-
-	mu           sync.Mutex
-	unacked      []transport.Tag
-	bytes        int64 // the size of the unacked replies
-	prefetchFull bool
+	conn         transport.Conn
+	replies      *transport.Stream
+	replyTo      message.Destination
+	prefetchFull atomic.Bool
 }
 
 // subscribe has the connection's reader call handle with each reply. The caller must then call consume.
@@ -40,8 +34,7 @@ func subscribe(
 	ctx context.Context, conn transport.Conn, replyTo message.Destination, filter string, handle func(transport.Delivery),
 ) (*connection, error) {
 	window := message.Amount{Messages: windowMessages, Bytes: windowBytes}
-	c := &connection{conn: conn, replyTo: replyTo, arrived: make(chan struct{}, 1), allowed: window}
-	c.puller, _ = conn.(transport.Puller)
+	c := &connection{conn: conn, replyTo: replyTo}
 	source := transport.Source{Destination: replyTo, Consumers: 1, Window: window, MaxMessageBytes: maxReplyBytes}
 	if filter != "" {
 		rendered, err := render(filter, conn.Broker())
@@ -50,16 +43,19 @@ func subscribe(
 		}
 		source.Selector = rendered
 	}
-	err := conn.Subscribe(ctx, source, func(burst transport.Burst) {
-		c.record(burst) // before handle, so that a stop which follows the last reply still acks it
+	var err error
+	c.replies, err = transport.Receive(ctx, conn, source, func(burst transport.Burst) {
 		for _, d := range burst.Deliveries {
+			// A transport can work around unreadable messages only on a queue.
+			if d.Unreadable != nil && burst.WindowFull && replyTo.Kind == message.TempTopic {
+				c.prefetchFull.Store(true)
+			}
 			handle(d)
 		}
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot consume replies from %s: %w", replyTo, err)
 	}
-	conn.Allow(window)
 	return c, nil
 }
 
@@ -81,23 +77,6 @@ func render(filter string, broker transport.Broker) (string, error) {
 	return parsed.Render(*broker.Selectors)
 }
 
-func (c *connection) record(burst transport.Burst) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, d := range burst.Deliveries {
-		// A Puller settles its deliveries only together. The request of an unreadable reply has failed, and says why.
-		if d.Unreadable == nil || c.puller != nil {
-			c.unacked, c.bytes = append(c.unacked, d.Tag), c.bytes+d.Size
-		} else if burst.WindowFull && c.replyTo.Kind == message.TempTopic {
-			c.prefetchFull = true // a transport can work around unreadable messages only on a queue
-		}
-	}
-	select {
-	case c.arrived <- struct{}{}:
-	default:
-	}
-}
-
 // consume acks replies until the connection or ctx ends, and then closes the connection. If idle is not
 // zero, it also ends when no reply has come for that long.
 func (c *connection) consume(ctx context.Context, idle time.Duration) error {
@@ -106,45 +85,16 @@ func (c *connection) consume(ctx context.Context, idle time.Duration) error {
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(transport.CloseTimeout, cancel) })()
 	defer transport.CloseWithTimeout(closing, c.conn, nil)
-	if c.puller != nil {
-		return c.pull(ctx, closing, c.puller, idle)
-	}
 	for {
-		var quiet <-chan time.Time
-		if idle > 0 {
-			quiet = time.After(idle)
+		arrived, err := c.replies.Wait(ctx, idle)
+		if err != nil {
+			return err
 		}
-		select {
-		case <-c.arrived:
-			if err := c.ack(closing); err != nil {
-				return err
-			}
-		case <-c.conn.Done():
-			return c.conn.Err()
-		case <-quiet:
-			return c.ack(closing)
-		case <-ctx.Done():
-			return c.ack(closing)
+		if c.prefetchFull.Load() {
+			return errPrefetchFull
+		}
+		if err := c.replies.Ack(closing); err != nil || !arrived || ctx.Err() != nil {
+			return err
 		}
 	}
-}
-
-func (c *connection) ack(ctx context.Context) error {
-	c.mu.Lock()
-	tags, bytes, prefetchFull := c.unacked, c.bytes, c.prefetchFull
-	c.unacked, c.bytes = nil, 0
-	c.mu.Unlock()
-	if prefetchFull {
-		return errPrefetchFull
-	}
-	if len(tags) == 0 {
-		return nil
-	}
-	if err := c.conn.Commit(ctx, transport.Work{Acks: tags, Transacted: c.puller != nil}).Err; err != nil {
-		return err
-	}
-	c.allowed.Messages += int64(len(tags))
-	c.allowed.Bytes += bytes
-	c.conn.Allow(c.allowed)
-	return nil
 }

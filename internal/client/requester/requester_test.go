@@ -2,6 +2,7 @@ package requester
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"strings"
 	"sync"
@@ -23,7 +24,7 @@ import (
 // peer is a connection whose sends the test answers by hand. It is also its own dialer.
 type peer struct {
 	transport.Conn
-	sink     transport.Sink
+	handler  transport.Handler
 	sent     chan *message.Message
 	done     chan struct{}
 	closing  sync.Once
@@ -35,8 +36,8 @@ func (p *peer) Broker() transport.Broker {
 	return transport.Broker{Provider: artemis, Capabilities: artemis.Capabilities[provider.AMQP]}
 }
 
-func (p *peer) Subscribe(_ context.Context, source transport.Source, sink transport.Sink) error {
-	p.sink, p.selector = sink, source.Selector
+func (p *peer) Subscribe(_ context.Context, source transport.Source, handler transport.Handler) error {
+	p.handler, p.selector = handler, source.Selector
 	return nil
 }
 
@@ -69,11 +70,15 @@ func (p *peer) Done() <-chan struct{}                   { return p.done }
 func (p *peer) Close(context.Context, []transport.Held) { p.closing.Do(func() { close(p.done) }) }
 
 func (p *peer) answer(request *message.Message) {
-	p.sink(transport.Burst{Deliveries: []transport.Delivery{{Message: &message.Message{CorrelationID: request.CorrelationID}}}})
+	p.handler(transport.Burst{Deliveries: []transport.Delivery{{Message: &message.Message{CorrelationID: request.CorrelationID}}}})
 }
 
 // peers hands each new connection to the test.
 type peers chan *peer
+
+func (peers) DialSpare(context.Context, dial.Endpoint) (transport.Conn, error) {
+	return nil, errors.ErrUnsupported
+}
 
 func (ps peers) Dial(context.Context) (transport.Conn, dial.Endpoint, error) {
 	p := &peer{sent: make(chan *message.Message), done: make(chan struct{})}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/census"
+	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
@@ -67,7 +67,7 @@ func watchBacklog(s settings, res *service.Resources) (stop func()) {
 // backlog feeds the gauge. It logs a failure, or a fall back to browsing, once for as long as that lasts.
 type backlog struct {
 	queue    message.Destination
-	question census.Question
+	question queuestats.Question
 	gauge    *service.MetricGauge
 	log      *service.Logger
 

@@ -2,6 +2,7 @@ package input
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"testing"
 	"testing/synctest"
@@ -22,15 +23,19 @@ import (
 // willingBroker delivers what the test gives it, and confirms every commit.
 type willingBroker struct {
 	transport.Conn
-	deliver transport.Sink
+	deliver transport.Handler
 	done    chan struct{}
+}
+
+func (*willingBroker) DialSpare(context.Context, dial.Endpoint) (transport.Conn, error) {
+	return nil, errors.ErrUnsupported
 }
 
 func (b *willingBroker) Dial(context.Context) (transport.Conn, dial.Endpoint, error) {
 	return b, dial.Endpoint{}, nil
 }
 
-func (b *willingBroker) Subscribe(_ context.Context, _ transport.Source, deliver transport.Sink) error {
+func (b *willingBroker) Subscribe(_ context.Context, _ transport.Source, deliver transport.Handler) error {
 	b.deliver = deliver
 	return nil
 }
@@ -43,13 +48,11 @@ func (*willingBroker) Commit(context.Context, transport.Work) transport.Result {
 	return transport.CommittedResult()
 }
 
-func (*willingBroker) Answered()                                  {}
-func (*willingBroker) Allow(message.Amount)                       {}
-func (*willingBroker) Err() error                                 { return nil }
-func (*willingBroker) Refit() transport.Refit                     { return transport.Refit{} }
-func (*willingBroker) Window(src transport.Source) message.Amount { return src.Window }
-func (b *willingBroker) Done() <-chan struct{}                    { return b.done }
-func (b *willingBroker) Close(context.Context, []transport.Held)  { close(b.done) }
+func (*willingBroker) Answered()                                 {}
+func (*willingBroker) Allow(message.Amount)                      {}
+func (*willingBroker) Err() error                                { return nil }
+func (b *willingBroker) Done() <-chan struct{}                   { return b.done }
+func (b *willingBroker) Close(context.Context, []transport.Held) { close(b.done) }
 
 type row int
 

@@ -7,10 +7,10 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/census"
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/component/selectorfn"
@@ -64,9 +64,9 @@ func (q *Queue) Resolve(name string) (message.Destination, error) {
 }
 
 // Question gives the question for the queue's depth, which may be asked again and again.
-func (q *Queue) Question() census.Question {
+func (q *Queue) Question() queuestats.Question {
 	dialer := dial.New(q.settings.conn.Config)
-	return census.Question{
+	return queuestats.Question{
 		Dial: func(ctx context.Context) (transport.Conn, error) {
 			conn, _, err := dialer.Dial(ctx)
 			if err == nil {
@@ -74,7 +74,7 @@ func (q *Queue) Question() census.Question {
 			}
 			return conn, err
 		},
-		Plan: func(broker transport.Broker) (transport.Source, census.Filter, error) {
+		Plan: func(broker transport.Broker) (transport.Source, queuestats.Filter, error) {
 			request := *q.settings.request
 			request.Browse = broker.Browses && !broker.Contradicted
 			plan, err := request.Plan(broker)
@@ -84,7 +84,7 @@ func (q *Queue) Question() census.Question {
 	}
 }
 
-func filterOf(s *selector.Selector) census.Filter {
+func filterOf(s *selector.Selector) queuestats.Filter {
 	if s == nil {
 		return nil
 	}

@@ -150,7 +150,7 @@ func TestTransact(t *testing.T) {
 			got, window := make(chan transport.Tag, 1), message.Amount{Messages: 1, Bytes: 1 << 20}
 			source := transport.Source{Destination: queue, Consumers: 1, Window: window, MaxMessageBytes: 1 << 20}
 			require.NoError(t, conn.Subscribe(ctx, source, func(b transport.Burst) { got <- b.Deliveries[0].Tag }))
-			conn.Allow(window)
+			transport.Allow(conn, window)
 			tag := <-got
 
 			work := transport.Work{Transacted: true}

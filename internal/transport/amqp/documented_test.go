@@ -186,7 +186,7 @@ func TestDocumentedBrokersAgainstAScriptedPeer(t *testing.T) {
 			got, window := make(chan transport.Delivery, 1), message.Amount{Messages: 10, Bytes: 1 << 20}
 			source := transport.Source{Destination: orders, Consumers: 1, Window: window, MaxMessageBytes: 1 << 20}
 			require.NoError(t, conn.Subscribe(ctx, source, func(b transport.Burst) { got <- b.Deliveries[0] }))
-			conn.Allow(window)
+			transport.Allow(conn, window)
 			delivery := <-got
 			assert.Equal(t, orders, delivery.Message.To)
 			require.NoError(t, conn.Commit(ctx, transport.Work{Acks: []transport.Tag{delivery.Tag}}).Err)

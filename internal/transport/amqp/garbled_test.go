@@ -44,7 +44,7 @@ func deliverPayloads(t *testing.T, payloads ...[]byte) (transport.Conn, <-chan t
 			got <- d
 		}
 	}))
-	conn.Allow(window)
+	transport.Allow(conn, window)
 	return conn, got
 }
 

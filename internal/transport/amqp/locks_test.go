@@ -35,7 +35,7 @@ func holdLocked(t *testing.T, lock time.Duration, answer amqpcodec.Field) (trans
 	got, window := make(chan transport.Tag, 1), message.Amount{Messages: 1, Bytes: 1 << 20}
 	source := transport.Source{Destination: orders, Consumers: 1, Window: window, MaxMessageBytes: 1 << 20}
 	require.NoError(t, conn.Subscribe(ctx, source, func(b transport.Burst) { got <- b.Deliveries[0].Tag }))
-	conn.Allow(window)
+	transport.Allow(conn, window)
 	return conn, transport.Work{Acks: []transport.Tag{<-got}}, func() []amqpcodec.Descriptor {
 		conn.Close(ctx, nil)
 		<-finished

@@ -23,9 +23,9 @@ var capabilities = [...]string{
 }
 
 type subscription struct {
-	source transport.Source
-	sink   transport.Sink
-	burst  []transport.Delivery // reused by receive, which never overlaps itself
+	source  transport.Source
+	handler transport.Handler
+	burst   []transport.Delivery // reused by receive, which never overlaps itself
 
 	mu       sync.Mutex
 	garbling garbling
@@ -33,8 +33,8 @@ type subscription struct {
 	unseen   []uint32 // deliveries that are unreadable or came during Close, and that the caller does not hold
 }
 
-func (c *conn) Subscribe(ctx context.Context, source transport.Source, sink transport.Sink) error {
-	c.subscription.Store(&subscription{source: source, sink: sink})
+func (c *conn) Subscribe(ctx context.Context, source transport.Source, handler transport.Handler) error {
+	c.subscription.Store(&subscription{source: source, handler: handler})
 	ctx, cancel := c.answerTimeout(ctx)
 	defer cancel()
 	if err := c.lock(ctx, c.linkLock); err != nil {
@@ -56,9 +56,10 @@ func (c *conn) Subscribe(ctx context.Context, source transport.Source, sink tran
 	return nil
 }
 
-// Window and Refit have nothing to correct, since AMQP bounds both messages and bytes as it goes.
-func (c *conn) Window(source transport.Source) message.Amount { return source.Window }
-func (c *conn) Refit() transport.Refit                        { return transport.Refit{} }
+var _ interface {
+	transport.Pusher
+	transport.Creditor
+} = (*conn)(nil)
 
 func (c *conn) Allow(total message.Amount) { c.adapter.Allow(total) }
 
@@ -89,7 +90,7 @@ func (c *conn) receive(arrived []engine.Incoming) {
 	}
 	s.mu.Unlock()
 	if len(s.burst) > 0 {
-		s.sink(transport.Burst{Deliveries: s.burst})
+		s.handler(transport.Burst{Deliveries: s.burst})
 	}
 	clear(s.burst)
 	s.burst = s.burst[:0]

@@ -60,7 +60,7 @@ func (c *conn) connect(ctx context.Context, opts transport.Options) error {
 	p := provider.DetectJava(a.string())
 	version, jmsVersion := a.string(), a.string()
 	c.broker = transport.Broker{
-		Provider: p, Capabilities: p.Capabilities[provider.Java], ReportsIDs: true,
+		Provider: p, Capabilities: p.Capabilities[provider.Java], ReportsIDs: true, SettlesTogether: true,
 		Protocol: fmt.Sprintf("Java (client %s, JMS %s)", version, jmsVersion),
 	}
 	if c.jms2 = a.flag(); !c.jms2 {

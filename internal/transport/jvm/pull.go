@@ -23,7 +23,7 @@ var errNoSharing = errors.New("a shared subscription needs JMS 2.0, and this cli
 
 // input is what a connection has received. The input lane's turn guards it.
 type input struct {
-	sink     transport.Sink
+	handler  transport.Handler
 	browsing bool
 	// The deliveries with tags above committed, and up to received, are held.
 	committed, received transport.Tag
@@ -45,13 +45,8 @@ func (in *input) holdsExactly(tags []transport.Tag) bool {
 	return len(tags) == len(named)
 }
 
-func (c *conn) Window(src transport.Source) message.Amount { return src.Window }
-func (c *conn) Allow(message.Amount)                       {}
-func (c *conn) Refit() transport.Refit                     { return transport.Refit{} }
-func (c *conn) Probe(context.Context) error                { return c.Err() }
-
 // Subscribe opens one consumer, whatever src asks for: a session serves one at a time.
-func (c *conn) Subscribe(ctx context.Context, src transport.Source, sink transport.Sink) error {
+func (c *conn) Subscribe(ctx context.Context, src transport.Source, handler transport.Handler) error {
 	s := src.Subscription
 	if s.Shared && !c.jms2 {
 		return errNoSharing
@@ -60,7 +55,7 @@ func (c *conn) Subscribe(ctx context.Context, src transport.Source, sink transpo
 	l := c.lanes[inputLane]
 	l.turn.Lock()
 	defer l.turn.Unlock()
-	c.input = input{sink: sink, browsing: src.Browse, busy: true}
+	c.input = input{handler: handler, browsing: src.Browse, busy: true}
 	if err := c.open(l); err != nil {
 		return fmt.Errorf("cannot open a transacted session: %w", err)
 	}
@@ -91,7 +86,7 @@ func (c *conn) Pull(ctx context.Context, limit message.Amount, wait time.Duratio
 		}
 		if n := len(a.deliveries); n > 0 {
 			in.record(a.deliveries)
-			in.sink(transport.Burst{Deliveries: a.deliveries})
+			in.handler(transport.Burst{Deliveries: a.deliveries})
 			return n, nil
 		}
 		if in.browsing { // A browser does not wait, and one that has ended gives nothing more.

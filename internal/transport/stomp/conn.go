@@ -191,7 +191,7 @@ func (c *conn) failWrite(err error) {
 }
 
 // Read supplies the frame reader, which calls it after using up its buffer. Read may block, so it first passes
-// the deliveries so far to the sink.
+// the deliveries so far to the handler.
 func (c *conn) Read(p []byte) (int, error) {
 	c.consumers.flush()
 	n, err := c.socket.Read(p)
@@ -220,7 +220,7 @@ func (c *conn) dispatch(f *inbound) error {
 	if f.command == frame.MESSAGE {
 		return c.deliver(f)
 	}
-	// Whoever waits for this answer must find the deliveries before it in the sink.
+	// Whoever waits for this answer must find the deliveries before it in the handler.
 	c.consumers.flush()
 	switch f.command {
 	case frame.RECEIPT:

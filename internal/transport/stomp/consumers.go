@@ -51,9 +51,9 @@ type consumers struct {
 	// needsReplacement tells the writer that a consumer is blocked.
 	needsReplacement chan struct{}
 
-	// Only the reader uses burst, and sink once source is set.
-	burst transport.Burst
-	sink  transport.Sink
+	// Only the reader uses burst, and handler once source is set.
+	burst   transport.Burst
+	handler transport.Handler
 
 	mu       sync.Mutex
 	dialect  *provider.STOMPQuirks
@@ -65,8 +65,8 @@ type consumers struct {
 	// heldBytes is the size of the deliveries that the caller holds, until their commit has ended.
 	heldBytes int64
 	refitter  *refitter
-	// refit is what the refitter last said. It becomes due only once the sink has all that was admitted.
-	refit transport.Refit
+	// refit is what the refitter last said. It becomes due only once the handler has all that was admitted.
+	refit transport.PrefetchChange
 }
 
 func subscriptionID(number uint32) string { return strconv.FormatUint(uint64(number), 10) }
@@ -81,13 +81,13 @@ func isQueue(dest message.Destination) bool {
 }
 
 // start splits the window between the consumers, and returns their SUBSCRIBE frames.
-func (cs *consumers) start(dialect *provider.STOMPQuirks, src transport.Source, sink transport.Sink, template *frame.Frame) ([]*frame.Frame, error) {
+func (cs *consumers) start(dialect *provider.STOMPQuirks, src transport.Source, handler transport.Handler, template *frame.Frame) ([]*frame.Frame, error) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	if cs.source.Load() != nil {
 		return nil, errors.New("the connection is already subscribed")
 	}
-	cs.dialect, cs.template, cs.sink, cs.unacked = dialect, template, sink, map[transport.Tag]unacked{}
+	cs.dialect, cs.template, cs.handler, cs.unacked = dialect, template, handler, map[transport.Tag]unacked{}
 	cs.lastTag = transport.Tag(rand.Uint64()) // so that another connection's tag is not taken for ours
 	cs.refitter = newRefitter(dialect, src)
 	cs.refit = cs.refitter.refit()
@@ -196,18 +196,18 @@ func (cs *consumers) add(d transport.Delivery, number uint32, ackID string) (adm
 	return true, nil
 }
 
-// askForRefit tells the sink that a delivery was turned away.
+// askForRefit tells the handler that a delivery was turned away.
 func (cs *consumers) askForRefit() {
 	cs.flush()
 	cs.mu.Lock()
 	cs.refit = cs.refitter.refit()
 	cs.mu.Unlock()
-	cs.sink(transport.Burst{WindowFull: true})
+	cs.handler(transport.Burst{WindowFull: true})
 }
 
 func (cs *consumers) flush() {
 	if len(cs.burst.Deliveries) > 0 {
-		cs.sink(cs.burst)
+		cs.handler(cs.burst)
 		clear(cs.burst.Deliveries)
 		cs.burst = transport.Burst{Deliveries: cs.burst.Deliveries[:0]}
 	}

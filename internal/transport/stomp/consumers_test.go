@@ -97,7 +97,7 @@ func TestASpentConsumerThatCannotBeReplacedFails(t *testing.T) {
 	_, deliveries := p.subscribe(c, src)
 	p.say(large)
 	require.Error(t, next(t, deliveries).Unreadable)
-	assert.ErrorIs(t, c.Probe(t.Context()), errBlocked)
+	assert.ErrorIs(t, c.(transport.Pusher).Probe(t.Context()), errBlocked)
 
 	// What is readable is committed first.
 	c, p = connect(t, asArtemis, transport.Options{})
@@ -113,7 +113,7 @@ func TestASpentConsumerThatCannotBeReplacedFails(t *testing.T) {
 func TestProbeReturnsAfterItsDeliveries(t *testing.T) {
 	c, p := connect(t, asClassic, transport.Options{})
 	_, deliveries := p.subscribe(c, window(5))
-	wait := start(t, func() error { return c.Probe(t.Context()) })
+	wait := start(t, func() error { return c.(transport.Pusher).Probe(t.Context()) })
 	p.confirm(p.expect("BEGIN ABORT")...)
 	last := p.expect("BEGIN ABORT")[1]
 	p.say(messageFrame("0", "1", "a") + "RECEIPT\nreceipt-id:" + last.Header.Get("receipt") + "\n\n\x00\n")

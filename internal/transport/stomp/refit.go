@@ -46,12 +46,12 @@ type refitter struct {
 func newRefitter(dialect *provider.STOMPQuirks, src transport.Source) *refitter {
 	// From any other source, subscribing again would lose or repeat messages.
 	resumable := !src.Browse && (src.Destination.Kind == message.Queue || src.Subscription.Durable)
-	if dialect.SmallestFrame > 0 || src.Refit == nil || !resumable {
+	if dialect.SmallestFrame > 0 || src.PrefetchChange == nil || !resumable {
 		return nil
 	}
 	r := &refitter{window: src.Window, minMessages: int64(max(1, src.Consumers)), messages: src.Window.Messages}
-	if src.Refit.Messages > 0 {
-		r.messages = min(r.messages, src.Refit.Messages)
+	if src.PrefetchChange.Messages > 0 {
+		r.messages = min(r.messages, src.PrefetchChange.Messages)
 	}
 	return r
 }
@@ -82,12 +82,12 @@ func (r *refitter) fit() int64 {
 	return r.window.Bytes / max(1, r.sample.Bytes/max(1, r.sample.Messages))
 }
 
-func (r *refitter) refit() transport.Refit {
+func (r *refitter) refit() transport.PrefetchChange {
 	switch {
 	case r == nil:
-		return transport.Refit{}
+		return transport.PrefetchChange{}
 	case r.due:
-		return transport.Refit{Messages: max(r.minMessages, min(r.fit(), r.window.Messages)), Due: true}
+		return transport.PrefetchChange{Messages: max(r.minMessages, min(r.fit(), r.window.Messages)), Due: true}
 	}
-	return transport.Refit{Messages: r.messages}
+	return transport.PrefetchChange{Messages: r.messages}
 }

@@ -13,7 +13,7 @@ import (
 
 // after returns the refitter of the connection that follows the one given.
 func after(last *refitter, src transport.Source) *refitter {
-	src.Refit = new(last.refit())
+	src.PrefetchChange = new(last.refit())
 	return newRefitter(&provider.STOMPQuirks{}, src)
 }
 

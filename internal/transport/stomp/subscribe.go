@@ -17,13 +17,13 @@ import (
 // brokers dispatch on other threads than the one that answers.
 const dispatchWait = 500 * time.Millisecond
 
-func (c *conn) Subscribe(ctx context.Context, src transport.Source, sink transport.Sink) error {
+func (c *conn) Subscribe(ctx context.Context, src transport.Source, handler transport.Handler) error {
 	template, err := c.subscribeFrame(src.Destination, frame.AckClientIndividual)
 	if err != nil {
 		return fmt.Errorf("cannot subscribe to %s: %w", src.Destination, err)
 	}
 	c.describeSource(template, src)
-	frames, err := c.consumers.start(c.codec.STOMPQuirks, src, sink, template)
+	frames, err := c.consumers.start(c.codec.STOMPQuirks, src, handler, template)
 	if err != nil {
 		return err
 	}
@@ -72,18 +72,20 @@ func (c *conn) subscribeFrame(dest message.Destination, ackMode string) (*frame.
 	return f, nil
 }
 
+var _ interface {
+	transport.Pusher
+	transport.Prefetcher
+} = (*conn)(nil)
+
 func (c *conn) Window(src transport.Source) message.Amount {
 	return fitWindow(c.codec.STOMPQuirks, src)
 }
 
-func (c *conn) Refit() transport.Refit {
+func (c *conn) PrefetchChange() transport.PrefetchChange {
 	c.consumers.mu.Lock()
 	defer c.consumers.mu.Unlock()
 	return c.consumers.refit
 }
-
-// Allow does nothing: STOMP has no credit, and the prefetch holds the window.
-func (c *conn) Allow(message.Amount) {}
 
 func (c *conn) Probe(ctx context.Context) error {
 	if src := c.consumers.source.Load(); src != nil && src.Browse {

@@ -1,6 +1,6 @@
-// Package census finds out what a queue still holds, without consuming anything. A consumer cannot tell an empty
+// Package queuestats finds out what a queue still holds, without consuming anything. A consumer cannot tell an empty
 // queue from one whose messages the broker withholds, so each question takes a short connection of its own.
-package census
+package queuestats
 
 import (
 	"context"
@@ -14,11 +14,8 @@ import (
 // Dial opens a connection, with no client id, to the broker that is to be asked.
 type Dial func(context.Context) (transport.Conn, error)
 
-// wide is a window that never holds a census up. It costs no memory, since no body is kept.
+// wide is a window that never holds a count up. It costs no memory, since no body is kept.
 var wide = message.Amount{Messages: 100_000, Bytes: 1 << 30}
-
-// onePull bounds what a transport.Puller's own client holds at a time.
-var onePull = message.Amount{Messages: 500, Bytes: 16 << 20}
 
 var errEnough = errors.New("the browse has seen enough")
 
@@ -43,17 +40,13 @@ type listing struct {
 func browse(ctx context.Context, conn transport.Conn, source transport.Source, filter Filter, enough func(listing) bool) (listing, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	puller, pulls := conn.(transport.Puller)
 
 	var mu sync.Mutex
 	var listed listing
-	var unacked []transport.Tag
-	take := func() (listing, []transport.Tag) {
+	sofar := func() listing {
 		mu.Lock()
 		defer mu.Unlock()
-		tags := unacked
-		unacked = nil
-		return listed, tags
+		return listed
 	}
 	browser := transport.Source{
 		Destination: source.Destination, Selector: source.Selector, Browse: true, Consumers: 1, Window: wide, MaxMessageBytes: 1,
@@ -61,7 +54,7 @@ func browse(ctx context.Context, conn transport.Conn, source transport.Source, f
 	if filter != nil {
 		browser.MaxMessageBytes = source.MaxMessageBytes
 	}
-	err := conn.Subscribe(ctx, browser, func(burst transport.Burst) {
+	stream, err := transport.Receive(ctx, conn, browser, func(burst transport.Burst) {
 		mu.Lock()
 		defer mu.Unlock()
 		for _, d := range burst.Deliveries {
@@ -69,9 +62,6 @@ func browse(ctx context.Context, conn transport.Conn, source transport.Source, f
 			listed.all.Bytes += d.Size
 			if filter == nil || filter(d.Message) {
 				listed.selected++
-			}
-			if d.Unreadable == nil || pulls {
-				unacked = append(unacked, d.Tag)
 			}
 		}
 		if enough(listed) {
@@ -81,23 +71,15 @@ func browse(ctx context.Context, conn transport.Conn, source transport.Source, f
 	// The browse has ended once two requests in a row bring nothing.
 	var total listing
 	for quiet := 0; err == nil && quiet < 2; quiet++ {
-		if pulls {
-			_, err = puller.Pull(ctx, onePull, 0)
-		} else {
-			conn.Allow(message.Amount{Messages: total.all.Messages + wide.Messages, Bytes: total.all.Bytes + wide.Bytes})
-			err = conn.Probe(ctx)
+		if err = stream.Poll(ctx); err == nil {
+			err = stream.Ack(ctx)
 		}
-		now, tags := take()
-		if now != total {
+		if now := sofar(); now != total {
 			total, quiet = now, -1
-		}
-		if err == nil && len(tags) > 0 {
-			err = conn.Commit(ctx, transport.Work{Acks: tags}).Err
 		}
 	}
 	if errors.Is(context.Cause(ctx), errEnough) {
-		total, _ = take()
-		return total, nil
+		return sofar(), nil
 	}
 	return total, err
 }

@@ -1,4 +1,4 @@
-package census
+package queuestats
 
 import (
 	"context"

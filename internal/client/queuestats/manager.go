@@ -1,8 +1,7 @@
-package census
+package queuestats
 
 import (
 	"context"
-	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -11,6 +10,7 @@ import (
 // manager sends requests to a broker's management, one at a time.
 type manager struct {
 	conn    transport.Conn
+	stream  *transport.Stream
 	replyTo message.Destination
 	replies chan *message.Message
 }
@@ -25,15 +25,14 @@ func newManager(ctx context.Context, conn transport.Conn) (*manager, error) {
 	}
 	m := &manager{conn: conn, replyTo: replyTo, replies: make(chan *message.Message, maxReplies)}
 	source := transport.Source{Destination: replyTo, Consumers: 1, Window: wide, MaxMessageBytes: 16 << 20}
-	err = conn.Subscribe(ctx, source, func(burst transport.Burst) {
+	m.stream, err = transport.Receive(ctx, conn, source, func(burst transport.Burst) {
 		for _, d := range burst.Deliveries {
 			select {
 			case m.replies <- d.Message:
-			default: // The sink must not block.
+			default: // The handler must not block.
 			}
 		}
 	})
-	conn.Allow(wide)
 	return m, err
 }
 
@@ -48,17 +47,13 @@ func (m *manager) ask(ctx context.Context, request *message.Message) (*message.M
 
 // next waits for a reply.
 func (m *manager) next(ctx context.Context) (*message.Message, error) {
-	for puller, pulls := m.conn.(transport.Puller); pulls && len(m.replies) == 0 && ctx.Err() == nil; {
-		if _, err := puller.Pull(ctx, message.Amount{Messages: 1, Bytes: wide.Bytes}, time.Second); err != nil {
+	for len(m.replies) == 0 {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if _, err := m.stream.Wait(ctx, 0); err != nil {
 			return nil, err
 		}
 	}
-	select {
-	case reply := <-m.replies:
-		return reply, nil
-	case <-m.conn.Done():
-		return nil, m.conn.Err()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	return <-m.replies, nil
 }
