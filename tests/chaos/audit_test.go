@@ -66,7 +66,7 @@ func (r *run) audit(s schedule, tallies []tally) {
 	lost, repeats := compare(arrivals, s.messages)
 	res.audited, res.lost, res.repeats = true, len(lost), len(repeats)
 	assert.Zero(t, len(lost), "messages were lost, first %v", lost[:min(len(lost), 20)])
-	r.auditDeadLetters(nil)
+	r.auditDeadLetters(r.target.Java(t).Audit(r.dead), nil)
 
 	if r.mode != merged { // The queue counts merged messages, so there the tallies place no repeat.
 		r.blame(s.steps, tallies, repeats)
@@ -92,22 +92,19 @@ func (r *run) receiveMerged(messages int) (numbers []int) {
 	return numbers
 }
 
-// auditDeadLetters has Java empty the relay's dead_letter, which must hold the doomed messages and no
-// other, and the broker's own DLQ, which must hold nothing. It returns the first queue's numbers.
-func (r *run) auditDeadLetters(doomed []int) (letters []int) {
-	java := r.target.Java(r.t)
-	letters = java.Audit(r.dead)
+// auditDeadLetters requires that the relay's dead letters are the doomed messages and no other. It has Java
+// empty the broker's own DLQ, which must hold nothing.
+func (r *run) auditDeadLetters(letters, doomed []int) {
 	healthy := slices.DeleteFunc(slices.Clone(letters), func(number int) bool { return slices.Contains(doomed, number) })
 	assert.Empty(r.t, healthy, "healthy messages in dead_letter")
 	assert.Subset(r.t, letters, doomed, "messages missing from dead_letter")
 
 	var givenUp []int
 	if dlq := r.target.Kind.DLQ(); dlq != "" {
-		givenUp = java.Audit(dlq)
+		givenUp = r.target.Java(r.t).Audit(dlq)
 	}
 	assert.Empty(r.t, givenUp, "messages in the broker's own DLQ")
 	r.result.misplaced = len(healthy) + len(givenUp)
-	return letters
 }
 
 // blame holds each fault to the repeats that arrived between it and the next.

@@ -5,7 +5,6 @@ import (
 	"math"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -63,7 +62,10 @@ func pipelineCells(kind harness.Kind) []pipelineCell {
 func TestPipeline(t *testing.T) {
 	eachPrivate(t, []harness.Kind{harness.Artemis, harness.Classic}, func(t *testing.T, b *harness.Broker) {
 		for _, c := range pipelineCells(b.Kind) {
-			t.Run(c.String(), func(t *testing.T) { playPipeline(t, b.Over(c.protocol), c) })
+			t.Run(c.String(), func(t *testing.T) {
+				tg := b.Over(c.protocol)
+				playPipeline(t, newQueueSource(t, tg, c), tg, c)
+			})
 		}
 	})
 }
@@ -81,7 +83,8 @@ type pipelineRun struct {
 	ends int // how many relays have crashed or been stopped in this stretch
 }
 
-func playPipeline(t *testing.T, tg harness.Target, c pipelineCell) {
+// playPipeline relays from a source to a queue on the target.
+func playPipeline(t *testing.T, source pipelineSource, tg harness.Target, c pipelineCell) {
 	res, faults, length := results.add(t.Name()), slices.Clone(pipelineFaults), 400
 	if *size == full {
 		length = 5000
@@ -89,15 +92,15 @@ func playPipeline(t *testing.T, tg harness.Target, c pipelineCell) {
 			length = 1500
 		}
 	}
-	if tg.Protocol == harness.STOMP {
+	if why := source.uncounted(); why != "" {
 		faults = slices.DeleteFunc(faults, func(f pipelineFault) bool { return f.kills })
-		res.notes = append(res.notes, "left out: killer over stomp: it has no delivery count")
+		res.notes = append(res.notes, "left out: killer "+why)
 	}
 	s := newPipelineSchedule(newRandom(*seed, t.Name()), faults, length)
 	explainFailure(t, res, s)
 	r := &pipelineRun{ordered: c.ordered, schedule: s, run: &run{
 		plan: plan{target: tg, mode: c.mode, replicas: c.replicas}, t: t, result: res,
-		in: tg.NewQueue(t), out: tg.NewQueue(t), dead: tg.NewQueue(t),
+		source: source, out: tg.NewQueue(t),
 	}}
 	r.downAt.Store(never)
 	r.service, r.config = harness.NewService(t, r.answer), r.pipelineConfig
@@ -122,31 +125,22 @@ func playPipeline(t *testing.T, tg harness.Target, c pipelineCell) {
 }
 
 func (r *pipelineRun) pipelineConfig(int) string {
-	urls, ordering := fmt.Sprintf(`urls: [ %q ]`, r.target.URL()), ""
-	if r.ordered {
-		ordering = ", ordering: group"
-	}
-	if r.ordered && r.target.Kind == harness.Classic && r.target.Protocol == harness.STOMP {
-		ordering += fmt.Sprintf(", ordering_key: '${! this %% %d }'", groups) // Classic does not name the group here.
-	}
 	service := fmt.Sprintf(`{ http_client: { url: %q, retries: 0, timeout: 10m }, processors: [ select_parts: { parts: [ -1 ] } ] }`,
 		r.service.URL)
 	// As with the gate, a joined send is staged before the service fails, and a plain one is made after it succeeds.
 	outputs := fmt.Sprintf(`{ jms_output: { destination: %s, transactions: join } }, %s`, r.out, service)
 	if r.mode == plain {
-		outputs = fmt.Sprintf(`%s, { jms_output: { %s, destination: %s } }`, service, urls, r.out)
+		outputs = fmt.Sprintf(`%s, { jms_output: { urls: [ %q ], destination: %s } }`, service, r.target.URL(), r.out)
 	}
 	return fmt.Sprintf(`
-input:
-  jms_input: { %s, destination: %s,
-    redelivery: { dead_letter: %s, backoff: { initial_interval: 10ms, max_interval: 200ms } } }
+input: { %s }
 pipeline: { threads: 4, processors: %s }
 output:
   reject_errored:
     broker:
       pattern: fan_out_sequential_fail_fast
       outputs: [ %s ]
-`, urls, r.in+ordering, r.dead, r.schedule.processors(), outputs)
+`, r.source.input("backoff: { initial_interval: 10ms, max_interval: 200ms }"), r.schedule.processors(), outputs)
 }
 
 func (r *pipelineRun) answer(p harness.Post) int {
@@ -157,17 +151,7 @@ func (r *pipelineRun) answer(p harness.Post) int {
 	return http.StatusOK
 }
 
-func (r *pipelineRun) send(st stretch) {
-	if !r.ordered {
-		r.target.Java(r.t).SendSeries(r.in, harness.Series{From: st.from, Count: st.to - st.from})
-		return
-	}
-	var messages []harness.Message
-	for number := st.from; number < st.to; number++ {
-		messages = append(messages, harness.Message{Text: strconv.Itoa(number), GroupID: fmt.Sprint("group-", number%groups)})
-	}
-	r.target.Java(r.t).Send(r.in, messages...)
-}
+func (r *pipelineRun) send(st stretch) { r.source.send(st.from, st.to) }
 
 // awaitEmpty waits for as long as the source keeps getting shorter. Like a supervisor, it replaces each
 // relay that the killer crashes.
@@ -183,7 +167,7 @@ func (r *pipelineRun) awaitEmpty() {
 	// A crash can come just before another replica finishes the work.
 	r.await("every replica to be connected", func() bool {
 		r.replaceCrashed()
-		return r.target.Queue(r.t, r.in).Consumers == r.replicas
+		return r.source.connected(r.replicas)
 	})
 }
 
@@ -203,7 +187,8 @@ func (r *pipelineRun) replaceCrashed() {
 func (r *pipelineRun) audit(ends []int) {
 	t, res := r.t, r.result
 	arrivals, doomed := r.target.Java(t).Audit(r.out), r.schedule.doomed()
-	letters := r.auditDeadLetters(doomed)
+	letters := r.source.deadLetters()
+	r.auditDeadLetters(letters, doomed)
 	lost, repeats := compare(slices.Concat(arrivals, letters), r.schedule.messages())
 	res.audited, res.lost, res.repeats = true, len(lost), len(repeats)
 	assert.Zero(t, len(lost), "messages were lost, first %v", lost[:min(len(lost), 20)])

@@ -36,7 +36,8 @@ type run struct {
 	t       *testing.T
 	window  int
 	in, out string
-	dead    string // the relay's dead_letter
+	dead    string         // the relay's dead_letter
+	source  pipelineSource // takes the place of in and dead, if it is set
 	config  func(replica int) string
 	gate    *gate
 	network *network
@@ -154,6 +155,9 @@ func (r *run) stopRelays() {
 }
 
 func (r *run) backlog() int {
+	if r.source != nil {
+		return r.source.backlog()
+	}
 	if !r.subscription {
 		return r.target.Queue(r.t, r.in).Depth
 	}

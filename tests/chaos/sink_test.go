@@ -223,7 +223,7 @@ func (r *sinkRun) audit(messages int) {
 	lost, repeats := compare(arrivals, messages*r.variant.parts)
 	res.audited, res.window, res.lost, res.repeats = true, r.window, len(lost), len(repeats)
 	assert.Zero(t, len(lost), "rows or records were lost, first %v", lost[:min(len(lost), 20)])
-	r.auditDeadLetters(nil)
+	r.auditDeadLetters(r.target.Java(r.t).Audit(r.dead), nil)
 	res.notes = append(res.notes, r.mendings()...)
 	if r.mode == plain {
 		assert.NotEmpty(t, repeats, "these faults repeat nothing even without join, so they prove nothing")
