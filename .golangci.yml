@@ -16,8 +16,8 @@ linters:
     - usestdlibvars
   settings:
     depguard:
-      # Imports run one way: cmd, plugins, command, component, shape, client, transport, and then message,
-      # provider, selector and jndi. Each rule names the packages at and below a layer, and denies them the one above.
+      # Imports run one way: cmd, plugins, program, command, component, host, shape, client, transport, and then
+      # message, provider, selector and jndi. Each rule names the packages at and below a layer, and denies them the one above.
       rules:
         only-cmd-imports-extras:
           files: ["**/internal/**", "**/plugins/**"]
@@ -31,7 +31,7 @@ linters:
         jms-stands-alone:
           files:
             - "**/plugins/jms/**"
-            - "**/internal/{command,shape,client,transport,message,provider,selector,jndi}/**"
+            - "**/internal/{program,command,host,shape,client,transport,message,provider,selector,jndi}/**"
             - "**/internal/component/{connection,convert,fields,input,inspect,metrics,outcome,output,request,restore,selectorfn}/**"
             - "!$test"
           deny:
@@ -41,16 +41,30 @@ linters:
             - pkg: github.com/benthos-jms/benthos-jms/internal/component/sql
             - pkg: github.com/benthos-jms/benthos-jms/internal/component/kafka
             - pkg: github.com/benthos-jms/benthos-jms/internal/component/s3
+        below-program:
+          files: ["**/internal/**"]
+          deny:
+            - pkg: github.com/benthos-jms/benthos-jms/internal/program
         below-command:
-          files: ["**/internal/**", "!**/internal/command/**"]
+          files: ["**/internal/**", "!**/internal/{program,command}/**"]
           deny:
             - pkg: github.com/benthos-jms/benthos-jms/internal/command
         below-component:
-          files: ["**/internal/**", "!**/internal/{command,component}/**"]
+          files: ["**/internal/**", "!**/internal/{program,command,component}/**"]
           deny:
             - pkg: github.com/benthos-jms/benthos-jms/internal/component
+        below-host:
+          files: ["**/internal/**", "!**/internal/{program,command,component}/**"]
+          deny:
+            - pkg: github.com/benthos-jms/benthos-jms/internal/host
+        # Only internal/host may reach into Benthos, so the packages that wire it up have no use for reflection.
+        only-host-reflects:
+          files: ["**/cmd/**", "**/plugins/**", "**/internal/{program,command,shape}/**", "**/internal/component/{fields,outcome}/**", "!$test"]
+          deny:
+            - pkg: reflect
+            - pkg: unsafe
         below-benthos:
-          files: ["**/internal/**", "!**/internal/{command,component,extras,shape}/**"]
+          files: ["**/internal/**", "!**/internal/{program,command,component,extras,host,shape}/**"]
           deny:
             - pkg: github.com/redpanda-data/benthos
             - pkg: github.com/benthos-jms/benthos-jms/internal/shape

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/benthos-jms/benthos-jms/internal/program"
 	"github.com/benthos-jms/benthos-jms/internal/shape"
 )
 
@@ -36,7 +37,7 @@ func TestTheConfigInTheManifestsLints(t *testing.T) {
 	assert.Empty(t, lints)
 
 	var printed strings.Builder
-	assert.True(t, lintShapes(&printed, []string{root + "/resources/" + file}, shape.Options{}))
+	assert.True(t, program.Lint(&printed, []string{root + "/resources/" + file}, shape.Options{}))
 	assert.Empty(t, printed.String())
 }
 

@@ -3,10 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -15,38 +11,6 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/shape"
 )
-
-func TestTheSamplesAndTheManualRaiseNoAlarm(t *testing.T) {
-	patterns := []string{root + "/config/...", root + "/*.md", root + "/docs/*.md", root + "/docs/*/*.md"}
-	configs := 0
-	for _, file := range lintTargets(patterns) {
-		configs += len(documentsIn(file))
-	}
-	require.Greater(t, configs, 50)
-
-	var printed strings.Builder
-	assert.True(t, lintShapes(&printed, patterns, shape.Options{}))
-	assert.Empty(t, printed.String())
-}
-
-func TestLintNamesTheLineOnAMarkdownPage(t *testing.T) {
-	page := filepath.Join(t.TempDir(), "page.md")
-	require.NoError(t, os.WriteFile(page, []byte("# A page\n\n```yaml\ninput: { jms_input: {} }\nbuffer: { memory: {} }\n```\n"), 0o600))
-	var printed strings.Builder
-	assert.True(t, lintShapes(&printed, []string{page}, shape.Options{}))
-	assert.Contains(t, printed.String(), page+"(5,1) warning: the memory buffer")
-}
-
-// Benthos's own lint reads a variable that is not set as empty, even with --skip-env-var-check.
-func TestLintReadsASubscriptionsNameFromItsVariable(t *testing.T) {
-	file := filepath.Join(t.TempDir(), "topic.yaml")
-	const config = `input: { jms_input: { destination: "topic://t", subscription: { name: "${NAME}" } } }`
-	require.NoError(t, os.WriteFile(file, []byte(config), 0o600))
-	for name, ok := range map[string]bool{"billing": true, "": false} {
-		t.Setenv("NAME", name)
-		assert.Equal(t, ok, lintShapes(io.Discard, []string{file}, shape.Options{}), name)
-	}
-}
 
 // A component that the walk does not know is safe, but costs every pipeline that uses it the cautious ledger.
 func TestTheWalkKnowsEveryComponentOfTheBinary(t *testing.T) {

@@ -2,12 +2,13 @@ package fields
 
 import (
 	"errors"
-	"reflect"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/host"
 )
 
 // ScrubbingNumbers repairs the secret fields among these, and beneath them. Benthos's scrubber fails
@@ -17,7 +18,7 @@ import (
 // their shape changes it leaves the fields alone, and ScrubberFault says whether that matters.
 func ScrubbingNumbers(fields []*service.ConfigField) []*service.ConfigField {
 	for i, field := range fields {
-		fields[i] = withRepairedScrubbers(field, service.NewInternalField)
+		fields[i] = host.RepairScrubbers(field)
 	}
 	return fields
 }
@@ -41,26 +42,4 @@ func tryScrubbing(repair func([]*service.ConfigField) []*service.ConfigField) er
 			"build with the version that benthos-jms names in its go.mod, or upgrade benthos-jms")
 	}
 	return nil
-}
-
-// withRepairedScrubbers is generic because Spec is a type that we cannot import.
-func withRepairedScrubbers[Spec any](field *service.ConfigField, wrap func(Spec) *service.ConfigField) *service.ConfigField {
-	wrapper, ok := field.XUnwrapper().(interface{ Unwrap() Spec })
-	if !ok {
-		return field
-	}
-	spec := wrapper.Unwrap()
-	repairScrubbers(reflect.ValueOf(&spec).Elem())
-	return wrap(spec)
-}
-
-func repairScrubbers(spec reflect.Value) {
-	if scrubber := spec.FieldByName("Scrubber"); scrubber.Kind() == reflect.String {
-		scrubber.SetString(strings.ReplaceAll(scrubber.String(), "this.trim()", "this.string().trim()"))
-	}
-	if children := spec.FieldByName("Children"); children.Kind() == reflect.Slice {
-		for i := range children.Len() {
-			repairScrubbers(children.Index(i))
-		}
-	}
 }

@@ -5,13 +5,13 @@ package outcome
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/host"
 )
 
 // LogField marks the log line that says why a job is unfinished.
@@ -44,7 +44,7 @@ type Job struct {
 // read_until surrounds the input, whose very purpose is to stop it early.
 func Begin(res *service.Resources, name string) *Job {
 	j := &Job{all: jobsOf(res), log: res.Logger(), name: name}
-	path, found := pathOf(res)
+	path, found := host.PathOf(res)
 	if !found {
 		j.log.Error("This version of Benthos does not show whether read_until surrounds an input, so any early stop will count as " +
 			"unfinished work: build with the version that benthos-jms names in its go.mod, or upgrade benthos-jms")
@@ -88,15 +88,4 @@ func Unfinished(res *service.Resources) error {
 func OnlyUnconfirmed(err error) bool {
 	joined, ok := err.(interface{ Unwrap() []error })
 	return ok && !slices.ContainsFunc(joined.Unwrap(), func(err error) bool { return !errors.Is(err, consumer.ErrUnconfirmed) })
-}
-
-// pathOf gives a component's place in its config. Benthos has no public way to ask, and the type that Unwrap returns
-// is internal.
-func pathOf(res *service.Resources) (_ []string, found bool) {
-	if unwrap := reflect.ValueOf(res.XUnwrapper()).MethodByName("Unwrap"); unwrap.IsValid() {
-		if manager, ok := unwrap.Call(nil)[0].Interface().(interface{ Path() []string }); ok {
-			return manager.Path(), true
-		}
-	}
-	return nil, false
 }

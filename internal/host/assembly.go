@@ -1,4 +1,4 @@
-package main
+package host
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 
 // Benthos has no public way to see the config of a stream that comes from a reload or from the REST API.
 // So this file puts itself before the constructor of every component, where it sees exactly what is
-// built, in every mode. It is the only place that knows how Benthos assembles a stream:
+// built, in every mode. It relies on how Benthos assembles a stream:
 //
 //   - One stream is built at a time: its input, buffer, processors and output, in that order.
 //   - The input is not used until the output has been built.
@@ -24,8 +24,6 @@ import (
 // The types involved are internal to Benthos, so they appear here as type parameters that the compiler
 // infers. A version of Benthos that changes them fails to compile, or fails in watchAssembly.
 // One that changes the path of a part fails TestTheJudgeSeesEveryPartOfAStreamThatBenthosBuilds.
-
-var errUnknownBenthos = errors.New("this version of Benthos does not let benthos-jms see how a stream is built")
 
 // assembly collects the parts of the stream that Benthos is building, and has the judge rule on them.
 type assembly struct {
@@ -40,27 +38,19 @@ type assembly struct {
 	buildInput func(stopped func()) (abandon func(), err error)
 }
 
-// manager is what Benthos gives a constructor.
-type manager interface{ Path() []string }
-
-// managerOf returns the manager behind some Resources. The first argument only supplies its type.
-func managerOf[M any](_ func(M) *service.Resources, res *service.Resources) (mgr M, ok bool) {
-	if unwrap := reflect.ValueOf(res.XUnwrapper()).MethodByName("Unwrap"); unwrap.IsValid() {
-		mgr, ok = unwrap.Call(nil)[0].Interface().(M)
-	}
-	return mgr, ok
+// Options say what Benthos's flags add to a service's config.
+type Options struct {
+	Templates shape.Templates
+	// ResourcesChange is set under --watcher, and when the REST API is on.
+	ResourcesChange bool
 }
 
-// streamOf returns the id of the stream that a manager serves. It is empty under `run`, and for a resource.
-func streamOf(mgr manager) (id string, ok bool) {
-	if value := reflect.Indirect(reflect.ValueOf(mgr)); value.Kind() == reflect.Struct {
-		field := value.FieldByName("stream")
-		return field.String(), field.Kind() == reflect.String
-	}
-	return "", false
+// Watch has every stream of a service judged as Benthos builds it. It must be called before the service builds
+// any component.
+func Watch(res *service.Resources, options Options) error {
+	return watchAssembly(res, newJudge(res.Logger(), options))
 }
 
-// watchAssembly must be called before the service builds any component.
 func watchAssembly(res *service.Resources, j *judge) error {
 	mgr, ok := managerOf(service.NewInternalResources, res)
 	if !ok {

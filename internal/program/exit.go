@@ -1,10 +1,9 @@
-package main
+package program
 
 import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
-	"github.com/benthos-jms/benthos-jms/plugins/jms"
 )
 
 // The exit codes of a failure. Go keeps 2 for a panic.
@@ -36,5 +35,5 @@ func (j *jobs) unfinished() error {
 	if j.resources == nil {
 		return nil
 	}
-	return jms.Unfinished(j.resources)
+	return outcome.Unfinished(j.resources)
 }

@@ -1,4 +1,4 @@
-package outcome
+package host
 
 import (
 	"testing"
@@ -8,6 +8,6 @@ import (
 )
 
 func TestBenthosStillShowsAComponentsPath(t *testing.T) {
-	_, found := pathOf(service.MockResources())
-	assert.True(t, found, "the hook that pathOf uses has changed")
+	_, found := PathOf(service.MockResources())
+	assert.True(t, found, "the hook that PathOf uses has changed")
 }

@@ -1,4 +1,4 @@
-package main
+package program
 
 import (
 	"fmt"
@@ -15,9 +15,9 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/shape"
 )
 
-// lintShapes prints what the shape of each config shows, in the form of Benthos's own lints, and reports
+// Lint prints what the shape of each config shows, in the form of Benthos's own lints, and reports
 // whether none of that is an error. It passes over a file that cannot be read, which Benthos reports.
-func lintShapes(w io.Writer, targets []string, options shape.Options) (ok bool) {
+func Lint(w io.Writer, targets []string, options shape.Options) (ok bool) {
 	ok = true
 	for _, file := range lintTargets(append(targets, options.ResourceFiles...)) {
 		for _, document := range documentsIn(file) {

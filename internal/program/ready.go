@@ -1,16 +1,16 @@
-package main
+package program
 
 import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"reflect"
 	"strings"
 	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/plugins/jms"
+	"github.com/benthos-jms/benthos-jms/internal/component/connection"
+	"github.com/benthos-jms/benthos-jms/internal/host"
 )
 
 // readyRoute matches /ready alone. Benthos registers that path anew at each reload of the config, but
@@ -22,29 +22,13 @@ type readiness struct {
 	resources   *service.Resources
 	streamsMode bool
 
-	stream  atomic.Pointer[service.RunningStreamSummary]
-	streams atomic.Value // In streams mode, this holds a streamManager once it has started.
+	stream       atomic.Pointer[service.RunningStreamSummary]
+	serveBenthos atomic.Pointer[http.HandlerFunc] // It is set once streams mode has started.
 }
-
-// streamManager is the part of Benthos that runs streams mode. Only its /ready knows which streams have ended.
-type streamManager interface {
-	HandleStreamReady(http.ResponseWriter, *http.Request)
-}
-
-var errNoReady = errors.New("this version of Benthos does not let benthos-jms serve /ready")
 
 func (r *readiness) install(conf *service.ParsedConfig) error {
 	r.resources, r.streamsMode = conf.Resources(), !conf.Contains("input")
-	// Benthos has no public way to add an endpoint, and the type that Unwrap returns is internal.
-	if unwrap := reflect.ValueOf(r.resources.XUnwrapper()).MethodByName("Unwrap"); unwrap.IsValid() {
-		if api, ok := unwrap.Call(nil)[0].Interface().(interface {
-			RegisterEndpoint(path, description string, handler http.HandlerFunc)
-		}); ok {
-			api.RegisterEndpoint(readyRoute, "Serves /ready, with the present state of each JMS connection.", r.serve)
-			return nil
-		}
-	}
-	return errNoReady
+	return host.AddEndpoint(r.resources, readyRoute, "Serves /ready, with the present state of each JMS connection.", r.serve)
 }
 
 func (r *readiness) started(stream *service.RunningStreamSummary) error {
@@ -52,26 +36,21 @@ func (r *readiness) started(stream *service.RunningStreamSummary) error {
 		r.stream.Store(stream)
 		return nil
 	}
-	// The summary keeps the manager in its one field, which is not exported.
-	field := reflect.ValueOf(stream).Elem().Field(0)
-	manager, ok := reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem().Interface().(streamManager)
-	if !ok {
-		return errNoReady
-	}
-	r.streams.Store(manager)
-	return nil
+	serve, err := host.StreamsReady(stream)
+	r.serveBenthos.Store(&serve)
+	return err
 }
 
 // serveStreams answers in plain text, as Benthos does in this mode.
 func (r *readiness) serveStreams(w http.ResponseWriter, request *http.Request) {
-	manager, started := r.streams.Load().(streamManager)
-	switch err := jms.Ready(r.resources); {
-	case !started:
+	serve := r.serveBenthos.Load()
+	switch err := connection.Ready(r.resources); {
+	case serve == nil:
 		http.Error(w, "the streams have not started", http.StatusServiceUnavailable)
 	case err != nil:
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 	default:
-		manager.HandleStreamReady(w, request)
+		(*serve)(w, request)
 	}
 }
 
@@ -92,7 +71,7 @@ func (r *readiness) serve(w http.ResponseWriter, request *http.Request) {
 	}
 	err, connected := errors.New("the stream has not started"), true
 	if stream := r.stream.Load(); stream != nil {
-		err = jms.Ready(r.resources)
+		err = connection.Ready(r.resources)
 		for _, s := range stream.ConnectionStatuses() {
 			connected = connected && s.Active()
 			answer.Statuses = append(answer.Statuses, status{s.Label(), strings.Join(s.Path(), "."), s.Active(), text(s.Err())})

@@ -1,4 +1,4 @@
-package main
+package host
 
 import (
 	"errors"
@@ -15,10 +15,8 @@ import (
 
 // judge rules on the shape of each stream of a service as it starts, and again when a resource is replaced.
 type judge struct {
-	log       *service.Logger
-	templates shape.Templates
-	// resourcesChange is set under --watcher, and when the REST API is on.
-	resourcesChange bool
+	Options
+	log *service.Logger
 	// touch has Benthos try to build a resource, which shows its config to the judge.
 	touch map[shape.Kind]func(label string)
 
@@ -44,9 +42,9 @@ type judged struct {
 	logged sync.Map // the set of what has been logged about it
 }
 
-func newJudge(log *service.Logger, templates shape.Templates, resourcesChange bool) *judge {
+func newJudge(log *service.Logger, options Options) *judge {
 	return &judge{
-		log: log, templates: templates, resourcesChange: resourcesChange,
+		Options: options, log: log,
 		streams: map[string]*judged{}, resources: map[resourceKey]*yaml.Node{}, touching: map[resourceKey]bool{},
 	}
 }
@@ -54,7 +52,7 @@ func newJudge(log *service.Logger, templates shape.Templates, resourcesChange bo
 // stream refuses a stream, or else logs its warnings and remembers it until stopped is called.
 func (j *judge) stream(id string, sections *yaml.Node) (stopped func(), err error) {
 	s := &judged{id: id, config: shape.Config{
-		Stream: sections, Resources: j.find, ResourcesChange: j.resourcesChange, Templates: j.templates,
+		Stream: sections, Resources: j.find, ResourcesChange: j.ResourcesChange, Templates: j.Templates,
 	}}
 	if s.mixing, err = j.rule(s); err != nil {
 		return nil, err
@@ -105,7 +103,7 @@ func (j *judge) mixing(stream string, isResource bool) shape.Mixing {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	s, running := j.streams[stream]
-	if !running || isResource && j.resourcesChange {
+	if !running || isResource && j.ResourcesChange {
 		return shape.MayMerge
 	}
 	return s.mixing

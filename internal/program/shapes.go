@@ -1,4 +1,4 @@
-package main
+package program
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
+	"github.com/benthos-jms/benthos-jms/internal/host"
 	"github.com/benthos-jms/benthos-jms/internal/shape"
 )
 
@@ -39,7 +40,7 @@ func (s *shapes) install(conf *service.ParsedConfig) error {
 		return err
 	}
 	hasAPI := s.command.Command.Name == "streams" && !s.command.Bool("no-api")
-	return watchAssembly(conf.Resources(), newJudge(conf.Resources().Logger(), options.Templates, s.watching() || hasAPI))
+	return host.Watch(conf.Resources(), host.Options{Templates: options.Templates, ResourcesChange: s.watching() || hasAPI})
 }
 
 // watching reports whether the service reloads its config when a file changes.
@@ -54,7 +55,7 @@ func (s *shapes) lint() (int, error) {
 		return 0, nil
 	}
 	options, err := shape.OptionsOf(s.command)
-	if err != nil || !lintShapes(os.Stderr, append(s.command.Args().Slice(), s.command.String("config")), options) {
+	if err != nil || !Lint(os.Stderr, append(s.command.Args().Slice(), s.command.String("config")), options) {
 		return 1, err
 	}
 	return 0, nil

@@ -1,4 +1,4 @@
-package main
+package host
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -36,7 +37,7 @@ output: { drop: {}, processors: [ { noop: {} } ] }
 		service.CLIOptSetArgs("benthos-jms", "run", file),
 		service.CLIOptSetEnvironment(service.NewEnvironment()),
 		service.CLIOptOnConfigParse(func(conf *service.ParsedConfig) error {
-			j = newJudge(conf.Resources().Logger(), nil, false)
+			j = newJudge(conf.Resources().Logger(), Options{})
 			return watchAssembly(conf.Resources(), j)
 		}),
 		service.CLIOptOnStreamStart(func(*service.RunningStreamSummary) error {

@@ -1,4 +1,5 @@
-package main
+// Package help gives the help pages of the binary examples that it can run.
+package help
 
 import (
 	"io"
@@ -14,8 +15,8 @@ var ourExamples = strings.NewReplacer(
 	"create file,http_server/protobuf/http_client", "create file,http_server/jms_request/http_client",
 )
 
-// mendHelp edits each help page as it is printed, since Benthos has no option for the texts.
-func mendHelp() {
+// Each help page is edited as it is printed, since Benthos has no option for the texts.
+func init() {
 	printHelp := cli.HelpPrinter
 	cli.HelpPrinter = func(w io.Writer, template string, data any) {
 		var page strings.Builder
