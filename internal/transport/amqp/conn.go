@@ -18,6 +18,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/engine"
 	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
+	"github.com/benthos-jms/benthos-jms/internal/transport/txn"
 )
 
 // conn is one connection with one session.
@@ -31,7 +32,7 @@ type conn struct {
 
 	subscription atomic.Pointer[subscription]
 	linkNumber   atomic.Int64
-	scheduler    schedulerCheck
+	driver       *txn.Driver
 	locks        locks
 
 	// linkLock admits one attach or detach at a time: go-amqp frees a refused link's handle before it
@@ -40,9 +41,6 @@ type conn struct {
 	receivers   []attachedReceiver
 	senders     senderCache
 	coordinator *engine.Link
-
-	// endLock is held from the first ack of a transaction to its discharge. See transact.
-	endLock *semaphore.Weighted
 
 	mu       sync.Mutex
 	declared []*engine.Request // transactions asked for ahead of need, and so still empty
@@ -60,8 +58,9 @@ func Dial(ctx context.Context, options transport.Options) (transport.Conn, error
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{options: options, linkLock: semaphore.NewWeighted(1), endLock: semaphore.NewWeighted(1), senders: senderCache{}}
+	c := &conn{options: options, linkLock: semaphore.NewWeighted(1), senders: senderCache{}}
 	c.adapter = engine.New(netConn, options, c.receive)
+	c.driver = txn.NewDriver(c.adapter, func() bool { return c.broker.AtomicAck && c.subscription.Load() != nil })
 	if err := c.open(ctx, login); err != nil {
 		// The adapter has the broker's own reason, where go-amqp only has a dead socket.
 		if cause := c.adapter.Err(); cause != nil && !errors.Is(cause, transport.ErrClosed) {
@@ -193,15 +192,15 @@ func (c *conn) closeClient() {
 	_ = c.adapter.Close()
 }
 
-// lock acquires linkLock or endLock, which the caller must release. After an error, the lock is not held and the
+// lockLinks acquires linkLock, which the caller must release. After an error, the lock is not held and the
 // connection has ended.
-func (c *conn) lock(ctx context.Context, lock *semaphore.Weighted) error {
-	if err := lock.Acquire(ctx, 1); err != nil {
+func (c *conn) lockLinks(ctx context.Context) error {
+	if err := c.linkLock.Acquire(ctx, 1); err != nil {
 		return c.adapter.Fail(err)
 	}
 	err := c.Err()
 	if err != nil {
-		lock.Release(1)
+		c.linkLock.Release(1)
 	}
 	return err
 }

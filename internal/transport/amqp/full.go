@@ -79,15 +79,21 @@ func (c *conn) askWhetherFull(ctx context.Context, to message.Destination) (refu
 	}
 	receipts := engine.Receipts{Outcomes: make([]engine.Outcome, 1)}
 	err = c.withNewRelay(ctx, func(relay *engine.Link) error {
-		return c.rehearse(ctx, func(id engine.ID) error {
-			switch err := c.adapter.SendWithin(ctx, relayPatience, relay, empty.Buf, id, &receipts, 0); {
-			case errors.Is(err, engine.ErrNoCredit):
-				receipts.Outcomes[0].Err = errBrokerFull
-			case err != nil:
-				return err
-			}
-			return c.adapter.Await(ctx, &receipts)
-		})
+		trial := &steps{conn: c}
+		err := trial.Begin(ctx)
+		if err == nil {
+			err = c.adapter.SendWithin(ctx, relayPatience, relay, empty.Buf, trial.id, &receipts, 0)
+		}
+		if errors.Is(err, engine.ErrNoCredit) {
+			receipts.Outcomes[0].Err, err = errBrokerFull, nil
+		}
+		if err == nil {
+			err = c.adapter.Await(ctx, &receipts)
+		}
+		if err != nil {
+			return c.adapter.Fail(err)
+		}
+		return c.driver.RollBack(ctx, trial)
 	})
 	if err != nil || !isFull(receipts.Outcomes[0].Err) {
 		return nil, err
@@ -98,7 +104,7 @@ func (c *conn) askWhetherFull(ctx context.Context, to message.Destination) (refu
 // withNewRelay attaches a link with no address for one use, unless the broker refuses that. An error means that the
 // connection has ended.
 func (c *conn) withNewRelay(ctx context.Context, use func(*engine.Link) error) error {
-	if err := c.lock(ctx, c.linkLock); err != nil {
+	if err := c.lockLinks(ctx); err != nil {
 		return err
 	}
 	relay, err := c.attachSender(ctx, engine.Sender, "", &goamqp.SenderOptions{})
@@ -109,7 +115,7 @@ func (c *conn) withNewRelay(ctx context.Context, use func(*engine.Link) error) e
 	if err := use(relay.link); err != nil {
 		return err
 	}
-	if err := c.lock(ctx, c.linkLock); err != nil {
+	if err := c.lockLinks(ctx); err != nil {
 		return err
 	}
 	defer c.linkLock.Release(1)

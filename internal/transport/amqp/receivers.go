@@ -76,7 +76,7 @@ type attachedReceiver struct {
 
 // detachReceivers closes the consumers of a stopped adapter. It would delete a durable subscription.
 func (c *conn) detachReceivers(ctx context.Context) {
-	if c.lock(ctx, c.linkLock) != nil {
+	if c.lockLinks(ctx) != nil {
 		return
 	}
 	defer c.linkLock.Release(1)
@@ -166,7 +166,7 @@ func (c *conn) asStored(ctx context.Context, source transport.Source) (transport
 
 // Unsubscribe closes the subscription's link, as Qpid JMS does.
 func (c *conn) Unsubscribe(ctx context.Context, source transport.Source) error {
-	if err := c.lock(ctx, c.linkLock); err != nil {
+	if err := c.lockLinks(ctx); err != nil {
 		return err
 	}
 	defer c.linkLock.Release(1)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	goamqp "github.com/Azure/go-amqp"
@@ -22,12 +21,6 @@ const (
 
 var errNoDelay = errors.New("this broker would deliver the message at once; remove delivery_delay, or turn on its scheduler")
 
-// schedulerCheck is what a connection has found out about a broker whose scheduler is optional.
-type schedulerCheck struct {
-	mu          sync.Mutex
-	known, runs bool
-}
-
 // checkDelay gives the reason, if there is one, why a delayed message must not be sent on a link.
 func (c *conn) checkDelay(ctx context.Context, on *sender) error {
 	if !c.adapter.Offered(on.link, delayedDelivery) {
@@ -36,23 +29,19 @@ func (c *conn) checkDelay(ctx context.Context, on *sender) error {
 	if !c.dialect.AlwaysOffersDelay {
 		return nil
 	}
-	s := &c.scheduler
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.known {
+	refusal, err := c.driver.CheckScheduler(ctx, func(ctx context.Context) (refusal, err error) {
 		ctx, cancel := c.answerTimeout(ctx)
 		defer cancel()
-		runs, err := tryScheduler(ctx, c.options)
-		if err != nil {
-			return fmt.Errorf("the broker ignores delivery_delay if it has no scheduler, and checking that needs "+
-				"a second connection and a temporary queue: %s", c.options.Reason(err.Error()))
+		if runs, err := tryScheduler(ctx, c.options); runs || err != nil {
+			return nil, err
 		}
-		s.known, s.runs = true, runs
+		return errNoDelay, nil
+	})
+	if err != nil {
+		return fmt.Errorf("the broker ignores delivery_delay if it has no scheduler, and checking that needs "+
+			"a second connection and a temporary queue: %s", c.options.Reason(err.Error()))
 	}
-	if !s.runs {
-		return errNoDelay
-	}
-	return nil
+	return refusal
 }
 
 // tryScheduler reports whether a plain message overtakes a delayed one on a temporary queue. It has

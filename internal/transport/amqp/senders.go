@@ -31,7 +31,7 @@ type senderCache map[message.Destination]*sender
 // acquire returns a link to a destination, which stays attached while it has users. An error on a
 // connection that is still alive is the broker's refusal.
 func (c *conn) acquire(ctx context.Context, to message.Destination) (*sender, error) {
-	if err := c.lock(ctx, c.linkLock); err != nil {
+	if err := c.lockLinks(ctx); err != nil {
 		return nil, err
 	}
 	defer c.linkLock.Release(1)
@@ -111,7 +111,7 @@ func (c *conn) attachSender(ctx context.Context, role engine.Role, address strin
 }
 
 func (c *conn) TempQueue(ctx context.Context) (message.Destination, error) {
-	if err := c.lock(ctx, c.linkLock); err != nil {
+	if err := c.lockLinks(ctx); err != nil {
 		return message.Destination{}, err
 	}
 	defer c.linkLock.Release(1)

@@ -37,7 +37,7 @@ func (c *conn) Subscribe(ctx context.Context, source transport.Source, handler t
 	c.subscription.Store(&subscription{source: source, handler: handler})
 	ctx, cancel := c.answerTimeout(ctx)
 	defer cancel()
-	if err := c.lock(ctx, c.linkLock); err != nil {
+	if err := c.lockLinks(ctx); err != nil {
 		return err
 	}
 	defer c.linkLock.Release(1)

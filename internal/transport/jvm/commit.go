@@ -83,7 +83,7 @@ func (c *conn) commitSends(work transport.Work) transport.Result {
 	if work.Transacted {
 		lanes = c.transactedLanes
 	}
-	l := lanes.borrow(c.life)
+	l := lanes.borrow(c.Context())
 	if l == nil {
 		return transport.RolledBackResult(c.Err())
 	}
@@ -121,7 +121,7 @@ func (c *conn) sendEach(l *lane, messages []*message.Message) transport.Result {
 		s, err = c.sendTheRest(l, messages, s.refusals)
 	}
 	if err == nil && s.refusals != nil {
-		err = c.Ping(c.life) // A send also fails when the connection does, and may then have arrived.
+		err = c.Ping(c.Context()) // A send also fails when the connection does, and may then have arrived.
 	}
 	if err != nil {
 		return transport.InDoubtResult(err)
@@ -171,7 +171,7 @@ func (c *conn) commit(l *lane, deliveries int, sends []*message.Message) transpo
 	case err == nil:
 		return transport.CommittedResult()
 	case e == nil || !e.has("TransactionRolledBackException", mistake) && !e.known.UndoesCommit && !e.known.TooLarge:
-		c.end(err)
+		c.End(err)
 		return transport.InDoubtResult(err)
 	case len(sends) == 0 || e.has(mistake) || c.Err() != nil:
 		return c.rolledBack(err)
@@ -206,6 +206,6 @@ func (c *conn) rollBack(l *lane) error {
 
 // rolledBack ends the connection, in which nothing has been committed.
 func (c *conn) rolledBack(cause error) transport.Result {
-	c.end(cause)
+	c.End(cause)
 	return transport.RolledBackResult(cause)
 }

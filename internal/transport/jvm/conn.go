@@ -21,6 +21,7 @@ var lastConnID atomic.Uint64
 
 // conn is one connection of a vendor's client.
 type conn struct {
+	transport.Life
 	id      uint64
 	child   *child
 	secrets secrets
@@ -41,9 +42,7 @@ type conn struct {
 	input     input
 	rehearsal rehearsal
 
-	// life ends with the connection, and its cause says why. The child has gone once finished is closed.
-	life     context.Context
-	end      context.CancelCauseFunc
+	// The child has gone once finished is closed.
 	finished chan struct{}
 }
 
@@ -55,40 +54,38 @@ var _ interface {
 
 func newConn(child *child, secrets secrets, patience time.Duration) *conn {
 	c := &conn{id: lastConnID.Add(1), child: child, secrets: secrets, patience: patience, finished: make(chan struct{})}
-	c.life, c.end = context.WithCancelCause(context.Background())
+	c.Life = transport.NewLife()
 	c.makeLanes()
 	hungUp := make(chan struct{})
 	go func() {
 		defer close(hungUp)
-		c.end(c.read())
+		c.End(c.read())
 	}()
 	go c.supervise(hungUp)
 	return c
 }
 
 func (c *conn) Broker() transport.Broker { return c.broker }
-func (c *conn) Done() <-chan struct{}    { return c.life.Done() }
-func (c *conn) Err() error               { return context.Cause(c.life) }
 
 // Close has no use for held: JMS counts every message that was received as delivered.
 func (c *conn) Close(ctx context.Context, _ []transport.Held) {
-	c.end(transport.ErrClosed)
+	c.End(transport.ErrClosed)
 	defer context.AfterFunc(ctx, c.child.kill)()
 	<-c.finished
 }
 
 // fail ends the connection, and returns why it has ended.
 func (c *conn) fail(cause error) error {
-	c.end(cause)
+	c.End(cause)
 	return c.Err()
 }
 
 // endWith ends the connection if ctx ends before stop is called. A call into a client cannot be cancelled otherwise.
 func (c *conn) endWith(ctx context.Context) (stop func() bool) {
 	if ctx.Err() != nil {
-		c.end(ctx.Err())
+		c.End(ctx.Err())
 	}
-	return context.AfterFunc(ctx, func() { c.end(ctx.Err()) })
+	return context.AfterFunc(ctx, func() { c.End(ctx.Err()) })
 }
 
 // supervise ends the child with the connection. It first lets the helper close in good order, because a broker counts an
@@ -147,7 +144,7 @@ func (c *conn) read() error {
 		case kindRefusal:
 			a.refusals = append(a.refusals, refusal{index: int(f.int32()), causes: readCauses(&f)})
 		case kindLost:
-			c.end(c.secrets.explain(readCauses(&f)))
+			c.End(c.secrets.explain(readCauses(&f)))
 		case kindFailed:
 			a.err = c.secrets.explain(readCauses(&f))
 		}

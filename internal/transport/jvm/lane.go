@@ -104,7 +104,7 @@ func (c *conn) await(l *lane, r *request, ticks <-chan time.Time) (answer, error
 		case <-ticks:
 			before := progress
 			if progress = l.progress.Load(); progress == before && !c.heldBack(l) && len(l.answers) == 0 {
-				c.end(fmt.Errorf("the vendor's client has not answered within idle_timeout (%v)", c.patience))
+				c.End(fmt.Errorf("the vendor's client has not answered within idle_timeout (%v)", c.patience))
 			}
 		}
 	}

@@ -66,7 +66,7 @@ func (c *conn) rehearse(sends []*message.Message, troubled bool) (transport.Refu
 	if err == nil && !survived {
 		// The second connection may have been lost while it was idle. If a new one ends too, the sends are the cause.
 		if s, survived, err = c.rehearseOnce(doubtful); err == nil && !survived {
-			err = c.Ping(c.life)
+			err = c.Ping(c.Context())
 		}
 	}
 	if err == nil {

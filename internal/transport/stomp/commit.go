@@ -1,6 +1,7 @@
 package stomp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,104 +14,96 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/txn"
 )
 
 func (c *conn) Commit(ctx context.Context, work transport.Work) transport.Result {
-	if err := c.Err(); err != nil {
-		return transport.RolledBackResult(err)
-	}
 	c.committing.Add(1)
 	defer c.failIfBlocked()
 	defer c.committing.Add(-1)
-	result := c.commit(ctx, work)
-	if result.Outcome == transport.RolledBack || result.Outcome == transport.InDoubt {
-		c.fail(result.Err)
-	}
-	return result
-}
-
-func (c *conn) commit(ctx context.Context, work transport.Work) transport.Result {
-	if len(work.Sends) == 0 && len(work.Acks) == 0 {
-		return transport.CommittedResult()
-	}
-	var tx string // empty without a transaction
-	var begin []*frame.Frame
-	if work.Transacted {
-		tx = c.transactions.take()
-		defer c.transactions.put(tx)
-		begin = []*frame.Frame{frame.New(frame.BEGIN, frame.Transaction, tx)}
-	}
-	if len(work.Sends) > 0 {
-		sent := c.send(ctx, begin, work, tx)
-		if sent.Outcome != transport.Committed || (!work.Transacted && len(work.Acks) == 0) {
-			return sent
-		}
-		begin = nil
-	}
-	return c.settle(ctx, begin, work, tx)
+	work.Transacted = work.Transacted && len(work.Sends)+len(work.Acks) > 0
+	s := &steps{conn: c, work: work}
+	defer s.finish()
+	return c.driver.Commit(ctx, work, s)
 }
 
 func (c *conn) Rehearse(ctx context.Context, sends []*message.Message) error {
-	tx := c.transactions.take()
-	defer c.transactions.put(tx)
-	sent := c.send(ctx, []*frame.Frame{frame.New(frame.BEGIN, frame.Transaction, tx)}, transport.Work{Sends: sends, Doubtful: true}, tx)
-	err := sent.Err
-	switch sent.Outcome {
-	case transport.Refused:
-		return nil
-	case transport.Committed:
-		err = c.confirmLocked(ctx, frame.New(frame.ABORT, frame.Transaction, tx))
-	}
-	if err != nil {
-		c.fail(err)
-	}
-	return err
+	s := &steps{conn: c, work: transport.Work{Sends: sends, Transacted: true, Doubtful: true}}
+	defer s.finish()
+	return c.driver.Rehearse(ctx, s)
 }
 
-// send writes the work's messages and waits until the broker has accepted or refused each: a broker commits what is
-// left of a transaction after refusing part of it. Without a transaction, whatever is not refused has been sent.
-func (c *conn) send(ctx context.Context, begin []*frame.Frame, work transport.Work, tx string) transport.Result {
-	messages := work.Sends
+// steps is the txn.Steps of one work.
+type steps struct {
+	*conn
+	work transport.Work
+	tx   string // It is empty without a transaction.
+	// queued holds the BEGIN and the ACKs, until a step that waits for an answer writes them.
+	queued []*frame.Frame
+	acked  []unacked
+	// written is set if the latest step got as far as writing its frames.
+	written bool
+}
+
+func (s *steps) Begin(context.Context) error {
+	s.tx = s.transactions.take()
+	s.queued = []*frame.Frame{frame.New(frame.BEGIN, frame.Transaction, s.tx)}
+	return nil
+}
+
+func (s *steps) finish() {
+	if s.acked != nil {
+		s.consumers.settled(s.acked)
+	}
+	if s.tx != "" {
+		s.transactions.put(s.tx)
+	}
+}
+
+func (s *steps) Send(ctx context.Context) (transport.Refusals, error) {
+	messages := s.work.Sends
 	var refusals transport.Refusals
 	refuse := func(i int, reason error, cause provider.Cause) {
 		refusals = append(refusals, transport.Refusal{
 			Index: i, Destination: messages[i].To, Reason: reason, NotFound: cause.NotFound, Full: cause.Full,
 		})
 	}
-	frames := slices.Grow(begin, len(messages))
-	indexes := make([]int, 0, len(messages))
+	sends, indexes := make([]*frame.Frame, 0, len(messages)), make([]int, 0, len(messages))
 	for i, m := range messages {
-		f, err := c.codec.encode(m, tx)
-		if err == nil && c.codec.ScheduledHeader != "" && f.Header.Get(c.codec.DelayHeader) != "" {
-			err = c.checkScheduler(ctx)
-			if err != nil && !errors.Is(err, errNoScheduler) {
-				return transport.RolledBackResult(err)
+		f, refusal := s.codec.encode(m, s.tx)
+		if refusal == nil && s.codec.ScheduledHeader != "" && f.Header.Get(s.codec.DelayHeader) != "" {
+			var err error
+			if refusal, err = s.driver.CheckScheduler(ctx, s.tryScheduler); err != nil {
+				return nil, err
 			}
 		}
-		if err != nil {
-			refuse(i, err, provider.Cause{})
+		if refusal != nil {
+			refuse(i, refusal, provider.Cause{})
 			continue
 		}
-		frames, indexes = append(frames, f), append(indexes, i)
+		sends, indexes = append(sends, f), append(indexes, i)
 	}
-	if len(refusals) > 0 && (tx != "" || len(indexes) == 0) {
-		return transport.RefusedResult(refusals)
+	if len(refusals) > 0 && (s.tx != "" || len(sends) == 0) {
+		return refusals, nil
 	}
+	frames := append(s.queued, sends...)
+	s.queued = nil
 
 	var drew *brokerError
-	if c.codec.SyncsForReceipts && tx != "" && len(messages) >= minLot && !work.Doubtful {
-		accepted, complaint, err := c.sendLot(ctx, frames, tx)
+	if s.codec.SyncsForReceipts && s.tx != "" && len(sends) >= minUnreceipted && !s.work.Doubtful {
+		accepted, complaint, err := s.sendUnreceipted(ctx, frames, s.tx)
 		if accepted || err != nil {
-			return resultOf(false, err)
+			return nil, err
 		}
 		drew = complaint
 	}
 
-	r := c.receipts.start(frames[len(begin):]...)
-	c.receipts.sending.Add(1)
-	queued, err := c.exchange(ctx, r, frames)
-	c.receipts.sending.Add(-1)
-	if ended, ok := errors.AsType[*brokerError](err); ok && ended.cause.RefusesSend && queued {
+	r := s.receipts.start(sends...)
+	s.receipts.sending.Add(1)
+	var err error
+	s.written, err = s.exchange(ctx, r, frames)
+	s.receipts.sending.Add(-1)
+	if ended, ok := errors.AsType[*brokerError](err); ok && ended.cause.RefusesSend && s.written {
 		// The broker does not say which send it refused, so every unanswered one counts as refused. Otherwise they
 		// would all be sent again on a new connection, for ever.
 		for position := range r.answers {
@@ -120,93 +113,69 @@ func (c *conn) send(ctx context.Context, begin []*frame.Frame, work transport.Wo
 		}
 	}
 	if err != nil && r.refusal() == nil {
-		return resultOf(queued && tx == "", err)
+		return nil, err
 	}
 	for position, a := range r.answers {
 		switch {
 		case a.refusal != nil:
 			refuse(indexes[position], a.refusal, a.refusal.cause)
-		case !a.given && tx == "":
+		case !a.given && s.tx == "":
 			refuse(indexes[position], fmt.Errorf("unconfirmed after another send was refused: %w", err), provider.Cause{})
 		}
 	}
 	if len(refusals) == 0 {
-		return resultOf(false, unexplained(drew))
+		return nil, unexplained(drew)
 	}
 	// Some brokers hang up after a refusal. A round trip finds that out now, so that the next commit does not fail for
-	// it.
-	if err == nil && tx != "" {
-		err = c.confirmLocked(ctx, frame.New(frame.ABORT, frame.Transaction, tx))
-	} else if err == nil {
-		err = c.roundTrip(ctx)
+	// it. In a transaction, the ABORT is that round trip.
+	if err == nil && s.tx == "" {
+		err = s.roundTrip(ctx)
 	}
 	if err != nil {
-		c.fail(err) // Ending the connection also rolls the transaction back.
+		_ = s.Fail(err)
 	}
 	slices.SortFunc(refusals, func(a, b transport.Refusal) int { return a.Index - b.Index })
-	return transport.RefusedResult(refusals)
+	return refusals, nil
 }
 
-// settle writes the acks, and the COMMIT if there is a transaction. The broker has accepted the work's sends.
-func (c *conn) settle(ctx context.Context, begin []*frame.Frame, work transport.Work, tx string) transport.Result {
-	sent := tx == "" && len(work.Sends) > 0 // part of the work has already taken effect
-	unlock, err := c.lockEnd(ctx)
-	if err != nil {
-		return resultOf(sent, err)
+func (s *steps) Ack() (err error) {
+	s.acked, err = s.consumers.release(s.work.Acks)
+	s.queued = slices.Grow(s.queued, len(s.acked)+3)
+	for _, d := range s.acked {
+		s.queued = append(s.queued, s.ackFrame(d, s.tx))
 	}
-	defer unlock()
-	deliveries, err := c.consumers.release(work.Acks)
-	if err != nil {
-		return resultOf(sent, err)
-	}
-	defer c.consumers.settled(deliveries)
-	frames := slices.Grow(begin, len(deliveries)+3)
-	for _, d := range deliveries {
-		frames = append(frames, c.ackFrame(d, tx))
-	}
-	if tx != "" && len(work.Acks) > 0 && len(work.Sends) > 0 {
-		// A broker would commit the sends around an ACK that failed, and then deliver that message again.
-		if err := c.confirm(ctx, frames...); err != nil {
-			c.fail(err) // This must precede the unlock, or the next COMMIT would take these acks.
-			return transport.RolledBackResult(err)
+	return err
+}
+
+// Sync asks for a receipt of the last ACK only. Any other that fails draws an ERROR ahead of it, which ends the
+// connection.
+func (s *steps) Sync(ctx context.Context) error { return s.flush(ctx, s.queued[len(s.queued)-1]) }
+
+// End never reports a rejection, since an ERROR does not say what the broker has undone.
+func (s *steps) End(ctx context.Context, commit bool) (*txn.Rejection, error) {
+	command := frame.COMMIT
+	if !commit {
+		if s.queued != nil {
+			return nil, nil // Not even the BEGIN has been written.
 		}
-		frames = nil
+		command = frame.ABORT
 	}
-	if tx != "" {
-		frames = append(frames, frame.New(frame.COMMIT, frame.Transaction, tx))
+	end := frame.New(command, frame.Transaction, s.tx)
+	s.queued = append(s.queued, end)
+	if len(s.acked) > 0 && s.codec.AbortAfterAcks {
+		s.queued = append(s.queued, emptyTransaction(s.tx)...)
 	}
-	// An ACK that fails draws an ERROR ahead of this receipt, which ends the connection.
-	r := c.receipts.start(frames[len(frames)-1])
-	if tx != "" && len(work.Acks) > 0 && c.codec.AbortAfterAcks {
-		frames = append(frames, emptyTransaction(tx)...)
-	}
-	queued, err := c.exchange(ctx, r, frames)
-	if err == nil {
-		err = r.refusal()
-	}
-	return resultOf(queued || sent, err)
+	return nil, s.flush(ctx, end)
 }
 
-// lockEnd waits until no other transaction holds acks. Classic applies a connection's transactional acks to whichever
-// COMMIT or ABORT comes next, so every such frame is written under this lock.
-func (c *conn) lockEnd(ctx context.Context) (unlock func(), err error) {
-	if !c.broker.AtomicAck || c.consumers.source.Load() == nil {
-		return func() {}, nil
-	}
-	if err := c.endLock.Acquire(ctx, 1); err != nil {
-		return nil, err
-	}
-	return func() { c.endLock.Release(1) }, nil
-}
+func (s *steps) Unsent() bool { return !s.written }
 
-// confirmLocked calls confirm under the lock of lockEnd. It is for frames that end a transaction.
-func (c *conn) confirmLocked(ctx context.Context, frames ...*frame.Frame) error {
-	unlock, err := c.lockEnd(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return c.confirm(ctx, frames...)
+// flush writes the queued frames, and waits for the receipt of one of them.
+func (s *steps) flush(ctx context.Context, receipted *frame.Frame) (err error) {
+	r := s.receipts.start(receipted)
+	s.written, err = s.exchange(ctx, r, s.queued)
+	s.queued = nil
+	return cmp.Or(err, r.refusal())
 }
 
 func (c *conn) ackFrame(d unacked, tx string) *frame.Frame {
@@ -222,24 +191,13 @@ func (c *conn) ackFrame(d unacked, tx string) *frame.Frame {
 	return frame.New(frame.ACK, headers...)
 }
 
-// resultOf gives the result of a step in which no send was refused.
-func resultOf(mayHaveEffect bool, err error) transport.Result {
-	switch {
-	case err == nil:
-		return transport.CommittedResult()
-	case mayHaveEffect:
-		return transport.InDoubtResult(err)
-	}
-	return transport.RolledBackResult(err)
-}
-
 // emptyTransaction is the nearest thing that STOMP has to a frame that does nothing.
 func emptyTransaction(tx string) []*frame.Frame {
 	return []*frame.Frame{frame.New(frame.BEGIN, frame.Transaction, tx), frame.New(frame.ABORT, frame.Transaction, tx)}
 }
 
 func (c *conn) roundTrip(ctx context.Context) error {
-	return c.confirmLocked(ctx, emptyTransaction(c.idPrefix+"trip")...)
+	return c.driver.Locked(ctx, func() error { return c.confirm(ctx, emptyTransaction(c.idPrefix+"trip")...) })
 }
 
 // transactionIDs reuses ids: Artemis keeps a session for every id it has seen until the connection ends.

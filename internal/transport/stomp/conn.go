@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/go-stomp/stomp/v3/frame"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
+	"github.com/benthos-jms/benthos-jms/internal/transport/txn"
 )
 
 // productPrefix starts every receipt and transaction id of ours. Artemis leaves those on a message as properties.
@@ -27,6 +27,7 @@ const productPrefix = "benthos-jms-"
 const writeSize = 64 << 10
 
 type conn struct {
+	transport.Life
 	opts   transport.Options
 	broker transport.Broker
 	codec  codec
@@ -41,33 +42,28 @@ type conn struct {
 
 	receipts     receipts
 	transactions transactionIDs
-	endLock      *semaphore.Weighted // see lockEnd
+	driver       *txn.Driver
 	consumers    consumers
-	scheduler    schedulerCheck
-	lots         lots
+	scheduled    chan bool // It says whether the trial of the scheduler came back with the ScheduledHeader.
+	unreceipted  unreceipted
 	tempQueues   atomic.Uint64
 	bytesRead    atomic.Int64
 	committing   atomic.Int32 // calls of Commit under way
 	browsed      atomic.Bool  // the broker has marked the end of a browse
-
-	closing atomic.Bool
-	failed  sync.Once
-	err     error // written once, before done is closed
-	done    chan struct{}
+	closing      atomic.Bool
 }
 
 func newConn(netConn net.Conn, opts transport.Options) *conn {
 	c := &conn{
-		opts:     opts,
-		idPrefix: productPrefix + rand.Text()[:12] + "-",
-		out:      make(chan []*frame.Frame, 16),
-		done:     make(chan struct{}),
-
-		endLock: semaphore.NewWeighted(1),
+		opts:      opts,
+		idPrefix:  productPrefix + rand.Text()[:12] + "-",
+		out:       make(chan []*frame.Frame, 16),
+		scheduled: make(chan bool, 1),
+		Life:      transport.NewLife(),
 	}
+	c.driver = txn.NewDriver(c, func() bool { return c.broker.AtomicAck && c.consumers.source.Load() != nil })
 	c.receipts.prefix, c.transactions.prefix = c.idPrefix, c.idPrefix+"t"
 	c.consumers.needsReplacement = make(chan struct{}, 1)
-	c.scheduler.lock, c.scheduler.marked = make(chan struct{}, 1), make(chan bool, 1)
 	c.socket = socket.Idle{Conn: netConn, Timeout: opts.IdleTimeout, MaxWrite: writeSize}
 	c.reader = newReader(c, c.consumers.maxBody)
 	return c
@@ -75,27 +71,14 @@ func newConn(netConn net.Conn, opts transport.Options) *conn {
 
 func (c *conn) Broker() transport.Broker { return c.broker }
 
-func (c *conn) Done() <-chan struct{} { return c.done }
-
-func (c *conn) Err() error {
-	select {
-	case <-c.done:
-		return c.err
-	default:
-		return nil
+// Fail makes conn a txn.Conn.
+func (c *conn) Fail(cause error) error {
+	if c.closing.Load() {
+		cause = transport.ErrClosed
 	}
-}
-
-// fail ends the connection. The first reason given is the one kept.
-func (c *conn) fail(err error) {
-	c.failed.Do(func() {
-		if c.closing.Load() {
-			err = transport.ErrClosed
-		}
-		c.err = err
-		_ = socket.Close(c.socket.Conn)
-		close(c.done)
-	})
+	c.End(cause)
+	_ = socket.Close(c.socket.Conn)
+	return c.Err()
 }
 
 func (c *conn) Close(ctx context.Context, held []transport.Held) {
@@ -110,7 +93,7 @@ func (c *conn) Close(ctx context.Context, held []transport.Held) {
 			_ = c.confirm(ctx, frames...)
 		}
 	}
-	c.fail(transport.ErrClosed)
+	_ = c.Fail(transport.ErrClosed)
 	c.loops.Wait()
 }
 
@@ -125,8 +108,8 @@ func (c *conn) write(ctx context.Context, frames ...*frame.Frame) error {
 	select {
 	case c.out <- frames:
 		return nil
-	case <-c.done:
-		return c.err
+	case <-c.Done():
+		return c.Err()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -147,7 +130,7 @@ func (c *conn) writeLoop(beats heartBeats) {
 			frames = c.consumers.replacements()
 		case <-ticker.C:
 			frames = c.heartBeat(beats)
-		case <-c.done:
+		case <-c.Done():
 			return
 		}
 		var err error
@@ -165,13 +148,13 @@ func (c *conn) writeLoop(beats heartBeats) {
 }
 
 // heartBeat gives the frames of one heart-beat, where a nil frame is a bare newline. If the broker sends too few
-// heart-beats of its own, we draw a receipt from it with an empty transaction. That is skipped while endLock is held,
-// because the ABORT could roll back the acks of the lock's holder, who awaits an answer anyway.
+// heart-beats of its own, we draw a receipt from it with an empty transaction. That is skipped while the end lock is
+// held, because the ABORT could roll back the acks of the lock's holder, who awaits an answer anyway.
 func (c *conn) heartBeat(beats heartBeats) []*frame.Frame {
-	if !beats.ask || !c.endLock.TryAcquire(1) {
+	if !beats.ask || !c.driver.EndLock.TryAcquire(1) {
 		return []*frame.Frame{nil}
 	}
-	defer c.endLock.Release(1)
+	defer c.driver.EndLock.Release(1)
 	frames := emptyTransaction(c.idPrefix + "beat")
 	frames[1].Header.Add(frame.Receipt, c.idPrefix+"beat")
 	return frames
@@ -183,11 +166,11 @@ const errorFrameWait = 100 * time.Millisecond
 func (c *conn) failWrite(err error) {
 	if errors.As(err, new(*net.OpError)) {
 		select {
-		case <-c.done:
+		case <-c.Done():
 		case <-time.After(errorFrameWait):
 		}
 	}
-	c.fail(err)
+	_ = c.Fail(err)
 }
 
 // Read supplies the frame reader, which calls it after using up its buffer. Read may block, so it first passes
@@ -209,7 +192,7 @@ func (c *conn) readLoop() {
 			err = c.dispatch(f)
 		}
 		if err != nil {
-			c.fail(err)
+			_ = c.Fail(err)
 			return
 		}
 	}
@@ -226,12 +209,12 @@ func (c *conn) dispatch(f *inbound) error {
 	case frame.RECEIPT:
 		c.receipts.answer(f.get(frame.ReceiptId), nil)
 	case frame.ERROR:
-		// Outside a lot, we cannot tell what an ERROR without a known receipt has undone.
+		// Outside an unreceipted batch, we cannot tell what an ERROR without a known receipt has undone.
 		refusal := c.brokerError(f)
 		if refusal.cause.TakesBack {
 			return fmt.Errorf("%w: %w", transport.ErrTakenBack, refusal)
 		}
-		if !c.receipts.answer(f.get(frame.ReceiptId), refusal) && !c.lots.takes(refusal) {
+		if !c.receipts.answer(f.get(frame.ReceiptId), refusal) && !c.unreceipted.takes(refusal) {
 			return fmt.Errorf("the broker reported an error: %w", refusal)
 		}
 	default:

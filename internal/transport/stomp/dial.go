@@ -52,13 +52,13 @@ func Dial(ctx context.Context, opts transport.Options) (transport.Conn, error) {
 	}
 
 	c := newConn(netConn, opts)
-	stop := context.AfterFunc(ctx, func() { c.fail(ctx.Err()) })
+	stop := context.AfterFunc(ctx, func() { _ = c.Fail(ctx.Err()) })
 	beats, err := c.handshake(connect)
 	if !stop() {
 		err = fmt.Errorf("no answer to CONNECT (does the port speak STOMP?): %w", ctx.Err())
 	}
 	if err != nil {
-		c.fail(err)
+		_ = c.Fail(err)
 		return nil, err
 	}
 	c.loops.Go(c.readLoop)

@@ -149,13 +149,13 @@ func (c *conn) await(ctx context.Context, r *receiptGroup) error {
 		select {
 		case <-r.done:
 			return nil
-		case <-c.done:
-			return c.err
+		case <-c.Done():
+			return c.Err()
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(c.opts.IdleTimeout):
 			if !sending && c.receipts.sending.Load() == 0 && c.bytesRead.Load()-received < maxHeartBeatBytes {
-				c.fail(fmt.Errorf("the broker gave no answer for %v (idle_timeout)", c.opts.IdleTimeout))
+				_ = c.Fail(fmt.Errorf("the broker gave no answer for %v (idle_timeout)", c.opts.IdleTimeout))
 			}
 		}
 	}

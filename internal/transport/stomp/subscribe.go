@@ -37,7 +37,7 @@ func (c *conn) Subscribe(ctx context.Context, src transport.Source, handler tran
 	}
 	if err != nil {
 		err = fmt.Errorf("cannot subscribe to %s: %w", src.Destination, err)
-		c.fail(err)
+		_ = c.Fail(err)
 	}
 	return err
 }
@@ -96,7 +96,7 @@ func (c *conn) Probe(ctx context.Context) error {
 	}
 	select {
 	case <-time.After(dispatchWait):
-	case <-c.done:
+	case <-c.Done():
 	case <-ctx.Done():
 	}
 	return c.roundTrip(ctx)
@@ -117,7 +117,10 @@ func (c *conn) tempQueue() message.Destination {
 func (c *conn) deliver(f *inbound) error {
 	subscription := f.get(frame.Subscription)
 	if subscription == schedulerSubscription {
-		c.scheduler.saw(f.index(c.codec.ScheduledHeader) >= 0)
+		select {
+		case c.scheduled <- f.index(c.codec.ScheduledHeader) >= 0:
+		default:
+		}
 		return nil
 	}
 	if strings.HasPrefix(subscription, c.idPrefix) {

@@ -62,7 +62,7 @@ var errBlocked = fmt.Errorf("the subscription cannot go on, as %w: "+
 // doubt; Commit calls it again afterwards.
 func (c *conn) failIfBlocked() {
 	if c.consumers.blocked() && c.committing.Load() == 0 {
-		c.fail(errBlocked)
+		_ = c.Fail(errBlocked)
 	}
 }
 
@@ -87,12 +87,12 @@ func (c *conn) awaitBrowser(ctx context.Context) error {
 			break
 		}
 		if setAside {
-			c.fail(fmt.Errorf("the browse cannot go on, as %w: use an amqp:// URL, or raise max_in_flight_messages", transport.ErrBlocked))
+			_ = c.Fail(fmt.Errorf("the browse cannot go on, as %w: use an amqp:// URL, or raise max_in_flight_messages", transport.ErrBlocked))
 		}
 		select {
 		case <-time.After(browsePoll):
-		case <-c.done:
-			return c.err
+		case <-c.Done():
+			return c.Err()
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -26,6 +26,8 @@ const MaxFrameSize = 64 << 10
 // Adapter sits between go-amqp and the socket of one connection.
 type Adapter struct {
 	net.Conn
+	// Life is ended only by Fail, under mu.
+	transport.Life
 	options transport.Options
 
 	// Only the goroutine that calls Read touches these.
@@ -39,10 +41,8 @@ type Adapter struct {
 
 	wakeWriter chan struct{}
 	writerDone chan struct{}
-	done       chan struct{}
 
 	mu            sync.Mutex
-	err           error
 	changed       chan struct{} // made by a waiter, closed on any progress
 	out           frames
 	closing       bool
@@ -68,8 +68,8 @@ type peer struct {
 // New wraps a socket. Deliveries go to receive in order, usually on go-amqp's reader, as many at once as have arrived.
 func New(conn net.Conn, options transport.Options, receive func([]Incoming)) *Adapter {
 	a := &Adapter{
-		Conn: conn, options: options, receive: receive,
-		wakeWriter: make(chan struct{}, 1), writerDone: make(chan struct{}), done: make(chan struct{}),
+		Conn: conn, Life: transport.NewLife(), options: options, receive: receive,
+		wakeWriter: make(chan struct{}, 1), writerDone: make(chan struct{}),
 		links: map[string]*Link{}, attached: map[uint32]*Link{},
 		session: session{unsettled: map[uint32]receipt{}},
 	}
@@ -79,34 +79,17 @@ func New(conn net.Conn, options transport.Options, receive func([]Incoming)) *Ad
 	return a
 }
 
-// Done is closed once the connection has ended.
-func (a *Adapter) Done() <-chan struct{} { return a.done }
-
-// Err gives the first reason that the connection ended for, or nil.
-func (a *Adapter) Err() error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.err
-}
-
 // Fail ends the connection at once, unless it has ended, and returns why it did.
 func (a *Adapter) Fail(cause error) error {
 	a.mu.Lock()
-	first := a.err == nil
-	if first {
-		cause = cmp.Or(a.closeCause, cause)
-		if a.closing {
-			cause = transport.ErrClosed
-		}
-		a.err = cmp.Or(a.ending, cause)
-		close(a.done)
+	cause = cmp.Or(a.closeCause, cause)
+	if a.closing {
+		cause = transport.ErrClosed
 	}
-	err := a.err
+	a.End(cmp.Or(a.ending, cause))
 	a.mu.Unlock()
-	if first {
-		_ = socket.Close(a.Conn)
-	}
-	return err
+	_ = socket.Close(a.Conn)
+	return a.Err()
 }
 
 // BeginClose makes Close wait for the broker's close frame, which shows that the broker has read all that we sent.
@@ -122,7 +105,7 @@ func (a *Adapter) Close() error {
 	closing := a.closing
 	a.mu.Unlock()
 	if closing {
-		<-a.done
+		<-a.Done()
 	}
 	_ = a.Fail(transport.ErrClosed)
 	<-a.writerDone
@@ -143,8 +126,8 @@ func (a *Adapter) SetWriteDeadline(time.Time) error { return nil }
 // way. Nothing is ready on a connection that is ending.
 func (a *Adapter) await(ctx context.Context, ready func() bool) error {
 	for a.ending != nil || !ready() {
-		if a.err != nil {
-			return a.err
+		if a.Err() != nil {
+			return a.Err()
 		}
 		if a.changed == nil {
 			a.changed = make(chan struct{})
@@ -154,7 +137,7 @@ func (a *Adapter) await(ctx context.Context, ready func() bool) error {
 		a.mu.Unlock()
 		select {
 		case <-changed:
-		case <-a.done:
+		case <-a.Done():
 		case <-ctx.Done():
 			_ = a.Fail(fmt.Errorf("gave up waiting for the broker: %w", context.Cause(ctx)))
 		}

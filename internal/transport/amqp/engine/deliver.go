@@ -58,7 +58,7 @@ func (s *session) fits(in Incoming) bool {
 // resume has the deliveries that wait handed on, if there is room now. That takes a goroutine, because the reader may be
 // blocked on the socket, and the caller may be receive itself.
 func (a *Adapter) resume() {
-	if s := &a.session; len(s.waiting) > 0 && !s.resuming && a.err == nil && s.fits(s.waiting[0]) {
+	if s := &a.session; len(s.waiting) > 0 && !s.resuming && a.Err() == nil && s.fits(s.waiting[0]) {
 		s.resuming = true
 		go a.handOn(nil)
 	}

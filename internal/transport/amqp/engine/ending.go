@@ -42,7 +42,7 @@ func (a *Adapter) Relinquish(what string) {
 
 func (a *Adapter) relinquish(what string) {
 	s := &a.session
-	if a.err != nil || s.stopped || a.closeQueued {
+	if a.Err() != nil || s.stopped || a.closeQueued {
 		return
 	}
 	if a.holdingAdvice != "" {

@@ -149,7 +149,7 @@ func (a *Adapter) SetAside(size int64) {
 // until the increase is large compared with what the broker still has.
 func (a *Adapter) grant() {
 	s := &a.session
-	if a.err != nil || s.stopped || len(s.receivers) == 0 {
+	if a.Err() != nil || s.stopped || len(s.receivers) == 0 {
 		return
 	}
 	bytes := max(0, s.allowed.Bytes+s.setAside.Bytes-s.received.Bytes)
@@ -283,7 +283,7 @@ func (a *Adapter) drain(ctx context.Context) error {
 	})
 	s.drains--
 	a.grant()
-	return cmp.Or(err, a.err)
+	return cmp.Or(err, a.Err())
 }
 
 func (a *Adapter) askToDrain() (asked bool) {

@@ -49,7 +49,7 @@ func (a *Adapter) Ping(ctx context.Context) error {
 	}
 	a.ping.stage = pingIdle
 	a.progress()
-	return a.err
+	return a.Err()
 }
 
 func (a *Adapter) sendOnPingChannel(kind amqpcodec.Descriptor, fields ...amqpcodec.Field) {

@@ -72,7 +72,7 @@ func (a *Adapter) Write(p []byte) (int, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.closeQueued {
-		return len(p), a.err // Nothing may follow a close frame.
+		return len(p), a.Err() // Nothing may follow a close frame.
 	}
 	switch f.kind {
 	case amqpcodec.Close:
@@ -91,7 +91,7 @@ func (a *Adapter) Write(p []byte) (int, error) {
 	}
 	a.out.Buf = append(a.out.Buf, f.raw...)
 	a.flush()
-	return len(p), a.err
+	return len(p), a.Err()
 }
 
 // outgoingWindow is so large that only the broker's incoming window limits our sends.
@@ -115,7 +115,7 @@ func (a *Adapter) writeLoop(socket io.Writer) {
 	for {
 		select {
 		case <-a.wakeWriter:
-		case <-a.done:
+		case <-a.Done():
 			return
 		}
 		a.mu.Lock()

@@ -13,8 +13,8 @@ import (
 )
 
 var (
-	aLot      = transport.Work{Sends: texts(slices.Repeat([]string{"a"}, minLot)...), Transacted: true}
-	lotFrames = "BEGIN" + strings.Repeat(" SEND", minLot)
+	aBatch      = transport.Work{Sends: texts(slices.Repeat([]string{"a"}, minUnreceipted)...), Transacted: true}
+	batchFrames = "BEGIN" + strings.Repeat(" SEND", minUnreceipted)
 )
 
 func (p *peer) complain(reason string) { p.say("ERROR\nmessage:" + reason + "\n\n\x00\n") }
@@ -32,29 +32,29 @@ func (p *peer) passFence(complaints ...string) {
 
 func asksForReceipt(f *frame.Frame) bool { return f.Header.Get("receipt") != "" }
 
-func TestALotAsksForNoReceiptsAndCommitsAfterItsFence(t *testing.T) {
+func TestAnUnreceiptedBatchAsksForNoReceiptsAndCommitsAfterItsFence(t *testing.T) {
 	c, p := connect(t, asClassic, transport.Options{})
 	for i := range 2 {
-		wait := p.commit(c, aLot)
+		wait := p.commit(c, aBatch)
 		if i == 0 {
 			p.passFence()
 		}
-		assert.False(t, slices.ContainsFunc(p.expect(lotFrames), asksForReceipt))
+		assert.False(t, slices.ContainsFunc(p.expect(batchFrames), asksForReceipt))
 		p.passFence()
 		p.confirm(p.expect("COMMIT")...)
 		require.NoError(t, wait())
 	}
 }
 
-func TestALotThatDrawsAnErrorIsRepeatedWithReceipts(t *testing.T) {
+func TestAnUnreceiptedBatchThatDrawsAnErrorIsRepeatedWithReceipts(t *testing.T) {
 	repeat := func(t *testing.T, complaint string) (transport.Conn, *peer, []*frame.Frame, func() error) {
 		c, p := connect(t, asClassic, transport.Options{})
-		wait := p.commit(c, aLot)
+		wait := p.commit(c, aBatch)
 		p.passFence()
-		p.expect(lotFrames)
+		p.expect(batchFrames)
 		p.passFence(complaint)
 		p.confirm(p.expect("ABORT")...)
-		return c, p, p.expect(lotFrames)[1:], wait
+		return c, p, p.expect(batchFrames)[1:], wait
 	}
 	t.Run("which name the refused send", func(t *testing.T) {
 		c, p, sends, wait := repeat(t, "not authorized")
@@ -81,9 +81,9 @@ func TestALotThatDrawsAnErrorIsRepeatedWithReceipts(t *testing.T) {
 
 func TestWithoutTemporaryQueuesEverySendHasItsReceipt(t *testing.T) {
 	c, p := connect(t, asClassic, transport.Options{})
-	wait := p.commit(c, aLot)
+	wait := p.commit(c, aBatch)
 	p.refuse(p.expect("SUBSCRIBE")[0], "not authorized to read from temp-queue://1", "")
-	frames := p.expect(lotFrames)
+	frames := p.expect(batchFrames)
 	p.complain("not authorized to create temp-queue://1")
 	assert.True(t, asksForReceipt(frames[1]))
 	p.confirm(frames...)
@@ -94,12 +94,12 @@ func TestWithoutTemporaryQueuesEverySendHasItsReceipt(t *testing.T) {
 	next(t, c.Done())
 }
 
-func TestDoubtfulSendsGoInNoLot(t *testing.T) {
+func TestDoubtfulSendsEachHaveAReceipt(t *testing.T) {
 	c, p := connect(t, asClassic, transport.Options{})
-	work := aLot
+	work := aBatch
 	work.Doubtful = true
 	wait := p.commit(c, work)
-	p.confirm(p.expect(lotFrames)...)
+	p.confirm(p.expect(batchFrames)...)
 	p.confirm(p.expect("COMMIT")...)
 	require.NoError(t, wait())
 }
