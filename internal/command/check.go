@@ -232,7 +232,7 @@ func (s target) checkJoin(others []finding) finding {
 
 func describeTLS(options transport.Options, endpoint dial.Endpoint) string {
 	switch {
-	case endpoint.Protocol == dial.Java:
+	case endpoint.Protocol == provider.Java:
 		return "(the factory's)"
 	case !endpoint.Secure:
 		return "off"
@@ -246,7 +246,7 @@ func describeTLS(options transport.Options, endpoint dial.Endpoint) string {
 
 // describeLogin leaves out the user name of a URL, where a token often stands.
 func describeLogin(config dial.Config, endpoint dial.Endpoint) string {
-	if endpoint.Protocol == dial.Java && config.Credentials == nil {
+	if endpoint.Protocol == provider.Java && config.Credentials == nil {
 		return cmp.Or(config.Options.Username, "(the factory's)")
 	}
 	mechanism := connection.SASLAnonymous

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
 // Config is one connection factory, and the destinations defined beside it.
@@ -29,13 +31,10 @@ type Config struct {
 
 // Endpoint is one broker address.
 type Endpoint struct {
-	Host string // an IPv6 address has no brackets
-	Port int
-	TLS  bool
-	// Native marks a URI for the broker's own protocol, such as tcp:// or
-	// ssl://. Such a port may or may not serve AMQP too.
-	Native bool
-	STOMP  bool
+	Host     string // an IPv6 address has no brackets
+	Port     int
+	TLS      bool
+	Protocol provider.Protocol
 	// Login is set only by AddURL. A factory has one for all its endpoints.
 	Login Login
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
 func load(t *testing.T, file string) *Config {
@@ -22,7 +24,10 @@ func load(t *testing.T, file string) *Config {
 }
 
 func at(host string, port int, tls, native bool) Endpoint {
-	return Endpoint{Host: host, Port: port, TLS: tls, Native: native}
+	if native {
+		return Endpoint{Host: host, Port: port, TLS: tls, Protocol: provider.Native}
+	}
+	return Endpoint{Host: host, Port: port, TLS: tls, Protocol: provider.AMQP}
 }
 
 func TestSampleFiles(t *testing.T) {
@@ -70,7 +75,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"trailing blanks": strings.NewReplacer(":1", ":1 \t", "ße", "ße  ").Replace(clean),
 	} {
 		c := load(t, file)
-		assert.Equal(t, []Endpoint{{Host: "h", Port: 1}}, c.Endpoints, name)
+		assert.Equal(t, []Endpoint{at("h", 1, false, false)}, c.Endpoints, name)
 		assert.Equal(t, `pé😀\ud83d${x} `, c.Password, name)
 		assert.Empty(t, c.Ignored, name)
 		d, err := c.Lookup("q")

@@ -129,10 +129,10 @@ func parseBroker(uri, commonQuery string) (address, error) {
 		return address{}, SchemeError{errAuthority}
 	}
 
-	a := address{Endpoint: Endpoint{Port: implied.Port, TLS: implied.TLS, Native: implied.Native, STOMP: implied.STOMP}}
+	a := address{Endpoint: Endpoint{Port: implied.Port, TLS: implied.TLS, Protocol: implied.Protocol}}
 	authority, query, _ := strings.Cut(rest, "?")
 	for _, q := range []string{commonQuery, query} {
-		options, err := parseQuery(q, a.Native)
+		options, err := parseQuery(q, a.Protocol == provider.Native)
 		if err != nil {
 			return address{}, err
 		}
@@ -190,7 +190,7 @@ func (a *address) setPath(path string) error {
 	switch {
 	case path == "":
 		return nil
-	case a.Native || len(provider.DetectAMQP(a.Host, nil).AMQP.HostSuffixes) > 0:
+	case a.Protocol == provider.Native || len(provider.DetectAMQP(a.Host, nil).AMQP.HostSuffixes) > 0:
 		return errors.New("this kind of URL takes no path: remove it, and give a queue's name as destination")
 	case err != nil:
 		return errors.New("the virtual host after the port is malformed: " + encodingFix)

@@ -33,7 +33,17 @@ const (
 	STOMP Protocol = "STOMP"
 	// Java stands for whatever the vendor's own client speaks.
 	Java Protocol = "Java"
+	// Native is that of a URL meant for the broker's own protocol, such as tcp://. Its port may serve AMQP too.
+	Native Protocol = "native"
 )
+
+// Dialled gives the protocol in which we talk to a port of this one.
+func (p Protocol) Dialled() Protocol {
+	if p == Native {
+		return AMQP
+	}
+	return p
+}
 
 // Speaks reports whether the broker can be reached over a protocol.
 func (p *Provider) Speaks(protocol Protocol) bool {

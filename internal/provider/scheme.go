@@ -2,20 +2,19 @@ package provider
 
 // Scheme is what the scheme of a broker's URL implies.
 type Scheme struct {
-	Port       int // The URL may leave this port out.
-	STOMP, TLS bool
-	// Native marks a URL meant for the broker's own protocol, whose port may serve AMQP too.
-	Native bool
+	Protocol Protocol
+	Port     int // The URL may leave this port out.
+	TLS      bool
 }
 
 // Schemes holds every scheme that can be dialled, by its name in lower case.
 var Schemes = map[string]Scheme{
-	"amqp":      {Port: 5672},
-	"amqps":     {Port: 5671, TLS: true},
-	"stomp":     {Port: 61613, STOMP: true},
-	"stomp+ssl": {Port: 61614, STOMP: true, TLS: true},
-	"tcp":       {Port: 61616, Native: true},
-	"ssl":       {Port: 61616, Native: true, TLS: true},
+	"amqp":      {Protocol: AMQP, Port: 5672},
+	"amqps":     {Protocol: AMQP, Port: 5671, TLS: true},
+	"stomp":     {Protocol: STOMP, Port: 61613},
+	"stomp+ssl": {Protocol: STOMP, Port: 61614, TLS: true},
+	"tcp":       {Protocol: Native, Port: 61616},
+	"ssl":       {Protocol: Native, Port: 61616, TLS: true},
 }
 
 // OfURLWithPath is the provider whose URLs give the virtual host as their path.

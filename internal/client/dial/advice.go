@@ -27,17 +27,17 @@ func (e Endpoint) advise(err error) error {
 	op, _ := errors.AsType[*net.OpError](err)
 	wrongProtocol, hungUp := errors.Is(err, transport.ErrWrongProtocol), errors.Is(err, transport.ErrHungUp)
 	switch {
-	case e.Protocol == Java && errors.Is(err, errNoAnswer):
+	case e.Protocol == provider.Java && errors.Is(err, errNoAnswer):
 		advice = "check the address that the connection factory has, and that its own reconnecting is off, since that hides the cause"
-	case e.Protocol == Java:
+	case e.Protocol == provider.Java:
 		return err
-	case wrongProtocol && e.Protocol == AMQP && !e.Native:
+	case wrongProtocol && e.Protocol == provider.AMQP:
 		advice = "check the URL's scheme and port, and whether it needs TLS; " + enableAMQP
-	case e.Native && (wrongProtocol || hungUp), hungUp && e.Protocol == AMQP && !e.Secure:
+	case e.Protocol == provider.Native && (wrongProtocol || hungUp), hungUp && e.Protocol == provider.AMQP && !e.Secure:
 		advice = enableAMQP // An OpenWire port may hang up before its greeting is out.
 	case errors.Is(err, errNoAnswer):
 		advice = "if the broker is up, check the port, and that the URL and the port agree on the protocol and on TLS"
-		if e.Native {
+		if e.Protocol == provider.Native {
 			advice += "; " + enableAMQP
 		}
 	case errors.As(err, new(x509.UnknownAuthorityError)):
@@ -60,7 +60,8 @@ func (d *Dialer) adviseOnClosedPort(err error) error {
 	d.mu.Lock()
 	answered := d.conn != nil
 	d.mu.Unlock()
-	if answered || !errors.Is(err, syscall.ECONNREFUSED) || !slices.ContainsFunc(d.config.Endpoints, func(e Endpoint) bool { return !e.Native && e.Protocol != Java }) {
+	optional := func(e Endpoint) bool { return e.Protocol == provider.AMQP || e.Protocol == provider.STOMP }
+	if answered || !errors.Is(err, syscall.ECONNREFUSED) || !slices.ContainsFunc(d.config.Endpoints, optional) {
 		return err
 	}
 	for _, p := range provider.All {

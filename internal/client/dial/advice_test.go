@@ -5,16 +5,17 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 // An OpenWire port greets a client and hangs up on it at the same moment, so either may be seen first.
 func TestAnOpenWirePortDrawsAdviceWhetherItGreetsOrHangsUp(t *testing.T) {
-	for _, endpoint := range []Endpoint{{Protocol: AMQP}, {Protocol: AMQP, Native: true}} {
+	for _, endpoint := range []Endpoint{{Protocol: provider.AMQP}, {Protocol: provider.Native}} {
 		for _, cause := range []error{transport.ErrWrongProtocol, transport.ErrHungUp} {
-			assert.ErrorContains(t, endpoint.advise(cause), "auto://", "native: %t", endpoint.Native)
+			assert.ErrorContains(t, endpoint.advise(cause), "auto://", endpoint.Protocol)
 		}
 	}
-	secure := Endpoint{Protocol: AMQP, Secure: true}
+	secure := Endpoint{Protocol: provider.AMQP, Secure: true}
 	assert.ErrorContains(t, secure.advise(transport.ErrHungUp), "tls.client_certs")
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -35,7 +36,7 @@ func TestPausesGrowWithJitterUntilTheBrokerAnswers(t *testing.T) {
 }
 
 func TestABrokerThatOnlyTakesTheLoginIsNotTriedFirstAgain(t *testing.T) {
-	const fake Protocol = "fake"
+	const fake provider.Protocol = "fake"
 	dialers[fake] = func(context.Context, transport.Options) (transport.Conn, error) { return nil, nil }
 	defer delete(dialers, fake)
 	synctest.Test(t, func(t *testing.T) {

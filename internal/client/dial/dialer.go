@@ -168,9 +168,10 @@ func (d *Dialer) dial(ctx context.Context, endpoint Endpoint, clientID string) (
 			return nil, errors.New("there is a password but no user name: set username")
 		}
 	}
-	conn, err := dialers[endpoint.Protocol](ctx, options)
+	protocol := endpoint.Protocol.Dialled()
+	conn, err := dialers[protocol](ctx, options)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		err = fmt.Errorf("%w in %s within connect_timeout (%v)", errNoAnswer, endpoint.Protocol, d.config.ConnectTimeout)
+		err = fmt.Errorf("%w in %s within connect_timeout (%v)", errNoAnswer, protocol, d.config.ConnectTimeout)
 	}
 	if options.VirtualHost != "" && socket.HungUp(err) {
 		err = fmt.Errorf("%w; check that the broker has the virtual host %q, and that the user may open it", err, options.VirtualHost)

@@ -46,7 +46,7 @@ func (c *Config) refer(from Endpoint, r transport.Referral) (Endpoint, error) {
 	to.Address, to.VirtualHost = net.JoinHostPort(host, strconv.Itoa(r.Port)), r.VirtualHost
 	if r.Scheme != "" {
 		scheme, known := provider.Schemes[strings.ToLower(r.Scheme)]
-		if !known || scheme.STOMP {
+		if !known || scheme.Protocol.Dialled() != provider.AMQP {
 			return Endpoint{}, fmt.Errorf("%s, by a protocol that is not AMQP over TCP", to.Address)
 		}
 		to.Secure = scheme.TLS

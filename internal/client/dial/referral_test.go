@@ -35,9 +35,9 @@ func (b *broker) Broker() transport.Broker                { return transport.Bro
 func (b *broker) Close(context.Context, []transport.Held) {}
 
 func newNetwork(t *testing.T, brokers map[string]*broker) *network {
-	n, original := &network{brokers: brokers}, dialers[AMQP]
-	t.Cleanup(func() { dialers[AMQP] = original })
-	dialers[AMQP] = func(_ context.Context, options transport.Options) (transport.Conn, error) {
+	n, original := &network{brokers: brokers}, dialers[provider.AMQP]
+	t.Cleanup(func() { dialers[provider.AMQP] = original })
+	dialers[provider.AMQP] = func(_ context.Context, options transport.Options) (transport.Conn, error) {
 		n.dialled = append(n.dialled, options)
 		switch b := n.brokers[options.Address]; {
 		case b == nil:
@@ -66,7 +66,7 @@ const own, other = "127.0.0.1", "127.0.0.2"
 
 func ownConfig(secure bool) Config {
 	return Config{
-		Endpoints: []Endpoint{{Protocol: AMQP, Address: own + ":1", Secure: secure, Username: "u", Password: "p"}},
+		Endpoints: []Endpoint{{Protocol: provider.AMQP, Address: own + ":1", Secure: secure, Username: "u", Password: "p"}},
 		Referrals: Referrals{Hosts: []string{own}}, ConnectTimeout: time.Minute,
 	}
 }

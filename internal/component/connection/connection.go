@@ -68,7 +68,8 @@ func read(r *fields.Reader, inheritsClientID bool) Settings {
 	c.useBrokers(r, field, brokers, inheritsClientID)
 	if p := c.Options.Provider; p != nil {
 		for _, endpoint := range c.Endpoints {
-			r.AtStart().Require(endpoint.Protocol.SpokenBy(p), fieldProvider, "%s does not speak %s", p.Name, endpoint.Protocol)
+			protocol := endpoint.Protocol.Dialled()
+			r.AtStart().Require(p.Speaks(protocol), fieldProvider, "%s does not speak %s", p.Name, protocol)
 		}
 	}
 	c.ConnectTimeout = readTimeout(r, fieldConnectTimeout, minConnectTimeout, cmp.Or(brokers.ConnectTimeout, defaultConnectTimeout))

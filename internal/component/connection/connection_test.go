@@ -18,6 +18,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/component/output"
 	_ "github.com/benthos-jms/benthos-jms/internal/component/request"
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
@@ -113,7 +114,7 @@ func TestFieldsWinOverJNDI(t *testing.T) {
 	factory := factoryAt("ssl://h?jms.username=u&jms.password=p&jms.clientID=c&amqp.vhost=v&amqp.idleTimeout=7000" +
 		"&transport.connectTimeout=3000&amqp.saslMechanisms=XOAUTH2&transport.trustAll=true")
 	c := mustConnection(t, factory)
-	assert.Equal(t, []dial.Endpoint{{Protocol: dial.AMQP, Address: "h:61616", Secure: true, Native: true}}, c.Endpoints)
+	assert.Equal(t, []dial.Endpoint{{Protocol: provider.Native, Address: "h:61616", Secure: true}}, c.Endpoints)
 	texts := func() []string {
 		return []string{c.Options.Username, c.Options.Password, c.Options.ClientID, c.Options.VirtualHost, c.Options.Mechanism}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/jndi"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -139,7 +140,7 @@ func (c *Settings) useJava(r *fields.Reader, j *transport.Java) {
 	r.Require(byJNDI || j.FactoryClass != "", fieldFactoryClass, "is required, unless the jndi field says where to look the factory up")
 	r.Require(!byJNDI || j.FactoryClass == "", fieldFactoryClass, "and jndi exclude each other: make the factory, or look it up")
 
-	endpoint := dial.Endpoint{Protocol: dial.Java, Address: j.FactoryClass}
+	endpoint := dial.Endpoint{Protocol: provider.Java, Address: j.FactoryClass}
 	if byJNDI {
 		j.JNDI = &transport.JavaJNDI{Factory: cmp.Or(factory, defaultJNDIFactory)}
 		endpoint.Address = jndiPrefix + j.JNDI.Factory

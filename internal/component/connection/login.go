@@ -15,6 +15,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/jndi"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
 const (
@@ -92,7 +93,7 @@ func (c *Settings) readLogin(r *fields.Reader, source string, factory jndi.Setti
 		} else {
 			r.AtStart().Check(fieldSASLMechanism, has.suits(mechanism))
 		}
-		r.Require(mechanism != saslOAuth || e.Protocol != dial.STOMP, fieldSASLMechanism,
+		r.Require(mechanism != saslOAuth || e.Protocol != provider.STOMP, fieldSASLMechanism,
 			"STOMP has no xoauth2: use an AMQP URL, or give the token as the password of a plain login")
 	}
 	if mechanism != saslAuto {

@@ -37,11 +37,7 @@ func (c *Settings) useBrokers(r *fields.Reader, field string, brokers *jndi.Conf
 	c.Referrals = dial.Referrals{AnyHost: brokers.Failover, IgnoreBackups: brokers.IgnoreBackups}
 	for _, e := range brokers.Endpoints {
 		endpoint := dial.Endpoint{
-			Protocol: dial.AMQP, Address: e.Address(), Secure: e.TLS, Native: e.Native,
-			Username: e.Login.Username, Password: e.Login.Password,
-		}
-		if e.STOMP {
-			endpoint.Protocol = dial.STOMP
+			Protocol: e.Protocol, Address: e.Address(), Secure: e.TLS, Username: e.Login.Username, Password: e.Login.Password,
 		}
 		c.Endpoints, c.Referrals.Hosts = append(c.Endpoints, endpoint), append(c.Referrals.Hosts, e.Host)
 	}
