@@ -18,7 +18,7 @@ var artemis = Provider{
 		AMQP: {
 			AtomicSend:        true,
 			AtomicAck:         true,
-			Obeys:             []string{"_AMQ_DUPL_ID", "_AMQ_LVQ_NAME", "_AMQ_ResourceName"},
+			Obeys:             []string{DuplicateIDProperty, LastValueProperty, ResourceProperty},
 			DropsDuplicates:   true,
 			KeepsGroups:       true,
 			ConvertsOnlyUUIDs: true,
@@ -36,7 +36,7 @@ var artemis = Provider{
 			// An ACK takes effect at once, whatever transaction it names.
 			AtomicSend:  true,
 			KeepsGroups: true,
-			Obeys:       []string{"_AMQ_LVQ_NAME", "_AMQ_ResourceName"},
+			Obeys:       []string{LastValueProperty, ResourceProperty},
 			Selectors:   artemisSelectors,
 			Paging:      artemisPaging,
 			Management:  artemisManagement,
@@ -63,6 +63,7 @@ var artemis = Provider{
 		Dialect:             Dialect{Products: []string{"ActiveMQ-Artemis/"}},
 		ReplyPrefixes:       [4]string{"queue://", "topic://", "temp-queue://", "temp-topic://"},
 		CommandAddress:      artemisManagement.Address,
+		CommandPrefix:       "_AMQ",
 		SendKindHeader:      "destination-type",
 		SubscribeKindHeader: "subscription-type",
 		// Naming the kind of a temporary queue that has gone would make a lasting queue in its place.
@@ -85,7 +86,7 @@ var artemis = Provider{
 		NativeClientHeader: "__AMQ_CID",
 
 		IDHeader:           "NATIVE_MESSAGE_ID",
-		GroupSeqHeader:     "_AMQ_GROUP_SEQUENCE",
+		GroupSeqHeader:     GroupSeqProperty,
 		DeliveryTimeHeader: "AMQ_SCHEDULED_TIME",
 		LastOwnHeader:      "destination-type",
 		InternalHeaders: []string{

@@ -2,50 +2,29 @@ package provider
 
 import "github.com/benthos-jms/benthos-jms/internal/message"
 
-var classicTopics = Topics{
-	Durable: true, SoleClientID: true,
-	ConsumerQueue: "Consumer.{name}.{topic}", VirtualPrefix: "VirtualTopic.", NameDot: "~",
+// classicOver gives what the broker can do over every protocol, added to what is special to one.
+func classicOver(c Capabilities) Capabilities {
+	c.AtomicSend, c.AtomicAck, c.Selectors, c.Browses, c.BrowsesByPage = true, true, classicSelectors, true, true
+	c.Topics = Topics{
+		Durable: true, SoleClientID: true,
+		ConsumerQueue: "Consumer.{name}.{topic}", VirtualPrefix: "VirtualTopic.", NameDot: "~",
+	}
+	c.Names = Names{OneWord: "*", AnyWords: ">", QueueWildcards: true, Composites: true, Options: true, AcksByID: true}
+	// Classic fills about half of its heap from a queue, so this holds for any heap from 140 MiB. It ships with 1 GiB.
+	c.Paging = Paging{Limit: "its memory limit (memoryUsage)", Bytes: 64 << 20, Overhead: 1 << 10, BrowseMessages: 400}
+	return c
 }
-
-var classicNames = Names{OneWord: "*", AnyWords: ">", QueueWildcards: true, Composites: true, Options: true, AcksByID: true}
-
-// Classic fills about half of its heap from a queue, so this holds for any heap from 140 MiB. It ships with 1 GiB.
-var classicPaging = Paging{Limit: "its memory limit (memoryUsage)", Bytes: 64 << 20, Overhead: 1 << 10, BrowseMessages: 400}
 
 var classic = Provider{
 	Name:             "classic",
 	Title:            "ActiveMQ Classic",
 	ClosedPortAdvice: "its AMQP and STOMP connectors ship switched off, so uncomment them under transportConnectors in conf/activemq.xml",
 	Capabilities: map[Protocol]Capabilities{
-		AMQP: {
-			RequeuesAtTail: true,
-			BestWindow:     classicWindow,
-			KeepsGroups:    true,
-			AtomicSend:     true,
-			AtomicAck:      true,
-			Selectors:      classicSelectors,
-			Browses:        true,
-			BrowsesByPage:  true,
-			Topics:         classicTopics,
-			Names:          classicNames,
-			Paging:         classicPaging,
-			BlanksBlobs:    true,
-			KeepsEncoding:  true,
-			Management:     Management{Form: StatisticsPlugin, Address: "ActiveMQ.Statistics.Destination"},
-		},
-		STOMP: {
-			BestWindow:    classicWindow,
-			HidesGroups:   true,
-			AtomicSend:    true,
-			AtomicAck:     true,
-			Selectors:     classicSelectors,
-			Browses:       true,
-			BrowsesByPage: true,
-			Paging:        classicPaging,
-			Topics:        classicTopics,
-			Names:         classicNames,
-			ReplacesID:    true,
-		},
+		AMQP: classicOver(Capabilities{
+			BestWindow: classicWindow, RequeuesAtTail: true, KeepsGroups: true, BlanksBlobs: true, KeepsEncoding: true,
+			Management: Management{Form: StatisticsPlugin, Address: "ActiveMQ.Statistics.Destination"},
+		}),
+		STOMP: classicOver(Capabilities{BestWindow: classicWindow, HidesGroups: true, ReplacesID: true}),
 	},
 	AMQP: AMQPQuirks{
 		Dialect: Dialect{

@@ -100,8 +100,8 @@ var javaClients = []*Provider{
 	{
 		Name: classic.Name, Title: classic.Title,
 		Capabilities: overJava(func(c *Capabilities) {
-			c.Selectors, c.Topics, c.Names, c.Paging = classicSelectors, classicTopics, classicNames, classicPaging
-			c.BrowsesByPage, c.KeepsGroups = true, true
+			*c = classicOver(*c)
+			c.KeepsGroups = true
 		}),
 		Java: JavaQuirks{
 			Packages:    []string{"org.apache.activemq."},

@@ -13,6 +13,8 @@ type Management struct {
 	Address string
 	// LegacyPrefix is one that a broker may be set to strip from a queue's name.
 	LegacyPrefix string
+	// QueueType is a ManagementNode's name for the type of a queue.
+	QueueType string
 }
 
 // ManagementForm is a way to word such requests.

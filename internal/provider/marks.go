@@ -43,7 +43,7 @@ type spentProperty struct {
 
 var spentProperties = []spentProperty{
 	// These would delay or repeat the message again.
-	{name: "AMQ_SCHEDULED_*"}, {name: "scheduledJobId"}, {name: "_AMQ_SCHED_DELIVERY"}, {name: "_HQ_SCHED_DELIVERY"},
+	{name: "AMQ_SCHEDULED_*"}, {name: "scheduledJobId"}, {name: DeliveryTimeProperty}, {name: "_HQ_SCHED_DELIVERY"},
 
 	// Artemis keeps the headers of a STOMP sender's frame. On a body of another type, the first two would make a STOMP
 	// reader take it for bytes or text.

@@ -11,7 +11,7 @@ var qpid = Provider{
 			AtomicAck:  true,
 			Selectors:  &selector.Dialect{RepairActiveMQ: true},
 			Browses:    true,
-			Management: Management{Form: ManagementNode, Address: "$management"},
+			Management: Management{Form: ManagementNode, Address: "$management", QueueType: "org.apache.qpid.Queue"},
 			Topics:     Topics{Durable: true, Shared: true, SoleClientID: true},
 			Names:      exchangeNames,
 		},

@@ -20,10 +20,10 @@ const (
 )
 
 var steeringProperties = []steering{
-	{name: "_AMQ_DUPL_ID", advice: "send to Artemis with an amqp:// URL, and set duplicate_id"},
-	{name: "_AMQ_LVQ_NAME", advice: "only Artemis has last-value queues with that key"},
-	{name: "_AMQ_ResourceName", advice: "only Artemis takes management requests in that form"},
-	{name: "_AMQ_SCHED_DELIVERY", advice: adviseDelay},
+	{name: DuplicateIDProperty, advice: "send to Artemis with an amqp:// URL, and set duplicate_id"},
+	{name: LastValueProperty, advice: "only Artemis has last-value queues with that key"},
+	{name: ResourceProperty, advice: "only Artemis takes management requests in that form"},
+	{name: DeliveryTimeProperty, advice: adviseDelay},
 	{name: "AMQ_SCHEDULED_*", advice: "only Classic acts on it, over AMQP and with its scheduler on; for a plain delay " + adviseDelay},
 
 	// Camel and Spring let a program set a JMS header as if it were a property.

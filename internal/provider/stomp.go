@@ -26,8 +26,8 @@ type STOMPQuirks struct {
 	KindNames                           [4]string
 	// NameSyntax lists the characters that the broker does not read as part of a destination's name.
 	NameSyntax string
-	// CommandAddress is where the properties that the broker reserves are the sender's commands, and are not escaped.
-	CommandAddress string
+	// CommandAddress is where the properties that start with CommandPrefix are the sender's commands, and are not escaped.
+	CommandAddress, CommandPrefix string
 	// ReceiptStalls lists the characters that make a name stand for several queues, where the broker holds their
 	// messages back until it has receipted the SUBSCRIBE, and then fails to wake them.
 	ReceiptStalls string

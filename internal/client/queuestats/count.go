@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -137,7 +138,7 @@ func call[Result any](ctx context.Context, m *manager, resource, operation strin
 	}
 	request := &message.Message{
 		To: message.Destination{Name: m.conn.Broker().Management.Address}, Body: message.Text(body),
-		Properties: message.Map{{Key: "_AMQ_ResourceName", Value: resource}, {Key: "_AMQ_OperationName", Value: operation}},
+		Properties: message.Map{{Key: provider.ResourceProperty, Value: resource}, {Key: provider.OperationProperty, Value: operation}},
 	}
 	reply, err := m.ask(ctx, request)
 	if err != nil {

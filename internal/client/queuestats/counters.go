@@ -60,10 +60,11 @@ func byNode(ctx context.Context, conn transport.Conn, queue message.Destination)
 	if err != nil {
 		return Depth{}, err
 	}
+	management := conn.Broker().Management
 	reply, err := m.ask(ctx, &message.Message{
-		To: message.Destination{Name: conn.Broker().Management.Address}, Body: message.Text(nil),
+		To: message.Destination{Name: management.Address}, Body: message.Text(nil),
 		Properties: message.Map{
-			{Key: "type", Value: "org.apache.qpid.Queue"}, {Key: "operation", Value: "getStatistics"},
+			{Key: "type", Value: management.QueueType}, {Key: "operation", Value: "getStatistics"},
 			{Key: "index", Value: "object-path"}, {Key: "key", Value: pathEscapes.Replace(queue.Name)},
 		},
 	})

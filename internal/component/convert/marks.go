@@ -14,7 +14,7 @@ import (
 const (
 	// DuplicateIDProperty makes Artemis drop a message whose value it has seen. It is never inherited:
 	// the pieces of a split would share it, and a relay's repeats after a crash would be refused for ever.
-	DuplicateIDProperty = "_AMQ_DUPL_ID"
+	DuplicateIDProperty = provider.DuplicateIDProperty
 	// ReplayedIDProperty holds the id that a replayed dead letter first had. Receivers tell repeats by it, so it is
 	// never inherited either.
 	ReplayedIDProperty = "replayed_message_id"

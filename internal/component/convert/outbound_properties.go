@@ -12,15 +12,6 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
-// Java sets these two headers as properties, so a mapping may too, also under the names that Artemis has for them.
-var (
-	groupIDProperties  = []string{"JMSXGroupID", "_AMQ_GROUP_ID"}
-	groupSeqProperties = []string{"JMSXGroupSeq", "_AMQ_GROUP_SEQUENCE"}
-)
-
-// binaryPropertyPrefix starts the only properties that a client wants as bytes, such as IBM's message id.
-const binaryPropertyPrefix = "JMS_IBM_MQMD_"
-
 // flattenProperties turns each map or list into JSON text, since AMQP allows neither as a property.
 func flattenProperties(properties message.Map) error {
 	for i, p := range properties {
@@ -83,15 +74,15 @@ func (e *Encoder) addProperty(m *message.Message, r *restorer, name string, v an
 		e.warnUnsent(name)
 	case name == "":
 		err = errEmptyKey
-	case slices.Contains(groupIDProperties, name):
+	case name == "JMSXGroupID", name == provider.GroupIDProperty: // Java sets these two headers as properties, so a mapping may too.
 		m.GroupID = HeaderText(v)
-	case slices.Contains(groupSeqProperties, name):
+	case name == "JMSXGroupSeq", name == provider.GroupSeqProperty:
 		err = setGroupSeq(m, v)
 	default:
 		switch was.(type) {
 		case []byte, message.Opaque:
 		default:
-			if b, ok := v.([]byte); ok && utf8.Valid(b) && !strings.HasPrefix(name, binaryPropertyPrefix) {
+			if b, ok := v.([]byte); ok && utf8.Valid(b) && !strings.HasPrefix(name, provider.BinaryPropertyPrefix) {
 				v = string(b) // JMS has no binary properties, and content() gives text as bytes
 			}
 		}

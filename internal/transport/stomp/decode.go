@@ -146,7 +146,7 @@ func (c *codec) setExtension(m *message.Message, h header) bool {
 		m.ContentEncoding = h.value
 	case amqpReplyGroupHeader:
 		m.ReplyToGroup = h.value
-	case groupHeader, c.GroupHeader, "_AMQ_GROUP_ID":
+	case groupHeader, c.GroupHeader, provider.GroupIDProperty:
 		m.GroupID = h.value
 	case groupSeqHeader, c.GroupSeqHeader:
 		n, err := strconv.ParseInt(h.value, 10, 32)
@@ -154,7 +154,7 @@ func (c *codec) setExtension(m *message.Message, h header) bool {
 		return m.HasGroupSeq
 	case userHeader:
 		m.UserID = []byte(h.value)
-	case "_AMQ_SCHED_DELIVERY":
+	case provider.DeliveryTimeProperty:
 		return setTime(&m.DeliveryTime, h.value)
 	default:
 		return false
@@ -183,8 +183,8 @@ func (c *codec) isInternal(f *inbound, h header) bool {
 		return !c.v11 && (!c.AckByMessageID || h.value == f.get(frame.MessageId))
 	case frame.Receipt, frame.Transaction:
 		return strings.HasPrefix(h.value, productPrefix)
-	case "_AMQ_DUPL_ID", "_AMQ_LVQ_NAME":
-		return false // only senders set these
+	case provider.DuplicateIDProperty, provider.LastValueProperty:
+		return false // Only senders set these.
 	}
 	return provider.Listed(c.InternalHeaders, h.name)
 }

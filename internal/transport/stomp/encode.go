@@ -208,7 +208,7 @@ func (h *sendHeaders) addProperties(m *message.Message) {
 		if !ok {
 			h.refuse(fmt.Errorf("property %q has no form as text, which is all that STOMP carries; use AMQP, or make it a string", name))
 		}
-		command := m.To.Name == h.CommandAddress && strings.HasPrefix(name, "_AMQ") && plainName(name)
+		command := m.To.Name == h.CommandAddress && strings.HasPrefix(name, h.CommandPrefix) && plainName(name)
 		if !command && !slices.Contains(h.obeys, name) {
 			name = propertyHeader(name)
 		}

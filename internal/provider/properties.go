@@ -1,0 +1,18 @@
+package provider
+
+// These are vendors' properties that have a meaning for us. They keep it on any broker, since a message may have come
+// from any other.
+const (
+	// DuplicateIDProperty makes Artemis drop a message whose value it has seen.
+	DuplicateIDProperty = "_AMQ_DUPL_ID"
+	// LastValueProperty makes Artemis replace the message that has the same value.
+	LastValueProperty = "_AMQ_LVQ_NAME"
+	// GroupIDProperty and GroupSeqProperty are Artemis's names for JMSXGroupID and JMSXGroupSeq.
+	GroupIDProperty, GroupSeqProperty = "_AMQ_GROUP_ID", "_AMQ_GROUP_SEQUENCE"
+	// DeliveryTimeProperty is Artemis's name for JMSDeliveryTime.
+	DeliveryTimeProperty = "_AMQ_SCHED_DELIVERY"
+	// ResourceProperty and OperationProperty say what a request of the form JSONOperations asks for.
+	ResourceProperty, OperationProperty = "_AMQ_ResourceName", "_AMQ_OperationName"
+	// BinaryPropertyPrefix starts the only properties that a client wants as bytes, such as IBM's message id.
+	BinaryPropertyPrefix = "JMS_IBM_MQMD_"
+)
