@@ -3,7 +3,7 @@ package jvm
 import (
 	"archive/zip"
 	"bytes"
-	"encoding/base64"
+	_ "embed"
 	"encoding/binary"
 	"fmt"
 	"io/fs"
@@ -11,8 +11,12 @@ import (
 	"sync"
 )
 
-// The helper's source is under java, and its classes are in helper_generated.go, so that a build needs no JDK.
+// helperArchive is a zip of the classes that the source under java compiles to, so that a build needs no JDK. A test
+// compiles that source and compares them.
+//
 //go:generate go test -run TestTheEmbeddedHelperIsWhatItsSourceCompilesTo -update
+//go:embed helper.zip
+var helperArchive []byte
 
 const (
 	mainClass = "benthosjms.Main"
@@ -44,11 +48,7 @@ var helperJar = sync.OnceValues(func() ([]byte, error) {
 })
 
 func embeddedClasses() (map[string][]byte, error) {
-	archive, err := base64.StdEncoding.DecodeString(helperArchive)
-	if err != nil {
-		return nil, err
-	}
-	files, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
+	files, err := zip.NewReader(bytes.NewReader(helperArchive), int64(len(helperArchive)))
 	if err != nil {
 		return nil, err
 	}
