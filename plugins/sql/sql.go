@@ -4,4 +4,9 @@
 //	import _ "github.com/benthos-jms/benthos-jms/plugins/sql"
 package sql
 
-import _ "github.com/benthos-jms/benthos-jms/internal/component/sql" // It registers the plugins with Benthos.
+import (
+	_ "github.com/benthos-jms/benthos-jms/internal/client/database/mysql" // Each of these registers a dialect.
+	_ "github.com/benthos-jms/benthos-jms/internal/client/database/postgres"
+	_ "github.com/benthos-jms/benthos-jms/internal/client/database/sqlite"
+	_ "github.com/benthos-jms/benthos-jms/internal/component/sql" // It registers the plugins with Benthos.
+)

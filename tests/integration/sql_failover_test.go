@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
@@ -72,7 +73,7 @@ func TestSQLTakesNothingAsWrittenThatTheStandbyLacks(t *testing.T) {
 			interrupted(func(ctx context.Context) {
 				err := unjoined.Write(ctx, []database.Row{{int64(3 + i)}})
 				assert.Error(t, err, "an unjoined %s, after %s", try, how)
-				assert.False(t, database.Refused(err))
+				assert.False(t, sqlerr.Refused(err))
 			})
 		}
 	}
@@ -111,11 +112,12 @@ func TestSQLLeavesAConnectionThatIsReadOnly(t *testing.T) {
 			"a joined write":      func(pool *database.DB) error { return inbox(pool).Commit(ctx, workOf(1, int64(1))).Err },
 			"the inbox's check":   func(pool *database.DB) error { return inbox(pool).Verify(ctx) },
 			"the outbox's check":  func(pool *database.DB) error { return pool.NewOutbox(source).Verify(ctx) },
-			"reading from outbox": func(pool *database.DB) error { return claimAndFree(ctx, pool.NewOutbox(source)) },
+			"reading from outbox": func(pool *database.DB) error { return leaseAndFree(ctx, pool.NewOutbox(source)) },
 		} {
 			pool, err := database.Open(database.Config{Driver: db.Driver(), DSN: db.DSN(), Init: demote, Timeout: time.Hour, Connections: 1})
 			require.NoError(t, err)
-			require.NoError(t, pool.Init(ctx))
+			_, err = pool.Connect(ctx)
+			require.NoError(t, err)
 			assert.Regexp(t, "(?i)read.only", use(pool), name)
 			assert.NoError(t, use(pool), name)
 			pool.Close()
@@ -123,12 +125,12 @@ func TestSQLLeavesAConnectionThatIsReadOnly(t *testing.T) {
 	}, harness.Postgres, harness.MariaDB, harness.MySQL)
 }
 
-func claimAndFree(ctx context.Context, outbox *database.Outbox) error {
-	claim, err := outbox.Claim(ctx, nil, 1)
+func leaseAndFree(ctx context.Context, outbox *database.Outbox) error {
+	lease, err := outbox.Lease(ctx, nil, 1)
 	if err != nil {
 		return err
 	}
-	return claim.Finish(ctx, nil)
+	return lease.Finish(ctx, nil)
 }
 
 func TestSQLLeavesNothingPreparedBehindPgBouncer(t *testing.T) {
@@ -139,9 +141,9 @@ func TestSQLLeavesNothingPreparedBehindPgBouncer(t *testing.T) {
 	newOutbox(db, 2)
 	pool := openAt(t, db, db.DSN())
 	outbox := pool.NewOutbox(database.Source{Table: "outbox", Key: "id"})
-	first, err := outbox.Claim(t.Context(), nil, 1)
+	first, err := outbox.Lease(t.Context(), nil, 1)
 	require.NoError(t, err)
-	require.NoError(t, claimAndFree(t.Context(), outbox))
+	require.NoError(t, leaseAndFree(t.Context(), outbox))
 	require.NoError(t, first.Finish(t.Context(), first.Records))
 
 	writer := pool.NewWriter(numbersTarget)

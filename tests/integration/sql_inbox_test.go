@@ -13,6 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
+	_ "github.com/benthos-jms/benthos-jms/internal/client/database/mysql"
+	_ "github.com/benthos-jms/benthos-jms/internal/client/database/postgres"
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
+	_ "github.com/benthos-jms/benthos-jms/internal/client/database/sqlite"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
@@ -211,7 +215,7 @@ func TestSQLGivesUpOnASilentDatabase(t *testing.T) {
 		proxy.BlackHole(harness.BothWays)
 		err = write()
 		require.Error(t, err)
-		assert.False(t, database.Refused(err))
+		assert.False(t, sqlerr.Refused(err))
 		proxy.Restore()
 		harness.Eventually(t, "a write", func() bool { return write() == nil })
 	}, harness.Postgres, harness.MariaDB)

@@ -74,7 +74,7 @@ func TestSQLOutboxStepsOverPoison(t *testing.T) {
 		tg := artemisOverAMQP(t)
 		queue := tidyQueue(t, tg.Broker)
 		newOutbox(db, 100)
-		// More rows fail than one claim holds, and they are at the head of the table.
+		// More rows fail than one lease holds, and they are at the head of the table.
 		poison := `{ mapping: 'root = if content().number() < 25 || content().number() == 60 { throw("no") } else { content() }' }`
 		p := harness.Run(t, fromOutbox(db, "batch_size: 10", poison, tg.URL(), queue))
 
@@ -166,9 +166,9 @@ func TestSQLOutboxDeletesPastTheRowsOfAnotherReplica(t *testing.T) {
 	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
 		newOutbox(db, 60)
 		outbox := openAt(t, db, db.DSN()).NewOutbox(database.Source{Table: db.Schema + ".outbox", Key: "id"})
-		first, err := outbox.Claim(t.Context(), nil, 59)
+		first, err := outbox.Lease(t.Context(), nil, 59)
 		require.NoError(t, err)
-		second, err := outbox.Claim(t.Context(), nil, 59)
+		second, err := outbox.Lease(t.Context(), nil, 59)
 		require.NoError(t, err)
 		assert.NoError(t, first.Finish(t.Context(), first.Records))
 		assert.NoError(t, second.Finish(t.Context(), nil))

@@ -1,8 +1,5 @@
-// Package database writes rows to a SQL database, keeps the inbox that makes that happen once, and
-// reads an outbox. What differs between databases is in a dialect.
-//
-// Drivers quote values and DSNs in their errors, so every error that leaves this package has been
-// rebuilt from codes and names: see errors.go.
+// Package database writes rows to a SQL database, keeps the inbox that makes that happen once, and reads an outbox.
+// Each driver's package registers a Dialect. Every error that leaves this package has been rebuilt by sqlerr.
 package database
 
 import (
@@ -10,13 +7,15 @@ import (
 	"database/sql"
 	"fmt"
 	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 )
 
 // Config says how to reach a database.
 type Config struct {
 	// Driver is postgres, mysql, sqlite, or the name of any other registered database/sql driver.
 	Driver, DSN string
-	// Init is run by DB.Init, and may hold several statements.
+	// Init is run by DB.Connect, and may hold several statements.
 	Init string
 	// Timeout bounds each transaction.
 	Timeout time.Duration
@@ -24,39 +23,37 @@ type Config struct {
 	Connections int
 }
 
-// idleLimit is how long the server lets a silent client keep its locks. It is shorter than Timeout,
+// IdleLimit is how long the server lets a silent client keep its locks. It is shorter than Timeout,
 // so that a replica which waits for those locks gets them before it gives up.
-func (c Config) idleLimit() time.Duration { return c.Timeout / 2 }
+func (c Config) IdleLimit() time.Duration { return c.Timeout / 2 }
 
-// connectionLifetime lets the pool follow a host name that has moved, even while the old node still answers.
-const connectionLifetime = 5 * time.Minute
+// ConnectionLifetime lets a pool follow a host name that has moved, even while the old node still answers.
+const ConnectionLifetime = 5 * time.Minute
 
 // DB is a pool of connections.
 type DB struct {
-	*dialect
-	config Config
-	pool   *sql.DB
+	Dialect
+	Config Config
+	Pool   *sql.DB
 }
 
 // Open prepares a pool, and makes no connection yet.
 func Open(config Config) (*DB, error) {
-	d := dialectOf(config.Driver)
-	pool, err := d.open(config)
+	d := DialectOf(config)
+	pool, err := d.Open(config)
 	if err != nil {
 		return nil, err
 	}
-	if d.oneWriter {
+	if d.OneConnection {
 		config.Connections = 1
-	} else if Known(config.Driver) {
-		pool.SetConnMaxLifetime(connectionLifetime)
 	}
 	pool.SetMaxOpenConns(config.Connections)
 	pool.SetMaxIdleConns(config.Connections)
-	return &DB{dialect: d, config: config, pool: pool}, nil
+	return &DB{Dialect: d, Config: config, Pool: pool}, nil
 }
 
 // Close closes the connections.
-func (db *DB) Close() { _ = db.pool.Close() } // Nothing is left to commit, and the error might quote the DSN.
+func (db *DB) Close() { _ = db.Pool.Close() } // Nothing is left to commit, and the error might quote the DSN.
 
 // Server is what a database says of itself.
 type Server struct {
@@ -65,38 +62,37 @@ type Server struct {
 	Warning string
 }
 
-// Connect makes sure that the database can be reached, and changes nothing.
+// Connect makes sure that the database can be reached, and then runs Config.Init, if that is set.
 func (db *DB) Connect(ctx context.Context) (Server, error) {
 	ctx, cancel := db.bound(ctx)
 	defer cancel()
-	server := Server{Version: db.config.Driver}
-	err := db.pool.PingContext(ctx)
-	if err == nil && db.describe != "" {
-		err = db.pool.QueryRowContext(ctx, db.describe).Scan(&server.Version, &server.Warning)
+	server := Server{Version: db.Config.Driver}
+	err := db.Pool.PingContext(ctx)
+	if err == nil && db.Describe != "" {
+		err = db.Pool.QueryRowContext(ctx, db.Describe).Scan(&server.Version, &server.Warning)
 	}
 	if err != nil {
 		// A DSN with a slip in it can have part of its password where the user or the database belongs.
-		return server, fmt.Errorf("cannot connect to the database: %w", db.explain(err, withValues))
+		return server, db.failure("cannot connect to the database", err, sqlerr.WithValues)
 	}
-	if db.vet != nil {
-		return server, db.explain(db.vet(ctx, db), withoutValues)
+	if db.Vet != nil {
+		err = db.Explain(db.Vet(ctx, db), sqlerr.WithoutValues)
 	}
-	return server, nil
+	if err == nil && db.Config.Init != "" {
+		_, err = db.exec(ctx, db.Config.Init)
+		err = db.failure("init_statement failed", err, sqlerr.WithoutValues)
+	}
+	return server, err
 }
 
-// Init runs the config's first statements.
-func (db *DB) Init(ctx context.Context) error {
-	if db.config.Init == "" {
+// failure says what has failed and why, and gives nil for nil.
+func (db *DB) failure(what string, err error, given sqlerr.Exposure) error {
+	if err == nil {
 		return nil
 	}
-	ctx, cancel := db.bound(ctx)
-	defer cancel()
-	if _, err := db.exec(ctx, db.config.Init); err != nil {
-		return fmt.Errorf("init_statement failed: %w", db.explain(err, withoutValues))
-	}
-	return nil
+	return fmt.Errorf("%s: %w", what, db.Explain(err, given))
 }
 
 func (db *DB) bound(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, db.config.Timeout)
+	return context.WithTimeout(ctx, db.Config.Timeout)
 }

@@ -5,71 +5,86 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 )
 
-// dialect is what differs between databases.
-type dialect struct {
-	open func(Config) (*sql.DB, error)
-	// translate rebuilds an error of the dialect's own driver, and returns nil for any other.
-	translate func(error, exposure) *Error
-	// describe selects the two fields of Server.
-	describe string
-	// vet, if set, refuses a database that would not keep what is written.
-	vet func(context.Context, *DB) error
-	// transactional, if set, refuses a statement that a rollback would not undo.
-	transactional func(ctx context.Context, db *DB, statement string) error
-	// undoable, if set, fails if a rollback would leave some of the transaction's writes in place.
-	undoable func(context.Context, *sql.Tx) error
-	// fence, if set, runs the work of a joined transaction in such a way that the writer's statement cannot end it.
-	fence func(ctx context.Context, w *Writer, tx *sql.Tx, work func() error) error
-	// reset succeeds only if it leaves a connection outside any transaction. The default is ROLLBACK.
-	reset string
-	// beforeCommit, if set, is the last statement of each transaction.
-	beforeCommit string
-	// replicated, if set, fails if the server has confirmed a commit on the driver's connection without its standby.
-	replicated func(driverConn any) error
+// Dialect is what differs between databases. Names are quoted before they go into its formats.
+type Dialect struct {
+	Open func(Config) (*sql.DB, error)
+	// OneConnection is set if a second would only wait, and there is no other node to turn to after a failure.
+	OneConnection bool
+	// WouldCreate, if set, reports whether a connection would create the database.
+	WouldCreate func(dsn string) bool
+	// Translate rebuilds an error of the dialect's own driver, and returns nil for any other.
+	Translate func(error, sqlerr.Exposure) *sqlerr.Error
+	// Describe selects the two fields of Server.
+	Describe string
+	// Vet, if set, refuses a database that would not keep what is written.
+	Vet func(context.Context, *DB) error
 
-	quoteMark string
-	numbered  bool // Parameters are $1 and $2, and not question marks.
-	// maxParameters is the most that one INSERT is given.
-	maxParameters int
-	// bind, if set, turns a Value into what the driver should get.
-	bind func(Value) (any, error)
-	// pipelined says that a transaction goes through writePipelined.
-	pipelined bool
-	// oneWriter says that a transaction locks the whole database. A second connection would only wait,
-	// and an outbox must not keep a transaction open.
-	oneWriter bool
+	// Transactional, if set, refuses a statement that a rollback would not undo.
+	Transactional func(ctx context.Context, db *DB, statement string) error
+	// Undoable, if set, gives ErrNotUndoable if a rollback would leave some of the transaction's writes in place.
+	Undoable func(context.Context, *sql.Tx) error
+	// Fence, if set, runs the work of a joined transaction in such a way that the writer's statement cannot end it.
+	Fence func(ctx context.Context, w *Writer, tx *sql.Tx, work func() error) error
+	// Reset succeeds only if it leaves a connection outside any transaction. The default is ROLLBACK.
+	Reset string
+	// LimitIdling, if set, has the server end a transaction whose client falls silent. BeforeCommit, if set, comes last in each.
+	LimitIdling, BeforeCommit string
+	// Replicated, if set, fails if the server has confirmed a commit on the driver's connection without its standby.
+	Replicated func(driverConn any) error
 
-	// lockSetup gives the first statement of a transaction that locks rows of an outbox.
-	lockSetup func(*DB) string
-	// deleteHint, if set, gives a comment that has a DELETE from the named table use its index.
-	deleteHint func(quotedName string) string
+	QuoteMark string
+	Numbered  bool // Parameters are $1 and $2, and not question marks.
+	// Insert gives the statement that inserts some tuples, which have at most MaxParameters in all.
+	Insert        func(table, columns string, tuples []string) string
+	MaxParameters int
+	// Bind turns a Value into what the driver should get, unless Write is set.
+	Bind func(Value) (any, error)
+	// Write and VerifyWriter, if set, take the place of those that use database/sql. The claim may be nil.
+	Write        func(context.Context, *Writer, *Claim, []Row) error
+	VerifyWriter func(context.Context, *Writer) error
 
-	// now is the database's clock, in milliseconds since 1970.
-	now string
-	// inboxDDL and purge are formats for a table's quoted name. The first also gets a name for an index
-	// and the table's name without its schema, and the second a limit.
-	inboxDDL, purge string
+	// Now is the database's clock, in milliseconds since 1970.
+	Now string
+	// InboxDDL and Purge are formats for a table. The first also gets a name for an index and the table's name
+	// without its schema, and the second a limit.
+	InboxDDL, Purge string
+	// SelectID and BindID, if set, convert between an inbox's key and the bytes of an id.
+	SelectID string
+	BindID   func([]byte) any
+
+	// Hold gives the means by which one lease keeps other replicas off its rows.
+	Hold func(*Outbox) Hold
+	// Select is a format for an outbox's table, its key, other columns, a condition and a limit. The table's alias is t.
+	// Delete is one for the table, its key, a list of parameters, and the table's name without its schema.
+	Select, Delete string
+	// BinaryTypes matches the types of column whose bytes are not text.
+	BinaryTypes *regexp.Regexp
+	// VetOutbox, if set, refuses a table that cannot serve.
+	VetOutbox func(context.Context, *Outbox) error
 }
 
-var dialects = map[string]*dialect{"postgres": &postgres, "mysql": &mysql, "sqlite": &sqlite}
+// Dialects is filled by the init function of each driver's package.
+var Dialects = map[string]func(Config) Dialect{}
 
 // Known reports whether the driver is one of ours. With any other, only a plain write is possible.
-func Known(driver string) bool { return dialects[driver] != nil }
+func Known(driver string) bool { return Dialects[driver] != nil }
 
-func dialectOf(driver string) *dialect {
-	if Known(driver) {
-		return dialects[driver]
+// DialectOf gives standard SQL for a driver that an embedder has registered.
+func DialectOf(config Config) Dialect {
+	if Known(config.Driver) {
+		return Dialects[config.Driver](config)
 	}
-	return &standard
+	return Dialect{Open: openRegistered, Translate: translateBySQLState, QuoteMark: `"`, Insert: InsertValues, MaxParameters: 1,
+		Bind: func(v Value) (any, error) { return v, nil }}
 }
-
-// standard is the dialect of a driver that an embedder has registered.
-var standard = dialect{open: openRegistered, translate: translateBySQLState, quoteMark: `"`, maxParameters: 1}
 
 func openRegistered(config Config) (*sql.DB, error) {
 	if !slices.Contains(sql.Drivers(), config.Driver) {
@@ -82,20 +97,20 @@ func openRegistered(config Config) (*sql.DB, error) {
 	return pool, nil
 }
 
-func translateBySQLState(err error, _ exposure) *Error {
+func translateBySQLState(err error, _ sqlerr.Exposure) *sqlerr.Error {
 	var coded interface{ SQLState() string }
 	if errors.As(err, &coded) {
-		return bySQLState(coded.SQLState())
+		return sqlerr.BySQLState(coded.SQLState())
 	}
 	return nil
 }
 
 // quote makes a name safe to put in a statement.
-func (d *dialect) quote(name string) string {
-	return d.quoteMark + strings.ReplaceAll(name, d.quoteMark, d.quoteMark+d.quoteMark) + d.quoteMark
+func (d *Dialect) quote(name string) string {
+	return d.QuoteMark + strings.ReplaceAll(name, d.QuoteMark, d.QuoteMark+d.QuoteMark) + d.QuoteMark
 }
 
-func (d *dialect) quoteAll(names []string, separator string) string {
+func (d *Dialect) quoteAll(names []string, separator string) string {
 	quoted := make([]string, len(names))
 	for i, name := range names {
 		quoted[i] = d.quote(name)
@@ -103,29 +118,25 @@ func (d *dialect) quoteAll(names []string, separator string) string {
 	return strings.Join(quoted, separator)
 }
 
-// quoteTable quotes the name of a table, which may follow its schema and a dot.
-func (d *dialect) quoteTable(name string) string { return d.quoteAll(strings.Split(name, "."), ".") }
+// QuoteTable quotes the name of a table, which may follow its schema and a dot.
+func (d *Dialect) QuoteTable(name string) string { return d.quoteAll(strings.Split(name, "."), ".") }
 
-// withoutSchema gives the last part of a table's name.
-func withoutSchema(table string) string { return table[strings.LastIndex(table, ".")+1:] }
+// WithoutSchema gives the last part of a table's name.
+func WithoutSchema(table string) string { return table[strings.LastIndex(table, ".")+1:] }
 
 // parameters lists count placeholders, for the parameters that follow the first so many.
-func (d *dialect) parameters(after, count int) string {
+func (d *Dialect) parameters(after, count int) string {
 	marks := make([]string, count)
 	for i := range marks {
 		marks[i] = "?"
-		if d.numbered {
+		if d.Numbered {
 			marks[i] = "$" + strconv.Itoa(after+i+1)
 		}
 	}
 	return strings.Join(marks, ",")
 }
 
-// insert gives the statement that inserts so many rows.
-func (d *dialect) insert(table string, columns []string, rows int) string {
-	tuples := make([]string, rows)
-	for i := range tuples {
-		tuples[i] = "(" + d.parameters(i*len(columns), len(columns)) + ")"
-	}
-	return fmt.Sprintf("INSERT INTO %s (%s) VALUES %s", d.quoteTable(table), d.quoteAll(columns, ", "), strings.Join(tuples, ","))
+// InsertValues is the Insert of a database that takes a list of VALUES.
+func InsertValues(table, columns string, tuples []string) string {
+	return fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s)", table, columns, strings.Join(tuples, "),("))
 }

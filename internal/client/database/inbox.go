@@ -5,19 +5,18 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 )
 
-// maxIDs is the most ids that one statement is given as separate parameters.
-const maxIDs = 1000
+// MaxIDs is the most ids that one statement is given as separate parameters.
+const MaxIDs = 1000
 
 // Inbox is a Writer that also claims ids, in a table of the same database. Its primary key is the lock:
 // a second claim of an id waits for the transaction of the first, and fails if that commits.
@@ -26,10 +25,11 @@ const maxIDs = 1000
 // expires_ms the time after which it may be forgotten. Each claim has its own expiry, so that pipelines
 // with different retentions can share a table.
 type Inbox struct {
-	db          *DB
-	writer      *Writer
-	name, table string // The second is quoted.
-	retention   time.Duration
+	db        *DB
+	writer    *Writer
+	name      string
+	Table     string // This is quoted.
+	retention time.Duration
 
 	// undoable is set once a transaction has been seen to write only what a rollback would undo, and
 	// broken once one has been seen not to.
@@ -38,45 +38,45 @@ type Inbox struct {
 
 // NewInbox makes no connection. The driver must be Known.
 func (w *Writer) NewInbox(table string, retention time.Duration) *Inbox {
-	return &Inbox{db: w.db, writer: w, name: table, table: w.db.quoteTable(table), retention: retention}
+	return &Inbox{db: w.DB, writer: w, name: table, Table: w.DB.QuoteTable(table), retention: retention}
 }
 
 // Scope is sink.Sink's.
-func (in *Inbox) Scope() string { return cmp.Or(in.writer.target.Table, in.writer.target.Query) }
+func (in *Inbox) Scope() string { return cmp.Or(in.writer.Target.Table, in.writer.Target.Query) }
 
 // Commit is sink.Sink's. Each write must be a Row.
 func (in *Inbox) Commit(ctx context.Context, work sink.Work) sink.Result {
 	if in.broken.Load() {
-		return sink.Result{Outcome: sink.Unavailable, Err: errNotUndoable} // Each try would write the rows again.
+		return sink.Result{Outcome: sink.Unavailable, Err: ErrNotUndoable} // Each try would write the rows again.
 	}
 	rows := make([]Row, len(work.Writes))
 	for i, write := range work.Writes {
 		rows[i] = write.(Row)
 	}
-	switch err := in.writer.write(ctx, &claim{inbox: in, ids: work.IDs, confirmed: work.Confirmed, confirm: work.Confirm}, rows); {
+	switch err := in.writer.write(ctx, &Claim{Inbox: in, Work: work}, rows); {
 	case err == nil:
 		return sink.Result{Outcome: sink.Committed}
 	case errors.Is(err, errClaimed):
 		return sink.Result{Outcome: sink.Conflict}
-	case Refused(err):
-		return sink.Result{Outcome: sink.Refused, Err: err}
-	case causeOf(err) == suspectRow:
-		return sink.Result{Outcome: sink.Refused, Err: err, MayBeOutage: true}
+	case sqlerr.Refused(err), sqlerr.CauseOf(err) == sqlerr.SuspectRow:
+		return sink.Result{Outcome: sink.Refused, Err: err, MayBeOutage: !sqlerr.Refused(err)}
 	default:
 		return sink.Result{Outcome: sink.Unavailable, Err: err}
 	}
 }
 
+// ErrNotUndoable stops an inbox for good.
+var ErrNotUndoable = sqlerr.Errorf(sqlerr.Unavailable, "a view, a trigger or a procedure has written to a table that has no transactions, such as a MyISAM one, "+
+	"so those rows may repeat: change its engine to InnoDB, and restart")
+
 // proveUndoable catches the tables without transactions that the statement does not name itself.
 func (in *Inbox) proveUndoable(ctx context.Context, tx *sql.Tx) error {
-	if in.db.undoable == nil || in.undoable.Load() {
+	if in.db.Undoable == nil || in.undoable.Load() {
 		return nil
 	}
-	err := in.db.undoable(ctx, tx)
+	err := in.db.Undoable(ctx, tx)
 	in.undoable.Store(err == nil)
-	if errors.Is(err, errNotUndoable) {
-		in.broken.Store(true)
-	}
+	in.broken.CompareAndSwap(false, errors.Is(err, ErrNotUndoable))
 	return err
 }
 
@@ -87,13 +87,11 @@ func (in *Inbox) Claimed(ctx context.Context, ids []sink.ID) (map[sink.ID]bool, 
 	ctx, cancel := in.db.bound(ctx)
 	defer cancel()
 	claimed := map[sink.ID]bool{}
-	err := in.db.transact(ctx, func(tx *sql.Tx) error {
-		if in.db.pipelined {
-			if _, err := tx.ExecContext(ctx, in.db.limitIdling()); err != nil {
-				return err
-			}
+	err := in.db.Transact(ctx, func(tx *sql.Tx) error {
+		if err := run(ctx, tx, in.db.LimitIdling); err != nil {
+			return err
 		}
-		for chunk := range slices.Chunk(ids, maxIDs) {
+		for chunk := range slices.Chunk(ids, MaxIDs) {
 			if err := in.lookUp(ctx, tx, chunk, claimed); err != nil {
 				return err
 			}
@@ -115,111 +113,93 @@ func (in *Inbox) touch(ctx context.Context, tx *sql.Tx) error {
 	if err := trial.execute(ctx, tx); err != nil {
 		return err
 	}
-	_, err := tx.ExecContext(ctx, fmt.Sprintf("DELETE FROM %s WHERE claim_v1 = %s", in.table, in.db.parameters(0, 1)), in.args(trial.ids)...)
+	_, err := tx.ExecContext(ctx, fmt.Sprintf("DELETE FROM %s WHERE claim_v1 = %s", in.Table, in.db.parameters(0, 1)), in.args(trial.IDs)...)
 	return err
 }
 
 // trialClaim is for an id that no message has.
-func (in *Inbox) trialClaim() *claim {
-	trial := &claim{inbox: in, ids: make([]sink.ID, 1)}
-	_, _ = rand.Read(trial.ids[0][:]) // It never fails.
+func (in *Inbox) trialClaim() *Claim {
+	trial := &Claim{Inbox: in, Work: sink.Work{IDs: make([]sink.ID, 1)}}
+	_, _ = rand.Read(trial.IDs[0][:]) // It never fails.
 	return trial
 }
 
 func (in *Inbox) lookUp(ctx context.Context, tx *sql.Tx, ids []sink.ID, claimed map[sink.ID]bool) error {
-	column := "claim_v1"
-	if in.db.pipelined {
-		column = "uuid_send(claim_v1)"
-	}
-	query := fmt.Sprintf("SELECT %s FROM %s WHERE claim_v1 IN (%s)", column, in.table, in.db.parameters(0, len(ids)))
-	rows, err := tx.QueryContext(ctx, query, in.args(ids)...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var stored []byte
-		if err := rows.Scan(&stored); err != nil {
-			return err
-		}
+	query := fmt.Sprintf("SELECT %s FROM %s WHERE claim_v1 IN (%s)", cmp.Or(in.db.SelectID, "claim_v1"), in.Table, in.db.parameters(0, len(ids)))
+	var stored []byte
+	return Each(ctx, tx, query, in.args(ids), []any{&stored}, func() error {
 		var id sink.ID
 		copy(id[:], stored)
 		claimed[id] = true
-	}
-	return rows.Err()
+		return nil
+	})
 }
 
 func (in *Inbox) args(ids []sink.ID) []any {
 	args := make([]any, len(ids))
 	for i := range ids {
-		if args[i] = ids[i][:]; in.db.pipelined {
-			args[i] = hex.EncodeToString(ids[i][:])
+		if args[i] = ids[i][:]; in.db.BindID != nil {
+			args[i] = in.db.BindID(ids[i][:])
 		}
 	}
 	return args
 }
 
-// expiry is the expression for the expires_ms of a new claim.
-func (in *Inbox) expiry() string {
-	return fmt.Sprintf("%s + %d", in.db.now, in.retention.Milliseconds())
+// Expiry is the expression for the expires_ms of a new claim.
+func (in *Inbox) Expiry() string {
+	return fmt.Sprintf("%s + %d", in.db.Now, in.retention.Milliseconds())
 }
 
 // failure never blames a row. An id is a hash, so the server may be quoted.
 func (in *Inbox) failure(verb string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return errorf(unavailable, "cannot %s the inbox %s: %v", verb, in.name, in.db.explain(err, withoutValues))
+	return in.db.Blameless(in.db.failure("cannot "+verb+" the inbox "+in.name, err, sqlerr.WithoutValues), sqlerr.WithoutValues)
 }
 
-// claim is the ids that one transaction claims.
-type claim struct {
-	inbox *Inbox
-	ids   []sink.ID
-	// confirmed and confirm are those of the sink.Work.
-	confirmed time.Time
-	confirm   func(context.Context) error
+// Claim is the ids that one transaction claims.
+type Claim struct {
+	Inbox *Inbox
+	sink.Work
 }
 
-var errClaimed = errorf(unavailable, "an id has been claimed already")
+var errClaimed = sqlerr.Errorf(sqlerr.Unavailable, "an id has been claimed already")
 
-func (c *claim) execute(ctx context.Context, tx *sql.Tx) error {
-	in := c.inbox
+func (c *Claim) execute(ctx context.Context, tx *sql.Tx) error {
+	in := c.Inbox
 	// The clock is read first, since a statement with an expression in every row is slow to parse.
 	var expiry int64
-	if err := tx.QueryRowContext(ctx, "SELECT "+in.expiry()).Scan(&expiry); err != nil {
-		return c.failure(err)
+	if err := tx.QueryRowContext(ctx, "SELECT "+in.Expiry()).Scan(&expiry); err != nil {
+		return c.Failure(err)
 	}
-	for chunk := range slices.Chunk(c.ids, maxIDs) {
+	for chunk := range slices.Chunk(c.IDs, MaxIDs) {
 		tuples := make([]string, len(chunk))
 		for i := range tuples {
-			tuples[i] = fmt.Sprintf("(%s,%d)", in.db.parameters(i, 1), expiry)
+			tuples[i] = fmt.Sprintf("%s,%d", in.db.parameters(i, 1), expiry)
 		}
-		statement := fmt.Sprintf("INSERT INTO %s (claim_v1, expires_ms) VALUES %s", in.table, strings.Join(tuples, ","))
-		if _, err := tx.ExecContext(ctx, statement, in.args(chunk)...); err != nil {
-			return c.failure(err)
+		if _, err := tx.ExecContext(ctx, in.db.Insert(in.Table, "claim_v1, expires_ms", tuples), in.args(chunk)...); err != nil {
+			return c.Failure(err)
 		}
 	}
 	return nil
 }
 
-// ruleOutPurgedRival is for a replica that was frozen while another took its deliveries, wrote them, and
-// had its claim purged. Such a claim is younger than c.confirmed, so it is still there unless that is a
+// RuleOutPurgedRival is for a replica that was frozen while another took its deliveries, wrote them, and
+// had its claim purged. Such a claim is younger than c.Confirmed, so it is still there unless that is a
 // retention ago. The check must follow the insert, or the replica could freeze between the two.
-func (c *claim) ruleOutPurgedRival(ctx context.Context) error {
+func (c *Claim) RuleOutPurgedRival(ctx context.Context) error {
 	// Half leaves room for the database's clock to run ahead.
-	if time.Since(c.confirmed) < c.inbox.retention/2 {
+	if time.Since(c.Confirmed) < c.Inbox.retention/2 {
 		return nil
 	}
-	if err := c.confirm(ctx); err != nil {
-		return errorf(unavailable, "another replica may have had these messages, since the JMS broker does not answer: %v", err)
+	if err := c.Confirm(ctx); err != nil {
+		return sqlerr.Errorf(sqlerr.Unavailable, "another replica may have had these messages, since the JMS broker does not answer: %v", err)
 	}
 	return nil
 }
 
-func (c *claim) failure(err error) error {
-	if causeOf(c.inbox.db.explain(err, withoutValues)) == duplicateKey {
+// Failure explains why the claim could not be made.
+func (c *Claim) Failure(err error) error {
+	if sqlerr.CauseOf(c.Inbox.db.Explain(err, sqlerr.WithoutValues)) == sqlerr.DuplicateKey {
 		return errClaimed
 	}
-	return c.inbox.failure("write to", err)
+	return c.Inbox.failure("write to", err)
 }

@@ -6,19 +6,19 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 )
 
 // DDL gives the statements that create the table.
 func (in *Inbox) DDL() string {
-	return fmt.Sprintf(in.db.inboxDDL, in.table, in.db.quoteTable(in.name+"_expiry"), in.db.quote(withoutSchema(in.name)))
+	return fmt.Sprintf(in.db.InboxDDL, in.Table, in.db.QuoteTable(in.name+"_expiry"), in.db.quote(WithoutSchema(in.name)))
 }
 
 // Exists reports whether the table does.
 func (in *Inbox) Exists(ctx context.Context) (bool, error) {
-	ctx, cancel := in.db.bound(ctx)
-	defer cancel()
-	_, err := in.db.pool.ExecContext(ctx, "SELECT claim_v1, expires_ms FROM "+in.table+" WHERE 1 = 0")
-	if causeOf(in.db.explain(err, withoutValues)) == missingTable {
+	_, err := in.db.exec(ctx, "SELECT claim_v1, expires_ms FROM "+in.Table+" WHERE 1 = 0")
+	if sqlerr.CauseOf(in.db.Explain(err, sqlerr.WithoutValues)) == sqlerr.MissingTable {
 		return false, nil
 	}
 	return err == nil, in.withDDL(in.failure("read", err))
@@ -31,10 +31,7 @@ func (in *Inbox) Create(ctx context.Context) error {
 	}
 	bounded, cancel := in.db.bound(ctx)
 	defer cancel()
-	err := in.db.transact(bounded, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(bounded, in.DDL())
-		return err
-	})
+	err := in.db.Transact(bounded, func(tx *sql.Tx) error { return run(bounded, tx, in.DDL()) })
 	if exists, _ := in.Exists(ctx); exists {
 		return nil
 	}
@@ -50,22 +47,22 @@ func (in *Inbox) withDDL(err error) error {
 
 // VerifyTarget refuses a target that a rollback would not restore.
 func (in *Inbox) VerifyTarget(ctx context.Context) error {
-	return in.writer.failure(in.db.verifyTransactional(ctx, in.writer.single), withoutValues)
+	return in.writer.failure(in.db.verifyTransactional(ctx, in.writer.Single), sqlerr.WithoutValues)
 }
 
 func (db *DB) verifyTransactional(ctx context.Context, statement string) error {
-	if db.transactional == nil {
+	if db.Transactional == nil {
 		return nil
 	}
 	ctx, cancel := db.bound(ctx)
 	defer cancel()
-	return db.transactional(ctx, db, statement)
+	return db.Transactional(ctx, db, statement)
 }
 
 // Verify tries the table out, since somebody else may have made it. It must refuse a second claim of an
 // id, and allow a purge. Nothing is committed.
 func (in *Inbox) Verify(ctx context.Context) error {
-	if err := in.db.verifyTransactional(ctx, "FROM "+in.table); err != nil {
+	if err := in.db.verifyTransactional(ctx, "FROM "+in.Table); err != nil {
 		return in.failure("use", err)
 	}
 	ctx, cancel := in.db.bound(ctx)
@@ -79,7 +76,7 @@ func (in *Inbox) Verify(ctx context.Context) error {
 }
 
 func (in *Inbox) tryOut(ctx context.Context, tx *sql.Tx) error {
-	if _, err := tx.ExecContext(ctx, "DELETE FROM "+in.table+" WHERE 1 = 0"); err != nil {
+	if _, err := tx.ExecContext(ctx, "DELETE FROM "+in.Table+" WHERE 1 = 0"); err != nil {
 		return in.withDDL(in.failure("delete from", err))
 	}
 	trial := in.trialClaim()
@@ -90,7 +87,7 @@ func (in *Inbox) tryOut(ctx context.Context, tx *sql.Tx) error {
 	case errors.Is(err, errClaimed):
 		return nil
 	case err == nil:
-		return in.withDDL(errorf(unavailable, "the inbox %s has no primary key, so it would let repeats through", in.name))
+		return in.withDDL(sqlerr.Errorf(sqlerr.Unavailable, "the inbox %s has no primary key, so it would let repeats through", in.name))
 	default:
 		return err
 	}

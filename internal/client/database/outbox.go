@@ -1,13 +1,14 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
 	"slices"
-	"strings"
-	"sync"
 	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 )
 
 // Source is a table whose rows are to be sent and deleted.
@@ -21,78 +22,77 @@ type Source struct {
 
 // Outbox hands out the rows of a table, so that no two replicas have one row at the same time.
 type Outbox struct {
-	db         *DB
-	source     Source
-	table, key string // Both are quoted.
+	DB         *DB
+	Source     Source
+	Table, Key string // Both are quoted.
 }
 
 // NewOutbox makes no connection. The driver must be Known.
 func (db *DB) NewOutbox(source Source) *Outbox {
-	return &Outbox{db: db, source: source, table: db.quoteTable(source.Table), key: db.quote(source.Key)}
+	return &Outbox{DB: db, Source: source, Table: db.QuoteTable(source.Table), Key: db.quote(source.Key)}
 }
 
-// hold keeps other replicas off some rows.
-type hold interface {
-	// renew tells the database that this replica is still alive.
-	renew(ctx context.Context) error
-	// end deletes the rows of those keys, and frees the others, even if it fails.
-	end(ctx context.Context, keys []any) error
+// Hold keeps other replicas off some rows.
+type Hold interface {
+	// Take reads rows that no other replica holds. If it finds none, or fails, the hold has ended.
+	Take(ctx context.Context, after any, limit int) ([]Record, error)
+	// Renew tells the database that this replica is still alive.
+	Renew(ctx context.Context) error
+	// End deletes the rows of those keys, and frees the others, even if it fails.
+	End(ctx context.Context, keys []any) error
 }
 
-// Claim is some rows that this replica holds until Finish, or until it has been silent for half the timeout.
-type Claim struct {
+// Lease is some rows that this replica holds until Finish, or until it has been silent for half the timeout.
+type Lease struct {
 	Records []Record
 
 	outbox       *Outbox
-	hold         hold
+	hold         Hold
 	stopRenewing func()
 }
 
-// Claim takes the first free rows whose keys follow after, or the very first if that is nil.
+// Lease takes the first free rows whose keys follow after, or the very first if that is nil.
 // It returns nil if there are none.
-func (o *Outbox) Claim(ctx context.Context, after any, limit int) (*Claim, error) {
-	ctx, cancel := o.db.bound(ctx)
+func (o *Outbox) Lease(ctx context.Context, after any, limit int) (*Lease, error) {
+	ctx, cancel := o.DB.bound(ctx)
 	defer cancel()
-	take := o.lock
-	if o.db.oneWriter {
-		take = o.lease
+	h := o.DB.Hold(o)
+	records, err := h.Take(ctx, after, limit)
+	if err != nil || len(records) == 0 {
+		return nil, o.failure("read", err, sqlerr.WithValues)
 	}
-	h, records, err := take(ctx, after, limit)
-	if err != nil || h == nil {
-		return nil, o.failure("read", err, withValues)
-	}
-	return &Claim{Records: records, outbox: o, hold: h, stopRenewing: o.keepRenewing(h)}, nil
+	return &Lease{Records: records, outbox: o, hold: h, stopRenewing: o.keepRenewing(h)}, nil
 }
 
-// keepRenewing lets a claim outlast a slow output. A renewal that fails needs no report: at worst
+// keepRenewing lets a lease outlast a slow output. A renewal that fails needs no report: at worst
 // another replica sends the rows too, and Finish then says what is wrong.
-func (o *Outbox) keepRenewing(h hold) (stop func()) {
+func (o *Outbox) keepRenewing(h Hold) (stop func()) {
 	stopped := make(chan struct{})
-	var running sync.WaitGroup
-	running.Go(func() {
+	go func() {
 		for {
 			select {
-			case <-stopped:
+			case stopped <- struct{}{}:
 				return
-			case <-time.After(o.db.config.idleLimit() / 4):
-				ctx, cancel := o.db.bound(context.Background())
-				_ = h.renew(ctx)
+			case <-time.After(o.DB.Config.IdleLimit() / 4):
+				ctx, cancel := o.DB.bound(context.Background())
+				_ = h.Renew(ctx)
 				cancel()
 			}
 		}
-	})
-	return func() { close(stopped); running.Wait() }
+	}()
+	return func() { <-stopped }
 }
 
 // Finish deletes the rows that have been sent, and frees the others. It must be called once.
-func (c *Claim) Finish(ctx context.Context, sent []Record) error {
-	c.stopRenewing()
-	ctx, cancel := c.outbox.db.bound(ctx)
+func (l *Lease) Finish(ctx context.Context, sent []Record) error {
+	l.stopRenewing()
+	ctx, cancel := l.outbox.DB.bound(ctx)
 	defer cancel()
-	return c.outbox.failure("delete from", c.hold.end(ctx, keysOf(sent)), withValues)
+	return l.outbox.failure("delete from", l.hold.End(ctx, KeysOf(sent)), sqlerr.WithValues)
 }
 
-func keysOf(records []Record) []any {
+// KeysOf gives the key of each record.
+func KeysOf(records []Record) []any {
 	keys := make([]any, len(records))
 	for i, record := range records {
 		keys[i] = record.Key
@@ -101,78 +101,60 @@ func keysOf(records []Record) []any {
 }
 
 var (
-	errKeyNotUnique = errorf(badKey, "key_column has a null or a repeated value: name a column that is the table's primary key")
-	errNotDeleted   = errorf(badKey, "rows that were sent are still there: look for a trigger or a policy that keeps them, or a key_column that is a float")
+	errKeyNotUnique = sqlerr.Errorf(sqlerr.BadKey, "key_column has a null or a repeated value: name a column that is the table's primary key")
+	// ErrNotDeleted says that a DELETE found fewer rows than it was given keys.
+	ErrNotDeleted = sqlerr.Errorf(sqlerr.BadKey, "rows that were sent are still there: look for a trigger or a policy that keeps them, or a key_column that is a float")
 )
 
-func (o *Outbox) failure(verb string, err error, given exposure) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("cannot %s table %s: %w", verb, o.source.Table, o.db.explain(err, given))
+func (o *Outbox) failure(verb string, err error, given sqlerr.Exposure) error {
+	return o.DB.failure("cannot "+verb+" table "+o.Source.Table, err, given)
 }
 
 // selection gives a SELECT of the key and then the columns, and its arguments.
-func (o *Outbox) selection(after any, limit int, conditions ...string) (query string, args []any) {
+func (o *Outbox) selection(condition string, after any, limit int) (query string, args []any) {
 	columns := "t.*"
-	if len(o.source.Columns) > 0 {
-		columns = "t." + o.db.quoteAll(o.source.Columns, ", t.")
+	if len(o.Source.Columns) > 0 {
+		columns = "t." + o.DB.quoteAll(o.Source.Columns, ", t.")
 	}
-	if after != nil {
-		conditions, args = append(conditions, "t."+o.key+" > "+o.db.parameters(0, 1)), []any{after}
+	if condition = cmp.Or(condition, "1 = 1"); after != nil {
+		condition, args = condition+" AND t."+o.Key+" > "+o.DB.parameters(0, 1), []any{after}
 	}
-	key := "t." + o.key
-	if o.db.oneWriter {
-		key = "+" + key // This hides the declared type, by which the driver would turn the key's text into a time.
-	}
-	query = fmt.Sprintf("SELECT %s, %s FROM %s t", key, columns, o.table)
-	if len(conditions) > 0 {
-		query += " WHERE " + strings.Join(conditions, " AND ")
-	}
-	return fmt.Sprintf("%s ORDER BY t.%s LIMIT %d", query, o.key, limit), args
+	return fmt.Sprintf(o.DB.Select, o.Table, o.Key, columns, condition, limit), args
 }
 
-func (o *Outbox) delete(ctx context.Context, tx *sql.Tx, keys []any) error {
-	var hint string
-	if o.db.deleteHint != nil {
-		hint = o.db.deleteHint(o.db.quote(withoutSchema(o.source.Table)))
-	}
-	for chunk := range slices.Chunk(keys, maxIDs) {
-		statement := fmt.Sprintf("DELETE %sFROM %s WHERE %s IN (%s)", hint, o.table, o.key, o.db.parameters(0, len(chunk)))
+// Delete gives ErrNotDeleted only once it has deleted all that it could.
+func (o *Outbox) Delete(ctx context.Context, tx *sql.Tx, keys []any) (verdict error) {
+	for chunk := range slices.Chunk(keys, MaxIDs) {
+		statement := fmt.Sprintf(o.DB.Delete, o.Table, o.Key, o.DB.parameters(0, len(chunk)), o.DB.quote(WithoutSchema(o.Source.Table)))
 		result, err := tx.ExecContext(ctx, statement, chunk...)
 		if err != nil {
 			return err
 		}
-		deleted, err := result.RowsAffected()
-		if err != nil {
+		switch deleted, err := result.RowsAffected(); {
+		case err != nil:
 			return err
-		}
-		switch sent := int64(len(chunk)); {
-		case deleted > sent:
+		case deleted > int64(len(chunk)):
 			return errKeyNotUnique
-		case deleted < sent && !o.db.oneWriter: // Once a lease has run out, another replica may have deleted them.
-			return errNotDeleted
+		case deleted < int64(len(chunk)):
+			verdict = ErrNotDeleted
 		}
 	}
-	return nil
+	return verdict
 }
 
 // Verify finds a missing table, column or right, and a table that cannot serve. It changes nothing.
 func (o *Outbox) Verify(ctx context.Context) error {
-	ctx, cancel := o.db.bound(ctx)
+	ctx, cancel := o.DB.bound(ctx)
 	defer cancel()
-	query, _ := o.selection(nil, 0)
-	if !o.db.oneWriter {
-		query += lockClause
+	query, _ := o.selection("", nil, 0)
+	if _, err := o.DB.exec(ctx, query); err != nil {
+		return o.failure("read", err, sqlerr.WithoutValues)
 	}
-	if _, err := o.db.exec(ctx, query); err != nil {
-		return o.failure("read", err, withoutValues)
+	if _, err := o.DB.exec(ctx, "DELETE FROM "+o.Table+" WHERE 1 = 0"); err != nil {
+		return o.failure("delete from", err, sqlerr.WithoutValues)
 	}
-	if _, err := o.db.exec(ctx, "DELETE FROM "+o.table+" WHERE 1 = 0"); err != nil {
-		return o.failure("delete from", err, withoutValues)
+	if o.DB.VetOutbox == nil {
+		return nil
 	}
-	if o.db.oneWriter {
-		return o.failure("use", o.refuseReusedKeys(ctx), withoutValues)
-	}
-	return o.failure("use", o.db.verifyTransactional(ctx, query), withoutValues)
+	return o.failure("use", o.DB.VetOutbox(ctx, o), sqlerr.WithoutValues)
 }

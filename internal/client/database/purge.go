@@ -25,7 +25,7 @@ func (in *Inbox) PurgeInterval() time.Duration { return min(time.Minute, in.grac
 func (in *Inbox) Purge(ctx context.Context, progress func(claims int64)) error {
 	present, err := in.present(ctx)
 	for deleted := int64(purgeLimit); err == nil && present.Valid && deleted == purgeLimit; {
-		if deleted, err = in.purgeSome(ctx, present.Int64); err == nil {
+		if deleted, err = in.db.exec(ctx, fmt.Sprintf(in.db.Purge, in.Table, purgeLimit), present.Int64); err == nil {
 			progress(deleted)
 		}
 	}
@@ -36,17 +36,7 @@ func (in *Inbox) present(ctx context.Context) (milliseconds sql.NullInt64, err e
 	ctx, cancel := in.db.bound(ctx)
 	defer cancel()
 	query := fmt.Sprintf("SELECT MAX(expires_ms) - %d FROM %s WHERE expires_ms <= %s - %d",
-		in.retention.Milliseconds(), in.table, in.expiry(), in.grace().Milliseconds())
-	err = in.db.pool.QueryRowContext(ctx, query).Scan(&milliseconds)
+		in.retention.Milliseconds(), in.Table, in.Expiry(), in.grace().Milliseconds())
+	err = in.db.Pool.QueryRowContext(ctx, query).Scan(&milliseconds)
 	return milliseconds, err
-}
-
-func (in *Inbox) purgeSome(ctx context.Context, before int64) (int64, error) {
-	ctx, cancel := in.db.bound(ctx)
-	defer cancel()
-	result, err := in.db.exec(ctx, fmt.Sprintf(in.db.purge, in.table, purgeLimit), before)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
 }

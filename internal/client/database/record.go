@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"regexp"
 	"time"
 )
 
@@ -21,7 +20,9 @@ type Record struct {
 	MessageID string
 }
 
-func (o *Outbox) read(ctx context.Context, tx *sql.Tx, query string, args []any) ([]Record, error) {
+// Read gives the first rows that meet the condition, if there is one, and whose keys follow after, if that is set.
+func (o *Outbox) Read(ctx context.Context, tx *sql.Tx, condition string, after any, limit int) ([]Record, error) {
+	query, args := o.selection(condition, after, limit)
 	rows, err := tx.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
@@ -33,10 +34,7 @@ func (o *Outbox) read(ctx context.Context, tx *sql.Tx, query string, args []any)
 	}
 	values, targets, kinds := make([]any, len(columns)), make([]any, len(columns)), make([]columnKind, len(columns))
 	for i, column := range columns {
-		targets[i] = &values[i]
-		if kinds[i] = kindOfColumn(column.DatabaseTypeName()); o.db.oneWriter {
-			kinds[i] = binaryColumn // In SQLite a type belongs to each value, and the driver has heeded it.
-		}
+		targets[i], kinds[i] = &values[i], o.DB.kindOfColumn(column.DatabaseTypeName())
 	}
 	var records []Record
 	var lastKey string
@@ -54,7 +52,7 @@ func (o *Outbox) read(ctx context.Context, tx *sql.Tx, query string, args []any)
 		for i := 1; i < len(columns); i++ {
 			record.Columns[columns[i].Name()] = kinds[i].value(values[i])
 		}
-		if record.MessageID, err = messageID(o.source.Table, key, record.Columns); err != nil {
+		if record.MessageID, err = messageID(o.Source.Table, key, record.Columns); err != nil {
 			return nil, err
 		}
 		records = append(records, record)
@@ -80,16 +78,11 @@ const (
 	numberColumn
 )
 
-var (
-	binaryTypes = regexp.MustCompile(`BYTEA|BLOB|BINARY|^BIT$|GEOMETRY|VECTOR`)
-	numberTypes = regexp.MustCompile(`^(NUMERIC|DECIMAL|UNSIGNED BIGINT)$`)
-)
-
-func kindOfColumn(typeName string) columnKind {
+func (d *Dialect) kindOfColumn(typeName string) columnKind {
 	switch {
-	case binaryTypes.MatchString(typeName):
+	case d.BinaryTypes.MatchString(typeName):
 		return binaryColumn
-	case numberTypes.MatchString(typeName):
+	case typeName == "NUMERIC", typeName == "DECIMAL", typeName == "UNSIGNED BIGINT":
 		return numberColumn
 	}
 	return textColumn

@@ -1,6 +1,11 @@
 package database
 
-import "time"
+import (
+	"math"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
+)
 
 // Value is nil, a bool, an int64, a float64, a string, a []byte, a time.Time, a Decimal or a Document.
 type Value = any
@@ -44,4 +49,12 @@ func plain(v Value) any {
 		return v.UTC()
 	}
 	return v
+}
+
+// BindFinite is the Bind of a database that has no NaN or infinity.
+func BindFinite(v Value) (any, error) {
+	if f, ok := v.(float64); ok && (math.IsNaN(f) || math.IsInf(f, 0)) {
+		return nil, sqlerr.Errorf(sqlerr.BadRow, "a number is not finite")
+	}
+	return v, nil
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
 )
@@ -40,11 +41,13 @@ func checkOutput(ctx context.Context, conf *service.ParsedConfig) (inspect.Store
 
 // check connects, and then calls verify. It runs no init_statement and creates no file.
 func check(ctx context.Context, config database.Config, report *inspect.StoreReport, verify func(*database.DB) error) error {
-	if database.WouldCreate(config) {
+	if d := database.DialectOf(config); d.WouldCreate != nil && d.WouldCreate(config.DSN) {
 		report.Server = "SQLite"
 		report.Notes = append(report.Notes, "The database's file does not exist yet")
 		config.DSN = ":memory:" // This is as empty as the file will be.
 	}
+	skipsInit := config.Init != ""
+	config.Init = ""
 	db, err := database.Open(config)
 	if err != nil {
 		return err
@@ -60,7 +63,7 @@ func check(ctx context.Context, config database.Config, report *inspect.StoreRep
 			report.Notes = append(report.Notes, warning)
 		}
 	}
-	if err = verify(db); config.Init != "" && database.TableMissing(err) {
+	if err = verify(db); skipsInit && sqlerr.CauseOf(err) == sqlerr.MissingTable {
 		report.Notes = append(report.Notes, "This check runs no init_statement, and without it: "+err.Error())
 		return nil
 	}

@@ -14,6 +14,10 @@ import (
 	"go.uber.org/goleak"
 
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
+
+	_ "github.com/benthos-jms/benthos-jms/internal/client/database/mysql"
+	_ "github.com/benthos-jms/benthos-jms/internal/client/database/postgres"
+	_ "github.com/benthos-jms/benthos-jms/internal/client/database/sqlite"
 )
 
 func TestLintNamesEachFault(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
@@ -85,26 +86,34 @@ func readColumns(r *fields.Reader) []string {
 
 // trouble logs a failure once, however often it is met, and says when it has passed.
 type trouble struct {
-	log      *service.Logger
-	failures int
-	logged   string
+	log     *service.Logger
+	pauses  *backoff.ExponentialBackOff
+	failing bool
+	logged  string
+}
+
+func newTrouble(log *service.Logger) *trouble {
+	return &trouble{log: log, pauses: backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond),
+		backoff.WithMultiplier(2), backoff.WithMaxInterval(5*time.Second), backoff.WithMaxElapsedTime(0))}
 }
 
 // failed returns how long to wait before the next try. A first failure is not logged, since it may be
 // a connection gone stale, or the loss of a race between replicas to create a table.
 func (t *trouble) failed(err error) time.Duration {
-	if t.failures++; t.failures > 1 && err.Error() != t.logged {
+	if t.failing && err.Error() != t.logged {
 		t.logged = err.Error()
 		t.log.Errorf("Waiting for the database: %v", err)
 	}
-	return backoff(t.failures, 50*time.Millisecond, 5*time.Second)
+	t.failing = true
+	return t.pauses.NextBackOff()
 }
 
 func (t *trouble) passed() {
 	if t.logged != "" {
 		t.log.Info("The database works again")
 	}
-	t.failures, t.logged = 0, ""
+	t.failing, t.logged = false, ""
+	t.pauses.Reset()
 }
 
 // persist tries until it succeeds or ctx ends. Benthos would do that too, but would log every failure.
@@ -121,11 +130,6 @@ func (t *trouble) persist(ctx context.Context, try func(context.Context) error) 
 	}
 }
 
-// backoff doubles with each failure after the first.
-func backoff(failures int, first, most time.Duration) time.Duration {
-	return min(first<<min(failures-1, 16), most)
-}
-
 // sleep reports whether the time passed before ctx ended.
 func sleep(ctx context.Context, d time.Duration) bool {
 	select {
@@ -134,15 +138,6 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	case <-ctx.Done():
 		return false
 	}
-}
-
-// connect reaches the database and runs the init_statement.
-func connect(ctx context.Context, db *database.DB) (database.Server, error) {
-	server, err := db.Connect(ctx)
-	if err != nil {
-		return server, err
-	}
-	return server, db.Init(ctx)
 }
 
 // durabilityWarning is empty if the server keeps what it confirms.

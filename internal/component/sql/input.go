@@ -9,6 +9,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
@@ -40,9 +41,9 @@ type outboxInput struct {
 	// turn is the lock on the fields below. ReadBatch takes it, and the batch's ack gives it back.
 	turn    chan struct{}
 	sweep   sweep
-	claim   *database.Claim // This is nil between claims.
-	resume  time.Time       // No claim is made before this.
-	trouble trouble
+	lease   *database.Lease // This is nil between leases.
+	resume  time.Time       // No lease is made before this.
+	trouble *trouble
 	// halted says that the rows which were sent cannot be deleted, so that going on would send the same rows for ever.
 	halted bool
 }
@@ -60,7 +61,7 @@ func newOutboxInput(conf *service.ParsedConfig, res *service.Resources) (service
 	in := &outboxInput{
 		inputSettings: s, db: db, outbox: db.NewOutbox(s.source), log: res.Logger(),
 		deleted: metrics.NewCounter(res.Metrics(), "sql_rows_deleted"), failing: res.Metrics().NewGauge("sql_rows_failing"),
-		turn: make(chan struct{}, 1), sweep: sweep{failing: map[string]failures{}}, trouble: trouble{log: res.Logger()},
+		turn: make(chan struct{}, 1), sweep: sweep{failing: map[string]failures{}}, trouble: newTrouble(res.Logger()),
 	}
 	in.failing.Set(0)
 	return in, nil
@@ -68,8 +69,8 @@ func newOutboxInput(conf *service.ParsedConfig, res *service.Resources) (service
 
 // Connect is called once. The pool replaces a connection that is lost after that.
 func (in *outboxInput) Connect(ctx context.Context) error {
-	return (&trouble{log: in.log}).persist(ctx, func(ctx context.Context) error {
-		server, err := connect(ctx, in.db)
+	return newTrouble(in.log).persist(ctx, func(ctx context.Context) error {
+		server, err := in.db.Connect(ctx)
 		if err == nil {
 			err = in.outbox.Verify(ctx)
 		}
@@ -86,8 +87,8 @@ func (in *outboxInput) ReadBatch(ctx context.Context) (service.MessageBatch, ser
 	case <-ctx.Done():
 		return nil, nil, ctx.Err()
 	}
-	for in.claim == nil && ctx.Err() == nil {
-		in.claimMore(ctx)
+	for in.lease == nil && ctx.Err() == nil {
+		in.leaseMore(ctx)
 	}
 	if ctx.Err() != nil || !sleep(ctx, in.sweep.pause()) {
 		<-in.turn
@@ -102,25 +103,25 @@ func (in *outboxInput) ReadBatch(ctx context.Context) (service.MessageBatch, ser
 	return batch, in.ack, nil
 }
 
-// claimMore leaves claim set only if it has something to send.
-func (in *outboxInput) claimMore(ctx context.Context) {
+// leaseMore leaves lease set only if it has something to send.
+func (in *outboxInput) leaseMore(ctx context.Context) {
 	if in.halted {
 		<-ctx.Done()
 	}
 	if !sleep(ctx, time.Until(in.resume)) {
 		return
 	}
-	claim, err := in.outbox.Claim(ctx, in.sweep.cursor, in.batchSize)
+	lease, err := in.outbox.Lease(ctx, in.sweep.cursor, in.batchSize)
 	switch {
 	case ctx.Err() != nil && err != nil:
 	case err != nil:
 		in.resume = time.Now().Add(in.trouble.failed(err))
-	case claim == nil:
+	case lease == nil:
 		in.trouble.passed()
 		in.advance()
 	default:
-		in.claim = claim
-		in.sweep.begin(claim.Records, time.Now())
+		in.lease = lease
+		in.sweep.begin(lease.Records, time.Now())
 		in.finishIfDone(ctx)
 	}
 }
@@ -141,14 +142,14 @@ func (in *outboxInput) finishIfDone(ctx context.Context) {
 		return
 	}
 	sent := in.sweep.sent
-	err := in.claim.Finish(ctx, sent)
-	in.claim = nil
+	err := in.lease.Finish(ctx, sent)
+	in.lease = nil
 	in.advance()
 	switch {
 	case err == nil:
 		in.deleted.Incr(int64(len(sent)))
 		in.trouble.passed()
-	case database.BadKey(err):
+	case sqlerr.CauseOf(err) == sqlerr.BadKey:
 		in.halted = true
 		in.log.Errorf("No more rows will be read until a restart: %v", err)
 	default:
@@ -164,10 +165,10 @@ func (in *outboxInput) advance() {
 	in.failing.Set(int64(len(in.sweep.failing)))
 }
 
-// Close deletes what has been sent of the present claim, and frees the rest. Benthos calls it after the
+// Close deletes what has been sent of the present lease, and frees the rest. Benthos calls it after the
 // last read and the last ack, though it may have dropped a batch without any ack.
 func (in *outboxInput) Close(ctx context.Context) error {
-	if in.claim != nil {
+	if in.lease != nil {
 		in.sweep.pending = nil
 		in.finishIfDone(ctx)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/component/batching"
@@ -54,8 +55,8 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.Batc
 
 // Connect is called once. The pool replaces a connection that is lost after that.
 func (o *output) Connect(ctx context.Context) error {
-	return (&trouble{log: o.log}).persist(ctx, func(ctx context.Context) error {
-		server, err := connect(ctx, o.db)
+	return newTrouble(o.log).persist(ctx, func(ctx context.Context) error {
+		server, err := o.db.Connect(ctx)
 		if err == nil {
 			err = o.writer.Verify(ctx)
 		}
@@ -95,7 +96,7 @@ func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) err
 	case err == nil:
 		o.metrics.transaction(sink.Committed, len(rows), started)
 		return nil
-	case database.Refused(err):
+	case sqlerr.Refused(err):
 		o.metrics.transaction(sink.Refused, len(rows), started)
 		return failure.Error{Err: err, Kind: failure.Ordinary}
 	default:

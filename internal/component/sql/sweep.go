@@ -23,14 +23,14 @@ const (
 // that keep failing have gathered there. The cursor steps over those. It returns to the start once it
 // reaches the end, since keys need not commit in their order.
 type sweep struct {
-	// cursor is the key after which to claim, or nil for the start of the table.
+	// cursor is the key after which to lease, or nil for the start of the table.
 	cursor    any
 	restarted time.Time
 
-	// pending has the batches of the present claim that have yet to succeed, and sent the rows that have.
+	// pending has the batches of the present lease that have yet to succeed, and sent the rows that have.
 	pending [][]database.Record
 	sent    []database.Record
-	claimed []database.Record
+	leased  []database.Record
 
 	// failing has the rows that have failed alone, by their message ids.
 	failing map[string]failures
@@ -43,11 +43,11 @@ type failures struct {
 	due   time.Time
 }
 
-// begin takes the rows of a claim. Those that have failed before go last, each alone, if they are due.
-func (s *sweep) begin(claimed []database.Record, now time.Time) {
+// begin takes the rows of a lease. Those that have failed before go last, each alone, if they are due.
+func (s *sweep) begin(leased []database.Record, now time.Time) {
 	var fresh []database.Record
-	s.claimed, s.pending, s.sent = claimed, nil, nil
-	for _, record := range claimed {
+	s.leased, s.pending, s.sent = leased, nil, nil
+	for _, record := range leased {
 		switch known, failed := s.failing[record.MessageID]; {
 		case !failed:
 			fresh = append(fresh, record)
@@ -65,7 +65,7 @@ func (s *sweep) pause() time.Duration {
 	if s.setbacks == 0 {
 		return 0
 	}
-	return backoff(s.setbacks, time.Millisecond, time.Second)
+	return min(time.Millisecond<<min(s.setbacks-1, 16), time.Second)
 }
 
 // succeeded settles the first pending batch.
@@ -92,7 +92,7 @@ func (s *sweep) failed(likeOutage bool, now time.Time) (newlyFailing *database.R
 	id := batch[0].MessageID
 	count := s.failing[id].count + 1
 	if count > 1 || len(s.failing) < maxFailing {
-		s.failing[id] = failures{count: count, due: now.Add(backoff(count, time.Second, maxRowBackoff))}
+		s.failing[id] = failures{count: count, due: now.Add(min(time.Second<<min(count-1, 16), maxRowBackoff))}
 	}
 	if count > 1 {
 		return nil
@@ -100,20 +100,20 @@ func (s *sweep) failed(likeOutage bool, now time.Time) (newlyFailing *database.R
 	return &batch[0]
 }
 
-// advance moves the cursor once a claim has ended. It reports whether the table has been swept to its end.
+// advance moves the cursor once a lease has ended. It reports whether the table has been swept to its end.
 func (s *sweep) advance(limit int, now time.Time) (atEnd bool) {
-	atEnd = len(s.claimed) < limit
+	atEnd = len(s.leased) < limit
 	switch {
-	// Only a claim that sent something may restart, or many failing rows could keep the cursor among them.
+	// Only a lease that sent something may restart, or many failing rows could keep the cursor among them.
 	case atEnd, len(s.sent) > 0 && now.Sub(s.restarted) > restartAfter:
 		s.cursor, s.restarted = nil, now
-	case len(s.sent) < len(s.claimed):
-		s.cursor = s.claimed[len(s.claimed)-1].Key
+	case len(s.sent) < len(s.leased):
+		s.cursor = s.leased[len(s.leased)-1].Key
 	}
 	if atEnd {
 		// A row that is long overdue has been mended, deleted or sent by another replica.
 		maps.DeleteFunc(s.failing, func(_ string, f failures) bool { return now.Sub(f.due) > maxRowBackoff })
 	}
-	s.claimed, s.sent = nil, nil
+	s.leased, s.sent = nil, nil
 	return atEnd
 }

@@ -1,4 +1,4 @@
-package database
+package postgres
 
 import (
 	"encoding/json"
@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/database"
 )
 
 // parameterKind is what we must know of a parameter's type. Every other type reads a value from its
@@ -24,7 +26,7 @@ type parameters struct {
 	buffer  []byte
 }
 
-func (p *parameters) encode(rows []Row, kinds []parameterKind) {
+func (p *parameters) encode(rows []database.Row, kinds []parameterKind) {
 	if p.buffer == nil {
 		p.buffer = make([]byte, 0, 1<<10) // An empty value must not be nil, which stands for NULL.
 	}
@@ -46,7 +48,7 @@ func (p *parameters) encode(rows []Row, kinds []parameterKind) {
 	}
 }
 
-func appendText(text []byte, v Value, kind parameterKind) []byte {
+func appendText(text []byte, v database.Value, kind parameterKind) []byte {
 	switch v := v.(type) {
 	case bool:
 		return strconv.AppendBool(text, v)
@@ -63,9 +65,9 @@ func appendText(text []byte, v Value, kind parameterKind) []byte {
 		return append(text, v...)
 	case time.Time:
 		return v.UTC().AppendFormat(text, time.RFC3339Nano)
-	case Decimal:
+	case database.Decimal:
 		return append(text, v...)
-	case Document:
+	case database.Document:
 		if kind.array {
 			return appendArray(text, []byte(v))
 		}

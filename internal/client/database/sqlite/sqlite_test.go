@@ -1,8 +1,7 @@
-package database
+package sqlite
 
 import (
 	"database/sql"
-	"encoding/json"
 	"math"
 	"path/filepath"
 	"testing"
@@ -14,6 +13,9 @@ import (
 	"go.uber.org/goleak"
 	driver "modernc.org/sqlite"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/database"
+	_ "github.com/benthos-jms/benthos-jms/internal/client/database/postgres"
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 )
 
@@ -23,62 +25,59 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-func openFile(t *testing.T, driver, init string) *DB {
-	db, err := Open(Config{Driver: driver, DSN: filepath.Join(t.TempDir(), "test.db"), Init: init, Timeout: time.Minute, Connections: 1})
+func openFile(t *testing.T, driver, init string) *database.DB {
+	db, err := database.Open(database.Config{Driver: driver, DSN: filepath.Join(t.TempDir(), "test.db"), Init: init, Timeout: time.Minute, Connections: 1})
 	require.NoError(t, err)
 	t.Cleanup(db.Close)
 	_, err = db.Connect(t.Context())
 	require.NoError(t, err)
-	require.NoError(t, db.Init(t.Context()))
 	return db
 }
 
 func TestARegisteredDriverWritesWholeBatchesAndQuotesNoError(t *testing.T) {
 	db := openFile(t, "embedded", `CREATE TABLE t (a, b); CREATE TRIGGER no BEFORE INSERT ON t WHEN NEW.b = 'canary' BEGIN SELECT RAISE(ABORT, 'canary'); END`)
-	w := db.NewWriter(Target{Table: "t", Columns: []string{"a", "b"}})
-	require.NoError(t, w.Write(t.Context(), []Row{{int64(1), Decimal("1.10")}, {int64(2), Document("{}")}}))
+	w := db.NewWriter(database.Target{Table: "t", Columns: []string{"a", "b"}})
+	require.NoError(t, w.Write(t.Context(), []database.Row{{int64(1), database.Decimal("1.10")}, {int64(2), database.Document("{}")}}))
 
-	err := w.Write(t.Context(), []Row{{int64(3), nil}, {int64(4), "canary"}})
+	err := w.Write(t.Context(), []database.Row{{int64(3), nil}, {int64(4), "canary"}})
 	require.Error(t, err)
 	assert.NotContains(t, err.Error(), "canary")
-	assert.False(t, Refused(err), "an error with no SQLSTATE may be an outage")
+	assert.False(t, sqlerr.Refused(err), "an error with no SQLSTATE may be an outage")
 	var got string
-	require.NoError(t, db.pool.QueryRow("SELECT group_concat(a || ' ' || quote(b)) FROM t").Scan(&got))
+	require.NoError(t, db.Pool.QueryRow("SELECT group_concat(a || ' ' || quote(b)) FROM t").Scan(&got))
 	assert.Equal(t, "1 '1.10',2 '{}'", got)
 }
 
 func TestSQLiteBlamesARowOnlyForItsValues(t *testing.T) {
 	db := openFile(t, "sqlite", "CREATE TABLE t (a)")
-	w := db.NewWriter(Target{Query: "INSERT INTO t VALUES (json_extract('{}', ?))"})
-	for _, value := range []Value{"canary", math.NaN()} {
-		err := w.Write(t.Context(), []Row{{value}})
-		require.True(t, Refused(err), err)
+	w := db.NewWriter(database.Target{Query: "INSERT INTO t VALUES (json_extract('{}', ?))"})
+	for _, value := range []database.Value{"canary", math.NaN()} {
+		err := w.Write(t.Context(), []database.Row{{value}})
+		require.True(t, sqlerr.Refused(err), err)
 		assert.NotContains(t, err.Error(), "canary")
 	}
 	for _, query := range []string{"INSERT INTO absent VALUES (?)", "INSERT INTO t (b) VALUES (?)", "INSERT t (?)", "INSERT INTO t VALUES (absent(?))"} {
-		w := db.NewWriter(Target{Query: query})
+		w := db.NewWriter(database.Target{Query: query})
 		assert.Error(t, w.Verify(t.Context()), query)
-		err := w.Write(t.Context(), []Row{{"a"}})
+		err := w.Write(t.Context(), []database.Row{{"a"}})
 		require.Error(t, err, query)
-		assert.False(t, Refused(err), err)
+		assert.False(t, sqlerr.Refused(err), err)
 	}
 }
 
 func TestAFunctionThatFailsOnOneRowDoesNotStopAJoinedOutput(t *testing.T) {
 	db := openFile(t, "sqlite", "CREATE TABLE t (a NOT NULL)")
-	inbox := db.NewWriter(Target{Table: "t", Columns: []string{"a"}}).NewInbox("inbox", time.Hour)
+	inbox := db.NewWriter(database.Target{Table: "t", Columns: []string{"a"}}).NewInbox("inbox", time.Hour)
 	require.NoError(t, inbox.Create(t.Context()))
 	for state, outcome := range map[string]sink.Outcome{
 		"XX000": sink.Refused, "38000": sink.Refused, "0A000": sink.Refused,
 		"XX001": sink.Unavailable, "53100": sink.Unavailable, "55000": sink.Unavailable, "58030": sink.Unavailable,
 	} {
 		// SQLite fails the row, and the dialect reports that as PostgreSQL would.
-		faulty := sqlite
-		faulty.translate = func(_ error, given exposure) *Error {
-			return translatePostgres(&pgconn.PgError{Code: state, Message: "canary"}, given)
+		db.Translate = func(_ error, given sqlerr.Exposure) *sqlerr.Error {
+			return database.Dialects["postgres"](db.Config).Translate(&pgconn.PgError{Code: state, Message: "canary"}, given)
 		}
-		db.dialect = &faulty
-		result := inbox.Commit(t.Context(), sink.Work{IDs: []sink.ID{{1}}, Writes: []sink.Write{Row{nil}}, Confirmed: time.Now()})
+		result := inbox.Commit(t.Context(), sink.Work{IDs: []sink.ID{{1}}, Writes: []sink.Write{database.Row{nil}}, Confirmed: time.Now()})
 		assert.Equal(t, outcome, result.Outcome, state)
 		assert.Equal(t, outcome == sink.Refused, result.MayBeOutage, state)
 		require.ErrorContains(t, result.Err, state)
@@ -89,15 +88,13 @@ func TestAFunctionThatFailsOnOneRowDoesNotStopAJoinedOutput(t *testing.T) {
 func TestAFailedCommitBlamesARowOnlyIfItsCodeDoes(t *testing.T) {
 	db := openFile(t, "sqlite", "PRAGMA foreign_keys = ON; CREATE TABLE parent (a PRIMARY KEY); "+
 		"CREATE TABLE t (a REFERENCES parent DEFERRABLE INITIALLY DEFERRED)")
-	inbox := db.NewWriter(Target{Table: "t", Columns: []string{"a"}}).NewInbox("inbox", time.Hour)
+	inbox := db.NewWriter(database.Target{Table: "t", Columns: []string{"a"}}).NewInbox("inbox", time.Hour)
 	require.NoError(t, inbox.Create(t.Context()))
-	work := sink.Work{IDs: []sink.ID{{1}}, Writes: []sink.Write{Row{"orphan"}}, Confirmed: time.Now()}
+	work := sink.Work{IDs: []sink.ID{{1}}, Writes: []sink.Write{database.Row{"orphan"}}, Confirmed: time.Now()}
 	assert.Equal(t, sink.Refused, inbox.Commit(t.Context(), work).Outcome)
 
 	// SQLite fails the commit again, and the dialect reports that with a code which is not listed.
-	faulty := sqlite
-	faulty.translate = func(error, exposure) *Error { return bySQLState("HY000") }
-	db.dialect = &faulty
+	db.Translate = func(error, sqlerr.Exposure) *sqlerr.Error { return sqlerr.BySQLState("HY000") }
 	result := inbox.Commit(t.Context(), work)
 	assert.Equal(t, sink.Unavailable, result.Outcome)
 	assert.ErrorContains(t, result.Err, "HY000")
@@ -113,7 +110,7 @@ func TestAnOutboxRefusesKeysThatSQLiteWouldUseAgain(t *testing.T) {
 		{"(id integer PRIMARY KEY autoincrement)", "id", false},
 		{"(id text PRIMARY KEY)", "id", false},
 	} {
-		err := openFile(t, "sqlite", "CREATE TABLE outbox "+c.columns).NewOutbox(Source{Table: "outbox", Key: c.key}).Verify(t.Context())
+		err := openFile(t, "sqlite", "CREATE TABLE outbox "+c.columns).NewOutbox(database.Source{Table: "outbox", Key: c.key}).Verify(t.Context())
 		if c.reused {
 			assert.ErrorContains(t, err, "AUTOINCREMENT", c.columns)
 		} else {
@@ -122,36 +119,31 @@ func TestAnOutboxRefusesKeysThatSQLiteWouldUseAgain(t *testing.T) {
 	}
 }
 
-// Receivers remember ids, and replicas of two versions share a table of leases, so neither may change.
-func TestTheOutboxFormatsArePinned(t *testing.T) {
-	// This is the start of the SHA-256 of ["outbox",7,{"a":1.50,"b":"AQ==","c":null}].
-	id, err := messageID("outbox", int64(7), map[string]any{"c": nil, "b": []byte{1}, "a": json.Number("1.50")})
-	require.NoError(t, err)
-	assert.Equal(t, "ID:sql-1-bb5ec38e13650d8f197350096c36a3a6", id)
-
+// Replicas of two versions share a table of leases, so it may not change.
+func TestTheLeaseFormatIsPinned(t *testing.T) {
 	db := openFile(t, "sqlite", "CREATE TABLE outbox (id text); INSERT INTO outbox VALUES ('a')")
-	claim, err := db.NewOutbox(Source{Table: "outbox", Key: "id"}).Claim(t.Context(), nil, 1)
+	lease, err := db.NewOutbox(database.Source{Table: "outbox", Key: "id"}).Lease(t.Context(), nil, 1)
 	require.NoError(t, err)
 	var ddl, key string
-	require.NoError(t, db.pool.QueryRow("SELECT sql, key_v1 FROM sqlite_schema, outbox_leases WHERE name = 'outbox_leases'").Scan(&ddl, &key))
+	require.NoError(t, db.Pool.QueryRow("SELECT sql, key_v1 FROM sqlite_schema, outbox_leases WHERE name = 'outbox_leases'").Scan(&ddl, &key))
 	assert.Equal(t, "CREATE TABLE `outbox_leases` (key_v1 PRIMARY KEY, holder TEXT NOT NULL, expires_ms INTEGER NOT NULL) WITHOUT ROWID", ddl)
 	assert.Equal(t, "a", key)
-	require.NoError(t, claim.Finish(t.Context(), nil))
+	require.NoError(t, lease.Finish(t.Context(), nil))
 }
 
 // The driver parses the text of a DATETIME column, and would write it back in another form.
 func TestAnOutboxFindsItsRowsAgainByAnyKey(t *testing.T) {
 	for kind, value := range map[string]string{"text": "'007'", "blob": "x'00ff'", "real": "0.1", "datetime": "'2024-01-02T03:04:05Z'"} {
 		db := openFile(t, "sqlite", "CREATE TABLE outbox (id "+kind+" PRIMARY KEY); INSERT INTO outbox VALUES ("+value+")")
-		outbox := db.NewOutbox(Source{Table: "outbox", Key: "id"})
-		claim, err := outbox.Claim(t.Context(), nil, 1)
+		outbox := db.NewOutbox(database.Source{Table: "outbox", Key: "id"})
+		lease, err := outbox.Lease(t.Context(), nil, 1)
 		require.NoError(t, err)
-		second, err := outbox.Claim(t.Context(), nil, 1)
+		second, err := outbox.Lease(t.Context(), nil, 1)
 		require.NoError(t, err)
 		require.Nil(t, second, kind)
-		require.NoError(t, claim.Finish(t.Context(), claim.Records))
+		require.NoError(t, lease.Finish(t.Context(), lease.Records))
 		var left int
-		require.NoError(t, db.pool.QueryRow("SELECT count(*) FROM outbox").Scan(&left))
+		require.NoError(t, db.Pool.QueryRow("SELECT count(*) FROM outbox").Scan(&left))
 		assert.Zero(t, left, kind)
 	}
 }

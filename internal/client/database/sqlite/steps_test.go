@@ -1,4 +1,4 @@
-package database
+package sqlite
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/database"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 )
 
@@ -75,7 +76,7 @@ func (tx faultyTx) Rollback() error { return tx.step(tx.real.Rollback) }
 func TestAFailureAtAnyStepLeavesClaimsAndRowsTogetherInSQLite(t *testing.T) {
 	// For a null, the first statement fails alone, and the second takes the whole transaction with it.
 	for _, query := range []string{"INSERT INTO t VALUES (?)", "INSERT OR ROLLBACK INTO t VALUES (?)"} {
-		for _, last := range []Value{"good", nil} {
+		for _, last := range []database.Value{"good", nil} {
 			for step, failed := 1, true; failed; step++ {
 				name := fmt.Sprintf("%s, step %d, last row %v", query, step, last)
 				failed = failOneStep(t, name, query, step, last)
@@ -85,20 +86,20 @@ func TestAFailureAtAnyStepLeavesClaimsAndRowsTogetherInSQLite(t *testing.T) {
 	}
 }
 
-func failOneStep(t *testing.T, name, query string, step int, last Value) (failed bool) {
+func failOneStep(t *testing.T, name, query string, step int, last database.Value) (failed bool) {
 	path := filepath.Join(t.TempDir(), "test.db")
 	judge, err := sql.Open("sqlite", path+"?_pragma=synchronous(off)")
 	require.NoError(t, err)
 	defer judge.Close()
 	faulty := &faultySQLite{real: judge.Driver(), path: path}
-	db := &DB{dialect: &sqlite, config: Config{Timeout: time.Minute}, pool: sql.OpenDB(faulty)}
+	db := &database.DB{Dialect: dialect, Config: database.Config{Timeout: time.Minute}, Pool: sql.OpenDB(faulty)}
 	defer db.Close()
-	inbox := db.NewWriter(Target{Query: query}).NewInbox("inbox", time.Hour)
+	inbox := db.NewWriter(database.Target{Query: query}).NewInbox("inbox", time.Hour)
 	_, err = judge.Exec("CREATE TABLE t (a NOT NULL); " + inbox.DDL())
 	require.NoError(t, err)
 
 	faulty.left = step
-	work := sink.Work{IDs: []sink.ID{{1}}, Writes: []sink.Write{Row{"good"}, Row{last}}, Confirmed: time.Now()}
+	work := sink.Work{IDs: []sink.ID{{1}}, Writes: []sink.Write{database.Row{"good"}, database.Row{last}}, Confirmed: time.Now()}
 	outcome := inbox.Commit(t.Context(), work).Outcome
 	failed, faulty.left = faulty.left <= 0, 0
 
@@ -115,7 +116,7 @@ func failOneStep(t *testing.T, name, query string, step int, last Value) (failed
 func TestAJoinRefusesASQLiteQueryThatEndsItsTransaction(t *testing.T) {
 	db := openFile(t, "sqlite", "CREATE TABLE t (a)")
 	verify := func(query string) error {
-		return db.NewWriter(Target{Query: query}).NewInbox("inbox", time.Hour).VerifyTarget(t.Context())
+		return db.NewWriter(database.Target{Query: query}).NewInbox("inbox", time.Hour).VerifyTarget(t.Context())
 	}
 	for _, ending := range []string{"; COMMIT", ";\nend transaction", "; /* now */ ROLLBACK;", "; -- now\nCOMMIT"} {
 		assert.ErrorContains(t, verify("INSERT INTO t VALUES (?)"+ending), "ends the transaction", ending)

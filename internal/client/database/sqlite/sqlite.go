@@ -1,4 +1,5 @@
-package database
+// Package sqlite registers the dialect of SQLite.
+package sqlite
 
 import (
 	"cmp"
@@ -16,32 +17,37 @@ import (
 
 	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/database"
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 )
 
-var sqlite = dialect{
-	open:      openSQLite,
-	translate: translateSQLite,
-	describe: `SELECT 'SQLite ' || sqlite_version(),
+func init() { database.Dialects["sqlite"] = func(database.Config) database.Dialect { return dialect } }
+
+var dialect = database.Dialect{
+	Open: open, OneConnection: true, WouldCreate: wouldCreate, Translate: translate, Vet: refuseMemory, Transactional: transactional,
+	Describe: `SELECT 'SQLite ' || sqlite_version(),
 		CASE WHEN synchronous = 0 THEN 'synchronous is off' WHEN journal_mode IN ('off', 'memory') THEN 'journal_mode is ' || journal_mode
 		WHEN synchronous = 1 AND journal_mode = 'wal' THEN 'synchronous is normal' ELSE '' END
 		FROM pragma_synchronous, pragma_journal_mode`,
-	vet:           refuseMemory,
-	transactional: sqliteTransactional,
 	// A ROLLBACK fails if there is no transaction, and a BEGIN if there is one.
-	reset: "BEGIN; ROLLBACK",
+	Reset: "BEGIN; ROLLBACK",
 	// SQLite would take a name in double quotes for a string, if no column had that name.
-	quoteMark:     "`",
-	maxParameters: 256,
-	bind:          bindSQLite,
-	oneWriter:     true,
+	QuoteMark: "`", Insert: database.InsertValues, MaxParameters: 256, Bind: bind,
 
-	now: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
-	inboxDDL: "CREATE TABLE %[1]s (claim_v1 BLOB PRIMARY KEY, expires_ms INTEGER NOT NULL) WITHOUT ROWID; " +
-		"CREATE INDEX %[2]s ON %[3]s (expires_ms)",
-	purge: "DELETE FROM %[1]s WHERE claim_v1 IN (SELECT claim_v1 FROM %[1]s WHERE expires_ms < ? LIMIT %[2]d)",
+	Now:      "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+	InboxDDL: "CREATE TABLE %[1]s (claim_v1 BLOB PRIMARY KEY, expires_ms INTEGER NOT NULL) WITHOUT ROWID; CREATE INDEX %[2]s ON %[3]s (expires_ms)",
+	Purge:    "DELETE FROM %[1]s WHERE claim_v1 IN (SELECT claim_v1 FROM %[1]s WHERE expires_ms < ? LIMIT %[2]d)",
+
+	Hold: newLeases, VetOutbox: refuseReusedKeys,
+	// The plus hides the declared type, by which the driver would turn the key's text into a time.
+	Select: "SELECT +t.%[2]s, %[3]s FROM %[1]s t WHERE %[4]s ORDER BY t.%[2]s LIMIT %[5]d",
+	Delete: "DELETE FROM %[1]s WHERE %[2]s IN (%[3]s)",
+	// A type belongs to each value, and the driver has heeded it, so whatever comes as bytes is binary.
+	BinaryTypes: regexp.MustCompile(""),
 }
 
-func openSQLite(config Config) (*sql.DB, error) {
+func open(config database.Config) (*sql.DB, error) {
 	path, query, _ := strings.Cut(config.DSN, "?")
 	options, err := url.ParseQuery(query)
 	if err != nil {
@@ -50,16 +56,16 @@ func openSQLite(config Config) (*sql.DB, error) {
 	// A transaction that takes its lock at once can wait for it. One that read first would have to fail.
 	options.Set("_txlock", "immediate")
 	if !strings.Contains(query, "_timeout") {
-		options.Set("_busy_timeout", fmt.Sprint(min(config.idleLimit(), 5*time.Second).Milliseconds()))
+		options.Set("_busy_timeout", fmt.Sprint(min(config.IdleLimit(), 5*time.Second).Milliseconds()))
 	}
 	return sql.Open("sqlite", path+"?"+options.Encode())
 }
 
-func refuseMemory(ctx context.Context, db *DB) error {
+func refuseMemory(ctx context.Context, db *database.DB) error {
 	var file string
-	err := db.pool.QueryRowContext(ctx, "SELECT file FROM pragma_database_list WHERE name = 'main'").Scan(&file)
+	err := db.Pool.QueryRowContext(ctx, "SELECT file FROM pragma_database_list WHERE name = 'main'").Scan(&file)
 	if err == nil && file == "" {
-		return errorf(unavailable, "the database is in memory, so every row would be lost at exit: give the dsn a file's path")
+		return sqlerr.Errorf(sqlerr.Unavailable, "the database is in memory, so every row would be lost at exit: give the dsn a file's path")
 	}
 	return err
 }
@@ -70,19 +76,19 @@ var (
 	sqliteEnd   = regexp.MustCompile(`(?i)(^|;)\s*(COMMIT|END|ROLLBACK)\b`)
 )
 
-// sqliteTransactional is needed because the driver runs every statement of a query that has several.
-func sqliteTransactional(_ context.Context, _ *DB, statement string) error {
+// transactional is needed because the driver runs every statement of a query that has several.
+func transactional(_ context.Context, _ *database.DB, statement string) error {
 	if sqliteEnd.MatchString(sqliteInert.ReplaceAllString(statement, " ")) {
-		return errEndsTransaction
+		return sqlerr.ErrEndsTransaction
 	}
 	return nil
 }
 
-func bindSQLite(v Value) (any, error) {
+func bind(v database.Value) (any, error) {
 	if t, ok := v.(time.Time); ok {
 		return t.Format("2006-01-02 15:04:05.999999999"), nil // SQLite's own functions read this, and it sorts as text.
 	}
-	return bindFinite(v)
+	return database.BindFinite(v)
 }
 
 var (
@@ -92,7 +98,7 @@ var (
 	sqliteMissing = regexp.MustCompile(`^SQL logic error: (no such |table .* has no column named )`)
 )
 
-func translateSQLite(err error, given exposure) *Error {
+func translate(err error, given sqlerr.Exposure) *sqlerr.Error {
 	reported, ok := errors.AsType[*driver.Error](err)
 	if !ok {
 		return nil
@@ -101,40 +107,36 @@ func translateSQLite(err error, given exposure) *Error {
 	// The driver puts SQLite's fixed text for the code before the particulars.
 	text, _, _ := strings.Cut(message, ":")
 	text, _, _ = strings.Cut(text, " (")
-	c := unavailable
+	c := sqlerr.Unavailable
 	switch code & 0xff {
 	case codes.SQLITE_CONSTRAINT:
-		c = badRow
+		c = sqlerr.BadRow
 		if code == codes.SQLITE_CONSTRAINT_PRIMARYKEY || code == codes.SQLITE_CONSTRAINT_UNIQUE {
-			c = duplicateKey
+			c = sqlerr.DuplicateKey
 		}
 		if names := sqliteNames.FindString(message); names != "" && code != codes.SQLITE_CONSTRAINT_TRIGGER {
 			text = names
 		}
 	case codes.SQLITE_MISMATCH, codes.SQLITE_TOOBIG:
-		c = badRow
+		c = sqlerr.BadRow
 	case codes.SQLITE_ERROR:
 		switch {
-		case given == withoutValues:
+		case given == sqlerr.WithoutValues:
 			text = strings.TrimSuffix(strings.TrimPrefix(message, "SQL logic error: "), " (1)")
 			if strings.HasPrefix(text, "no such table") {
-				c = missingTable
+				c = sqlerr.MissingTable
 			}
 		case sqliteMissing.MatchString(message):
 			text = "a table or a column does not exist"
 		default:
-			c, text = badRow, "a function of the statement failed on a value"
+			c, text = sqlerr.BadRow, "a function of the statement failed on a value"
 		}
 	}
-	return errorf(c, "%s (SQLite error %d)", text, code)
+	return sqlerr.Errorf(c, "%s (SQLite error %d)", text, code)
 }
 
-// WouldCreate reports whether a connection would create the database's file.
-func WouldCreate(config Config) bool {
-	if dialectOf(config.Driver) != &sqlite {
-		return false
-	}
-	path, _, _ := strings.Cut(config.DSN, "?")
+func wouldCreate(dsn string) bool {
+	path, _, _ := strings.Cut(dsn, "?")
 	if uri, err := url.Parse(path); err == nil && uri.Scheme == "file" {
 		path = cmp.Or(uri.Path, uri.Opaque)
 	}

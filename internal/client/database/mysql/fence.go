@@ -1,4 +1,4 @@
-package database
+package mysql
 
 import (
 	"context"
@@ -6,21 +6,24 @@ import (
 	"database/sql"
 	"fmt"
 	"regexp"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/database"
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 )
 
-// mysqlPlainWrite matches the statements that cannot end a transaction, since no trigger or function may.
-var mysqlPlainWrite = regexp.MustCompile(`(?i)^\s*(INSERT|REPLACE|UPDATE|DELETE|WITH|SELECT)\b`)
+// plainWrite matches the statements that cannot end a transaction, since no trigger or function may.
+var plainWrite = regexp.MustCompile(`(?i)^\s*(INSERT|REPLACE|UPDATE|DELETE|WITH|SELECT)\b`)
 
-// mysqlFence keeps a procedure from committing the claims with only some of their rows. It swaps the transaction
+// fence keeps a procedure from committing the claims with only some of their rows. It swaps the transaction
 // for an XA one, in which the server refuses every COMMIT and ROLLBACK, also those that a statement implies.
-func mysqlFence(ctx context.Context, w *Writer, tx *sql.Tx, work func() error) error {
-	if mysqlPlainWrite.MatchString(w.single) {
+func fence(ctx context.Context, w *database.Writer, tx *sql.Tx, work func() error) error {
+	if plainWrite.MatchString(w.Single) {
 		return work()
 	}
 	name := "benthos-jms-" + rand.Text()
 	run := func(statements string) error {
 		_, err := tx.ExecContext(ctx, fmt.Sprintf(statements, name))
-		return w.db.blameless(err, withoutValues)
+		return w.DB.Blameless(err, sqlerr.WithoutValues)
 	}
 	if err := run("ROLLBACK; XA START '%s'"); err != nil {
 		return err

@@ -1,0 +1,92 @@
+package sqlite
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/database"
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
+)
+
+// leases holds rows of SQLite, where an open transaction would lock the application out of the whole
+// database. Each row that a replica holds has an entry in a second table, which expires unless it is renewed.
+type leases struct {
+	outbox *database.Outbox
+	table  string // This is quoted.
+	holder string
+}
+
+// leaseDDL is a stored format, whose version is in the name of its key.
+const leaseDDL = "CREATE TABLE IF NOT EXISTS %s (key_v1 PRIMARY KEY, holder TEXT NOT NULL, expires_ms INTEGER NOT NULL) WITHOUT ROWID"
+
+func newLeases(o *database.Outbox) database.Hold {
+	return &leases{outbox: o, table: o.DB.QuoteTable(o.Source.Table + "_leases"), holder: rand.Text()}
+}
+
+func (l *leases) Take(ctx context.Context, after any, limit int) (records []database.Record, err error) {
+	// A poll of an empty table takes no write lock.
+	o, waiting := l.outbox, false
+	if err := o.DB.Pool.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM "+o.Table+")").Scan(&waiting); err != nil || !waiting {
+		return nil, err
+	}
+	err = o.DB.Transact(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, fmt.Sprintf(leaseDDL+"; DELETE FROM %[1]s WHERE expires_ms < %s", l.table, o.DB.Now)); err != nil {
+			return err
+		}
+		if records, err = o.Read(ctx, tx, fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s WHERE key_v1 = +t.%s)", l.table, o.Key), after, limit); err != nil {
+			return err
+		}
+		return l.note(ctx, tx, database.KeysOf(records))
+	})
+	return records, err
+}
+
+func (l *leases) note(ctx context.Context, tx *sql.Tx, keys []any) error {
+	for chunk := range slices.Chunk(keys, database.MaxIDs) {
+		statement := fmt.Sprintf("INSERT INTO %s SELECT column1, ?, %s FROM (VALUES (?)%s)", l.table, l.expiry(), strings.Repeat(",(?)", len(chunk)-1))
+		if _, err := tx.ExecContext(ctx, statement, append([]any{l.holder}, chunk...)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *leases) expiry() string {
+	return fmt.Sprintf("%s + %d", l.outbox.DB.Now, l.outbox.DB.Config.IdleLimit().Milliseconds())
+}
+
+func (l *leases) Renew(ctx context.Context) error {
+	_, err := l.outbox.DB.Pool.ExecContext(ctx, fmt.Sprintf("UPDATE %s SET expires_ms = %s WHERE holder = ?", l.table, l.expiry()), l.holder)
+	return err
+}
+
+func (l *leases) End(ctx context.Context, keys []any) error {
+	return l.outbox.DB.Transact(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, "DELETE FROM "+l.table+" WHERE holder = ?", l.holder); err != nil {
+			return err
+		}
+		if err := l.outbox.Delete(ctx, tx, keys); !errors.Is(err, database.ErrNotDeleted) {
+			return err
+		}
+		return nil // Once a lease has run out, another replica may have deleted them.
+	})
+}
+
+// refuseReusedKeys refuses a key that SQLite gives out again once the table is empty. A replica whose
+// lease had run out would delete the new row unsent, and two equal rows would get one message id.
+func refuseReusedKeys(ctx context.Context, o *database.Outbox) error {
+	const query = `SELECT EXISTS (SELECT 1 FROM sqlite_schema s, pragma_table_list l, pragma_table_info(s.name) c
+		WHERE s.name = ?1 COLLATE NOCASE AND l.name = s.name AND NOT l.wr AND s.sql NOT LIKE '%AUTOINCREMENT%'
+		AND (?2 COLLATE NOCASE IN ('rowid', 'oid', '_rowid_') OR (c.name = ?2 COLLATE NOCASE AND c.pk AND c.type = 'INTEGER' COLLATE NOCASE)))`
+	var reused bool
+	err := o.DB.Pool.QueryRowContext(ctx, query, database.WithoutSchema(o.Source.Table), o.Source.Key).Scan(&reused)
+	if err == nil && reused {
+		return sqlerr.Errorf(sqlerr.Unavailable, "SQLite would use its keys again: declare %s as INTEGER PRIMARY KEY AUTOINCREMENT", o.Source.Key)
+	}
+	return err
+}
