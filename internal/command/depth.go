@@ -9,7 +9,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/drain"
 	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/component/input"
 )
@@ -75,7 +75,7 @@ func runDepth(c *cli.Context) error {
 					q.Destination(), depth.Broker.Provider.Title, depth.Browsed)
 			}
 			if depth.Partial && (limit == 0 || depth.Messages < limit) {
-				errs = append(errs, fmt.Errorf("%s: %w, since the broker ends a long browse without saying so", q.Destination(), consumer.ErrUnconfirmed))
+				errs = append(errs, fmt.Errorf("%s: %w, since the broker ends a long browse without saying so", q.Destination(), drain.ErrUnconfirmed))
 			}
 			reports = append(reports, reportOf(q, depth))
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/drain"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
 )
@@ -83,7 +83,7 @@ func arguments(c *cli.Context) (args []string, err error) {
 func reconnect(ctx context.Context, log *service.Logger, connect func(context.Context) error) error {
 	for {
 		err := connect(ctx)
-		if err == nil || ctx.Err() != nil || errors.Is(err, service.ErrEndOfInput) || errors.As(err, new(consumer.Unfinished)) {
+		if err == nil || ctx.Err() != nil || errors.Is(err, service.ErrEndOfInput) || errors.As(err, new(drain.Unfinished)) {
 			return err
 		}
 		log.Errorf("Cannot connect again yet: %v", err)

@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/component/input"
 )
 
@@ -21,9 +22,9 @@ type laps struct {
 
 func newLaps() *laps { return &laps{seed: maphash.MakeSeed(), moved: map[uint64]struct{}{}} }
 
-// check fails an epoch that holds a message which has been moved before.
-func (l *laps) check(attempt *consumer.Attempt) error {
-	if taken := attempt.Consumer().Tally().Committed; taken > l.taken {
+// check fails an epoch that holds a message which has been moved before. So many messages have been taken by now.
+func (l *laps) check(attempt *engine.Attempt, taken int64) error {
+	if taken > l.taken {
 		l.taken = taken
 		for _, hash := range l.pending {
 			l.moved[hash] = struct{}{}
@@ -31,7 +32,7 @@ func (l *laps) check(attempt *consumer.Attempt) error {
 	}
 	l.pending = l.pending[:0]
 	for _, item := range attempt.Epoch().Items {
-		id := input.FirstID(item.Delivery.Message)
+		id := input.FirstID(consumer.MessageOf(item.Delivery))
 		if id == "" {
 			continue
 		}

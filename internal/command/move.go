@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/component/input"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -135,18 +136,18 @@ func (m *mover) returnsHere(to message.Destination) bool {
 	return len(names.Reads(names.Plain(m.from), names.Plain(to))) > 0
 }
 
-func (m *mover) stage(attempt *consumer.Attempt) error {
+func (m *mover) stage(attempt *engine.Attempt, taken int64) error {
 	items, now := attempt.Epoch().Items, time.Now().UnixMilli()
 	if m.laps != nil {
-		if err := m.laps.check(attempt); err != nil {
+		if err := m.laps.check(attempt, taken); err != nil {
 			return err
 		}
 	}
-	sends := make([]consumer.Send, len(items))
+	sends := make([]engine.Send, len(items))
 	for i, item := range items {
-		moved, err := m.moved(item.Delivery.Message, now)
+		moved, err := m.moved(consumer.MessageOf(item.Delivery), now)
 		if err != nil {
-			return fmt.Errorf("the move stops short of message %q: %w", item.Delivery.Message.ID.MessageID(), err)
+			return fmt.Errorf("the move stops short of message %q: %w", consumer.MessageOf(item.Delivery).ID.MessageID(), err)
 		}
 		sends[i].Message = moved
 	}

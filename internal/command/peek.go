@@ -13,6 +13,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/input"
@@ -91,7 +92,7 @@ func peek(ctx context.Context, q *input.Queue, limit int64, res *service.Resourc
 			connection, passed = r.connections, 0
 		}
 		for _, item := range attempt.Epoch().Items {
-			if m := item.Delivery.Message; err == nil && shown < limit && r.Selects(m) {
+			if m := consumer.MessageOf(item.Delivery); err == nil && shown < limit && r.Selects(m) {
 				if passed++; passed > shown {
 					shown, err = shown+1, show(m)
 				}

@@ -8,7 +8,8 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/drain"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/component/input"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -32,16 +33,19 @@ func startReading(ctx context.Context, q *input.Queue, limit int64, res *service
 }
 
 // next waits for an epoch. It gives nil and no error once the queue has no more.
-func (r *reading) next(ctx context.Context) (*consumer.Attempt, error) {
+func (r *reading) next(ctx context.Context) (*engine.Attempt, error) {
 	for {
 		if refusal := r.Tally().Refusal; refusal != nil { // A consumer would try again for ever.
 			return nil, fmt.Errorf("%w; the rest stays on the queue: mend the cause, or leave the message out with --selector", refusal)
 		}
+		if r.ReachedLimit() {
+			return nil, nil
+		}
 		attempt, err := r.Next(ctx)
 		switch {
-		case errors.Is(err, consumer.ErrDrained):
+		case errors.Is(err, drain.ErrDrained):
 			return nil, nil
-		case !errors.Is(err, consumer.ErrDisconnected):
+		case !errors.Is(err, engine.ErrDisconnected):
 			return attempt, err
 		}
 		if r.losses++; r.losses == maxLosses {
@@ -55,7 +59,7 @@ func (r *reading) next(ctx context.Context) (*consumer.Attempt, error) {
 }
 
 // commit acks an epoch, and waits for the broker's answer. A stop gives that a moment more, so that the count is known.
-func (r *reading) commit(ctx context.Context, attempt *consumer.Attempt) error {
+func (r *reading) commit(ctx context.Context, attempt *engine.Attempt) error {
 	before := r.Tally().Committed
 	attempt.Finish(nil)
 	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -69,15 +73,15 @@ func (r *reading) commit(ctx context.Context, attempt *consumer.Attempt) error {
 }
 
 // end closes the reading, and turns the error that ended it into the subcommand's. Its exit code is 3 for an
-// error that errors.Join has made of nothing but consumer.ErrUnconfirmed.
+// error that errors.Join has made of nothing but drain.ErrUnconfirmed.
 func (r *reading) end(ctx context.Context, cause error) error {
 	r.Close(context.WithoutCancel(ctx))
 	var setAside, inDoubt error
-	if r.Tally().SetAside > 0 {
+	if r.Status().SetAside.Messages > 0 {
 		setAside = errors.New("the messages that were set aside are still on the queue")
 	}
 	if n := r.Tally().InDoubt; n > 0 {
-		inDoubt = fmt.Errorf("%w: the commit of %s was never answered, so the count may be short by as many", consumer.ErrUnconfirmed, messages(n))
+		inDoubt = fmt.Errorf("%w: the commit of %s was never answered, so the count may be short by as many", drain.ErrUnconfirmed, messages(n))
 	}
 	return errors.Join(cause, setAside, inDoubt)
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/component/input"
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -53,19 +53,19 @@ func planTaking(ctx context.Context, q *input.Queue, limit int64, res *service.R
 
 // run takes the messages, and says how many. prepare, if set, sees each epoch before it commits. Its error leaves
 // that epoch on the queue.
-func (t *taking) run(ctx context.Context, verb string, prepare func(*consumer.Attempt) error) (int64, error) {
+func (t *taking) run(ctx context.Context, verb string, prepare func(_ *engine.Attempt, taken int64) error) (int64, error) {
 	if t.empty {
 		return 0, nil
 	}
 	r, err := startReading(ctx, t.queue, t.bound, t.res)
 	t.screen.startProgress(verb, t.expected)
 	for err == nil {
-		var attempt *consumer.Attempt
+		var attempt *engine.Attempt
 		if attempt, err = r.next(ctx); attempt == nil {
 			break
 		}
 		if prepare != nil {
-			err = prepare(attempt)
+			err = prepare(attempt, r.Tally().Committed)
 		}
 		if err == nil {
 			err = r.commit(ctx, attempt)

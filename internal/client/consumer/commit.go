@@ -1,188 +1,84 @@
 package consumer
 
 import (
-	"slices"
-	"time"
+	"context"
+	"errors"
+	"fmt"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
-	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
-	"github.com/benthos-jms/benthos-jms/internal/client/sink"
+	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
-// maxDeadLetters bounds the dead letters of one transaction.
-const maxDeadLetters = 500
+// Commit performs the work in one transaction, where the session has them.
+func (s *Session) Commit(ctx context.Context, work engine.Work) engine.Result {
+	src := s.source
+	settled, sends := s.partsOf(work)
+	tx := transport.Work{Sends: sends, Transacted: s.transacted || (s.Pulls() && !s.Subscribed.Browse), Doubtful: work.Doubtful}
+	for _, r := range settled {
+		tx.Acks = append(tx.Acks, r.tag)
+	}
+	mayDrop := func(i int) bool { return i < len(work.Sends) && work.Sends[i].Dropped != nil }
 
-// committer makes one commit, if any is due. If none is, it may say when to look again.
-type committer func(*connection) (committed bool, wake time.Time)
-
-// repeat runs a committer for as long as the connection lasts. A stop lets it finish what is due.
-func (conn *connection) repeat(due <-chan struct{}, commitOnce committer) {
-	for stopping := false; conn.Err() == nil && conn.ctx.Err() == nil; {
-		committed, wake := commitOnce(conn)
-		if committed {
-			continue
-		}
-		if stopping {
-			return
-		}
-		select {
-		case <-due:
-		case <-at(wake):
-		case <-conn.stop:
-			stopping = true
-		case <-conn.Done():
-		case <-conn.ctx.Done():
-		}
+	var dropped []int
+	result, foreseen := s.foresee(work)
+	if !foreseen {
+		src.steering.Check(s.Conn.Broker(), sends, src.config.Log)
+		dropped, result = commit.DroppingNotFound(tx, mayDrop, func(tx transport.Work) transport.Result { return s.commitRehearsed(ctx, tx, settled) })
 	}
-}
-
-// commitEpochs settles the attempts that have been acked, together with their staged sends.
-func (c *Consumer) commitEpochs(conn *connection) (bool, time.Time) {
-	c.mu.Lock()
-	attempts, joined := c.ledger.BeginCommit(), c.sink
-	c.mu.Unlock()
-	// Join cancels the connection as it replaces a sink, whose writes the new one must never see.
-	if len(attempts) == 0 || conn.ctx.Err() != nil {
-		return false, time.Time{}
-	}
-	var claimed []sink.ID
-	if joined != nil {
-		var written bool
-		if claimed, written = c.commitToSink(conn, joined, attempts); !written {
-			return true, time.Time{}
-		}
-	}
-	acks, sends, owners := workOf(attempts)
-	if joined != nil && len(sends) == 0 {
-		c.settleBehind(conn, joined, len(attempts), acks, claimed)
-		return true, time.Time{}
-	}
-	started := time.Now()
-	failedBefore := slices.ContainsFunc(attempts, func(a *ledgerAttempt) bool { return a.Reason != epoch.First })
-	result := c.commit(conn, len(attempts), sends, acks, failedBefore)
-	if result.Outcome == transport.Committed && joined != nil && !conn.browsing {
-		conn.release(joined, claimed, started, result)
+	for _, i := range dropped {
+		work.Sends[i].Dropped(sends[i])
 	}
 
-	failures := map[*ledgerAttempt]failure.Error{}
+	src.mu.Lock()
+	defer src.mu.Unlock()
+	src.tally.count(len(settled), result)
+	switch {
+	case result.Outcome == transport.Committed:
+		src.config.Dialer.Answered()
+		src.history.forget(settled)
+	case errors.Is(result.Err, transport.ErrTransactionTooLarge) && len(work.Acks) == 1 && len(work.Letters) == 0:
+		src.history.open(settled[0].Message).tooManySends = len(sends)
+	case len(result.Refusals) > 0:
+		s.replyGone = result.Refusals[0].NotFound && mayDrop(result.Refusals[0].Index)
+	}
+	outcome := engine.Result{Outcome: result.Outcome, Err: result.Err, Unconfirmed: result.AcksUnconfirmed}
 	for i, refusal := range result.Refusals {
-		if a := owners[refusal.Index]; failures[a].Err == nil {
-			failures[a] = c.config.Failures.Classify(result.Refusals[i : i+1])
-		}
+		outcome.Refusals = append(outcome.Refusals, engine.Refusal{Index: refusal.Index, Err: result.Refusals[i : i+1]})
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch result.Outcome {
-	case transport.Committed:
-		c.ledger.Committed(time.Now())
-	case transport.Refused:
-		c.refused(failures)
-	}
-	c.changedLedger()
-	return true, time.Time{}
+	return outcome
 }
 
-// workOf gives the broker's part in the commit of some attempts. owners has the attempt of each send.
-func workOf(attempts []*ledgerAttempt) (acks []transport.Tag, sends []Send, owners []*ledgerAttempt) {
-	for _, a := range attempts {
-		for _, item := range a.Epoch.Items {
-			acks = append(acks, item.Delivery.tag)
-		}
-		for _, send := range a.Sends {
-			if send.write == nil {
-				sends, owners = append(sends, send), append(owners, a)
-			}
-		}
+// partsOf gives the messages that work settles, and those that it sends. Each ends with those of the dead letters.
+func (s *Session) partsOf(work engine.Work) (settled []*received, sends []*message.Message) {
+	config, names := &s.source.config, s.Conn.Broker().Names
+	for _, d := range work.Acks {
+		settled = append(settled, receivedOf(d))
 	}
-	return acks, sends, owners
+	for _, send := range work.Sends {
+		sends = append(sends, send.Message)
+	}
+	for _, letter := range work.Letters {
+		r := receivedOf(letter.Delivery)
+		origin := names.Origin(config.Source.Destination, r.To)
+		settled, sends = append(settled, r), append(sends, config.DeadLetter(letter, origin))
+	}
+	return settled, sends
 }
 
-// refused ends a commit by failing some of its attempts. The caller holds the lock.
-func (c *Consumer) refused(failures map[*ledgerAttempt]failure.Error) {
-	for a, fate := range c.ledger.Refused(failures, time.Now()) {
-		// An outage has its own two lines, so its probes add none.
-		if a.Reason != epoch.Probe {
-			c.reportRefusal(a.Epoch, failures[a])
-		}
-		c.reportFate(a, fate)
+// foresee refuses the sends of a single message that the broker has already found too many for a transaction.
+func (s *Session) foresee(work engine.Work) (_ transport.Result, refused bool) {
+	if len(work.Acks) != 1 || len(work.Letters) > 0 {
+		return transport.Result{}, false
 	}
-}
-
-// commitDeadLetters moves the messages that the ledger has given up on.
-func (c *Consumer) commitDeadLetters(conn *connection) (bool, time.Time) {
-	// With no transaction, a refusal of one would leave the others sent and unacked, to be sent again.
-	limit := 1
-	if conn.transacted {
-		limit = maxDeadLetters
+	s.source.mu.Lock()
+	defer s.source.mu.Unlock()
+	if p := receivedOf(work.Acks[0]).past; p == nil || p.tooManySends == 0 || len(work.Sends) < p.tooManySends {
+		return transport.Result{}, false
 	}
-	c.mu.Lock()
-	letters, wake := c.ledger.BeginMove(limit, time.Now())
-	c.mu.Unlock()
-	if len(letters) == 0 {
-		return false, wake
-	}
-	acks, sends := c.movesOf(conn, letters)
-	result := c.commit(conn, len(letters), sends, acks, true)
-
-	refused := map[*deadLetter]bool{}
-	for i, refusal := range result.Refusals {
-		refused[letters[refusal.Index]] = true
-		c.reportRefusal(letters[refusal.Index].Epoch, result.Refusals[i:i+1])
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch result.Outcome {
-	case transport.Committed:
-		for _, d := range letters {
-			c.reportDeadLetter(d)
-		}
-		c.ledger.Moved(time.Now())
-	case transport.Refused:
-		c.ledger.MoveRefused(refused, time.Now())
-	}
-	c.changedLedger()
-	return true, time.Time{}
-}
-
-// movesOf gives an ack and a send for each dead letter.
-func (c *Consumer) movesOf(conn *connection, letters []*deadLetter) (acks []transport.Tag, sends []Send) {
-	names := conn.Broker().Names
-	for _, d := range letters {
-		delivery := d.Epoch.Items[0].Delivery
-		acks = append(acks, delivery.tag)
-		origin := names.Origin(c.config.Source.Destination, delivery.Message.To)
-		sends = append(sends, Send{Message: c.config.DeadLetter(delivery.Message, origin, d.Rule, d.Epoch.Failures(), d.Cause)})
-	}
-	return acks, sends
-}
-
-// commit performs the work of so many epochs, and counts its outcome. Any outcome other than Committed
-// or Refused has ended the connection, whose rollback the ledger is about to hear of.
-func (c *Consumer) commit(conn *connection, epochs int, sends []Send, acks []transport.Tag, failedBefore bool) transport.Result {
-	work := transport.Work{Acks: acks, Transacted: conn.transacted || (conn.puller != nil && !conn.browsing), Doubtful: failedBefore}
-	for _, send := range sends {
-		work.Sends = append(work.Sends, send.Message)
-	}
-	c.steering.Check(conn.Broker(), work.Sends, c.config.Log)
-	started := time.Now()
-	dropped, result := commit.DroppingNotFound(work,
-		func(i int) bool { return sends[i].Dropped != nil },
-		func(work transport.Work) transport.Result { return c.commitRehearsed(conn, work, failedBefore) })
-	c.countCommit(len(acks), result)
-
-	switch result.Outcome {
-	case transport.Committed:
-		for _, i := range dropped {
-			sends[i].Dropped(sends[i].Message)
-		}
-		c.config.Dialer.Answered()
-		c.config.Metrics.Commit(len(acks), time.Since(started))
-		c.config.Metrics.Epochs(transport.Committed, epochs)
-	case transport.InDoubt:
-		conn.inDoubt.Add(int64(epochs))
-		c.config.Log.Warnf("%d epochs may come again: %v", epochs, result.Err)
-	}
-	return result
+	reason := failure.Error{Err: fmt.Errorf("the %d joined sends of this one message are more than the broker allows in a transaction: "+
+		"raise the broker's limit, or set the output's transactions to auto", len(work.Sends))}
+	return transport.RefusedResult(transport.Refusals{{Destination: work.Sends[0].Message.To, Reason: reason}}), true
 }

@@ -1,4 +1,4 @@
-package consumer
+package consumer_test
 
 import (
 	"context"
@@ -10,6 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/drain"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -74,7 +77,7 @@ func TestAFrozenBrokerIsNotAnEmptyOne(t *testing.T) {
 
 		close(f.probes)
 		_, err = c.Next(t.Context())
-		assert.ErrorIs(t, err, ErrDrained)
+		assert.ErrorIs(t, err, drain.ErrDrained)
 	})
 }
 
@@ -84,14 +87,14 @@ func TestARefusedSendIsRetriedAndLeavesNothingBehind(t *testing.T) {
 		f.deliver(1)
 		first, second := &message.Message{Type: "first"}, &message.Message{Type: "second"}
 		a := next(t, c)
-		require.NoError(t, a.Stage(Send{Message: first}))
+		require.NoError(t, a.Stage(engine.Send{Message: first}))
 		a.Finish(nil)
 		assert.ErrorContains(t, a.Joinable(), "already been acknowledged")
 		<-f.commits
 		f.answers <- transport.RefusedResult(transport.Refusals{{Reason: errRejected}})
 
 		a = next(t, c)
-		require.NoError(t, a.Stage(Send{Message: second}))
+		require.NoError(t, a.Stage(engine.Send{Message: second}))
 		a.Finish(nil)
 		assert.Equal(t, transport.Work{Sends: []*message.Message{second}, Acks: []transport.Tag{1}, Transacted: true, Doubtful: true}, <-f.commits)
 		f.answers <- transport.CommittedResult()
@@ -116,7 +119,7 @@ func TestADeadLetterThatWaitsHoldsUpNoOtherCommit(t *testing.T) {
 
 func TestWithNoTransactionDeadLettersMoveOneByOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, f := connected(t, deadLettering, func(config *Config) { config.Transactions = "none" })
+		c, f := connected(t, deadLettering, func(config *setup) { config.Transactions = "none" })
 		f.deliver(1, 2, 3)
 		for range 3 {
 			next(t, c).Finish(errRejected)
@@ -131,8 +134,8 @@ func TestWithNoTransactionDeadLettersMoveOneByOne(t *testing.T) {
 func TestASlowCheckHoldsUpNeitherDeliveriesNorCommits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		checked := make(chan struct{}, 1)
-		c, f := connected(t, func(config *Config) {
-			config.Check = func(Delivery, bool) bool {
+		c, f := connected(t, func(config *setup) {
+			config.Check = func(*engine.Delivery, bool) bool {
 				<-checked
 				return true
 			}
@@ -149,7 +152,7 @@ func TestASlowCheckHoldsUpNeitherDeliveriesNorCommits(t *testing.T) {
 			f.answers <- transport.CommittedResult()
 			close(checked)
 		}()
-		assert.Equal(t, transport.Tag(2), next(t, c).Epoch().Items[0].Delivery.tag)
+		assert.Equal(t, transport.Tag(2), consumer.TagOf(next(t, c).Epoch().Items[0].Delivery))
 	})
 }
 
@@ -171,7 +174,7 @@ func TestAnOutageIsLoggedOnceAndCostsARedeliveredMessageNothing(t *testing.T) {
 
 func TestAStallNamesTheMessagesThatKeepFailing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, f := connected(t, draining, func(config *Config) { config.WarnAfter = 5 })
+		c, f := connected(t, draining, func(config *setup) { config.WarnAfter = 5 })
 		f.deliver(1)
 		for range 30 {
 			next(t, c).Finish(errRejected)

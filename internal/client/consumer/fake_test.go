@@ -1,6 +1,7 @@
-package consumer
+package consumer_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/commit"
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/client/drain"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/provider"
@@ -30,6 +35,7 @@ type fake struct {
 	probes      chan struct{}
 	done        chan struct{}
 	end         func()
+	successor   *fake // If this is set, it takes the next connection.
 
 	mu       sync.Mutex
 	held     []transport.Held
@@ -37,13 +43,55 @@ type fake struct {
 	warnings []string
 }
 
-func connected(t *testing.T, adjust ...func(*Config)) (*Consumer, *fake) {
+// setup has what the tests vary of a source, its engine and its drain.
+type setup struct {
+	Dialer       dial.Connector
+	Source       transport.Source
+	Transactions commit.Transactions
+	DeadLetter   func(engine.Letter, message.Destination) *message.Message
+
+	Ledger    epoch.Config
+	WarnAfter int
+	Check     func(*engine.Delivery, bool) bool
+	Identity  func(*engine.Delivery) string
+	Log       commit.Logger
+	Metrics   engine.Metrics
+
+	Drain    bool
+	Patience time.Duration
+	Job      *drain.Job
+}
+
+// reader is an engine, or a drain of one.
+type reader interface {
+	Connect(context.Context) error
+	Next(context.Context) (*engine.Attempt, error)
+	Close(context.Context)
+}
+
+func newReader(s setup) reader {
+	source := consumer.Config{
+		Dialer: s.Dialer, Source: s.Source, Transactions: s.Transactions, DeadLetter: s.DeadLetter, Backoff: s.Ledger.Backoff, Log: s.Log,
+	}
+	config := engine.Config{
+		Prefix: "jms", Ledger: s.Ledger, WarnAfter: s.WarnAfter, Check: s.Check, Identity: s.Identity, Log: s.Log, Metrics: s.Metrics,
+	}
+	if !s.Drain {
+		config.Source = consumer.New(source)
+		return engine.New(config)
+	}
+	config.Ledger.Policy.Draining = true
+	r, _ := cmp.Or(s.Job, drain.NewJob(1, s.Patience)).Reader(source, config)
+	return r
+}
+
+func connected(t *testing.T, adjust ...func(*setup)) (reader, *fake) {
 	f := &fake{
 		T: t, commits: make(chan transport.Work, 10), answers: make(chan transport.Result), probes: make(chan struct{}),
 		deadAnswers: make(chan transport.Result), done: make(chan struct{}), outcomes: map[transport.Outcome]int{},
 	}
 	f.end = sync.OnceFunc(func() { close(f.done) })
-	config := Config{
+	config := setup{
 		Dialer: f, Log: f, Metrics: counters{fake: f},
 		Source: transport.Source{Window: message.Amount{Messages: 10, Bytes: 1000}},
 		Ledger: epoch.Config{Policy: epoch.Policy{Count: 1}, Backoff: func(int) time.Duration { return time.Second }},
@@ -51,7 +99,7 @@ func connected(t *testing.T, adjust ...func(*Config)) (*Consumer, *fake) {
 	for _, change := range adjust {
 		change(&config)
 	}
-	c := New(config)
+	c := newReader(config)
 	require.NoError(t, c.Connect(t.Context()))
 	t.Cleanup(func() { c.Close(context.Background()) })
 	return c, f
@@ -68,7 +116,7 @@ func (*fake) DialSpare(context.Context, dial.Endpoint) (transport.Conn, error) {
 }
 
 func (f *fake) Dial(context.Context) (transport.Conn, dial.Endpoint, error) {
-	return f, dial.Endpoint{}, nil
+	return cmp.Or(f.successor, f), dial.Endpoint{}, nil
 }
 func (f *fake) Answered()             {}
 func (f *fake) Allow(message.Amount)  {}
@@ -143,6 +191,7 @@ func (c counters) Epochs(outcome transport.Outcome, n int) {
 func (counters) Window(message.Amount)     {}
 func (counters) Commit(int, time.Duration) {}
 func (counters) AlreadyWritten(int)        {}
+func (counters) HandedOut(int)             {}
 func (counters) Rerun()                    {}
 func (counters) Outage(bool)               {}
 func (counters) Retry()                    {}
@@ -151,7 +200,7 @@ func (counters) DeadLetter()               {}
 func (counters) SetAside()                 {}
 func (counters) Reconnect()                {}
 
-func next(t *testing.T, c *Consumer) *Attempt {
+func next(t *testing.T, c reader) *engine.Attempt {
 	a, err := c.Next(t.Context())
 	require.NoError(t, err)
 	return a
@@ -159,11 +208,11 @@ func next(t *testing.T, c *Consumer) *Attempt {
 
 var deadQueue = message.Destination{Name: "dead"}
 
-func draining(config *Config) { config.Drain = true }
+func draining(config *setup) { config.Drain = true }
 
-func deadLettering(config *Config) {
+func deadLettering(config *setup) {
 	config.Ledger.MaxAttempts = 1
-	config.DeadLetter = func(*message.Message, message.Destination, epoch.Rule, int, error) *message.Message {
+	config.DeadLetter = func(engine.Letter, message.Destination) *message.Message {
 		return &message.Message{To: deadQueue}
 	}
 }

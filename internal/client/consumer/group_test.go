@@ -1,4 +1,4 @@
-package consumer
+package consumer_test
 
 import (
 	"slices"
@@ -8,17 +8,20 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/drain"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 // drainAsThree has a group drain the queue, and calls ended as each member ends.
-func (q *queue) drainAsThree(pipeline func(*Attempt) error, ended func()) {
-	group := NewGroup(3)
+func (q *queue) drainAsThree(pipeline func(*engine.Attempt) error, ended func()) {
+	job := drain.NewJob(3, time.Minute)
 	var members sync.WaitGroup
 	for range 3 {
 		members.Go(func() {
-			assert.ErrorIs(q, q.run(New(q.config(func(config *Config) { config.Group = group })), pipeline), ErrDrained)
+			assert.ErrorIs(q, q.run(newReader(q.config(func(config *setup) { config.Job = job })), pipeline), drain.ErrDrained)
 			q.with(ended)
 		})
 	}
@@ -27,8 +30,8 @@ func (q *queue) drainAsThree(pipeline func(*Attempt) error, ended func()) {
 
 func TestADrainEndsOnlyWhenEveryMemberIsDone(t *testing.T) {
 	onQueue(t, "behind a slow epoch", 100, func(t *testing.T, q *queue) {
-		q.drainAsThree(func(a *Attempt) error {
-			if a.Epoch().Items[0].Delivery.tag == 1 {
+		q.drainAsThree(func(a *engine.Attempt) error {
+			if consumer.TagOf(a.Epoch().Items[0].Delivery) == 1 {
 				time.Sleep(time.Minute)
 			}
 			return relay(once)(a)

@@ -1,4 +1,4 @@
-package consumer
+package consumer_test
 
 import (
 	"context"
@@ -47,7 +47,7 @@ func (t takingBack) Err() error {
 func TestAnOutageOfTwoWeeksSpendsNeitherTheBrokersLimitNorMaxDeliveries(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		broker := &impatient{}
-		c, log := connected(t, deadLettering, func(config *Config) {
+		c, log := connected(t, deadLettering, func(config *setup) {
 			broker.fake = config.Dialer.(*fake)
 			config.Dialer, config.Ledger.MaxDeliveries = broker, epoch.AloneAtDelivery
 		})

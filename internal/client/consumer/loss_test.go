@@ -1,4 +1,4 @@
-package consumer
+package consumer_test
 
 import (
 	"sync"
@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/drain"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -20,8 +21,8 @@ func (f *fake) deliverID(id string) {
 }
 
 // lostWith gives a drain on its second connection, to a broker that looks empty. The first was lost with those messages.
-func lostWith(t *testing.T, ids ...string) (*Consumer, *fake) {
-	c, f := connected(t, draining, func(config *Config) { config.Patience = patience })
+func lostWith(t *testing.T, ids ...string) (reader, *fake) {
+	c, f := connected(t, draining, func(config *setup) { config.Patience = patience })
 	for _, id := range ids {
 		f.deliverID(id)
 	}
@@ -30,7 +31,7 @@ func lostWith(t *testing.T, ids ...string) (*Consumer, *fake) {
 	second := &fake{T: t, commits: f.commits, answers: f.answers, probes: make(chan struct{}), done: make(chan struct{})}
 	second.end = sync.OnceFunc(func() { close(second.done) })
 	close(second.probes)
-	c.config.Dialer = second
+	f.successor = second
 	require.NoError(t, c.Connect(t.Context()))
 	return c, second
 }
@@ -41,9 +42,9 @@ func TestADrainEndsAfterALossOnlyOnceItsMessagesAreReleased(t *testing.T) {
 		arrives string
 		want    error
 	}{
-		"nothing was held":      {nil, "ID:new", ErrDrained},
-		"one of them came back": {[]string{"ID:a", "ID:b"}, "ID:b", ErrDrained},
-		"only others came":      {[]string{"ID:a", "ID:b"}, "ID:new", ErrUnconfirmed},
+		"nothing was held":      {nil, "ID:new", drain.ErrDrained},
+		"one of them came back": {[]string{"ID:a", "ID:b"}, "ID:b", drain.ErrDrained},
+		"only others came":      {[]string{"ID:a", "ID:b"}, "ID:new", drain.ErrUnconfirmed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -54,7 +55,7 @@ func TestADrainEndsAfterALossOnlyOnceItsMessagesAreReleased(t *testing.T) {
 				f.answers <- transport.CommittedResult()
 				_, err := c.Next(t.Context())
 				assert.ErrorIs(t, err, tc.want)
-				assert.Equal(t, tc.want == ErrUnconfirmed, time.Since(started) >= patience) //nolint:errorlint // These are the table's own values.
+				assert.Equal(t, tc.want == drain.ErrUnconfirmed, time.Since(started) >= patience) //nolint:errorlint // These are the table's own values.
 			})
 		})
 	}

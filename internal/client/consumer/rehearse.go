@@ -2,9 +2,9 @@ package consumer
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
@@ -17,83 +17,69 @@ import (
 // rehearses its sends on a spare connection, in a transaction that it rolls back. If the broker hangs up there, the
 // send counts as refused, and the connection that holds the deliveries is unharmed (rule 16).
 
-// lossesToRehearse is how many connections must have ended during sends before rehearsals begin.
-const lossesToRehearse = 2
+// hangUpsToRehearse is how many connections must have ended during sends before rehearsals begin.
+const hangUpsToRehearse = 2
 
-// hangUps decides which commits are rehearsed. Both committers use it.
-type hangUps struct {
-	mu sync.Mutex
-	// losses counts the connections that have ended during sends.
-	losses int
-	// suspects counts down the messages that were held at such a loss, as they commit.
-	suspects int64
-	// proved is set once the broker has hung up on a rehearsal.
-	proved bool
-	// largest is the footprint of the largest message that the broker has taken.
-	largest int64
+// rehearses reports whether to rehearse a commit whose largest send has that footprint. Few commits need it: those of
+// messages that were held at a hang-up, those that set a record for size, and on a broker that does hang up, those that
+// have failed before.
+func (h *history) rehearses(tx transport.Work, settled []*received, largest int64) bool {
+	doubtful := func(r *received) bool { return r.past != nil && r.past.doubtful }
+	return h.hangUps >= hangUpsToRehearse && (largest > h.largest || h.proved && tx.Doubtful || slices.ContainsFunc(settled, doubtful))
 }
 
-// due reports whether to rehearse sends, the largest of which has that footprint. Few commits need one: those
-// just after a loss, those that set a record for size, and on a broker that does hang up, those that have failed before.
-func (h *hangUps) due(largest int64, failedBefore bool) bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.losses >= lossesToRehearse && (h.suspects > 0 || largest > h.largest || (h.proved && failedBefore))
-}
-
-func (h *hangUps) lost(held int64) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.losses, h.suspects = h.losses+1, max(h.suspects, held)
-}
-
-func (h *hangUps) prove() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.proved = true
-}
-
-func (h *hangUps) committed(messages int, largest int64) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.largest, h.suspects = max(h.largest, largest), max(0, h.suspects-int64(messages))
-}
-
-// commitRehearsed commits work, unless a rehearsal shows that the broker would hang up on one of its sends.
-func (c *Consumer) commitRehearsed(conn *connection, work transport.Work, failedBefore bool) transport.Result {
+// commitRehearsed commits, unless a rehearsal shows that the broker would hang up on one of the sends.
+func (s *Session) commitRehearsed(ctx context.Context, tx transport.Work, settled []*received) (result transport.Result) {
+	src, h := s.source, &s.source.history
+	if !tx.Transacted || len(tx.Sends) == 0 || s.Pulls() { // A Puller does its own rehearsing.
+		return commit.WithWarning(ctx, s.Conn, tx, src.config.Log)
+	}
 	var largest int64
-	for _, m := range work.Sends {
+	for _, m := range tx.Sends {
 		largest = max(largest, m.Footprint())
 	}
-	watched := work.Transacted && len(work.Sends) > 0 && conn.puller == nil // A Puller does its own rehearsing.
-	if watched && c.hangUps.due(largest, failedBefore) {
-		if refusal, found := c.findFatalSend(conn, work.Sends); found {
-			c.hangUps.prove()
-			return transport.RefusedResult(transport.Refusals{refusal})
-		}
+	src.mu.Lock()
+	due := h.rehearses(tx, settled, largest)
+	src.mu.Unlock()
+
+	refusal, fatal := transport.Refusal{}, false
+	if due {
+		refusal, fatal = s.findFatalSend(ctx, tx.Sends)
 	}
-	result := commit.WithWarning(conn.ctx, conn, work, c.config.Log)
-	switch {
-	case result.Outcome == transport.Committed:
-		c.hangUps.committed(len(work.Acks), largest)
-	case result.Outcome == transport.RolledBack && watched:
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.hangUps.lost(c.ledger.Held().Messages)
+	if fatal {
+		result = transport.RefusedResult(transport.Refusals{refusal})
+	} else {
+		result = commit.WithWarning(ctx, s.Conn, tx, src.config.Log)
+	}
+
+	src.mu.Lock()
+	defer src.mu.Unlock()
+	h.proved, s.hungUp = h.proved || fatal, s.hungUp || result.Outcome == transport.RolledBack
+	if result.Outcome == transport.Committed {
+		h.largest = max(h.largest, largest)
 	}
 	return result
 }
 
 // findFatalSend rehearses sends together and, if the broker hangs up, one by one, starting with the largest. It blames
 // a send only if the broker hangs up on that one alone too, and still answers on the first connection.
-func (c *Consumer) findFatalSend(conn *connection, sends []*message.Message) (_ transport.Refusal, found bool) {
-	if _, err := c.rehearse(conn, [][]*message.Message{sends}); err == nil {
+func (s *Session) findFatalSend(ctx context.Context, sends []*message.Message) (_ transport.Refusal, found bool) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() { // A rehearsal that hangs must not put off the reconnect.
+		select {
+		case <-s.Done():
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	if _, err := s.rehearse(ctx, [][]*message.Message{sends}); err == nil {
 		return transport.Refusal{}, false
 	}
 	singles := slices.Collect(slices.Chunk(sends, 1))
 	slices.SortStableFunc(singles, func(a, b []*message.Message) int { return cmp.Compare(b[0].Footprint(), a[0].Footprint()) })
-	fatal, err := c.rehearse(conn, singles)
-	if err == nil || conn.Ping(conn.ctx) != nil {
+	fatal, err := s.rehearse(ctx, singles)
+	if err == nil || s.Conn.Ping(ctx) != nil {
 		return transport.Refusal{}, false
 	}
 	// The cause's text may read like an outage, which this is not.
@@ -102,11 +88,10 @@ func (c *Consumer) findFatalSend(conn *connection, sends []*message.Message) (_ 
 }
 
 // rehearse tries groups of sends in turn on one spare connection, and returns the group on which that ended, if any.
-func (c *Consumer) rehearse(conn *connection, groups [][]*message.Message) (fatal []*message.Message, cause error) {
-	ctx := conn.sinkCtx // It ends if the first connection is lost.
-	spare, err := c.config.Dialer.DialSpare(ctx, conn.endpoint)
+func (s *Session) rehearse(ctx context.Context, groups [][]*message.Message) (fatal []*message.Message, cause error) {
+	spare, err := s.DialSpare(ctx)
 	if err != nil {
-		c.config.Log.Debugf("Committing without a rehearsal on a spare connection: %v", err)
+		s.source.config.Log.Debugf("Committing without a rehearsal on a spare connection: %v", err)
 		return nil, nil
 	}
 	defer transport.CloseWithTimeout(ctx, spare, nil)

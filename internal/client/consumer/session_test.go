@@ -1,4 +1,4 @@
-package consumer
+package consumer_test
 
 import (
 	"context"
@@ -11,7 +11,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/provider"
@@ -77,16 +79,16 @@ func (q *queue) mostDeliveries(except ...int) (most int) {
 }
 
 // config is that of a drain with the product's defaults, and with dead_letter.
-func (q *queue) config(adjust ...func(*Config)) Config {
-	config := Config{
+func (q *queue) config(adjust ...func(*setup)) setup {
+	config := setup{
 		Dialer: q, Log: q.fake, Metrics: counters{fake: q.fake}, Drain: true, Patience: time.Minute,
 		Source: transport.Source{Window: message.Amount{Messages: 2000, Bytes: 1 << 30}},
 		Ledger: epoch.Config{
 			Policy: epoch.Policy{Eager: true, Count: 500}, PaceWindow: true, Mixing: epoch.Separate, MaxAttempts: 5, MaxDeliveries: 7,
 			Backoff: func(n int) time.Duration { return 100 * time.Millisecond << min(n-1, 7) }, OutageGrace: 10 * time.Minute,
 		},
-		DeadLetter: func(m *message.Message, _ message.Destination, _ epoch.Rule, _ int, _ error) *message.Message {
-			return &message.Message{To: deadQueue, Type: m.Type}
+		DeadLetter: func(letter engine.Letter, _ message.Destination) *message.Message {
+			return &message.Message{To: deadQueue, Type: consumer.MessageOf(letter.Delivery).Type}
 		},
 	}
 	for _, change := range adjust {
@@ -96,7 +98,7 @@ func (q *queue) config(adjust ...func(*Config)) Config {
 }
 
 // run reads as Benthos does, until the consumer ends or a day has passed. The pipeline answers in a goroutine of its own.
-func (q *queue) run(c *Consumer, pipeline func(*Attempt) error) error {
+func (q *queue) run(c reader, pipeline func(*engine.Attempt) error) error {
 	ctx, cancel := context.WithTimeout(q.Context(), 24*time.Hour)
 	defer cancel()
 	defer c.Close(q.Context())
@@ -104,7 +106,7 @@ func (q *queue) run(c *Consumer, pipeline func(*Attempt) error) error {
 	defer acks.Wait()
 	for {
 		a, err := c.Next(ctx)
-		if errors.Is(err, ErrDisconnected) {
+		if errors.Is(err, engine.ErrDisconnected) {
 			err = c.Connect(ctx)
 		} else if err == nil {
 			acks.Go(func() {
@@ -119,14 +121,14 @@ func (q *queue) run(c *Consumer, pipeline func(*Attempt) error) error {
 }
 
 // relay is a pipeline that stages so many copies of each message, and fails for the poison ones.
-func relay(copies func(n int) int, poison ...int) func(*Attempt) error {
-	return func(a *Attempt) (err error) {
+func relay(copies func(n int) int, poison ...int) func(*engine.Attempt) error {
+	return func(a *engine.Attempt) (err error) {
 		for _, item := range a.Epoch().Items {
-			m := item.Delivery.Message
+			m := consumer.MessageOf(item.Delivery)
 			if slices.Contains(poison, numberOf(m)) {
 				err = errRejected
 			}
-			err = errors.Join(err, a.Stage(slices.Repeat([]Send{{Message: m}}, copies(numberOf(m)))...))
+			err = errors.Join(err, a.Stage(slices.Repeat([]engine.Send{{Message: m}}, copies(numberOf(m)))...))
 		}
 		return err
 	}

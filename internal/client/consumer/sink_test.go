@@ -1,4 +1,4 @@
-package consumer
+package consumer_test
 
 import (
 	"context"
@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -73,19 +75,19 @@ func (s *table) Commit(_ context.Context, work sink.Work) sink.Result {
 var unavailable = sink.Result{Outcome: sink.Unavailable, Err: errors.New("the table is gone")}
 
 // keyedByTens gives the deliveries 10 to 19 one business key, and those below 10 none.
-func keyedByTens(config *Config) {
+func keyedByTens(config *setup) {
 	config.Ledger.Mixing = epoch.Separate
-	config.Identity = func(d Delivery) string {
-		if d.tag < 10 {
+	config.Identity = func(d *engine.Delivery) string {
+		if consumer.TagOf(d) < 10 {
 			return ""
 		}
-		return fmt.Sprint(d.tag / 10)
+		return fmt.Sprint(consumer.TagOf(d) / 10)
 	}
 }
 
 // pump runs a pipeline that writes a row for each delivery, and a broker that confirms every commit.
 // The function that it returns waits until all is quiet, and gives the tags that were acked and moved.
-func pump(t *testing.T, c *Consumer, f *fake, s *table) func() (acked, moved []transport.Tag) {
+func pump(t *testing.T, c reader, f *fake, s *table) func() (acked, moved []transport.Tag) {
 	var mu sync.Mutex
 	var acked, moved []transport.Tag
 	var group sync.WaitGroup
@@ -95,7 +97,7 @@ func pump(t *testing.T, c *Consumer, f *fake, s *table) func() (acked, moved []t
 		for a, err := c.Next(ctx); err == nil; a, err = c.Next(ctx) {
 			assert.NoError(t, a.Join(s))
 			for _, item := range a.Epoch().Items {
-				assert.NoError(t, a.StageWrites(s, row(item.Delivery.tag)))
+				assert.NoError(t, a.StageWrites(s, row(consumer.TagOf(item.Delivery))))
 			}
 			a.Finish(nil)
 		}
@@ -160,7 +162,7 @@ func TestASinkCommitInDoubtIsDecidedByItsOwnClaims(t *testing.T) {
 
 func TestOneOfTheDeliveriesThatShareAKeyIsWrittenAndPoisonMovesAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, f := connected(t, keyedByTens, deadLettering, func(config *Config) { config.Ledger.Policy.Count = 8 })
+		c, f := connected(t, keyedByTens, deadLettering, func(config *setup) { config.Ledger.Policy.Count = 8 })
 		s := &table{claims: map[sink.ID]bool{}, fault: func(work sink.Work) (sink.Result, bool) {
 			for _, write := range work.Writes {
 				if write == row(20) {
@@ -186,7 +188,7 @@ func TestOneOfTheDeliveriesThatShareAKeyIsWrittenAndPoisonMovesAlone(t *testing.
 
 func TestARefusalThatMayBeAnOutageHoldsUpNoOtherMessageAndMovesNoneAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, f := connected(t, keyedByTens, deadLettering, func(config *Config) {
+		c, f := connected(t, keyedByTens, deadLettering, func(config *setup) {
 			config.Ledger.Policy.Count, config.Ledger.OutageGrace = 4, 24*time.Hour
 		})
 		s := &table{claims: map[sink.ID]bool{}, fault: func(work sink.Work) (sink.Result, bool) {
@@ -244,7 +246,7 @@ func TestAnInputHasOneSinkAtATime(t *testing.T) {
 		f.deliver(10)
 		a, first := next(t, c), &table{}
 		require.NoError(t, a.Join(first))
-		require.ErrorIs(t, a.Join(&table{}), errSecondSink)
+		require.ErrorContains(t, a.Join(&table{}), "another output already joins")
 
 		first.closed = true
 		require.NoError(t, a.Join(&table{}))
@@ -264,6 +266,13 @@ func TestAClosedSinkIsForgotten(t *testing.T) {
 		<-f.done
 		synctest.Wait()
 		assert.Empty(t, f.commits)
-		assert.Nil(t, c.sink)
+
+		// The output that replaces it does not join, and its epochs commit.
+		f.successor = &fake{T: t, commits: f.commits, answers: f.answers, done: make(chan struct{})}
+		f.successor.end = sync.OnceFunc(func() { close(f.successor.done) })
+		require.NoError(t, c.Connect(t.Context()))
+		f.successor.deliver(10)
+		next(t, c).Finish(nil)
+		assert.Equal(t, []transport.Tag{10}, (<-f.commits).Acks)
 	})
 }

@@ -1,4 +1,4 @@
-package consumer
+package consumer_test
 
 import (
 	"context"
@@ -11,6 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/drain"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
@@ -26,17 +29,17 @@ func onQueue(t *testing.T, name string, messages int, test func(*testing.T, *que
 	})
 }
 
-func (q *queue) drain(pipeline func(*Attempt) error, adjust ...func(*Config)) {
+func (q *queue) drain(pipeline func(*engine.Attempt) error, adjust ...func(*setup)) {
 	q.Helper()
-	require.ErrorIs(q.T, q.run(New(q.config(adjust...)), pipeline), ErrDrained)
+	require.ErrorIs(q.T, q.run(newReader(q.config(adjust...)), pipeline), drain.ErrDrained)
 }
 
-func blocking(config *Config) {
+func blocking(config *setup) {
 	config.DeadLetter, config.Ledger.MaxAttempts, config.Ledger.MaxDeliveries = nil, 0, 0
 }
 
-func withPolicy(policy epoch.Policy) func(*Config) {
-	return func(config *Config) { config.Ledger.Policy, config.Ledger.PaceWindow = policy, false }
+func withPolicy(policy epoch.Policy) func(*setup) {
+	return func(config *setup) { config.Ledger.Policy, config.Ledger.PaceWindow = policy, false }
 }
 
 func TestPulledEpochsKeepTheirSizes(t *testing.T) {
@@ -45,12 +48,12 @@ func TestPulledEpochsKeepTheirSizes(t *testing.T) {
 		assert.Equal(t, []int{1, 8, 64, 500, 500}, q.commits)
 		assert.Equal(t, upTo(1073), q.sent)
 	})
-	for name, change := range map[string]func(*Config){
+	for name, change := range map[string]func(*setup){
 		"count": withPolicy(epoch.Policy{Count: 10, Period: time.Hour}),
 		"bytes": withPolicy(epoch.Policy{Bytes: 100}),
-		"check": func(config *Config) {
+		"check": func(config *setup) {
 			withPolicy(epoch.Policy{})(config)
-			config.Check = func(d Delivery, _ bool) bool { return d.tag%10 == 0 }
+			config.Check = func(d *engine.Delivery, _ bool) bool { return consumer.TagOf(d)%10 == 0 }
 		},
 	} {
 		onQueue(t, name, 25, func(t *testing.T, q *queue) {
@@ -59,7 +62,7 @@ func TestPulledEpochsKeepTheirSizes(t *testing.T) {
 		})
 	}
 	onQueue(t, "ordering", 20, func(t *testing.T, q *queue) {
-		q.drain(relay(once, 7), func(config *Config) { config.Ledger.Ordering = epoch.Strict })
+		q.drain(relay(once, 7), func(config *setup) { config.Ledger.Ordering = epoch.Strict })
 		assert.Equal(t, upTo(20, 7), q.sent)
 		assert.Equal(t, 1, slices.Max(q.commits))
 	})
@@ -74,13 +77,13 @@ func TestPoisonInAPulledEpoch(t *testing.T) {
 		assert.Zero(t, q.rollbacks)
 	})
 	onQueue(t, "blocks with no dead_letter, and a stop does not wait for it", 9, func(t *testing.T, q *queue) {
-		require.ErrorIs(t, q.run(New(q.config(blocking)), relay(once, 5)), context.DeadlineExceeded)
+		require.ErrorIs(t, q.run(newReader(q.config(blocking)), relay(once, 5)), context.DeadlineExceeded)
 		assert.Equal(t, []int{1}, q.sent)
 		assert.Equal(t, upTo(9, 1), q.ready)
 		assert.Positive(t, q.warned("set redelivery.dead_letter"))
 	})
 	onQueue(t, "moves although its error looks like an outage", 200, func(t *testing.T, q *queue) {
-		q.drain(func(a *Attempt) error {
+		q.drain(func(a *engine.Attempt) error {
 			if err := relay(once, 5)(a); err != nil {
 				return failure.Error{Err: err, Kind: failure.Outage}
 			}
@@ -92,9 +95,9 @@ func TestPoisonInAPulledEpoch(t *testing.T) {
 }
 
 func TestAPulledMessageMovesUnrunAfterTheUsersCheck(t *testing.T) {
-	slowCheck := func(config *Config) {
+	slowCheck := func(config *setup) {
 		withPolicy(epoch.Policy{})(config)
-		config.Check = func(Delivery, bool) bool {
+		config.Check = func(*engine.Delivery, bool) bool {
 			time.Sleep(time.Millisecond) // The committer has looked, and found nothing to do, by the end of this.
 			return true
 		}
@@ -118,7 +121,7 @@ func TestAPulledMessageMovesUnrunAfterTheUsersCheck(t *testing.T) {
 func TestADrainWaitsForWhatItHasGivenBack(t *testing.T) {
 	onQueue(t, "to a broker that delays redelivery", 9, func(t *testing.T, q *queue) {
 		q.unreadable, q.redeliveryDelay = 5, 10*time.Second
-		require.ErrorAs(t, q.run(New(q.config(blocking)), relay(once)), new(Unfinished))
+		require.ErrorAs(t, q.run(newReader(q.config(blocking)), relay(once)), new(drain.Unfinished))
 		assert.Equal(t, upTo(4), q.sent)
 	})
 }
@@ -127,8 +130,8 @@ func TestAnOutageMovesNoPulledMessage(t *testing.T) {
 	for _, after := range []int{0, 9} {
 		onQueue(t, fmt.Sprint("after ", after), 200, func(t *testing.T, q *queue) {
 			ends := time.Now().Add(3 * time.Hour)
-			q.drain(func(a *Attempt) error {
-				if int(a.Epoch().Items[0].Delivery.tag) > after && time.Now().Before(ends) {
+			q.drain(func(a *engine.Attempt) error {
+				if int(consumer.TagOf(a.Epoch().Items[0].Delivery)) > after && time.Now().Before(ends) {
 					return failure.Error{Err: errRejected, Kind: failure.Outage}
 				}
 				return relay(once)(a)
@@ -226,8 +229,8 @@ func TestAnUnreadablePulledMessage(t *testing.T) {
 	})
 	onQueue(t, "stops an input that blocks", 20, func(t *testing.T, q *queue) {
 		q.unreadable = 5
-		err := q.run(New(q.config(blocking)), relay(once))
-		require.ErrorAs(t, err, new(Unfinished))
+		err := q.run(newReader(q.config(blocking)), relay(once))
+		require.ErrorAs(t, err, new(drain.Unfinished))
 		assert.ErrorContains(t, err, `"ID:5" cannot be read`)
 		assert.Equal(t, upTo(4), q.sent)
 		assert.Equal(t, upTo(20, 1, 2, 3, 4), q.ready)
@@ -245,10 +248,10 @@ func TestASinkWritesEachPulledMessageOnce(t *testing.T) {
 		q.refuse = func(m *message.Message) (transport.Refusal, bool) {
 			return transport.Refusal{Full: true}, numberOf(m) == 30 && q.rollbacks == 0
 		}
-		q.drain(func(a *Attempt) error {
+		q.drain(func(a *engine.Attempt) error {
 			assert.NoError(t, a.Join(s))
 			for _, item := range a.Epoch().Items {
-				assert.NoError(t, a.StageWrites(s, row(item.Delivery.tag)))
+				assert.NoError(t, a.StageWrites(s, row(consumer.TagOf(item.Delivery))))
 			}
 			return relay(once)(a)
 		})
@@ -265,7 +268,7 @@ func TestASinkWritesEachPulledMessageOnce(t *testing.T) {
 
 func TestAStopCommitsThePulledEpochAndTakesNoOther(t *testing.T) {
 	onQueue(t, "during an attempt", 100, func(t *testing.T, q *queue) {
-		c := New(q.config(withPolicy(epoch.Policy{Count: 10})))
+		c := newReader(q.config(withPolicy(epoch.Policy{Count: 10})))
 		require.NoError(t, c.Connect(t.Context()))
 		time.Sleep(time.Minute)
 		require.Empty(t, q.deliveries, "nobody has asked for a batch")
@@ -285,6 +288,6 @@ func TestAStopCommitsThePulledEpochAndTakesNoOther(t *testing.T) {
 func TestAFrozenBrokerIsNotAnEmptyOneToAPuller(t *testing.T) {
 	onQueue(t, "drain", 1, func(t *testing.T, q *queue) {
 		q.frozen = true
-		assert.ErrorIs(t, q.run(New(q.config()), relay(once)), context.DeadlineExceeded)
+		assert.ErrorIs(t, q.run(newReader(q.config()), relay(once)), context.DeadlineExceeded)
 	})
 }

@@ -1,4 +1,4 @@
-package consumer
+package consumer_test
 
 import (
 	"testing"
@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -15,11 +16,11 @@ import (
 func TestAnswersThatSwapOnTheWayCommitInOrderUnlessOneIsSlow(t *testing.T) {
 	for first, isSlow := range map[transport.Tag]bool{1: false, 2: true} {
 		synctest.Test(t, func(t *testing.T) {
-			c, f := connected(t, func(config *Config) { config.Ledger.Mixing = epoch.Separate })
+			c, f := connected(t, func(config *setup) { config.Ledger.Mixing = epoch.Separate })
 			f.deliver(1, 2)
 			a, b := next(t, c), next(t, c)
-			require.NoError(t, a.Stage(Send{Message: &message.Message{}}))
-			require.NoError(t, b.Stage(Send{Message: &message.Message{}}))
+			require.NoError(t, a.Stage(engine.Send{Message: &message.Message{}}))
+			require.NoError(t, b.Stage(engine.Send{Message: &message.Message{}}))
 			go b.Finish(nil)
 			synctest.Wait()
 			if !isSlow {

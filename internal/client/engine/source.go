@@ -2,7 +2,11 @@ package engine
 
 import (
 	"context"
+	"fmt"
+	"sync"
 	"time"
+
+	"github.com/oklog/ulid/v2"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
@@ -41,7 +45,14 @@ type Session interface {
 	Close(ctx context.Context, ending Ending)
 }
 
-// Puller is a Session that delivers nothing unasked, and whose commits must cover all that it has delivered.
+// Refused marks an error of Open or Start as the source's own answer, which unlike a failure of the network may well be
+// the same next time. A drain ends if it keeps getting one.
+type Refused struct{ Err error }
+
+func (r Refused) Error() string { return r.Err.Error() }
+func (r Refused) Unwrap() error { return r.Err }
+
+// Puller is a Session whose Terms have Together. It delivers nothing unasked.
 type Puller interface {
 	// Pull receives at most limit, and waits up to wait for the first message. The deliveries reach the intake
 	// before Pull returns their number. No commit overlaps a pull.
@@ -106,13 +117,26 @@ type Arrival struct {
 	Size, BodySize int64
 	// Key is the key that ordering uses unless the config gives another. An empty key keeps no order.
 	Key string
-	// Redeliveries is how many earlier deliveries count against the message.
+	// Redelivered is set if the source says that it has delivered the message before, and Redeliveries is how many of
+	// those deliveries count against it.
+	Redelivered  bool
 	Redeliveries int
 	// Record is what earlier sessions hold against the message, or nil.
 	Record *epoch.Record
 	// Unreadable says why the message cannot be passed on. Unless the session is a Puller, the source sets such a
 	// message aside, and it is never committed.
 	Unreadable error
+}
+
+// Delivery is one message as it was received on one session.
+type Delivery struct {
+	Message Message
+	Key     ulid.ULID // Keys sort in order of arrival.
+
+	// id is what a sink claims, or else noID says why there is none. They are worked out when first needed.
+	identify sync.Once
+	id       sink.ID
+	noID     error
 }
 
 // Work is what one commit does.
@@ -143,6 +167,18 @@ type Letter struct {
 	Cause error
 }
 
+// maxReasonLength bounds the reason in a dead letter, in bytes.
+const maxReasonLength = 1000
+
+// Reason words the cause for the dead letter. It may end in the middle of a character.
+func (l Letter) Reason() string {
+	reason := fmt.Sprintf("%s: %v", l.Rule, l.Cause)
+	if l.Rule == epoch.MaxAttempts {
+		reason = l.Cause.Error() // It stays as it is, since configs match on that text.
+	}
+	return reason[:min(len(reason), maxReasonLength)]
+}
+
 // Result is what a commit reports. After any outcome but Committed and Refused, the session must have ended.
 type Result struct {
 	Outcome transport.Outcome
@@ -170,6 +206,8 @@ type Ending struct {
 	InDoubt int
 	// GaveUp is set if the deliveries go back because they could not commit together.
 	GaveUp bool
+	// Record is set if a Puller's commit held a single delivery, and was rolled back for a send of that one.
+	Record *epoch.Record
 }
 
 // Status is how an engine is getting on.
@@ -177,4 +215,9 @@ type Status struct {
 	epoch.Status
 	// Stalled is set while nothing can be sent on: in an outage, and while the outputs are not connected.
 	Stalled bool
+	// Bursts counts the calls of Intake.Receive on the latest session, and SetAside what that has set aside.
+	Bursts   int64
+	SetAside message.Amount
+	// Ending is set once that session is over, or is to be yielded.
+	Ending bool
 }

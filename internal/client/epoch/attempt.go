@@ -20,8 +20,9 @@ const (
 
 	// An attempt in one of these states has been acked, and its commit is still to come.
 	acked
-	committing
-	gathered // It waits for the other deliveries of its transaction.
+	writing // The sink has it.
+	written
+	committing // The source has it.
 
 	// These states are final.
 	committed
@@ -34,9 +35,10 @@ var transitions = [...][]state{
 	void:       {orphaned, nacked, discarded},
 	overflowed: {orphaned, nacked, discarded},
 	orphaned:   {nacked, discarded},
-	acked:      {committing, discarded},
-	committing: {committed, acked, gathered, discarded}, // It is acked again when another attempt's send is refused.
-	gathered:   {committing, discarded},
+	acked:      {writing, discarded},
+	writing:    {written, acked, discarded}, // It is acked again when the write has failed through another's fault.
+	written:    {committing, discarded},
+	committing: {committed, acked, written, discarded},
 	committed:  nil,
 	discarded:  nil,
 	nacked:     nil,
@@ -83,6 +85,8 @@ type Attempt[D, S any] struct {
 	pass, staging span
 	// heldBytes is the size of Sends. stagedBytes also counts the sends that have been dropped.
 	heldBytes, stagedBytes int64
+	// sendsToSource counts those of Sends that are not for the sink.
+	sendsToSource int
 }
 
 // Settled returns a channel that is closed once the attempt has reached a final state, or is held at the barrier.
@@ -127,6 +131,10 @@ func (l *Ledger[D, S]) start(e *Epoch[D], reason Reason, now time.Time) *Attempt
 		}
 	}
 	l.running = append(l.running, a)
+	l.inPipeline += len(e.Items)
+	if e.failures > 0 {
+		l.retrying++
+	}
 	return a
 }
 
@@ -181,6 +189,10 @@ func (l *Ledger[D, S]) Recall(a *Attempt[D, S]) {
 
 func (l *Ledger[D, S]) leavePipeline(a *Attempt[D, S]) {
 	l.running = remove(l.running, a)
+	l.inPipeline -= len(a.Epoch.Items)
+	if a.Epoch.failures > 0 {
+		l.retrying--
+	}
 	a.pass.to = l.tick()
 }
 
@@ -194,7 +206,7 @@ func (l *Ledger[D, S]) abandon(a *Attempt[D, S], final state, now time.Time) Fat
 	case void:
 		l.rerun(a.Epoch)
 	default:
-		l.release(a.Epoch, now) // The orphan can no longer be overtaken.
+		l.advanceKeys(a.Epoch, now) // The orphan can no longer be overtaken.
 	}
 	return Ignored
 }

@@ -27,25 +27,22 @@ func newTrial(mixing Mixing, rotates bool) *trial {
 		Backoff:     func(n int) time.Duration { return min(10*time.Second, 100*time.Millisecond<<min(n-1, 10)) },
 		OutageGrace: 10 * time.Minute,
 	})}
-	r.Connect(message.Amount{Messages: 2000, Bytes: 1 << 30}, rotates)
+	r.Connect(Terms{Window: message.Amount{Messages: 2000, Bytes: 1 << 30}, Rotates: rotates})
 	return r
 }
 
 // step lets a tenth of a second pass, by which the queue has had so many messages. It returns the new attempts.
 func (r *trial) step(queued int) (attempts []*Attempt[int, int]) {
-	for _, a := range r.BeginCommit() {
-		for _, item := range a.Epoch.Items {
-			r.done = append(r.done, item.Delivery)
+	commitAll(r.Ledger, r.now, func(c Commit[int, int]) {
+		for _, a := range c.Attempts {
+			for _, item := range a.Epoch.Items {
+				r.done = append(r.done, item.Delivery)
+			}
 		}
-	}
-	if len(r.committing) > 0 {
-		r.Committed(r.now)
-	}
-	letters, _ := r.BeginMove(1000, r.now)
-	for _, d := range letters {
-		r.dead = append(r.dead, d.Epoch.Items[0].Delivery)
-	}
-	r.Moved(r.now)
+		for _, d := range c.Letters {
+			r.dead = append(r.dead, d.Epoch.Items[0].Delivery)
+		}
+	})
 	for r.now = r.now.Add(100 * time.Millisecond); ; {
 		for ; r.sent < queued && int64(r.sent) < r.Allowance().Messages; r.sent++ {
 			r.Deliver(Item[int]{Delivery: r.sent, Size: 1}, r.now)

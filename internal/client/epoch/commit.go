@@ -8,72 +8,118 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 )
 
-// BeginCommit returns the attempts that the next commit is to settle, in order of arrival.
-// It returns none while a commit is in flight, so that acks in the meantime share the next
-// (rule 2). The caller ends the commit with Committed, Refused, Conflicted, Isolate or Disconnect.
-func (l *Ledger[D, S]) BeginCommit() []*Attempt[D, S] {
-	if len(l.committing) > 0 || len(l.acked) == 0 {
-		return nil
+// Every delivery leaves the ledger by one path. An attempt that has been acked is first written, by the sink if there
+// is one (write.go), and then committed at the source. A dead letter needs no write, and goes straight to a commit.
+
+// Commit is what one commit at the source settles.
+type Commit[D, S any] struct {
+	Attempts []*Attempt[D, S] // They are in order of arrival.
+	Letters  []*DeadLetter[D]
+}
+
+// Empty reports whether there is nothing to commit.
+func (c Commit[D, S]) Empty() bool { return len(c.Attempts)+len(c.Letters) == 0 }
+
+// BeginCommit returns a commit that is due. If none is, it may give a time at which to ask again. The caller ends the
+// commit with Committed, Refused or Disconnect.
+//
+// One commit of attempts is in flight at a time, so those that are written meanwhile share the next (rule 2). One
+// commit of up to maxLetters dead letters may run beside it, so that a full dead-letter queue holds up no good message.
+func (l *Ledger[D, S]) BeginCommit(maxLetters int, now time.Time) (c Commit[D, S], wake time.Time) {
+	switch {
+	case l.terms.Together:
+		if wake, shut := l.awaitBarrier(now); shut {
+			return c, wake
+		}
+		l.weigh()
+		c.Attempts, c.Letters, l.written, l.deadLetters = l.written, l.deadLetters, nil, nil
+		l.committing, l.moving = c.Attempts, c.Letters
+	case len(l.committing) == 0 && len(l.written) > 0:
+		c.Attempts, l.committing, l.written = l.written, l.written, nil
+		l.window.wasExhausted, l.window.exhausted = l.window.exhausted, false
+	case len(l.moving) == 0:
+		l.moving, wake = l.takeLetters(maxLetters, now)
+		c.Letters = l.moving
 	}
-	if i := l.solo(); i >= 0 {
-		l.committing = []*Attempt[D, S]{l.acked[i]}
-		l.acked = slices.Delete(l.acked, i, i+1)
-	} else {
-		l.committing, l.acked = l.committable()
-	}
-	slices.SortStableFunc(l.committing, func(a, b *Attempt[D, S]) int { return cmp.Compare(a.Epoch.Number, b.Epoch.Number) })
-	for _, a := range l.committing {
+	sortByArrival(c.Attempts)
+	for _, a := range c.Attempts {
 		a.become(committing)
 	}
-	if len(l.committing) > 0 {
-		l.window.wasExhausted, l.window.exhausted = l.window.exhausted, false
-	}
-	return l.committing
+	return c, wake
 }
 
-// Committed records that the broker confirmed the commit.
-func (l *Ledger[D, S]) Committed(now time.Time) {
-	l.confirm(l.committing, now)
-	l.committing, l.together.refusals, l.together.sends = nil, 0, 0
+func sortByArrival[D, S any](attempts []*Attempt[D, S]) {
+	slices.SortStableFunc(attempts, func(a, b *Attempt[D, S]) int { return cmp.Compare(a.Epoch.Number, b.Epoch.Number) })
 }
 
-func (l *Ledger[D, S]) confirm(attempts []*Attempt[D, S], now time.Time) {
-	for _, a := range attempts {
+// Committed records that the source has confirmed a commit.
+func (l *Ledger[D, S]) Committed(c Commit[D, S], now time.Time) {
+	l.endCommit(c)
+	l.barrier.refusals, l.barrier.sends = 0, 0
+	for _, a := range c.Attempts {
 		a.become(committed)
 		l.dropSends(a)
 		l.succeeded(a)
 		l.settle(a.Epoch, now)
-		if len(a.Epoch.Items) > 1 && a.Epoch.stage < largePiece {
+		if len(a.Epoch.Items) > 1 && a.Epoch.rung < largePiece {
 			l.hunting = false
 		}
 	}
+	for _, d := range c.Letters {
+		l.settle(d.Epoch, now)
+	}
 	if len(l.reruns)+len(l.retries) == 0 && !slices.ContainsFunc(l.running, func(a *Attempt[D, S]) bool { return a.Reason == Rerun }) {
-		l.patience = firstPatience
+		l.patience = FirstPatience
 	}
 }
 
-// settle makes room in the window for an epoch that has left the broker, and lets its followers go.
+// endCommit makes way for the next commit of the same kind.
+func (l *Ledger[D, S]) endCommit(c Commit[D, S]) {
+	if len(c.Attempts) > 0 {
+		l.committing = nil
+	}
+	if len(c.Letters) > 0 {
+		l.moving = nil
+	}
+}
+
+// settle makes room in the window for an epoch that has left the source, and lets its followers go.
 func (l *Ledger[D, S]) settle(e *Epoch[D], now time.Time) {
 	l.window.free(e.amount())
-	l.release(e, now)
+	l.advanceKeys(e, now)
 	l.progressed = now
 }
 
-// Refused records that the commit settled nothing, because the broker would not take a send of the
-// attempts in failures. Those fail as if they had been nacked, and the others wait for the next commit.
-func (l *Ledger[D, S]) Refused(failures map[*Attempt[D, S]]failure.Error, now time.Time) map[*Attempt[D, S]]Fate {
-	blamed := l.withdraw(func(a *Attempt[D, S]) bool { return failures[a].Err != nil })
-	fates := make(map[*Attempt[D, S]]Fate, len(blamed))
-	for _, a := range blamed {
+// Refused records that a commit settled nothing, because the source would not take the sends of some attempts, or some
+// dead letters. Those attempts fail as if they had been nacked, and everything else waits for the next commit.
+func (l *Ledger[D, S]) Refused(
+	c Commit[D, S], failures map[*Attempt[D, S]]failure.Error, letters map[*DeadLetter[D]]bool, now time.Time,
+) map[*Attempt[D, S]]Fate {
+	l.endCommit(c)
+	if l.terms.Together && len(failures)+len(letters) == 0 {
+		l.foundFull(c, now)
+		return nil
+	}
+	for _, d := range c.Letters {
+		l.keepLetter(d, letters[d], now)
+	}
+	l.window.exhausted = l.window.exhausted || (len(c.Attempts) > 0 && l.window.wasExhausted)
+	return l.failSome(c.Attempts, failures, now)
+}
+
+// failSome withdraws the attempts of a write or a commit, and fails those that are to blame.
+func (l *Ledger[D, S]) failSome(attempts []*Attempt[D, S], failures map[*Attempt[D, S]]failure.Error, now time.Time) map[*Attempt[D, S]]Fate {
+	fates := make(map[*Attempt[D, S]]Fate, len(failures))
+	for _, a := range l.withdraw(attempts, func(a *Attempt[D, S]) bool { return failures[a].Err != nil }) {
 		fates[a] = l.fail(a, failures[a], now)
 	}
 	return fates
 }
 
-// withdraw ends a commit that settled nothing. It discards the attempts that are at fault, and returns
-// them. The others wait for the next commit.
-func (l *Ledger[D, S]) withdraw(atFault func(*Attempt[D, S]) bool) (faulty []*Attempt[D, S]) {
-	for _, a := range l.committing {
+// withdraw takes back the attempts of a write or a commit that had no effect. It discards those that are at fault, and
+// returns them. The others wait for the next write.
+func (l *Ledger[D, S]) withdraw(attempts []*Attempt[D, S], atFault func(*Attempt[D, S]) bool) (faulty []*Attempt[D, S]) {
+	for _, a := range attempts {
 		if atFault(a) {
 			a.become(discarded)
 			faulty = append(faulty, a)
@@ -82,6 +128,5 @@ func (l *Ledger[D, S]) withdraw(atFault func(*Attempt[D, S]) bool) (faulty []*At
 			l.acked = append(l.acked, a)
 		}
 	}
-	l.committing, l.window.exhausted = nil, l.window.exhausted || l.window.wasExhausted
 	return faulty
 }

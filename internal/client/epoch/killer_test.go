@@ -43,7 +43,7 @@ type replica struct {
 
 func (q *crashing) newReplica() *replica {
 	r := &replica{Ledger: New[int, struct{}](q.config), starts: q.now.Add(time.Duration(q.random.IntN(500)) * time.Millisecond)}
-	r.Connect(message.Amount{Messages: 100, Bytes: 1000}, q.rotates)
+	r.Connect(Terms{Window: message.Amount{Messages: 100, Bytes: 1000}, Rotates: q.rotates})
 	return r
 }
 
@@ -110,16 +110,17 @@ func (q *crashing) step(r *replica) {
 			q.answer(r, r.running[q.random.IntN(len(r.running))])
 		}
 	case 2:
-		for _, a := range r.BeginCommit() {
+		r.BeginWrite()
+		r.Written(false)
+	case 3:
+		c, _ := r.BeginCommit(10, q.now)
+		for _, a := range c.Attempts {
 			r.settle(a.Epoch, &q.done)
 		}
-		r.Committed(q.now)
-	case 3:
-		letters, _ := r.BeginMove(10, q.now)
-		for _, d := range letters {
+		for _, d := range c.Letters {
 			r.settle(d.Epoch, &q.dead)
 		}
-		r.Moved(q.now)
+		r.Committed(c, q.now)
 	}
 }
 

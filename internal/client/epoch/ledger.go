@@ -9,6 +9,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
 // Config is fixed for the life of a Ledger.
@@ -51,6 +52,10 @@ const (
 	Separate
 )
 
+func (m Mixing) String() string {
+	return [...]string{MayMerge: "may merge", MayBatch: "may batch", Separate: "separate"}[m]
+}
+
 // Item is one delivery. D is whatever the caller needs to process and settle it.
 type Item[D any] struct {
 	Delivery D
@@ -63,11 +68,13 @@ type Item[D any] struct {
 	// These two are set only where deliveries settle together. Unreadable says why the message cannot be passed on.
 	Unreadable error
 	Record     *Record
+	// Gap is set if the item only stands in for a message that was set aside, and is no delivery. The later messages
+	// of its key must not overtake it, so they wait for as long as the session lasts. With no Key, all keyed ones do.
+	Gap bool
 
 	arrival   int64 // This many deliveries came before it on its connection.
 	seals     bool  // The batch policy's check ends the epoch with this item.
 	condemned bool  // The item is to be moved without being run.
-	gap       bool  // The item only stands in for a message that was set aside.
 }
 
 // Record is what is held against a message from earlier connections, whose transactions could not commit. A message
@@ -104,6 +111,7 @@ func (e *Epoch[D]) amount() message.Amount {
 // S is a send that is staged on an epoch.
 type Ledger[D, S any] struct {
 	config Config
+	terms  Terms
 	window window
 	pacer  pacer
 	budget budget
@@ -121,12 +129,15 @@ type Ledger[D, S any] struct {
 	retries     retryQueue[D]
 	outage      outage[D, S]
 	acked       []*Attempt[D, S]
+	writing     []*Attempt[D, S]
+	written     []*Attempt[D, S]
 	committing  []*Attempt[D, S]
-	settling    []*Attempt[D, S] // A sink has written these, and only their acks are still in flight.
-	together    together[D, S]
+	barrier     barrier[D]
 	deadLetters []*DeadLetter[D]
 	moving      []*DeadLetter[D]
 
+	// inPipeline counts the messages of the running attempts, and retrying those attempts whose epochs have failed.
+	inPipeline, retrying int
 	// progressed is the time of the last commit, or of the first delivery into an empty window.
 	progressed time.Time
 	// patience is how long one attempt waits for another: see await.
@@ -139,15 +150,26 @@ type Ledger[D, S any] struct {
 
 // New returns a ledger with no connection.
 func New[D, S any](config Config) *Ledger[D, S] {
-	return &Ledger[D, S]{config: config, pacer: pacer{size: 1}, patience: firstPatience}
+	return &Ledger[D, S]{config: config, pacer: pacer{size: 1}, patience: FirstPatience}
 }
 
-// Connect opens the window of a new connection. The broker rotates if it puts the messages that a consumer
-// gives back behind those that were given back before: see lineup.
-func (l *Ledger[D, S]) Connect(limit message.Amount, rotates bool) {
-	l.window = window{limit: limit, narrowed: 1, rotates: rotates}
-	if rotates && l.config.Ordering != Unordered {
-		l.window.narrowed, l.window.unpaced = 0, true
+// Terms is what the ledger must know of a session.
+type Terms struct {
+	// Window bounds what is received and not yet committed.
+	Window message.Amount
+	// Rotates is set for a source that puts the messages which it gets back behind those that it got back before.
+	Rotates bool
+	// Together is set if a commit must cover every delivery that is held. Transaction then limits its size, and the
+	// caller gets deliveries with BeginPull.
+	Together    bool
+	Transaction provider.TransactionLimit
+}
+
+// Connect opens the window of a new session.
+func (l *Ledger[D, S]) Connect(terms Terms) {
+	l.terms, l.window = terms, window{width: single}
+	if terms.Rotates && l.config.Ordering != Unordered {
+		l.window.width = unpaced
 	}
 }
 
@@ -170,12 +192,12 @@ type RolledBack[D any] struct {
 // Disconnect rolls everything back, since the broker now has the deliveries again. Attempts that are
 // still in the pipeline become orphans, whose answers settle nothing (rule 4).
 func (l *Ledger[D, S]) Disconnect() (all []RolledBack[D]) {
-	unsealed := slices.Concat(l.open.items, l.order.followers(), l.lineup.items, l.uninspected, l.together.unreadable)
-	if unsealed = slices.DeleteFunc(unsealed, func(item Item[D]) bool { return item.gap }); len(unsealed) > 0 {
+	unsealed := slices.Concat(l.open.items, l.order.followers(), l.lineup.items, l.uninspected, l.barrier.unreadable)
+	if unsealed = slices.DeleteFunc(unsealed, func(item Item[D]) bool { return item.Gap }); len(unsealed) > 0 {
 		all = append(all, RolledBack[D]{Items: unsealed})
 	}
 	epochs := slices.Concat(l.ready, l.reruns, l.retries, l.outage.parked)
-	for _, a := range slices.Concat(l.acked, l.committing, l.settling, l.together.gathered) {
+	for _, a := range slices.Concat(l.committing, l.written, l.writing, l.acked) {
 		epochs = append(epochs, a.Epoch)
 		l.dropSends(a)
 		a.become(discarded)
@@ -201,51 +223,10 @@ func (l *Ledger[D, S]) Disconnect() (all []RolledBack[D]) {
 		l.order.occupy(a.Epoch.Items)
 	}
 	l.uninspected, l.open, l.ready, l.reruns, l.retries = nil, openEpoch[D]{}, nil, nil, nil
-	l.acked, l.committing, l.settling, l.deadLetters, l.moving = nil, nil, nil, nil, nil
-	l.outage.parked, l.outage.suspects = nil, 0
-	l.window, l.together = window{limit: l.window.limit}, together[D, S]{}
+	l.acked, l.writing, l.written, l.committing, l.deadLetters, l.moving = nil, nil, nil, nil, nil, nil
+	l.outage.parked, l.outage.unproven = nil, 0
+	l.window, l.barrier = window{}, barrier[D]{}
 	return all
-}
-
-// Waited is how long deliveries have been held with no commit.
-func (l *Ledger[D, S]) Waited(now time.Time) time.Duration {
-	if l.window.held.Messages == 0 {
-		return 0
-	}
-	return now.Sub(l.progressed)
-}
-
-// Stuck counts the messages that will not move until a failure stops: those that wait for a retry, or
-// for their move to the dead-letter queue, and those that the ordering holds behind them.
-func (l *Ledger[D, S]) Stuck() int64 {
-	failing := l.failing()
-	if failing == 0 && !l.order.gapped {
-		return 0
-	}
-	return failing + l.order.waiting
-}
-
-// failing counts the messages that wait for a retry, or for their move to the dead-letter queue.
-func (l *Ledger[D, S]) failing() int64 {
-	return l.window.failing + int64(len(l.deadLetters)+len(l.moving))
-}
-
-// Failing reports whether any message that is held has failed and is to be retried or moved.
-func (l *Ledger[D, S]) Failing() bool {
-	return l.failing() > 0 || slices.ContainsFunc(l.running, func(a *Attempt[D, S]) bool { return a.Epoch.failures > 0 })
-}
-
-// InPipeline counts the messages for which the pipeline has yet to answer.
-func (l *Ledger[D, S]) InPipeline() (messages int) {
-	for _, a := range l.running {
-		messages += len(a.Epoch.Items)
-	}
-	return messages
-}
-
-// Idle reports whether all that is held, if anything, is Stuck, and no commit is due.
-func (l *Ledger[D, S]) Idle() bool {
-	return l.window.held.Messages == l.Stuck() && len(l.running)+len(l.deadLetters)+len(l.moving) == 0
 }
 
 func (l *Ledger[D, S]) tick() int64 {

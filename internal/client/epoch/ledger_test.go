@@ -105,6 +105,7 @@ func TestTheBrokerCanBeExhaustedAgainBeforeACommitIsAnswered(t *testing.T) {
 		next    -> a b
 		ack a
 		commit  -> a b
+		written
 		deliver c
 		exhausted
 		committed

@@ -35,11 +35,9 @@ type lineup[D any] struct {
 	disbanded bool
 }
 
-// suspect reports whether an item is on one of its last two deliveries. A first redelivery, which follows any crash,
-// counts only if it is the very last. A vendor's client has a prefetch of its own, which no line-up could empty.
+// suspect reports whether an item joins the line-up. A vendor's client has a prefetch of its own, which no line-up could empty.
 func (l *Ledger[D, S]) suspect(item Item[D]) bool {
-	limit := l.config.MaxDeliveries
-	return limit > 0 && !l.together.on && item.Redeliveries >= min(max(1, limit-1), max(2, limit-2))
+	return l.config.MaxDeliveries > 0 && !l.terms.Together && nearLimit(item.Redeliveries, l.config.MaxDeliveries)
 }
 
 // condemns reports whether a delivery is to be dead-lettered without being run (rule 9).
@@ -60,11 +58,11 @@ func (l *Ledger[D, S]) admit(item Item[D], now time.Time) {
 		}
 		return
 	}
-	if len(u.items) == 0 && suspect && (l.window.rotates || l.window.allowed > l.window.received.Messages) {
+	if len(u.items) == 0 && suspect && (l.terms.Rotates || l.window.allowed > l.window.received.Messages) {
 		u.opens = now.Add(lull)
 	}
 	u.items, u.unsorted = append(u.items, item), u.unsorted || suspect
-	if !item.gap {
+	if !item.Gap {
 		u.held++
 	}
 }
@@ -79,7 +77,7 @@ func (l *Ledger[D, S]) advanceLineup(now time.Time) (wake time.Time) {
 			l.sortLineup()
 		}
 		item := shift(&u.items)
-		if !item.gap {
+		if !item.Gap {
 			u.held--
 		}
 		u.trying = l.suspect(item)
@@ -106,7 +104,7 @@ func (l *Ledger[D, S]) awaitLineup(now time.Time) (wake time.Time, waits bool) {
 	case failing > 0:
 		// One that has failed may need others to succeed, or room in the dead-letter queue, so they cannot wait for ever.
 		u.deferring = earliest(u.deferring, now)
-		wake = u.deferring.Add(firstPatience)
+		wake = u.deferring.Add(FirstPatience)
 		return wake, now.Before(wake)
 	}
 	u.deferring = time.Time{}
@@ -123,7 +121,7 @@ func (l *Ledger[D, S]) sortLineup() {
 	u.unsorted = false
 	end, mostOfKey := 0, map[string]int{}
 	for i, item := range u.items {
-		if item.gap {
+		if item.Gap {
 			return // Nothing may overtake it.
 		}
 		if l.suspect(item) {

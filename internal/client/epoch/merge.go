@@ -60,15 +60,15 @@ func (l *Ledger[D, S]) voidOverlapping(lost span) (voided bool) {
 	if !l.merging() || lost.empty() {
 		return false
 	}
-	for _, a := range slices.Concat(l.running, l.acked, l.together.gathered) {
+	for _, a := range slices.Concat(l.running, l.acked, l.written) {
 		switch {
 		case !a.pass.overlaps(lost):
 			continue
 		case a.state == running:
 			a.become(void)
-		case a.state == acked || a.state == gathered:
+		case a.state == acked || a.state == written:
 			a.become(discarded)
-			l.acked, l.together.gathered = remove(l.acked, a), remove(l.together.gathered, a)
+			l.acked, l.written = remove(l.acked, a), remove(l.written, a)
 			l.rerun(a.Epoch)
 		default:
 			continue

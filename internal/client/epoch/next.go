@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	// firstPatience bounds each wait of one attempt for another. Such a wait keeps attempts from being
+	// FirstPatience bounds each wait of one attempt for another. Such a wait keeps attempts from being
 	// batched together, but an output that batches by count alone would never answer while we held back.
-	firstPatience = 10 * time.Second
+	FirstPatience = 10 * time.Second
 	// maxPatience keeps the doubling of that bound from overflowing.
 	maxPatience = 24 * time.Hour
 )
@@ -25,7 +25,7 @@ func (l *Ledger[D, S]) Next(now time.Time) (*Attempt[D, S], time.Time) {
 		}
 		return true
 	}
-	if l.crowdedBySends() || len(l.together.unreadable) > 0 || !reached(l.awaitBarrier(now)) {
+	if l.crowdedBySends() || len(l.barrier.unreadable) > 0 || !reached(l.awaitExclusive(now)) {
 		return nil, wake
 	}
 
@@ -83,9 +83,9 @@ func (l *Ledger[D, S]) awaitTurn(reason Reason, now time.Time) time.Time {
 	return time.Time{}
 }
 
-// awaitBarrier says until when nothing at all may be handed out: while an attempt runs alone, or while
+// awaitExclusive says until when nothing at all may be handed out: while an attempt runs alone, or while
 // one that cannot commit could still stage a send, and so void whatever runs beside it.
-func (l *Ledger[D, S]) awaitBarrier(now time.Time) time.Time {
+func (l *Ledger[D, S]) awaitExclusive(now time.Time) time.Time {
 	if l.config.Mixing == Separate {
 		return time.Time{}
 	}

@@ -30,17 +30,10 @@ type order[D any] struct {
 	halted []Item[D]
 }
 
-// SetAside records that the broker keeps a message that cannot be passed on. The later messages of
-// its key must not overtake it, so they wait for as long as the connection lasts. An empty key means
-// that the key is unknown, and then all later messages with a key wait.
-func (l *Ledger[D, S]) SetAside(key string, now time.Time) {
-	l.arrive(Item[D]{Key: key, gap: true}, now)
-}
-
 // pass reports whether an item may enter the open epoch now. If it may not, the gate keeps it.
 func (o *order[D]) pass(item Item[D]) bool {
-	o.gapped = o.gapped || item.gap
-	if item.Key == "" && !item.gap {
+	o.gapped = o.gapped || item.Gap
+	if item.Key == "" && !item.Gap {
 		return true
 	}
 	followers, occupied := o.lanes[item.Key]
@@ -51,9 +44,9 @@ func (o *order[D]) pass(item Item[D]) bool {
 		o.lanes[item.Key] = append(followers, item)
 	default:
 		o.occupy([]Item[D]{item})
-		return !item.gap
+		return !item.Gap
 	}
-	if !item.gap {
+	if !item.Gap {
 		o.waiting++
 	}
 	return false
@@ -72,8 +65,8 @@ func (o *order[D]) occupy(items []Item[D]) {
 	}
 }
 
-// release lets the next message of each key in an epoch through, as the epoch's own are done with.
-func (l *Ledger[D, S]) release(e *Epoch[D], now time.Time) {
+// advanceKeys lets the next message of each key in an epoch through, as the epoch's own are done with.
+func (l *Ledger[D, S]) advanceKeys(e *Epoch[D], now time.Time) {
 	if l.config.Ordering == Unordered {
 		return
 	}
@@ -86,7 +79,7 @@ func (l *Ledger[D, S]) release(e *Epoch[D], now time.Time) {
 		}
 		next := shift(&followers)
 		o.lanes[head.Key] = followers
-		if !next.gap {
+		if !next.Gap {
 			o.waiting--
 			l.enter(next, now)
 		}

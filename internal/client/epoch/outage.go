@@ -35,8 +35,8 @@ type outage[D, S any] struct {
 
 	// lastSuccess is the logical time at which the newest attempt that has committed was started.
 	lastSuccess int64
-	// successes counts the messages that have committed, and suspects the held epochs under suspicion.
-	successes, suspects int64
+	// successes counts the messages that have committed, and unproven the held epochs under suspicion.
+	successes, unproven int64
 }
 
 // suspicion is an epoch's record of failures that look like an outage.
@@ -48,10 +48,6 @@ type suspicion struct {
 }
 
 func (s suspicion) suspected() bool { return s.failedAt != 0 }
-
-// InOutage reports whether a probe has failed, and nothing has succeeded since. A single failure is
-// not yet worth a report.
-func (l *Ledger[D, S]) InOutage() bool { return l.outage.failedProbes > 0 || l.together.refusals > 1 }
 
 func (o *outage[D, S]) holdsFreshEpochs() bool {
 	failing := len(o.parked)
@@ -70,10 +66,10 @@ func (l *Ledger[D, S]) blames(e *Epoch[D], now time.Time) bool {
 	o := &l.outage
 	if !e.suspected() {
 		e.suspicion = suspicion{failedAt: l.tick(), successesThen: o.successes, since: now}
-		o.suspects++
+		o.unproven++
 		return false
 	}
-	blamed := o.lastSuccess > e.failedAt && (len(e.Items) > 1 || o.successes-e.successesThen >= o.suspects)
+	blamed := o.lastSuccess > e.failedAt && (len(e.Items) > 1 || o.successes-e.successesThen >= o.unproven)
 	if blamed {
 		e.successesThen = o.successes
 	}
@@ -95,7 +91,7 @@ func (l *Ledger[D, S]) inGrace(e *Epoch[D], now time.Time) bool {
 func (l *Ledger[D, S]) acquit(e *Epoch[D]) {
 	if e.suspected() {
 		e.suspicion = suspicion{}
-		l.outage.suspects--
+		l.outage.unproven--
 	}
 }
 
@@ -153,7 +149,7 @@ func (l *Ledger[D, S]) takeParked(single bool) *Epoch[D] {
 		rest := *e
 		rest.Items = slices.Clone(e.Items[1:])
 		l.outage.parked = append(l.outage.parked, &rest)
-		e = &Epoch[D]{Number: e.Number, Items: slices.Clone(e.Items[:1]), attempts: e.attempts, muted: e.muted, history: history{stage: piece}}
+		e = &Epoch[D]{Number: e.Number, Items: slices.Clone(e.Items[:1]), attempts: e.attempts, muted: e.muted, history: history{rung: piece}}
 	}
 	l.window.failing -= int64(len(e.Items))
 	return e

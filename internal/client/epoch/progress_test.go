@@ -75,7 +75,7 @@ func newSimulation(t *historytest.T, latencies ...time.Duration) *simulation {
 
 // run ends when the backlog has been settled, and checks that each message ended as it should.
 func (s *simulation) run() {
-	for events := 0; len(s.backlog) > 0 || s.Held().Messages > 0; events++ {
+	for events := 0; len(s.backlog) > 0 || s.held().Messages > 0; events++ {
 		require.Less(s.t, events, 100_000, "the work does not end")
 		wake := s.feed()
 		for _, j := range s.busy {
@@ -154,7 +154,7 @@ func (s *simulation) answer(a *Attempt[int, int]) {
 		if s.poison[item.Delivery] {
 			cause.Err = errRejected
 		} else if s.joins {
-			require.NoError(s.t, s.Stage(a, 1, item.Delivery))
+			require.NoError(s.t, s.Stage(a, true, 1, item.Delivery))
 		}
 	}
 	if s.now.After(s.outageFrom) && s.now.Before(s.outageTo) {
@@ -168,27 +168,16 @@ func (s *simulation) answer(a *Attempt[int, int]) {
 }
 
 func (s *simulation) commit() {
-	attempts := s.BeginCommit()
-	var letters []*DeadLetter[int]
-	if s.pulled {
-		s.Gather()
-		attempts, letters, _ = s.BeginJointCommit(s.now)
-	}
-	if len(attempts) > 0 {
-		for _, a := range attempts {
+	commitAll(s.Ledger, s.now, func(c Commit[int, int]) {
+		for _, a := range c.Attempts {
 			for _, i := range a.Sends {
 				s.sent[i]++
 			}
 		}
-		s.Committed(s.now)
-	}
-	if !s.pulled {
-		letters, _ = s.BeginMove(len(s.sent), s.now)
-	}
-	for _, d := range letters {
-		s.dead[d.Epoch.Items[0].Delivery] = true
-	}
-	s.Moved(s.now)
+		for _, d := range c.Letters {
+			s.dead[d.Epoch.Items[0].Delivery] = true
+		}
+	})
 }
 
 func (s *simulation) cut() {
@@ -204,11 +193,7 @@ func (s *simulation) cut() {
 }
 
 func (s *simulation) connect() {
-	if s.pulled {
-		s.ConnectTogether(s.limit, provider.TransactionLimit{Receives: 50})
-	} else {
-		s.Connect(s.limit, false)
-	}
+	s.Connect(Terms{Window: s.limit, Together: s.pulled, Transaction: provider.TransactionLimit{Receives: 50}})
 }
 
 func TestWorkEndsThroughLatencyOutagesAndCuts(t *testing.T) {

@@ -46,6 +46,8 @@ type world struct {
 	firstPastLimit map[int]int
 	// pulled is set where deliveries settle together.
 	pulled bool
+	// toSource says whether a send is for the source, and not for a sink.
+	toSource func(*historytest.T) bool
 }
 
 func drawMixing(t *historytest.T) Mixing {
@@ -70,8 +72,9 @@ func newWorld(t *historytest.T) *world {
 		Ledger: New[int, send](config),
 		limit:  message.Amount{Messages: int64(t.Int("window", 1, 20)), Bytes: 100},
 		now:    time.Unix(1e9, 0), unsettled: map[int]Item[int]{}, passes: map[*attempt]*pass{}, firstPastLimit: map[int]int{},
+		toSource: func(*historytest.T) bool { return true },
 	}
-	w.Connect(w.limit, t.Bool("rotates"))
+	w.Connect(Terms{Window: w.limit, Rotates: t.Bool("rotates")})
 	return w
 }
 
@@ -151,17 +154,30 @@ func (w *world) stage(t *historytest.T, owner *pass, bytes int64) {
 			merged = append(merged, p)
 		}
 	}
-	if w.Stage(owner.attempt, bytes, merged) == nil {
+	if w.Stage(owner.attempt, w.toSource(t), bytes, merged) == nil {
 		for _, p := range merged {
 			p.carriedBy++
 		}
 	}
 }
 
+// begin begins every commit that is due, as if there were no sink.
 func (w *world) begin(t *historytest.T) {
-	if attempts := w.BeginCommit(); len(attempts) > 0 {
-		require.Empty(t, w.committing, "two commits at once")
-		w.committing = attempts
+	w.BeginWrite()
+	w.Written(false)
+	w.beginCommits(t)
+}
+
+func (w *world) beginCommits(t *historytest.T) {
+	for c, _ := w.BeginCommit(3, w.now); !c.Empty(); c, _ = w.BeginCommit(3, w.now) {
+		if len(c.Attempts) > 0 {
+			require.Empty(t, w.committing, "two commits at once")
+			w.committing = c.Attempts
+		}
+		if len(c.Letters) > 0 {
+			require.Empty(t, w.moving, "two moves at once")
+			w.moving = c.Letters
+		}
 	}
 }
 
@@ -185,8 +201,8 @@ func (w *world) confirm(t *historytest.T) {
 		require.Equal(t, p.carriedBy, p.sent, "committed ahead of a send that carries its data")
 		w.settle(t, a.Epoch)
 	}
+	w.Committed(Commit[int, send]{Attempts: w.committing}, w.now)
 	w.committing = nil
-	w.Committed(w.now)
 }
 
 func (w *world) settle(t *historytest.T, e *Epoch[int]) {
@@ -200,20 +216,13 @@ func (w *world) refuse(t *historytest.T) {
 	w.begin(t)
 	if len(w.committing) > 0 {
 		blamed := w.committing[t.Int("blamed", 0, len(w.committing)-1)]
+		w.Refused(Commit[int, send]{Attempts: w.committing}, map[*attempt]failure.Error{blamed: drawFailure(t)}, nil, w.now)
 		w.committing = nil
-		w.Refused(map[*attempt]failure.Error{blamed: drawFailure(t)}, w.now)
-	}
-}
-
-func (w *world) beginMove(t *historytest.T) {
-	if letters, _ := w.BeginMove(3, w.now); len(letters) > 0 {
-		require.Empty(t, w.moving, "two moves at once")
-		w.moving = letters
 	}
 }
 
 func (w *world) move(t *historytest.T) {
-	w.beginMove(t)
+	w.beginCommits(t)
 	w.confirmMove(t)
 }
 
@@ -226,8 +235,8 @@ func (w *world) confirmMove(t *historytest.T) {
 		}
 		w.settle(t, d.Epoch)
 	}
+	w.Committed(Commit[int, send]{Letters: w.moving}, w.now)
 	w.moving = nil
-	w.Moved(w.now)
 }
 
 func (w *world) disconnect(t *historytest.T) {
@@ -238,11 +247,9 @@ func (w *world) disconnect(t *historytest.T) {
 		w.settle(t, &Epoch[int]{Items: r.Items})
 	}
 	require.Empty(t, w.unsettled, "these were not given back")
-	if w.pulled {
-		w.ConnectTogether(w.limit, w.budget.stock)
-	} else {
-		w.Connect(w.limit, t.Bool("rotates"))
-	}
+	terms := w.terms
+	terms.Rotates = !w.pulled && t.Bool("rotates")
+	w.Connect(terms)
 	w.connection++
 	w.allowed, w.received, w.committing, w.moving = 0, 0, nil, nil
 }
@@ -250,10 +257,10 @@ func (w *world) disconnect(t *historytest.T) {
 func (w *world) actions() map[string]func(*historytest.T) {
 	return map[string]func(*historytest.T){
 		"deliver": w.deliver, "next": w.next, "begin": w.begin, "commit": w.commit, "refuse": w.refuse,
-		"beginMove": w.beginMove, "move": w.move, "disconnect": w.disconnect,
+		"beginMove": w.beginCommits, "move": w.move, "disconnect": w.disconnect,
 		"refuseMove": func(*historytest.T) {
 			if len(w.moving) > 0 {
-				w.MoveRefused(map[*DeadLetter[int]]bool{w.moving[0]: true}, w.now)
+				w.Refused(Commit[int, send]{Letters: w.moving}, nil, map[*DeadLetter[int]]bool{w.moving[0]: true}, w.now)
 				w.moving = nil
 			}
 		},
@@ -272,8 +279,8 @@ func (w *world) actions() map[string]func(*historytest.T) {
 // live draws a history from the actions, and then lets the work end.
 func (w *world) live(t *historytest.T, actions map[string]func(*historytest.T), commit func(*historytest.T)) {
 	t.Repeat(actions, func(t *historytest.T) {
-		require.Equal(t, int64(len(w.unsettled)), w.Held().Messages)
-		require.LessOrEqual(t, w.Held().Messages, w.limit.Messages)
+		require.Equal(t, int64(len(w.unsettled)), w.held().Messages)
+		require.LessOrEqual(t, w.held().Messages, w.limit.Messages)
 	})
 
 	// Nothing is stranded: once the pipeline stages and acks, everything commits.
@@ -289,8 +296,8 @@ func (w *world) live(t *historytest.T, actions map[string]func(*historytest.T), 
 		w.next(t)
 	}
 	require.Empty(t, w.unsettled)
-	require.Zero(t, w.Held())
-	require.Zero(t, w.window.unseen+w.window.failing+w.outage.suspects+w.order.waiting+int64(len(w.order.lanes)), "a count has drifted")
+	require.Zero(t, w.held())
+	require.Zero(t, w.window.unseen+w.window.failing+w.outage.unproven+w.order.waiting+int64(len(w.order.lanes)), "a count has drifted")
 }
 
 func TestRandomInterleavingsKeepTheInvariants(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
-	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
 // Where deliveries settle together, the caller pulls no more than the open epoch can take (rule 18). A second epoch
@@ -20,7 +19,7 @@ func (l *Ledger[D, S]) BeginPull(now time.Time) message.Amount {
 	if l.wantsWitness(now) {
 		room.Messages = 1
 	}
-	if room.Messages == 0 || room.Bytes == 0 || l.together.asked > 0 {
+	if room.Messages == 0 || room.Bytes == 0 || l.barrier.asked > 0 {
 		return message.Amount{}
 	}
 	// Neither the user's check nor the policy's bytes may seal the epoch before the last message of a pull.
@@ -30,16 +29,16 @@ func (l *Ledger[D, S]) BeginPull(now time.Time) message.Amount {
 	if bytes := l.config.Policy.Bytes; bytes > 0 {
 		room.Bytes = min(room.Bytes, bytes-l.open.bodyBytes)
 	}
-	l.together.asked = room.Messages
+	l.barrier.asked = room.Messages
 	return room
 }
 
 // Pulled ends a pull.
-func (l *Ledger[D, S]) Pulled() { l.together.asked = 0 }
+func (l *Ledger[D, S]) Pulled() { l.barrier.asked = 0 }
 
 // roomInEpoch is how many more messages the one epoch of a transaction can take.
 func (l *Ledger[D, S]) roomInEpoch() int64 {
-	held, size := l.window.held.Messages, l.budget.messages()
+	held, size := l.window.held.Messages, l.transactionSize()
 	switch policy := l.config.Policy; {
 	case held > int64(len(l.open.items)):
 		return 0
@@ -64,43 +63,46 @@ func (l *Ledger[D, S]) wantsWitness(now time.Time) bool {
 	// The pieces of a larger epoch are each other's witnesses, and in its grace nothing counts against a message.
 	needsNone := func(e *Epoch[D]) bool { return len(e.Items) > 1 || l.inGrace(e, now) }
 	return !slices.ContainsFunc(parked, needsNone) && held == l.atBarrier()+int64(len(parked)) &&
-		held < min(l.window.limit.Messages, int64(l.budget.messages()))
+		held < min(l.terms.Window.Messages, int64(l.transactionSize()))
 }
 
 // budget fits a transaction to what the broker allows.
 type budget struct {
-	stock provider.TransactionLimit
 	// learned bounds receives and sends together once a transaction has been too large, and is 0 until then.
 	learned int
 	// sendsPerMessage is the most that a message has lately led to, on average over a transaction.
 	sendsPerMessage float64
 }
 
-// messages is how many a transaction should receive. Each counts for one send at least, which may be its dead letter.
-func (b *budget) messages() int {
-	n, sends := math.MaxInt32, max(1, b.sendsPerMessage)
+// transactionSize is how many messages a transaction should receive. Each counts for one send at least, which may be its dead letter.
+func (l *Ledger[D, S]) transactionSize() int {
+	n, sends, stock := math.MaxInt32, max(1, l.budget.sendsPerMessage), l.terms.Transaction
 	fit := func(limit int, perMessage float64) {
 		if limit > 0 {
 			n = min(n, int(float64(limit)/perMessage))
 		}
 	}
-	fit(b.stock.Receives, 1)
-	fit(b.stock.Sends, sends)
-	fit(b.stock.Operations, 1+sends)
-	fit(b.learned, 1+sends)
+	fit(stock.Receives, 1)
+	fit(stock.Sends, sends)
+	fit(stock.Operations, 1+sends)
+	fit(l.budget.learned, 1+sends)
 	return max(1, n)
 }
 
-// Weigh records how many sends a joint commit has for the broker, which sizes the epochs to come.
-func (l *Ledger[D, S]) Weigh(sends int) {
-	l.together.sends = sends
+// weigh notes how many sends the commit that is beginning has for the broker, which sizes the epochs to come.
+func (l *Ledger[D, S]) weigh() {
+	sends := len(l.deadLetters)
+	for _, a := range l.written {
+		sends += a.sendsToSource
+	}
+	l.barrier.sends = sends
 	l.budget.sendsPerMessage = max(float64(sends)/float64(l.window.held.Messages), l.budget.sendsPerMessage*7/8)
 }
 
 // TooLarge records that the broker has ended the connection over the size of its transaction, and halves the
 // epochs to come. The caller goes on to Disconnect. A single message that is too large says nothing of others.
 func (l *Ledger[D, S]) TooLarge() {
-	if receives := int(l.window.held.Messages + l.together.asked); receives > 1 {
-		l.budget.learned = (receives + max(receives, l.together.sends)) / 2
+	if receives := int(l.window.held.Messages + l.barrier.asked); receives > 1 {
+		l.budget.learned = (receives + max(receives, l.barrier.sends)) / 2
 	}
 }

@@ -25,24 +25,24 @@ const (
 
 // history is what has gone wrong with an epoch so far.
 type history struct {
-	stage    stage
+	rung     rung
 	failures int           // These failures count against exactly this set of deliveries.
 	setbacks int           // These are all of its failures, counted or not, which set the backoff.
 	last     failure.Error // This is the latest failure that counted, or none if a later one did not.
 	due      time.Time     // The next retry may go at this time.
 	queued   int64         // This logical time keeps retries that are due together in order.
-	solo     bool          // The epoch commits by itself: see Isolate.
+	solo     bool          // The epoch is written by itself: see WriteRefused.
 	suspicion
 }
 
-// stage is how far an epoch has come down the ladder that isolates a poison message.
-type stage uint8
+// rung is how far an epoch has come down the ladder that isolates a poison message.
+type rung uint8
 
 const (
-	whole      stage = iota // The epoch is as it was sealed.
-	repeated                // It has failed or been void, and runs whole once more.
-	largePiece              // It is a piece of an epoch that was not retried whole, and may be split once more.
-	piece                   // If it fails, its messages go one by one.
+	whole      rung = iota // The epoch is as it was sealed.
+	repeated               // It has failed or been void, and runs whole once more.
+	largePiece             // It is a piece of an epoch that was not retried whole, and may be split once more.
+	piece                  // If it fails, its messages go one by one.
 )
 
 // fail decides what follows a failed attempt (rules 8 and 9). An epoch goes down a ladder: whole once
@@ -82,10 +82,10 @@ func (l *Ledger[D, S]) fail(a *Attempt[D, S], cause failure.Error, now time.Time
 		if a.contested && !a.awaited.IsZero() {
 			l.bePatient()
 		}
-	case e.stage == piece:
+	case e.rung == piece:
 		l.split(e, 1, piece, now.Add(l.config.Backoff(1)))
 		return Split
-	case e.stage != whole || l.hunting || cause.Kind == failure.Permanent:
+	case e.rung != whole || l.hunting || cause.Kind == failure.Permanent:
 		next := piece
 		if e.attempts == 1 {
 			next = largePiece
@@ -94,7 +94,7 @@ func (l *Ledger[D, S]) fail(a *Attempt[D, S], cause failure.Error, now time.Time
 		l.split(e, int(math.Sqrt(float64(n))), next, now.Add(l.config.Backoff(1)))
 		return Split
 	default:
-		e.stage = repeated
+		e.rung = repeated
 	}
 	l.postpone(e, now.Add(l.config.Backoff(e.setbacks)))
 	return Retried
@@ -127,9 +127,9 @@ func (l *Ledger[D, S]) reasonToRetry(e *Epoch[D]) Reason {
 }
 
 // split queues the pieces of an epoch for a retry.
-func (l *Ledger[D, S]) split(e *Epoch[D], size int, next stage, due time.Time) {
+func (l *Ledger[D, S]) split(e *Epoch[D], size int, next rung, due time.Time) {
 	for _, p := range l.piecesOf(e, size) {
-		p.stage = next
+		p.rung = next
 		l.postpone(p, due)
 	}
 }
@@ -138,11 +138,11 @@ func (l *Ledger[D, S]) split(e *Epoch[D], size int, next stage, due time.Time) {
 func (l *Ledger[D, S]) piecesOf(e *Epoch[D], size int) (pieces []*Epoch[D]) {
 	for items := range slices.Chunk(e.Items, size) {
 		// Without a copy, the last piece to commit would keep every body in memory.
-		p := &Epoch[D]{Number: e.Number, Items: slices.Clone(items), attempts: e.attempts, muted: e.muted, history: history{stage: piece}}
+		p := &Epoch[D]{Number: e.Number, Items: slices.Clone(items), attempts: e.attempts, muted: e.muted, history: history{rung: piece}}
 		// A single message must be suspected on its own record, since it can be dead-lettered.
 		if len(items) > 1 && e.suspected() {
 			p.suspicion = e.suspicion
-			l.outage.suspects++
+			l.outage.unproven++
 		}
 		pieces = append(pieces, p)
 	}

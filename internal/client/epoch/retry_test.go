@@ -130,7 +130,7 @@ func TestAMessageThatKeepsComingBackEndsUpAloneAndIsThenMovedUnrun(t *testing.T)
 		room       -> 99
 		reconnect  -> a*1
 		deliver a*4
-		room       -> 15
+		room       -> 99
 		reconnect  -> a*4
 		deliver a*6
 		room       -> 0

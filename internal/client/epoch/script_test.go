@@ -41,7 +41,7 @@ func play(t *testing.T, config Config, limit message.Amount, script string) {
 	t.Helper()
 	config.Backoff = func(n int) time.Duration { return time.Duration(n) * 100 * time.Millisecond }
 	p := player{Ledger: New[string, string](config), now: time.Unix(1e9, 0), attempts: map[string]*Attempt[string, string]{}}
-	p.Connect(limit, false)
+	p.Connect(Terms{Window: limit})
 	for i, line := range strings.Split(script, "\n") {
 		event, want, _ := strings.Cut(line, "->")
 		if words := strings.Fields(event); len(words) > 0 && words[0] != "#" {
@@ -76,6 +76,31 @@ func failureOf(args []string) failure.Error {
 	return failure.Error{Err: errRejected, Kind: kinds[args[len(args)-1]]}
 }
 
+// beginCommit takes the write that is under way on to its commit, as if there were no sink. It gives the commit of
+// attempts that is then in flight.
+func (p *player) beginCommit() Commit[string, string] {
+	p.Written(false)
+	p.BeginCommit(0, p.now)
+	if p.terms.Together {
+		return Commit[string, string]{Attempts: p.committing, Letters: p.moving}
+	}
+	return Commit[string, string]{Attempts: p.committing}
+}
+
+// commitAll commits all that is due, with no sink and no refusal, and shows each commit to the source.
+func commitAll[D, S any](l *Ledger[D, S], now time.Time, source func(Commit[D, S])) {
+	for {
+		l.BeginWrite()
+		l.Written(false)
+		c, _ := l.BeginCommit(1000, now)
+		if c.Empty() {
+			return
+		}
+		source(c)
+		l.Committed(c, now)
+	}
+}
+
 func (p *player) step(verb string, args []string) string {
 	var result []string
 	switch verb {
@@ -84,7 +109,7 @@ func (p *player) step(verb string, args []string) string {
 			p.Deliver(itemNamed(name), p.now)
 		}
 	case "aside":
-		p.SetAside(strings.Join(args, ""), p.now)
+		p.Deliver(Item[string]{Key: strings.Join(args, ""), Gap: true}, p.now)
 	case "inspect": // The arguments are the key, and then "seals" if the epoch ends with the delivery.
 		item, _, _ := p.Uninspected()
 		p.Inspected(args[0], len(args) > 1, p.now)
@@ -106,7 +131,7 @@ func (p *player) step(verb string, args []string) string {
 	case "recall":
 		p.Recall(p.attempts[args[0]])
 	case "stage":
-		if err := p.Stage(p.attempts[args[0]], int64(len(strings.Join(args[1:], ""))), args[1:]...); err != nil {
+		if err := p.Stage(p.attempts[args[0]], true, int64(len(strings.Join(args[1:], ""))), args[1:]...); err != nil {
 			return "refused"
 		}
 	case "ack":
@@ -115,88 +140,87 @@ func (p *player) step(verb string, args []string) string {
 		}
 	case "nack":
 		return fates[p.Nack(p.attempts[args[0]], failureOf(args), p.now)]
-	case "commit":
-		for _, a := range p.BeginCommit() {
+	case "commit": // This gives the attempts of the next write. The verbs that end a commit finish that write first.
+		for _, a := range p.BeginWrite() {
 			result = append(append(result, names(a.Epoch.Items)...), a.Sends...)
 			if a.Epoch.Muted() {
 				result = append(result, "muted")
 			}
 		}
 	case "written":
-		p.Written()
+		p.Written(true)
+		p.beginCommit()
 	case "isolate":
-		p.Isolate()
+		p.WriteRefused(nil, p.now)
 	case "conflict": // The arguments are the deliveries that the sink has written before.
 		claims := map[*Attempt[string, string]][]Claim{}
-		for _, a := range p.committing {
+		for _, a := range p.writing {
 			for _, name := range names(a.Epoch.Items) {
 				claims[a] = append(claims[a], map[bool]Claim{true: Taken}[slices.Contains(args, name)])
 			}
 		}
 		p.Conflicted(claims)
 	case "committed":
-		p.Committed(p.now)
+		p.Committed(p.beginCommit(), p.now)
 	case "pass": // This acks attempts and commits them.
 		for _, name := range args {
 			p.Ack(p.attempts[name], p.now)
 		}
-		p.BeginCommit()
-		p.Committed(p.now)
+		p.BeginWrite()
+		p.Committed(p.beginCommit(), p.now)
 	case "refused":
 		a := p.attempts[args[0]]
-		return fates[p.Refused(map[*Attempt[string, string]]failure.Error{a: failureOf(args)}, p.now)[a]]
+		return fates[p.Refused(p.beginCommit(), map[*Attempt[string, string]]failure.Error{a: failureOf(args)}, nil, p.now)[a]]
 	case "move":
-		letters, _ := p.BeginMove(10, p.now)
-		for _, d := range letters {
+		c, _ := p.BeginCommit(10, p.now)
+		for _, d := range c.Letters {
 			result = append(result, d.Epoch.Items[0].Delivery, string(d.Rule))
 		}
 	case "moved":
-		p.Moved(p.now)
+		p.Committed(Commit[string, string]{Letters: p.moving}, p.now)
 	case "unmoved":
-		p.MoveRefused(map[*DeadLetter[string]]bool{p.moving[0]: true}, p.now)
+		p.Refused(Commit[string, string]{Letters: p.moving}, nil, map[*DeadLetter[string]]bool{p.moving[0]: true}, p.now)
 	case "reconnect": // This gives the deliveries that the pipeline never had.
 		for _, r := range p.Disconnect() {
 			if r.Exposure == Unseen {
 				result = append(result, names(r.Items)...)
 			}
 		}
-		p.Connect(p.window.limit, slices.Contains(args, "rotating"))
+		p.Connect(Terms{Window: p.terms.Window, Rotates: slices.Contains(args, "rotating")})
 	case "together": // The arguments are the receives, sends and operations that a transaction may have.
 		var limits [3]int
 		for i, arg := range args {
 			limits[i], _ = strconv.Atoi(arg)
 		}
-		p.ConnectTogether(p.window.limit, provider.TransactionLimit{Receives: limits[0], Sends: limits[1], Operations: limits[2]})
+		p.Connect(Terms{
+			Window: p.terms.Window, Together: true,
+			Transaction: provider.TransactionLimit{Receives: limits[0], Sends: limits[1], Operations: limits[2]},
+		})
 	case "pull": // This gives the number that may be pulled, and delivers the arguments.
 		limit := p.BeginPull(p.now)
 		p.step("deliver", args)
 		p.Pulled()
 		return fmt.Sprint(limit.Messages)
 	case "joint":
-		p.BeginCommit()
-		p.Gather()
-		attempts, letters, _ := p.BeginJointCommit(p.now)
-		sends := len(letters)
-		for _, a := range attempts {
-			result, sends = append(append(result, names(a.Epoch.Items)...), a.Sends...), sends+len(a.Sends)
+		p.BeginWrite()
+		c := p.beginCommit()
+		for _, a := range c.Attempts {
+			result = append(append(result, names(a.Epoch.Items)...), a.Sends...)
 		}
-		for _, d := range letters {
+		for _, d := range c.Letters {
 			result = append(result, d.Epoch.Items[0].Delivery, string(d.Rule))
 		}
-		if len(result) > 0 {
-			p.Weigh(sends)
-		}
 	case "full":
-		p.FoundFull(p.now)
+		p.Refused(p.beginCommit(), nil, nil, p.now)
 	case "toolarge":
 		p.TooLarge()
 		p.Disconnect()
 	case "room":
 		return fmt.Sprint(p.room().Messages)
 	case "bytes":
-		return fmt.Sprint(p.Held().Bytes)
+		return fmt.Sprint(p.held().Bytes)
 	case "outage":
-		return fmt.Sprint(p.InOutage())
+		return fmt.Sprint(p.Status().Outage)
 	default:
 		panic("no such event: " + verb)
 	}

@@ -30,6 +30,10 @@ type openEpoch[D any] struct {
 
 // Deliver takes a delivery into the window.
 func (l *Ledger[D, S]) Deliver(item Item[D], now time.Time) {
+	if item.Gap {
+		l.arrive(item, now)
+		return
+	}
 	if l.window.held.Messages == 0 {
 		l.progressed = now
 	}
@@ -44,7 +48,7 @@ func (l *Ledger[D, S]) Deliver(item Item[D], now time.Time) {
 }
 
 func (l *Ledger[D, S]) arrive(item Item[D], now time.Time) {
-	if l.config.Inspects && (!item.gap || len(l.uninspected) > 0) {
+	if l.config.Inspects && (!item.Gap || len(l.uninspected) > 0) {
 		l.uninspected = append(l.uninspected, item)
 	} else {
 		l.admit(item, now)
@@ -65,7 +69,7 @@ func (l *Ledger[D, S]) Inspected(key string, seals bool, now time.Time) {
 	item := shift(&l.uninspected)
 	item.Key, item.seals = key, seals
 	l.admit(item, now)
-	for len(l.uninspected) > 0 && l.uninspected[0].gap {
+	for len(l.uninspected) > 0 && l.uninspected[0].Gap {
 		l.admit(shift(&l.uninspected), now)
 	}
 }
@@ -139,12 +143,12 @@ func epochOf[D any](number int64, items []Item[D]) *Epoch[D] {
 // nextSize is how many of the open deliveries the next epoch takes.
 func (l *Ledger[D, S]) nextSize() int {
 	items, policy := l.open.items, l.config.Policy
-	if !policy.Eager || l.together.on {
+	if !policy.Eager || l.terms.Together {
 		return len(items)
 	}
 	n := min(len(items), l.epochSize())
-	if narrowed := l.windowFor(items[0].Redeliveries); narrowed > 0 && !l.window.rotates {
-		n = min(n, max(1, int(narrowed/EpochsInWindow)))
+	if l.keepsComingBack(items[0]) && !l.terms.Rotates {
+		n = 1
 	}
 	var bytes int64
 	for i := range n {
@@ -163,8 +167,8 @@ func (l *Ledger[D, S]) sealTime() (time.Time, bool) {
 		return time.Time{}, false
 	}
 	// A commit that is on its way will make room, and is worth a short wait for a whole batch.
-	roomComing := len(l.running)+len(l.acked)+len(l.committing)+len(l.settling) > 0
-	if policy.Eager || (l.Full() && !roomComing) || l.holdsUpFollowers() {
+	roomComing := len(l.running)+len(l.acked) > 0 || l.commitComing()
+	if policy.Eager || (l.full() && !roomComing) || l.holdsUpFollowers() {
 		return o.last, true
 	}
 	var at time.Time
@@ -172,7 +176,7 @@ func (l *Ledger[D, S]) sealTime() (time.Time, bool) {
 		at = o.first.Add(policy.Period)
 	}
 	// A broker may stop delivering to a transaction that has grown large, until that commits.
-	if policy.Period == 0 || policy.Draining || l.Full() || l.together.on {
+	if policy.Period == 0 || policy.Draining || l.full() || l.terms.Together {
 		at = earliest(at, o.last.Add(lull))
 	}
 	return at, true

@@ -31,11 +31,11 @@ func (a *Attempt[D, S]) TakesSends() error {
 }
 
 // Stage adds sends, which take up so many bytes, to the transaction that will commit an attempt. They
-// count against the window until then (rule 6).
+// count against the window until then (rule 6). They are for the source if toSource is set, and otherwise for the sink.
 //
 // Sends for an attempt that cannot commit are dropped without an error, because its deliveries will
 // come again, and an output that retries errors would retry this one for ever.
-func (l *Ledger[D, S]) Stage(a *Attempt[D, S], bytes int64, sends ...S) error {
+func (l *Ledger[D, S]) Stage(a *Attempt[D, S], toSource bool, bytes int64, sends ...S) error {
 	if err := a.TakesSends(); err != nil {
 		return err
 	}
@@ -55,6 +55,9 @@ func (l *Ledger[D, S]) Stage(a *Attempt[D, S], bytes int64, sends ...S) error {
 		return nil
 	}
 	a.Sends = append(a.Sends, sends...)
+	if toSource {
+		a.sendsToSource += len(sends)
+	}
 	a.staging = a.staging.union(moment)
 	a.heldBytes += bytes
 	l.window.staged += bytes
@@ -62,10 +65,10 @@ func (l *Ledger[D, S]) Stage(a *Attempt[D, S], bytes int64, sends ...S) error {
 }
 
 func (l *Ledger[D, S]) overflows(a *Attempt[D, S]) bool {
-	if a.stagedBytes/stagedPerWindow <= l.window.limit.Bytes || (len(a.Epoch.Items) == 1 && a.stagedBytes <= stagedBySingle) {
+	if a.stagedBytes/stagedPerWindow <= l.terms.Window.Bytes || (len(a.Epoch.Items) == 1 && a.stagedBytes <= stagedBySingle) {
 		return false
 	}
-	return a.stagedBytes > stagedPerWindow*l.window.limit.Bytes+stagedPerEpoch*a.Epoch.amount().Bytes
+	return a.stagedBytes > stagedPerWindow*l.terms.Window.Bytes+stagedPerEpoch*a.Epoch.amount().Bytes
 }
 
 // splitToFit has an epoch that overflowed run again in pieces that should each stage a quarter of the
@@ -76,7 +79,7 @@ func (l *Ledger[D, S]) splitToFit(a *Attempt[D, S], now time.Time) Fate {
 		return l.fail(a, failure.Error{Err: errTooManySends}, now)
 	}
 	l.pacer.observe(n, now.Sub(a.started), a.stagedBytes)
-	size := l.window.limit.Bytes / EpochsInWindow / max(1, a.stagedBytes/int64(n))
+	size := l.terms.Window.Bytes / EpochsInWindow / max(1, a.stagedBytes/int64(n))
 	for _, p := range l.piecesOf(a.Epoch, int(max(1, size))) {
 		l.rerun(p)
 	}
@@ -87,18 +90,18 @@ func (l *Ledger[D, S]) splitToFit(a *Attempt[D, S], now time.Time) Fate {
 // no more until some are committed. An output that batches may need more to answer at all, so there we
 // wait only for a commit that has begun. Where deliveries settle together, none can begin before all have run.
 func (l *Ledger[D, S]) crowdedBySends() bool {
-	return !l.together.on && l.window.staged > 0 && l.window.staged >= l.window.limit.Bytes && (len(l.committing) > 0 || l.config.Mixing == Separate)
+	return !l.terms.Together && l.window.staged > 0 && l.window.staged >= l.terms.Window.Bytes && (l.commitComing() || l.config.Mixing == Separate)
 }
 
 // dropSends forgets what an attempt has staged.
 func (l *Ledger[D, S]) dropSends(a *Attempt[D, S]) {
 	l.window.staged -= a.heldBytes
-	a.Sends, a.staging, a.heldBytes = nil, span{}, 0
+	a.Sends, a.staging, a.heldBytes, a.sendsToSource = nil, span{}, 0, 0
 }
 
 // rerun queues an epoch to run again through no fault of its own, in order of arrival.
 func (l *Ledger[D, S]) rerun(e *Epoch[D]) {
-	e.stage = max(e.stage, repeated)
+	e.rung = max(e.rung, repeated)
 	at := len(l.reruns)
 	for at > 0 && l.reruns[at-1].Number > e.Number {
 		at--

@@ -4,19 +4,7 @@ import (
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
-	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
-
-// Terms is what the ledger must know of a session.
-type Terms struct {
-	// Window bounds what is received and not yet committed.
-	Window message.Amount
-	// Rotates is set for a source that puts the messages which it gets back behind those that it got back before.
-	Rotates bool
-	// Together is set if a commit must cover every delivery that is held. Transaction then limits its size.
-	Together    bool
-	Transaction provider.TransactionLimit
-}
 
 // Status is how far the ledger has got with what it holds.
 type Status struct {
@@ -36,6 +24,44 @@ type Status struct {
 	Idle bool
 	// Failing is set if any message that is held has failed and is to be retried or moved.
 	Failing bool
-	// Outage is set once a probe has failed, until something succeeds.
+	// Outage is set once a probe has failed, until something succeeds. A single failure is not yet worth a report.
 	Outage bool
+
+	// These two are set only where deliveries settle together. MustGiveBack says that they cannot commit together,
+	// although some might alone. The caller then disconnects, and gives each a Record when it comes again.
+	MustGiveBack bool
+	// Halted says that all that is held is a delivery that can be neither read nor moved, so nothing more will happen.
+	Halted bool
+}
+
+// Status takes constant time.
+func (l *Ledger[D, S]) Status() Status {
+	held, stuck, unreadable := l.window.held.Messages, l.stuck(), len(l.barrier.unreadable)
+	return Status{
+		Held: l.held(), InPipeline: l.inPipeline, Stuck: stuck, Progressed: l.progressed,
+		Full:         l.full(),
+		Idle:         held == stuck && len(l.running)+len(l.deadLetters)+len(l.moving) == 0,
+		Failing:      l.failing() > 0 || l.retrying > 0,
+		Outage:       l.outage.failedProbes > 0 || l.barrier.refusals > 1,
+		MustGiveBack: held > 1 && (unreadable > 0 || l.barrier.refusals >= refusalsToGiveBack),
+		Halted:       held == 1 && unreadable == 1,
+	}
+}
+
+func (l *Ledger[D, S]) stuck() int64 {
+	failing := l.failing()
+	if failing == 0 && !l.order.gapped {
+		return 0
+	}
+	return failing + l.order.waiting
+}
+
+// failing counts the messages that wait for a retry, or for their move to the dead-letter queue.
+func (l *Ledger[D, S]) failing() int64 {
+	return l.window.failing + int64(len(l.deadLetters)+len(l.moving))
+}
+
+// commitComing reports whether a write or a commit is under way, which will make room in the window.
+func (l *Ledger[D, S]) commitComing() bool {
+	return len(l.writing)+len(l.written)+len(l.committing) > 0
 }

@@ -1,12 +1,13 @@
 package epoch
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
-// AloneAtDelivery is the delivery at which a message that keeps coming back has the window to itself,
+// AloneAtDelivery is the delivery by which a message that keeps coming back has been parted from all others,
 // unless MaxDeliveries is lower. It leaves room beneath the limit of 10 that several brokers have.
 const AloneAtDelivery = 7
 
@@ -15,7 +16,6 @@ const AloneAtDelivery = 7
 // The message limit is hard. The byte limit is soft: a message is admitted while any room is left,
 // so one that is larger than the whole window still passes.
 type window struct {
-	limit    message.Amount
 	held     message.Amount
 	received message.Amount // This is the total on the present connection.
 	allowed  int64          // This is the most that received.Messages has been allowed to reach.
@@ -25,14 +25,7 @@ type window struct {
 	// a retry or for the end of an outage.
 	unseen, failing int64
 
-	// narrowed is a smaller limit for messages that keep coming back, or 0. It starts at 1, since only
-	// the first delivery can tell us whether they do. Once widened is set it stays at 0.
-	narrowed int64
-	widened  bool
-
-	// rotates is set for a broker on which the window must not narrow, and unpaced while the window must
-	// be wide open there, to take all that has come back. See lineup.
-	rotates, unpaced bool
+	width width
 	// hasCondemned is set once a delivery has been past MaxDeliveries.
 	hasCondemned bool
 
@@ -41,6 +34,16 @@ type window struct {
 	// restores it if that commit is refused.
 	exhausted, wasExhausted bool
 }
+
+// width says how much of the window may be used (rule 14).
+type width uint8
+
+const (
+	usual   width = iota
+	single        // Messages keep coming back, or the first delivery has yet to show whether they do.
+	widened       // An output could not answer for a single message, so the window stays as usual.
+	unpaced       // The window is wide open, to take all that has come back to a source that rotates: see lineup.
+)
 
 func (w *window) add(size int64) {
 	w.held.Messages++
@@ -56,8 +59,8 @@ func (w *window) free(a message.Amount) {
 	w.held.Bytes -= a.Bytes
 }
 
-// Held is what has been received and not committed. Its bytes include those of staged sends.
-func (l *Ledger[D, S]) Held() message.Amount {
+// held is what has been received and not committed. Its bytes include those of staged sends.
+func (l *Ledger[D, S]) held() message.Amount {
 	return message.Amount{Messages: l.window.held.Messages, Bytes: l.window.held.Bytes + l.window.staged}
 }
 
@@ -72,8 +75,8 @@ func (l *Ledger[D, S]) Allowance() message.Amount {
 // Exhausted records that the broker's own prefetch is used up, which is as good as a full window.
 func (l *Ledger[D, S]) Exhausted() { l.window.exhausted = true }
 
-// Full reports whether receiving has paused until the pipeline moves.
-func (l *Ledger[D, S]) Full() bool {
+// full reports whether receiving has paused until the pipeline moves.
+func (l *Ledger[D, S]) full() bool {
 	room := l.room()
 	return room.Messages == 0 || room.Bytes == 0 || l.window.exhausted
 }
@@ -85,65 +88,60 @@ func (l *Ledger[D, S]) Full() bool {
 // whole limit.
 func (l *Ledger[D, S]) room() message.Amount {
 	w, consumers := &l.window, int64(max(1, l.config.Consumers))
-	messages := w.limit.Messages - w.held.Messages
-	if l.together.on {
+	messages := l.terms.Window.Messages - w.held.Messages
+	if l.terms.Together {
 		messages = min(messages, l.roomInEpoch())
-	} else if l.config.PaceWindow && !w.unpaced {
+	} else if l.config.PaceWindow && w.width != unpaced {
 		ahead := w.unseen
 		if l.config.Ordering == ByKey {
 			ahead -= l.order.waiting // Messages of other keys may lie behind those on the broker.
 		}
 		messages = min(messages, max(consumers, EpochsInWindow*int64(l.epochSize()))-ahead)
 	}
-	if w.narrowed > 0 {
-		messages = min(messages, max(consumers, w.narrowed)-(w.held.Messages-l.Stuck()))
+	if w.width == single {
+		messages = min(messages, consumers-(w.held.Messages-l.stuck()))
 	}
-	return message.Amount{Messages: max(0, messages), Bytes: max(0, w.limit.Bytes-l.Held().Bytes)}
+	return message.Amount{Messages: max(0, messages), Bytes: max(0, l.terms.Window.Bytes-l.held().Bytes)}
 }
 
 // fitWindowTo sets the window by the latest delivery (rule 14).
 func (l *Ledger[D, S]) fitWindowTo(item Item[D]) {
 	switch w := &l.window; {
 	case item.Record != nil:
-		w.narrowed = 1
-	case w.rotates:
-		w.narrowed, w.unpaced = 0, l.config.Ordering != Unordered || l.suspect(item)
-	case w.widened:
-	case l.suspect(item):
-		w.narrowed = 1
+		w.width = single
+	case l.terms.Rotates && (l.config.Ordering != Unordered || l.suspect(item)):
+		w.width = unpaced
+	case w.width == widened:
+	case l.keepsComingBack(item) && !l.terms.Rotates:
+		w.width = single
 	default:
-		w.narrowed = l.windowFor(item.Redeliveries)
+		w.width = usual
 	}
 }
 
-// windowFor is the window for a message that has come back so often, or 0 for the usual one.
-//
-// A crash costs every message in the window a delivery, so a message that kills the process would take
-// its neighbours with it to the limit. Each further delivery quarters the window. At the default limit
-// it is 256 at the third delivery, and then 64 and 16. A suspect has the window to itself.
-func (l *Ledger[D, S]) windowFor(redeliveries int) int64 {
-	alone := AloneAtDelivery
-	if l.config.MaxDeliveries > 0 {
-		alone = min(alone, l.config.MaxDeliveries)
-	}
-	deliveriesLeft := max(0, alone-1-redeliveries)
-	if redeliveries == 0 || (redeliveries == 1 && deliveriesLeft > 0) {
-		return 0
-	}
-	return 1 << (2 * deliveriesLeft)
+// keepsComingBack reports whether a message should have the window to itself. A crash costs every message in the
+// window a delivery, so one that kills the process would take its neighbours with it to the limit.
+func (l *Ledger[D, S]) keepsComingBack(item Item[D]) bool {
+	return nearLimit(item.Redeliveries, min(AloneAtDelivery, cmp.Or(l.config.MaxDeliveries, AloneAtDelivery)))
+}
+
+// nearLimit reports whether a message is on one of its last two deliveries. A first redelivery, which follows any
+// crash, counts only if it is the very last.
+func nearLimit(redeliveries, limit int) bool {
+	return redeliveries >= min(max(1, limit-1), max(2, limit-2))
 }
 
 // widen gives up a narrowed window that an output which batches by count may need more than to answer.
 // It returns when that will be due, if it is not yet.
 func (l *Ledger[D, S]) widen(now time.Time) time.Time {
 	w := &l.window
-	if w.narrowed == 0 || !l.Full() || l.together.on {
+	if w.width != single || !l.full() || l.terms.Together {
 		return time.Time{}
 	}
 	due := l.awaitAnswer(now)
 	if due.IsZero() || now.Before(due) {
 		return due
 	}
-	w.narrowed, w.widened = 0, true
+	w.width = widened
 	return time.Time{}
 }

@@ -6,9 +6,9 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
-	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+	"github.com/benthos-jms/benthos-jms/internal/component/feed"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -46,7 +46,7 @@ func readBatching(r *fields.Reader, consumers, connections int) *batching {
 		},
 		window: message.Amount{
 			Messages: int64(r.Number(fieldMaxInFlightMessages, 0, maxInFlight)),
-			Bytes:    max(1, r.Size(fieldMaxInFlightBytes)/int64(connections)),
+			Bytes:    max(1, r.Size(feed.FieldMaxInFlightBytes)/int64(connections)),
 		},
 		checkText: r.Text(fieldBatchCheck),
 	}
@@ -66,11 +66,7 @@ func readBatching(r *fields.Reader, consumers, connections int) *batching {
 	}
 	r.Require(b.window.Messages >= int64(consumers), fieldMaxInFlightMessages, "must be at least consumers, for each of the connections")
 	if b.policy == (epoch.Policy{}) && b.checkText == "" {
-		b.policy = epoch.Policy{
-			Eager: true,
-			Count: int(max(1, b.window.Messages/epoch.EpochsInWindow)),
-			Bytes: b.window.Bytes / epoch.EpochsInWindow,
-		}
+		b.policy = feed.Paced(int(max(1, b.window.Messages/epoch.EpochsInWindow)), b.window)
 	}
 	return b
 }
@@ -99,18 +95,18 @@ func (b *batching) assumedSize() int64 {
 }
 
 // check gives the policy's check the open epoch of one connection, as Benthos would.
-func (b *batching) check(r *fields.Reader, res *service.Resources, f convert.Format) func(consumer.Delivery, bool) bool {
+func (b *batching) check(r *fields.Reader, res *service.Resources, convert feed.Convert) func(*engine.Delivery, bool) bool {
 	if b.checkText == "" {
 		return nil
 	}
 	checker, err := service.BatchPolicy{Check: b.checkText}.NewBatcher(res)
 	r.Check(fieldBatchCheck, err)
-	return func(d consumer.Delivery, firstOfEpoch bool) bool {
+	return func(d *engine.Delivery, firstOfEpoch bool) bool {
 		ctx := context.Background()
 		if firstOfEpoch {
 			_, _ = checker.Flush(ctx) // with no processors it only empties itself
 		}
-		return checker.Add(f.Inbound(ctx, d.Message, d.Key.String(), 0))
+		return checker.Add(convert(ctx, d, 0))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/component/feed"
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -39,7 +40,7 @@ func TestConnectionsAreRefusedWhereTheyCannotHold(t *testing.T) {
 func TestGroupsAcrossConnectionsNeedABrokerThatKeepsThem(t *testing.T) {
 	for name, keeps := range map[string]bool{"artemis": true, "classic": true, "qpid": false, "rabbitmq": false} {
 		p := provider.Named(name)
-		err := ordering{mode: epoch.ByKey, spread: true}.check(transport.Broker{Provider: p, Capabilities: p.Capabilities[provider.AMQP]})
+		err := ordering{Ordering: feed.Ordering{Mode: epoch.ByKey}, spread: true}.check(transport.Broker{Provider: p, Capabilities: p.Capabilities[provider.AMQP]})
 		assert.Equal(t, keeps, err == nil, name)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -18,23 +20,25 @@ const (
 	deadLetterOrigin     = deadLetterPrefix + "origin"
 	deadLetterExpiration = deadLetterPrefix + "expiration"
 	deadLetterMessageID  = deadLetterPrefix + "message_id"
-
-	maxReasonLength = 1000
 )
 
 // deadLetter copies a message for the dead-letter queue, less whatever could make the broker drop it
 // there: its expiry, which becomes a property, and its duplicate id.
-func deadLetter(original *message.Message, origin, to message.Destination, rule epoch.Rule, attempts int, cause error) *message.Message {
+func deadLetter(letter engine.Letter, origin, to message.Destination) *message.Message {
+	original := consumer.MessageOf(letter.Delivery)
 	m := *original
 	m.To, m.Expiration, m.DeliveryTime, m.UserID = to, 0, 0, nil
 	m.DeadLetter = true
 	m.Properties, m.Annotations = convert.Inheritance(original)
 	m.Properties = convert.WithoutNames(m.Properties, []string{deadLetterPrefix})
-	reason := reasonFor(rule, cause, original)
+	reason := letter.Reason()
+	if letter.Rule == epoch.MaxDeliveries {
+		reason = fmt.Sprintf("%s: the broker delivered it %d times, so it was not run again", letter.Rule, original.Redeliveries+1)
+	}
 	m.Properties = append(m.Properties,
-		message.Entry{Key: deadLetterReason, Value: convert.Printable(reason[:min(len(reason), maxReasonLength)])},
-		message.Entry{Key: deadLetterRule, Value: string(rule)},
-		message.Entry{Key: deadLetterAttempts, Value: int32(attempts)},
+		message.Entry{Key: deadLetterReason, Value: convert.Printable(reason)},
+		message.Entry{Key: deadLetterRule, Value: string(letter.Rule)},
+		message.Entry{Key: deadLetterAttempts, Value: int32(letter.Attempts)},
 		message.Entry{Key: deadLetterOrigin, Value: origin.String()})
 	if original.Expiration != 0 {
 		m.Properties = append(m.Properties, message.Entry{Key: deadLetterExpiration, Value: original.Expiration})
@@ -45,15 +49,4 @@ func deadLetter(original *message.Message, origin, to message.Destination, rule 
 		m.Properties = append(m.Properties, message.Entry{Key: deadLetterMessageID, Value: id})
 	}
 	return &m
-}
-
-// reasonFor leaves the error as it is under max_attempts, since configs match on that text.
-func reasonFor(rule epoch.Rule, cause error, m *message.Message) string {
-	switch rule {
-	case epoch.MaxDeliveries:
-		return fmt.Sprintf("%s: the broker delivered it %d times, so it was not run again", rule, m.Redeliveries+1)
-	case epoch.PermanentErrors, epoch.Unreadable:
-		return fmt.Sprintf("%s: %v", rule, cause)
-	}
-	return cause.Error()
 }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
-	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
+	"github.com/benthos-jms/benthos-jms/internal/component/feed"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 )
 
@@ -33,13 +33,13 @@ func readIdentity(r *fields.Reader) *service.InterpolatedString {
 	return identity
 }
 
-// identityFunc is a consumer.Config.Identity.
-func identityFunc(identity *service.InterpolatedString, f convert.Format) func(consumer.Delivery) string {
+// identityFunc is an engine.Config.Identity.
+func identityFunc(identity *service.InterpolatedString, convert feed.Convert) func(*engine.Delivery) string {
 	if identity == nil {
 		return nil
 	}
-	return func(d consumer.Delivery) string {
-		key, err := identity.TryString(f.Inbound(context.Background(), d.Message, d.Key.String(), 0))
+	return func(d *engine.Delivery) string {
+		key, err := identity.TryString(convert(context.Background(), d, 0))
 		// A missing field interpolates as null. If that were a key, all but one such message would be lost.
 		if err != nil || key == "null" {
 			return ""

@@ -3,22 +3,20 @@ package input
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
-	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/client/drain"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+	"github.com/benthos-jms/benthos-jms/internal/component/feed"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
-	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
-	"github.com/benthos-jms/benthos-jms/internal/message"
-	"github.com/benthos-jms/benthos-jms/internal/shape"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -39,9 +37,14 @@ type settings struct {
 	batching *batching
 	ordering ordering
 	identity *service.InterpolatedString // It is nil where a message's own id is claimed.
-	consumer consumer.Config             // New adds the parts that report to Benthos
+	// Each connection adds its own parts to these two.
+	consumer consumer.Config
+	engine   engine.Config
 
-	backlogInterval time.Duration
+	mode string
+	// limitsDeliveries is set if the user has chosen a max_deliveries.
+	limitsDeliveries bool
+	backlogInterval  time.Duration
 }
 
 // readSettings holds every rule of the input's config. It starts nothing, since lint and the jms
@@ -55,9 +58,6 @@ func readSettings(r *fields.Reader, label string) settings {
 	s.identity = readIdentity(r)
 	s.backlogInterval = readBacklogInterval(r, s.request.Destination)
 	s.consumer = consumer.Config{
-		Origin:   s.request.Origin(),
-		Dialer:   dial.New(s.conn.Config),
-		Patience: patienceFactor * s.conn.Options.IdleTimeout,
 		Source: transport.Source{
 			Destination:     s.request.Destination,
 			Window:          s.batching.window,
@@ -65,31 +65,20 @@ func readSettings(r *fields.Reader, label string) settings {
 			MaxMessageBytes: r.Size(fieldMaxMessageBytes),
 		},
 		Transactions: commit.Transactions(r.Choice(fields.Transactions, "auto", "required", "none")),
-		Drain:        r.Choice(fieldMode, modeStream, modeDrain, modeBrowse) != modeStream,
+		Ordered:      s.ordering.Mode != epoch.Unordered,
 	}
-	s.consumer.Ledger = epoch.Config{
-		Policy:     s.batching.policy,
-		PaceWindow: s.batching.derived && s.batching.policy.Eager,
-		Consumers:  s.request.Consumers,
-		Ordering:   s.ordering.mode,
+	s.mode = r.Choice(fieldMode, modeStream, modeDrain, modeBrowse)
+	s.engine = engine.Config{
+		Prefix: "jms", Home: "on the broker", Origin: s.request.Origin(),
+		Ledger: epoch.Config{Policy: s.batching.policy, PaceWindow: s.batching.derived && s.batching.policy.Eager, Consumers: s.request.Consumers},
 	}
-	s.consumer.Ledger.Policy.Draining = s.consumer.Drain
-	readRedelivery(r, s.conn, s.request, &s.consumer)
+	s.readRedelivery(r)
 	return s
 }
 
-// input adapts a receiver to Benthos.
-type input struct {
-	receiver receiver
-	from     message.Destination
-	batching *batching
-	progress *progress
-	res      *service.Resources
-
-	unwatch, stopBacklog func()
+func (s settings) newJob(connections int) *drain.Job {
+	return drain.NewJob(connections, patienceFactor*s.conn.Options.IdleTimeout)
 }
-
-var mixings = map[shape.Mixing]epoch.Mixing{shape.MayMerge: epoch.MayMerge, shape.MayBatch: epoch.MayBatch, shape.Separate: epoch.Separate}
 
 // New is the constructor of jms_input.
 func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
@@ -103,13 +92,26 @@ type Finite interface {
 	SetAside() int
 }
 
+// input is a feed that also watches its connections and its backlog.
+type input struct {
+	*feed.Input
+	unwatch, stopBacklog func()
+}
+
+func (in input) Close(ctx context.Context) error {
+	in.unwatch()
+	defer in.stopBacklog()
+	return in.Input.Close(ctx)
+}
+
 // NewLabelled is New for a caller whose resources lack the input's label, which can name its subscription.
 func NewLabelled(conf *service.ParsedConfig, res *service.Resources, label string) (Finite, error) {
 	r := &fields.Reader{Conf: conf}
 	s := readSettings(r, label)
-	var checks []func(consumer.Delivery, bool) bool
+	inbound := s.inbound(convert.HasTracer(res))
+	var checks []func(*engine.Delivery, bool) bool
 	for len(checks) < s.request.Connections && r.Err == nil {
-		checks = append(checks, s.batching.check(r, res, s.format))
+		checks = append(checks, s.batching.check(r, res, inbound))
 	}
 	if r.Err == nil {
 		s.batching.build(r)
@@ -117,67 +119,37 @@ func NewLabelled(conf *service.ParsedConfig, res *service.Resources, label strin
 	if r.Err != nil {
 		return nil, r.Err
 	}
-	metrics, shared := newInputMetrics(res.Metrics()), s.consumer
-	shared.Group = consumer.NewGroup(s.request.Connections)
-	shared.OrderingKey = s.ordering.keyFunc(s.format, res.Logger())
-	shared.Identity = identityFunc(s.identity, s.format)
-	shared.Ledger.Mixing = mixings[shape.MixingOf(res)]
-	shared.Log, shared.Metrics = res.Logger(), metrics
-	in := &input{from: s.request.Destination, batching: s.batching, res: res, progress: trackProgress(&shared, r.Text(fieldMode), res)}
+	s.engine.Identity = identityFunc(s.identity, inbound)
+	job := s.newJob(s.request.Connections)
 
-	in.receiver = newReceiver(s.request.Connections, res.Logger(), func(i int, log *service.Logger) receiver {
-		source := &source{request: s.request, ordering: s.ordering, log: log, limitsDeliveries: r.Number(fieldMaxDeliveries, 0, maxAttemptsLimit) > 0}
-		// An output that batches may need the whole window, and so may an ordering, to take all that comes back.
-		if shared.Ledger.Mixing == epoch.Separate && s.ordering.mode == epoch.Unordered {
-			source.windowOn = s.batching.windowOn
-		}
-		config := shared
-		config.Dialer, config.Adapt, config.Check, config.Log = dial.New(s.conn.Config), source.adapt, checks[i], log
-		return &single{
-			consumer: consumer.New(config), source: source, format: s.format, batching: s.batching, metrics: metrics,
-			traced: convert.HasTracer(res), res: res,
-		}
+	in := feed.New(res, feed.Config{
+		Engine: s.engine, Subject: s.request.Destination.String(), Verb: map[string]string{modeDrain: "draining", modeBrowse: "browsing"}[s.mode],
+		Convert: inbound, Ordering: s.ordering.Ordering, Connections: s.request.Connections, Close: s.batching.close,
+		Connect: func(i int, config engine.Config) feed.Connection {
+			source := &source{settings: s, res: res, log: config.Log}
+			// An output that batches may need the whole window, and so may an ordering, to take all that comes back.
+			if config.Ledger.Mixing == epoch.Separate && !s.consumer.Ordered {
+				source.windowOn = s.batching.windowOn
+			}
+			if config.Check = checks[i]; s.mode == modeStream {
+				config.Source = consumer.New(source.consumerConfig())
+				source.reader = engine.New(config)
+			} else {
+				source.reader, _ = job.Reader(source.consumerConfig(), config)
+			}
+			return feed.Connection{Reader: source.reader, Connect: source.connect, Prepare: source.prepare}
+		},
 	})
-	in.unwatch = connection.Watch(res, "jms_input", in.receiver.lost)
-	in.stopBacklog = watchBacklog(s, res)
-	return in, nil
+	return input{Input: in, unwatch: connection.Watch(res, "jms_input", in.Lost), stopBacklog: watchBacklog(s, res)}, nil
 }
 
-func (in *input) Connect(ctx context.Context) error { return in.forBenthos(in.receiver.connect(ctx)) }
-
-// forBenthos turns a receiver's error into the one that steers Benthos, and records how the input has ended.
-func (in *input) forBenthos(err error) error {
-	switch {
-	case errors.Is(err, consumer.ErrDisconnected):
-		return service.ErrNotConnected
-	case !endsInput(err):
-		return err
-	case errors.Is(err, consumer.ErrDrained):
-		in.progress.finish(nil)
-	case in.progress == nil:
-		outcome.Begin(in.res, "connecting to "+in.from.String()).End(err)
-	default:
-		in.progress.finish(err)
+// inbound is a feed.Convert.
+func (s settings) inbound(traced bool) feed.Convert {
+	return func(ctx context.Context, d *engine.Delivery, epoch int64) *service.Message {
+		m := consumer.MessageOf(d)
+		if traced {
+			ctx = convert.ContinueTrace(ctx, m)
+		}
+		return s.format.Inbound(ctx, m, d.Key.String(), epoch)
 	}
-	return service.ErrEndOfInput
-}
-
-func (in *input) SetAside() int {
-	in.progress.mu.Lock()
-	defer in.progress.mu.Unlock()
-	return in.progress.setAside
-}
-
-func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
-	in.progress.start()
-	batch, ack, err := in.receiver.read(ctx)
-	return batch, ack, in.forBenthos(err)
-}
-
-func (in *input) Close(ctx context.Context) error {
-	in.unwatch()
-	in.receiver.close(ctx)
-	in.stopBacklog()
-	in.progress.end("Stopped")
-	return in.batching.close(ctx)
 }

@@ -59,5 +59,5 @@ func ReadSubscriber(r *fields.Reader, label string) *Subscriber {
 	if !s.request.Durable {
 		return nil
 	}
-	return &Subscriber{s.consumer.Dialer, s.request}
+	return &Subscriber{dial.New(s.conn.Config), s.request}
 }

@@ -6,8 +6,10 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+	"github.com/benthos-jms/benthos-jms/internal/component/join"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
@@ -15,14 +17,9 @@ import (
 // output would write that without complaint, and the ack would then destroy the object. So an object leaves its queue only
 // by a joined send of its own, or as a dead letter.
 
-type objectRelayKey struct{}
-
-// NoteObjectRelay records that the config has an output which can send a Java object on.
-func NoteObjectRelay(res *service.Resources) { res.SetGeneric(objectRelayKey{}, true) }
-
 // objectsOf gives the Java objects in an attempt's batch that an ack would take off their queue.
-func (s *single) objectsOf(attempt *consumer.Attempt, batch service.MessageBatch) (objects []*message.Message) {
-	if s.source.request.Browse || !attempt.Epoch().Items[0].Delivery.Message.FromJava {
+func (s *source) objectsOf(attempt *engine.Attempt, batch service.MessageBatch) (objects []*message.Message) {
+	if s.request.Browse || !consumer.MessageOf(attempt.Epoch().Items[0].Delivery).FromJava {
 		return nil
 	}
 	for _, msg := range batch {
@@ -34,18 +31,18 @@ func (s *single) objectsOf(attempt *consumer.Attempt, batch service.MessageBatch
 }
 
 // admitObjects keeps objects out of a pipeline that cannot send them on, so that no output writes an empty payload for one.
-func (s *single) admitObjects(objects []*message.Message) error {
+func (s *source) admitObjects(objects []*message.Message) error {
 	if len(objects) == 0 {
 		return nil
 	}
-	if _, relayed := s.res.GetGeneric(objectRelayKey{}); relayed && s.format == convert.FormatBody {
+	if join.RelaysObjects(s.res) && s.format == convert.FormatBody {
 		return nil
 	}
 	return errObjectLost(objects[0])
 }
 
 // keepingObjects gives the pipeline's answer, unless that is an ack which would lose an object.
-func keepingObjects(attempt *consumer.Attempt, objects []*message.Message, answer error) error {
+func keepingObjects(attempt *engine.Attempt, objects []*message.Message, answer error) error {
 	for _, m := range objects {
 		if answer == nil && !attempt.Forwards(m.Body.Kept) {
 			return errObjectLost(m)

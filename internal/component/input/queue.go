@@ -9,9 +9,11 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/client/drain"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+	"github.com/benthos-jms/benthos-jms/internal/component/feed"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/component/selectorfn"
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -97,23 +99,23 @@ func filterOf(s *selector.Selector) queuestats.Filter {
 	}
 }
 
-// Reader is the input's consumer, for a caller that takes one epoch at a time.
+// Reader is the input's drain, for a caller that takes one epoch at a time.
 type Reader struct {
-	*consumer.Consumer
+	*drain.Reader
+	*consumer.Source
 	source *source
 }
 
 // Read returns a reader that takes at most limit messages, or any number with 0.
 func (q *Queue) Read(res *service.Resources, limit int64) *Reader {
-	r := &Reader{source: &source{request: q.settings.request, log: res.Logger()}}
-	config := q.settings.consumer
-	config.Dialer, config.Adapt, config.Limit = dial.New(q.settings.conn.Config), r.source.adapt, limit
-	if limit > 0 { // A broker that takes no credit sends a whole window ahead.
-		config.Source.Window.Messages = min(config.Source.Window.Messages, limit)
+	r := &Reader{source: &source{settings: q.settings, res: res, log: res.Logger()}}
+	from, config := r.source.consumerConfig(), q.settings.engine
+	if from.Limit = limit; limit > 0 { // A broker that takes no credit sends a whole window ahead.
+		from.Source.Window.Messages = min(from.Source.Window.Messages, limit)
 	}
-	config.Ledger.Mixing = epoch.Separate
-	config.Log, config.Metrics = res.Logger(), newInputMetrics(res.Metrics())
-	r.Consumer = consumer.New(config)
+	config.Ledger.Mixing, config.Ledger.Ordering, config.Ledger.Policy.Draining = epoch.Separate, q.settings.ordering.Mode, true
+	config.Log, config.Metrics = res.Logger(), feed.NewMetrics(res.Metrics(), config.Prefix)
+	r.Reader, r.Source = q.settings.newJob(1).Reader(from, config)
 	return r
 }
 

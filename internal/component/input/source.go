@@ -7,9 +7,12 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
-	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
+	"github.com/benthos-jms/benthos-jms/internal/client/drain"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
+	"github.com/benthos-jms/benthos-jms/internal/component/feed"
 	"github.com/benthos-jms/benthos-jms/internal/component/selectorfn"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/selector"
@@ -19,18 +22,24 @@ import (
 // source adapts an input's request to each broker that answers. Only the goroutine that connects
 // and reads touches it.
 type source struct {
-	request  *subscription.Request
-	ordering ordering
-	log      *service.Logger
-	filter   *selector.Selector // This is the selector, if the current broker cannot apply it.
-	means    string
-	// limitsDeliveries is set if the user has chosen a max_deliveries.
-	limitsDeliveries bool
+	settings
+	res    *service.Resources
+	log    commit.Logger
+	reader feed.Reader
+	filter *selector.Selector // This is the selector, if the current broker cannot apply it.
+	means  string
 	// windowOn, if set, gives the window for a broker.
 	windowOn func(transport.Broker) message.Amount
 
 	reconnector dial.Reconnector
 	connected   bool // It has connected at least once.
+}
+
+// consumerConfig completes the settings' config for this connection.
+func (s *source) consumerConfig() consumer.Config {
+	config := s.consumer
+	config.Dialer, config.Adapt, config.Log = dial.New(s.conn.Config), s.adapt, s.log
+	return config
 }
 
 // adapt is a consumer.Config.Adapt.
@@ -59,10 +68,10 @@ func (s *source) adapt(broker transport.Broker, limits transport.Source) (transp
 }
 
 // connect stands by for as long as another connection has the client id.
-func (s *source) connect(ctx context.Context, attempt func(context.Context) error) error {
+func (s *source) connect(ctx context.Context) error {
 	standingBy := false
-	err := s.reconnector.Connect(ctx, attempt, func(err error, news bool) (retry bool) {
-		if errors.As(err, new(consumer.Unfinished)) || s.misconfigured(err) {
+	err := s.reconnector.Connect(ctx, s.reader.Connect, func(err error, news bool) (retry bool) {
+		if errors.As(err, new(drain.Unfinished)) || s.misconfigured(err) {
 			return false
 		}
 		taken := errors.Is(err, transport.ErrClientIDTaken)
@@ -72,16 +81,19 @@ func (s *source) connect(ctx context.Context, attempt func(context.Context) erro
 		standingBy = taken
 		return standingBy || dial.ReturnNews(err, news)
 	})
+	if s.misconfigured(err) {
+		return feed.Misconfigured{Err: err}
+	}
 	s.connected = s.connected || err == nil
 	if err != nil || s.means == "" {
 		return err
 	}
 	s.log.Infof("Subscribed to %s through %s", s.request.Destination, s.means)
 	if s.filter != nil {
-		s.log.Info("The selector runs here, not on the broker: messages that do not match are acknowledged unseen")
+		s.log.Infof("The selector runs here, not on the broker: messages that do not match are acknowledged unseen")
 	}
 	if !s.request.Durable {
-		s.log.Info("The subscription is not durable: what is published or in flight while nobody is connected is lost")
+		s.log.Infof("The subscription is not durable: what is published or in flight while nobody is connected is lost")
 	}
 	return nil
 }
@@ -90,6 +102,17 @@ func (s *source) connect(ctx context.Context, attempt func(context.Context) erro
 // Once the field has worked, such a failure is more likely an upgrade of the jars that is under way.
 func (s *source) misconfigured(err error) bool {
 	return !s.connected && errors.Is(err, transport.ErrJavaSetup)
+}
+
+// prepare is a feed.Connection.Prepare.
+func (s *source) prepare(ctx context.Context, attempt *engine.Attempt, batch service.MessageBatch) (service.MessageBatch, func(error) error, error) {
+	batch = s.selected(batch)
+	objects := s.objectsOf(attempt, batch)
+	err := s.admitObjects(objects)
+	if err == nil {
+		batch, err = s.batching.process(ctx, batch)
+	}
+	return batch, func(answer error) error { return keepingObjects(attempt, objects, answer) }, err
 }
 
 // selected drops the messages that fail a selector which the broker could not apply. They are acked with

@@ -5,6 +5,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+	"github.com/benthos-jms/benthos-jms/internal/component/feed"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 )
 
@@ -12,7 +13,6 @@ const (
 	fieldConsumers           = "consumers"
 	fieldMode                = "mode"
 	fieldMaxInFlightMessages = "max_in_flight_messages"
-	fieldMaxInFlightBytes    = "max_in_flight_bytes"
 	fieldMaxMessageBytes     = "max_message_bytes"
 
 	modeStream = "stream"
@@ -66,9 +66,7 @@ JMS headers become `+"`jms_*`"+` metadata, and each property becomes typed metad
 					"With no `batching` either, that is four beyond those that the pipeline has taken, and 2,000 messages at most. "+
 					"ActiveMQ Classic slows down beyond 2,000, so there it holds as few as two large epochs.").
 				Example(5000).Default(0).Advanced(),
-			service.NewStringField(fieldMaxInFlightBytes).
-				Description("The window in bytes, of which several `connections` get an equal share. It is a soft bound: one message larger than this still passes.").
-				Example("16MiB").Default("64MiB").Advanced(),
+			feed.WindowBytesField("The window in bytes, of which several `connections` get an equal share."),
 			service.NewStringField(fieldMaxMessageBytes).
 				Description("A message larger than this is set aside: it stays on the broker, is reported by its id, and blocks no other unless `ordering` is set.").
 				Example("1MiB").Default("128MiB").Advanced(),
@@ -76,7 +74,7 @@ JMS headers become `+"`jms_*`"+` metadata, and each property becomes typed metad
 			redeliveryField(),
 			subscriptionField(),
 		).
-		Fields(orderingFields()...).
+		Fields(feed.OrderingFields("the JMSXGroupID")...).
 		Field(identityField()).
 		Example("Queue to file", "Commits a hundred messages at a time, each hundred once it is in the file.", `
 input:

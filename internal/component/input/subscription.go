@@ -8,6 +8,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
+	"github.com/benthos-jms/benthos-jms/internal/component/feed"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -65,7 +66,7 @@ func readRequest(r *fields.Reader, conn connection.Settings, label string) *subs
 	if request.Browse {
 		r.Require(request.Destination.Kind == message.Queue, fields.Destination, browseTopicComplaint)
 		r.Require(request.Consumers <= 1, fieldConsumers, browseConsumersComplaint)
-		r.Require(r.Text(fieldDeadLetter) == "", fieldDeadLetter, browseDeadLetterComplaint)
+		r.Require(r.Text(feed.FieldDeadLetter) == "", feed.FieldDeadLetter, browseDeadLetterComplaint)
 	}
 	// Lint cannot tell whether a jndi: name is a topic, so it judges the subscription of every input.
 	if request.Destination.Kind == message.Topic || r.Linting {

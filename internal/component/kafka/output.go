@@ -10,8 +10,8 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/component/batching"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
-	"github.com/benthos-jms/benthos-jms/internal/component/input"
 	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
+	"github.com/benthos-jms/benthos-jms/internal/component/join"
 )
 
 func init() {
@@ -108,7 +108,7 @@ func (j *joined) WriteBatch(_ context.Context, batch service.MessageBatch) error
 	for i, record := range records {
 		writes[i] = record
 	}
-	return input.StageWrites(j.sink, batch, writes)
+	return join.StageWrites(j.sink, batch, writes)
 }
 
 func (j *joined) Close(ctx context.Context) error {

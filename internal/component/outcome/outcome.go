@@ -10,7 +10,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/drain"
 	"github.com/benthos-jms/benthos-jms/internal/host"
 )
 
@@ -87,5 +87,5 @@ func Unfinished(res *service.Resources) error {
 // OnlyUnconfirmed reports whether every job in an error of Unfinished may in fact be complete.
 func OnlyUnconfirmed(err error) bool {
 	joined, ok := err.(interface{ Unwrap() []error })
-	return ok && !slices.ContainsFunc(joined.Unwrap(), func(err error) bool { return !errors.Is(err, consumer.ErrUnconfirmed) })
+	return ok && !slices.ContainsFunc(joined.Unwrap(), func(err error) bool { return !errors.Is(err, drain.ErrUnconfirmed) })
 }

@@ -9,9 +9,8 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
-	"github.com/benthos-jms/benthos-jms/internal/component/convert"
-	"github.com/benthos-jms/benthos-jms/internal/component/input"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
+	"github.com/benthos-jms/benthos-jms/internal/component/join"
 	"github.com/benthos-jms/benthos-jms/internal/component/reading"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
@@ -76,14 +75,14 @@ func (s *identified) send(ctx context.Context, batch service.MessageBatch, messa
 	return err
 }
 
-// readingOf spares a jms_input the cost of marking each message, since its attempt and its delivery say as much.
+// readingOf spares our inputs the cost of marking each message, since its attempt and its delivery say as much.
 func (s *identified) readingOf(msg *service.Message) reading.ID {
 	type delivered struct {
-		attempt  *consumer.Attempt
-		original *message.Message
+		attempt  *engine.Attempt
+		delivery *engine.Delivery
 	}
-	if attempt := input.AttemptOf(msg); attempt != nil {
-		return reading.ID(maphash.Comparable(s.seed, delivered{attempt, convert.OriginalOf(msg)}))
+	if attempt, d := join.Of(msg.Context()); attempt != nil {
+		return reading.ID(maphash.Comparable(s.seed, delivered{attempt, d}))
 	}
 	return reading.Of(msg)
 }

@@ -10,13 +10,11 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
-	"github.com/benthos-jms/benthos-jms/internal/component/input"
+	"github.com/benthos-jms/benthos-jms/internal/component/join"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
-
-var errNoEpoch = errors.New("transactions: join needs a message of a live epoch, but this one did not come straight from a jms_input: " +
-	"remove any buffer, or set transactions to auto and give the output its own urls")
 
 // joiner is the sender of an output with transactions: join. It stages each message on that message's epoch,
 // and returns without waiting for the commit. Waiting would deadlock, since an epoch commits only after
@@ -25,7 +23,7 @@ type joiner struct {
 	log     *service.Logger
 	replier *replier // nil unless the messages are replies
 
-	source     atomic.Pointer[consumer.Group]
+	source     atomic.Pointer[engine.Group]
 	mixWarning sync.Once
 }
 
@@ -34,8 +32,8 @@ func (j *joiner) Close(context.Context) error   { return nil }
 
 // share is the part of a batch that belongs to one attempt.
 type share struct {
-	attempt *consumer.Attempt
-	sends   []consumer.Send
+	attempt *engine.Attempt
+	sends   []engine.Send
 	// receivedIDs has the duplicate ids that came with the epoch, once a message has needed them.
 	receivedIDs map[string]bool
 }
@@ -45,30 +43,27 @@ func (j *joiner) send(_ context.Context, batch service.MessageBatch, messages []
 	if j.replier != nil {
 		dropped = j.replier.dropped
 	}
-	// Every check comes before any staging. An output that retries would otherwise stage part of the batch again.
+	parts, err := join.Shares(batch)
+	if err != nil {
+		return err
+	}
 	var shares []*share
-	byAttempt := map[*consumer.Attempt]*share{}
-	for i, msg := range batch {
-		attempt := input.AttemptOf(msg)
-		if attempt == nil {
-			return errNoEpoch
-		}
-		s := byAttempt[attempt]
-		if s == nil {
-			if err := j.admit(attempt); err != nil {
-				return err
-			}
-			s = &share{attempt: attempt}
-			shares, byAttempt[attempt] = append(shares, s), s
-		}
-		if err := s.dropDuplicateID(messages[i]); err != nil {
+	for _, part := range parts {
+		if err := j.admit(part.Attempt); err != nil {
 			return err
 		}
-		s.sends = append(s.sends, consumer.Send{Message: messages[i], Dropped: dropped})
+		s := &share{attempt: part.Attempt, sends: make([]engine.Send, len(part.Indexes))}
+		for i, index := range part.Indexes {
+			if err := s.dropDuplicateID(messages[index]); err != nil {
+				return err
+			}
+			s.sends[i] = engine.Send{Message: messages[index], Dropped: dropped}
+		}
+		shares = append(shares, s)
 	}
 	for _, s := range shares {
 		if err := s.attempt.Stage(s.sends...); err != nil {
-			return input.JoinRefusal(err)
+			return join.Refusal(err)
 		}
 	}
 	return nil
@@ -88,7 +83,7 @@ func (s *share) dropDuplicateID(m *message.Message) error {
 	if s.receivedIDs == nil {
 		s.receivedIDs = map[string]bool{}
 		for _, item := range s.attempt.Epoch().Items {
-			if received, ok := duplicateID(item.Delivery.Message); ok {
+			if received, ok := duplicateID(consumer.MessageOf(item.Delivery)); ok {
 				s.receivedIDs[received] = true
 			}
 		}
@@ -109,9 +104,9 @@ func duplicateID(m *message.Message) (string, bool) {
 	return fmt.Sprintf("%#v", id), true
 }
 
-func (j *joiner) admit(attempt *consumer.Attempt) error {
+func (j *joiner) admit(attempt *engine.Attempt) error {
 	if err := attempt.Joinable(); err != nil {
-		return input.JoinRefusal(err)
+		return join.Refusal(err)
 	}
 	if other := j.source.Swap(attempt.Group()); other != nil && other != attempt.Group() {
 		j.mixWarning.Do(func() {

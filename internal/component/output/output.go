@@ -14,7 +14,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
-	"github.com/benthos-jms/benthos-jms/internal/component/input"
+	"github.com/benthos-jms/benthos-jms/internal/component/join"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
@@ -89,7 +89,7 @@ func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutpu
 	if s.transactions == transactionsJoin {
 		out.encoder.Joined = true
 		if out.encoder.Format == convert.FormatBody {
-			input.NoteObjectRelay(res)
+			join.NoteObjectRelay(res)
 		}
 		out.sender = &joiner{log: res.Logger(), replier: out.replier}
 	} else {

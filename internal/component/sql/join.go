@@ -9,7 +9,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
-	"github.com/benthos-jms/benthos-jms/internal/component/input"
+	"github.com/benthos-jms/benthos-jms/internal/component/join"
 	"github.com/benthos-jms/benthos-jms/internal/component/metrics"
 )
 
@@ -58,7 +58,7 @@ func (j *joiner) stage(batch service.MessageBatch, rows []database.Row) error {
 	for i, row := range rows {
 		writes[i] = row
 	}
-	return input.StageWrites(j, batch, writes)
+	return join.StageWrites(j, batch, writes)
 }
 
 func (j *joiner) Commit(ctx context.Context, work sink.Work) sink.Result {

@@ -1,0 +1,202 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+// maxDeadLetters bounds the dead letters of one transaction.
+const maxDeadLetters = 500
+
+// Session is one connection to the broker. Its exported fields do not change once it is open.
+type Session struct {
+	Conn     transport.Conn
+	Endpoint dial.Endpoint
+	// Subscribed is what the broker is asked for.
+	Subscribed transport.Source
+	// Exists is set if the broker has confirmed that the queue to browse was there before.
+	Exists bool
+
+	source     *Source
+	transacted bool
+	window     message.Amount
+	intake     engine.Intake
+	// share is what was left of Config.Limit when the session began, and admitted is what it has taken of that.
+	share    int64
+	admitted atomic.Int64
+	yielding sync.Once
+
+	// stopWatching ends the watch for a broker that pages. It is nil unless the broker has accepted the subscription.
+	stopWatching func()
+
+	// The source's lock guards these.
+	worstSetAside spending
+	hungUp        bool // The connection has ended during sends.
+	replyGone     bool // The last commit had a reply whose requester has gone.
+}
+
+// prepare fits the session to the broker that has answered.
+func (s *Session) prepare(ctx context.Context, previous *Session) (err error) {
+	config, broker := &s.source.config, s.Conn.Broker()
+	s.Subscribed, s.share = config.Source, s.source.left()
+	if config.Adapt != nil {
+		if s.Subscribed, err = config.Adapt(broker, config.Source); err != nil {
+			return err
+		}
+	}
+	if s.Subscribed.Browse {
+		err = s.checkBrowsable(ctx)
+	} else {
+		s.transacted, err = config.Transactions.ForAcks(broker)
+	}
+	s.Subscribed.AssumedSize, s.Subscribed.PrefetchChange = config.Source.AssumedSize, &transport.PrefetchChange{}
+	if previous != nil {
+		*s.Subscribed.PrefetchChange = transport.PrefetchChangeOf(previous.Conn)
+	}
+	// If we took only part of what such a broker has to redeliver, and gave that back, it would go behind the rest.
+	s.Subscribed.DispatchAll = broker.RequeuesAtTail && config.Ordered
+	s.window = transport.WindowFor(s.Conn, s.Subscribed)
+	return err
+}
+
+// Pulls reports whether the connection delivers nothing unasked.
+func (s *Session) Pulls() bool {
+	_, pulls := s.Conn.(transport.Puller)
+	return pulls
+}
+
+// Terms is the engine.Session's.
+func (s *Session) Terms() engine.Terms {
+	broker := s.Conn.Broker()
+	terms := engine.Terms{
+		Terms:            epoch.Terms{Window: s.window, Rotates: broker.RequeuesAtTail && !s.Pulls(), Together: s.Pulls(), Transaction: broker.Transaction},
+		LettersPerCommit: 1, Copies: s.Subscribed.Browse,
+	}
+	switch {
+	case s.transacted:
+		terms.LettersPerCommit = maxDeadLetters
+	case s.Subscribed.Browse:
+		terms.NoSends = errors.New("the jms_input has mode: browse, so there is no transaction to join")
+	case broker.AtomicAck:
+		terms.NoSends = errors.New("the jms_input has transactions: none, so there is no transaction to join")
+	default:
+		terms.NoSends = fmt.Errorf("%s cannot receive and send in one transaction: use a protocol on which it can, or transactions: auto", broker)
+	}
+	return terms
+}
+
+// Start subscribes.
+func (s *Session) Start(ctx context.Context, intake engine.Intake) error {
+	config := &s.source.config
+	s.intake = intake
+	if err := s.Conn.Subscribe(ctx, s.Subscribed, s.receive); err != nil {
+		return markRefusal(fmt.Errorf("cannot consume from %s: %w", s.Subscribed.Destination, err))
+	}
+	config.Log.Infof("Receiving from %s at %s, %s, with a window of %d messages; %s",
+		s.Subscribed.Destination, s.Endpoint, s.Conn.Broker(), s.window.Messages, s.settlement())
+	if config.Observer != nil {
+		config.Observer.Started(s)
+	}
+
+	s.source.mu.Lock()
+	defer s.source.mu.Unlock()
+	watching, cancel := context.WithCancel(context.Background())
+	var watcher sync.WaitGroup
+	watcher.Go(func() { s.watchPaging(watching) })
+	s.stopWatching = func() { cancel(); watcher.Wait() }
+	return nil
+}
+
+// settlement words how the session settles its epochs, for the log.
+func (s *Session) settlement() string {
+	switch {
+	case s.Subscribed.Browse:
+		return "browsing from its head, which consumes nothing"
+	case s.Pulls():
+		return "one epoch at a time commits in a transaction"
+	case s.transacted:
+		return "each epoch commits in a transaction"
+	}
+	return "with no transaction, an acked epoch is settled message by message (still at least once)"
+}
+
+// Allow is the engine.Session's.
+func (s *Session) Allow(total message.Amount) {
+	total.Messages = min(total.Messages, s.share)
+	transport.Allow(s.Conn, total)
+}
+
+// Pull is the engine.Puller's.
+func (s *Session) Pull(ctx context.Context, limit message.Amount, wait time.Duration) (int, error) {
+	if limit.Messages = min(limit.Messages, s.share-s.admitted.Load()); limit.Messages <= 0 {
+		return 0, nil
+	}
+	return s.Conn.(transport.Puller).Pull(ctx, limit, wait)
+}
+
+var errNoMessageID = errors.New("a message has no JMSMessageID, so a joined output could not tell its repeat: " +
+	"have the sender give it one, read it over AMQP if the broker leaves it out over STOMP, or set the input's identity to a business key")
+
+// Identify is the engine.Claimable's.
+func (s *Session) Identify(namespace sink.Namespace, m engine.Message) (sink.ID, error) {
+	original := m.(*received).Message
+	if names, source := s.Conn.Broker().Names, s.source.config.Source.Destination; names.ConfusesCopies(source) {
+		// The copies of a message in two queues of one source share their id, and each is to be written.
+		namespace.Source += "\x00" + names.Origin(source, original.To).String()
+	}
+	if id, ok := namespace.OfMessage(original); ok {
+		return id, nil
+	}
+	return sink.ID{}, errNoMessageID
+}
+
+// Confirm is the engine.Claimable's.
+func (s *Session) Confirm(ctx context.Context) error { return s.Conn.Ping(ctx) }
+
+// Done is the engine.Session's.
+func (s *Session) Done() <-chan struct{} { return s.Conn.Done() }
+
+// Err is the engine.Session's.
+func (s *Session) Err() error { return s.Conn.Err() }
+
+// Close gives the deliveries back, and notes what that means for them.
+//
+// A message that the pipeline has had should come again marked as redelivered. One that has the mark
+// already is counted only if the pipeline never answered for it. Otherwise each restart during an outage
+// would bring healthy messages closer to the broker's limit.
+func (s *Session) Close(ctx context.Context, ending engine.Ending) {
+	src := s.source
+	src.mu.Lock()
+	stopWatching := s.stopWatching
+	src.remember(s, ending)
+	src.mu.Unlock()
+	if src.config.Observer != nil {
+		src.config.Observer.Ended(s, ending)
+	}
+	if stopWatching != nil {
+		stopWatching()
+		if err := s.Err(); err != nil && ctx.Err() == nil {
+			src.config.Log.Warnf("Lost the connection, so the broker will redeliver %d uncommitted epochs: %v", len(ending.RolledBack)-ending.InDoubt, err)
+		}
+	}
+
+	var held []transport.Held
+	for _, r := range ending.RolledBack {
+		for _, item := range r.Items {
+			seen := r.Exposure == epoch.Unanswered || (r.Exposure == epoch.Answered && item.Redeliveries == 0)
+			held = append(held, transport.Held{Tag: receivedOf(item.Delivery).tag, Seen: seen})
+		}
+	}
+	transport.CloseWithTimeout(ctx, s.Conn, held)
+}

@@ -1,0 +1,100 @@
+// Package drain wraps an engine, and decides when a job that has an end is done: a drain, or a browse.
+package drain
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+var (
+	// ErrDrained says that the source is empty and every epoch is settled.
+	ErrDrained = errors.New("the source is drained")
+	// ErrUnconfirmed marks an Unfinished drain that may well be complete, although the source cannot confirm it.
+	ErrUnconfirmed = errors.New("messages may be left unread")
+)
+
+// Unfinished ends a drain or a browse that has left messages which it was asked for.
+type Unfinished struct{ Cause error }
+
+func (u Unfinished) Error() string { return u.Cause.Error() }
+func (u Unfinished) Unwrap() error { return u.Cause }
+
+// Source is an engine's source that can tell when it has nothing more.
+type Source interface {
+	// Drained is called whenever the engine has nothing to do. It returns soon after anything arrives. An error ends
+	// the drain as Unfinished.
+	Drained(ctx context.Context) (bool, error)
+}
+
+// maxRefusals is how many refusals in a row end a drain. One alone could come from a broker that is starting.
+const maxRefusals = 3
+
+// Reader is an engine whose Connect and Next can end with ErrDrained or an Unfinished error.
+type Reader struct {
+	*engine.Engine
+	source Source
+	// patience is how long a source that has served us may go on refusing.
+	patience time.Duration
+
+	everConnected bool
+	// refusals counts the attempts to connect that the source has turned down in a row, since some time.
+	refusals     int
+	refusedSince time.Time
+}
+
+// New wraps an engine whose Policy has Draining.
+func New(e *engine.Engine, source Source, patience time.Duration) *Reader {
+	return &Reader{Engine: e, source: source, patience: patience}
+}
+
+// Connect waits for a source that is down as a stream does, but it ends the drain once the source keeps refusing it.
+func (r *Reader) Connect(ctx context.Context) error {
+	if lost := r.Lost(); errors.Is(lost, transport.ErrBlocked) {
+		return Unfinished{lost} // A new connection would get the same messages first.
+	}
+	err := r.Engine.Connect(ctx)
+	if ctx.Err() != nil || !errors.As(err, new(engine.Refused)) {
+		r.refusals, r.everConnected = 0, r.everConnected || err == nil
+		return err
+	}
+	if r.refusals++; r.refusals == 1 {
+		r.refusedSince = time.Now()
+	}
+	// A broker that has served us may only be restarting, or still have our lost connection.
+	if r.refusals < maxRefusals || r.everConnected && time.Since(r.refusedSince) < r.patience {
+		return err
+	}
+	return Unfinished{err}
+}
+
+// Next waits for an epoch to process, or for the end.
+func (r *Reader) Next(ctx context.Context) (*engine.Attempt, error) {
+	for {
+		a, wake, err := r.Take(ctx)
+		if a != nil || err != nil {
+			return a, err
+		}
+		status := r.Status()
+		if status.Halted {
+			return nil, Unfinished{r.Lost()}
+		}
+		if !atRest(status) {
+			r.Await(ctx, wake)
+			continue
+		}
+		switch drained, err := r.source.Drained(ctx); {
+		case ctx.Err() != nil:
+		case err != nil:
+			return nil, Unfinished{err}
+		case drained:
+			return nil, ErrDrained
+		}
+	}
+}
+
+// atRest reports whether an engine holds nothing, or only what waits for good behind a message that was set aside.
+func atRest(status engine.Status) bool { return status.Idle && !status.Failing && !status.Ending }

@@ -1,0 +1,93 @@
+package drain
+
+import (
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
+
+// Job is one drain or browse of a JMS broker, over one or several connections. It ends for all of them at once.
+type Job struct {
+	size int
+	// patience is how long the broker gets to notice that a connection was lost.
+	patience time.Duration
+
+	mu sync.Mutex
+	// activity counts the arrivals and the ends of sessions, on every connection.
+	activity int64
+	losses   []loss
+	// returned has the session to which each message was last delivered again, by its id.
+	returned map[string]*consumer.Session
+	// empty has the connections that have found the source empty, by a look that began after the latest activity.
+	empty map[*Broker]leftovers
+	// concluding is set while one of them finds out what the job has left, and end once it has.
+	concluding bool
+	end        error
+}
+
+// leftovers is what connections still hold when nothing more arrives.
+type leftovers struct {
+	setAside message.Amount
+	// blocked is set if ordering holds messages behind one that was set aside.
+	blocked bool
+}
+
+// NewJob returns a job for so many connections, each of which calls Reader.
+func NewJob(size int, patience time.Duration) *Job {
+	return &Job{size: size, patience: patience, returned: map[string]*consumer.Session{}, empty: map[*Broker]leftovers{}}
+}
+
+// Reader makes one of the job's connections.
+func (j *Job) Reader(source consumer.Config, config engine.Config) (*Reader, *consumer.Source) {
+	b := &Broker{job: j, log: config.Log, lossWarning: rate.Sometimes{Interval: engine.RepeatEvery}}
+	source.Observer = b
+	src := consumer.New(source)
+	config.Source = src
+	b.engine = engine.New(config)
+	return New(b.engine, b, j.patience), src
+}
+
+// stir records activity, after which every connection must find the source empty anew. The caller holds the lock.
+func (j *Job) stir() {
+	j.activity++
+	clear(j.empty)
+}
+
+func (j *Job) latestActivity() int64 {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.activity
+}
+
+// foundEmpty records that a connection has found the source empty, by a look that began at some activity. The last
+// to do so is to conclude the job: it gets the leftovers of all, and must then call concluded. Once the job has
+// ended, every connection gets that end.
+func (j *Job) foundEmpty(b *Broker, activity int64, own leftovers) (all leftovers, concludes bool, end error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if activity == j.activity {
+		j.empty[b] = own
+	}
+	if j.end != nil || j.concluding || activity != j.activity || len(j.empty) < j.size {
+		return all, false, j.end
+	}
+	for _, left := range j.empty {
+		all.setAside.Messages += left.setAside.Messages
+		all.setAside.Bytes += left.setAside.Bytes
+		all.blocked = all.blocked || left.blocked
+	}
+	j.concluding = true
+	return all, true, nil
+}
+
+// concluded records how the job has ended, or with nil that it goes on.
+func (j *Job) concluded(end error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.concluding, j.end = false, end
+}

@@ -1,0 +1,183 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
+
+// Attempt is one pass of an epoch through the pipeline, as the pipeline holds it. Its methods are safe
+// on any goroutine, also after the session has gone.
+type Attempt struct {
+	session  *session
+	inLedger *ledgerAttempt
+	// identified is set once the attempt has begun to work out the ids of its deliveries.
+	identified atomic.Bool
+	// These are set when the attempt first stages. The engine's lock guards them.
+	turn, turnBefore *turn
+	// forwarded has the kept bodies that the attempt has staged. The same lock guards it.
+	forwarded map[message.Handle]bool
+}
+
+// staged is a Send, or else a write to the sink, that commits together with an epoch.
+type staged struct {
+	Send
+	write sink.Write
+}
+
+// Epoch gives the deliveries. Nobody may change them.
+func (a *Attempt) Epoch() *epoch.Epoch[*Delivery] { return a.inLedger.Epoch }
+
+// Group stands for the input that the attempt came from.
+func (a *Attempt) Group() *Group { return a.session.engine.config.Group }
+
+// Finish records the pipeline's answer: nil lets the epoch commit. Only the first answer counts.
+func (a *Attempt) Finish(err error) {
+	e := a.session.engine
+	var cause failure.Error
+	if err != nil {
+		cause = e.config.Failures.Classify(err)
+	}
+	e.mu.Lock()
+	own, before := a.turn, a.turnBefore
+	e.mu.Unlock()
+	if own != nil {
+		defer own.end()
+		before.wait()
+	}
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	var fate epoch.Fate
+	if err == nil {
+		fate = e.ledger.Ack(a.inLedger, time.Now())
+	} else {
+		fate = e.ledger.Nack(a.inLedger, cause, time.Now())
+	}
+	e.reportFate(a.inLedger.Epoch, fate)
+	e.changedLedger()
+}
+
+// commitGrace is how long a commit still gets once nobody waits for it. The process is about to exit,
+// and a commit in doubt must be reported before it does.
+const commitGrace = 200 * time.Millisecond
+
+// Wait returns once the attempt's commit has had its outcome, whichever that was, or has to wait for a failure to
+// pass (rule 18). If ctx ends first, so does the session.
+func (a *Attempt) Wait(ctx context.Context) error {
+	select {
+	case <-a.inLedger.Settled():
+		return nil
+	case <-ctx.Done():
+		time.AfterFunc(commitGrace, a.session.cancel)
+		return ctx.Err()
+	}
+}
+
+var (
+	errMergesConnections = errors.New("the jms_input has several connections, each with its own transactions, and this program " +
+		"cannot rule out that the pipeline merges their messages, of which a crash could then lose some: set connections to 1")
+	errSecondSink = errors.New("another output already joins this jms_input with a database or Kafka, and two cannot commit as one: " +
+		"set transactions to auto on one of them")
+	errUnclaimable = errors.New("only a jms_input can be joined: set transactions to auto")
+)
+
+// mergesConnections reports whether a staged send may hold the data of another ledger's epoch, which rule 12 cannot protect.
+func (e *Engine) mergesConnections() bool {
+	return e.config.Group.size > 1 && e.config.Ledger.Mixing == epoch.MayMerge
+}
+
+// Joinable says why sends cannot commit together with the epoch, or returns nil if they can.
+func (a *Attempt) Joinable() error {
+	e := a.session.engine
+	if e.mergesConnections() {
+		return errMergesConnections
+	}
+	if err := a.session.terms.NoSends; err != nil {
+		return err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return a.inLedger.TakesSends()
+}
+
+// Stage adds sends to the transaction that will commit the epoch, which must be Joinable.
+func (a *Attempt) Stage(sends ...Send) error {
+	var bytes int64
+	all := make([]staged, len(sends))
+	for i, send := range sends {
+		all[i], bytes = staged{Send: send}, bytes+send.Message.Footprint()
+	}
+	return a.stage(true, bytes, all)
+}
+
+// Join makes s the sink of the attempt's engine, or says why the attempt can take no writes for it.
+// It needs no transaction at the source.
+func (a *Attempt) Join(s sink.Sink) error {
+	e := a.session.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch _, claimable := a.session.Session.(Claimable); {
+	case !claimable:
+		return errUnclaimable
+	case e.mergesConnections():
+		return errMergesConnections
+	case e.sink == nil || e.sink == s:
+	case e.sink.Closed():
+		// The output has been replaced. What was staged for the old one goes with the session.
+		e.session.cancel()
+	default:
+		return errSecondSink
+	}
+	e.sink = s
+	return a.inLedger.TakesSends()
+}
+
+// StageWrites adds writes to the transaction of s for the epoch. Join must have accepted s.
+func (a *Attempt) StageWrites(s sink.Sink, writes ...sink.Write) error {
+	// An id hashes a whole body. Here that overlaps with the write before, where in a write it would hold up the next.
+	if !a.identified.Swap(true) {
+		for _, item := range a.Epoch().Items {
+			_, _ = a.session.idOf(s, item.Delivery) // The delivery keeps the result.
+		}
+	}
+	var bytes int64
+	all := make([]staged, len(writes))
+	for i, write := range writes {
+		all[i], bytes = staged{write: write}, bytes+write.Footprint()
+	}
+	return a.stage(false, bytes, all)
+}
+
+func (a *Attempt) stage(toSource bool, bytes int64, sends []staged) error {
+	e := a.session.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if a.turn == nil {
+		a.turn, a.turnBefore = newTurn(), e.lastTurn
+		e.lastTurn = a.turn
+	}
+	for _, send := range sends {
+		if send.Message != nil && !send.Message.Body.Kept.IsZero() {
+			if a.forwarded == nil {
+				a.forwarded = map[message.Handle]bool{}
+			}
+			a.forwarded[send.Message.Body.Kept] = true
+		}
+	}
+	defer e.changedLedger() // A send that is dropped can send other attempts back.
+	return e.ledger.Stage(a.inLedger, toSource, bytes, sends...)
+}
+
+// Forwards reports whether the attempt has staged a send of a body that has stayed in a Java client.
+func (a *Attempt) Forwards(body message.Handle) bool {
+	a.session.engine.mu.Lock()
+	defer a.session.engine.mu.Unlock()
+	return a.forwarded[body]
+}

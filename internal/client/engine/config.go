@@ -1,0 +1,56 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/commit"
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+)
+
+// Config is fixed for the life of an Engine.
+type Config struct {
+	Source Source
+	// Group has the other engines of the same input. It may be nil if there are none.
+	Group *Group
+	// Prefix begins the names of the input's metrics, as "jms" does. Home is where a message stays until it is committed,
+	// such as "on the broker". Logs use both.
+	Prefix, Home string
+
+	Ledger epoch.Config
+	// WarnAfter is the failure at which a message that is retried for ever gets its warning.
+	WarnAfter int
+	Failures  failure.Classifier
+
+	// The three functions run the user's code, so the engine holds no lock while it calls them. Each may be nil.
+	//
+	// Check sees each delivery in turn and says whether the open epoch ends with it.
+	Check func(d *Delivery, firstOfEpoch bool) bool
+	// OrderingKey gives a delivery's key under epoch.ByKey, in place of Arrival.Key.
+	OrderingKey func(*Delivery) string
+	// Identity gives the business key that a sink claims in place of a message's own id. An empty key fails the message.
+	Identity func(*Delivery) string
+	// Origin names the source in the ids that a sink claims.
+	Origin string
+
+	Log     commit.Logger
+	Metrics Metrics
+}
+
+// Metrics counts what an engine does. Its methods must not block.
+type Metrics interface {
+	Window(held message.Amount)
+	Epochs(outcome transport.Outcome, n int)
+	Commit(messages int, latency time.Duration)
+	HandedOut(messages int)
+	Retry()
+	Rerun()
+	AlreadyWritten(n int)
+	Outage(ongoing bool)
+	Redeliveries(n int)
+	DeadLetter()
+	SetAside()
+	Reconnect()
+}

@@ -1,0 +1,138 @@
+package epoch
+
+import (
+	"slices"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+)
+
+// Before the source commits an attempt, a sink may write it, and claim each delivery as it does (rule 15). The ledger
+// knows only what can follow from that. The write is done, some deliveries had been written before, or the sink refuses.
+
+// Claim is what stands in the way of claiming a delivery.
+type Claim uint8
+
+// The claims.
+const (
+	Free     Claim = iota // The sink has no claim on the delivery.
+	Taken                 // The sink has written the delivery before.
+	Repeated              // An earlier delivery of the same write has its id, and goes first.
+)
+
+// Muted reports whether the sink has written the epoch's deliveries, so that a commit must leave out
+// what is staged for the sink. Its sends to the broker have yet to happen.
+func (e *Epoch[D]) Muted() bool { return e.muted }
+
+// BeginWrite returns the attempts that the sink is to write next, in order of arrival. The caller ends the write with
+// Written, WriteRefused, Conflicted or Disconnect. With no sink, it calls Written at once.
+//
+// A write may overlap a commit that only acks. It waits for one that has sends, since the source may refuse those,
+// which can void an attempt that would by then be written.
+func (l *Ledger[D, S]) BeginWrite() []*Attempt[D, S] {
+	sends := func(a *Attempt[D, S]) bool { return a.sendsToSource > 0 }
+	if len(l.writing) > 0 || len(l.acked) == 0 || slices.ContainsFunc(l.committing, sends) ||
+		!l.terms.Together && slices.ContainsFunc(l.written, sends) {
+		return nil
+	}
+	if i := l.solo(); i >= 0 {
+		l.writing = []*Attempt[D, S]{l.acked[i]}
+		l.acked = slices.Delete(l.acked, i, i+1)
+	} else {
+		l.writing, l.acked = l.committable()
+	}
+	sortByArrival(l.writing)
+	for _, a := range l.writing {
+		a.become(writing)
+	}
+	return l.writing
+}
+
+// endWrite returns the attempts of the write, and makes way for the next.
+func (l *Ledger[D, S]) endWrite() []*Attempt[D, S] {
+	attempts := l.writing
+	l.writing = nil
+	return attempts
+}
+
+// Written records that the write is done, and whether a sink has claimed its deliveries.
+func (l *Ledger[D, S]) Written(claimed bool) {
+	for _, a := range l.endWrite() {
+		a.become(written)
+		a.Epoch.muted = a.Epoch.muted || claimed
+		l.written = append(l.written, a)
+		if a.sendsToSource == 0 {
+			l.dropSends(a)
+		}
+		// The barrier is as far as an attempt can get while another message fails, so there this is its success (rule 11).
+		if l.terms.Together {
+			l.succeeded(a)
+		}
+	}
+}
+
+// Conflicted records that nothing was written, because some deliveries cannot be claimed.
+// claims has the Claim of each item, for the attempts that are not muted.
+//
+// An epoch that is taken as a whole is simply muted. Any other cannot be, since nobody knows which of
+// its writes came from which delivery. It runs again in pieces that each have one kind of claim.
+func (l *Ledger[D, S]) Conflicted(claims map[*Attempt[D, S]][]Claim) {
+	hindered := l.withdraw(l.endWrite(), func(a *Attempt[D, S]) bool {
+		// Where epochs merge, the writes of a taken one may hold the data of one that is not.
+		if !l.merging() && len(claims[a]) > 0 && only(claims[a], Taken) {
+			a.Epoch.muted = true
+			return false
+		}
+		return !only(claims[a], Free)
+	})
+	for _, a := range hindered {
+		l.discardSends(a)
+		var groups [Repeated + 1][]Item[D]
+		for i, item := range a.Epoch.Items {
+			groups[claims[a][i]] = append(groups[claims[a][i]], item)
+		}
+		for claim, items := range groups {
+			if len(items) > 0 {
+				l.rerun(&Epoch[D]{Number: a.Epoch.Number, Items: items, attempts: a.Epoch.attempts, muted: Claim(claim) == Taken})
+			}
+		}
+		l.acquit(a.Epoch)
+	}
+}
+
+func only(claims []Claim, claim Claim) bool {
+	return !slices.ContainsFunc(claims, func(other Claim) bool { return other != claim })
+}
+
+// WriteRefused records that nothing was written, because the sink would not take a write. The attempts in failures
+// fail as if they had been nacked.
+//
+// With no failures, nobody knows whose write it was. Each attempt is then written by itself next, which shows that.
+// Attempts whose writes may hold each other's data must first run again, alone.
+func (l *Ledger[D, S]) WriteRefused(failures map[*Attempt[D, S]]failure.Error, now time.Time) map[*Attempt[D, S]]Fate {
+	if len(failures) > 0 {
+		return l.failSome(l.endWrite(), failures, now)
+	}
+	entangled := l.withdraw(l.endWrite(), func(a *Attempt[D, S]) bool {
+		if a.Epoch.solo && l.merging() && !a.alone {
+			l.bePatient()
+		}
+		a.Epoch.solo = true
+		return l.merging() && !a.alone
+	})
+	for _, a := range entangled {
+		l.discardSends(a)
+		l.rerun(a.Epoch)
+	}
+	return nil
+}
+
+// solo finds an attempt that is to be written by itself, and can.
+func (l *Ledger[D, S]) solo() int {
+	return slices.IndexFunc(l.acked, func(a *Attempt[D, S]) bool { return a.Epoch.solo && (a.alone || !l.merging()) })
+}
+
+// mutesOthers reports whether leaving out a muted attempt's writes could lose the data of another.
+func (l *Ledger[D, S]) mutesOthers(a *Attempt[D, S]) bool {
+	return l.merging() && a.Epoch.muted && !a.alone && !a.staging.empty()
+}
