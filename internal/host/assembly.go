@@ -56,12 +56,15 @@ func watchAssembly(res *service.Resources, j *judge) error {
 	if !ok {
 		return errUnknownBenthos
 	}
-	if _, ok := streamOf(mgr); !ok {
+	if _, watched := res.GetOrSetGeneric(outputsKey{}, j.outputs); watched {
+		return errors.New("the stream has already been run")
+	}
+	// The service gets an environment of its own, since other services of the program may share the plain one.
+	plain := mgr.Environment()
+	a, env := &assembly{judge: j}, plain.Clone()
+	if _, ok := streamOf(mgr); !ok || !poke(mgr, environment, env) {
 		return errUnknownBenthos
 	}
-
-	a, env := &assembly{judge: j}, mgr.Environment()
-	plain := env.Clone()
 	err := errors.Join(
 		replaceAll(env.InputDocs(), env.InputAdd, watchInputs(a, plain.InputInit)),
 		replaceAll(env.BufferDocs(), env.BufferAdd, watchBuffers(a, plain.BufferInit)),
@@ -73,15 +76,15 @@ func watchAssembly(res *service.Resources, j *judge) error {
 		shape.Processor: touch(mgr.AccessProcessor),
 		shape.Output:    touch(mgr.AccessOutput),
 	}
-	shape.ProvideMixing(res, func(input *service.Resources) shape.Mixing {
-		mgr, ok := managerOf(service.NewInternalResources, input)
+	shape.ProvideDownstream(res, func(input *service.Resources) shape.Downstream {
+		mgr, ok := unwrap[manager](input)
 		if !ok {
-			return shape.MayMerge
+			return shape.Downstream{Mixing: shape.MayMerge}
 		}
 		id, _ := streamOf(mgr)
-		mixing := j.mixing(id, slices.Contains(mgr.Path(), shape.Input.Section()))
-		input.Logger().Debugf("Epochs in this pipeline: %s", mixing)
-		return mixing
+		downstream := j.downstream(id, slices.Contains(mgr.Path(), shape.Input.Section()))
+		input.Logger().Debugf("Epochs in this pipeline: %s", downstream.Mixing)
+		return downstream
 	})
 	return err
 }
@@ -184,34 +187,40 @@ func watchProcessors[C any, M manager, P interface{ Close(context.Context) error
 	}
 }
 
-func watchOutputs[C any, M manager, P, O any](a *assembly, build func(C, M, ...P) (O, error)) func(C, M, ...P) (O, error) {
-	return func(config C, mgr M, pipelines ...P) (output O, err error) {
+func watchOutputs[C any, M manager, P any, O streamedOutput[S], S statuses](
+	a *assembly, build func(C, M, ...P) (O, error),
+) func(C, M, ...P) (O, error) {
+	return func(config C, mgr M, pipelines ...P) (streamed O, err error) {
 		path, built := a.place(mgr)
 		defer built()
 		if err := a.resource(shape.Output, path, config); err != nil {
-			return output, err
+			return streamed, err
 		}
+		text := yamlOf(config)
+		o, end := a.judge.outputs.begin(mgr, text)
+		defer end()
 		buildOutput := func() error {
-			output, err = build(config, mgr, pipelines...)
+			running, err := build(config, mgr, pipelines...)
+			streamed, o.active = running, func() bool { return running.ConnectionStatus().AllActive() }
 			return err
 		}
 		if slices.Equal(path, []string{"output"}) {
-			err = a.finish(mgr, yamlOf(config), buildOutput)
-		} else {
-			err = buildOutput()
+			err = a.finish(mgr, text, o, buildOutput)
+		} else if err = buildOutput(); err == nil && slices.Equal(path, []string{shape.Output.Section()}) {
+			a.judge.outputs.addResource(o)
 		}
-		return output, err
+		return streamed, err
 	}
 }
 
 // finish has the judge rule on the stream, now that its output is known, and builds the rest of it.
 // Benthos closes no part of a stream that fails to start, and under --watcher it tries again every second.
-func (a *assembly) finish(mgr manager, output *yaml.Node, buildOutput func() error) (err error) {
+func (a *assembly) finish(mgr manager, config *yaml.Node, root *output, buildOutput func() error) (err error) {
 	if a.buildInput == nil {
 		return errUnknownBenthos
 	}
 	buildInput := a.buildInput
-	a.buildInput, a.sections["output"] = nil, output
+	a.buildInput, a.sections["output"] = nil, config
 	a.sections["pipeline"] = mapping(map[string]*yaml.Node{"processors": sequence(a.processors)})
 	defer func() {
 		for i := 0; err != nil && i < len(a.closers); i++ {
@@ -220,10 +229,11 @@ func (a *assembly) finish(mgr manager, output *yaml.Node, buildOutput func() err
 	}()
 
 	id, _ := streamOf(mgr)
-	stopped, err := a.judge.stream(id, mapping(a.sections))
+	s, err := a.judge.stream(id, mapping(a.sections))
 	if err != nil {
 		return err
 	}
+	stopped := func() { a.judge.stopped(s) }
 	abandonInput, err := buildInput(stopped)
 	if err != nil {
 		stopped()
@@ -233,8 +243,16 @@ func (a *assembly) finish(mgr manager, output *yaml.Node, buildOutput func() err
 		abandonInput()
 		return err
 	}
+	s.output.Store(root)
 	return nil
 }
+
+// streamedOutput is Benthos's interface of a running output, as far as it is needed here.
+type streamedOutput[Statuses statuses] interface {
+	ConnectionStatus() Statuses
+}
+
+type statuses interface{ AllActive() bool }
 
 // streamedInput is Benthos's interface of a running input, whose Transaction and Statuses are internal.
 type streamedInput[Transaction, Statuses any] interface {

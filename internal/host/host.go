@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"reflect"
+	"unsafe"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 )
@@ -13,7 +14,10 @@ var errUnknownBenthos = errors.New("this version of Benthos has changed in a way
 	"build with the version that benthos-jms names in its go.mod, or upgrade benthos-jms")
 
 // manager is what Benthos gives a constructor.
-type manager interface{ Path() []string }
+type manager interface {
+	Path() []string
+	Label() string
+}
 
 // unwrap returns the manager behind some Resources, as an M.
 func unwrap[M any](res *service.Resources) (mgr M, ok bool) {
@@ -47,8 +51,39 @@ func peek[T any](owner any, name string) (value T, ok bool) {
 	return value, ok
 }
 
+// poke sets a hidden field, if that is a T.
+func poke[T any](owner any, name string, value T) (ok bool) {
+	field, found := hidden(owner, name)
+	if ok = found && field.Type() == reflect.TypeFor[T](); ok {
+		field.Set(reflect.ValueOf(value))
+	}
+	return ok
+}
+
 // streamOf returns the id of the stream that a manager serves. It is empty under `run`, and for a resource.
 func streamOf(mgr manager) (id string, ok bool) { return peek[string](mgr, "stream") }
+
+// environment is the name of the field in which a manager points to the constructors of the components.
+const environment = "env"
+
+// scope identifies a constructor's manager, together with all that are derived from it.
+type scope unsafe.Pointer
+
+// openScope gives a constructor's manager a scope of its own. Benthos copies that manager for each component that the
+// constructor builds within it, so scopeOf finds the parent of a component, even while other goroutines are building.
+// The scope is the address of a shallow copy of the manager's environment.
+func openScope(mgr manager) scope {
+	field, _ := hidden(mgr, environment) // Watch has made sure of the field.
+	copied := reflect.New(field.Type().Elem())
+	copied.Elem().Set(field.Elem())
+	field.Set(copied)
+	return scope(copied.UnsafePointer())
+}
+
+func scopeOf(mgr manager) scope {
+	field, _ := hidden(mgr, environment)
+	return scope(field.UnsafePointer())
+}
 
 // PathOf gives a component's place in its config.
 func PathOf(res *service.Resources) (_ []string, found bool) {

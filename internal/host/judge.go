@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"gopkg.in/yaml.v3"
@@ -16,7 +17,8 @@ import (
 // judge rules on the shape of each stream of a service as it starts, and again when a resource is replaced.
 type judge struct {
 	Options
-	log *service.Logger
+	log     *service.Logger
+	outputs *outputs
 	// touch has Benthos try to build a resource, which shows its config to the judge.
 	touch map[shape.Kind]func(label string)
 
@@ -40,33 +42,44 @@ type judged struct {
 	config shape.Config
 	mixing shape.Mixing
 	logged sync.Map // the set of what has been logged about it
+	// output is nil until it has been built, which is after the input.
+	output atomic.Pointer[output]
+	// readsResource is set if its input is or holds a resource.
+	readsResource atomic.Bool
 }
 
 func newJudge(log *service.Logger, options Options) *judge {
 	return &judge{
-		Options: options, log: log,
+		Options: options, log: log, outputs: new(outputs),
 		streams: map[string]*judged{}, resources: map[resourceKey]*yaml.Node{}, touching: map[resourceKey]bool{},
 	}
 }
 
-// stream refuses a stream, or else logs its warnings and remembers it until stopped is called.
-func (j *judge) stream(id string, sections *yaml.Node) (stopped func(), err error) {
-	s := &judged{id: id, config: shape.Config{
-		Stream: sections, Resources: j.find, ResourcesChange: j.ResourcesChange, Templates: j.Templates,
-	}}
+// stream refuses a stream, or else logs its warnings and remembers it until it has stopped.
+func (j *judge) stream(id string, sections *yaml.Node) (s *judged, err error) {
+	s = &judged{id: id}
+	find := func(kind shape.Kind, label string) (*yaml.Node, string) {
+		if kind == shape.Input {
+			s.readsResource.Store(true)
+		}
+		return j.find(kind, label)
+	}
+	s.config = shape.Config{Stream: sections, Resources: find, ResourcesChange: j.ResourcesChange, Templates: j.Templates}
 	if s.mixing, err = j.rule(s); err != nil {
 		return nil, err
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.streams[id] = s
-	return func() {
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		if j.streams[id] == s {
-			delete(j.streams, id)
-		}
-	}, nil
+	return s, nil
+}
+
+func (j *judge) stopped(s *judged) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.streams[s.id] == s {
+		delete(j.streams, s.id)
+	}
 }
 
 func (j *judge) rule(s *judged) (shape.Mixing, error) {
@@ -97,16 +110,43 @@ func (j *judge) rule(s *judged) (shape.Mixing, error) {
 	return found.Mixing, nil
 }
 
-// mixing answers for a jms_input. One that is a resource outlives the stream that uses it, where streams
+// downstream answers for one of our inputs. One that is a resource outlives the stream that uses it, where streams
 // can be replaced. In streams mode it belongs to no stream, and so is not found.
-func (j *judge) mixing(stream string, isResource bool) shape.Mixing {
+func (j *judge) downstream(stream string, isResource bool) shape.Downstream {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	s, running := j.streams[stream]
-	if !running || isResource && j.ResourcesChange {
-		return shape.MayMerge
+	switch {
+	case isResource && (!running || j.ResourcesChange):
+		return shape.Downstream{Mixing: shape.MayMerge, Connected: j.anyReaderConnected}
+	case !running:
+		return shape.Downstream{Mixing: shape.MayMerge}
 	}
-	return s.mixing
+	return shape.Downstream{Mixing: s.mixing, Connected: func() error { return j.connected(s) }}
+}
+
+var errNoOutputYet = errors.New("the output has not been built yet")
+
+func (j *judge) connected(s *judged) error {
+	if root := s.output.Load(); root != nil {
+		return j.outputs.connected(root)
+	}
+	return errNoOutputYet
+}
+
+// anyReaderConnected answers for an input resource, which any stream that reads one may be reading.
+func (j *judge) anyReaderConnected() (err error) {
+	j.mu.Lock()
+	streams := slices.Collect(maps.Values(j.streams))
+	j.mu.Unlock()
+	for _, s := range streams {
+		if s.readsResource.Load() {
+			if err = j.connected(s); err == nil {
+				break
+			}
+		}
+	}
+	return err
 }
 
 // find returns the config of a resource, from whichever file or request it came.

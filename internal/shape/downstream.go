@@ -21,21 +21,28 @@ func (m Mixing) String() string {
 	return [...]string{MayMerge: "may merge", MayBatch: "may batch", Separate: "separate"}[m]
 }
 
-type mixingKey struct{}
-
-// ProvideMixing has MixingOf ask the given function, for every component of the service that res
-// belongs to. Only a program that sees the whole config can call it.
-func ProvideMixing(res *service.Resources, answer func(input *service.Resources) Mixing) {
-	res.SetGeneric(mixingKey{}, answer)
+// Downstream is what an input can know of the pipeline behind it.
+type Downstream struct {
+	Mixing Mixing
+	// Connected returns nil while the stream's outputs can be written to, and otherwise an error that names one of
+	// them and is safe to log. It is cheap and never blocks. It is nil where nothing is known.
+	Connected func() error
 }
 
-// MixingOf says how far the pipeline behind an input can mix its epochs. The constructor of jms_input
-// calls it with its own Resources, and the answer holds for as long as that input lives. In a program
-// that embeds the plugins, the answer is MayMerge.
-func MixingOf(res *service.Resources) Mixing {
-	provided, _ := res.GetGeneric(mixingKey{})
-	if answer, ok := provided.(func(*service.Resources) Mixing); ok {
+type downstreamKey struct{}
+
+// ProvideDownstream has DownstreamOf ask the given function, for every component of the service that res
+// belongs to. Only a program that sees the whole config can call it.
+func ProvideDownstream(res *service.Resources, answer func(input *service.Resources) Downstream) {
+	res.SetGeneric(downstreamKey{}, answer)
+}
+
+// DownstreamOf describes the pipeline behind an input. The input's constructor calls it with its own Resources,
+// and the answer holds for as long as that input lives. If nothing provides one, the answer is the most cautious.
+func DownstreamOf(res *service.Resources) Downstream {
+	provided, _ := res.GetGeneric(downstreamKey{})
+	if answer, ok := provided.(func(*service.Resources) Downstream); ok {
 		return answer(res)
 	}
-	return MayMerge
+	return Downstream{Mixing: MayMerge}
 }

@@ -286,8 +286,8 @@ func TestAResourceThatCanBeReplacedMayMerge(t *testing.T) {
 	}
 }
 
-func TestAnEmbeddedInputMayMerge(t *testing.T) {
-	assert.Equal(t, MayMerge, MixingOf(service.MockResources()))
+func TestAnInputThatNothingWatchesKnowsNothing(t *testing.T) {
+	assert.Equal(t, Downstream{Mixing: MayMerge}, DownstreamOf(service.MockResources()))
 }
 
 func TestAFindingBearsOnlyOnTheComponentsOnItsPath(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/producer"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/metrics"
+	"github.com/benthos-jms/benthos-jms/internal/host"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
@@ -27,6 +28,7 @@ func newDirect(config producer.Config, res *service.Resources) *direct {
 		inDoubt:       metrics.NewCounter(res.Metrics(), "jms_batches_in_doubt"),
 	}
 	p := producer.New(config)
+	host.WatchConnection(res, p.Lost)
 	return &direct{Producer: p, unwatch: connection.Watch(res, "jms_output", p.Lost)}
 }
 
