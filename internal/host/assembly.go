@@ -10,6 +10,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"gopkg.in/yaml.v3"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/shape"
 )
 
@@ -79,7 +80,7 @@ func watchAssembly(res *service.Resources, j *judge) error {
 	shape.ProvideDownstream(res, func(input *service.Resources) shape.Downstream {
 		mgr, ok := unwrap[manager](input)
 		if !ok {
-			return shape.Downstream{Mixing: shape.MayMerge}
+			return shape.Downstream{Mixing: epoch.MayMerge}
 		}
 		id, _ := streamOf(mgr)
 		downstream := j.downstream(id, slices.Contains(mgr.Path(), shape.Input.Section()))

@@ -11,6 +11,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"gopkg.in/yaml.v3"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/shape"
 )
 
@@ -40,7 +41,7 @@ type resourceKey struct {
 type judged struct {
 	id     string
 	config shape.Config
-	mixing shape.Mixing
+	mixing epoch.Mixing
 	logged sync.Map // the set of what has been logged about it
 	// output is nil until it has been built, which is after the input.
 	output atomic.Pointer[output]
@@ -82,10 +83,10 @@ func (j *judge) stopped(s *judged) {
 	}
 }
 
-func (j *judge) rule(s *judged) (shape.Mixing, error) {
+func (j *judge) rule(s *judged) (epoch.Mixing, error) {
 	found := shape.Of(s.config)
 	if err := found.Refusal(); err != nil {
-		return shape.MayMerge, err
+		return epoch.MayMerge, err
 	}
 	log := j.log
 	if s.id != "" {
@@ -118,9 +119,9 @@ func (j *judge) downstream(stream string, isResource bool) shape.Downstream {
 	s, running := j.streams[stream]
 	switch {
 	case isResource && (!running || j.ResourcesChange):
-		return shape.Downstream{Mixing: shape.MayMerge, Connected: j.anyReaderConnected}
+		return shape.Downstream{Mixing: epoch.MayMerge, Connected: j.anyReaderConnected}
 	case !running:
-		return shape.Downstream{Mixing: shape.MayMerge}
+		return shape.Downstream{Mixing: epoch.MayMerge}
 	}
 	return shape.Downstream{Mixing: s.mixing, Connected: func() error { return j.connected(s) }}
 }

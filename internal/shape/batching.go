@@ -3,10 +3,9 @@ package shape
 import (
 	"slices"
 	"time"
-)
 
-// patience is how long an input's ledger first waits for an attempt that it runs alone.
-const patience = 10 * time.Second
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+)
 
 // batching follows a flow through one of Benthos's batch policies, which belongs to the component.
 func (w *walker) batching(f flow, c component, policy node) flow {
@@ -41,7 +40,7 @@ func (w *walker) batching(f flow, c component, policy node) flow {
 // poisonBatched reports a batcher that keeps an input from telling a poison message from the good ones
 // that fail with it. The input does that by running a suspect alone, but cannot hold back another input.
 func (w *walker) poisonBatched(f flow, c component, period time.Duration) {
-	if f.deadLetters && (period <= 0 || period > patience) {
+	if f.deadLetters && (period <= 0 || period > epoch.FirstPatience) {
 		w.report(poisonFoundSlowly, c.Site, Site{})
 	}
 	if f.deadLetters && f.spread {
@@ -59,7 +58,7 @@ func (w *walker) poisonBatched(f flow, c component, period time.Duration) {
 func (w *walker) batch(f flow, c component) flow {
 	if f.origin != foreign {
 		first(&f.batcher, c)
-		w.mix(MayBatch)
+		w.mix(epoch.MayBatch)
 	}
 	return f
 }

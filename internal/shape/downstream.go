@@ -1,29 +1,14 @@
 package shape
 
-import "github.com/redpanda-data/benthos/v4/public/service"
+import (
+	"github.com/redpanda-data/benthos/v4/public/service"
 
-// Mixing says how far a pipeline can mix messages of different epochs. The values run from the most
-// cautious to the least, so min combines two of them.
-type Mixing uint8
-
-const (
-	// MayMerge means that the pipeline is unknown, or that a step can put the data of several epochs into
-	// one message: archive, or any processor that reads across a batch, after a batcher or a window.
-	MayMerge Mixing = iota
-	// MayBatch means that something batches messages of several epochs, and so fails them together, but
-	// cannot merge them.
-	MayBatch
-	// Separate means that every epoch passes on its own.
-	Separate
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 )
-
-func (m Mixing) String() string {
-	return [...]string{MayMerge: "may merge", MayBatch: "may batch", Separate: "separate"}[m]
-}
 
 // Downstream is what an input can know of the pipeline behind it.
 type Downstream struct {
-	Mixing Mixing
+	Mixing epoch.Mixing
 	// Connected returns nil while the stream's outputs can be written to, and otherwise an error that names one of
 	// them and is safe to log. It is cheap and never blocks. It is nil where nothing is known.
 	Connected func() error
@@ -44,5 +29,5 @@ func DownstreamOf(res *service.Resources) Downstream {
 	if answer, ok := provided.(func(*service.Resources) Downstream); ok {
 		return answer(res)
 	}
-	return Downstream{Mixing: MayMerge}
+	return Downstream{Mixing: epoch.MayMerge}
 }

@@ -1,6 +1,10 @@
 package shape
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+)
 
 // The rules of this file need every flow, so they run when the walk has ended.
 
@@ -49,7 +53,7 @@ func (w *walker) secondSinks() {
 func (w *walker) mergedConnections() {
 	for _, a := range w.arrivals {
 		switch {
-		case !a.spread || w.shape.Mixing != MayMerge:
+		case !a.spread || w.shape.Mixing != epoch.MayMerge:
 		case a.merger.exists():
 			w.report(connectionsMerged, a.merger, a.input, a.input, a.output)
 		case len(w.shape.Unseen) > 0:

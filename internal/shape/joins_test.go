@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 )
 
 const keyed = "input: { jms_input: { identity: '${! this.id }' } }; "
@@ -26,10 +28,10 @@ func TestASinkIsAJoinedOutput(t *testing.T) {
 			"output: { broker: { outputs: [ JOIN, " + sink + " ] } }": nil,
 			both(sink, "JOIN"): nil,
 		})
-		assert.Equal(t, Separate, Of(configOf(t, "output: "+sink)).Mixing)
+		assert.Equal(t, epoch.Separate, Of(configOf(t, "output: "+sink)).Mixing)
 	}
 	assert.ErrorContains(t, Of(configOf(t, "pipeline: { processors: [ DEDUPE ] }; output: TABLE")).Refusal(), "jms_input.identity")
-	assert.Equal(t, MayMerge, Of(configOf(t,
+	assert.Equal(t, epoch.MayMerge, Of(configOf(t,
 		"output: { sql_output: { transactions: join, args_mapping: 'root = [ json().from_all() ]', batching: { POLICY } } }")).Mixing)
 }
 

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 )
 
 // trait is something that a processor can do to the messages that pass it.
@@ -137,7 +139,7 @@ func (w *walker) bloblang(f flow, c component, except ...string) flow {
 	// An imported file may read across the batch. A mapping that asks for its place in the batch may be
 	// gathering the batch through a cache.
 	if f.batcher.exists() && c.fields.mentions(mayReadBatch, except...) {
-		w.mix(MayMerge)
+		w.mix(epoch.MayMerge)
 	}
 	if c.fields.mentions(readsBatch, except...) {
 		return w.merge(f, c)
@@ -149,7 +151,7 @@ func (w *walker) bloblang(f flow, c component, except ...string) flow {
 func (w *walker) merge(f flow, c component) flow {
 	if f.batcher.exists() {
 		first(&f.merger, c)
-		w.mix(MayMerge)
+		w.mix(epoch.MayMerge)
 	}
 	return f
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 )
 
 // Kind is a kind of component, in Benthos's word for it.
@@ -45,7 +47,7 @@ type Resources func(kind Kind, label string) (config *yaml.Node, path string)
 // Shape is what a stream guarantees.
 type Shape struct {
 	// Mixing is the most cautious of the answers for the stream's JMS inputs.
-	Mixing Mixing
+	Mixing epoch.Mixing
 	// Findings are in the order of the config.
 	Findings []Finding
 	// Unseen lists the components that the messages of our inputs may reach and whose workings are unknown.

@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"gopkg.in/yaml.v3"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 )
 
 // parts keeps the configs of the tables short.
@@ -224,8 +226,8 @@ func TestMixing(t *testing.T) {
 	const gathered = "input: { batched: { child: IN, policy: { POLICY } } }; "
 	after := func(processor string) string { return gathered + "pipeline: { processors: [ " + processor + " ] }" }
 	const fromAll = "{ mapping: 'root = content().from_all()' }"
-	for want, configs := range map[Mixing][]string{
-		Separate: {
+	for want, configs := range map[epoch.Mixing][]string{
+		epoch.Separate: {
 			"output: JOIN",
 			"pipeline: { processors: [ ARCHIVE, " + fromAll + " ] }; output: { broker: { outputs: [ JOIN, HTTP ] } }",
 			"input: { jms_input: { batching: { POLICY, processors: [ ARCHIVE ] } } }",
@@ -234,7 +236,7 @@ func TestMixing(t *testing.T) {
 			"output: { resource: out }; output_resources: [ { label: out, jms_output: {} } ]",
 			batchedJoin("count: 1, processors: [ ARCHIVE ]"),
 		},
-		MayBatch: {
+		epoch.MayBatch: {
 			batchedJoin("POLICY"),
 			batchedJoin("check: this.last"),
 			"pipeline: { processors: [ ARCHIVE ] }; " + batchedJoin("POLICY"),
@@ -243,7 +245,7 @@ func TestMixing(t *testing.T) {
 			after("MAP"),
 			after("{ for_each: [ ARCHIVE ] }"),
 		},
-		MayMerge: {
+		epoch.MayMerge: {
 			batchedJoin("POLICY, processors: [ ARCHIVE ]"),
 			"buffer: { system_window: {} }; pipeline: { processors: [ ARCHIVE ] }",
 			"output: { broker: { batching: { POLICY }, outputs: [ { processors: [ ARCHIVE ], drop: {} } ] } }",
@@ -276,9 +278,9 @@ func TestMixing(t *testing.T) {
 }
 
 func TestAResourceThatCanBeReplacedMayMerge(t *testing.T) {
-	for sections, want := range map[string]Mixing{
-		"output: JOIN": Separate,
-		"output: { resource: out }; output_resources: [ { label: out, drop: {} } ]": MayMerge,
+	for sections, want := range map[string]epoch.Mixing{
+		"output: JOIN": epoch.Separate,
+		"output: { resource: out }; output_resources: [ { label: out, drop: {} } ]": epoch.MayMerge,
 	} {
 		config := configOf(t, sections)
 		config.ResourcesChange = true
@@ -287,7 +289,7 @@ func TestAResourceThatCanBeReplacedMayMerge(t *testing.T) {
 }
 
 func TestAnInputThatNothingWatchesKnowsNothing(t *testing.T) {
-	assert.Equal(t, Downstream{Mixing: MayMerge}, DownstreamOf(service.MockResources()))
+	assert.Equal(t, Downstream{Mixing: epoch.MayMerge}, DownstreamOf(service.MockResources()))
 }
 
 func TestAFindingBearsOnlyOnTheComponentsOnItsPath(t *testing.T) {
@@ -328,7 +330,7 @@ mapping: root.jms_output.transactions = this.how`))
 		s := Of(options.Config(file))
 		require.Equal(t, []found{{want, options.ResourceFiles[0] + ":processor_resources.0"}}, findingsOf(s))
 		assert.Equal(t, 2, s.Findings[0].At.Line, "the line that uses the resource")
-		assert.Equal(t, MayMerge, s.Mixing)
+		assert.Equal(t, epoch.MayMerge, s.Mixing)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 )
 
 // origin says where the messages of a flow come from.
@@ -89,7 +91,7 @@ type walker struct {
 const deepest = 100
 
 func newWalker(config Config) *walker {
-	return &walker{config: config, shape: Shape{Mixing: Separate}, mergedInputs: map[merging][]Site{}, batched: map[string][]flow{}}
+	return &walker{config: config, shape: Shape{Mixing: epoch.Separate}, mergedInputs: map[merging][]Site{}, batched: map[string][]flow{}}
 }
 
 // enter reads the component at a node. The caller calls leave when it has walked the children.
@@ -110,7 +112,7 @@ func (w *walker) leave() { w.within = w.within[:len(w.within)-1] }
 func (w *walker) standIn(kind Kind, c component) (node, bool) {
 	if template, ok := w.config.Templates[templateKey{kind, c.Name}]; ok {
 		// Benthos expands the template for itself, and a mapping need not give the same result twice.
-		w.mix(MayMerge)
+		w.mix(epoch.MayMerge)
 		made := template.expand(c)
 		return c.whole.borrow(made, c.Path), made != nil
 	}
@@ -122,7 +124,7 @@ func (w *walker) standIn(kind Kind, c component) (node, bool) {
 
 func (w *walker) resource(kind Kind, label node) (node, bool) {
 	if w.config.ResourcesChange {
-		w.mix(MayMerge)
+		w.mix(epoch.MayMerge)
 	}
 	if w.config.Resources == nil {
 		return node{}, false
@@ -136,7 +138,7 @@ func (w *walker) unseen(f flow, c component) {
 	if f.origin == foreign {
 		return
 	}
-	w.mix(MayMerge)
+	w.mix(epoch.MayMerge)
 	if c.Name == "" {
 		c.Name = "the component"
 	}
@@ -145,7 +147,7 @@ func (w *walker) unseen(f flow, c component) {
 	}
 }
 
-func (w *walker) mix(mixing Mixing) { w.shape.Mixing = min(w.shape.Mixing, mixing) }
+func (w *walker) mix(mixing epoch.Mixing) { w.shape.Mixing = min(w.shape.Mixing, mixing) }
 
 // report records a finding once, however many flows meet it, and adds the components that it affects.
 // It does nothing if the flow has no such site.

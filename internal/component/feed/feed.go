@@ -10,7 +10,6 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/drain"
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
-	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
 	"github.com/benthos-jms/benthos-jms/internal/shape"
 )
@@ -65,15 +64,13 @@ type Input struct {
 	res      *service.Resources
 }
 
-var mixings = map[shape.Mixing]epoch.Mixing{shape.MayMerge: epoch.MayMerge, shape.MayBatch: epoch.MayBatch, shape.Separate: epoch.Separate}
-
 // New connects to nothing.
 func New(res *service.Resources, config Config) *Input {
 	connections, shared := max(1, config.Connections), config.Engine
 	metrics := NewMetrics(res.Metrics(), shared.Prefix)
 	shared.Group, shared.Metrics = engine.NewGroup(connections), metrics
 	shared.Ledger.Ordering, shared.OrderingKey = config.Ordering.Mode, config.Ordering.keyFunc(config.Convert, res.Logger())
-	shared.Ledger.Mixing = mixings[shape.DownstreamOf(res).Mixing]
+	shared.Ledger.Mixing = shape.DownstreamOf(res).Mixing
 	in := &Input{config: config, res: res}
 	if shared.Ledger.Policy.Draining = config.Verb != ""; config.Verb != "" {
 		in.progress = &progress{Metrics: metrics, infof: res.Logger().Infof, job: config.Verb + " " + config.Subject, home: shared.Home}
