@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -39,11 +40,22 @@ type assembly struct {
 	buildInput func(stopped func()) (abandon func(), err error)
 }
 
-// Options say what Benthos's flags add to a service's config.
+// Options say what the config of a service does not.
 type Options struct {
 	Templates shape.Templates
 	// ResourcesChange is set under --watcher, and when the REST API is on.
 	ResourcesChange bool
+	// Blame is what the taps report to. With its zero value, nothing is tapped.
+	Blame Blame
+}
+
+// Blame is how a tap tells the inputs which deliveries have failed. A message is named by its context.
+type Blame struct {
+	// Record says that the deliveries behind the messages have failed together, and will be retried whatever their
+	// batch's answer. If it returns false, it has recorded nothing.
+	Record func(cause error, messages ...context.Context) bool
+	// Recorded reports whether that has been said of a message's delivery.
+	Recorded func(message context.Context) bool
 }
 
 // Watch has every stream of a service judged as Benthos builds it. It must be called before the service builds
@@ -66,10 +78,12 @@ func watchAssembly(res *service.Resources, j *judge) error {
 	if _, ok := streamOf(mgr); !ok || !poke(mgr, environment, env) {
 		return errUnknownBenthos
 	}
+	processors := watchProcessors(a, plain.ProcessorInit)
 	err := errors.Join(
 		replaceAll(env.InputDocs(), env.InputAdd, watchInputs(a, plain.InputInit)),
 		replaceAll(env.BufferDocs(), env.BufferAdd, watchBuffers(a, plain.BufferInit)),
-		replaceAll(env.ProcessorDocs(), env.ProcessorAdd, watchProcessors(a, plain.ProcessorInit)),
+		replaceAll(env.ProcessorDocs(), env.ProcessorAdd, processors),
+		addGateType(env.ProcessorAdd, processors),
 		replaceAll(env.OutputDocs(), env.OutputAdd, watchOutputs(a, plain.OutputInit)))
 
 	j.touch = map[shape.Kind]func(label string){
@@ -146,10 +160,6 @@ func watchInputs[C any, M manager, I streamedInput[T, S], T, S any](
 		}
 
 		late := &lateInput[T, S]{}
-		standIn, ok := any(late).(I)
-		if !ok {
-			return none, errUnknownBenthos
-		}
 		a.sections, a.processors, a.closers = map[string]*yaml.Node{"input": yamlOf(config)}, nil, nil
 		a.buildInput = func(stopped func()) (func(), error) {
 			_, built := a.place(mgr)
@@ -158,7 +168,7 @@ func watchInputs[C any, M manager, I streamedInput[T, S], T, S any](
 			late.streamedInput, late.stopped = input, stopped
 			return late.TriggerCloseNow, err
 		}
-		return standIn, nil
+		return as[I](late)
 	}
 }
 
@@ -171,10 +181,13 @@ func watchBuffers[C any, M manager, B any](a *assembly, build func(C, M) (B, err
 	}
 }
 
-func watchProcessors[C any, M manager, P interface{ Close(context.Context) error }](
+func watchProcessors[C any, M manager, P processor[Batch], Batch ~[]Part, Part part](
 	a *assembly, build func(C, M) (P, error),
 ) func(C, M) (P, error) {
 	return func(config C, mgr M) (none P, err error) {
+		if blame, isGate := gateIn(config); isGate {
+			return as[P](gate[Batch, Part]{blame})
+		}
 		path, built := a.place(mgr)
 		defer built()
 		if err := a.resource(shape.Processor, path, config); err != nil {
@@ -188,7 +201,7 @@ func watchProcessors[C any, M manager, P interface{ Close(context.Context) error
 	}
 }
 
-func watchOutputs[C any, M manager, P any, O streamedOutput[S], S statuses](
+func watchOutputs[C any, M manager, P any, O streamedOutput[T, S], T any, PT transaction[T], S statuses](
 	a *assembly, build func(C, M, ...P) (O, error),
 ) func(C, M, ...P) (O, error) {
 	return func(config C, mgr M, pipelines ...P) (streamed O, err error) {
@@ -201,7 +214,14 @@ func watchOutputs[C any, M manager, P any, O streamedOutput[S], S statuses](
 		o, end := a.judge.outputs.begin(mgr, text)
 		defer end()
 		buildOutput := func() error {
+			at, blame := strings.Join(path, "."), a.judge.Blame
+			if slices.Contains(o.taps.Gates, at) {
+				config = withGate(config, blame)
+			}
 			running, err := build(config, mgr, pipelines...)
+			if err == nil && slices.Contains(o.taps.Writes, at) {
+				running, err = as[O](&tappedWrites[T, PT, S]{streamedOutput: running, blame: blame, closed: make(chan struct{})})
+			}
 			streamed, o.active = running, func() bool { return running.ConnectionStatus().AllActive() }
 			return err
 		}
@@ -240,6 +260,9 @@ func (a *assembly) finish(mgr manager, config *yaml.Node, root *output, buildOut
 		stopped()
 		return err
 	}
+	if a.judge.Blame.Record != nil {
+		root.taps = s.taps
+	}
 	if err := buildOutput(); err != nil {
 		abandonInput()
 		return err
@@ -248,9 +271,12 @@ func (a *assembly) finish(mgr manager, config *yaml.Node, root *output, buildOut
 	return nil
 }
 
-// streamedOutput is Benthos's interface of a running output, as far as it is needed here.
-type streamedOutput[Statuses statuses] interface {
+// streamedOutput is Benthos's interface of a running output.
+type streamedOutput[Transaction any, Statuses statuses] interface {
+	Consume(<-chan Transaction) error
 	ConnectionStatus() Statuses
+	TriggerCloseNow()
+	WaitForClose(context.Context) error
 }
 
 type statuses interface{ AllActive() bool }

@@ -32,6 +32,15 @@ func managerOf[M any](_ func(M) *service.Resources, res *service.Resources) (M, 
 	return unwrap[M](res)
 }
 
+// as gives one of our stand-ins the type of Benthos's internal interface.
+func as[Interface any](standIn any) (Interface, error) {
+	converted, ok := standIn.(Interface)
+	if !ok {
+		return converted, errUnknownBenthos
+	}
+	return converted, nil
+}
+
 // hidden returns a field that is not exported, of the struct that owner points to. It can be read and set.
 func hidden(owner any, name string) (field reflect.Value, ok bool) {
 	if value := reflect.Indirect(reflect.ValueOf(owner)); value.Kind() == reflect.Struct {

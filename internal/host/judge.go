@@ -42,6 +42,7 @@ type judged struct {
 	id     string
 	config shape.Config
 	mixing epoch.Mixing
+	taps   shape.Taps
 	logged sync.Map // the set of what has been logged about it
 	// output is nil until it has been built, which is after the input.
 	output atomic.Pointer[output]
@@ -57,8 +58,8 @@ func newJudge(log *service.Logger, options Options) *judge {
 }
 
 // stream refuses a stream, or else logs its warnings and remembers it until it has stopped.
-func (j *judge) stream(id string, sections *yaml.Node) (s *judged, err error) {
-	s = &judged{id: id}
+func (j *judge) stream(id string, sections *yaml.Node) (*judged, error) {
+	s := &judged{id: id}
 	find := func(kind shape.Kind, label string) (*yaml.Node, string) {
 		if kind == shape.Input {
 			s.readsResource.Store(true)
@@ -66,9 +67,11 @@ func (j *judge) stream(id string, sections *yaml.Node) (s *judged, err error) {
 		return j.find(kind, label)
 	}
 	s.config = shape.Config{Stream: sections, Resources: find, ResourcesChange: j.ResourcesChange, Templates: j.Templates}
-	if s.mixing, err = j.rule(s); err != nil {
+	found, err := j.rule(s)
+	if err != nil {
 		return nil, err
 	}
+	s.mixing, s.taps = found.Mixing, found.Taps
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.streams[id] = s
@@ -83,10 +86,10 @@ func (j *judge) stopped(s *judged) {
 	}
 }
 
-func (j *judge) rule(s *judged) (epoch.Mixing, error) {
+func (j *judge) rule(s *judged) (shape.Shape, error) {
 	found := shape.Of(s.config)
 	if err := found.Refusal(); err != nil {
-		return epoch.MayMerge, err
+		return found, err
 	}
 	log := j.log
 	if s.id != "" {
@@ -108,7 +111,7 @@ func (j *judge) rule(s *judged) (epoch.Mixing, error) {
 			once(log.Debug, fmt.Sprintf("What %s does to the guarantee of JMS messages is unknown", site))
 		}
 	}
-	return found.Mixing, nil
+	return found, nil
 }
 
 // downstream answers for one of our inputs. One that is a resource outlives the stream that uses it, where streams

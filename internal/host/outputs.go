@@ -22,6 +22,8 @@ type output struct {
 	need     shape.Need
 	resource string
 	children []*output
+	// taps are those of the stream. Within a resource there are none.
+	taps shape.Taps
 	// active is Benthos's own view, which learns of a lost connection only from a write that fails.
 	active func() bool
 	// lost is the output's own view, and is nil unless it offers one.
@@ -65,7 +67,7 @@ func (all *outputs) begin(mgr manager, config *yaml.Node) (o *output, end func()
 	case sameSlice(parent.path, o.path):
 		parent.need, parent.children = shape.NeedsAll, []*output{o} // The parent is a template, and has made this output.
 	case !slices.Contains(o.path[len(parent.path):], "processors"):
-		parent.children = append(parent.children, o)
+		parent.children, o.taps = append(parent.children, o), parent.taps
 	}
 	scope := openScope(mgr)
 	all.building.Store(scope, o)

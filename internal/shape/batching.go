@@ -69,6 +69,7 @@ func (w *walker) buffer(f flow, n node) flow {
 	site.Name = "the " + c.Name + " buffer"
 	switch {
 	case n.yaml == nil || c.Name == "none":
+		return f
 	case c.Name == "memory":
 		// The buffer has acknowledged every epoch by the time that it batches, so its policy strands none.
 		f.memoryBuffer = site.Site
@@ -81,5 +82,6 @@ func (w *walker) buffer(f flow, n node) flow {
 	default:
 		w.unseen(f, c)
 	}
+	f.intercepted = true
 	return f
 }

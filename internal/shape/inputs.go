@@ -45,7 +45,11 @@ func (w *walker) plainInput(c component) []flow {
 	case c.Name == "batched":
 		return w.batchedInputs(c, c.fields.field("policy"), c.fields.field("child"))
 	case c.Name == "read_until":
-		return w.input(c.fields.field("input"))
+		flows := w.input(c.fields.field("input"))
+		for i := range flows {
+			flows[i].intercepted = true // It ends once its last message has been written, and not if that fails.
+		}
+		return flows
 	case c.Name == "sequence":
 		flows := w.batchedInputs(c, node{}, c.fields.field("inputs").items()...)
 		if scalar(c.fields.field("sharded_join").field("type"), "none") != "none" {

@@ -78,6 +78,7 @@ func (w *walker) output(f flow, n node) outcome {
 }
 
 func (w *walker) rejectErrored(f flow, c component) outcome {
+	w.taps.mayGate(f, c.whole)
 	f = f.relyingOnFlags()
 	if !f.flagged {
 		return w.output(f, c.fields)
@@ -98,6 +99,9 @@ func (w *walker) broker(f flow, c component) outcome {
 	children := c.fields.field("outputs").items()
 	if len(children) > 1 && !strings.HasPrefix(pattern, "fan_out") {
 		f = f.divertedBy(c, "")
+	}
+	if strings.HasPrefix(pattern, "fan_out_sequential") {
+		f.intercepted = true // A failure keeps the batch from the outputs that follow.
 	}
 	var parts []outcome
 	for _, child := range children {
@@ -133,6 +137,7 @@ func (w *walker) switchOutput(f flow, c component) outcome {
 		if c.fields.field("retry_until_success").flag() {
 			parts = append(parts, w.retried(routed, c, each.field("output")).succeeding())
 		} else {
+			w.taps.mayTapWrites(routed, each.field("output"))
 			parts = append(parts, w.output(routed, each.field("output")))
 		}
 	}
@@ -145,7 +150,7 @@ func (w *walker) switchOutput(f flow, c component) outcome {
 
 // fallback gives each output the messages that the one before it failed, so only the last can fail it.
 func (w *walker) fallback(f flow, c component) (all outcome) {
-	f.optional = true
+	f.optional, f.intercepted = true, true
 	if len(c.fields.items()) > 1 {
 		f = f.divertedBy(c, "")
 	}
@@ -172,6 +177,7 @@ func (w *walker) retry(f flow, c component) outcome {
 // retried follows a child to which its parent writes the whole batch again after any failure.
 func (w *walker) retried(f flow, parent component, child node) outcome {
 	f.tracker, f.unpacker = Site{}, Site{} // the parent never reports that only a part failed
+	f.intercepted = true
 	o := w.output(f, child)
 	for _, joined := range o.stagedInFailure {
 		w.report(retriedAboveJoin, parent.Site, joined, joined)
@@ -180,6 +186,7 @@ func (w *walker) retried(f flow, parent component, child node) outcome {
 }
 
 func (w *walker) dropOn(f flow, c component) outcome {
+	f.intercepted = true
 	dropsAll := c.fields.field("error").flag()
 	if dropsAll || len(c.fields.field("error_patterns").items()) > 0 {
 		first(&f.dropper, c)

@@ -138,8 +138,10 @@ func (w *walker) plainProcessor(f flow, c component) flow {
 func (w *walker) bloblang(f flow, c component, except ...string) flow {
 	// An imported file may read across the batch. A mapping that asks for its place in the batch may be
 	// gathering the batch through a cache.
-	if f.batcher.exists() && c.fields.mentions(mayReadBatch, except...) {
-		w.mix(epoch.MayMerge)
+	if c.fields.mentions(mayReadBatch, except...) {
+		if f = f.blending(); f.batcher.exists() {
+			w.mix(epoch.MayMerge)
+		}
 	}
 	if c.fields.mentions(readsBatch, except...) {
 		return w.merge(f, c)
@@ -147,21 +149,21 @@ func (w *walker) bloblang(f flow, c component, except ...string) flow {
 	return f
 }
 
-// merge notes that a component reads across its batch, which matters only if that holds several epochs.
+// merge notes that a component reads across its batch, which may hold several epochs.
 func (w *walker) merge(f flow, c component) flow {
 	if f.batcher.exists() {
 		first(&f.merger, c)
 		w.mix(epoch.MayMerge)
 	}
-	return f
+	return f.blending()
 }
 
 // singly follows processors that are given each message in a batch of its own.
 func singly(f flow, list node, follow func(flow, node) flow) flow {
-	batcher, single := f.batcher, f.single
-	f.batcher, f.single = Site{}, true
+	batcher, single, apart := f.batcher, f.single, f.apart
+	f.batcher, f.single, f.apart = Site{}, true, true
 	f = follow(f, list)
-	f.batcher, f.single = batcher, single && f.single
+	f.batcher, f.single, f.apart = batcher, single && f.single, apart
 	return f
 }
 
@@ -191,7 +193,7 @@ func (w *walker) branch(f flow, fields node) flow {
 	copied := f
 	copied.flags = flags{}
 	copied = w.processors(copied, fields.field("processors"))
-	f.merger, f.lost = copied.merger, copied.lost
+	f.merger, f.blended, f.lost = copied.merger, copied.blended, copied.lost
 	return f
 }
 
@@ -212,7 +214,7 @@ func (w *walker) workflow(f flow, c component) flow {
 	for _, label := range labels {
 		if branch, ok := w.resource(Processor, label); ok {
 			after := w.processor(f, branch)
-			f.merger, f.lost = after.merger, after.lost
+			f.merger, f.blended, f.lost = after.merger, after.blended, after.lost
 		} else {
 			w.unseen(f, c)
 		}

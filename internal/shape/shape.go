@@ -52,6 +52,8 @@ type Shape struct {
 	Findings []Finding
 	// Unseen lists the components that the messages of our inputs may reach and whose workings are unknown.
 	Unseen []Site
+	// Taps says where a failure can be blamed on exactly the deliveries that caused it.
+	Taps Taps
 }
 
 // Of walks a stream. It accepts any YAML, since Benthos's own lint reports what is malformed.
@@ -71,6 +73,7 @@ func Of(config Config) Shape {
 	}
 	w.secondSinks()
 	w.mergedConnections()
+	w.shape.Taps = w.taps.result()
 	return w.shape
 }
 

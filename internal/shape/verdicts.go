@@ -28,6 +28,8 @@ func (w *walker) written(f flow, output component) {
 func (w *walker) joined(f flow, output component) {
 	a := arrival{f, output.Site}
 	w.arrivals = append(w.arrivals, a)
+	// Wherever a delivery is blamed, its staged writes are discarded. This one may hold other deliveries too.
+	w.taps.doubted = w.taps.doubted || f.blended && f.origin != foreign
 	// The output itself refuses any other message, whatever the config.
 	if !f.origin.joinable() {
 		return

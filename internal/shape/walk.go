@@ -47,6 +47,10 @@ type flow struct {
 	batcher Site // it put messages of several epochs in one batch
 	merger  Site // it then read across that batch
 
+	apart       bool // each batch holds the messages of one delivery
+	blended     bool // a message may hold the data of a delivery other than its own
+	intercepted bool // something between here and the input acts on the failure of a write
+
 	flags
 	lost          lostFlags
 	branchFailure Site // a workflow that notes its failures in the message, where nothing has looked
@@ -85,6 +89,7 @@ type walker struct {
 	mergedInputs map[merging][]Site
 	// batched holds the flows from a jms_input that have reached each batcher, by its path.
 	batched map[string][]flow
+	taps    tapping
 }
 
 // deepest ends the walk of a template that uses itself, which makes new nodes at each step.
@@ -112,7 +117,7 @@ func (w *walker) leave() { w.within = w.within[:len(w.within)-1] }
 func (w *walker) standIn(kind Kind, c component) (node, bool) {
 	if template, ok := w.config.Templates[templateKey{kind, c.Name}]; ok {
 		// Benthos expands the template for itself, and a mapping need not give the same result twice.
-		w.mix(epoch.MayMerge)
+		w.doubt()
 		made := template.expand(c)
 		return c.whole.borrow(made, c.Path), made != nil
 	}
@@ -124,7 +129,7 @@ func (w *walker) standIn(kind Kind, c component) (node, bool) {
 
 func (w *walker) resource(kind Kind, label node) (node, bool) {
 	if w.config.ResourcesChange {
-		w.mix(epoch.MayMerge)
+		w.doubt()
 	}
 	if w.config.Resources == nil {
 		return node{}, false
@@ -138,13 +143,19 @@ func (w *walker) unseen(f flow, c component) {
 	if f.origin == foreign {
 		return
 	}
-	w.mix(epoch.MayMerge)
+	w.doubt()
 	if c.Name == "" {
 		c.Name = "the component"
 	}
 	if !slices.Contains(w.shape.Unseen, c.Site) {
 		w.shape.Unseen = append(w.shape.Unseen, c.Site)
 	}
+}
+
+// doubt notes that a part of the stream could do anything.
+func (w *walker) doubt() {
+	w.mix(epoch.MayMerge)
+	w.taps.doubted = true
 }
 
 func (w *walker) mix(mixing epoch.Mixing) { w.shape.Mixing = min(w.shape.Mixing, mixing) }
