@@ -67,6 +67,9 @@ func TestPipeline(t *testing.T) {
 				playPipeline(t, newQueueSource(t, tg, c), tg, c)
 			})
 		}
+		for _, c := range topicCells(b.Kind) {
+			t.Run("from-kafka-"+c.String(), func(t *testing.T) { playPipeline(t, newTopicSource(t, c), b.Over(c.protocol), c) })
+		}
 	})
 }
 
@@ -95,6 +98,9 @@ func playPipeline(t *testing.T, source pipelineSource, tg harness.Target, c pipe
 	if why := source.uncounted(); why != "" {
 		faults = slices.DeleteFunc(faults, func(f pipelineFault) bool { return f.kills })
 		res.notes = append(res.notes, "left out: killer "+why)
+	}
+	if _, ok := source.(topicSource); ok {
+		faults = topicFaults(faults)
 	}
 	s := newPipelineSchedule(newRandom(*seed, t.Name()), faults, length)
 	explainFailure(t, res, s)
@@ -204,6 +210,9 @@ func (r *pipelineRun) audit(ends []int) {
 			allowed = mostPasses * (1 + ends[i])
 		}
 		assert.LessOrEqual(t, slices.Max(times[st.from:st.to]), allowed, "arrivals of one message, around %s", st.name)
+	}
+	if _, ok := r.source.(topicSource); ok {
+		arrivals = firstArrivals(arrivals)
 	}
 	if r.ordered {
 		assert.Empty(t, overtaken(arrivals), "messages that arrived after a later one of their group")

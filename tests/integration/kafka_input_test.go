@@ -3,8 +3,11 @@ package integration
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
@@ -79,7 +82,7 @@ func TestKafkaInputCommitsNothingPastAFailingRecord(t *testing.T) {
 	produceNumbered(t, k, topic, n)
 	committed := committedOffsets(t, k, topic)
 
-	r := newKafkaReader(t, k, topic, fmt.Sprintf(", checkpoint_limit: %d, commit_period: 10ms, batching: { count: 10 }", limit))
+	r := newKafkaReader(t, k, topic, fmt.Sprintf(", checkpoint_limit: %d, commit_period: 10ms, batching: { count: 10 }, redelivery: { max_attempts: 2 }", limit))
 	var acked []int
 	for alone := 0; alone < 2 || len(acked) < poison+limit-1; {
 		batch := r.Next()
@@ -91,7 +94,7 @@ func TestKafkaInputCommitsNothingPastAFailingRecord(t *testing.T) {
 		}
 	}
 	assert.ElementsMatch(t, harness.Numbers(poison+limit), append(acked, poison), "the reading stops at the limit")
-	r.WaitLog(t, "offset 25 of partition 0")
+	r.WaitLog(t, `:0:25\" for ever`)
 	r.Close()
 	assert.EqualValues(t, poison, committed())
 
@@ -118,6 +121,50 @@ func TestKafkaInputFromTheLatestSkipsNothingOnceItHasJoined(t *testing.T) {
 	assert.ElementsMatch(t, harness.Numbers(n), numbersOf(t, r.Take(n)))
 }
 
+// idsOutside gives the ids of the messages that are not of another's partition, which may be nil.
+func idsOutside(other *service.Message, batch service.MessageBatch) (ids []string) {
+	var excluded string
+	if other != nil {
+		excluded, _ = other.MetaGet("kafka_partition")
+	}
+	for _, msg := range batch {
+		if partition, _ := msg.MetaGet("kafka_partition"); partition != excluded {
+			id, _ := msg.MetaGet("jms_message_id")
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func TestKafkaInputRepeatsNothingInARebalanceIfThePipelineAnswers(t *testing.T) {
+	t.Parallel()
+	const n = 600
+	k, topic := harness.SharedKafka(t), harness.Name(t)
+	createTopic(t, k, topic, 2)
+	produceNumbered(t, k, topic, n)
+	var shared atomic.Bool
+	s := harness.NewService(t, func(p harness.Post) int {
+		if p.Caller == "second" {
+			shared.Store(true)
+		} else if !shared.Load() {
+			p.Take(50 * time.Millisecond)
+		}
+		return http.StatusOK
+	})
+	start := func(name string) *harness.Process {
+		return harness.Run(t, kafkaInput(k, topic, ", session_timeout: 6s")+
+			fmt.Sprintf("pipeline: { threads: 1 }\noutput: { http_client: { url: %s/%s, max_in_flight: 1 } }", s.URL, name))
+	}
+	first := start("first")
+	harness.Eventually(t, "a record", func() bool { return s.Seen() > 0 })
+	second := start("second")
+	harness.Eventually(t, "every record", func() bool { return s.Seen() == n })
+	require.Zero(t, first.Stop())
+	require.Zero(t, second.Stop())
+	assert.True(t, shared.Load())
+	assert.Len(t, s.Accepted(), n)
+}
+
 func TestKafkaInputHandsOverUnackedRecordsInARebalance(t *testing.T) {
 	t.Parallel()
 	const n = 200
@@ -142,10 +189,13 @@ func TestKafkaInputHandsOverUnackedRecordsInARebalance(t *testing.T) {
 	moved := second.Next()
 	assert.Less(t, moved.Numbers()[0], 2, "the partition starts again from its first unacked record")
 
-	// Late acks commit the partition that stayed, and nothing of the one that moved.
+	// Late acks count for nothing. The unacked records of the partition that stayed come again, and no others.
+	var unacked []string
 	for _, batch := range stuck {
+		unacked = append(unacked, idsOutside(moved.MessageBatch[0], batch.MessageBatch)...)
 		batch.Ack()
 	}
+	assert.Equal(t, unacked, idsOutside(nil, first.Take(len(unacked))))
 	first.Close()
 	assert.EqualValues(t, n/2, committedOffsets(t, k, topic)())
 }

@@ -2,9 +2,10 @@ package kafka
 
 import (
 	"slices"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
 // partitionID names a partition.
@@ -15,118 +16,115 @@ type partitionID struct {
 
 // partition has the records of one assignment of a partition whose offsets are yet to be committed.
 type partition struct {
-	// records are in the order of their offsets, and the first done of them have been acked.
-	records []*Fetched
-	done    int
-	// revoked is set once no more of the records may be handed out.
+	// slots are in the order of their offsets. The first committable of them are done, and the next is not.
+	slots       []*slot
+	committable int
+	// revoked is set once no more of the records may be delivered.
 	revoked bool
 }
 
-// Fetched is a record that has been read.
-type Fetched struct {
-	*kgo.Record
-	// TopicID tells a topic from any other of its name. It is zero before Kafka 3.1.
-	TopicID [16]byte
-
+// slot is a record's place in its partition.
+type slot struct {
 	partition *partition
-	bytes     int
-	acked     bool
+	// next is the offset to commit once this record and all before it are done.
+	next kgo.EpochOffset
+	// record is nil once it is done, so that those which wait behind a failing record take little memory.
+	record *Fetched
+	// delivered is set while a session has the record.
+	delivered bool
 }
 
-// batch is records that are waiting for the pipeline.
-type batch struct {
-	records  []*Fetched
-	failures int
-	due      time.Time
-}
-
-// progress decides what to hand out and which offsets may be committed. It does no I/O and reads no clock.
+// progress decides what to deliver and which offsets may be committed. It does no I/O and reads no clock.
 type progress struct {
 	partitions map[partitionID]*partition
-	waiting    []batch
-	// held and bytes measure the records that are not yet committed, and committable counts those that could be.
-	held, bytes, committable int
+	// waiting has the records that are yet to be delivered. Those of one partition are in their order.
+	waiting []*Fetched
+	// held counts the records whose offsets are not yet committed, and committable those whose offsets could be.
+	held, committable int
+	// delivered counts the records that the session has.
+	delivered int
 }
 
-// add takes fetched records, of which those that are not control records make one batch.
+// add takes records as they were fetched.
 func (p *progress) add(records []*Fetched) {
-	var fresh batch
 	for _, r := range records {
 		id := partitionID{r.Topic, r.Partition}
-		if p.partitions[id] == nil {
-			p.partitions[id] = &partition{}
+		q := p.partitions[id]
+		if q == nil {
+			q = &partition{}
+			p.partitions[id] = q
 		}
-		r.partition, r.bytes = p.partitions[id], (&Record{Key: r.Key, Value: r.Value, Headers: r.Headers}).size()
-		r.partition.records = append(r.partition.records, r)
-		p.held, p.bytes = p.held+1, p.bytes+r.bytes
+		r.slot = &slot{partition: q, next: kgo.EpochOffset{Epoch: r.LeaderEpoch, Offset: r.Offset + 1}, record: r}
+		q.slots = append(q.slots, r.slot)
+		p.held++
 		if r.Attrs.IsControl() {
-			p.ack(r) // Committing past a transaction's marker lets the group's lag reach zero.
+			p.done(r) // Committing past a transaction's marker lets the group's lag reach zero.
 		} else {
-			fresh.records = append(fresh.records, r)
-		}
-	}
-	if len(fresh.records) > 0 {
-		p.waiting = append(p.waiting, fresh)
-	}
-}
-
-// take gives the oldest batch that is due. If none is, it may say when one will be.
-func (p *progress) take(now time.Time) (_ batch, wake time.Time) {
-	for i := range p.waiting {
-		p.waiting[i].records = slices.DeleteFunc(p.waiting[i].records, func(r *Fetched) bool { return r.partition.revoked })
-	}
-	p.waiting = slices.DeleteFunc(p.waiting, func(b batch) bool { return len(b.records) == 0 })
-	for i, b := range p.waiting {
-		if !b.due.After(now) {
-			p.waiting = slices.Delete(p.waiting, i, i+1)
-			return b, time.Time{}
-		}
-		if wake.IsZero() || b.due.Before(wake) {
-			wake = b.due
-		}
-	}
-	return batch{}, wake
-}
-
-func (p *progress) ack(records ...*Fetched) {
-	for _, r := range records {
-		r.acked = true
-		for q := r.partition; q.done < len(q.records) && q.records[q.done].acked; q.done++ {
-			p.committable++
+			p.waiting = append(p.waiting, r)
 		}
 	}
 }
 
-// The wait before a batch's first retry doubles with each failure, up to a limit.
-const firstBackoff, maxBackoff = 10 * time.Millisecond, 5 * time.Second
-
-// nack has a batch tried again in halves, so that a record which always fails ends up alone.
-func (p *progress) nack(b batch, now time.Time) {
-	due := now.Add(min(firstBackoff<<min(b.failures, 10), maxBackoff))
-	var halves []batch
-	for half := range slices.Chunk(b.records, (len(b.records)+1)/2) {
-		halves = append(halves, batch{records: slices.Clone(half), failures: b.failures + 1, due: due})
+// deliver gives the next records while any room is left, and says how much they take.
+func (p *progress) deliver(room message.Amount) (records []*Fetched, taken message.Amount) {
+	for _, r := range p.waiting {
+		if taken.Messages >= room.Messages || taken.Bytes >= room.Bytes {
+			break
+		}
+		r.slot.delivered = true
+		records, taken.Messages, taken.Bytes = append(records, r), taken.Messages+1, taken.Bytes+r.size()
 	}
-	p.waiting = append(halves, p.waiting...)
+	p.delivered += len(records)
+	clear(p.waiting[:len(records)])
+	p.waiting = p.waiting[len(records):]
+	return records, taken
 }
 
-// checkpoint says, for each partition, how many records a commit covers.
+// done records that a record needs nothing more. That has no effect once its partition has been dropped, even if the
+// partition has been assigned to us again.
+func (p *progress) done(r *Fetched) {
+	if r.slot.delivered {
+		p.delivered--
+	}
+	r.slot.record, r.slot.delivered = nil, false
+	for q := r.slot.partition; q.committable < len(q.slots) && q.slots[q.committable].record == nil; q.committable++ {
+		p.committable++
+	}
+}
+
+// giveBack has every record that was delivered and is not done come again, unless its partition has been revoked.
+func (p *progress) giveBack() {
+	var again []*Fetched
+	for _, q := range p.partitions {
+		for _, s := range q.slots {
+			if s.delivered && !q.revoked {
+				again = append(again, s.record)
+			}
+			s.delivered = false
+		}
+	}
+	p.waiting, p.delivered = append(again, p.waiting...), 0
+}
+
+// checkpoint says, for each partition, how many records a commit of offsets covers.
 type checkpoint map[*partition]int
 
-// checkpoint gives the offsets before which every record has been acked.
-func (p *progress) checkpoint() (checkpoint, map[string]map[int32]kgo.EpochOffset) {
-	covered, offsets := checkpoint{}, map[string]map[int32]kgo.EpochOffset{}
+// offsets are by topic and partition, as franz-go takes them.
+type offsets = map[string]map[int32]kgo.EpochOffset
+
+// checkpoint gives the offsets before which every record is done.
+func (p *progress) checkpoint() (checkpoint, offsets) {
+	covered, next := checkpoint{}, offsets{}
 	for id, q := range p.partitions {
-		if q.done == 0 {
+		if q.committable == 0 {
 			continue
 		}
-		if offsets[id.topic] == nil {
-			offsets[id.topic] = map[int32]kgo.EpochOffset{}
+		if next[id.topic] == nil {
+			next[id.topic] = map[int32]kgo.EpochOffset{}
 		}
-		last := q.records[q.done-1]
-		covered[q], offsets[id.topic][id.number] = q.done, kgo.EpochOffset{Epoch: last.LeaderEpoch, Offset: last.Offset + 1}
+		covered[q], next[id.topic][id.number] = q.committable, q.slots[q.committable-1].next
 	}
-	return covered, offsets
+	return covered, next
 }
 
 // committed lets go of the records that a checkpoint covers. No partition may have been dropped since it was made.
@@ -136,26 +134,33 @@ func (p *progress) committed(covered checkpoint) {
 	}
 }
 
-// revoke stops handing out a partition's records. Acks still count, until it is dropped.
-func (p *progress) revoke(id partitionID) {
-	if q := p.partitions[id]; q != nil {
-		q.revoked = true
+// revoke stops delivering the records of some partitions, and reports whether the session has any of them.
+// Those can still be done, until their partition is dropped.
+func (p *progress) revoke(ids []partitionID) (delivered bool) {
+	for _, id := range ids {
+		if q := p.partitions[id]; q != nil {
+			q.revoked = true
+			delivered = delivered || slices.ContainsFunc(q.slots, func(s *slot) bool { return s.delivered })
+		}
 	}
+	p.waiting = slices.DeleteFunc(p.waiting, func(r *Fetched) bool { return r.slot.partition.revoked })
+	return delivered
 }
 
-// drop forgets a partition. A late ack has no effect, even if the partition is assigned to us again.
-func (p *progress) drop(id partitionID) {
-	if q := p.partitions[id]; q != nil {
-		q.revoked = true
-		p.letGo(q, len(q.records))
-		delete(p.partitions, id)
+// drop forgets some partitions, and reports whether the session has any of their records.
+func (p *progress) drop(ids []partitionID) (delivered bool) {
+	delivered = p.revoke(ids)
+	for _, id := range ids {
+		if q := p.partitions[id]; q != nil {
+			p.letGo(q, len(q.slots))
+			delete(p.partitions, id)
+		}
 	}
+	return delivered
 }
 
 func (p *progress) letGo(q *partition, n int) {
-	for _, r := range q.records[:n] {
-		p.held, p.bytes = p.held-1, p.bytes-r.bytes
-	}
-	done := min(q.done, n)
-	q.records, q.done, p.committable = slices.Delete(q.records, 0, n), q.done-done, p.committable-done
+	done := min(q.committable, n)
+	q.slots, q.committable = slices.Delete(q.slots, 0, n), q.committable-done
+	p.held, p.committable = p.held-n, p.committable-done
 }

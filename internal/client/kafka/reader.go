@@ -3,14 +3,19 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 )
 
 // ReaderConfig is the config of a Reader.
@@ -24,8 +29,12 @@ type ReaderConfig struct {
 	SessionTimeout  time.Duration
 	CommitPeriod    time.Duration
 	// Limit bounds the records that have been read and not committed, and so also the repeats after a crash.
-	Limit     int
-	BatchSize int
+	Limit int
+	// WindowBytes bounds the decompressed bytes that the engine holds. What is read ahead of that is in proportion.
+	WindowBytes int64
+	// DeadLetter is the topic of dead letters, or is empty. Letter makes the record of one.
+	DeadLetter string
+	Letter     func(engine.Letter) *Record
 
 	Log     Logger
 	Metrics ReaderMetrics
@@ -35,62 +44,110 @@ type ReaderConfig struct {
 type ReaderMetrics interface {
 	Uncommitted(records int)
 	Committed(records int)
-	Retry()
 }
 
-const (
-	// maxHeldBytes stops the reading of large records before ReaderConfig.Limit would.
-	maxHeldBytes = 64 << 20
-	// maxFetchBytes bounds what franz-go reads ahead from each broker.
-	maxFetchBytes = 4 << 20
-	// revokeGrace is how long a rebalance waits for the pipeline to answer, which saves repeats.
-	revokeGrace = 5 * time.Second
-	// complaintPeriod is the least time between two logs of the same trouble.
-	complaintPeriod = 10 * time.Second
-)
+// Check fails unless the cluster answers and has the topics, that of dead letters among them.
+func (c ReaderConfig) Check(ctx context.Context) (Findings, error) {
+	topics := c.Topics
+	if c.DeadLetter != "" {
+		topics = append(slices.Clip(topics), c.DeadLetter)
+	}
+	found, err := Check(ctx, c.Cluster, topics, nil)
+	if err != nil || len(found.Missing) == 0 {
+		return found, err
+	}
+	if err = MissingTopic(found.Missing[0]); found.Missing[0] == c.DeadLetter {
+		err = fmt.Errorf("redelivery.dead_letter: %w", err)
+	}
+	return found, err
+}
 
-// Reader is a member of a consumer group. It commits an offset only once all before it have been acked.
+// complaintPeriod is the least time between two logs of the same trouble.
+const complaintPeriod = 10 * time.Second
+
+// Reader is a member of a consumer group, and an engine.Source. It commits an offset only once every record before
+// it is done. It outlives its sessions, and reconnects by itself.
 type Reader struct {
 	config ReaderConfig
-	client *client
+	client *client // It is nil until the first session opens.
 	// ready is closed once client is set, which franz-go's callbacks may not wait for by themselves.
-	ready   chan struct{}
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	ready chan struct{}
+	// observer asks a drain's questions, which would otherwise wait behind the member's fetches.
+	observer *client
+	ahead    *readAhead
+	letters  *Writer
+	stop     context.CancelFunc
+	running  sync.WaitGroup
+
+	// These are all that a session needs of the cluster.
+	commitOffsets func(context.Context, offsets) error
+	writeLetters  func(context.Context, []*Record) error
+
 	// committing is held from a checkpoint until its outcome, and to drop a partition.
 	committing sync.Mutex
 	commitNow  chan struct{}
+	committed  atomic.Int64
+	standstill standstill
 
-	mu       sync.Mutex
-	progress progress
-	changed  broadcast
-	// out has the batches that the pipeline holds.
-	out        map[*batch]bool
+	mu         sync.Mutex
+	progress   progress
+	session    *session // It is nil between sessions.
+	changed    broadcast
 	complained map[string]time.Time
 }
 
-// OpenReader fails unless the cluster answers and has the topics. It then joins the group in the background.
-func OpenReader(ctx context.Context, config ReaderConfig) (*Reader, error) {
-	found, err := Check(ctx, config.Cluster, config.Topics, nil)
+var _ engine.Source = (*Reader)(nil)
+
+// NewReader connects to nothing yet.
+func NewReader(config ReaderConfig) *Reader {
+	// Only the topic's own limit refuses a letter. Its record may have fitted its first topic by being compressed.
+	letters := NewWriter(Producing{Cluster: config.Cluster, Topic: config.DeadLetter, Compression: kgo.ZstdCompression(), MaxMessageBytes: MaxMessageBytes})
+	return &Reader{
+		config: config, ready: make(chan struct{}), ahead: newReadAhead(max(config.WindowBytes/4, 1<<20)),
+		letters: letters, writeLetters: letters.Write, commitNow: make(chan struct{}, 1),
+		progress: progress{partitions: map[partitionID]*partition{}}, complained: map[string]time.Time{},
+	}
+}
+
+// Open implements engine.Source. The first call that succeeds has the member join its group, in the background.
+func (r *Reader) Open(ctx context.Context) (engine.Session, error) {
+	if r.client == nil {
+		if err := r.join(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return r.newSession(), nil
+}
+
+func (r *Reader) newSession() *session {
+	s := &session{reader: r}
+	s.life, s.end = context.WithCancelCause(context.Background())
+	r.change(func() { r.session = s })
+	return s
+}
+
+func (r *Reader) join(ctx context.Context) error {
+	if _, err := r.config.Check(ctx); errors.As(err, new(*kerr.Error)) {
+		return engine.Refused{Err: err}
+	} else if err != nil {
+		return err
+	}
+	observer, err := r.config.newClient()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if len(found.Missing) > 0 {
-		return nil, MissingTopic(found.Missing[0])
+	cl, err := r.config.newClient(r.options()...)
+	if err != nil {
+		observer.close()
+		return err
 	}
-	r := &Reader{
-		config: config, ready: make(chan struct{}), commitNow: make(chan struct{}, 1),
-		progress: progress{partitions: map[partitionID]*partition{}}, out: map[*batch]bool{}, complained: map[string]time.Time{},
-	}
-	if r.client, err = config.newClient(r.options()...); err != nil {
-		return nil, err
-	}
+	r.client, r.observer, r.commitOffsets = cl, observer, cl.commitOffsets
 	close(r.ready)
 	life, stop := context.WithCancel(context.Background())
 	r.stop = stop
 	r.running.Go(func() { r.fetch(life) })
 	r.running.Go(func() { r.commitPeriodically(life) })
-	return r, nil
+	return nil
 }
 
 func (r *Reader) options() []kgo.Opt {
@@ -106,38 +163,39 @@ func (r *Reader) options() []kgo.Opt {
 		kgo.ConsumerGroup(c.Group), kgo.ConsumeTopics(c.Topics...), kgo.FetchIsolationLevel(isolation), kgo.KeepControlRecords(),
 		// An offset that retention has passed resumes from what is left, wherever a new group would start.
 		kgo.ConsumeStartOffset(start), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
-		kgo.FetchMaxBytes(maxFetchBytes), kgo.SessionTimeout(c.SessionTimeout), kgo.HeartbeatInterval(min(3*time.Second, c.SessionTimeout/6)),
+		kgo.SessionTimeout(c.SessionTimeout), kgo.HeartbeatInterval(min(3*time.Second, c.SessionTimeout/6)),
 		// No partition may be revoked between a poll and the recording of what it gave.
 		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
-		kgo.AdjustFetchOffsetsFn(r.pinEnds), kgo.OnPartitionsRevoked(r.onRevoked), kgo.OnPartitionsLost(r.onLost),
+		kgo.AdjustFetchOffsetsFn(r.pinEnds), kgo.OnPartitionsAssigned(r.onAssigned), kgo.OnPartitionsRevoked(r.onRevoked), kgo.OnPartitionsLost(r.onLost),
 	}
 	if c.InstanceID != "" {
 		options = append(options, kgo.InstanceID(c.InstanceID))
 	}
-	return options
+	return append(options, r.ahead.options()...)
 }
 
-// fetch polls whenever there is room.
+// fetch polls whenever all that it has read has been delivered, and the limit leaves room.
 func (r *Reader) fetch(ctx context.Context) {
 	for {
 		room := 0
 		if !r.await(ctx, func() bool {
-			room = min(r.config.Limit-r.progress.held, r.config.BatchSize)
-			return room > 0 && r.progress.bytes < maxHeldBytes
+			room = r.config.Limit - r.progress.held
+			return room > 0 && len(r.progress.waiting) == 0
 		}) {
 			return
 		}
 		fetches := r.client.PollRecords(ctx, room)
+		r.ahead.polled(r.client.Client)
 		var records []*Fetched
 		for _, fetch := range fetches {
 			for _, topic := range fetch.Topics {
-				topic.EachRecord(func(record *kgo.Record) { records = append(records, &Fetched{Record: record, TopicID: topic.TopicID}) })
+				topic.EachRecord(func(record *kgo.Record) { records = append(records, newFetched(record, topic.TopicID)) })
 			}
 		}
 		r.change(func() { r.progress.add(records) })
 		r.client.AllowRebalance()
 		fetches.EachError(func(topic string, _ int32, err error) {
-			if ctx.Err() == nil {
+			if ctx.Err() == nil && !errors.Is(err, errReadAhead) {
 				r.complain("Cannot read", r.client.explain(err, topic))
 			}
 		})
@@ -169,8 +227,8 @@ func (r *Reader) change(change func()) {
 	p := &r.progress
 	r.changed.signal()
 	r.config.Metrics.Uncommitted(p.held)
-	// A commit at half of a limit makes room before the reading has to stop.
-	if p.committable > 0 && (p.held >= r.config.Limit/2 || p.bytes >= maxHeldBytes/2) {
+	// A commit at half of the limit makes room before the reading has to stop.
+	if p.committable > 0 && p.held >= r.config.Limit/2 {
 		select {
 		case r.commitNow <- struct{}{}:
 		default:
@@ -179,57 +237,19 @@ func (r *Reader) change(change func()) {
 }
 
 func (r *Reader) complain(what string, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if time.Since(r.complained[what]) >= complaintPeriod {
-		r.complained[what] = time.Now()
+	if r.mayComplain(what) {
 		r.config.Log.Errorf("%s: %v", what, err)
 	}
 }
 
-// Next waits for records. The caller must give answer the pipeline's answer, once: an error has them come again.
-func (r *Reader) Next(ctx context.Context) (_ []*Fetched, answer func(error), _ error) {
-	for {
-		r.mu.Lock()
-		b, wake := r.progress.take(time.Now())
-		if len(b.records) > 0 {
-			r.out[&b] = true
-		}
-		changed := r.changed.next()
-		r.mu.Unlock()
-		if len(b.records) > 0 {
-			return b.records, func(err error) { r.answer(&b, err) }, nil
-		}
-		var due <-chan time.Time
-		if !wake.IsZero() {
-			due = time.After(time.Until(wake))
-		}
-		select {
-		case <-changed:
-		case <-due:
-		case <-ctx.Done():
-			return nil, nil, ctx.Err()
-		}
+func (r *Reader) mayComplain(what string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	due := time.Since(r.complained[what]) >= complaintPeriod
+	if due {
+		r.complained[what] = time.Now()
 	}
-}
-
-func (r *Reader) answer(b *batch, err error) {
-	r.change(func() {
-		delete(r.out, b)
-		if err == nil {
-			r.progress.ack(b.records...)
-		} else {
-			r.progress.nack(*b, time.Now())
-		}
-	})
-	if err == nil {
-		return
-	}
-	r.config.Metrics.Retry()
-	if first := b.records[0]; len(b.records) == 1 {
-		r.complain("A record keeps failing", fmt.Errorf("offset %d of partition %d of %q is tried until it succeeds, and nothing after it "+
-			"is committed meanwhile. To set such records aside, give the output a fallback", first.Offset, first.Partition, first.Topic))
-	}
+	return due
 }
 
 func (r *Reader) commitPeriodically(ctx context.Context) {
@@ -257,24 +277,25 @@ func (r *Reader) commit(ctx context.Context) error {
 	r.committing.Lock()
 	defer r.committing.Unlock()
 	r.mu.Lock()
-	covered, offsets := r.progress.checkpoint()
+	covered, next := r.progress.checkpoint()
 	records := r.progress.committable
 	r.mu.Unlock()
 	if records == 0 {
 		return nil
 	}
-	if err := r.client.commitOffsets(ctx, offsets); err != nil {
+	if err := r.commitOffsets(ctx, next); err != nil {
 		return err
 	}
 	r.change(func() { r.progress.committed(covered) })
+	r.committed.Add(int64(records))
 	r.config.Metrics.Committed(records)
 	return nil
 }
 
-func (cl *client) commitOffsets(ctx context.Context, offsets map[string]map[int32]kgo.EpochOffset) (failure error) {
+func (cl *client) commitOffsets(ctx context.Context, next offsets) (failure error) {
 	ctx, cancel := context.WithTimeout(ctx, cl.cluster.Timeout)
 	defer cancel()
-	cl.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, err error) {
+	cl.CommitOffsetsSync(ctx, next, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, err error) {
 		if failure = cl.explain(err, ""); err != nil {
 			return
 		}
@@ -290,63 +311,24 @@ func (cl *client) commitOffsets(ctx context.Context, offsets map[string]map[int3
 // isRebalance reports whether a commit failed only because the group is changing.
 func isRebalance(err error) bool { return isAny(err, kerr.RebalanceInProgress, kerr.IllegalGeneration) }
 
-// onRevoked commits what it can of the partitions that are about to go to another member.
-func (r *Reader) onRevoked(ctx context.Context, _ *kgo.Client, partitions map[string][]int32) {
-	<-r.ready
-	if len(partitions) == 0 {
+// Close leaves the group, after a last try at the offsets. Any session must have been closed.
+func (r *Reader) Close(ctx context.Context) {
+	r.letters.Close()
+	if r.client == nil {
 		return
 	}
-	r.change(func() { eachPartition(partitions, r.progress.revoke) })
-	grace, cancel := context.WithTimeout(ctx, revokeGrace)
-	defer cancel()
-	r.await(grace, func() bool {
-		for b := range r.out {
-			if slices.ContainsFunc(b.records, func(f *Fetched) bool { return f.partition.revoked }) {
-				return false
-			}
-		}
-		return true
-	})
-	if err := r.commit(ctx); err != nil && !r.client.closed.Load() {
-		r.config.Log.Warnf("Some records will be read again, since their offsets could not be committed before a rebalance: %v", err)
-	}
-	r.onLost(ctx, nil, partitions)
-}
-
-func (r *Reader) onLost(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
-	r.committing.Lock()
-	defer r.committing.Unlock()
-	r.change(func() { eachPartition(partitions, r.progress.drop) })
-}
-
-func eachPartition(partitions map[string][]int32, do func(partitionID)) {
-	for topic, numbers := range partitions {
-		for _, number := range numbers {
-			do(partitionID{topic, number})
-		}
-	}
-}
-
-// Close commits what has been acked, and leaves the group.
-func (r *Reader) Close(ctx context.Context) error {
 	r.stop()
 	r.running.Wait()
-	err := r.commit(ctx)
-	r.committing.Lock()
-	r.change(func() {
-		clear(r.out)
-		for id := range r.progress.partitions {
-			r.progress.drop(id)
-		}
-	})
-	r.committing.Unlock()
-
+	if err := r.commit(ctx); err != nil {
+		r.config.Log.Warnf("Stopping: some records will be read again, since their offsets could not be committed: %v", err)
+	}
+	r.mu.Lock()
+	ids := slices.Collect(maps.Keys(r.progress.partitions))
+	r.mu.Unlock()
+	r.drop(ids)
 	leaving, cancel := context.WithTimeout(ctx, farewellTimeout)
 	defer cancel()
 	_ = r.client.LeaveGroupContext(leaving) // If this fails, the group notices when the session times out.
 	r.client.close()
-	if err != nil {
-		return fmt.Errorf("some records will be read again, since their offsets could not be committed: %w", err)
-	}
-	return nil
+	r.observer.close()
 }

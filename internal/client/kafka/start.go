@@ -40,7 +40,7 @@ func (r *Reader) pinEnds(ctx context.Context, starts map[string]map[int32]kgo.Of
 	if err != nil {
 		return nil, err
 	}
-	ends := map[string]map[int32]kgo.EpochOffset{}
+	ends := offsets{}
 	for _, topic := range response.Topics {
 		ends[topic.Topic] = map[int32]kgo.EpochOffset{}
 		for _, partition := range topic.Partitions {

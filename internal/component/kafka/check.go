@@ -51,11 +51,8 @@ func checkInput(ctx context.Context, conf *service.ParsedConfig) (inspect.StoreR
 	if r.Err != nil {
 		return report, r.Err
 	}
-	found, err := kafka.Check(ctx, config.Cluster, config.Topics, nil)
+	found, err := config.Check(ctx)
 	report.Server = serverOf(found)
-	if err == nil && len(found.Missing) > 0 {
-		err = kafka.MissingTopic(found.Missing[0])
-	}
 	return report, err
 }
 

@@ -1,12 +1,12 @@
 package kafka
 
 import (
-	"encoding/base64"
-	"fmt"
+	"context"
 	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/kafka"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/reading"
@@ -28,8 +28,9 @@ const (
 const metaOriginID = "kafka_jms_message_id"
 
 // decode makes the message of a record, afresh for each try.
-func decode(r *kafka.Fetched) *service.Message {
-	msg := service.NewMessage(slices.Clip(r.Value))
+func decode(ctx context.Context, d *engine.Delivery, _ int64) *service.Message {
+	r := d.Message.(*kafka.Fetched)
+	msg := service.NewMessage(slices.Clip(r.Value)).WithContext(ctx)
 	for _, header := range r.Headers {
 		key := header.Key
 		if key == convert.MetaMessageID {
@@ -47,11 +48,5 @@ func decode(r *kafka.Fetched) *service.Message {
 	msg.MetaSetMut(metaTimestampUnix, r.Timestamp.Unix())
 	msg.MetaSetMut(metaTimestampMillis, r.Timestamp.UnixMilli())
 	msg.MetaSetMut(metaTombstone, r.Value == nil)
-	return reading.Mark(convert.WithStableID(msg, messageID(r)))
-}
-
-// messageID is a stored format, since brokers and tables keep these ids to tell repeats. It has the topic's
-// id as Kafka spells it, because a topic that is deleted and created again has the same offsets again.
-func messageID(r *kafka.Fetched) string {
-	return fmt.Sprintf("ID:kafka:%s:%s:%d:%d", r.Topic, base64.RawURLEncoding.EncodeToString(r.TopicID[:]), r.Partition, r.Offset)
+	return reading.Mark(convert.WithStableID(msg, r.Name()))
 }

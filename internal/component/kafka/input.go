@@ -2,10 +2,14 @@ package kafka
 
 import (
 	"context"
+	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/drain"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/kafka"
+	"github.com/benthos-jms/benthos-jms/internal/component/feed"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
 )
@@ -16,51 +20,30 @@ func init() {
 	inspect.Stores[name] = inspect.Store{Spec: inputSpec(), Check: checkInput}
 }
 
-// member is kafka_input. Benthos calls its methods from one goroutine.
-type member struct {
-	config kafka.ReaderConfig
-	reader *kafka.Reader // It is nil until Connect has succeeded, and reconnects by itself after that.
-}
-
 func newInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
 	r := &fields.Reader{Conf: conf}
-	config := readInput(r)
-	config.Log, config.Metrics = res.Logger(), newReaderMetrics(res.Metrics())
-	return &member{config: config}, r.Err
-}
-
-func (m *member) Connect(ctx context.Context) (err error) {
-	if m.reader == nil {
-		m.reader, err = kafka.OpenReader(ctx, m.config)
+	s := readInput(r)
+	if r.Err != nil {
+		return nil, r.Err
 	}
-	return err
-}
-
-func (m *member) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
-	if m.reader == nil {
-		return nil, nil, service.ErrNotConnected
+	s.Log, s.Metrics, s.Letter = res.Logger(), newReaderMetrics(res.Metrics()), s.deadLetter
+	source := kafka.NewReader(s.ReaderConfig)
+	s.engine.Source = source
+	config := feed.Config{
+		Engine: s.engine, Subject: strings.Join(s.Topics, ", "), Convert: decode, Ordering: s.ordering,
+		Connect: func(_ int, config engine.Config) feed.Connection {
+			if s.drains {
+				return feed.Connection{Reader: drain.New(engine.New(config), source, s.Timeout)}
+			}
+			return feed.Connection{Reader: engine.New(config)}
+		},
+		Close: func(ctx context.Context) error {
+			source.Close(ctx)
+			return nil
+		},
 	}
-	records, answer, err := m.reader.Next(ctx)
-	if err != nil {
-		return nil, nil, err
+	if s.drains {
+		config.Verb = "draining"
 	}
-	batch := make(service.MessageBatch, len(records))
-	for i, record := range records {
-		batch[i] = decode(record)
-	}
-	return batch, func(_ context.Context, err error) error {
-		answer(err)
-		return nil
-	}, nil
-}
-
-func (m *member) Close(ctx context.Context) error {
-	if m.reader == nil {
-		return nil
-	}
-	err := m.reader.Close(ctx)
-	if err != nil {
-		m.config.Log.Warnf("Stopping: %v", err) // Benthos drops the error of an input's Close.
-	}
-	return err
+	return feed.New(res, config), nil
 }

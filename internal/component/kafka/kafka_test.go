@@ -60,6 +60,15 @@ func TestABadOutputIsRefusedWithItsFix(t *testing.T) {
 	}
 }
 
+func TestADeadLetterTopicMustNotBeRead(t *testing.T) {
+	for deadLetter, want := range map[string]string{"b": "must not be one of topics", "queue://c": "is not a topic's name"} {
+		conf, err := inputSpec().ParseYAML(`{ seed_brokers: [ "localhost:1" ], topics: [ "a,b" ], consumer_group: g, redelivery: { dead_letter: "`+deadLetter+`" } }`, nil)
+		require.NoError(t, err)
+		_, err = newInput(conf, service.MockResources())
+		assert.ErrorContains(t, err, "redelivery.dead_letter: "+want)
+	}
+}
+
 func TestLintKnowsTheRulesOfAJoinedOutput(t *testing.T) {
 	const joined = "kafka_output: { seed_brokers: [ 'localhost:1' ], topic: a, transactions: join"
 	require.NoError(t, service.NewStreamBuilder().AddOutputYAML(joined+" }"))
@@ -105,9 +114,4 @@ func TestAMessageThatCannotBeEncodedIsNamedAndNotQuoted(t *testing.T) {
 		require.ErrorContains(t, err, `message "ID:7"`, yaml)
 		assert.NotContains(t, err.Error(), "s3cret")
 	}
-}
-
-func TestTheMessageIDOfARecordIsPinned(t *testing.T) {
-	record := &kafka.Fetched{Record: &kgo.Record{Topic: "orders", Partition: 3, Offset: 41}, TopicID: [16]byte{0xfb, 0xff, 15: 1}}
-	assert.Equal(t, "ID:kafka:orders:-_8AAAAAAAAAAAAAAAAAAQ:3:41", messageID(record))
 }

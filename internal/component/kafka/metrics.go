@@ -50,17 +50,16 @@ func (m sinkMetrics) Commit(outcome sink.Outcome, records int, latency time.Dura
 
 // readerMetrics is kafka.ReaderMetrics on Benthos's API.
 type readerMetrics struct {
-	uncommitted        *service.MetricGauge
-	committed, retries *service.MetricCounter
+	uncommitted *service.MetricGauge
+	committed   *service.MetricCounter
 }
 
 func newReaderMetrics(m *service.Metrics) readerMetrics {
 	return readerMetrics{
 		uncommitted: m.NewGauge("kafka_uncommitted_offsets"),
-		committed:   metrics.NewCounter(m, "kafka_committed_offsets"), retries: metrics.NewCounter(m, "kafka_retries"),
+		committed:   metrics.NewCounter(m, "kafka_committed_offsets"),
 	}
 }
 
 func (m readerMetrics) Uncommitted(records int) { m.uncommitted.Set(int64(records)) }
 func (m readerMetrics) Committed(records int)   { m.committed.Incr(int64(records)) }
-func (m readerMetrics) Retry()                  { m.retries.Incr(1) }
