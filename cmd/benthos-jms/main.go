@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"os"
 
 	_ "github.com/redpanda-data/benthos/v4/public/components/io"
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
@@ -16,17 +15,16 @@ import (
 	_ "github.com/benthos-jms/benthos-jms/internal/extras/otlp"
 	_ "github.com/benthos-jms/benthos-jms/internal/extras/prometheus"
 	_ "github.com/benthos-jms/benthos-jms/internal/extras/xml"
-	"github.com/benthos-jms/benthos-jms/internal/program"
-	_ "github.com/benthos-jms/benthos-jms/plugins/jms"
+	"github.com/benthos-jms/benthos-jms/plugins/jms"
 	_ "github.com/benthos-jms/benthos-jms/plugins/kafka"
 	_ "github.com/benthos-jms/benthos-jms/plugins/s3"
 	_ "github.com/benthos-jms/benthos-jms/plugins/sql"
 )
 
 func main() {
-	os.Exit(program.Run(context.Background(),
+	jms.RunCLI(context.Background(),
 		service.CLIOptSetBinaryName("benthos-jms"),
 		service.CLIOptSetProductName("benthos-jms"),
 		service.CLIOptSetVersion(buildVersion()),
-	))
+	)
 }

@@ -7,27 +7,55 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/command"
+	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
+	"github.com/benthos-jms/benthos-jms/internal/host"
+	"github.com/benthos-jms/benthos-jms/internal/memory"
 )
 
-// Run runs Benthos's command line, prints any error, and returns the exit code.
-func Run(ctx context.Context, options ...service.CLIOptFunc) int {
+// watch gives a service the checks of its streams and the taps. It must come before any component is built.
+func watch(res *service.Resources, options host.Options) error {
+	return host.Watch(res, options)
+}
+
+func tuneMemory() {
+	memory.Pace()
+	memory.Limit()
+}
+
+// RunStream runs a stream until it ends or ctx does, and then reports any job that it has left unfinished.
+func RunStream(ctx context.Context, stream *service.Stream) error {
+	tuneMemory()
+	if err := watch(stream.Resources(), host.Options{}); err != nil {
+		return err
+	}
+	if err := stream.Run(ctx); err != nil {
+		return err
+	}
+	return outcome.Unfinished(stream.Resources())
+}
+
+// RunCLI runs Benthos's command line, prints any error, and returns the exit code.
+func RunCLI(ctx context.Context, options ...service.CLIOptFunc) int {
+	tuneMemory()
 	var ready readiness
 	var shapes shapes
 	var jobs jobs
-	code, err := service.RunCLIToCode(ctx, append(options,
-		service.CLIOptCustomRunFlags(nil, shapes.parsed),
-		service.CLIOptOnConfigParse(func(conf *service.ParsedConfig) error {
+	hooks := host.Hooks{
+		FlagsParsed: shapes.parsed,
+		ConfigParsed: func(conf *service.ParsedConfig) error {
 			holdEarlySignal()
 			jobs.install(conf, shapes.watching())
 			return errors.Join(shapes.install(conf), ready.install(conf))
-		}),
-		service.CLIOptOnStreamStart(ready.started),
-		service.CLIOptAddCommand(shapes.watch(command.New())),
-	)...)
+		},
+		StreamStarted: ready.started,
+	}
+	ours := []service.CLIOptFunc{hooks.Option(), service.CLIOptAddCommand(shapes.watch(command.New()))}
+	code, err := service.RunCLIToCode(ctx, slices.Concat(options, ours)...)
 	if err == nil {
 		var lintCode int
 		lintCode, err = shapes.lint()

@@ -3,6 +3,7 @@ package jms
 import (
 	"context"
 	"errors"
+	"os"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
@@ -10,6 +11,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/command"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
+	"github.com/benthos-jms/benthos-jms/internal/program"
 
 	// Each of these registers its plugin with Benthos.
 	_ "github.com/benthos-jms/benthos-jms/internal/component/input"
@@ -19,7 +21,21 @@ import (
 	_ "github.com/benthos-jms/benthos-jms/internal/component/selectorfn"
 )
 
-// Command returns the `jms` command and its subcommands, for [service.CLIOptAddCommand].
+// Run is [service.Stream.Run] with all that the benthos-jms binary does for a stream. It refuses a config that would
+// break a guarantee, logs what may weaken one, and tells the inputs what lies behind them. It also tunes the garbage
+// collector of the whole process, where GOGC and GOMEMLIMIT leave that open. Its error includes that of [Unfinished].
+func Run(ctx context.Context, stream *service.Stream) error { return program.RunStream(ctx, stream) }
+
+// RunCLI is [service.RunCLI] with all that [Run] adds, and is the whole of the benthos-jms binary's main. It also adds
+// the `jms` command, the same checks in `lint`, a /ready that asks each connection, and the exit code of an unfinished
+// job. The hooks that the options set are kept.
+func RunCLI(ctx context.Context, options ...service.CLIOptFunc) {
+	if code := program.RunCLI(ctx, options...); code != 0 {
+		os.Exit(code)
+	}
+}
+
+// Command returns the `jms` command and its subcommands, for [service.CLIOptAddCommand]. [RunCLI] adds it by itself.
 func Command() *cli.Command { return command.New() }
 
 // Ready returns an error while any running jms_input or jms_output of a service has lost its

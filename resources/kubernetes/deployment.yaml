@@ -34,7 +34,6 @@ spec:
               valueFrom: { secretKeyRef: { name: benthos-jms, key: dsn } }
             # The file is read at each connect, so a new password needs no restart.
             - { name: JMS_PASSWORD_FILE, value: /run/secrets/benthos-jms/password }
-            - { name: GOMEMLIMIT, value: 800MiB }
           # /ready fails while the broker is down, which no restart would mend, so liveness asks /ping.
           livenessProbe:
             httpGet: { path: /ping, port: http }

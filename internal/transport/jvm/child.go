@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/provider"
+	"github.com/benthos-jms/benthos-jms/internal/memory"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -110,6 +111,7 @@ func (c *child) start(program string, args []string, jar string) (err error) {
 		defer runtime.UnlockOSThread()
 		defer close(c.exited)
 		defer kill()
+		defer memory.MakeRoomForJVM()()
 		err := cmd.Start()
 		if started <- err; err == nil {
 			_ = cmd.Wait() // The state says more.

@@ -1,4 +1,4 @@
-package heap
+package memory
 
 import (
 	"os"
@@ -22,6 +22,7 @@ func TestThePaceIsSetAgainAfterEveryCollection(t *testing.T) {
 	if os.Getenv("GOGC") != "" {
 		t.Skip("GOGC turns the pacing off")
 	}
+	Pace()
 	becomes := func(holds func(percent uint64) bool) {
 		assert.Eventually(t, func() bool {
 			runtime.GC()

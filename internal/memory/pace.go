@@ -1,0 +1,52 @@
+// Package memory tunes the garbage collector of a program that asks for that, unless its user has.
+package memory
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+)
+
+const (
+	// floor is the size to which any heap may grow. Starting up allocates about as much.
+	floor = 16 << 20
+	// maxPercent gives that floor before the first collection, since Go's own is 4 MiB at 100.
+	maxPercent = 400
+	// step rounds the percentage, because each change of it stops the world.
+	step = 10
+)
+
+// Pace chooses from now on how far the heap may grow between collections, unless GOGC is set.
+//
+// Go lets the heap double, which suits neither end of our range. A quiet service has so small a heap that it would
+// collect six times as it starts, and then often enough to set its p99 latency. A window of large messages would take
+// twice its size, though bodies hold no pointers and cost a collection next to nothing.
+var Pace = sync.OnceFunc(func() {
+	if os.Getenv("GOGC") == "" {
+		pace(0, maxPercent)
+	}
+})
+
+// pace sets the percentage by which the heap may grow, and sets it again after every collection.
+func pace(old, percent int) {
+	if percent != old {
+		debug.SetGCPercent(percent)
+	}
+	runtime.AddCleanup(new([32]byte), func(old int) {
+		sizes := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+		metrics.Read(sizes)
+		pace(old, percentFor(sizes[0].Value.Uint64(), sizes[1].Value.Uint64()))
+	}, percent)
+}
+
+// percentFor lets a heap grow by half, or to the floor. One with many pointers keeps Go's own pace, since those are what
+// makes a collection costly.
+func percentFor(live, withPointers uint64) int {
+	if withPointers > floor {
+		return 100
+	}
+	growth := max(live/2, floor-min(live, floor))
+	return int(min(100*growth/max(live, 1), maxPercent)) / step * step
+}
