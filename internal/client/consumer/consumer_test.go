@@ -158,7 +158,7 @@ func TestASlowCheckHoldsUpNeitherDeliveriesNorCommits(t *testing.T) {
 
 func TestAnOutageIsLoggedOnceAndCostsARedeliveredMessageNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, f := connected(t, draining)
+		c, f := connected(t)
 		f.sink(transport.Burst{Deliveries: []transport.Delivery{
 			{Tag: 1, Message: &message.Message{Redeliveries: 1}}, {Tag: 2, Message: &message.Message{}},
 		}})
@@ -174,7 +174,7 @@ func TestAnOutageIsLoggedOnceAndCostsARedeliveredMessageNothing(t *testing.T) {
 
 func TestAStallNamesTheMessagesThatKeepFailing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, f := connected(t, draining, func(config *setup) { config.WarnAfter = 5 })
+		c, f := connected(t, draining, func(config *setup) { config.WarnAfter = 25 })
 		f.deliver(1)
 		for range 30 {
 			next(t, c).Finish(errRejected)

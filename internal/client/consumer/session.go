@@ -81,7 +81,7 @@ func (s *Session) Terms() engine.Terms {
 	broker := s.Conn.Broker()
 	terms := engine.Terms{
 		Terms:            epoch.Terms{Window: s.window, Rotates: broker.RequeuesAtTail && !s.Pulls(), Together: s.Pulls(), Transaction: broker.Transaction},
-		LettersPerCommit: 1, Copies: s.Subscribed.Browse,
+		LettersPerCommit: 1, Copies: s.Subscribed.Browse, StartsAtOnce: s.Subscribed.Destination.Kind == message.Topic,
 	}
 	switch {
 	case s.transacted:

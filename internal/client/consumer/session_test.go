@@ -81,11 +81,11 @@ func (q *queue) mostDeliveries(except ...int) (most int) {
 // config is that of a drain with the product's defaults, and with dead_letter.
 func (q *queue) config(adjust ...func(*setup)) setup {
 	config := setup{
-		Dialer: q, Log: q.fake, Metrics: counters{fake: q.fake}, Drain: true, Patience: time.Minute,
+		Dialer: q, Log: q.fake, Metrics: counters{fake: q.fake}, Drain: true, Patience: time.Minute, WarnAfter: 5,
 		Source: transport.Source{Window: message.Amount{Messages: 2000, Bytes: 1 << 30}},
 		Ledger: epoch.Config{
 			Policy: epoch.Policy{Eager: true, Count: 500}, PaceWindow: true, Mixing: epoch.Separate, MaxAttempts: 5, MaxDeliveries: 7,
-			Backoff: func(n int) time.Duration { return 100 * time.Millisecond << min(n-1, 7) }, OutageGrace: 10 * time.Minute,
+			Backoff: func(n int) time.Duration { return 100 * time.Millisecond << min(n-1, 7) }, OutageGrace: 10 * time.Minute, Hearing: time.Second,
 		},
 		DeadLetter: func(letter engine.Letter, _ message.Destination) *message.Message {
 			return &message.Message{To: deadQueue, Type: consumer.MessageOf(letter.Delivery).Type}

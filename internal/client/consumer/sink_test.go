@@ -97,7 +97,7 @@ func pump(t *testing.T, c reader, f *fake, s *table) func() (acked, moved []tran
 		for a, err := c.Next(ctx); err == nil; a, err = c.Next(ctx) {
 			assert.NoError(t, a.Join(s))
 			for _, item := range a.Epoch().Items {
-				assert.NoError(t, a.StageWrites(s, row(consumer.TagOf(item.Delivery))))
+				assert.NoError(t, a.StageWrites(s, engine.Write{Write: row(consumer.TagOf(item.Delivery))}))
 			}
 			a.Finish(nil)
 		}
@@ -217,7 +217,7 @@ func TestTheSinkWritesTheNextEpochWhileTheBrokerTakesTheLastAcks(t *testing.T) {
 				f.deliver(tag)
 				a := next(t, c)
 				require.NoError(t, a.Join(s))
-				require.NoError(t, a.StageWrites(s, row(tag)))
+				require.NoError(t, a.StageWrites(s, engine.Write{Write: row(tag)}))
 				a.Finish(nil)
 				synctest.Wait()
 			}
@@ -261,7 +261,7 @@ func TestAClosedSinkIsForgotten(t *testing.T) {
 		a := next(t, c)
 		closed := &table{closed: true, fault: func(sink.Work) (sink.Result, bool) { return unavailable, false }}
 		require.NoError(t, a.Join(closed))
-		require.NoError(t, a.StageWrites(closed, row(10)))
+		require.NoError(t, a.StageWrites(closed, engine.Write{Write: row(10)}))
 		a.Finish(nil)
 		<-f.done
 		synctest.Wait()

@@ -38,6 +38,9 @@ func blocking(config *setup) {
 	config.DeadLetter, config.Ledger.MaxAttempts, config.Ledger.MaxDeliveries = nil, 0, 0
 }
 
+// patient has a drain sit out an outage of hours.
+func patient(config *setup) { config.Patience = 12 * time.Hour }
+
 func withPolicy(policy epoch.Policy) func(*setup) {
 	return func(config *setup) { config.Ledger.Policy, config.Ledger.PaceWindow = policy, false }
 }
@@ -76,8 +79,8 @@ func TestPoisonInAPulledEpoch(t *testing.T) {
 		assert.Equal(t, []int{1, 8, 64, 500}, q.commits)
 		assert.Zero(t, q.rollbacks)
 	})
-	onQueue(t, "blocks with no dead_letter, and a stop does not wait for it", 9, func(t *testing.T, q *queue) {
-		require.ErrorIs(t, q.run(newReader(q.config(blocking)), relay(once, 5)), context.DeadlineExceeded)
+	onQueue(t, "blocks with no dead_letter, which ends a drain", 9, func(t *testing.T, q *queue) {
+		require.ErrorContains(t, q.run(newReader(q.config(blocking)), relay(once, 5)), "8 messages are left, since some keep failing")
 		assert.Equal(t, []int{1}, q.sent)
 		assert.Equal(t, upTo(9, 1), q.ready)
 		assert.Positive(t, q.warned("set redelivery.dead_letter"))
@@ -135,7 +138,7 @@ func TestAnOutageMovesNoPulledMessage(t *testing.T) {
 					return failure.Error{Err: errRejected, Kind: failure.Outage}
 				}
 				return relay(once)(a)
-			})
+			}, patient)
 			assert.ElementsMatch(t, upTo(200), q.sent)
 			assert.Equal(t, 1, q.warned("Outage began"))
 			assert.Zero(t, q.rollbacks)
@@ -167,7 +170,7 @@ func TestARefusedSendOfAPulledEpoch(t *testing.T) {
 			q.refuse = func(m *message.Message) (transport.Refusal, bool) {
 				return transport.Refusal{Full: true}, len(q.sent) >= 9 && m.To != deadQueue && time.Now().Before(ends)
 			}
-			q.drain(relay(once))
+			q.drain(relay(once), patient)
 			assert.Equal(t, upTo(200), q.sent)
 			assert.Empty(t, q.dead)
 			assert.Equal(t, 2, q.mostDeliveries(10))
@@ -178,7 +181,7 @@ func TestARefusedSendOfAPulledEpoch(t *testing.T) {
 		})
 	}
 	onQueue(t, "is a dead letter", 9, func(t *testing.T, q *queue) {
-		ends := time.Now().Add(time.Hour)
+		ends := time.Now().Add(20 * time.Second)
 		q.rehearses = true
 		q.refuse = func(m *message.Message) (transport.Refusal, bool) {
 			return transport.Refusal{Full: true}, m.To == deadQueue && time.Now().Before(ends)
@@ -251,7 +254,7 @@ func TestASinkWritesEachPulledMessageOnce(t *testing.T) {
 		q.drain(func(a *engine.Attempt) error {
 			assert.NoError(t, a.Join(s))
 			for _, item := range a.Epoch().Items {
-				assert.NoError(t, a.StageWrites(s, row(consumer.TagOf(item.Delivery))))
+				assert.NoError(t, a.StageWrites(s, engine.Write{Write: row(consumer.TagOf(item.Delivery))}))
 			}
 			return relay(once)(a)
 		})

@@ -40,6 +40,7 @@ type Broker struct {
 // Started is the consumer.Observer's.
 func (b *Broker) Started(s *consumer.Session) {
 	b.session, b.probe, b.lookedAfter = s, nil, -1
+	b.job.notePresent(b, true)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.started = s
@@ -62,6 +63,9 @@ func (b *Broker) Ended(s *consumer.Session, ending engine.Ending) {
 	started := b.started == s
 	b.received = message.Amount{}
 	b.mu.Unlock()
+	if started {
+		b.job.notePresent(b, false)
+	}
 	b.job.noteEnd(s, started, ending)
 }
 

@@ -4,6 +4,7 @@ package drain
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
@@ -37,7 +38,7 @@ const maxRefusals = 3
 type Reader struct {
 	*engine.Engine
 	source Source
-	// patience is how long a source that has served us may go on refusing.
+	// patience is how long a source that has served us may go on refusing, and the least that an outage gets.
 	patience time.Duration
 
 	everConnected bool
@@ -82,7 +83,14 @@ func (r *Reader) Next(ctx context.Context) (*engine.Attempt, error) {
 		if status.Halted {
 			return nil, Unfinished{r.Lost()}
 		}
+		if cause := r.impasse(status); cause != nil {
+			r.Close(ctx) // Benthos would otherwise go on waiting for the commits of what it has acked.
+			return nil, Unfinished{cause}
+		}
 		if !atRest(status) {
+			if soon := time.Now().Add(spentPatience); wake.IsZero() || soon.Before(wake) {
+				wake = soon
+			}
 			r.Await(ctx, wake)
 			continue
 		}
@@ -94,6 +102,25 @@ func (r *Reader) Next(ctx context.Context) (*engine.Attempt, error) {
 			return nil, ErrDrained
 		}
 	}
+}
+
+// spentPatience is how long a drain goes on retrying messages that have used up their attempts, once nothing else moves.
+const spentPatience = 30 * time.Second
+
+// impasse says why a drain can get no further, or returns nil while it may. An outage gets twice its grace, so that
+// a message whose error only looks like one has the time to move.
+func (r *Reader) impasse(status engine.Status) error {
+	waited, left := time.Since(status.Progressed), status.Held.Messages
+	switch {
+	case left == 0 || status.InPipeline > 0 || waited < spentPatience:
+	case status.Spent && status.MassFailure:
+		return fmt.Errorf("%d messages wait, since every one that was tried has failed: %s. %s", left, status.Failure, engine.MassFailureAdvice)
+	case status.Spent:
+		return fmt.Errorf("%d messages are left, since some keep failing: %s. Mend that, or set a redelivery.dead_letter that takes them", left, status.Failure)
+	case (status.Stalled || status.Failing) && waited > max(r.patience, 2*r.OutageGrace()):
+		return fmt.Errorf("%d messages wait, and none has committed for %v: %s", left, waited.Round(time.Second), status.Failure)
+	}
+	return nil
 }
 
 // atRest reports whether an engine holds nothing, or only what waits for good behind a message that was set aside.

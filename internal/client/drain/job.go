@@ -1,6 +1,7 @@
 package drain
 
 import (
+	"fmt"
 	"sync"
 	"time"
 
@@ -25,6 +26,8 @@ type Job struct {
 	returned map[string]*consumer.Session
 	// empty has the connections that have found the source empty, by a look that began after the latest activity.
 	empty map[*Broker]leftovers
+	// absent has the connections that have no session, and since when.
+	absent map[*Broker]time.Time
 	// concluding is set while one of them finds out what the job has left, and end once it has.
 	concluding bool
 	end        error
@@ -39,17 +42,38 @@ type leftovers struct {
 
 // NewJob returns a job for so many connections, each of which calls Reader.
 func NewJob(size int, patience time.Duration) *Job {
-	return &Job{size: size, patience: patience, returned: map[string]*consumer.Session{}, empty: map[*Broker]leftovers{}}
+	return &Job{size: size, patience: patience, returned: map[string]*consumer.Session{}, empty: map[*Broker]leftovers{}, absent: map[*Broker]time.Time{}}
 }
 
 // Reader makes one of the job's connections.
 func (j *Job) Reader(source consumer.Config, config engine.Config) (*Reader, *consumer.Source) {
 	b := &Broker{job: j, log: config.Log, lossWarning: rate.Sometimes{Interval: engine.RepeatEvery}}
+	j.notePresent(b, false)
 	source.Observer = b
 	src := consumer.New(source)
 	config.Source = src
 	b.engine = engine.New(config)
 	return New(b.engine, b, j.patience), src
+}
+
+func (j *Job) notePresent(b *Broker, present bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if present {
+		delete(j.absent, b)
+	} else {
+		j.absent[b] = time.Now()
+	}
+}
+
+// missing counts the connections that have been unable to connect for long, while others could. The caller holds the lock.
+func (j *Job) missing() (n int) {
+	for _, since := range j.absent {
+		if time.Since(since) > spentPatience {
+			n++
+		}
+	}
+	return n
 }
 
 // stir records activity, after which every connection must find the source empty anew. The caller holds the lock.
@@ -72,6 +96,10 @@ func (j *Job) foundEmpty(b *Broker, activity int64, own leftovers) (all leftover
 	defer j.mu.Unlock()
 	if activity == j.activity {
 		j.empty[b] = own
+	}
+	if missing := j.missing(); j.end == nil && missing > 0 && len(j.empty)+missing == j.size {
+		j.end = fmt.Errorf("%d of its %d connections cannot connect, though the others find nothing more: "+
+			"lower connections, or raise the broker's limit on them", missing, j.size)
 	}
 	if j.end != nil || j.concluding || activity != j.activity || len(j.empty) < j.size {
 		return all, false, j.end

@@ -19,9 +19,14 @@ type Attempt struct {
 	inLedger *ledgerAttempt
 	// identified is set once the attempt has begun to work out the ids of its deliveries.
 	identified atomic.Bool
-	// These are set when the attempt first stages. The engine's lock guards them.
-	turn, turnBefore *turn
-	// forwarded has the kept bodies that the attempt has staged. The same lock guards it.
+	anyBlamed  atomic.Bool // This spares the messages of a healthy attempt the lock.
+	// epoch is what the attempt was handed out with. The ledger's may lose the deliveries that are blamed.
+	epoch *epoch.Epoch[*Delivery]
+
+	// The engine's lock guards the rest.
+	answered bool
+	blamed   map[*Delivery]*blame
+	// forwarded has the kept bodies that the attempt has staged.
 	forwarded map[message.Handle]bool
 }
 
@@ -32,35 +37,33 @@ type staged struct {
 }
 
 // Epoch gives the deliveries. Nobody may change them.
-func (a *Attempt) Epoch() *epoch.Epoch[*Delivery] { return a.inLedger.Epoch }
+func (a *Attempt) Epoch() *epoch.Epoch[*Delivery] { return a.epoch }
 
 // Group stands for the input that the attempt came from.
 func (a *Attempt) Group() *Group { return a.session.engine.config.Group }
 
-// Finish records the pipeline's answer: nil lets the epoch commit. Only the first answer counts.
+// Finish records the pipeline's answer: nil lets the epoch commit, less what has been blamed. Only the first answer counts.
 func (a *Attempt) Finish(err error) {
 	e := a.session.engine
 	var cause failure.Error
 	if err != nil {
-		cause = e.config.Failures.Classify(err)
-	}
-	e.mu.Lock()
-	own, before := a.turn, a.turnBefore
-	e.mu.Unlock()
-	if own != nil {
-		defer own.end()
-		before.wait()
+		all := make([]*Delivery, len(a.epoch.Items))
+		for i := range all {
+			all[i] = a.epoch.Items[i].Delivery
+		}
+		cause = e.classify(err, all)
 	}
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	var fate epoch.Fate
+	a.answered = true
+	a.excludeBlamed()
 	if err == nil {
-		fate = e.ledger.Ack(a.inLedger, time.Now())
+		e.reportFate(a.inLedger.Epoch, e.ledger.Ack(a.inLedger, time.Now()))
 	} else {
-		fate = e.ledger.Nack(a.inLedger, cause, time.Now())
+		e.lastFailure = cause.Summary
+		e.reportFate(a.inLedger.Epoch, e.ledger.Nack(a.inLedger, cause, time.Now()))
 	}
-	e.reportFate(a.inLedger.Epoch, fate)
 	e.changedLedger()
 }
 
@@ -139,8 +142,15 @@ func (a *Attempt) Join(s sink.Sink) error {
 	return a.inLedger.TakesSends()
 }
 
+// Write is a row or a record for a sink.
+type Write struct {
+	sink.Write
+	// From is the delivery that it was made from, if that is known.
+	From *Delivery
+}
+
 // StageWrites adds writes to the transaction of s for the epoch. Join must have accepted s.
-func (a *Attempt) StageWrites(s sink.Sink, writes ...sink.Write) error {
+func (a *Attempt) StageWrites(s sink.Sink, writes ...Write) error {
 	// An id hashes a whole body. Here that overlaps with the write before, where in a write it would hold up the next.
 	if !a.identified.Swap(true) {
 		for _, item := range a.Epoch().Items {
@@ -150,7 +160,7 @@ func (a *Attempt) StageWrites(s sink.Sink, writes ...sink.Write) error {
 	var bytes int64
 	all := make([]staged, len(writes))
 	for i, write := range writes {
-		all[i], bytes = staged{write: write}, bytes+write.Footprint()
+		all[i], bytes = staged{Send: Send{From: write.From}, write: write.Write}, bytes+write.Footprint()
 	}
 	return a.stage(false, bytes, all)
 }
@@ -159,10 +169,6 @@ func (a *Attempt) stage(toSource bool, bytes int64, sends []staged) error {
 	e := a.session.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if a.turn == nil {
-		a.turn, a.turnBefore = newTurn(), e.lastTurn
-		e.lastTurn = a.turn
-	}
 	for _, send := range sends {
 		if send.Message != nil && !send.Message.Body.Kept.IsZero() {
 			if a.forwarded == nil {

@@ -30,7 +30,7 @@ func (s *session) beginCommits() {
 			s.commitTimer = time.AfterFunc(time.Until(wake), func() {
 				e.mu.Lock()
 				defer e.mu.Unlock()
-				e.advance()
+				e.changedLedger()
 			})
 		}
 		return
@@ -96,14 +96,16 @@ func (s *session) blame(c ledgerCommit, owners []*ledgerAttempt, refusals []Refu
 	e, attempts, letters := s.engine, map[*ledgerAttempt]failure.Error{}, map[*deadLetter]bool{}
 	reported := e.inOutage() // An outage has its own two lines, so its probes add none.
 	for _, refusal := range refusals {
+		cause := e.config.Failures.Classify(refusal.Err)
+		e.lastFailure = refusal.Err.Error()
 		if refusal.Index >= len(owners) {
 			d := c.Letters[refusal.Index-len(owners)]
 			letters[d] = true
 			e.reportRefusal(d.Epoch, refusal.Err)
 			continue
 		}
-		switch a, cause := owners[refusal.Index], e.config.Failures.Classify(refusal.Err); {
-		case s.terms.Together && cause.Kind == failure.Outage:
+		switch a := owners[refusal.Index]; {
+		case s.terms.Together && cause.Kind.Waits():
 			// Where deliveries settle together, a full destination is nobody's fault.
 			if !reported {
 				reported = true

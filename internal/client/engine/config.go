@@ -35,6 +35,11 @@ type Config struct {
 	// Origin names the source in the ids that a sink claims.
 	Origin string
 
+	// Outputs, if set, returns nil while the pipeline's outputs are connected. It must not block.
+	Outputs func() error
+	// KeyName says what Arrival.Key is, such as "JMSXGroupID", if logs may quote it.
+	KeyName string
+
 	Log     commit.Logger
 	Metrics Metrics
 }

@@ -36,23 +36,27 @@ type Engine struct {
 	handedOut *ledgerAttempt
 
 	// mu guards the rest. Nobody waits for the network or the user's code while holding it.
-	mu       sync.Mutex
-	ledger   *epoch.Ledger[*Delivery, staged]
-	session  *session  // It is nil before the first.
-	sink     sink.Sink // It is nil until one joins.
-	lastTurn *turn     // This belongs to the attempt that was the last to begin staging.
-	keys     *ulid.MonotonicEntropy
-	keyTime  uint64
-	held     message.Amount // This is what the group has been told that we hold.
+	mu      sync.Mutex
+	ledger  *epoch.Ledger[*Delivery, staged]
+	session *session  // It is nil before the first.
+	sink    sink.Sink // It is nil until one joins.
+	keys    *ulid.MonotonicEntropy
+	keyTime uint64
+	held    message.Amount // This is what the group has been told that we hold.
 
-	outageReported                             bool
-	sinkFailure                                error // This is why the sink cannot commit, while that is an outage.
-	rerunWarning, overflowWarning, sinkWarning rate.Sometimes
+	// sinkFailure is why the sink cannot commit, and outputFailure why the outputs are not connected, while that is an outage.
+	sinkFailure, outputFailure error
+	// lastFailure is what may be logged of the latest failure, and busiestHead names the failing message of Status.BusiestKey.
+	lastFailure, busiestHead string
+
+	outageReported                                             bool
+	rerunWarning, overflowWarning, sinkWarning, tooSlowWarning rate.Sometimes
+	refusalLines                                               *rate.Limiter
 }
 
 // New returns an engine with no session.
 func New(config Config) *Engine {
-	config.Ledger.Inspects = config.Check != nil || config.OrderingKey != nil
+	config.Ledger.Inspects, config.Ledger.Tries = config.Check != nil || config.OrderingKey != nil, config.WarnAfter
 	if config.Group == nil {
 		config.Group = NewGroup(1)
 	}
@@ -61,7 +65,8 @@ func New(config Config) *Engine {
 		config: config, changed: make(chan struct{}, 1),
 		ledger: epoch.New[*Delivery, staged](config.Ledger), keys: ulid.Monotonic(rand.Reader, 1),
 		rerunWarning: rate.Sometimes{Interval: RepeatEvery}, overflowWarning: rate.Sometimes{Interval: RepeatEvery},
-		sinkWarning: rate.Sometimes{Interval: RepeatEvery},
+		sinkWarning: rate.Sometimes{Interval: RepeatEvery}, tooSlowWarning: rate.Sometimes{Interval: RepeatEvery},
+		refusalLines: rate.NewLimiter(refusalsPerSecond, refusalsAtOnce),
 	}
 }
 
@@ -85,7 +90,7 @@ func (e *Engine) Connect(ctx context.Context) error {
 	e.mu.Unlock()
 	go s.run()
 
-	if err := s.Start(ctx, s); err != nil {
+	if err := s.start(ctx); err != nil {
 		s.cancel()
 		<-s.finished
 		return err
@@ -119,7 +124,7 @@ func (e *Engine) Lost() error {
 func (e *Engine) Status() Status {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	status := Status{Status: e.ledger.Status(), Stalled: e.inOutage()}
+	status := Status{Status: e.ledger.Status(), Stalled: e.inOutage(), Failure: e.outageCause()}
 	if s := e.session; s != nil {
 		status.Bursts, status.SetAside, status.Ending = s.bursts, s.setAside, s.over || s.yield != 0
 	}
@@ -169,7 +174,7 @@ func (e *Engine) Take(ctx context.Context) (_ *Attempt, wake time.Time, _ error)
 		return nil, wake, nil
 	}
 	e.config.Metrics.HandedOut(len(e.handedOut.Epoch.Items))
-	return &Attempt{session: s, inLedger: e.handedOut}, wake, nil
+	return &Attempt{session: s, inLedger: e.handedOut, epoch: e.handedOut.Epoch}, wake, nil
 }
 
 // Await returns when Take may have something new to say, and at the latest at wake unless that is zero.
@@ -193,6 +198,9 @@ func (e *Engine) Await(ctx context.Context, wake time.Time) {
 	case <-ctx.Done():
 	}
 }
+
+// OutageGrace is the ledger's.
+func (e *Engine) OutageGrace() time.Duration { return e.config.Ledger.OutageGrace }
 
 // Changed gives a value when the Status may have changed, for a caller that waits for more than Await does.
 func (e *Engine) Changed() <-chan struct{} { return e.changed }

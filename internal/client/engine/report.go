@@ -18,11 +18,19 @@ const (
 	StallAfter = 10 * time.Second
 	// RepeatEvery is how often a warning about a lasting condition is repeated.
 	RepeatEvery = time.Minute
+	// A sink that refuses every message would otherwise log a line for each.
+	refusalsAtOnce, refusalsPerSecond = 50, 2
+
+	// MassFailureAdvice says what to do if the messages of a mass failure are truly bad.
+	MassFailureAdvice = "If the messages themselves are bad, list their error in redelivery.permanent_errors, which moves them to redelivery.dead_letter"
 )
 
 // reportFate logs and counts what follows an epoch's failure. The caller holds the lock.
 func (e *Engine) reportFate(failed *epoch.Epoch[*Delivery], fate epoch.Fate) {
 	log := e.config.Log
+	if key := failed.Items[0].Key; key != "" && len(failed.Items) == 1 && key == e.ledger.Status().BusiestKey {
+		e.busiestHead = e.describe(failed)
+	}
 	switch fate {
 	case epoch.Overflowed:
 		e.overflowWarning.Do(func() {
@@ -31,7 +39,7 @@ func (e *Engine) reportFate(failed *epoch.Epoch[*Delivery], fate epoch.Fate) {
 		})
 		return
 	case epoch.Parked:
-		log.Debugf("Holding %s whole, since its failure looks like an outage", e.describe(failed))
+		log.Debugf("Holding %s, since its failure looks like an outage", e.describe(failed))
 	case epoch.Split:
 		log.Debugf("Taking %s apart, to find what fails", e.describe(failed))
 	case epoch.Retried:
@@ -49,6 +57,7 @@ func (e *Engine) reportFate(failed *epoch.Epoch[*Delivery], fate epoch.Fate) {
 // reportRefused logs and counts the attempts that a write or a commit has failed. The caller holds the lock.
 func (e *Engine) reportRefused(failures map[*ledgerAttempt]failure.Error, fates map[*ledgerAttempt]epoch.Fate) {
 	for a, fate := range fates {
+		e.lastFailure = failures[a].Error()
 		// An outage has its own two lines, so its probes add none.
 		if a.Reason != epoch.Probe {
 			e.reportRefusal(a.Epoch, failures[a])
@@ -80,19 +89,35 @@ func (e *Engine) reportOutage() {
 		e.sinkWarning = rate.Sometimes{Interval: RepeatEvery}
 		e.sinkWarning.Do(func() {}) // The line that follows says as much.
 	}
+	cause := e.outageCause()
 	switch news, began := e.config.Group.outage(ongoing, e.config.Metrics); {
 	case !news:
 	case !ongoing:
 		e.config.Log.Infof("Outage ended after %v", time.Since(began).Round(time.Millisecond))
 	case e.sinkFailure != nil:
 		e.config.Log.Errorf("Outage began: the joined output cannot commit, and messages wait without using up their attempts: %v", e.sinkFailure)
+	case e.outputFailure != nil:
+		e.config.Log.Warnf("Outage began: nothing is received until the outputs have connected: %v", e.outputFailure)
+	case e.ledger.Status().MassFailure:
+		e.config.Log.Errorf("Outage began: message after message fails and none succeeds, so the cause is not taken to be in them. "+
+			"They wait without using up their attempts, while one retry at a time probes. %s. The cause: %s", MassFailureAdvice, cause)
 	default:
-		e.config.Log.Warnf("Outage began: the pipeline fails with outage errors, and nothing succeeds. " +
-			"Messages wait without using up their attempts, while one retry at a time probes")
+		e.config.Log.Warnf("Outage began: the pipeline fails with outage errors, and nothing succeeds. "+
+			"Messages wait without using up their attempts, while one retry at a time probes. The cause: %s", cause)
 	}
 }
 
-func (e *Engine) inOutage() bool { return e.ledger.Status().Outage || e.sinkFailure != nil }
+func (e *Engine) inOutage() bool {
+	return e.sinkFailure != nil || e.outputFailure != nil || e.ledger.Status().Outage
+}
+
+// outageCause gives what may be logged of the latest failure. The caller holds the lock.
+func (e *Engine) outageCause() string {
+	if err := cmp.Or(e.sinkFailure, e.outputFailure); err != nil {
+		return err.Error()
+	}
+	return cmp.Or(e.lastFailure, "see the errors that the pipeline's own components have logged")
+}
 
 // reportSink records why the sink keeps failing, or with nil that it has answered.
 func (e *Engine) reportSink(cause error) {
@@ -106,7 +131,9 @@ func (e *Engine) reportSink(cause error) {
 }
 
 func (e *Engine) reportRefusal(refused *epoch.Epoch[*Delivery], refusal error) {
-	e.config.Log.Errorf("Cannot commit %s, which stays %s: %v", e.describe(refused), e.config.Home, refusal)
+	if e.refusalLines.Allow() {
+		e.config.Log.Errorf("Cannot commit %s, which stays %s: %v", e.describe(refused), e.config.Home, refusal)
+	}
 }
 
 func (e *Engine) reportDeadLetter(d *deadLetter) {

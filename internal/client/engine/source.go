@@ -78,6 +78,9 @@ type Terms struct {
 	NoSends error
 	// Copies is set if the session only reads copies, so that its commits take nothing from the source.
 	Copies bool
+	// StartsAtOnce is set if messages are kept for us only once the session has started, as a topic's are. Any other
+	// session starts only when the outputs have connected.
+	StartsAtOnce bool
 }
 
 // Intake is the engine as a session sees it. No method waits for the network or the pipeline. They take the engine's
@@ -156,6 +159,8 @@ type Send struct {
 	// Dropped, if set, lets the epoch commit without a message whose temporary destination has gone,
 	// and is told when it has.
 	Dropped func(*message.Message)
+	// From is the delivery that the message was made from, if that is known.
+	From *Delivery
 }
 
 // Letter is a delivery that has been given up on.
@@ -215,6 +220,8 @@ type Status struct {
 	epoch.Status
 	// Stalled is set while nothing can be sent on: in an outage, and while the outputs are not connected.
 	Stalled bool
+	// Failure is what may be logged of the cause of that, or else of the latest failure.
+	Failure string
 	// Bursts counts the calls of Intake.Receive on the latest session, and SetAside what that has set aside.
 	Bursts   int64
 	SetAside message.Amount

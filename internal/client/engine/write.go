@@ -30,10 +30,10 @@ type write struct {
 // beginWrite begins the write that is due, if any. The caller holds the lock.
 func (s *session) beginWrite() {
 	e := s.engine
-	switch attempts := e.ledger.BeginWrite(); {
+	switch attempts := e.ledger.BeginWrite(time.Now()); {
 	case len(attempts) == 0:
 	case e.sink == nil:
-		e.ledger.Written(false)
+		e.ledger.Written(false, time.Now())
 	default:
 		w := &write{sink: e.sink, work: sink.Work{Keyed: e.config.Identity != nil, Confirmed: s.confirmed, Confirm: s.confirm}}
 		s.work(func() func() { return s.write(w, attempts) })
@@ -57,10 +57,17 @@ func (s *session) write(w *write, attempts []*ledgerAttempt) (conclude func()) {
 
 	switch {
 	case result.Outcome == sink.Committed:
-		return func() { e.ledger.Written(true) }
+		return func() { e.ledger.Written(true, time.Now()) }
 	case result.Outcome == sink.Conflict:
 		claims := s.claimsOf(w, taken)
 		return func() { e.ledger.Conflicted(claims) }
+	case result.Outcome == sink.TooSlow:
+		return func() {
+			e.ledger.TooSlow(time.Now())
+			e.tooSlowWarning.Do(func() {
+				e.config.Log.Warnf("The joined output ran out of time for %d messages, so it will commit fewer at a time: %v", len(w.work.IDs), result.Err)
+			})
+		}
 	case result.Outcome != sink.Refused:
 		return func() {} // The session is ending.
 	case len(w.writers) > 1:
@@ -164,7 +171,11 @@ func (s *session) forgetSink(closed sink.Sink) {
 func (s *session) try(w *write) (sink.Result, map[sink.ID]bool) {
 	// Deliveries that share an id cannot all be written, so such work is only looked up.
 	if !w.repeats {
-		if result := w.sink.Commit(s.sinkCtx, w.work); result.Outcome != sink.Conflict {
+		result := w.sink.Commit(s.sinkCtx, w.work)
+		if result.Outcome == sink.TooSlow && len(w.work.IDs) == 1 {
+			result.Outcome = sink.Unavailable // It can be made no smaller.
+		}
+		if result.Outcome != sink.Conflict {
 			return result, nil
 		}
 	}

@@ -56,7 +56,7 @@ const (
 	Retry                    // The epoch has failed.
 	LastChance               // The epoch is one message, and one more failure dead-letters it.
 	Probe                    // The attempt finds out whether an outage is over.
-	Resume                   // The epoch failed in an outage, which is over.
+	Resume                   // The epoch failed in an outage that is over, or in a way that no other attempt had a part in.
 	Rerun                    // The last attempt was discarded without having failed.
 )
 
@@ -73,6 +73,9 @@ type Attempt[D, S any] struct {
 	waitEnded, succeeded bool
 
 	started time.Time
+	// size is how many messages it started with, and position is that of its last one: see evidence.go.
+	size     int
+	position int64
 	// awaited is when another attempt first had to wait for this one.
 	awaited time.Time
 	// alone is set if no other attempt has been in the pipeline beside this one.
@@ -119,7 +122,9 @@ func (l *Ledger[D, S]) start(e *Epoch[D], reason Reason, now time.Time) *Attempt
 	}
 	e.attempts++
 	a := &Attempt[D, S]{Epoch: e, Reason: reason, settled: make(chan struct{}), started: now, alone: len(l.running) == 0}
-	a.pass = span{from: l.tick(), to: forever}
+	a.pass, a.size = span{from: l.tick(), to: forever}, len(e.Items)
+	l.clock += int64(a.size) // Each message has a position of its own.
+	a.position = l.clock
 	if len(l.running) == 1 {
 		l.running[0].alone = false
 	}
@@ -131,11 +136,16 @@ func (l *Ledger[D, S]) start(e *Epoch[D], reason Reason, now time.Time) *Attempt
 		}
 	}
 	l.running = append(l.running, a)
-	l.inPipeline += len(e.Items)
-	if e.failures > 0 {
-		l.retrying++
-	}
+	l.count(a, +1)
 	return a
+}
+
+// count adds an attempt to what is in the pipeline, or with -1 takes it off.
+func (l *Ledger[D, S]) count(a *Attempt[D, S], sign int) {
+	l.inPipeline += sign * len(a.Epoch.Items)
+	if a.Epoch.failures > 0 {
+		l.retrying += sign
+	}
 }
 
 // Ack records that the pipeline has delivered an attempt. Acks come in any order and outlive
@@ -156,7 +166,7 @@ func (l *Ledger[D, S]) Ack(a *Attempt[D, S], now time.Time) Fate {
 	}
 	a.become(acked)
 	l.acked = append(l.acked, a)
-	l.pacer.observe(len(a.Epoch.Items), now.Sub(a.started), a.stagedBytes)
+	l.pacer.observe(a.size, now.Sub(a.started), a.stagedBytes)
 	return Accepted
 }
 
@@ -189,10 +199,7 @@ func (l *Ledger[D, S]) Recall(a *Attempt[D, S]) {
 
 func (l *Ledger[D, S]) leavePipeline(a *Attempt[D, S]) {
 	l.running = remove(l.running, a)
-	l.inPipeline -= len(a.Epoch.Items)
-	if a.Epoch.failures > 0 {
-		l.retrying--
-	}
+	l.count(a, -1)
 	a.pass.to = l.tick()
 }
 

@@ -44,8 +44,8 @@ func (l *Ledger[D, S]) atBarrier() int64 {
 func (l *Ledger[D, S]) awaitBarrier(now time.Time) (wake time.Time, shut bool) {
 	held, due := l.window.held.Messages, l.barrier.resume
 	for _, d := range l.deadLetters {
-		if d.Epoch.due.After(due) {
-			due = d.Epoch.due
+		if l.dueAt(d).After(due) {
+			due = l.dueAt(d)
 		}
 	}
 	if now.Before(due) {

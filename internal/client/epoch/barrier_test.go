@@ -32,7 +32,7 @@ func TestPiecesAndADeadLetterCommitAsOne(t *testing.T) {
 		pull               -> 0
 		stage a A
 		ack a
-		joint              -> c C a A b max_attempts
+		joint              -> a A c C b max_attempts
 		pull               -> 0
 		committed
 		moved
@@ -189,8 +189,8 @@ func (w *sessionWorld) begin(t *historytest.T, trouble bool) {
 		if w.sinks {
 			w.write(t, trouble)
 		} else {
-			w.BeginWrite()
-			w.Written(false)
+			w.BeginWrite(w.now)
+			w.Written(false, w.now)
 		}
 	}
 	if w.beginCommits(t); !w.inFlight() {

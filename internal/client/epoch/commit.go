@@ -1,7 +1,6 @@
 package epoch
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -48,10 +47,6 @@ func (l *Ledger[D, S]) BeginCommit(maxLetters int, now time.Time) (c Commit[D, S
 	return c, wake
 }
 
-func sortByArrival[D, S any](attempts []*Attempt[D, S]) {
-	slices.SortStableFunc(attempts, func(a, b *Attempt[D, S]) int { return cmp.Compare(a.Epoch.Number, b.Epoch.Number) })
-}
-
 // Committed records that the source has confirmed a commit.
 func (l *Ledger[D, S]) Committed(c Commit[D, S], now time.Time) {
 	l.endCommit(c)
@@ -67,6 +62,12 @@ func (l *Ledger[D, S]) Committed(c Commit[D, S], now time.Time) {
 	}
 	for _, d := range c.Letters {
 		l.settle(d.Epoch, now)
+		if l.unproven(d.Epoch) && len(l.evidence.moved) < massFailure {
+			l.evidence.moved = append(l.evidence.moved, d.Epoch.firstFailed)
+		}
+	}
+	if l.window.held.Messages == 0 {
+		l.endOutage() // All that waited has moved.
 	}
 	if len(l.reruns)+len(l.retries) == 0 && !slices.ContainsFunc(l.running, func(a *Attempt[D, S]) bool { return a.Reason == Rerun }) {
 		l.patience = FirstPatience

@@ -3,6 +3,8 @@ package epoch
 import (
 	"slices"
 	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 )
 
 // Rule names the setting under which a message is dead-lettered.
@@ -24,6 +26,19 @@ type DeadLetter[D any] struct {
 	Cause error // It is nil under MaxDeliveries.
 }
 
+// needsEvidence reports whether a mass failure would keep the message from moving.
+func (d *DeadLetter[D]) needsEvidence() bool {
+	return (d.Rule == MaxAttempts || d.Rule == PermanentErrors) && d.Epoch.last.Kind != failure.Permanent
+}
+
+// dueAt is when a dead letter may move.
+func (l *Ledger[D, S]) dueAt(d *DeadLetter[D]) time.Time {
+	if heard := d.Epoch.firstFailedAt.Add(l.config.Hearing); d.needsEvidence() && l.unproven(d.Epoch) && heard.After(d.Epoch.due) {
+		return heard
+	}
+	return d.Epoch.due
+}
+
 func (l *Ledger[D, S]) deadLetter(e *Epoch[D], rule Rule, cause error) {
 	e.due = time.Time{}
 	l.acquit(e)
@@ -33,11 +48,11 @@ func (l *Ledger[D, S]) deadLetter(e *Epoch[D], rule Rule, cause error) {
 // takeLetters takes up to limit dead letters that are due, and says when the next of the others will be.
 func (l *Ledger[D, S]) takeLetters(limit int, now time.Time) (due []*DeadLetter[D], wake time.Time) {
 	l.deadLetters = slices.DeleteFunc(l.deadLetters, func(d *DeadLetter[D]) bool {
-		if len(due) < limit && !now.Before(d.Epoch.due) {
+		if len(due) < limit && !now.Before(l.dueAt(d)) {
 			due = append(due, d)
 			return true
 		}
-		wake = earliest(wake, d.Epoch.due)
+		wake = earliest(wake, l.dueAt(d))
 		return false
 	})
 	return due, wake

@@ -110,8 +110,8 @@ func (q *crashing) step(r *replica) {
 			q.answer(r, r.running[q.random.IntN(len(r.running))])
 		}
 	case 2:
-		r.BeginWrite()
-		r.Written(false)
+		r.BeginWrite(q.now)
+		r.Written(false, q.now)
 	case 3:
 		c, _ := r.BeginCommit(10, q.now)
 		for _, a := range c.Attempts {

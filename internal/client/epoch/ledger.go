@@ -34,6 +34,11 @@ type Config struct {
 	MaxAttempts int
 	// OutageGrace is how long the outage errors of a single message never count against it (rule 11).
 	OutageGrace time.Duration
+	// Hearing is how long a message waits to move while nothing has succeeded since it first failed. Others get that
+	// time to fail too, and so to show a mass failure.
+	Hearing time.Duration
+	// Tries is how many failures of a message, or of probes, make it Spent. It is MaxAttempts unless that is 0.
+	Tries int
 	// MaxDeliveries is the broker's count past which a message is dead-lettered without being run.
 	// With 0 there is no such limit.
 	MaxDeliveries int
@@ -73,6 +78,7 @@ type Item[D any] struct {
 	Gap bool
 
 	arrival   int64 // This many deliveries came before it on its connection.
+	place     int64 // This many entered an epoch before it.
 	seals     bool  // The batch policy's check ends the epoch with this item.
 	condemned bool  // The item is to be moved without being run.
 }
@@ -99,6 +105,14 @@ type Epoch[D any] struct {
 // Failures counts the failed attempts that are held against exactly these deliveries.
 func (e *Epoch[D]) Failures() int { return e.failures }
 
+// piece makes an epoch of some of another's items. It has failed as much as they have together, and not yet on its own.
+func (e *Epoch[D]) piece(items []Item[D]) *Epoch[D] {
+	return &Epoch[D]{
+		Number: e.Number, Items: items, attempts: e.attempts, muted: e.muted,
+		history: history{firstFailed: e.firstFailed, firstFailedAt: e.firstFailedAt, overtakable: e.overtakable},
+	}
+}
+
 func (e *Epoch[D]) amount() message.Amount {
 	total := message.Amount{Messages: int64(len(e.Items))}
 	for i := range e.Items {
@@ -110,13 +124,16 @@ func (e *Epoch[D]) amount() message.Amount {
 // Ledger tracks every delivery from its arrival to its commit. It is not safe for concurrent use.
 // S is a send that is staged on an epoch.
 type Ledger[D, S any] struct {
-	config Config
-	terms  Terms
-	window window
-	pacer  pacer
-	budget budget
-	clock  int64 // The logical clock orders events that the wall clock cannot tell apart.
-	number int64 // This is the number of the last epoch that was sealed.
+	config     Config
+	terms      Terms
+	window     window
+	pacer      pacer
+	budget     budget
+	writeLimit writeLimit
+	evidence   evidence
+	places     int64 // This counts the items that have entered an epoch.
+	clock      int64 // The logical clock orders events that the wall clock cannot tell apart.
+	number     int64 // This is the number of the last epoch that was sealed.
 
 	// Every delivery that is held is in exactly one of these, which are in the order of its life.
 	uninspected []Item[D]
@@ -224,7 +241,8 @@ func (l *Ledger[D, S]) Disconnect() (all []RolledBack[D]) {
 	}
 	l.uninspected, l.open, l.ready, l.reruns, l.retries = nil, openEpoch[D]{}, nil, nil, nil
 	l.acked, l.writing, l.written, l.committing, l.deadLetters, l.moving = nil, nil, nil, nil, nil, nil
-	l.outage.parked, l.outage.unproven = nil, 0
+	l.outage.parked, l.outage.suspected, l.outage.holding = nil, 0, 0
+	l.evidence.failed = slices.Clone(l.evidence.moved) // The others come again, and would count twice.
 	l.window, l.barrier = window{}, barrier[D]{}
 	return all
 }

@@ -22,31 +22,6 @@ import (
 // merging reports whether the duties of this file apply.
 func (l *Ledger[D, S]) merging() bool { return l.joined && l.config.Mixing == MayMerge }
 
-// committable divides the acked attempts into those that may commit now, and those that must wait
-// for a send that this commit cannot include.
-func (l *Ledger[D, S]) committable() (free, waiting []*Attempt[D, S]) {
-	if !l.merging() {
-		return l.acked, nil
-	}
-	var left span // It covers every staged send that is left out.
-	for _, a := range l.running {
-		left = left.union(a.staging)
-	}
-	// An attempt that waits leaves its own sends out too, so repeat until no more have to wait.
-	free = l.acked
-	for before := -1; before != len(waiting); {
-		before = len(waiting)
-		free = slices.DeleteFunc(free, func(a *Attempt[D, S]) bool {
-			if !a.pass.overlaps(left) {
-				return false
-			}
-			waiting, left = append(waiting, a), left.union(a.staging)
-			return true
-		})
-	}
-	return free, waiting
-}
-
 // discardSends drops what an attempt has staged, and voids the attempts whose data that may have held.
 func (l *Ledger[D, S]) discardSends(a *Attempt[D, S]) {
 	lost := a.staging

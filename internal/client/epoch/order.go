@@ -24,6 +24,8 @@ type order[D any] struct {
 	lanes map[string][]Item[D]
 	// waiting counts the followers.
 	waiting int64
+	// busiest is the key that last had the most followers.
+	busiest string
 	// gapped is set once a message has been set aside, which leaves its followers waiting for good.
 	gapped bool
 	// halted holds every keyed message that came after one which was set aside with its key unknown.
@@ -42,6 +44,9 @@ func (o *order[D]) pass(item Item[D]) bool {
 		o.halted = append(o.halted, item)
 	case occupied:
 		o.lanes[item.Key] = append(followers, item)
+		if len(followers) >= len(o.lanes[o.busiest]) {
+			o.busiest = item.Key
+		}
 	default:
 		o.occupy([]Item[D]{item})
 		return !item.Gap

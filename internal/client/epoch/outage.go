@@ -1,22 +1,23 @@
 package epoch
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 )
 
-// An outage fails every message, and a poison message fails while others succeed. So a failure that
-// looks like an outage counts against an epoch only if something else has succeeded since the epoch
-// last failed in that way (rule 11). Until then the epoch is parked, whole. One attempt at a time
-// probes, with backoff, and the first success releases everything that is parked.
+// In an outage, failed epochs are parked, and their failures count against nothing. One attempt at a time probes, with
+// backoff, and the first success releases everything that is parked (rule 9). There are two ways into one.
 //
-// A success is a commit, since the broker may still refuse the sends of an attempt that was acked.
-// It also has to have started after the failure: a call that was already under way proves nothing.
+// A mass failure parks single messages, once the search has found that each fails alone: see evidence.go.
+//
+// An error that looks like an outage parks its epoch whole, unless something else has succeeded since the epoch last
+// failed in that way. That success must have started after the failure: a call that was under way proves nothing.
 
 const (
-	// parkedToHold is how many epochs must be parked before fresh ones wait too. With fewer, the cause
+	// parkedToHold is how many epochs must have been parked for such errors before fresh ones wait too. With fewer, the cause
 	// may be a poison message whose error looks like an outage, and that should delay nothing else.
 	parkedToHold = 4
 	// wholeProbes is how many probes go whole before they shrink to one message. If every epoch holds
@@ -25,24 +26,27 @@ const (
 )
 
 type outage[D, S any] struct {
-	// began is the logical time of the first failure that parked an epoch, or 0 if there is no outage.
+	// began is the earliest position of the failures that have parked an epoch, or 0 if there is no outage.
 	began  int64
 	parked []*Epoch[D]
+	// holding counts the epochs that errors which look like an outage have parked, with no success since they first failed.
+	holding int
+	// massFailure is set if messages have been parked for any other error.
+	massFailure bool
 
 	probe        *Attempt[D, S] // This is the latest probe, which may have ended.
+	probeFailed  bool           // A part of it has been parked.
 	failedProbes int
 	nextProbe    time.Time
 
-	// lastSuccess is the logical time at which the newest attempt that has committed was started.
-	lastSuccess int64
-	// successes counts the messages that have committed, and unproven the held epochs under suspicion.
-	successes, unproven int64
+	// suspected counts the held epochs under suspicion.
+	suspected int64
 }
 
 // suspicion is an epoch's record of failures that look like an outage.
 type suspicion struct {
 	failedAt int64 // This is the logical time of the latest one, or 0 if there has been none.
-	// successesThen is outage.successes at the first such failure, or at the latest one that counted.
+	// successesThen is evidence.successes at the first such failure, or at the latest one that counted.
 	successesThen int64
 	since         time.Time // This is the time of the first.
 }
@@ -50,28 +54,27 @@ type suspicion struct {
 func (s suspicion) suspected() bool { return s.failedAt != 0 }
 
 func (o *outage[D, S]) holdsFreshEpochs() bool {
-	failing := len(o.parked)
-	if o.probe != nil && !o.probe.state.final() {
-		failing++
-	}
-	return failing >= parkedToHold
+	return o.holding >= parkedToHold && (len(o.parked) > 0 || o.probe != nil && o.probe.state.inPipeline())
 }
 
 // blames records a failure that looks like an outage, and reports whether it counts against the epoch.
 //
-// A single message can be dead-lettered, so it also takes as many successes as there are suspects.
+// A single message can be dead-lettered, so it also takes as many successes as there are suspected epochs.
 // Poison is rare. If most of what is tried fails, the few that pass were probably filtered, routed
 // elsewhere or let through by a rate limit, and say nothing against the others.
 func (l *Ledger[D, S]) blames(e *Epoch[D], now time.Time) bool {
 	o := &l.outage
 	if !e.suspected() {
-		e.suspicion = suspicion{failedAt: l.tick(), successesThen: o.successes, since: now}
-		o.unproven++
+		e.suspicion = suspicion{failedAt: l.tick(), successesThen: l.evidence.successes, since: now}
+		o.suspected++
+		if l.unproven(e) {
+			o.holding++
+		}
 		return false
 	}
-	blamed := o.lastSuccess > e.failedAt && (len(e.Items) > 1 || o.successes-e.successesThen >= o.unproven)
+	blamed := l.evidence.lastSuccess > e.failedAt && (len(e.Items) > 1 || l.evidence.successes-e.successesThen >= o.suspected)
 	if blamed {
-		e.successesThen = o.successes
+		e.successesThen = l.evidence.successes
 	}
 	// The pieces of a blamed epoch inherit the older time, so that they need no further success.
 	if !blamed || len(e.Items) == 1 {
@@ -91,24 +94,24 @@ func (l *Ledger[D, S]) inGrace(e *Epoch[D], now time.Time) bool {
 func (l *Ledger[D, S]) acquit(e *Epoch[D]) {
 	if e.suspected() {
 		e.suspicion = suspicion{}
-		l.outage.unproven--
+		l.outage.suspected--
 	}
 }
 
-func (l *Ledger[D, S]) park(a *Attempt[D, S], now time.Time) {
-	o, e := &l.outage, a.Epoch
+// park has an epoch wait for a success at a later position.
+func (l *Ledger[D, S]) park(e *Epoch[D], position int64, isProbe bool, now time.Time) {
+	o := &l.outage
 	e.last, e.due = failure.Error{}, now.Add(l.config.Backoff(e.setbacks))
 	o.parked = append(o.parked, e)
 	l.window.failing += int64(len(e.Items))
-	switch {
-	case o.began == 0:
-		o.began = l.tick()
-	case a == o.probe:
+	if isProbe {
+		o.probeFailed = true
 		o.failedProbes++
-	default:
-		return
 	}
-	o.nextProbe = now.Add(l.config.Backoff(o.failedProbes + 1))
+	if isProbe || o.began == 0 {
+		o.nextProbe = now.Add(l.config.Backoff(o.failedProbes + 1))
+	}
+	o.began = min(cmp.Or(o.began, position), position)
 }
 
 // probeTime says when the next probe may go.
@@ -117,60 +120,65 @@ func (l *Ledger[D, S]) probeTime(now time.Time) time.Time {
 	case o.probe == nil:
 	case o.probe.state.inPipeline():
 		return l.await(now, func(a *Attempt[D, S]) bool { return a == o.probe })
-	case !o.probe.state.final():
+	case o.probe.state == acked && l.parkedInTheWay() >= 0:
+		// It may be waiting for that epoch.
+	case !o.probe.state.final() && !o.probe.succeeded:
 		return now.Add(l.patience) // Its commit comes sooner, and is an event.
 	}
 	return l.outage.nextProbe
 }
 
+// parkedInTheWay finds the earliest parked epoch that later ones must wait for, or gives -1.
+func (l *Ledger[D, S]) parkedInTheWay() int {
+	first := -1
+	for i, e := range l.outage.parked {
+		if l.holdsBack(e) && (first < 0 || e.place() < l.outage.parked[first].place()) {
+			first = i
+		}
+	}
+	return first
+}
+
 // startProbe hands out the next probe. Parked epochs take turns with fresh ones, if those are being
 // held back, since all that is parked may be poison. Once a probe is overdue they all go, whole, in case
-// the output is waiting to fill a batch.
+// the output is waiting to fill a batch. An epoch that later ones must wait for goes first, since they could not succeed.
 func (l *Ledger[D, S]) startProbe(fresh bool, now time.Time) *Attempt[D, S] {
-	o := &l.outage
+	o, first := &l.outage, l.parkedInTheWay()
 	overdue := o.probe != nil && o.probe.state.inPipeline()
 	var e *Epoch[D]
-	if fresh && o.holdsFreshEpochs() && o.failedProbes%2 == 1 && !overdue {
+	if fresh && o.holdsFreshEpochs() && o.failedProbes%2 == 1 && !overdue && first < 0 {
 		e = l.takeFresh()
 	} else {
-		e = l.takeParked(o.failedProbes >= wholeProbes && !overdue)
+		e = l.takeParked(max(0, first), o.failedProbes >= wholeProbes && !overdue)
 	}
 	a := l.start(e, Probe, now)
 	if !overdue {
-		o.probe = a
+		o.probe, o.probeFailed = a, false
 	}
 	return a
 }
 
-// takeParked takes the epoch that has been parked longest, or only its first message.
-func (l *Ledger[D, S]) takeParked(single bool) *Epoch[D] {
-	e := shift(&l.outage.parked)
+// takeParked takes one of the parked epochs, or only its first message.
+func (l *Ledger[D, S]) takeParked(i int, single bool) *Epoch[D] {
+	o := &l.outage
+	e := o.parked[i]
+	o.parked = slices.Delete(o.parked, i, i+1)
 	if single && len(e.Items) > 1 {
 		rest := *e
 		rest.Items = slices.Clone(e.Items[1:])
-		l.outage.parked = append(l.outage.parked, &rest)
-		e = &Epoch[D]{Number: e.Number, Items: slices.Clone(e.Items[:1]), attempts: e.attempts, muted: e.muted, history: history{rung: piece}}
+		o.parked = append(o.parked, &rest)
+		e = e.piece(slices.Clone(e.Items[:1]))
+		e.rung = piece
 	}
 	l.window.failing -= int64(len(e.Items))
 	return e
 }
 
-// succeeded records an attempt's commit, which ends an outage that began before the attempt did.
-func (l *Ledger[D, S]) succeeded(a *Attempt[D, S]) {
-	if a.succeeded {
-		return
-	}
-	a.succeeded = true
-	o := &l.outage
-	l.acquit(a.Epoch)
-	o.successes += int64(len(a.Epoch.Items))
-	o.lastSuccess = max(o.lastSuccess, a.pass.from)
-	if o.began == 0 || a.pass.from < o.began {
-		return
-	}
-	for _, e := range o.parked {
+// endOutage has everything that is parked retried.
+func (l *Ledger[D, S]) endOutage() {
+	for _, e := range l.outage.parked {
 		l.window.failing -= int64(len(e.Items))
 		l.postpone(e, e.due)
 	}
-	o.began, o.parked, o.probe, o.failedProbes = 0, nil, nil, 0
+	l.outage = outage[D, S]{suspected: l.outage.suspected}
 }

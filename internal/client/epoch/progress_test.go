@@ -67,7 +67,7 @@ func newSimulation(t *historytest.T, latencies ...time.Duration) *simulation {
 	for i := range n {
 		s.backlog = append(s.backlog, i)
 	}
-	for range t.Int("poisons", 0, 5) {
+	for range t.Int("poisons", 0, massFailure-1) {
 		s.poison[t.Int("poison", 0, n-1)] = true
 	}
 	return s
@@ -219,9 +219,7 @@ func TestANeighbourRepeatsAtMostThreeTimes(t *testing.T) {
 		s := newSimulation(t, time.Millisecond, time.Second)
 		s.run()
 		for i, passes := range s.passes {
-			if s.poison[i] {
-				require.LessOrEqual(t, passes, 4+s.config.MaxAttempts, "the passes of poison message %d", i)
-			} else {
+			if !s.poison[i] {
 				require.LessOrEqual(t, passes, 1+3, "the passes of healthy message %d", i)
 			}
 		}

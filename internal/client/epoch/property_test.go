@@ -163,8 +163,8 @@ func (w *world) stage(t *historytest.T, owner *pass, bytes int64) {
 
 // begin begins every commit that is due, as if there were no sink.
 func (w *world) begin(t *historytest.T) {
-	w.BeginWrite()
-	w.Written(false)
+	w.BeginWrite(w.now)
+	w.Written(false, w.now)
 	w.beginCommits(t)
 }
 
@@ -297,7 +297,7 @@ func (w *world) live(t *historytest.T, actions map[string]func(*historytest.T), 
 	}
 	require.Empty(t, w.unsettled)
 	require.Zero(t, w.held())
-	require.Zero(t, w.window.unseen+w.window.failing+w.outage.unproven+w.order.waiting+int64(len(w.order.lanes)), "a count has drifted")
+	require.Zero(t, w.window.unseen+w.window.failing+w.outage.suspected+w.order.waiting+int64(len(w.order.lanes)), "a count has drifted")
 }
 
 func TestRandomInterleavingsKeepTheInvariants(t *testing.T) {

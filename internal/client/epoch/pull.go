@@ -52,18 +52,23 @@ func (l *Ledger[D, S]) roomInEpoch() int64 {
 	return int64(size) - held
 }
 
-// wantsWitness reports whether one more message should join a transaction that waits for the end of an outage.
-// Such a failure counts only if something else succeeds (rule 11). With no witness, a poison message whose error
-// looks like an outage would block the source for ever.
+// wantsWitness reports whether one more message should join a transaction in which only failing messages are left.
+// Whether that one succeeds is the evidence that they lack. With none, a run of poison messages, or one whose error
+// looks like an outage, would block the source for ever, and an outage would move the first few messages that it met.
 func (l *Ledger[D, S]) wantsWitness(now time.Time) bool {
-	held, parked := l.window.held.Messages, l.outage.parked
-	if len(parked) == 0 || l.config.MaxAttempts == 0 || l.config.Ordering != Unordered {
+	held, o := l.window.held.Messages, &l.outage
+	if l.config.MaxAttempts == 0 || l.config.Ordering != Unordered || len(l.committing)+len(l.moving) > 0 ||
+		held != l.atBarrier()+l.window.failing || held >= min(l.terms.Window.Messages, int64(l.transactionSize())) {
 		return false
 	}
-	// The pieces of a larger epoch are each other's witnesses, and in its grace nothing counts against a message.
-	needsNone := func(e *Epoch[D]) bool { return len(e.Items) > 1 || l.inGrace(e, now) }
-	return !slices.ContainsFunc(parked, needsNone) && held == l.atBarrier()+int64(len(parked)) &&
-		held < min(l.terms.Window.Messages, int64(l.transactionSize()))
+	if len(o.parked) == 0 {
+		unheard := func(d *DeadLetter[D]) bool { return d.needsEvidence() && l.unproven(d.Epoch) && now.Before(l.dueAt(d)) }
+		alone := func(e *Epoch[D]) bool { return len(e.Items) == 1 && l.unproven(e) }
+		return l.window.width != single && (slices.ContainsFunc(l.retries, alone) || slices.ContainsFunc(l.deadLetters, unheard))
+	}
+	// The pieces of a larger epoch are each other's witnesses, and some failures can count against no message yet.
+	needsNone := func(e *Epoch[D]) bool { return len(e.Items) > 1 || e.unreached || e.suspected() && l.inGrace(e, now) }
+	return len(l.retries) == 0 && !slices.ContainsFunc(o.parked, needsNone)
 }
 
 // budget fits a transaction to what the broker allows.

@@ -25,13 +25,20 @@ const (
 
 // history is what has gone wrong with an epoch so far.
 type history struct {
-	rung     rung
-	failures int           // These failures count against exactly this set of deliveries.
-	setbacks int           // These are all of its failures, counted or not, which set the backoff.
-	last     failure.Error // This is the latest failure that counted, or none if a later one did not.
-	due      time.Time     // The next retry may go at this time.
-	queued   int64         // This logical time keeps retries that are due together in order.
-	solo     bool          // The epoch is written by itself: see WriteRefused.
+	rung      rung
+	failures  int           // These failures count against exactly this set of deliveries.
+	setbacks  int           // These are all of its failures, counted or not, which set the backoff.
+	last      failure.Error // This is the latest failure that counted, or none if a later one did not.
+	due       time.Time     // The next retry may go at this time.
+	queued    int64         // This logical time keeps retries that are due together in order.
+	solo      bool          // The epoch is written by itself: see WriteRefused.
+	unreached bool          // The latest failure was failure.Unreached.
+	own       bool          // The latest failure was certainly its own: see Blame.
+	// overtakable is set once its messages have themselves failed: see sequence.go.
+	overtakable bool
+	// Its messages first failed at this position and time, in this epoch or in a parent: see evidence.go.
+	firstFailed   int64
+	firstFailedAt time.Time
 	suspicion
 }
 
@@ -45,64 +52,101 @@ const (
 	piece                  // If it fails, its messages go one by one.
 )
 
-// fail decides what follows a failed attempt (rules 8 and 9). An epoch goes down a ladder: whole once
-// more, then in pieces of about the square root of its size, then message by message. So a good
-// message beside a poison one repeats at most three times.
-//
-// The whole retry is for a passing fault. While it keeps failing there is poison about, and the ledger
-// skips it until some epoch passes at its first attempt. The pass that this saves goes to a second round
-// of smaller pieces, which leaves far fewer messages to be tried one by one.
+// verdict is one failure of an epoch.
+type verdict[D, S any] struct {
+	attempt  *Attempt[D, S]
+	position int64
+	cause    failure.Error
+	own      bool // See Blame.
+}
+
+// fail decides what follows an attempt that has failed as a whole.
 func (l *Ledger[D, S]) fail(a *Attempt[D, S], cause failure.Error, now time.Time) Fate {
 	l.discardSends(a)
-	e, n := a.Epoch, len(a.Epoch.Items)
+	return l.failEpoch(a.Epoch, verdict[D, S]{attempt: a, position: a.position, cause: cause}, now)
+}
+
+// failEpoch decides what follows a failure: whether it counts, and if so whether the epoch is searched or its one
+// message moves (rules 7 to 10).
+func (l *Ledger[D, S]) failEpoch(e *Epoch[D], v verdict[D, S], now time.Time) Fate {
+	single, kind := len(e.Items) == 1, v.cause.Kind
 	e.setbacks++
-	if n > 1 && l.config.Ordering != Unordered {
+	e.own, e.unreached, e.overtakable = v.own, kind == failure.Unreached, e.overtakable || single
+	l.noteFailure(e, v.position, v.cause, now)
+	isProbe := v.attempt == l.outage.probe && !l.outage.probeFailed
+
+	switch {
+	case !single && l.config.Ordering != Unordered:
 		// Every message has a key of its own, and no key is to wait out the backoff of another.
 		l.split(e, 1, piece, now)
 		return Split
-	}
-	if cause.Kind == failure.Outage && !l.blames(e, now) {
-		l.park(a, now)
+	case kind.Waits() && !l.blames(e, now):
+		l.park(e, v.position, isProbe, now)
 		return Parked
-	}
-	if cause.Kind == failure.Outage && l.inGrace(e, now) {
+	case single && (kind == failure.Unreached || kind == failure.Outage && l.inGrace(e, now)):
 		e.last = failure.Error{}
 		l.postpone(e, now.Add(l.config.Backoff(e.setbacks)))
 		return Retried
+	case single && !kind.Waits() && kind != failure.Permanent && l.excuses(e):
+		l.outage.massFailure = true
+		if l.unproven(e) {
+			v.position = e.firstFailed
+		}
+		if isProbe && !v.attempt.alone && !v.attempt.awaited.IsZero() && l.config.Mixing != Separate {
+			l.bePatient() // We gave up waiting for the probe, so its output may have batched it with a poison message.
+		}
+		l.park(e, v.position, isProbe, now)
+		return Parked
 	}
-	e.failures++
-	e.last = cause
 
-	switch {
-	case n == 1:
-		if rule, ok := l.ruleBrokenBy(e); ok && l.provesGuilt(a) {
-			l.deadLetter(e, rule, cause.Err)
-			return DeadLettered
-		}
-		if a.contested && !a.awaited.IsZero() {
-			l.bePatient()
-		}
-	case e.rung == piece:
-		l.split(e, 1, piece, now.Add(l.config.Backoff(1)))
-		return Split
-	case e.rung != whole || l.hunting || cause.Kind == failure.Permanent:
-		next := piece
-		if e.attempts == 1 {
-			next = largePiece
-		}
-		l.hunting = true
-		l.split(e, int(math.Sqrt(float64(n))), next, now.Add(l.config.Backoff(1)))
-		return Split
-	default:
-		e.rung = repeated
+	e.failures++
+	e.last = v.cause
+	if !single {
+		return l.search(e, now)
+	}
+	if rule, broken := l.ruleBrokenBy(e); broken && (v.own || l.provesGuilt(v.attempt)) {
+		l.deadLetter(e, rule, v.cause.Err)
+		return DeadLettered
+	}
+	if v.attempt.contested && !v.attempt.awaited.IsZero() {
+		l.bePatient()
 	}
 	l.postpone(e, now.Add(l.config.Backoff(e.setbacks)))
 	return Retried
 }
 
+// search takes an epoch one step down a ladder: whole once more, then in pieces of about the square root of its size,
+// then message by message. So a good message beside a poison one repeats at most three times.
+//
+// The whole retry is for a passing fault. While it keeps failing there is poison about, and the ledger
+// skips it until some epoch passes at its first attempt. The pass that this saves goes to a second round
+// of smaller pieces, which leaves far fewer messages to be tried one by one.
+func (l *Ledger[D, S]) search(e *Epoch[D], now time.Time) Fate {
+	due := now
+	if !l.holdsBack(e) { // Otherwise everything would wait out each backoff.
+		due = now.Add(l.config.Backoff(1))
+	}
+	switch {
+	case e.rung == piece:
+		l.split(e, 1, piece, due)
+	case e.rung != whole || l.hunting || e.last.Kind.Final():
+		next := piece
+		if e.attempts == 1 {
+			next = largePiece
+		}
+		l.hunting = true
+		l.split(e, int(math.Sqrt(float64(len(e.Items)))), next, due)
+	default:
+		e.rung = repeated
+		l.postpone(e, now.Add(l.config.Backoff(e.setbacks)))
+		return Retried
+	}
+	return Split
+}
+
 // ruleBrokenBy says under which rule the failures of a single message would dead-letter it.
 func (l *Ledger[D, S]) ruleBrokenBy(e *Epoch[D]) (Rule, bool) {
-	if e.last.Kind == failure.Permanent {
+	if e.last.Kind.Final() {
 		return PermanentErrors, l.config.MaxAttempts > 0
 	}
 	return MaxAttempts, l.config.MaxAttempts > 0 && e.failures >= l.config.MaxAttempts
@@ -116,8 +160,10 @@ func (l *Ledger[D, S]) provesGuilt(a *Attempt[D, S]) bool {
 }
 
 func (l *Ledger[D, S]) reasonToRetry(e *Epoch[D]) Reason {
-	nearLimit := e.failures >= l.config.MaxAttempts-1 || e.last.Kind == failure.Permanent
+	nearLimit := e.failures >= l.config.MaxAttempts-1 || e.last.Kind.Final()
 	switch {
+	case e.own && !l.merging():
+		return Resume
 	case len(e.Items) == 1 && l.config.MaxAttempts > 0 && nearLimit:
 		return LastChance
 	case e.setbacks > 0 && e.last.Err == nil:
@@ -138,11 +184,12 @@ func (l *Ledger[D, S]) split(e *Epoch[D], size int, next rung, due time.Time) {
 func (l *Ledger[D, S]) piecesOf(e *Epoch[D], size int) (pieces []*Epoch[D]) {
 	for items := range slices.Chunk(e.Items, size) {
 		// Without a copy, the last piece to commit would keep every body in memory.
-		p := &Epoch[D]{Number: e.Number, Items: slices.Clone(items), attempts: e.attempts, muted: e.muted, history: history{rung: piece}}
+		p := e.piece(slices.Clone(items))
+		p.rung = piece
 		// A single message must be suspected on its own record, since it can be dead-lettered.
 		if len(items) > 1 && e.suspected() {
 			p.suspicion = e.suspicion
-			l.outage.unproven++
+			l.outage.suspected++
 		}
 		pieces = append(pieces, p)
 	}

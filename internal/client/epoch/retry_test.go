@@ -82,6 +82,7 @@ func TestSeparateEpochsAreHuntedSideBySide(t *testing.T) {
 		next    -> g h
 		next    -> a
 		next    -> b
+		pass b
 		nack a  -> dead`)
 }
 

@@ -79,7 +79,7 @@ func failureOf(args []string) failure.Error {
 // beginCommit takes the write that is under way on to its commit, as if there were no sink. It gives the commit of
 // attempts that is then in flight.
 func (p *player) beginCommit() Commit[string, string] {
-	p.Written(false)
+	p.Written(false, p.now)
 	p.BeginCommit(0, p.now)
 	if p.terms.Together {
 		return Commit[string, string]{Attempts: p.committing, Letters: p.moving}
@@ -90,8 +90,8 @@ func (p *player) beginCommit() Commit[string, string] {
 // commitAll commits all that is due, with no sink and no refusal, and shows each commit to the source.
 func commitAll[D, S any](l *Ledger[D, S], now time.Time, source func(Commit[D, S])) {
 	for {
-		l.BeginWrite()
-		l.Written(false)
+		l.BeginWrite(now)
+		l.Written(false, now)
 		c, _ := l.BeginCommit(1000, now)
 		if c.Empty() {
 			return
@@ -141,14 +141,14 @@ func (p *player) step(verb string, args []string) string {
 	case "nack":
 		return fates[p.Nack(p.attempts[args[0]], failureOf(args), p.now)]
 	case "commit": // This gives the attempts of the next write. The verbs that end a commit finish that write first.
-		for _, a := range p.BeginWrite() {
+		for _, a := range p.BeginWrite(p.now) {
 			result = append(append(result, names(a.Epoch.Items)...), a.Sends...)
 			if a.Epoch.Muted() {
 				result = append(result, "muted")
 			}
 		}
 	case "written":
-		p.Written(true)
+		p.Written(true, p.now)
 		p.beginCommit()
 	case "isolate":
 		p.WriteRefused(nil, p.now)
@@ -166,7 +166,7 @@ func (p *player) step(verb string, args []string) string {
 		for _, name := range args {
 			p.Ack(p.attempts[name], p.now)
 		}
-		p.BeginWrite()
+		p.BeginWrite(p.now)
 		p.Committed(p.beginCommit(), p.now)
 	case "refused":
 		a := p.attempts[args[0]]
@@ -202,7 +202,7 @@ func (p *player) step(verb string, args []string) string {
 		p.Pulled()
 		return fmt.Sprint(limit.Messages)
 	case "joint":
-		p.BeginWrite()
+		p.BeginWrite(p.now)
 		c := p.beginCommit()
 		for _, a := range c.Attempts {
 			result = append(append(result, names(a.Epoch.Items)...), a.Sends...)

@@ -3,6 +3,8 @@ package epoch
 import (
 	"slices"
 	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 )
 
 // lull is how long arrivals must stop before an epoch that cannot fill is sealed.
@@ -77,6 +79,7 @@ func (l *Ledger[D, S]) Inspected(key string, seals bool, now time.Time) {
 // enter adds an item to the open epoch, and seals that if it is complete. An item that has been
 // refused or delivered too often becomes a dead letter instead (rule 9).
 func (l *Ledger[D, S]) enter(item Item[D], now time.Time) {
+	item.place, l.places = l.places, l.places+1
 	// max_deliveries goes first, since a dead letter under another rule is run again if its move is refused.
 	if item.condemned {
 		l.window.unseen--
@@ -85,7 +88,9 @@ func (l *Ledger[D, S]) enter(item Item[D], now time.Time) {
 	}
 	if item.Record != nil {
 		e := epochOf(0, []Item[D]{item})
-		if rule, broken := l.ruleBrokenBy(e); broken {
+		// Its failures ended their sessions, so the evidence hears of them only now.
+		if rule, broken := l.ruleBrokenBy(e); broken && (e.last.Kind == failure.Permanent || len(l.evidence.moved) < massFailure-1) {
+			e.firstFailed = l.tick()
 			l.window.unseen--
 			e.attempts = 1 // The pipeline has had it on an earlier connection.
 			l.deadLetter(e, rule, e.last.Err)
@@ -109,9 +114,9 @@ func (l *Ledger[D, S]) enter(item Item[D], now time.Time) {
 // takeFresh returns the oldest epoch that the pipeline has not had, and seals one if need be.
 func (l *Ledger[D, S]) takeFresh() *Epoch[D] {
 	if len(l.ready) > 0 {
-		return shift(&l.ready)
+		return l.fitToWrite(shift(&l.ready))
 	}
-	return l.seal()
+	return l.fitToWrite(l.seal())
 }
 
 // seal makes an epoch of the open deliveries, or under an eager policy of as many as one should hold.

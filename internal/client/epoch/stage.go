@@ -86,11 +86,12 @@ func (l *Ledger[D, S]) splitToFit(a *Attempt[D, S], now time.Time) Fate {
 	return Overflowed
 }
 
-// crowdedBySends reports whether staged sends alone fill the window, so that the pipeline should stage
-// no more until some are committed. An output that batches may need more to answer at all, so there we
-// wait only for a commit that has begun. Where deliveries settle together, none can begin before all have run.
+// crowdedBySends reports whether staged sends alone fill the window, so that the pipeline should stage no more until
+// some are committed. It is never so while that commit may itself be waiting for the pipeline to be given more: an output
+// that batches may need more to answer at all, acked attempts may wait for an earlier epoch, and a barrier waits for all.
 func (l *Ledger[D, S]) crowdedBySends() bool {
-	return !l.terms.Together && l.window.staged > 0 && l.window.staged >= l.terms.Window.Bytes && (l.commitComing() || l.config.Mixing == Separate)
+	return !l.terms.Together && l.window.staged > 0 && l.window.staged >= l.terms.Window.Bytes &&
+		(l.commitComing() || l.config.Mixing == Separate && len(l.running) > 0)
 }
 
 // dropSends forgets what an attempt has staged.
@@ -103,7 +104,7 @@ func (l *Ledger[D, S]) dropSends(a *Attempt[D, S]) {
 func (l *Ledger[D, S]) rerun(e *Epoch[D]) {
 	e.rung = max(e.rung, repeated)
 	at := len(l.reruns)
-	for at > 0 && l.reruns[at-1].Number > e.Number {
+	for at > 0 && l.reruns[at-1].place() > e.place() {
 		at--
 	}
 	l.reruns = slices.Insert(l.reruns, at, e)

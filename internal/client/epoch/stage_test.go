@@ -15,11 +15,9 @@ func TestNoEpochCommitsAheadOfSendsThatMayCarryItsData(t *testing.T) {
 		next    -> c
 		ack b
 		ack c
-		commit  -> c
-		committed
 		commit  ->
 		ack a
-		commit  -> a A+B b
+		commit  -> a A+B b c
 		stage a late -> refused`)
 }
 
@@ -66,7 +64,7 @@ func TestARefusedSendFailsOnlyItsEpoch(t *testing.T) {
 		commit  -> a`)
 }
 
-func TestEpochsThatCannotMergeNeitherWaitForNorVoidEachOther(t *testing.T) {
+func TestEpochsThatCannotMergeDoNotVoidEachOther(t *testing.T) {
 	for _, mixing := range []Mixing{MayBatch, Separate} {
 		play(t, Config{Policy: Policy{Count: 1}, Mixing: mixing}, roomy, `
 			deliver a b c
@@ -77,11 +75,9 @@ func TestEpochsThatCannotMergeNeitherWaitForNorVoidEachOther(t *testing.T) {
 			stage b B
 			stage c C
 			ack b
-			commit  -> b B
-			committed
 			ack c
 			nack a  -> retried
-			commit  -> c C`)
+			commit  -> b B c C`)
 	}
 }
 

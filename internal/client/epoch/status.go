@@ -1,6 +1,7 @@
 package epoch
 
 import (
+	"slices"
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -26,6 +27,15 @@ type Status struct {
 	Failing bool
 	// Outage is set once a probe has failed, until something succeeds. A single failure is not yet worth a report.
 	Outage bool
+	// MassFailure is set if messages wait in an outage whose errors do not look like one.
+	MassFailure bool
+	// Spent is set if nothing is left to run but messages that have failed more than Config.Tries times, or a mass
+	// failure in which as many probes have.
+	Spent bool
+
+	// BusiestKey is the ordering key behind which the most messages wait, and Followers counts them.
+	BusiestKey string
+	Followers  int
 
 	// These two are set only where deliveries settle together. MustGiveBack says that they cannot commit together,
 	// although some might alone. The caller then disconnects, and gives each a Record when it comes again.
@@ -34,18 +44,31 @@ type Status struct {
 	Halted bool
 }
 
-// Status takes constant time.
+// Status is cheap enough to ask for after every event.
 func (l *Ledger[D, S]) Status() Status {
 	held, stuck, unreadable := l.window.held.Messages, l.stuck(), len(l.barrier.unreadable)
 	return Status{
 		Held: l.held(), InPipeline: l.inPipeline, Stuck: stuck, Progressed: l.progressed,
-		Full:         l.full(),
-		Idle:         held == stuck && len(l.running)+len(l.deadLetters)+len(l.moving) == 0,
-		Failing:      l.failing() > 0 || l.retrying > 0,
-		Outage:       l.outage.failedProbes > 0 || l.barrier.refusals > 1,
+		Full:        l.full(),
+		Idle:        held == stuck && len(l.running)+len(l.deadLetters)+len(l.moving) == 0,
+		Failing:     l.failing() > 0 || l.retrying > 0,
+		Outage:      l.outage.failedProbes > 0 || l.barrier.refusals > 1,
+		MassFailure: l.outage.massFailure, Spent: l.spent(),
+		BusiestKey: l.order.busiest, Followers: len(l.order.lanes[l.order.busiest]),
 		MustGiveBack: held > 1 && (unreadable > 0 || l.barrier.refusals >= refusalsToGiveBack),
 		Halted:       held == 1 && unreadable == 1,
 	}
+}
+
+func (l *Ledger[D, S]) spent() bool {
+	o, resting := &l.outage, l.window.failing+l.order.waiting
+	if l.window.failing == 0 || len(l.running) > 0 || len(o.parked) > 0 && (!o.massFailure || o.failedProbes <= l.config.Tries) {
+		return false
+	}
+	if l.terms.Together {
+		resting += l.atBarrier()
+	}
+	return l.window.held.Messages == resting && !slices.ContainsFunc(l.retries, func(e *Epoch[D]) bool { return e.failures <= l.config.Tries })
 }
 
 func (l *Ledger[D, S]) stuck() int64 {

@@ -25,27 +25,49 @@ const (
 func (e *Epoch[D]) Muted() bool { return e.muted }
 
 // BeginWrite returns the attempts that the sink is to write next, in order of arrival. The caller ends the write with
-// Written, WriteRefused, Conflicted or Disconnect. With no sink, it calls Written at once.
+// Written, WriteRefused, Conflicted, TooSlow or Disconnect. With no sink, it calls Written at once.
 //
 // A write may overlap a commit that only acks. It waits for one that has sends, since the source may refuse those,
 // which can void an attempt that would by then be written.
-func (l *Ledger[D, S]) BeginWrite() []*Attempt[D, S] {
+func (l *Ledger[D, S]) BeginWrite(now time.Time) []*Attempt[D, S] {
 	sends := func(a *Attempt[D, S]) bool { return a.sendsToSource > 0 }
 	if len(l.writing) > 0 || len(l.acked) == 0 || slices.ContainsFunc(l.committing, sends) ||
 		!l.terms.Together && slices.ContainsFunc(l.written, sends) {
 		return nil
 	}
-	if i := l.solo(); i >= 0 {
-		l.writing = []*Attempt[D, S]{l.acked[i]}
-		l.acked = slices.Delete(l.acked, i, i+1)
-	} else {
-		l.writing, l.acked = l.committable()
+	sortByArrival(l.acked)
+	free := l.writable(l.firstUnacked())
+	if len(free) == 0 {
+		return nil
 	}
-	sortByArrival(l.writing)
-	for _, a := range l.writing {
+	if !l.writeLimit.admits(unmuted(free[0])) {
+		l.rerunToFit(free[0])
+		return l.BeginWrite(now)
+	}
+	// Attempts that may hold each other's data cannot be parted, and then go together all the same.
+	if n := l.shareOfWrite(free); n < len(free) {
+		if fewer := l.writable(free[n].Epoch.place()); len(fewer) > 0 {
+			free = fewer
+		}
+	}
+	for _, a := range free {
 		a.become(writing)
 	}
-	return l.writing
+	l.acked = slices.DeleteFunc(l.acked, func(a *Attempt[D, S]) bool { return a.state == writing })
+	l.writing, l.writeLimit.began = free, now
+	return free
+}
+
+// shareOfWrite is how many of some attempts, from the first, one write should take.
+func (l *Ledger[D, S]) shareOfWrite(attempts []*Attempt[D, S]) int {
+	solo := func(a *Attempt[D, S]) bool { return a.Epoch.solo && (a.alone || !l.merging()) }
+	messages := 0
+	for i, a := range attempts {
+		if messages += unmuted(a); i > 0 && (solo(attempts[0]) || solo(a) || !l.writeLimit.admits(messages)) {
+			return i
+		}
+	}
+	return len(attempts)
 }
 
 // endWrite returns the attempts of the write, and makes way for the next.
@@ -56,7 +78,8 @@ func (l *Ledger[D, S]) endWrite() []*Attempt[D, S] {
 }
 
 // Written records that the write is done, and whether a sink has claimed its deliveries.
-func (l *Ledger[D, S]) Written(claimed bool) {
+func (l *Ledger[D, S]) Written(claimed bool, now time.Time) {
+	l.writeLimit.observe(unmuted(l.writing...), now)
 	for _, a := range l.endWrite() {
 		a.become(written)
 		a.Epoch.muted = a.Epoch.muted || claimed
@@ -93,7 +116,9 @@ func (l *Ledger[D, S]) Conflicted(claims map[*Attempt[D, S]][]Claim) {
 		}
 		for claim, items := range groups {
 			if len(items) > 0 {
-				l.rerun(&Epoch[D]{Number: a.Epoch.Number, Items: items, attempts: a.Epoch.attempts, muted: Claim(claim) == Taken})
+				p := a.Epoch.piece(items)
+				p.muted = Claim(claim) == Taken
+				l.rerun(p)
 			}
 		}
 		l.acquit(a.Epoch)
@@ -105,14 +130,18 @@ func only(claims []Claim, claim Claim) bool {
 }
 
 // WriteRefused records that nothing was written, because the sink would not take a write. The attempts in failures
-// fail as if they had been nacked.
-//
-// With no failures, nobody knows whose write it was. Each attempt is then written by itself next, which shows that.
-// Attempts whose writes may hold each other's data must first run again, alone.
+// fail as if they had been nacked. With no failures, nobody knows whose write it was, and they are all isolated.
 func (l *Ledger[D, S]) WriteRefused(failures map[*Attempt[D, S]]failure.Error, now time.Time) map[*Attempt[D, S]]Fate {
 	if len(failures) > 0 {
 		return l.failSome(l.endWrite(), failures, now)
 	}
+	l.isolate()
+	return nil
+}
+
+// isolate ends the write, and has each of its attempts written by itself next. Those whose writes may hold each other's
+// data must first run again, alone.
+func (l *Ledger[D, S]) isolate() {
 	entangled := l.withdraw(l.endWrite(), func(a *Attempt[D, S]) bool {
 		if a.Epoch.solo && l.merging() && !a.alone {
 			l.bePatient()
@@ -124,12 +153,6 @@ func (l *Ledger[D, S]) WriteRefused(failures map[*Attempt[D, S]]failure.Error, n
 		l.discardSends(a)
 		l.rerun(a.Epoch)
 	}
-	return nil
-}
-
-// solo finds an attempt that is to be written by itself, and can.
-func (l *Ledger[D, S]) solo() int {
-	return slices.IndexFunc(l.acked, func(a *Attempt[D, S]) bool { return a.Epoch.solo && (a.alone || !l.merging()) })
 }
 
 // mutesOthers reports whether leaving out a muted attempt's writes could lose the data of another.

@@ -151,7 +151,7 @@ func refuses(t *historytest.T, trouble bool, who string) bool {
 
 // write ends the sink's write, and begins one first if none is under way. Where trouble is allowed, the sink may refuse.
 func (w *sinkWorld) write(t *historytest.T, trouble bool) {
-	w.BeginWrite()
+	w.BeginWrite(w.now)
 	attempts := w.writing
 	writers := slices.DeleteFunc(slices.Clone(attempts), func(a *attempt) bool { return a.Epoch.Muted() })
 	claims, conflict := w.claimsOf(writers)
@@ -179,7 +179,7 @@ func (w *sinkWorld) write(t *historytest.T, trouble bool) {
 			w.claimed[item.Delivery%w.ids] = true
 		}
 	}
-	w.Written(true)
+	w.Written(true, w.now)
 }
 
 // commit ends the source's commit, and begins one first if none is under way. Only sends can be refused.
@@ -218,7 +218,7 @@ func TestRandomHistoriesWithASinkLoseNothingAndEnd(t *testing.T) {
 		w := newSinkWorld(t)
 		actions := w.actions()
 		delete(actions, "refuse")
-		actions["begin"] = func(*historytest.T) { w.BeginWrite() }
+		actions["begin"] = func(*historytest.T) { w.BeginWrite(w.now) }
 		actions["write"] = func(t *historytest.T) { w.write(t, true) }
 		actions["commit"] = func(t *historytest.T) { w.commit(t, true) }
 		actions["replica"] = func(t *historytest.T) { w.claimed[t.Int("id", 0, w.ids-1)] = true }

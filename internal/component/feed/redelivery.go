@@ -28,21 +28,24 @@ const (
 	maxAttemptsLimit = 1_000_000
 	// outageGrace is in units of the longest backoff, which makes it ten minutes at the default.
 	outageGrace = 60
+	// hearing is long enough for the messages behind the first that fails to arrive, and to fail too.
+	hearing = time.Second
 )
 
 // RedeliveryField is the redelivery block. Each input describes its own dead_letter, and may add fields of its own.
 func RedeliveryField(deadLetterDescription, deadLetterExample string, own ...*service.ConfigField) *service.ConfigField {
 	return service.NewObjectField("redelivery", append([]*service.ConfigField{
 		service.NewIntField("max_attempts").
-			Description("How often a message may fail on its own before it moves to `dead_letter`.").
+			Description("How often a message may fail on its own before it moves to `dead_letter`. Once five messages have failed with no success between them, that is an outage, and none moves.").
 			Example(3).Default(5),
 		service.NewStringField("dead_letter").Description(deadLetterDescription).Example(deadLetterExample).Default(""),
 		service.NewStringListField("outage_errors").
 			Description("Regular expressions for errors that mean an outage. Such a failure counts against a message only if others have " +
-				"succeeded since its last one, and once it has failed so for 60 times `backoff.max_interval`. The default covers network errors, and HTTP 408, 429, 502, 503 and 504.").
+				"succeeded since its last one, and once it has failed so for 60 times `backoff.max_interval`. The default covers network errors, and HTTP 408, 502 and 504. "+
+				"Whatever this says, a refused connection, a failure of DNS or TLS, and HTTP 429 and 503 never count.").
 			Example([]string{"database is starting up"}).Default(failure.DefaultOutagePatterns).Advanced(),
 		service.NewStringListField("permanent_errors").
-			Description("Regular expressions for errors that no retry can mend. A message that fails so on its own moves to `dead_letter` at once.").
+			Description("Regular expressions for errors that no retry can mend. A message that fails so on its own moves to `dead_letter` at once, even if every message does.").
 			Example([]string{`response code \(4(00|22)\)`}).Default([]string{}),
 		service.NewObjectField("backoff",
 			service.NewDurationField("initial_interval").
@@ -60,6 +63,7 @@ func ReadRedelivery(r *fields.Reader, config *engine.Config) (deadLetter string)
 	config.WarnAfter = r.Number(fieldMaxAttempts, 1, maxAttemptsLimit)
 	config.Ledger.Backoff = doubling(r.Duration(fieldInitialInterval, time.Millisecond), r.Duration(fieldMaxInterval, time.Millisecond))
 	config.Ledger.OutageGrace = outageGrace * r.Duration(fieldMaxInterval, time.Millisecond)
+	config.Ledger.Hearing = hearing
 	config.Failures = failure.Classifier{Outage: readPatterns(r, fieldOutageErrors), Permanent: readPatterns(r, fieldPermanentErrors)}
 	if deadLetter = r.Text(FieldDeadLetter); deadLetter != "" {
 		config.Ledger.MaxAttempts = config.WarnAfter

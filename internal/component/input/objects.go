@@ -18,33 +18,33 @@ import (
 // by a joined send of its own, or as a dead letter.
 
 // objectsOf gives the Java objects in an attempt's batch that an ack would take off their queue.
-func (s *source) objectsOf(attempt *engine.Attempt, batch service.MessageBatch) (objects []*message.Message) {
+func (s *source) objectsOf(attempt *engine.Attempt, batch service.MessageBatch) (objects service.MessageBatch) {
 	if s.request.Browse || !consumer.MessageOf(attempt.Epoch().Items[0].Delivery).FromJava {
 		return nil
 	}
 	for _, msg := range batch {
-		if m := convert.OriginalOf(msg); !m.Body.Kept.IsZero() {
-			objects = append(objects, m)
+		if !convert.OriginalOf(msg).Body.Kept.IsZero() {
+			objects = append(objects, service.NewMessage(nil).WithContext(msg.Context())) // The pipeline may change its own.
 		}
 	}
 	return objects
 }
 
 // admitObjects keeps objects out of a pipeline that cannot send them on, so that no output writes an empty payload for one.
-func (s *source) admitObjects(objects []*message.Message) error {
+func (s *source) admitObjects(objects service.MessageBatch) error {
 	if len(objects) == 0 {
 		return nil
 	}
 	if join.RelaysObjects(s.res) && s.format == convert.FormatBody {
 		return nil
 	}
-	return errObjectLost(objects[0])
+	return errObjectLost(convert.OriginalOf(objects[0]))
 }
 
 // keepingObjects gives the pipeline's answer, unless that is an ack which would lose an object.
-func keepingObjects(attempt *engine.Attempt, objects []*message.Message, answer error) error {
-	for _, m := range objects {
-		if answer == nil && !attempt.Forwards(m.Body.Kept) {
+func keepingObjects(attempt *engine.Attempt, objects service.MessageBatch, answer error) error {
+	for _, msg := range objects {
+		if m := convert.OriginalOf(msg); answer == nil && !join.Blamed(msg.Context()) && !attempt.Forwards(m.Body.Kept) {
 			return errObjectLost(m)
 		}
 	}
@@ -52,5 +52,5 @@ func keepingObjects(attempt *engine.Attempt, objects []*message.Message, answer 
 }
 
 func errObjectLost(m *message.Message) error {
-	return failure.Error{Kind: failure.Permanent, Err: fmt.Errorf("message %q would be lost, because %w", m.ID.MessageID(), message.ErrKept)}
+	return failure.Error{Kind: failure.Invalid, Err: fmt.Errorf("message %q would be lost, because %w", m.ID.MessageID(), message.ErrKept)}
 }

@@ -48,8 +48,9 @@ func Of(message context.Context) (*engine.Attempt, *engine.Delivery) {
 // Share is the part of a batch that belongs to one attempt.
 type Share struct {
 	Attempt *engine.Attempt
-	// Indexes are the places of its messages in the batch.
+	// Indexes are the places of its messages in the batch, and From has the delivery that each was made from.
 	Indexes []int
+	From    []*engine.Delivery
 }
 
 var errNoAttempt = errors.New("transactions: join needs a message of a live epoch, but this one did not come straight from a jms_input: " +
@@ -63,7 +64,7 @@ func Shares(batch service.MessageBatch) ([]Share, error) {
 	var shares []Share
 	places := map[*engine.Attempt]int{}
 	for i, msg := range batch {
-		attempt, _ := Of(msg.Context())
+		attempt, from := Of(msg.Context())
 		if attempt == nil {
 			return nil, errNoAttempt
 		}
@@ -71,7 +72,8 @@ func Shares(batch service.MessageBatch) ([]Share, error) {
 		if !known {
 			place, places[attempt], shares = len(shares), len(shares), append(shares, Share{Attempt: attempt})
 		}
-		shares[place].Indexes = append(shares[place].Indexes, i)
+		share := &shares[place]
+		share.Indexes, share.From = append(share.Indexes, i), append(share.From, from)
 	}
 	return shares, nil
 }
@@ -79,7 +81,7 @@ func Shares(batch service.MessageBatch) ([]Share, error) {
 // Refusal is the error of an output that cannot join an attempt. The cause lies in the config or the
 // broker, and would fail every message, so it must not send them all to dead_letter.
 func Refusal(cause error) error {
-	return failure.Error{Kind: failure.Outage, Err: fmt.Errorf("transactions: join is refused: %w", cause)}
+	return failure.Error{Kind: failure.Unreached, Err: fmt.Errorf("transactions: join is refused: %w", cause)}
 }
 
 // StageWrites is the WriteBatch of an output that joins as a sink. It stages the write of each message on
@@ -95,9 +97,9 @@ func StageWrites(s sink.Sink, batch service.MessageBatch, writes []sink.Write) e
 		}
 	}
 	for _, share := range shares {
-		own := make([]sink.Write, len(share.Indexes))
+		own := make([]engine.Write, len(share.Indexes))
 		for i, index := range share.Indexes {
-			own[i] = writes[index]
+			own[i] = engine.Write{Write: writes[index], From: share.From[i]}
 		}
 		if err := share.Attempt.StageWrites(s, own...); err != nil {
 			return Refusal(err)

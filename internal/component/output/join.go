@@ -57,7 +57,7 @@ func (j *joiner) send(_ context.Context, batch service.MessageBatch, messages []
 			if err := s.dropDuplicateID(messages[index]); err != nil {
 				return err
 			}
-			s.sends[i] = engine.Send{Message: messages[index], Dropped: dropped}
+			s.sends[i] = engine.Send{Message: messages[index], Dropped: dropped, From: part.From[i]}
 		}
 		shares = append(shares, s)
 	}

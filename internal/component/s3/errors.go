@@ -16,7 +16,7 @@ import (
 
 // poison is the error of a message that can never be written as it is.
 func poison(batch service.MessageBatch, i int, cause error) error {
-	return failure.Error{Kind: failure.Permanent, Err: fmt.Errorf("cannot write %s: %w", describe(batch, i), cause)}
+	return failure.Error{Kind: failure.Invalid, Err: fmt.Errorf("cannot write %s: %w", describe(batch, i), cause)}
 }
 
 func describe(batch service.MessageBatch, i int) string {

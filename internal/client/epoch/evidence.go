@@ -1,0 +1,86 @@
+package epoch
+
+import (
+	"slices"
+	"time"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+)
+
+// No error can prove that its message is bad. A refused login, a missing partition or a wrong mapping fails every
+// message, each with an error that looks like its own. So a message is blamed only on evidence (rule 8):
+//
+//   - another has succeeded since it first failed, or
+//   - fewer than five have failed since the last success, so that little is at stake.
+//
+// Otherwise it is a mass failure, and the messages wait as in any outage.
+//
+// "Since" is by position: the order in which messages were handed to the pipeline, also within a batch. Say that a
+// service goes down in the middle of a batch. The messages before that point commit afterwards, but vouch for none.
+
+// massFailure is how many messages must have failed since the last success for that to be an outage.
+const massFailure = 5
+
+// evidence is what has succeeded and failed lately.
+type evidence struct {
+	// lastSuccess is the latest position at which a message has succeeded, and successes counts those messages.
+	lastSuccess, successes int64
+	// failed has the positions, after that, at which messages first failed. It keeps the latest few.
+	failed []int64
+	// moved has those of them whose messages have become dead letters, and so will not come again.
+	moved []int64
+}
+
+func (v *evidence) massive() bool { return len(v.failed) >= massFailure }
+
+// unproven reports whether nothing has succeeded since an epoch's messages first failed.
+func (l *Ledger[D, S]) unproven(e *Epoch[D]) bool { return e.firstFailed > l.evidence.lastSuccess }
+
+// noteFailure records that an epoch has failed at a position.
+func (l *Ledger[D, S]) noteFailure(e *Epoch[D], position int64, cause failure.Error, now time.Time) {
+	if e.firstFailed != 0 || cause.Kind == failure.Permanent {
+		return
+	}
+	e.firstFailed, e.firstFailedAt = position, now
+	if !l.unproven(e) {
+		return
+	}
+	v := &l.evidence
+	v.failed = append(v.failed, slices.Repeat([]int64{position}, min(len(e.Items), massFailure))...)
+	slices.Sort(v.failed)
+	v.failed = v.failed[max(0, len(v.failed)-massFailure):]
+
+	// Messages that were about to move for want of others that fail now have such others.
+	l.deadLetters = slices.DeleteFunc(l.deadLetters, func(d *DeadLetter[D]) bool {
+		reprieved := d.needsEvidence() && l.unproven(d.Epoch) && v.massive()
+		if reprieved {
+			l.outage.massFailure = true
+			l.park(d.Epoch, d.Epoch.firstFailed, false, now)
+		}
+		return reprieved
+	})
+}
+
+// excuses reports whether a message has failed as part of a mass failure. Once that has lasted, it also covers those
+// that had failed before, such as the neighbours of a poison message.
+func (l *Ledger[D, S]) excuses(e *Epoch[D]) bool {
+	return l.evidence.massive() && (l.unproven(e) || l.outage.failedProbes > 0)
+}
+
+// succeeded records an attempt's commit, which ends an outage that began at an earlier position.
+//
+// A success is a commit, since a sink or a broker may still refuse the sends of an attempt that was acked.
+func (l *Ledger[D, S]) succeeded(a *Attempt[D, S]) {
+	if a.succeeded {
+		return
+	}
+	a.succeeded = true
+	l.acquit(a.Epoch)
+	v, before := &l.evidence, func(position int64) bool { return position < a.position }
+	v.successes += int64(len(a.Epoch.Items))
+	v.lastSuccess = max(v.lastSuccess, a.position)
+	v.failed, v.moved = slices.DeleteFunc(v.failed, before), slices.DeleteFunc(v.moved, before)
+	if l.outage.began != 0 && before(l.outage.began) {
+		l.endOutage()
+	}
+}

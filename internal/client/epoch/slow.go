@@ -1,0 +1,72 @@
+package epoch
+
+import (
+	"slices"
+	"time"
+)
+
+// A write that runs out of time while its store is answering would only do so again (rule 14). So the next ones are
+// smaller, and grow again for as long as they are quick.
+
+const (
+	// shrinkBy divides the size of a write that was too slow. Each such write wastes a whole timeout, so the step is large.
+	shrinkBy = 8
+	// quickShare of that timeout is what a write may take for the next to be twice as large.
+	quickShare = 4
+)
+
+// writeLimit bounds the messages of one write. The zero value has no bound.
+type writeLimit struct {
+	messages int
+	quick    time.Duration
+	// began is when the latest write did.
+	began time.Time
+}
+
+func (w *writeLimit) admits(messages int) bool { return w.messages == 0 || messages <= w.messages }
+
+// observe learns from a write that has succeeded.
+func (w *writeLimit) observe(messages int, now time.Time) {
+	if w.messages > 0 && now.Sub(w.began) < w.quick {
+		w.messages = max(w.messages, 2*messages)
+	}
+}
+
+// TooSlow records that the write ran out of time. It is in doubt, which the claims of the next writes will settle.
+func (l *Ledger[D, S]) TooSlow(now time.Time) {
+	l.writeLimit.messages, l.writeLimit.quick = max(1, unmuted(l.writing...)/shrinkBy), now.Sub(l.writeLimit.began)/quickShare
+	if l.merging() {
+		l.isolate() // Otherwise no part of the write could be left out.
+	} else {
+		l.withdraw(l.endWrite(), func(*Attempt[D, S]) bool { return false })
+	}
+}
+
+// unmuted counts the messages that a sink has yet to write.
+func unmuted[D, S any](attempts ...*Attempt[D, S]) (messages int) {
+	for _, a := range attempts {
+		if !a.Epoch.muted {
+			messages += len(a.Epoch.Items)
+		}
+	}
+	return messages
+}
+
+// rerunToFit has an acked attempt run again in pieces that each fit in a write.
+func (l *Ledger[D, S]) rerunToFit(a *Attempt[D, S]) {
+	l.acked = remove(l.acked, a)
+	a.become(discarded)
+	l.discardSends(a)
+	for _, p := range l.piecesOf(a.Epoch, l.writeLimit.messages) {
+		l.rerun(p)
+	}
+}
+
+// fitToWrite gives as much of a fresh epoch as one write may hold, and makes the rest the next to go.
+func (l *Ledger[D, S]) fitToWrite(e *Epoch[D]) *Epoch[D] {
+	if n := l.writeLimit.messages; !l.writeLimit.admits(len(e.Items)) {
+		l.ready = slices.Insert(l.ready, 0, &Epoch[D]{Number: e.Number, Items: slices.Clone(e.Items[n:])})
+		e.Items = slices.Clone(e.Items[:n])
+	}
+	return e
+}
