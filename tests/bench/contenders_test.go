@@ -32,7 +32,11 @@ const (
 // benthos runs a binary afresh for each job, with the config that yaml gives.
 func benthos(b *testing.B, binary, name string, w work, broker *harness.Broker, yaml func(job) string, env ...string) *contender {
 	return &contender{name: name, work: w, broker: broker, filler: harness.QpidJMS, size: bodySize, start: func(j job) (int, func()) {
-		config := harness.WriteFile(b, "config.yaml", "http: { enabled: false }\nlogger: { level: error }\n"+yaml(j))
+		text := "http: { enabled: false }\n" + yaml(j)
+		if !strings.Contains(text, "\nlogger:") {
+			text += "\nlogger: { level: error }"
+		}
+		config := harness.WriteFile(b, "config.yaml", text)
 		cmd := exec.CommandContext(b.Context(), binary, "run", config)
 		cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), env...), os.Stderr, os.Stderr
 		require.NoError(b, cmd.Start())

@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -33,12 +34,36 @@ type poisoning struct {
 }
 
 // BenchmarkPoison measures what poison messages cost the others. The input is at its defaults, with a
-// dead_letter. The output posts each epoch in one call, to a service that takes callTime and answers
+// dead_letter. In the part "mapping" they fail a processor. In the others the output posts each epoch in one call, to a service that takes callTime and answers
 // 400 if the call holds a poison message.
 func BenchmarkPoison(b *testing.B) {
+	b.Run("mapping", measureFailedMappings)
 	b.Run("artemis", func(b *testing.B) { measurePoison(b, harness.Shared(b, harness.Artemis).Over(harness.AMQP)) })
 	b.Run("classic-amqp", func(b *testing.B) { measurePoison(b, harness.Shared(b, harness.Classic).Over(harness.AMQP)) })
 	b.Run("classic-stomp", func(b *testing.B) { measurePoison(b, harness.Shared(b, harness.Classic).Over(harness.STOMP)) })
+}
+
+// measureFailedMappings runs a joined relay whose mapping fails none of the messages, and one in which it fails a tenth.
+// The dead letters go to the output's queue, so that its depth counts every message that is settled. Benthos logs each
+// failure, as it does by default.
+func measureFailedMappings(b *testing.B) {
+	artemis := harness.Shared(b, harness.Artemis)
+	failing := func(percent int) *contender {
+		c := ours(b, fmt.Sprintf("%d%% fail the mapping", percent), relaying, artemis, func(j job) string {
+			return joinedRelay(artemis.Over(harness.AMQP).URL(), "redelivery: { dead_letter: "+j.out+" }")(j) + fmt.Sprintf(`
+pipeline: { processors: [ mapping: 'root = if (@n + 1) * 37 %% 100 < %d { throw("a bad order") } else { content() }' ] }
+logger: { file: { path: %q } }`, percent, filepath.Join(b.TempDir(), "log"))
+		})
+		c.count = poisonBacklog
+		return c
+	}
+	clean, poisoned := failing(0), failing(10)
+	clean.run(b, poisonBacklog) // to warm the broker up
+	interleave(b, poisoned, clean)
+	table("Messages settled, through a mapping", []*contender{clean, poisoned}, rateColumn, cpuColumn, memoryColumn)
+	var r ratios
+	r.add("poison_vs_clean", poisoned, clean, rate)
+	r.print()
 }
 
 func measurePoison(b *testing.B, tg harness.Target) {
