@@ -126,11 +126,11 @@ func TestSQLLeavesAConnectionThatIsReadOnly(t *testing.T) {
 }
 
 func leaseAndFree(ctx context.Context, outbox *database.Outbox) error {
-	lease, err := outbox.Lease(ctx, nil, 1)
+	lease, err := outbox.Lease(ctx, database.Selection{Limit: 1})
 	if err != nil {
 		return err
 	}
-	return lease.Finish(ctx, nil)
+	return lease.Finish(ctx, nil, nil)
 }
 
 func TestSQLLeavesNothingPreparedBehindPgBouncer(t *testing.T) {
@@ -141,10 +141,10 @@ func TestSQLLeavesNothingPreparedBehindPgBouncer(t *testing.T) {
 	newOutbox(db, 2)
 	pool := openAt(t, db, db.DSN())
 	outbox := pool.NewOutbox(database.Source{Table: "outbox", Key: "id"})
-	first, err := outbox.Lease(t.Context(), nil, 1)
+	first, err := outbox.Lease(t.Context(), database.Selection{Limit: 1})
 	require.NoError(t, err)
 	require.NoError(t, leaseAndFree(t.Context(), outbox))
-	require.NoError(t, first.Finish(t.Context(), first.Records))
+	require.NoError(t, first.Finish(t.Context(), first.Records, nil))
 
 	writer := pool.NewWriter(numbersTarget)
 	inbox := writer.NewInbox("jms_inbox", week)

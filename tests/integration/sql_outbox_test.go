@@ -2,10 +2,13 @@ package integration
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -38,6 +41,27 @@ pipeline: { processors: [ { mapping: root = this.payload }, %s ] }
 output: { reject_errored: { jms_output: { urls: [ %q ], destination: %q } } }
 `, db.Driver(), db.DSN(), input, processors, url, queue)
 }
+
+// inWholeBatches gives such a config's output a batching, so that the input reads all that it may hold at once.
+func inWholeBatches(config string) string {
+	return strings.Replace(config, "jms_output: {", "jms_output: { batching: { count: 5, period: 10ms },", 1)
+}
+
+// outboxToService is a config that posts each row's payload.
+func outboxToService(db *harness.Database, input, processors string, service *harness.Service) string {
+	return fmt.Sprintf(`
+input: { sql_input: { driver: %s, dsn: %q, table: outbox, poll_interval: 50ms, %s } }
+pipeline: { processors: [ { mapping: root = this.payload }, %s ] }
+output: { reject_errored: { http_client: { url: %q, retries: 0, timeout: 10m, max_in_flight: 8 } } }
+`, db.Driver(), db.DSN(), input, processors, service.URL)
+}
+
+// quickRedelivery is a redelivery block with further fields.
+func quickRedelivery(fields string) string {
+	return "redelivery: { backoff: { initial_interval: 5ms, max_interval: 200ms }, " + fields + " }"
+}
+
+func acceptAll(harness.Post) int { return http.StatusOK }
 
 func waitOutbox(t *testing.T, db *harness.Database, rows int) {
 	t.Helper()
@@ -76,40 +100,42 @@ func TestSQLOutboxStepsOverPoison(t *testing.T) {
 		newOutbox(db, 100)
 		// More rows fail than one lease holds, and they are at the head of the table.
 		poison := `{ mapping: 'root = if content().number() < 25 || content().number() == 60 { throw("no") } else { content() }' }`
-		p := harness.Run(t, fromOutbox(db, "batch_size: 10", poison, tg.URL(), queue))
+		p := harness.Run(t, fromOutbox(db, "batch_size: 10, "+quickRedelivery(""), poison, tg.URL(), queue))
 
 		waitOutbox(t, db, 26)
 		assert.Equal(t, append(harness.Numbers(25), 60), db.Numbers("SELECT payload FROM outbox ORDER BY id"))
 		fillOutbox(db, 100, 105)
 		db.Query("UPDATE outbox SET payload = '105' WHERE payload = '3'")
 		waitOutbox(t, db, 25)
-		assert.Equal(t, 26, strings.Count(p.Logs(), "so its row stays in table outbox"))
+		assert.Equal(t, 1, strings.Count(p.Logs(), "the input passes over them"))
 		got := tg.Java(t).Audit(queue)
 		slices.Sort(got)
 		assert.Equal(t, append(between(25, 60), between(61, 106)...), slices.Compact(got))
 	})
 }
 
-// One replica holds its rows for as long as its broker is away, but not once it has frozen. When it
+// One replica holds its rows for as long as its pipeline works on them, but not once it has frozen. When it
 // wakes it sends them too, under the same ids.
 func TestSQLOutboxPassesFromAFrozenReplicaWithTheSameIDs(t *testing.T) {
 	t.Parallel()
 	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
 		tg := artemisOverAMQP(t)
-		queue, proxy := tidyQueue(t, tg.Broker), tg.Proxy(t)
+		queue := tidyQueue(t, tg.Broker)
 		newOutbox(db, 5)
-		proxy.Refuse()
-		zombie := harness.Run(t, fromOutbox(db, "timeout: 4s", "{ log: { message: claimed } }", proxy.URL(), queue))
-		zombie.WaitLog("claimed")
+		var woken atomic.Bool
+		gate := harness.NewService(t, func(p harness.Post) int { p.HoldUntil(woken.Load); return http.StatusOK })
+		held := fmt.Sprintf("{ http: { url: %q, timeout: 10m } }", gate.URL)
+		zombie := harness.Run(t, inWholeBatches(fromOutbox(db, "timeout: 6s", held, tg.URL(), queue)))
+		harness.Eventually(t, "the rows to be held", func() bool { return gate.Seen() > 0 })
 		// The application is not held up meanwhile.
 		fillOutbox(db, 5, 6)
-		harness.Run(t, fromOutbox(db, "timeout: 4s", "", tg.URL(), queue))
+		harness.Run(t, fromOutbox(db, "timeout: 6s", "", tg.URL(), queue))
 		assert.Equal(t, "5", tg.Java(t).ReceiveOne(queue).Text)
 
 		freezeOutsideSQLite(t, db, zombie)
 		first := tg.Java(t).Using(harness.QpidJMS).Receive(queue, 5)
 		waitOutbox(t, db, 0)
-		proxy.Accept()
+		woken.Store(true)
 		zombie.Signal(syscall.SIGCONT)
 		for i, repeat := range tg.Java(t).Using(harness.QpidJMS).Receive(queue, 5) {
 			assert.Equal(t, first[i].Text, repeat.Text)
@@ -134,9 +160,10 @@ func TestSQLOutboxDeletesNothingByAKeyThatIsNotUnique(t *testing.T) {
 	t.Parallel()
 	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
 		tg := artemisOverAMQP(t)
-		db.Query("CREATE TABLE outbox (id int, payload text); CREATE INDEX by_id ON outbox (id); INSERT INTO outbox VALUES (1, '0'), (2, '1'), (2, '2')")
-		for _, size := range []string{"3", "2"} {
-			p := harness.Run(t, fromOutbox(db, "batch_size: "+size, "", tg.URL(), tidyQueue(t, tg.Broker)))
+		db.Query("CREATE TABLE outbox (id int, payload text); CREATE INDEX by_id ON outbox (id); INSERT INTO outbox VALUES (2, '0'), (2, '1'), (2, '2')")
+		// A batch of one row shows the repeat only when it is deleted.
+		for _, size := range []string{"3", "1"} {
+			p := harness.Run(t, inWholeBatches(fromOutbox(db, "batch_size: "+size, "", tg.URL(), tidyQueue(t, tg.Broker))))
 			p.WaitLog("key_column has a null or a repeated value")
 			require.Zero(t, p.Stop())
 			assert.Equal(t, 3, db.Count("outbox"))
@@ -166,12 +193,65 @@ func TestSQLOutboxDeletesPastTheRowsOfAnotherReplica(t *testing.T) {
 	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
 		newOutbox(db, 60)
 		outbox := openAt(t, db, db.DSN()).NewOutbox(database.Source{Table: db.Schema + ".outbox", Key: "id"})
-		first, err := outbox.Lease(t.Context(), nil, 59)
+		first, err := outbox.Lease(t.Context(), database.Selection{Limit: 59})
 		require.NoError(t, err)
-		second, err := outbox.Lease(t.Context(), nil, 59)
+		second, err := outbox.Lease(t.Context(), database.Selection{Limit: 59})
 		require.NoError(t, err)
-		assert.NoError(t, first.Finish(t.Context(), first.Records))
-		assert.NoError(t, second.Finish(t.Context(), nil))
+		assert.NoError(t, first.Finish(t.Context(), first.Records, nil))
+		assert.NoError(t, second.Finish(t.Context(), nil, nil))
 		assert.Equal(t, []int{59}, db.Numbers("SELECT payload FROM outbox"))
 	}, harness.Postgres, harness.MariaDB, harness.MySQL)
+}
+
+// The first row takes longer than a silent replica keeps its locks.
+func TestSQLOutboxKeepsTheRowsOfASlowOutput(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		newOutbox(db, 1)
+		var rivalWorks atomic.Bool
+		service := harness.NewService(t, func(p harness.Post) int {
+			if p.Has(0) && p.Try == 1 {
+				p.HoldUntil(rivalWorks.Load)
+				p.Take(4 * time.Second)
+			}
+			return http.StatusOK
+		})
+		config := outboxToService(db, "timeout: 6s", "", service)
+		harness.Run(t, config)
+		harness.Eventually(t, "the row to be posted", func() bool { return service.Seen() == 1 })
+		harness.Run(t, config)
+		fillOutbox(db, 1, 2)
+		waitOutbox(t, db, 1)
+		rivalWorks.Store(true)
+		waitOutbox(t, db, 0)
+		assert.Equal(t, []int{1, 0}, service.Accepted())
+	})
+}
+
+// The pipeline has several threads, which would let one batch overtake another.
+func TestSQLOutboxDeletesWhatItHasSentWhenItStopsAndKeepsItsOrder(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		const rows = 120
+		newOutbox(db, rows)
+		service := harness.NewService(t, func(p harness.Post) int { p.Take(20 * time.Millisecond); return http.StatusOK })
+		config := strings.Replace(outboxToService(db, "", "", service), "pipeline: {", "pipeline: { threads: 4,", 1)
+		p := harness.Run(t, config)
+		harness.Eventually(t, "some rows to be posted", func() bool { return service.Seen() > 3 })
+		require.Zero(t, p.Stop())
+		assert.Equal(t, rows-len(service.Accepted()), db.Count("outbox"))
+
+		harness.Run(t, config)
+		waitOutbox(t, db, 0)
+		assert.Equal(t, harness.Numbers(rows), service.Accepted())
+	})
+}
+
+func TestSQLOutboxFillsAnOutputThatBatchesByCountAlone(t *testing.T) {
+	t.Parallel()
+	db, service := harness.NewDatabase(t, harness.SQLite), harness.NewService(t, acceptAll)
+	newOutbox(db, 30)
+	harness.Run(t, strings.Replace(outboxToService(db, "batch_size: 10", "", service), "retries: 0", "batching: { count: 10 }", 1))
+	waitOutbox(t, db, 0)
+	assert.Equal(t, harness.Numbers(30), service.Accepted())
 }

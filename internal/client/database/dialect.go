@@ -63,8 +63,11 @@ type Dialect struct {
 	// Hold gives the means by which one lease keeps other replicas off its rows.
 	Hold func(*Outbox) Hold
 	// Select is a format for an outbox's table, its key, other columns, a condition and a limit. The table's alias is t.
+	// Peek is the same, but it reads the rows that others hold too, and locks none.
 	// Delete is one for the table, its key, a list of parameters, and the table's name without its schema.
-	Select, Delete string
+	Select, Peek, Delete string
+	// DeadLetterDDL is a format for a table.
+	DeadLetterDDL string
 	// BinaryTypes matches the types of column whose bytes are not text.
 	BinaryTypes *regexp.Regexp
 	// VetOutbox, if set, refuses a table that cannot serve.

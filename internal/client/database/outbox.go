@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 )
@@ -32,67 +31,84 @@ func (db *DB) NewOutbox(source Source) *Outbox {
 	return &Outbox{DB: db, Source: source, Table: db.QuoteTable(source.Table), Key: db.quote(source.Key)}
 }
 
+// Selection asks for the first rows that meet all of its conditions. Only Limit is required.
+type Selection struct {
+	// After is a key that theirs must follow. Among and Except are lists of keys.
+	After         any
+	Among, Except []any
+	// Condition is SQL, in which the table's alias is t.
+	Condition string
+	// Limit bounds the rows. Bytes is a soft bound: reading stops at the row that reaches it.
+	Limit int
+	Bytes int64
+}
+
+// among selects these rows again, and any other that has one of their keys.
+func among(records []*Record) Selection {
+	return Selection{Among: KeysOf(records), Limit: len(records) + 1}
+}
+
 // Hold keeps other replicas off some rows.
 type Hold interface {
 	// Take reads rows that no other replica holds. If it finds none, or fails, the hold has ended.
-	Take(ctx context.Context, after any, limit int) ([]Record, error)
-	// Renew tells the database that this replica is still alive.
-	Renew(ctx context.Context) error
-	// End deletes the rows of those keys, and frees the others, even if it fails.
-	End(ctx context.Context, keys []any) error
+	Take(context.Context, Selection) ([]*Record, error)
+	// Renew tells the database that this replica is still alive, and reports whether the hold is in the way of a change
+	// to the table. A failure needs no report: at worst another replica sends the rows too, and End says what is wrong.
+	Renew(context.Context) (inTheWay bool)
+	// End commits what work does, and frees the rows even if it fails.
+	End(ctx context.Context, work func(*sql.Tx) error) error
 }
 
 // Lease is some rows that this replica holds until Finish, or until it has been silent for half the timeout.
 type Lease struct {
-	Records []Record
-
-	outbox       *Outbox
-	hold         Hold
-	stopRenewing func()
+	Records []*Record
+	outbox  *Outbox
+	hold    Hold
 }
 
-// Lease takes the first free rows whose keys follow after, or the very first if that is nil.
-// It returns nil if there are none.
-func (o *Outbox) Lease(ctx context.Context, after any, limit int) (*Lease, error) {
+// Lease takes the selected rows that are free. It returns nil if there are none.
+func (o *Outbox) Lease(ctx context.Context, s Selection) (*Lease, error) {
 	ctx, cancel := o.DB.bound(ctx)
 	defer cancel()
 	h := o.DB.Hold(o)
-	records, err := h.Take(ctx, after, limit)
+	records, err := h.Take(ctx, s)
 	if err != nil || len(records) == 0 {
 		return nil, o.failure("read", err, sqlerr.WithValues)
 	}
-	return &Lease{Records: records, outbox: o, hold: h, stopRenewing: o.keepRenewing(h)}, nil
+	return &Lease{Records: records, outbox: o, hold: h}, nil
 }
 
-// keepRenewing lets a lease outlast a slow output. A renewal that fails needs no report: at worst
-// another replica sends the rows too, and Finish then says what is wrong.
-func (o *Outbox) keepRenewing(h Hold) (stop func()) {
-	stopped := make(chan struct{})
-	go func() {
-		for {
-			select {
-			case stopped <- struct{}{}:
-				return
-			case <-time.After(o.DB.Config.IdleLimit() / 4):
-				ctx, cancel := o.DB.bound(context.Background())
-				_ = h.Renew(ctx)
-				cancel()
-			}
-		}
-	}()
-	return func() { <-stopped }
+// peek reads the selected rows, whoever holds them, and holds none itself.
+func (o *Outbox) peek(ctx context.Context, s Selection) ([]*Record, error) {
+	ctx, cancel := o.DB.bound(ctx)
+	defer cancel()
+	records, err := o.Read(ctx, o.DB.Pool, o.DB.Peek, s)
+	return records, o.failure("read", err, sqlerr.WithValues)
 }
 
-// Finish deletes the rows that have been sent, and frees the others. It must be called once.
-func (l *Lease) Finish(ctx context.Context, sent []Record) error {
-	l.stopRenewing()
+func (l *Lease) renew(ctx context.Context) (inTheWay bool) {
 	ctx, cancel := l.outbox.DB.bound(ctx)
 	defer cancel()
-	return l.outbox.failure("delete from", l.hold.End(ctx, KeysOf(sent)), sqlerr.WithValues)
+	return l.hold.Renew(ctx)
+}
+
+// Finish deletes the rows that are done with, and frees the others. It must be called once. If first is set, it runs
+// before the deletion and in the same transaction.
+func (l *Lease) Finish(ctx context.Context, done []*Record, first func(context.Context, *sql.Tx) error) error {
+	ctx, cancel := l.outbox.DB.bound(ctx)
+	defer cancel()
+	return l.outbox.failure("delete from", l.hold.End(ctx, func(tx *sql.Tx) error {
+		if first != nil {
+			if err := first(ctx, tx); err != nil {
+				return err
+			}
+		}
+		return l.outbox.delete(ctx, tx, KeysOf(done))
+	}), sqlerr.WithValues)
 }
 
 // KeysOf gives the key of each record.
-func KeysOf(records []Record) []any {
+func KeysOf(records []*Record) []any {
 	keys := make([]any, len(records))
 	for i, record := range records {
 		keys[i] = record.Key
@@ -110,20 +126,26 @@ func (o *Outbox) failure(verb string, err error, given sqlerr.Exposure) error {
 	return o.DB.failure("cannot "+verb+" table "+o.Source.Table, err, given)
 }
 
-// selection gives a SELECT of the key and then the columns, and its arguments.
-func (o *Outbox) selection(condition string, after any, limit int) (query string, args []any) {
-	columns := "t.*"
+// query fills in the dialect's Select or Peek, which give the key and then the columns.
+func (o *Outbox) query(format string, s Selection) (query string, args []any) {
+	columns, condition := "t.*", cmp.Or(s.Condition, "1 = 1")
 	if len(o.Source.Columns) > 0 {
 		columns = "t." + o.DB.quoteAll(o.Source.Columns, ", t.")
 	}
-	if condition = cmp.Or(condition, "1 = 1"); after != nil {
-		condition, args = condition+" AND t."+o.Key+" > "+o.DB.parameters(0, 1), []any{after}
+	compare := func(operator string, keys ...any) {
+		if len(keys) > 0 && keys[0] != nil {
+			condition += fmt.Sprintf(" AND t.%s %s (%s)", o.Key, operator, o.DB.parameters(len(args), len(keys)))
+			args = append(args, keys...)
+		}
 	}
-	return fmt.Sprintf(o.DB.Select, o.Table, o.Key, columns, condition, limit), args
+	compare(">", s.After)
+	compare("IN", s.Among...)
+	compare("NOT IN", s.Except...)
+	return fmt.Sprintf(format, o.Table, o.Key, columns, condition, s.Limit), args
 }
 
-// Delete gives ErrNotDeleted only once it has deleted all that it could.
-func (o *Outbox) Delete(ctx context.Context, tx *sql.Tx, keys []any) (verdict error) {
+// delete gives ErrNotDeleted only once it has deleted all that it could.
+func (o *Outbox) delete(ctx context.Context, tx *sql.Tx, keys []any) (verdict error) {
 	for chunk := range slices.Chunk(keys, MaxIDs) {
 		statement := fmt.Sprintf(o.DB.Delete, o.Table, o.Key, o.DB.parameters(0, len(chunk)), o.DB.quote(WithoutSchema(o.Source.Table)))
 		result, err := tx.ExecContext(ctx, statement, chunk...)
@@ -146,7 +168,7 @@ func (o *Outbox) Delete(ctx context.Context, tx *sql.Tx, keys []any) (verdict er
 func (o *Outbox) Verify(ctx context.Context) error {
 	ctx, cancel := o.DB.bound(ctx)
 	defer cancel()
-	query, _ := o.selection("", nil, 0)
+	query, _ := o.query(o.DB.Select, Selection{})
 	if _, err := o.DB.exec(ctx, query); err != nil {
 		return o.failure("read", err, sqlerr.WithoutValues)
 	}

@@ -6,21 +6,23 @@ import (
 )
 
 // LockRows gives a Hold that keeps a transaction open, whose first statement is setup. The dialect's Select must
-// lock the rows that it reads, and skip those that are locked.
-func LockRows(setup string) func(*Outbox) Hold {
-	return func(o *Outbox) Hold { return &rowLocks{outbox: o, setup: setup} }
+// lock the rows that it reads, and skip those that are locked. inTheWay reports whether a change to the table waits
+// for that transaction. The application's inserts then wait behind the change.
+func LockRows(setup string, inTheWay func(context.Context, *Outbox, *sql.Tx) bool) func(*Outbox) Hold {
+	return func(o *Outbox) Hold { return &rowLocks{outbox: o, setup: setup, inTheWay: inTheWay} }
 }
 
 type rowLocks struct {
-	outbox *Outbox
-	setup  string
-	conn   *sql.Conn
-	tx     *sql.Tx
+	outbox   *Outbox
+	setup    string
+	inTheWay func(context.Context, *Outbox, *sql.Tx) bool
+	conn     *sql.Conn
+	tx       *sql.Tx
 	// abandon rolls the transaction back, unless it has committed, and interrupts whatever it waits for.
 	abandon context.CancelFunc
 }
 
-func (l *rowLocks) Take(ctx context.Context, after any, limit int) (records []Record, err error) {
+func (l *rowLocks) Take(ctx context.Context, s Selection) (records []*Record, err error) {
 	if l.conn, err = l.outbox.DB.Pool.Conn(ctx); err != nil {
 		return nil, err
 	}
@@ -33,7 +35,7 @@ func (l *rowLocks) Take(ctx context.Context, after any, limit int) (records []Re
 		err = run(ctx, l.tx, l.setup)
 	}
 	if err == nil {
-		records, err = l.outbox.Read(ctx, l.tx, "", after, limit)
+		records, err = l.outbox.Read(ctx, l.tx, l.outbox.DB.Select, s)
 	}
 	if err == nil && len(records) > 0 {
 		return records, nil
@@ -53,11 +55,13 @@ func (l *rowLocks) release(ctx context.Context, failure error) error {
 	return failure
 }
 
-func (l *rowLocks) Renew(ctx context.Context) error { return run(ctx, l.tx, "SELECT 1") }
+func (l *rowLocks) Renew(ctx context.Context) bool {
+	return run(ctx, l.tx, "SELECT 1") == nil && l.inTheWay(ctx, l.outbox, l.tx)
+}
 
-func (l *rowLocks) End(ctx context.Context, keys []any) error {
+func (l *rowLocks) End(ctx context.Context, work func(*sql.Tx) error) error {
 	defer context.AfterFunc(ctx, l.abandon)()
-	if err := l.outbox.Delete(ctx, l.tx, keys); err != nil {
+	if err := work(l.tx); err != nil {
 		return l.release(ctx, err)
 	}
 	return l.release(ctx, l.tx.Commit())

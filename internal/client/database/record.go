@@ -1,12 +1,15 @@
 package database
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
-	"database/sql"
 	"encoding/json"
 	"fmt"
 	"math"
+	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -18,12 +21,40 @@ type Record struct {
 	Columns map[string]any
 	// MessageID is the same each time that the row is read.
 	MessageID string
+
+	// TriedAlone is for the caller to set once the row has been tried with no other beside it.
+	TriedAlone atomic.Bool
+
+	size int64 // This estimates the bytes of memory that the columns hold.
+	// The lock of the row's session guards the rest. refused is set if the row could not move to the dead letters.
+	lease                    *Lease
+	settled, moving, refused bool
 }
 
-// Read gives the first rows that meet the condition, if there is one, and whose keys follow after, if that is set.
-func (o *Outbox) Read(ctx context.Context, tx *sql.Tx, condition string, after any, limit int) ([]Record, error) {
-	query, args := o.selection(condition, after, limit)
-	rows, err := tx.QueryContext(ctx, query, args...)
+// Name is engine.Message's.
+func (r *Record) Name() string { return r.MessageID }
+
+// Mentions is engine.Message's.
+func (r *Record) Mentions(text string) bool {
+	for _, value := range r.Columns {
+		switch value := value.(type) {
+		case string:
+			if strings.Contains(value, text) {
+				return true
+			}
+		case []byte:
+			if bytes.Contains(value, []byte(text)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Read runs the dialect's Select or Peek.
+func (o *Outbox) Read(ctx context.Context, q Querier, format string, s Selection) ([]*Record, error) {
+	query, args := o.query(format, s)
+	rows, err := q.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -36,13 +67,13 @@ func (o *Outbox) Read(ctx context.Context, tx *sql.Tx, condition string, after a
 	for i, column := range columns {
 		targets[i], kinds[i] = &values[i], o.DB.kindOfColumn(column.DatabaseTypeName())
 	}
-	var records []Record
+	var records []*Record
 	var lastKey string
-	for rows.Next() {
+	for size := int64(0); (s.Bytes == 0 || size < s.Bytes) && rows.Next(); size += records[len(records)-1].size {
 		if err := rows.Scan(targets...); err != nil {
 			return nil, err
 		}
-		record := Record{Key: values[0], Columns: make(map[string]any, len(columns)-1)}
+		record := &Record{Key: values[0], Columns: make(map[string]any, len(columns)-1), size: Row(values[1:]).Footprint()}
 		key := kinds[0].value(record.Key)
 		text := fmt.Sprintf("%T %[1]v", key)
 		if key == nil || text == lastKey {
@@ -57,7 +88,7 @@ func (o *Outbox) Read(ctx context.Context, tx *sql.Tx, condition string, after a
 		}
 		records = append(records, record)
 	}
-	return records, rows.Err()
+	return records, cmp.Or(rows.Close(), rows.Err())
 }
 
 // messageID is version 1 of a recipe that receivers rely on: 128 bits of the SHA-256 of a JSON array.

@@ -77,6 +77,16 @@ func checkInput(ctx context.Context, conf *service.ParsedConfig) (inspect.StoreR
 	if r.Err != nil {
 		return report, r.Err
 	}
-	err := check(ctx, s.database, &report, func(db *database.DB) error { return db.NewOutbox(s.source).Verify(ctx) })
+	err := check(ctx, s.database, &report, func(db *database.DB) error {
+		reader := s.reader(db)
+		if err := reader.Outbox.Verify(ctx); err != nil || reader.DeadLetters == nil {
+			return err
+		}
+		if err := reader.DeadLetters.Verify(ctx); sqlerr.CauseOf(err) != sqlerr.MissingTable {
+			return err
+		}
+		report.Notes = append(report.Notes, "The table of dead letters will be created, if the user has the right, by: "+reader.DeadLetters.DDL())
+		return nil
+	})
 	return report, err
 }

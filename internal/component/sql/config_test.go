@@ -41,6 +41,8 @@ func TestLintNamesEachFault(t *testing.T) {
 		{output, "driver: oracle, query: SELECT 1, transactions: join", "must be postgres, mysql or sqlite for transactions: join"},
 		{input, "driver: mysql", ""},
 		{input, "driver: oracle", "must be postgres, mysql or sqlite for an outbox"},
+		{input, "driver: mysql, redelivery: { dead_letter: t }", "redelivery.dead_letter: must differ from table"},
+		{input, "driver: mysql, redelivery: { permanent_errors: [ no ] }", "needs redelivery.dead_letter"},
 		{input, "driver: mysql, batch_size: 0", "batch_size: must be from 1"},
 	} {
 		lints, err := service.GlobalEnvironment().FullConfigSchema("", "").NewStreamConfigLinter().LintYAML(fmt.Appendf(nil, c.config, c.fields))
@@ -53,7 +55,7 @@ func TestLintNamesEachFault(t *testing.T) {
 	}
 }
 
-// The joined output refuses messages that have no epoch, so the stream is stopped with rows still to send.
+// The joined output refuses the rows of an outbox, so the stream is stopped with rows still to send.
 func TestAStoppedStreamLeavesNoGoroutine(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	builder := service.NewStreamBuilder()
@@ -65,7 +67,7 @@ output:
   sql_output: { driver: sqlite, dsn: %[1]q, query: 'SELECT ?', args_mapping: 'root = [ this.id ]', transactions: join }
 `, filepath.Join(t.TempDir(), "test.db"))))
 	refused := make(chan struct{})
-	builder.SetPrintLogger(watcher{"did not come straight from a jms_input", sync.OnceFunc(func() { close(refused) })})
+	builder.SetPrintLogger(watcher{"only a jms_input can be joined", sync.OnceFunc(func() { close(refused) })})
 	stream, err := builder.Build()
 	require.NoError(t, err)
 	ended := make(chan error)

@@ -2,16 +2,18 @@ package sql
 
 import (
 	"context"
-	"regexp"
-	"strings"
+	"errors"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+	"golang.org/x/time/rate"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
-	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+	"github.com/benthos-jms/benthos-jms/internal/component/feed"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
 	"github.com/benthos-jms/benthos-jms/internal/component/metrics"
@@ -21,34 +23,13 @@ import (
 func init() {
 	const name = "sql_input"
 	spec := fields.WithLint(name, inputSpec(), func(r *fields.Reader) { readInput(r) })
-	service.MustRegisterBatchInput(name, spec, newOutboxInput)
+	service.MustRegisterBatchInput(name, spec, newInput)
 	inspect.Stores[name] = inspect.Store{Spec: spec, Check: checkInput}
 }
 
 const inputGuarantee = "at least once, with a stable message id"
 
-var outages = failure.Classifier{Outage: []*regexp.Regexp{regexp.MustCompile("(?:" + strings.Join(failure.DefaultOutagePatterns, ")|(?:") + ")")}}
-
-// outboxInput has one batch in the pipeline at a time, which keeps the order of the keys.
-type outboxInput struct {
-	inputSettings
-	db      *database.DB
-	outbox  *database.Outbox
-	log     *service.Logger
-	deleted *service.MetricCounter
-	failing *service.MetricGauge
-
-	// turn is the lock on the fields below. ReadBatch takes it, and the batch's ack gives it back.
-	turn    chan struct{}
-	sweep   sweep
-	lease   *database.Lease // This is nil between leases.
-	resume  time.Time       // No lease is made before this.
-	trouble *trouble
-	// halted says that the rows which were sent cannot be deleted, so that going on would send the same rows for ever.
-	halted bool
-}
-
-func newOutboxInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
+func newInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
 	r := &fields.Reader{Conf: conf}
 	s := readInput(r)
 	if r.Err != nil {
@@ -58,120 +39,130 @@ func newOutboxInput(conf *service.ParsedConfig, res *service.Resources) (service
 	if err != nil {
 		return nil, err
 	}
-	in := &outboxInput{
-		inputSettings: s, db: db, outbox: db.NewOutbox(s.source), log: res.Logger(),
-		deleted: metrics.NewCounter(res.Metrics(), "sql_rows_deleted"), failing: res.Metrics().NewGauge("sql_rows_failing"),
-		turn: make(chan struct{}, 1), sweep: sweep{failing: map[string]failures{}}, trouble: newTrouble(res.Logger()),
-	}
-	in.failing.Set(0)
-	return in, nil
-}
-
-// Connect is called once. The pool replaces a connection that is lost after that.
-func (in *outboxInput) Connect(ctx context.Context) error {
-	return newTrouble(in.log).persist(ctx, func(ctx context.Context) error {
-		server, err := in.db.Connect(ctx)
-		if err == nil {
-			err = in.outbox.Verify(ctx)
-		}
-		if err == nil {
-			in.log.Infof("Reading table %s on %s: %s", in.source.Table, server.Version, inputGuarantee)
-		}
-		return err
+	src := newSource(s.reader(db), res)
+	in := feed.New(res, feed.Config{
+		Engine: s.engine, Subject: "table " + s.source.Table, Convert: messageOf,
+		Close: func(context.Context) error { db.Close(); return nil },
+		Connect: func(_ int, config engine.Config) feed.Connection {
+			// With one batch at a time, an output that waits to fill its own would never get more than a paced epoch.
+			if src.Whole = config.Ledger.Mixing != epoch.Separate; src.Whole {
+				config.Ledger.Policy, config.Ledger.PaceWindow = epoch.Policy{Period: time.Nanosecond}, false
+			}
+			config.Source = src
+			return feed.Connection{Reader: reconnecting{engine.New(config)}, Prepare: noteAlone}
+		},
 	})
+	return service.InputBatchedWithMaxInFlight(1, in), nil // This keeps the order of the keys.
 }
 
-func (in *outboxInput) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
-	select {
-	case in.turn <- struct{}{}:
-	case <-ctx.Done():
-		return nil, nil, ctx.Err()
-	}
-	for in.lease == nil && ctx.Err() == nil {
-		in.leaseMore(ctx)
-	}
-	if ctx.Err() != nil || !sleep(ctx, in.sweep.pause()) {
-		<-in.turn
-		return nil, nil, ctx.Err()
-	}
-	batch := make(service.MessageBatch, len(in.sweep.pending[0]))
-	for i, record := range in.sweep.pending[0] {
-		msg := service.NewMessage(nil)
-		msg.SetStructured(record.Columns) // A processor that changes it gets a copy, so a retry finds it as it was.
-		batch[i] = reading.Mark(convert.WithStableID(msg, record.MessageID))
-	}
-	return batch, in.ack, nil
+func messageOf(ctx context.Context, d *engine.Delivery, _ int64) *service.Message {
+	row, msg := d.Message.(*database.Record), service.NewMessage(nil).WithContext(ctx)
+	msg.SetStructured(row.Columns) // A processor that changes it gets a copy, so a retry finds it as it was.
+	return reading.Mark(convert.WithStableID(msg, row.MessageID))
 }
 
-// leaseMore leaves lease set only if it has something to send.
-func (in *outboxInput) leaseMore(ctx context.Context) {
-	if in.halted {
+// noteAlone tells the reader which rows have been tried on their own, since it passes over only those.
+func noteAlone(_ context.Context, a *engine.Attempt, batch service.MessageBatch) (service.MessageBatch, func(error) error, error) {
+	if items := a.Epoch().Items; len(items) == 1 {
+		items[0].Delivery.Message.(*database.Record).TriedAlone.Store(true)
+	}
+	return batch, nil, nil
+}
+
+// reconnecting begins the next session by itself. Sessions also end while the database is well, which Benthos
+// would report as a lost connection.
+type reconnecting struct{ *engine.Engine }
+
+func (r reconnecting) Next(ctx context.Context) (*engine.Attempt, error) {
+	for {
+		if a, err := r.Engine.Next(ctx); !errors.Is(err, engine.ErrDisconnected) {
+			return a, err
+		}
+		if err := r.Connect(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// source is a database.Reader that prepares the database, waits after a failure, and reports. It is the reader's
+// Observer. No session is open while Open runs, so it needs no lock.
+type source struct {
+	*database.Reader
+	log     *service.Logger
+	deleted *service.MetricCounter
+	failing *service.MetricGauge
+	trouble *trouble
+	passing rate.Sometimes
+
+	prepared bool
+	resume   time.Time // No session begins before this.
+	// halted says that the rows which were sent cannot be deleted, so that going on would send the same rows for ever.
+	halted bool
+}
+
+func newSource(reader *database.Reader, res *service.Resources) *source {
+	s := &source{
+		Reader: reader, log: res.Logger(), trouble: newTrouble(res.Logger()), passing: rate.Sometimes{Interval: engine.RepeatEvery},
+		deleted: metrics.NewCounter(res.Metrics(), "sql_rows_deleted"), failing: res.Metrics().NewGauge("sql_rows_failing"),
+	}
+	s.Observer = s
+	s.failing.Set(0)
+	return s
+}
+
+func (s *source) Open(ctx context.Context) (engine.Session, error) {
+	if s.halted {
 		<-ctx.Done()
 	}
-	if !sleep(ctx, time.Until(in.resume)) {
-		return
+	if s.halted || !sleep(ctx, time.Until(s.resume)) {
+		return nil, ctx.Err()
 	}
-	lease, err := in.outbox.Lease(ctx, in.sweep.cursor, in.batchSize)
+	if !s.prepared {
+		if err := s.trouble.persist(ctx, s.prepare); err != nil {
+			return nil, err
+		}
+		s.prepared = true
+	}
+	return s.Reader.Open(ctx)
+}
+
+func (s *source) prepare(ctx context.Context) error {
+	server, err := s.Outbox.DB.Connect(ctx)
+	if err == nil {
+		err = s.Outbox.Verify(ctx)
+	}
+	if err == nil && s.DeadLetters != nil {
+		err = s.DeadLetters.Create(ctx)
+	}
+	if err == nil {
+		s.log.Infof("Reading table %s on %s: %s", s.Outbox.Source.Table, server.Version, inputGuarantee)
+	}
+	return err
+}
+
+func (s *source) Deleted(rows int) {
+	s.deleted.Incr(int64(rows))
+	s.trouble.passed()
+}
+
+func (s *source) Failing(rows, passedOver int64) {
+	if s.failing.Set(rows); passedOver > 0 {
+		s.passing.Do(func() {
+			s.log.Warnf("So many rows keep failing that the input passes over them. They stay in table %s, and will be tried again: "+
+				"mend the cause or the rows, or raise batch_size and set redelivery.dead_letter", s.Outbox.Source.Table)
+		})
+	}
+}
+
+func (s *source) Failed(cause error, undeleted int) {
 	switch {
-	case ctx.Err() != nil && err != nil:
-	case err != nil:
-		in.resume = time.Now().Add(in.trouble.failed(err))
-	case lease == nil:
-		in.trouble.passed()
-		in.advance()
-	default:
-		in.lease = lease
-		in.sweep.begin(lease.Records, time.Now())
-		in.finishIfDone(ctx)
-	}
-}
-
-func (in *outboxInput) ack(ctx context.Context, cause error) error {
-	defer func() { <-in.turn }()
-	if cause == nil {
-		in.sweep.succeeded()
-	} else if record := in.sweep.failed(outages.Classify(cause).Kind == failure.Outage, time.Now()); record != nil {
-		in.log.Warnf("Message %q failed, so its row stays in table %s and will be tried again", record.MessageID, in.source.Table)
-	}
-	in.finishIfDone(ctx)
-	return nil
-}
-
-func (in *outboxInput) finishIfDone(ctx context.Context) {
-	if len(in.sweep.pending) > 0 {
+	case undeleted == 0:
+	case sqlerr.CauseOf(cause) == sqlerr.BadKey:
+		s.halted = true
+		s.log.Errorf("No more rows will be read until a restart: %v", cause)
 		return
-	}
-	sent := in.sweep.sent
-	err := in.lease.Finish(ctx, sent)
-	in.lease = nil
-	in.advance()
-	switch {
-	case err == nil:
-		in.deleted.Incr(int64(len(sent)))
-		in.trouble.passed()
-	case sqlerr.CauseOf(err) == sqlerr.BadKey:
-		in.halted = true
-		in.log.Errorf("No more rows will be read until a restart: %v", err)
 	default:
-		in.log.Warnf("%d rows may be sent again: %v", len(sent), err)
-		in.resume = time.Now().Add(in.trouble.failed(err))
+		s.log.Warnf("%d rows may be sent again: %v", undeleted, cause)
 	}
-}
-
-func (in *outboxInput) advance() {
-	if in.sweep.advance(in.batchSize, time.Now()) {
-		in.resume = time.Now().Add(in.pollInterval)
-	}
-	in.failing.Set(int64(len(in.sweep.failing)))
-}
-
-// Close deletes what has been sent of the present lease, and frees the rest. Benthos calls it after the
-// last read and the last ack, though it may have dropped a batch without any ack.
-func (in *outboxInput) Close(ctx context.Context) error {
-	if in.lease != nil {
-		in.sweep.pending = nil
-		in.finishIfDone(ctx)
-	}
-	in.db.Close()
-	return nil
+	s.resume = time.Now().Add(s.trouble.failed(cause))
 }

@@ -1,12 +1,17 @@
 package sql
 
 import (
+	"math"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/component/feed"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
 const (
@@ -23,7 +28,7 @@ func inputSpec() *service.ConfigSpec {
 		Categories("Services").
 		Summary("Reads an outbox table in PostgreSQL, MySQL, MariaDB or SQLite, and deletes each row once it has been delivered.").
 		Description(`Each row becomes a message whose body is an object of its columns. Any number of replicas may share a table.
-A row that fails stays in the table and is tried again, while the others go on.
+A row that fails stays in the table and is tried again, while the others go on. With `+"`redelivery.dead_letter`"+` it then moves to another table.
 
 Delivery is at least once. A row that is read again has the same `+"`jms_message_id` metadata, which `jms_output`"+` sends as the message's id.`).
 		Fields(connectionFields()...).
@@ -38,11 +43,15 @@ Delivery is at least once. A row that is read again has the same `+"`jms_message
 				Description("The columns to read. With none, all are read.").
 				Example([]string{"kind", "payload"}).Default([]string{}),
 			service.NewIntField(fieldBatchSize).
-				Description("The most rows that a replica holds at a time. They are in memory, and go through the pipeline as one batch.").
+				Description("The most rows that a replica holds at a time. They are in memory, and go through the pipeline one batch at a time. "+
+					"A batch is about a second of work, or all of them if the pipeline or the output has batching of its own.").
 				Example(50).Default(500),
 			service.NewStringField(fieldPollInterval).
 				Description("How long to wait before looking again, once the table has no more rows to send.").
 				Example("1s").Default("200ms"),
+			feed.WindowBytesField("The most bytes of rows that a replica holds at a time."),
+			feed.RedeliveryField("A table of the same database, to which a row that keeps failing is moved. It is created if it is missing. "+
+				"With none, the row stays and is retried for ever, with a warning, while the rest flows.", "outbox_dead"),
 		).
 		Fields(sessionFields()...).
 		Example("An outbox", "Sends each row's payload to a queue. Artemis drops any repeat.", `
@@ -67,7 +76,9 @@ output:
 type inputSettings struct {
 	database     database.Config
 	source       database.Source
-	batchSize    int
+	deadLetter   string
+	window       message.Amount
+	engine       engine.Config
 	pollInterval time.Duration
 }
 
@@ -77,12 +88,31 @@ func readInput(r *fields.Reader) inputSettings {
 	s := inputSettings{
 		database:     readConnection(r),
 		source:       database.Source{Table: readTable(r, fieldTable), Key: r.Text(fieldKeyColumn), Columns: readColumns(r)},
-		batchSize:    r.Number(fieldBatchSize, 1, maxBatchSize),
+		window:       message.Amount{Messages: int64(r.Number(fieldBatchSize, 1, maxBatchSize)), Bytes: r.Size(feed.FieldMaxInFlightBytes)},
 		pollInterval: r.Duration(fieldPollInterval, time.Millisecond),
 	}
-	s.database.Connections = 1
+	s.engine = engine.Config{
+		Prefix: "sql", Home: "in table " + s.source.Table,
+		Ledger: epoch.Config{Policy: feed.Paced(int(s.window.Messages), s.window), PaceWindow: true},
+	}
+	feed.ReadRedelivery(r, &s.engine)
+	s.deadLetter = readTable(r, feed.FieldDeadLetter)
+	r.Require(s.deadLetter == "" || s.deadLetter != s.source.Table, feed.FieldDeadLetter, "must differ from table")
+	// One is for the lease, one for a dead letter, and one for whatever else is asked meanwhile.
+	s.database.Connections = 3
 	requireKnownDriver(r, s.database.Driver, "an outbox")
 	r.AtStart().Require(s.source.Table != "", fieldTable, "must not be empty")
 	r.AtStart().Require(isName(s.source.Key), fieldKeyColumn, "must be a column's name")
 	return s
+}
+
+// reader makes no connection.
+func (s inputSettings) reader(db *database.DB) *database.Reader {
+	reader := &database.Reader{
+		Outbox: db.NewOutbox(s.source), Window: s.window, PollInterval: s.pollInterval, MaxBackoff: s.engine.Ledger.Backoff(math.MaxInt16),
+	}
+	if s.deadLetter != "" {
+		reader.DeadLetters = reader.Outbox.NewDeadLetters(s.deadLetter)
+	}
+	return reader
 }

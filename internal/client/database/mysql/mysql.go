@@ -20,6 +20,8 @@ import (
 
 func init() { database.Dialects["mysql"] = func(database.Config) database.Dialect { return dialect } }
 
+const peek = "SELECT t.%[2]s, %[3]s FROM %[1]s t WHERE %[4]s ORDER BY t.%[2]s LIMIT %[5]d"
+
 var dialect = database.Dialect{
 	Open: open, Translate: translate, Transactional: transactional, Undoable: undoable, Fence: fence,
 	Describe: `SELECT CONCAT(IF(VERSION() LIKE '%MariaDB%', 'MariaDB ', 'MySQL '), SUBSTRING_INDEX(VERSION(), '-', 1)),
@@ -32,11 +34,14 @@ var dialect = database.Dialect{
 
 	// A DELETE would otherwise scan a small table, and deadlock on the rows that other replicas hold.
 	// MariaDB heeds the setting, and MySQL the hint.
-	Hold:        database.LockRows("SET sql_safe_updates = 1"),
+	Hold:        database.LockRows("SET sql_safe_updates = 1", inTheWay),
 	Delete:      "DELETE /*+ INDEX(%[4]s) */ FROM %[1]s WHERE %[2]s IN (%[3]s)",
-	Select:      "SELECT t.%[2]s, %[3]s FROM %[1]s t WHERE %[4]s ORDER BY t.%[2]s LIMIT %[5]d FOR UPDATE SKIP LOCKED",
+	Select:      peek + " FOR UPDATE SKIP LOCKED",
+	Peek:        peek,
 	BinaryTypes: regexp.MustCompile(`BLOB|BINARY|^BIT$|GEOMETRY|VECTOR`),
 	VetOutbox:   func(ctx context.Context, o *database.Outbox) error { return transactional(ctx, o.DB, "FROM "+o.Table) },
+	DeadLetterDDL: "CREATE TABLE %s (id bigint AUTO_INCREMENT PRIMARY KEY, message_id text NOT NULL, origin text NOT NULL, row_v1 longtext NOT NULL, " +
+		"rule text NOT NULL, attempts integer NOT NULL, reason text NOT NULL, moved_at datetime(3) NOT NULL DEFAULT (UTC_TIMESTAMP(3))) ENGINE=InnoDB CHARSET=utf8mb4",
 }
 
 func open(config database.Config) (*sql.DB, error) {
@@ -72,6 +77,17 @@ func open(config database.Config) (*sql.DB, error) {
 	pool.SetConnMaxLifetime(database.ConnectionLifetime)
 	pool.SetConnMaxIdleTime(config.IdleLimit() / 2)
 	return pool, nil
+}
+
+// inTheWay asks for a writer's lock on the table from a second connection, as the application would. It takes a
+// special right to see who waits for whom.
+func inTheWay(ctx context.Context, o *database.Outbox, _ *sql.Tx) bool {
+	const lockWaitTimeout = 1205
+	err := o.DB.Borrow(ctx, func(conn *sql.Conn) error {
+		_, err := conn.ExecContext(ctx, "SET lock_wait_timeout = 1; SELECT 1 FROM "+o.Table+" WHERE 1 = 0 FOR UPDATE; SET lock_wait_timeout = DEFAULT")
+		return err
+	})
+	return errors.Is(err, &driver.MySQLError{Number: lockWaitTimeout})
 }
 
 // mysqlErrors has the errors whose SQLSTATE says too little.

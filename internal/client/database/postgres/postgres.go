@@ -2,6 +2,7 @@
 package postgres
 
 import (
+	"context"
 	"database/sql"
 	"encoding/hex"
 	"errors"
@@ -18,6 +19,8 @@ import (
 )
 
 func init() { database.Dialects["postgres"] = dialect }
+
+const peek = "SELECT t.%[2]s, %[3]s FROM %[1]s t WHERE %[4]s ORDER BY t.%[2]s LIMIT %[5]d"
 
 func dialect(config database.Config) database.Dialect {
 	limitIdling := fmt.Sprintf("SET LOCAL idle_in_transaction_session_timeout = %d", config.IdleLimit().Milliseconds())
@@ -39,8 +42,10 @@ func dialect(config database.Config) database.Dialect {
 			"AND expires_ms < $1",
 		SelectID: "uuid_send(claim_v1)", BindID: func(id []byte) any { return hex.EncodeToString(id) },
 
-		Hold: database.LockRows(limitIdling), BinaryTypes: regexp.MustCompile("BYTEA"),
-		Select: "SELECT t.%[2]s, %[3]s FROM %[1]s t WHERE %[4]s ORDER BY t.%[2]s LIMIT %[5]d FOR UPDATE SKIP LOCKED",
+		Hold: database.LockRows(limitIdling, inTheWay), BinaryTypes: regexp.MustCompile("BYTEA"),
+		Select: peek + " FOR UPDATE SKIP LOCKED", Peek: peek,
+		DeadLetterDDL: "CREATE TABLE %s (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, message_id text NOT NULL, origin text NOT NULL, row_v1 text NOT NULL, " +
+			"rule text NOT NULL, attempts integer NOT NULL, reason text NOT NULL, moved_at timestamptz NOT NULL DEFAULT now())",
 		Delete: "DELETE FROM %[1]s WHERE %[2]s IN (%[3]s)",
 	}
 }
@@ -77,6 +82,18 @@ func replicated(driverConn any) error {
 		return sqlerr.Errorf(sqlerr.Unavailable, "the commit was cancelled before the synchronous standby had confirmed it")
 	}
 	return nil
+}
+
+// inTheWay looks for a session that waits for one of our locks on a table. Any user may read pg_locks, unless that
+// right has been revoked. The savepoint keeps such a refusal from failing the transaction.
+func inTheWay(ctx context.Context, _ *database.Outbox, tx *sql.Tx) (waits bool) {
+	const query = `SELECT EXISTS (SELECT 1 FROM pg_catalog.pg_locks
+		WHERE CASE WHEN locktype = 'relation' AND NOT granted THEN pg_backend_pid() = ANY(pg_blocking_pids(pid)) END)`
+	if _, err := tx.ExecContext(ctx, "SAVEPOINT look"); err == nil {
+		_ = tx.QueryRowContext(ctx, query).Scan(&waits)
+		_, _ = tx.ExecContext(ctx, "ROLLBACK TO look; RELEASE look") // If this fails, so does the end of the lease.
+	}
+	return waits
 }
 
 // transientClasses are the classes of SQLSTATE that ask a client to try again, even if a trigger raises them.

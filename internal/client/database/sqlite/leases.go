@@ -28,7 +28,7 @@ func newLeases(o *database.Outbox) database.Hold {
 	return &leases{outbox: o, table: o.DB.QuoteTable(o.Source.Table + "_leases"), holder: rand.Text()}
 }
 
-func (l *leases) Take(ctx context.Context, after any, limit int) (records []database.Record, err error) {
+func (l *leases) Take(ctx context.Context, s database.Selection) (records []*database.Record, err error) {
 	// A poll of an empty table takes no write lock.
 	o, waiting := l.outbox, false
 	if err := o.DB.Pool.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM "+o.Table+")").Scan(&waiting); err != nil || !waiting {
@@ -38,7 +38,8 @@ func (l *leases) Take(ctx context.Context, after any, limit int) (records []data
 		if _, err := tx.ExecContext(ctx, fmt.Sprintf(leaseDDL+"; DELETE FROM %[1]s WHERE expires_ms < %s", l.table, o.DB.Now)); err != nil {
 			return err
 		}
-		if records, err = o.Read(ctx, tx, fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s WHERE key_v1 = +t.%s)", l.table, o.Key), after, limit); err != nil {
+		s.Condition = fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s WHERE key_v1 = +t.%s)", l.table, o.Key)
+		if records, err = o.Read(ctx, tx, o.DB.Select, s); err != nil {
 			return err
 		}
 		return l.note(ctx, tx, database.KeysOf(records))
@@ -60,21 +61,26 @@ func (l *leases) expiry() string {
 	return fmt.Sprintf("%s + %d", l.outbox.DB.Now, l.outbox.DB.Config.IdleLimit().Milliseconds())
 }
 
-func (l *leases) Renew(ctx context.Context) error {
-	_, err := l.outbox.DB.Pool.ExecContext(ctx, fmt.Sprintf("UPDATE %s SET expires_ms = %s WHERE holder = ?", l.table, l.expiry()), l.holder)
-	return err
+// Renew holds no lock between calls, so a lease is never in the way.
+func (l *leases) Renew(ctx context.Context) bool {
+	_, _ = l.outbox.DB.Pool.ExecContext(ctx, fmt.Sprintf("UPDATE %s SET expires_ms = %s WHERE holder = ?", l.table, l.expiry()), l.holder)
+	return false
 }
 
-func (l *leases) End(ctx context.Context, keys []any) error {
-	return l.outbox.DB.Transact(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, "DELETE FROM "+l.table+" WHERE holder = ?", l.holder); err != nil {
+func (l *leases) End(ctx context.Context, work func(*sql.Tx) error) error {
+	free := "DELETE FROM " + l.table + " WHERE holder = ?"
+	err := l.outbox.DB.Transact(ctx, func(tx *sql.Tx) error {
+		// Once a lease has run out, another replica may have deleted its rows.
+		if err := work(tx); err != nil && !errors.Is(err, database.ErrNotDeleted) {
 			return err
 		}
-		if err := l.outbox.Delete(ctx, tx, keys); !errors.Is(err, database.ErrNotDeleted) {
-			return err
-		}
-		return nil // Once a lease has run out, another replica may have deleted them.
+		_, err := tx.ExecContext(ctx, free, l.holder)
+		return err
 	})
+	if err != nil {
+		_, _ = l.outbox.DB.Pool.ExecContext(ctx, free, l.holder) // If this fails too, the leases run out.
+	}
+	return err
 }
 
 // refuseReusedKeys refuses a key that SQLite gives out again once the table is empty. A replica whose

@@ -24,6 +24,9 @@ import (
 
 func init() { database.Dialects["sqlite"] = func(database.Config) database.Dialect { return dialect } }
 
+// The plus hides the declared type, by which the driver would turn the key's text into a time.
+const peek = "SELECT +t.%[2]s, %[3]s FROM %[1]s t WHERE %[4]s ORDER BY t.%[2]s LIMIT %[5]d"
+
 var dialect = database.Dialect{
 	Open: open, OneConnection: true, WouldCreate: wouldCreate, Translate: translate, Vet: refuseMemory, Transactional: transactional,
 	Describe: `SELECT 'SQLite ' || sqlite_version(),
@@ -40,8 +43,9 @@ var dialect = database.Dialect{
 	Purge:    "DELETE FROM %[1]s WHERE claim_v1 IN (SELECT claim_v1 FROM %[1]s WHERE expires_ms < ? LIMIT %[2]d)",
 
 	Hold: newLeases, VetOutbox: refuseReusedKeys,
-	// The plus hides the declared type, by which the driver would turn the key's text into a time.
-	Select: "SELECT +t.%[2]s, %[3]s FROM %[1]s t WHERE %[4]s ORDER BY t.%[2]s LIMIT %[5]d",
+	Select: peek, Peek: peek,
+	DeadLetterDDL: "CREATE TABLE %s (id INTEGER PRIMARY KEY AUTOINCREMENT, message_id text NOT NULL, origin text NOT NULL, row_v1 text NOT NULL, " +
+		"rule text NOT NULL, attempts integer NOT NULL, reason text NOT NULL, moved_at datetime NOT NULL DEFAULT CURRENT_TIMESTAMP)",
 	Delete: "DELETE FROM %[1]s WHERE %[2]s IN (%[3]s)",
 	// A type belongs to each value, and the driver has heeded it, so whatever comes as bytes is binary.
 	BinaryTypes: regexp.MustCompile(""),

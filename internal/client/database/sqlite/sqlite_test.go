@@ -122,13 +122,13 @@ func TestAnOutboxRefusesKeysThatSQLiteWouldUseAgain(t *testing.T) {
 // Replicas of two versions share a table of leases, so it may not change.
 func TestTheLeaseFormatIsPinned(t *testing.T) {
 	db := openFile(t, "sqlite", "CREATE TABLE outbox (id text); INSERT INTO outbox VALUES ('a')")
-	lease, err := db.NewOutbox(database.Source{Table: "outbox", Key: "id"}).Lease(t.Context(), nil, 1)
+	lease, err := db.NewOutbox(database.Source{Table: "outbox", Key: "id"}).Lease(t.Context(), database.Selection{Limit: 1})
 	require.NoError(t, err)
 	var ddl, key string
 	require.NoError(t, db.Pool.QueryRow("SELECT sql, key_v1 FROM sqlite_schema, outbox_leases WHERE name = 'outbox_leases'").Scan(&ddl, &key))
 	assert.Equal(t, "CREATE TABLE `outbox_leases` (key_v1 PRIMARY KEY, holder TEXT NOT NULL, expires_ms INTEGER NOT NULL) WITHOUT ROWID", ddl)
 	assert.Equal(t, "a", key)
-	require.NoError(t, lease.Finish(t.Context(), nil))
+	require.NoError(t, lease.Finish(t.Context(), nil, nil))
 }
 
 // The driver parses the text of a DATETIME column, and would write it back in another form.
@@ -136,12 +136,12 @@ func TestAnOutboxFindsItsRowsAgainByAnyKey(t *testing.T) {
 	for kind, value := range map[string]string{"text": "'007'", "blob": "x'00ff'", "real": "0.1", "datetime": "'2024-01-02T03:04:05Z'"} {
 		db := openFile(t, "sqlite", "CREATE TABLE outbox (id "+kind+" PRIMARY KEY); INSERT INTO outbox VALUES ("+value+")")
 		outbox := db.NewOutbox(database.Source{Table: "outbox", Key: "id"})
-		lease, err := outbox.Lease(t.Context(), nil, 1)
+		lease, err := outbox.Lease(t.Context(), database.Selection{Limit: 1})
 		require.NoError(t, err)
-		second, err := outbox.Lease(t.Context(), nil, 1)
+		second, err := outbox.Lease(t.Context(), database.Selection{Limit: 1})
 		require.NoError(t, err)
 		require.Nil(t, second, kind)
-		require.NoError(t, lease.Finish(t.Context(), lease.Records))
+		require.NoError(t, lease.Finish(t.Context(), lease.Records, nil))
 		var left int
 		require.NoError(t, db.Pool.QueryRow("SELECT count(*) FROM outbox").Scan(&left))
 		assert.Zero(t, left, kind)
