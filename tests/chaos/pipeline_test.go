@@ -70,6 +70,11 @@ func TestPipeline(t *testing.T) {
 		for _, c := range topicCells(b.Kind) {
 			t.Run("from-kafka-"+c.String(), func(t *testing.T) { playPipeline(t, newTopicSource(t, c), b.Over(c.protocol), c) })
 		}
+		for _, c := range outboxCells(b.Kind) {
+			t.Run("from-"+c.database+"-"+c.String(), func(t *testing.T) {
+				playPipeline(t, newOutboxSource(t, c.database), b.Over(c.protocol), c.pipelineCell)
+			})
+		}
 	})
 }
 
@@ -99,8 +104,8 @@ func playPipeline(t *testing.T, source pipelineSource, tg harness.Target, c pipe
 		faults = slices.DeleteFunc(faults, func(f pipelineFault) bool { return f.kills })
 		res.notes = append(res.notes, "left out: killer "+why)
 	}
-	if _, ok := source.(topicSource); ok {
-		faults = topicFaults(faults)
+	if _, ok := source.(queueSource); !ok {
+		faults = storeFaults(faults)
 	}
 	s := newPipelineSchedule(newRandom(*seed, t.Name()), faults, length)
 	explainFailure(t, res, s)

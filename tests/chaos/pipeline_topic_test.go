@@ -24,12 +24,12 @@ func topicCells(kind harness.Kind) []pipelineCell {
 	return []pipelineCell{{harness.AMQP, plain, false, 1}, {harness.AMQP, plain, true, 1}, {harness.AMQP, plain, true, 2}}
 }
 
-// topicFaults adds kills to the faults. A short run leaves out the others that are slow.
-func topicFaults(faults []pipelineFault) []pipelineFault {
+// storeFaults adds kills to the faults of Kafka or an outbox. A short run leaves out the others that are slow.
+func storeFaults(faults []pipelineFault) []pipelineFault {
 	return append(slices.DeleteFunc(faults, func(f pipelineFault) bool { return f.slow && *size == short }), killsInARow)
 }
 
-// killsInARow stands in for the killer, which Kafka would bring back for ever.
+// killsInARow stands in for the killer, which Kafka or an outbox would bring back for ever.
 var killsInARow = pipelineFault{name: "sigkills", slow: true, inject: func(r *pipelineRun, st stretch) {
 	r.send(stretch{from: st.from, to: st.mark})
 	r.awaitEmpty()

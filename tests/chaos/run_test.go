@@ -186,7 +186,7 @@ func (r *run) awaitLog(pattern string) {
 func (r *run) awaitStart(relay *harness.Process) {
 	r.await("the relay to connect", func() bool {
 		require.True(r.t, relay.Running(), "the relay has ended")
-		return strings.Contains(relay.Logs(), receiving)
+		return count(relay.Logs(), receiving+"|"+readingOutbox) > 0
 	})
 }
 

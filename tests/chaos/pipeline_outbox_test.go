@@ -1,0 +1,64 @@
+package chaos
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/benthos-jms/benthos-jms/tests/harness"
+)
+
+const readingOutbox = "Reading table outbox"
+
+// An outboxCell relays from an outbox in some kind of database to a queue.
+type outboxCell struct {
+	pipelineCell
+	database string
+}
+
+// outboxCells needs only one kind of broker. A short run starts no database server.
+func outboxCells(kind harness.Kind) []outboxCell {
+	one, two := pipelineCell{harness.AMQP, plain, false, 1}, pipelineCell{harness.AMQP, plain, false, 2}
+	switch {
+	case kind != harness.Artemis:
+		return nil
+	case *size == short:
+		return []outboxCell{{one, harness.SQLite}}
+	}
+	return []outboxCell{{one, harness.SQLite}, {two, harness.Postgres}, {two, harness.MariaDB}}
+}
+
+// outboxSource is a table, whose dead letters go to another.
+type outboxSource struct{ db *harness.Database }
+
+func newOutboxSource(t *testing.T, kind string) outboxSource {
+	db := harness.NewDatabase(t, kind)
+	db.Query("CREATE TABLE outbox (id bigint PRIMARY KEY)")
+	return outboxSource{db}
+}
+
+// input has a short timeout, since SQLite keeps the rows of a killed replica for half of it.
+func (s outboxSource) input(redelivery string) string {
+	return fmt.Sprintf(`sql_input: { driver: %s, dsn: %q, table: outbox, timeout: 4s, redelivery: { dead_letter: dead, %s } },
+    processors: [ mapping: root = this.id ]`, s.db.Driver(), s.db.DSN(), redelivery)
+}
+
+func (s outboxSource) send(from, to int) {
+	var tuples []string
+	for number := from; number < to; number++ {
+		tuples = append(tuples, fmt.Sprintf("(%d)", number))
+	}
+	s.db.Query("INSERT INTO outbox VALUES " + strings.Join(tuples, ","))
+}
+
+func (s outboxSource) backlog() int { return s.db.Count("outbox") }
+
+// connected has nothing to wait for, since a replica reads as soon as it has logged that it does.
+func (s outboxSource) connected(int) bool { return true }
+
+// deadLetters keeps any repeat, since a row is moved only once.
+func (s outboxSource) deadLetters() []int {
+	return s.db.Numbers(`SELECT replace(replace(row_v1, '{"id":', ''), '}', '') FROM dead`)
+}
+
+func (s outboxSource) uncounted() string { return "from an outbox: it has no delivery count" }
