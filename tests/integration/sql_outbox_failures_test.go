@@ -123,6 +123,27 @@ func alterOutbox(db *harness.Database) {
 	db.Query(patience[db.Driver()] + "ALTER TABLE outbox ADD COLUMN extra integer")
 }
 
+func TestSQLOutboxHoldsNothingWhileItsBrokerIsAway(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		tg := artemisOverAMQP(t)
+		queue, proxy := tidyQueue(t, tg.Broker), tg.Proxy(t)
+		newOutbox(db, 1)
+		p := harness.Run(t, fromOutbox(db, "", `{ log: { message: 'read ${! content() }' } }`, proxy.URL(), queue))
+		waitOutbox(t, db, 0)
+		proxy.Refuse()
+		proxy.Cut()
+		fillOutbox(db, 1, 5)
+		p.WaitLog("read 1")
+
+		harness.Eventually(t, "the rows to be free", func() bool { return freeRows(db) == 4 })
+		alterOutbox(db)
+		proxy.Accept()
+		waitOutbox(t, db, 0)
+		assert.Equal(t, harness.Numbers(5), slices.Compact(sorted(tg.Java(t).Audit(queue))))
+	})
+}
+
 // In a program of its own, the input cannot tell an output that is not connected from a slow one.
 func TestSQLOutboxInAnotherProgramGivesWayToAChangeOfItsTable(t *testing.T) {
 	t.Parallel()

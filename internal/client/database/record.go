@@ -22,13 +22,19 @@ type Record struct {
 	// MessageID is the same each time that the row is read.
 	MessageID string
 
-	// TriedAlone is for the caller to set once the row has been tried with no other beside it.
-	TriedAlone atomic.Bool
-
 	size int64 // This estimates the bytes of memory that the columns hold.
+	// isolated is set if the row's latest failure, if it has had one, was its own.
+	tried, isolated atomic.Bool
 	// The lock of the row's session guards the rest. refused is set if the row could not move to the dead letters.
 	lease                    *Lease
 	settled, moving, refused bool
+}
+
+// Tried notes the pipeline's answer to a batch of so many rows, of which this was one. A row that remains after its
+// batch has passed was blamed apart from the others. If it was blamed with some of them, they come again as one batch.
+func (r *Record) Tried(rows int, answer error) {
+	first := !r.tried.Swap(true)
+	r.isolated.Store(rows == 1 || first && answer == nil)
 }
 
 // Name is engine.Message's.

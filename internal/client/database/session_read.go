@@ -15,7 +15,7 @@ const (
 	// output which is not connected looks the same as a slow one, unless the engine can tell.
 	timeoutsToHold = 10
 	// backoffsToPass is how many of the longest backoffs a full window may go without progress before it is passed over,
-	// even though some of its rows have yet to be tried alone.
+	// even though some of its rows have failed only beside others.
 	backoffsToPass = 6
 )
 
@@ -172,14 +172,14 @@ func (s *session) reviewLoose(status engine.Status, now time.Time) {
 // hopeless reports whether the engine has done what it can for the rows that it holds. A row that has failed only
 // beside others may be a good one. And a row that is on its way to the dead letters must keep its count of attempts.
 func (s *session) hopeless(status engine.Status, now time.Time) bool {
-	if status.Stuck+int64(status.InPipeline) < status.Held.Messages {
+	quiet := now.Sub(s.progressed)
+	if status.Stuck == 0 || status.Stuck+int64(status.InPipeline) < status.Held.Messages || quiet < min(lookEvery, s.MaxBackoff) {
 		return false
 	}
-	if s.DeadLetters != nil && !status.Outage && !slices.ContainsFunc(s.held, func(row *Record) bool { return row.refused }) {
+	if s.DeadLetters != nil && (!status.Outage || !status.Full) && !slices.ContainsFunc(s.held, func(row *Record) bool { return row.refused }) {
 		return false
 	}
-	return now.Sub(s.progressed) > backoffsToPass*s.MaxBackoff && status.Stuck > 0 ||
-		!slices.ContainsFunc(s.held, func(row *Record) bool { return !row.TriedAlone.Load() })
+	return quiet > backoffsToPass*s.MaxBackoff || !slices.ContainsFunc(s.held, func(row *Record) bool { return !row.isolated.Load() })
 }
 
 func (s *session) yield() {

@@ -49,7 +49,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 				config.Ledger.Policy, config.Ledger.PaceWindow = epoch.Policy{Period: time.Nanosecond}, false
 			}
 			config.Source = src
-			return feed.Connection{Reader: reconnecting{engine.New(config)}, Prepare: noteAlone}
+			return feed.Connection{Reader: reconnecting{engine.New(config)}, Prepare: noteTries}
 		},
 	})
 	return service.InputBatchedWithMaxInFlight(1, in), nil // This keeps the order of the keys.
@@ -61,12 +61,14 @@ func messageOf(ctx context.Context, d *engine.Delivery, _ int64) *service.Messag
 	return reading.Mark(convert.WithStableID(msg, row.MessageID))
 }
 
-// noteAlone tells the reader which rows have been tried on their own, since it passes over only those.
-func noteAlone(_ context.Context, a *engine.Attempt, batch service.MessageBatch) (service.MessageBatch, func(error) error, error) {
-	if items := a.Epoch().Items; len(items) == 1 {
-		items[0].Delivery.Message.(*database.Record).TriedAlone.Store(true)
-	}
-	return batch, nil, nil
+// noteTries tells each row how it has been tried.
+func noteTries(_ context.Context, a *engine.Attempt, batch service.MessageBatch) (service.MessageBatch, func(error) error, error) {
+	return batch, func(answer error) error {
+		for _, item := range a.Epoch().Items {
+			item.Delivery.Message.(*database.Record).Tried(len(a.Epoch().Items), answer)
+		}
+		return answer
+	}, nil
 }
 
 // reconnecting begins the next session by itself. Sessions also end while the database is well, which Benthos

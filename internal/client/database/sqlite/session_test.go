@@ -179,7 +179,7 @@ func TestOnlyRowsThatWereTriedAloneArePassedOverAndNotForGood(t *testing.T) {
 		r.pass(30*time.Second, allFail)
 		require.False(r.t, r.yielded)
 		for _, d := range r.rows {
-			d.Message.(*database.Record).TriedAlone.Store(true)
+			d.Message.(*database.Record).Tried(1, errors.New("no"))
 		}
 		r.pass(time.Second, asItIs)
 		require.True(r.t, r.yielded)
