@@ -51,10 +51,12 @@ type Options struct {
 
 // Blame is how a tap tells the inputs which deliveries have failed. A message is named by its context.
 type Blame struct {
-	// Record says that the deliveries behind the messages have failed together, and will be retried whatever their
-	// batch's answer. If it returns false, it has recorded nothing.
-	Record func(cause error, messages ...context.Context) bool
-	// Recorded reports whether that has been said of a message's delivery.
+	// Alone says that a message has failed by itself, so that its delivery is retried whatever its batch's answer.
+	// If it returns false, the failure must travel on as usual.
+	Alone func(cause error, message context.Context) bool
+	// Together says the same of messages that have failed in one write.
+	Together func(cause error, messages ...context.Context) bool
+	// Recorded reports whether either has been said of a message's delivery.
 	Recorded func(message context.Context) bool
 }
 
@@ -260,7 +262,7 @@ func (a *assembly) finish(mgr manager, config *yaml.Node, root *output, buildOut
 		stopped()
 		return err
 	}
-	if a.judge.Blame.Record != nil {
+	if a.judge.Blame.Recorded != nil {
 		root.taps = s.taps
 	}
 	if err := buildOutput(); err != nil {

@@ -64,7 +64,7 @@ func (w *tappedWrites[T, Transaction, _]) tap(write T) T {
 	}
 	tapped := write
 	poke[answer](&tapped, answerField, func(ctx context.Context, err error) error {
-		if err != nil && len(messages) > 0 && w.blame.Record(err, messages...) {
+		if err != nil && len(messages) > 0 && w.blame.Together(err, messages...) {
 			err = nil
 		}
 		return Transaction(&write).Ack(ctx, err)

@@ -12,6 +12,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/command"
+	"github.com/benthos-jms/benthos-jms/internal/component/join"
 	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
 	"github.com/benthos-jms/benthos-jms/internal/host"
 	"github.com/benthos-jms/benthos-jms/internal/memory"
@@ -19,6 +20,7 @@ import (
 
 // watch gives a service the checks of its streams and the taps. It must come before any component is built.
 func watch(res *service.Resources, options host.Options) error {
+	options.Blame = host.Blame{Alone: join.BlameAlone, Together: join.Blame, Recorded: join.Blamed}
 	return host.Watch(res, options)
 }
 
