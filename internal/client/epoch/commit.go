@@ -104,6 +104,7 @@ func (l *Ledger[D, S]) Refused(
 	for _, d := range c.Letters {
 		l.keepLetter(d, letters[d], now)
 	}
+	l.reprieve(now) // A mass failure may have begun during the commit.
 	l.window.exhausted = l.window.exhausted || (len(c.Attempts) > 0 && l.window.wasExhausted)
 	return l.failSome(c.Attempts, failures, now)
 }

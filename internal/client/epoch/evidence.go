@@ -49,10 +49,13 @@ func (l *Ledger[D, S]) noteFailure(e *Epoch[D], position int64, cause failure.Er
 	v.failed = append(v.failed, slices.Repeat([]int64{position}, min(len(e.Items), massFailure))...)
 	slices.Sort(v.failed)
 	v.failed = v.failed[max(0, len(v.failed)-massFailure):]
+	l.reprieve(now)
+}
 
-	// Messages that were about to move for want of others that fail now have such others.
+// reprieve parks the messages that were about to move for want of others that fail, if they now have such others.
+func (l *Ledger[D, S]) reprieve(now time.Time) {
 	l.deadLetters = slices.DeleteFunc(l.deadLetters, func(d *DeadLetter[D]) bool {
-		reprieved := d.needsEvidence() && l.unproven(d.Epoch) && v.massive()
+		reprieved := d.needsEvidence() && l.unproven(d.Epoch) && l.evidence.massive()
 		if reprieved {
 			l.outage.massFailure = true
 			l.park(d.Epoch, d.Epoch.firstFailed, false, now)

@@ -39,15 +39,21 @@ func (l *Ledger[D, S]) Pulled() { l.barrier.asked = 0 }
 // roomInEpoch is how many more messages the one epoch of a transaction can take.
 func (l *Ledger[D, S]) roomInEpoch() int64 {
 	held, size := l.window.held.Messages, l.transactionSize()
+	if l.config.Policy.Eager || l.config.MaxAttempts > 0 {
+		size -= size / 10 // The tenth is for witnesses, or for more sends than usual.
+	}
 	switch policy := l.config.Policy; {
 	case held > int64(len(l.open.items)):
 		return 0
 	case l.config.Ordering != Unordered:
 		size = 1 // A follower would wait for the commit of its head, and that commit for the follower.
 	case policy.Eager:
-		size = min(size-size/10, l.epochSize()) // The tenth is for a witness, or for more sends than usual.
+		size = min(size, l.epochSize())
 	case policy.Count > 0:
 		size = min(size, policy.Count)
+	}
+	if !l.writeLimit.admits(size) {
+		size = l.writeLimit.messages
 	}
 	return int64(size) - held
 }

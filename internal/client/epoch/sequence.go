@@ -11,8 +11,14 @@ import (
 // overtaken, or one poison message would stop the source. An epoch that fails as a whole therefore holds the others
 // back until its search has found the culprit.
 
-// place orders epochs by the arrival of their first messages.
-func (e *Epoch[D]) place() int64 { return e.Items[0].place }
+// place orders epochs by the arrival of their first messages. Messages that were blamed together may have others between
+// them, which the last must not overtake, so they all take its place.
+func (e *Epoch[D]) place() int64 {
+	if e.overtakable {
+		return e.Items[len(e.Items)-1].place
+	}
+	return e.Items[0].place
+}
 
 func sortByArrival[D, S any](attempts []*Attempt[D, S]) {
 	slices.SortFunc(attempts, func(a, b *Attempt[D, S]) int { return cmp.Compare(a.Epoch.place(), b.Epoch.place()) })
