@@ -168,6 +168,7 @@ func (w *sessionWorld) deliver(t *historytest.T) {
 		case rare == 8:
 			item.Record = &Record{Failures: t.Int("failures", 1, 2), Last: failure.Error{Err: errRejected}}
 		}
+		w.unsettled[item.Delivery] = item
 		w.Deliver(item, w.now)
 	}
 	if t.Int("goesOn", 0, 3) < 3 {
@@ -190,7 +191,7 @@ func (w *sessionWorld) begin(t *historytest.T, trouble bool) {
 			w.write(t, trouble)
 		} else {
 			w.BeginWrite(w.now)
-			w.Written(false, w.now)
+			w.endWriting(false)
 		}
 	}
 	if w.beginCommits(t); !w.inFlight() {
@@ -208,20 +209,18 @@ func (w *sessionWorld) commit(t *historytest.T, trouble bool) {
 	if w.begin(t, trouble); !w.inFlight() {
 		return
 	}
-	switch c := (Commit[int, send]{Attempts: w.committing, Letters: w.moving}); {
+	switch c := (Commit[int, *send]{Attempts: w.committing, Letters: w.moving}); {
 	case refuses(t, trouble, "full"):
 		w.Refused(c, nil, nil, w.now)
 	case refuses(t, trouble, "broker"):
-		attempts, letters := map[*attempt]failure.Error{}, map[*DeadLetter[int]]bool{}
 		if i := t.Int("blamed", 0, len(w.committing)+len(w.moving)-1); i < len(w.committing) {
-			attempts[w.committing[i]] = failure.Error{Err: errRejected}
+			w.refuseSends(t, c, w.committing[i], failure.Error{Err: errRejected})
 		} else {
-			letters[w.moving[i-len(w.committing)]] = true
+			w.Refused(c, nil, map[*DeadLetter[int]]bool{w.moving[i-len(w.committing)]: true}, w.now)
 		}
-		w.Refused(c, attempts, letters, w.now)
 	case w.sinks:
 		w.ackWritten(t, w.committing)
-		w.Committed(Commit[int, send]{Attempts: w.committing}, w.now)
+		w.Committed(Commit[int, *send]{Attempts: w.committing}, w.now)
 		w.confirmMove(t)
 	default:
 		w.confirm(t)
@@ -234,7 +233,7 @@ func TestRandomHistoriesCommitAllThatWasPulledOrNothing(t *testing.T) {
 	t.Parallel()
 	historytest.Check(t, func(t *historytest.T) {
 		w := &sessionWorld{
-			sinkWorld: &sinkWorld{world: newWorld(t), ids: t.Int("ids", 2, 60), claimed: map[int]bool{}},
+			sinkWorld: &sinkWorld{world: newWorld(t), ids: t.Int("ids", 2, 60), claimed: map[int]bool{}, capacity: t.Int("capacity", 0, 4)},
 			sinks:     t.Bool("sinks"),
 		}
 		w.pulled = true

@@ -18,7 +18,7 @@ import (
 
 var (
 	errRejected = errors.New("rejected")
-	kinds       = map[string]failure.Kind{"outage": failure.Outage, "permanent": failure.Permanent}
+	kinds       = map[string]failure.Kind{"outage": failure.Outage, "permanent": failure.Permanent, "unreached": failure.Unreached}
 	fates       = [...]string{Ignored: "ignored", Retried: "retried", Parked: "parked", Split: "apart", Overflowed: "overflowed", DeadLettered: "dead"}
 
 	roomy = message.Amount{Messages: 100, Bytes: 1000}
@@ -88,13 +88,14 @@ func (p *player) beginCommit() Commit[string, string] {
 }
 
 // commitAll commits all that is due, with no sink and no refusal, and shows each commit to the source.
-func commitAll[D, S any](l *Ledger[D, S], now time.Time, source func(Commit[D, S])) {
+// It says when the next will be due, if only time is lacking.
+func commitAll[D, S any](l *Ledger[D, S], now time.Time, source func(Commit[D, S])) time.Time {
 	for {
 		l.BeginWrite(now)
 		l.Written(false, now)
-		c, _ := l.BeginCommit(1000, now)
+		c, wake := l.BeginCommit(1000, now)
 		if c.Empty() {
-			return
+			return wake
 		}
 		source(c)
 		l.Committed(c, now)
@@ -140,6 +141,25 @@ func (p *player) step(verb string, args []string) string {
 		}
 	case "nack":
 		return fates[p.Nack(p.attempts[args[0]], failureOf(args), p.now)]
+	case "blame": // The arguments are the attempt, the deliveries that fail together, and the kind. A send is its delivery in capitals.
+		a, blame := p.attempts[args[0]], Blame{Cause: failureOf(args)}
+		for i, name := range names(a.Epoch.Items) {
+			if slices.Contains(args[1:], name) {
+				blame.Items = append(blame.Items, i)
+			}
+		}
+		blame.Own = len(blame.Items) == 1
+		isTheirs := func(send string) bool { return slices.Contains(args[1:], strings.ToLower(send)) }
+		return fates[p.Exclude(a, []Blame{blame}, isTheirs, p.now)[0].Fate]
+	case "fail": // This hands out the next epochs, which must be these, and nacks each. It gives the fate of the last.
+		for _, name := range args {
+			if got := p.step("next", nil); got != name {
+				return "next gave " + got
+			}
+			result = []string{p.step("nack", []string{name})}
+		}
+	case "slow":
+		p.TooSlow(p.now)
 	case "commit": // This gives the attempts of the next write. The verbs that end a commit finish that write first.
 		for _, a := range p.BeginWrite(p.now) {
 			result = append(append(result, names(a.Epoch.Items)...), a.Sends...)

@@ -128,10 +128,12 @@ type sinkWorld struct {
 	*world
 	ids     int
 	claimed map[int]bool
+	// capacity, unless 0, is the most messages that the sink can write in its time.
+	capacity int
 }
 
 func newSinkWorld(t *historytest.T) *sinkWorld {
-	w := &sinkWorld{world: newWorld(t), ids: t.Int("ids", 2, 60), claimed: map[int]bool{}}
+	w := &sinkWorld{world: newWorld(t), ids: t.Int("ids", 2, 60), claimed: map[int]bool{}, capacity: t.Int("capacity", 0, 4)}
 	w.toSource = func(t *historytest.T) bool { return t.Int("toSource", 0, 3) == 3 }
 	return w
 }
@@ -141,6 +143,7 @@ func (w *sinkWorld) ackWritten(t *historytest.T, attempts []*attempt) {
 		for _, item := range a.Epoch.Items {
 			require.True(t, w.claimed[item.Delivery%w.ids], "acked a delivery that nobody has written")
 		}
+		w.succeededWith(a.Epoch.Items)
 		w.settle(t, a.Epoch)
 	}
 }
@@ -161,35 +164,44 @@ func (w *sinkWorld) write(t *historytest.T, trouble bool) {
 	case conflict:
 		w.Conflicted(claims)
 		return
+	case w.capacity > 0 && unmuted(writers...) > w.capacity:
+		if t.Bool("takesEffect") {
+			w.claim(t, writers)
+		}
+		w.TooSlow(w.now)
+		return
 	case len(writers) > 1 && refuses(t, trouble, "sink"):
 		w.WriteRefused(nil, w.now)
 		return
 	case len(writers) == 1 && refuses(t, trouble, "sink"):
-		w.WriteRefused(map[*attempt]failure.Error{writers[0]: drawFailure(t)}, w.now)
+		a, cause := writers[0], drawFailure(t)
+		w.noteFate(t, a.Epoch, cause, w.WriteRefused(map[*attempt]failure.Error{a: cause}, w.now)[a])
 		return
 	}
-	for _, a := range writers {
-		for _, p := range slices.Concat(a.Sends...) {
-			p.sent++
-		}
-	}
+	w.claim(t, writers)
+	w.endWriting(true)
+}
+
+// claim has a write take effect.
+func (w *sinkWorld) claim(t *historytest.T, writers []*attempt) {
+	w.perform(t, writers)
 	for _, a := range writers {
 		require.Equal(t, w.passes[a].carriedBy, w.passes[a].sent, "claimed ahead of a write that carries its data")
+		w.checkSequence(t, a, func(d int) bool { return w.claimed[d%w.ids] })
 		for _, item := range a.Epoch.Items {
 			w.claimed[item.Delivery%w.ids] = true
 		}
 	}
-	w.Written(true, w.now)
 }
 
 // commit ends the source's commit, and begins one first if none is under way. Only sends can be refused.
 func (w *sinkWorld) commit(t *historytest.T, trouble bool) {
 	w.beginCommits(t)
-	c := Commit[int, send]{Attempts: w.committing}
+	c := Commit[int, *send]{Attempts: w.committing}
 	w.committing = nil
 	if i := slices.IndexFunc(c.Attempts, func(a *attempt) bool { return a.sendsToSource > 0 }); i >= 0 && refuses(t, trouble, "broker") {
 		require.Empty(t, w.writing, "a refusal could void an attempt that the sink is writing")
-		w.Refused(c, map[*attempt]failure.Error{c.Attempts[i]: drawFailure(t)}, nil, w.now)
+		w.refuseSends(t, c, c.Attempts[i], drawFailure(t))
 		return
 	}
 	w.ackWritten(t, c.Attempts)
@@ -204,7 +216,7 @@ func (w *sinkWorld) claimsOf(writers []*attempt) (claims map[*attempt][]Claim, c
 			if w.claimed[id] {
 				claim = Taken
 			} else if seen[id] {
-				claim = Repeated
+				claim, w.overtakable[item.Delivery] = Repeated, true // It is written only if the first with its id fails.
 			}
 			claims[a], seen[id], conflict = append(claims[a], claim), true, conflict || claim != Free
 		}

@@ -1,0 +1,89 @@
+package epoch
+
+import (
+	"testing"
+	"time"
+)
+
+// hasty would move a message at its first failure.
+var hasty = Config{Policy: Policy{Count: 1}, MaxAttempts: 1, Mixing: Separate, Hearing: time.Second}
+
+func TestAFewMessagesMoveWithNoSuccessOnceTheyHaveHadTheirHearing(t *testing.T) {
+	play(t, hasty, roomy, `
+		deliver a b c d
+		fail a b c d -> dead
+		move         ->
+		wait 1s
+		move         -> a max_attempts b max_attempts c max_attempts d max_attempts
+		moved
+		# Those four still count, also on the next connection.
+		reconnect
+		deliver e
+		fail e       -> parked`)
+}
+
+func TestTheFifthFailureIsAnOutageUntilALaterMessageSucceeds(t *testing.T) {
+	play(t, hasty, roomy, `
+		deliver a b c d e
+		fail a b c d -> dead
+		fail e       -> parked
+		wait 1h
+		move         ->
+		fail a       -> parked
+		outage       -> true
+		deliver f
+		next         -> f
+		pass f
+		outage       -> false
+		fail b       -> dead
+		move         -> b max_attempts`)
+}
+
+func TestASuccessVouchesForNoLaterMessageOfItsBatch(t *testing.T) {
+	config := hasty
+	config.Policy.Count = 6
+	play(t, config, roomy, `
+		deliver a b c d e f
+		next              -> a b c d e f
+		blame a b c d e f -> retried
+		pass a
+		wait 1s
+		next              -> b c d e f
+		nack b            -> apart
+		wait 1s
+		next              -> b c
+		blame b b         -> parked`)
+}
+
+func TestAPermanentErrorMovesItsMessageInAMassFailure(t *testing.T) {
+	play(t, hasty, roomy, `
+		deliver a b c d e f
+		fail a b c d e   -> parked
+		next             -> f
+		nack f permanent -> dead
+		move             -> f permanent_errors`)
+}
+
+func TestAMessageWhoseFarEndIsNotReachedNeverMoves(t *testing.T) {
+	play(t, hasty, roomy, `
+		deliver a b
+		next             -> a
+		nack a unreached -> parked
+		next             -> b
+		pass b
+		wait 1h
+		next             -> a
+		nack a unreached -> retried`)
+}
+
+func TestAPulledMessageThatFailsGetsWitnessesBeforeItMoves(t *testing.T) {
+	play(t, hasty, roomy, `
+		together
+		pull a  -> 1
+		fail a  -> dead
+		joint   ->
+		pull b  -> 1
+		next    -> b
+		ack b
+		joint   -> b a max_attempts`)
+}
