@@ -53,6 +53,7 @@ func (in *Inbox) Commit(ctx context.Context, work sink.Work) sink.Result {
 	for i, write := range work.Writes {
 		rows[i] = write.(Row)
 	}
+	started := time.Now()
 	switch err := in.writer.write(ctx, &Claim{Inbox: in, Work: work}, rows); {
 	case err == nil:
 		return sink.Result{Outcome: sink.Committed}
@@ -60,9 +61,19 @@ func (in *Inbox) Commit(ctx context.Context, work sink.Work) sink.Result {
 		return sink.Result{Outcome: sink.Conflict}
 	case sqlerr.Refused(err), sqlerr.CauseOf(err) == sqlerr.SuspectRow:
 		return sink.Result{Outcome: sink.Refused, Err: err, MayBeOutage: !sqlerr.Refused(err)}
+	case time.Since(started) >= in.db.Config.Timeout && in.answers(ctx):
+		return sink.Result{Outcome: sink.TooSlow, Err: err}
 	default:
 		return sink.Result{Outcome: sink.Unavailable, Err: err}
 	}
+}
+
+// answers tells a database that had too much to do from one that is down, by a request that costs it nothing.
+func (in *Inbox) answers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, in.db.Config.IdleLimit())
+	defer cancel()
+	exists, _ := in.Exists(ctx)
+	return exists
 }
 
 // ErrNotUndoable stops an inbox for good.

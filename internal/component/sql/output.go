@@ -120,7 +120,7 @@ type outputMetrics struct {
 
 func newOutputMetrics(m *service.Metrics) outputMetrics {
 	transactions := m.NewCounter("sql_transactions", "outcome")
-	for _, outcome := range []sink.Outcome{sink.Committed, sink.Conflict, sink.Refused, sink.Unavailable} {
+	for _, outcome := range []sink.Outcome{sink.Committed, sink.Conflict, sink.Refused, sink.TooSlow, sink.Unavailable} {
 		transactions.Incr(0, string(outcome))
 	}
 	return outputMetrics{transactions: transactions, rows: metrics.NewCounter(m, "sql_rows_written"), latency: m.NewTimer("sql_commit_latency_ns")}
