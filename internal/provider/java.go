@@ -13,6 +13,8 @@ type JavaQuirks struct {
 	Packages []string
 	// Settings are made on each connection, unless the config mentions them for the factory.
 	Settings []JavaSetting
+	// Prefetch bounds what the client fetches ahead of what we receive.
+	Prefetch []JavaPrefetch
 	// TempQueueClass is set where createQueue will not do for another connection's temporary queue. The class has a
 	// constructor that takes the name first.
 	TempQueueClass string
@@ -88,6 +90,7 @@ var javaClients = []*Provider{
 			Packages:       []string{"org.apache.activemq.artemis."},
 			TempQueueClass: "org.apache.activemq.artemis.jms.client.ActiveMQTemporaryQueue",
 			WaitsInSend:    true,
+			Prefetch:       []JavaPrefetch{{Key: "consumerWindowSize", Stock: "1048576", Value: prefetchBytes}},
 			Causes: []JavaCause{
 				{Text: "AMQ219058", Full: true},
 				{Text: "AMQ229102", Full: true, UndoesCommit: true},
@@ -106,6 +109,7 @@ var javaClients = []*Provider{
 		Java: JavaQuirks{
 			Packages:    []string{"org.apache.activemq."},
 			WaitsInSend: true,
+			Prefetch:    prefetchPolicy("100"),
 			Settings: []JavaSetting{
 				// Otherwise a refusal names no message, a full queue stops the whole connection, and an old broker
 				// commits the rest of a transaction whose send it has refused.
@@ -127,6 +131,7 @@ var javaClients = []*Provider{
 			TempQueueClass: "com.sun.messaging.jmq.jmsclient.TemporaryQueueImpl",
 			WaitsInSend:    true,
 			KeepsReading:   true,
+			Prefetch:       []JavaPrefetch{{Key: "imqConsumerFlowLimit", Keyed: true, Stock: "1000", Value: prefetchMessages}},
 			Causes:         []JavaCause{{Text: "in a single transaction", TooLarge: true}, {Text: "Unknown Destination", NotFound: true}},
 		},
 	},
@@ -136,6 +141,7 @@ var javaClients = []*Provider{
 		Java: JavaQuirks{
 			Packages:    []string{"org.apache.qpid.jms."},
 			WaitsInSend: true,
+			Prefetch:    prefetchPolicy("1000"),
 			// Otherwise a refusal is reported as a failure of the connection.
 			Settings:       []JavaSetting{{"forceSyncSend", "true"}},
 			TempQueueClass: "org.apache.qpid.jms.JmsTemporaryQueue",
@@ -146,7 +152,8 @@ var javaClients = []*Provider{
 		Capabilities: overJava(func(c *Capabilities) { c.Transaction.Operations = 10_000 }),
 		Java: JavaQuirks{
 			Packages: []string{"com.ibm.mq.", "com.ibm.msg."},
-			URIs:     true,
+			// It needs no Prefetch, since it reads ahead only outside a transaction.
+			URIs: true,
 			Causes: []JavaCause{
 				{Text: "mqjbnd", Setup: true, Advice: "the factory is set to reach a queue manager on this machine: " +
 					"set transportType to 1 in java.connection_factory_properties to connect as a client"},
@@ -162,6 +169,7 @@ var javaClients = []*Provider{
 		Capabilities: overJava(func(c *Capabilities) { c.Transaction.Operations = 256 }),
 		Java: JavaQuirks{
 			Packages: []string{"com.solacesystems."},
+			Prefetch: []JavaPrefetch{{Key: "receiveADWindowSize", Value: 16}},
 			Causes: []JavaCause{
 				{Text: "Spool Over Quota", Full: true},
 				{Text: "direct transport", Setup: true, Advice: "set directTransport to false in java.connection_factory_properties"},

@@ -69,24 +69,25 @@ func compareThroughJava(b *testing.B, all ...*contender) {
 	table("Queue to queue through a vendor's client", all, rateColumn, cpuColumn, memoryColumn, privateColumn)
 }
 
-// throughCore keeps the stock prefetch. The loop has four times that, which gains us nothing.
+// throughCore asks for the stock prefetch, as the other two do. The loop has four times that, which gains us nothing.
 func throughCore(b *testing.B) *contender {
 	p := harness.SharedProvider(b, harness.ArtemisCore)
 	return throughJava(b, p.Broker, harness.Core, p.Classpath(b), "org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory",
-		"brokerURL", "tcp://"+p.Addr()+"?producerWindowSize=-1&cacheDestinations=true")
+		"brokerURL", "tcp://"+p.Addr()+"?producerWindowSize=-1&cacheDestinations=true&consumerWindowSize=1048576")
 }
 
 func throughQpid(b *testing.B) *contender {
 	p := harness.SharedProvider(b, harness.ArtemisQpid)
 	return throughJava(b, p.Broker, harness.QpidJMS, p.Classpath(b), "org.apache.qpid.jms.JmsConnectionFactory",
-		"remoteURI", "amqp://"+p.Addr())
+		"remoteURI", "amqp://"+p.Addr()+"?jms.prefetchPolicy.all=1000")
 }
 
 func throughOpenWire(b *testing.B) *contender {
 	classic := harness.Shared(b, harness.Classic)
 	jars := classic.Kind.Jars(b, `^(activemq-client|hawtbuf-\d|jakarta\.jms-api|slf4j-api)`)
 	return throughJava(b, classic, harness.OpenWire, jars, "org.apache.activemq.ActiveMQConnectionFactory",
-		"brokerURL", "tcp://"+classic.NativeAddr()+"?tcpNoDelay=true&jms.alwaysSessionAsync=false&jms.copyMessageOnSend=false&jms.watchTopicAdvisories=false")
+		"brokerURL", "tcp://"+classic.NativeAddr()+"?tcpNoDelay=true&jms.alwaysSessionAsync=false&jms.copyMessageOnSend=false&jms.watchTopicAdvisories=false"+
+			"&jms.prefetchPolicy.all=1000")
 }
 
 // throughJava is our joined relay with a java block, whose factory takes a URL in one setter.

@@ -50,7 +50,7 @@ func (c *conn) connect(ctx context.Context, opts transport.Options) error {
 	for _, flag := range provider.JavaLossyFlags {
 		r.text(flag)
 	}
-	r.int8(typeEnd).string(opts.Username).string(opts.Password).string(opts.ClientID)
+	r.int8(typeEnd).prefetches(java).string(opts.Username).string(opts.Password).string(opts.ClientID)
 	// Only ctx limits this call, since connect_timeout may be longer than our patience.
 	a, err := c.await(c.lanes[inputLane], r, nil)
 	if err != nil {
@@ -67,17 +67,32 @@ func (c *conn) connect(ctx context.Context, opts transport.Options) error {
 		c.broker.Topics.Shared = false
 	}
 	for _, s := range p.Java.Settings {
-		if !mentions(java, s.Key[strings.LastIndex(s.Key, ".")+1:]) {
+		if !mentions(java, s.Key) {
 			c.settings = append(c.settings, transport.Setting{Key: s.Key, Value: s.Value})
 		}
 	}
 	return nil
 }
 
-// mentions reports whether the config has a say on a property, as a key of its own or within a URL.
-func mentions(java *transport.Java, property string) bool {
-	all := fmt.Sprint(java.Setters, java.Keyed, java.JNDI)
-	return strings.Contains(strings.ToLower(all), strings.ToLower(property))
+// mentions reports whether the config has a say on a property, as a key of its own or within a URL. A policy's
+// property named all sets each of the others.
+func mentions(java *transport.Java, key string) bool {
+	config := strings.ToLower(fmt.Sprint(java.Setters, java.Keyed, java.JNDI))
+	policy, property, dotted := strings.Cut(strings.ToLower(key), ".")
+	if !dotted {
+		return strings.Contains(config, policy)
+	}
+	return strings.Contains(config, property) || strings.Contains(config, policy+".all")
+}
+
+// prefetches writes the bounds on a client's prefetch that the config leaves to us.
+func (r *request) prefetches(java *transport.Java) *request {
+	for classes, p := range provider.JavaPrefetches() {
+		if !mentions(java, p.Key) {
+			r.flag(true).string(classes).string(p.Key).flag(p.Keyed).string(p.Stock).int32(p.Value)
+		}
+	}
+	return r.flag(false)
 }
 
 func connectError(err error, clientID string) error {

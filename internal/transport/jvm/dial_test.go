@@ -158,3 +158,16 @@ func TestANameReachesTheClientAsItWasWritten(t *testing.T) {
 		}
 	}
 }
+
+func TestAPrefetchIsBoundedUnlessAnAdministratorHasDecided(t *testing.T) {
+	t.Parallel()
+	for administered, want := range map[string]string{"untouched": "16", "chosen": "200", "read-only": "null"} {
+		opts, out := fakeOptions(t, "")
+		opts.Java.FactoryClass = "com.solacesystems.Windowed"
+		opts.Java.Setters = []transport.Setting{{Key: "administered", Value: administered}}
+		c, err := Dial(patient(t), opts)
+		require.NoError(t, err, administered)
+		out.await(t, "the window is "+want)
+		transport.CloseWithTimeout(t.Context(), c, nil)
+	}
+}

@@ -1,7 +1,10 @@
 package benthosjms;
 
+import java.util.Arrays;
 import java.util.Hashtable;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import javax.naming.Context;
 import javax.naming.InitialContext;
 import javax.naming.NameNotFoundException;
@@ -37,6 +40,32 @@ public final class Factory {
             if (Boolean.TRUE.equals(setters.get("is" + flag))) {
                 throw new Mistake("the factory has " + flag + " set, which would lose messages: remove it from the URL and the properties");
             }
+        }
+        while (request.flag()) {
+            boundPrefetch(setters, request);
+        }
+    }
+
+    /** Lowers one property, if this is the client that has it, and it still has its stock value. */
+    private void boundPrefetch(Setters setters, Request request) {
+        boolean applies = instance.getClass().getName().startsWith(request.string());
+        String name = request.string();
+        boolean keyed = request.flag();
+        String stock = request.string();
+        int bound = request.int32();
+        if (!applies || !stock.equals(Objects.toString(keyed ? setters.get("getProperty", name) : setters.read(name), ""))) {
+            return;
+        }
+        List<Object> setting = Arrays.asList(String.valueOf(bound), bound);
+        try {
+            if (keyed) {
+                setters.setKeyed(name, setting);
+            } else {
+                setters.set(name, setting);
+            }
+        } catch (Mistake e) {
+            // The user has made none: an administrator may bind a factory as read-only.
+            System.err.println("The factory keeps its stock " + name + ", since it would not take another.");
         }
     }
 

@@ -56,12 +56,19 @@ public final class Setters {
         callBest(key, setters, name, (List<?>) setting);
     }
 
+    /** Gives the value of a property, named as for set, or null. */
+    Object read(String name) {
+        String[] path = name.split("\\.", 2);
+        Object value = get("get" + path[0]);
+        return path.length == 1 || value == null ? value : new Setters(value).read(path[1]);
+    }
+
     /** Calls a getter, or gives null where the target has none of that name that works. */
-    Object get(String name) {
+    Object get(String name, Object... arguments) {
         for (Method getter : target.getClass().getMethods()) {
-            if (getter.getParameterCount() == 0 && getter.getName().equalsIgnoreCase(name)) {
+            if (getter.getParameterCount() == arguments.length && getter.getName().equalsIgnoreCase(name)) {
                 try {
-                    return getter.invoke(target);
+                    return getter.invoke(target, arguments);
                 } catch (ReflectiveOperationException e) {
                     return null;
                 }
