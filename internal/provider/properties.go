@@ -7,12 +7,16 @@ const (
 	DuplicateIDProperty = "_AMQ_DUPL_ID"
 	// LastValueProperty makes Artemis replace the message that has the same value.
 	LastValueProperty = "_AMQ_LVQ_NAME"
-	// GroupIDProperty and GroupSeqProperty are Artemis's names for JMSXGroupID and JMSXGroupSeq.
-	GroupIDProperty, GroupSeqProperty = "_AMQ_GROUP_ID", "_AMQ_GROUP_SEQUENCE"
+	// GroupIDProperty is Artemis's name for JMSXGroupID.
+	GroupIDProperty = "_AMQ_GROUP_ID"
+	// GroupSeqProperty is Artemis's name for JMSXGroupSeq.
+	GroupSeqProperty = "_AMQ_GROUP_SEQUENCE"
 	// DeliveryTimeProperty is Artemis's name for JMSDeliveryTime.
 	DeliveryTimeProperty = "_AMQ_SCHED_DELIVERY"
-	// ResourceProperty and OperationProperty say what a request of the form JSONOperations asks for.
-	ResourceProperty, OperationProperty = "_AMQ_ResourceName", "_AMQ_OperationName"
+	// ResourceProperty names the target of a request of the form JSONOperations.
+	ResourceProperty = "_AMQ_ResourceName"
+	// OperationProperty names what such a request asks for.
+	OperationProperty = "_AMQ_OperationName"
 	// BinaryPropertyPrefix starts the only properties that a client wants as bytes, such as IBM's message id.
 	BinaryPropertyPrefix = "JMS_IBM_MQMD_"
 )

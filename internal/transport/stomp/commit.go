@@ -86,7 +86,7 @@ func (s *steps) Send(ctx context.Context) (transport.Refusals, error) {
 	if len(refusals) > 0 && (s.tx != "" || len(sends) == 0) {
 		return refusals, nil
 	}
-	frames := append(s.queued, sends...)
+	frames := slices.Concat(s.queued, sends)
 	s.queued = nil
 
 	var drew *brokerError
