@@ -12,6 +12,8 @@ import (
 const (
 	// floor is the size to which any heap may grow. Starting up allocates about as much.
 	floor = 16 << 20
+	// cheapGrowth is as much as a heap may grow beyond half its size to save CPU.
+	cheapGrowth = 96 << 20
 	// maxPercent gives that floor before the first collection, since Go's own is 4 MiB at 100.
 	maxPercent = 400
 	// step rounds the percentage, because each change of it stops the world.
@@ -41,12 +43,12 @@ func pace(old, percent int) {
 	}, percent)
 }
 
-// percentFor lets a heap grow by half, or to the floor. One with many pointers keeps Go's own pace, since those are what
-// makes a collection costly.
+// percentFor lets a heap grow by half, or to the floor. Pointers are what makes a collection costly, so a heap with
+// many keeps Go's own pace for as long as that takes little memory.
 func percentFor(live, withPointers uint64) int {
-	if withPointers > floor {
-		return 100
-	}
 	growth := max(live/2, floor-min(live, floor))
+	if withPointers > floor {
+		growth = max(growth, min(live, cheapGrowth))
+	}
 	return int(min(100*growth/max(live, 1), maxPercent)) / step * step
 }

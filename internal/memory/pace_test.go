@@ -16,6 +16,7 @@ func TestGrowthFollowsWhatTheHeapHolds(t *testing.T) {
 	assert.Equal(t, 300, percentFor(4*mib, 3*mib), "a small heap grows to the floor")
 	assert.Equal(t, 50, percentFor(80*mib, 5*mib), "bodies")
 	assert.Equal(t, 100, percentFor(80*mib, 90*mib), "pointers, as in stock Go")
+	assert.Equal(t, 50, percentFor(300*mib, 200*mib), "large messages that are parsed")
 }
 
 func TestThePaceIsSetAgainAfterEveryCollection(t *testing.T) {

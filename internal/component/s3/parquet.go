@@ -53,7 +53,8 @@ const rowsPerWrite = 256
 
 func (t *table) encode(batch service.MessageBatch, indexes []int) (_ []byte, err error) {
 	var file bytes.Buffer
-	w := parquet.NewWriter(&file, t.schema, parquet.Compression(t.codec))
+	// A page's header would hold its least and greatest values whole, however large. Readers take them from the index.
+	w := parquet.NewWriter(&file, t.schema, parquet.Compression(t.codec), parquet.DataPageStatistics(false))
 	rows := make([]parquet.Row, min(rowsPerWrite, len(indexes)))
 	for chunk := range slices.Chunk(indexes, rowsPerWrite) {
 		for n, i := range chunk {
