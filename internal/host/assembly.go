@@ -263,7 +263,7 @@ func (a *assembly) finish(mgr manager, config *yaml.Node, root *output, buildOut
 		return err
 	}
 	if a.judge.Blame.Recorded != nil {
-		root.taps = s.taps
+		root.taps = s.shape.Taps
 	}
 	if err := buildOutput(); err != nil {
 		abandonInput()

@@ -41,9 +41,8 @@ type resourceKey struct {
 type judged struct {
 	id     string
 	config shape.Config
-	mixing epoch.Mixing
-	taps   shape.Taps
-	logged sync.Map // the set of what has been logged about it
+	shape  shape.Shape // It is as the stream started.
+	logged sync.Map    // the set of what has been logged about it
 	// output is nil until it has been built, which is after the input.
 	output atomic.Pointer[output]
 	// readsResource is set if its input is or holds a resource.
@@ -71,7 +70,7 @@ func (j *judge) stream(id string, sections *yaml.Node) (*judged, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.mixing, s.taps = found.Mixing, found.Taps
+	s.shape = found
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.streams[id] = s
@@ -126,7 +125,7 @@ func (j *judge) downstream(stream string, isResource bool) shape.Downstream {
 	case !running:
 		return shape.Downstream{Mixing: epoch.MayMerge}
 	}
-	return shape.Downstream{Mixing: s.mixing, Connected: func() error { return j.connected(s) }}
+	return shape.Downstream{Mixing: s.shape.Mixing, Parses: s.shape.Parses, Connected: func() error { return j.connected(s) }}
 }
 
 var errNoOutputYet = errors.New("the output has not been built yet")

@@ -9,6 +9,8 @@ import (
 // Downstream is what an input can know of the pipeline behind it.
 type Downstream struct {
 	Mixing epoch.Mixing
+	// Parses is set if a step is known that may parse the bodies.
+	Parses bool
 	// Connected returns nil while the stream's outputs can be written to, and otherwise an error that names one of
 	// them and is safe to log. It is cheap and never blocks. It is nil where nothing is known.
 	Connected func() error

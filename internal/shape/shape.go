@@ -48,6 +48,8 @@ type Resources func(kind Kind, label string) (config *yaml.Node, path string)
 type Shape struct {
 	// Mixing is the most cautious of the answers for the stream's JMS inputs.
 	Mixing epoch.Mixing
+	// Parses is set if a step may parse the bodies.
+	Parses bool
 	// Findings are in the order of the config.
 	Findings []Finding
 	// Unseen lists the components that the messages of our inputs may reach and whose workings are unknown.
@@ -73,7 +75,7 @@ func Of(config Config) Shape {
 	}
 	w.secondSinks()
 	w.mergedConnections()
-	w.shape.Taps = w.taps.result()
+	w.shape.Taps, w.shape.Parses = w.taps.result(), slices.ContainsFunc(w.met, component.parses)
 	return w.shape
 }
 

@@ -391,3 +391,15 @@ func TestABatcherThatHidesWhichMessageIsPoison(t *testing.T) {
 		one + both("{ resource: out }", "{ resource: out }") + "; output_resources: [ { label: out, jms_output: { batching: { POLICY } } } ]": nil,
 	})
 }
+
+func TestOnlyAPipelineThatLooksInsideBodiesParses(t *testing.T) {
+	for sections, want := range map[string]bool{
+		"output: { reject_errored: JOIN }":                          false,
+		"pipeline: { processors: [ { sleep: {} } ] }; output: HTTP": false,
+		"pipeline: { processors: [ MAP ] }; output: JOIN":           true,
+		"output: { jms_output: { destination: '${! this.to }' } }":  true,
+		"output: TABLE": true,
+	} {
+		assert.Equal(t, want, Of(configOf(t, sections)).Parses, sections)
+	}
+}

@@ -76,6 +76,8 @@ type Attempt[D, S any] struct {
 	// size is how many messages it started with, and position is that of its last one: see evidence.go.
 	size     int
 	position int64
+	// bodyBytes is the size of the bodies that it started with.
+	bodyBytes int64
 	// awaited is when another attempt first had to wait for this one.
 	awaited time.Time
 	// alone is set if no other attempt has been in the pipeline beside this one.
@@ -122,7 +124,7 @@ func (l *Ledger[D, S]) start(e *Epoch[D], reason Reason, now time.Time) *Attempt
 	}
 	e.attempts++
 	a := &Attempt[D, S]{Epoch: e, Reason: reason, settled: make(chan struct{}), started: now, alone: len(l.running) == 0}
-	a.pass, a.size = span{from: l.tick(), to: forever}, len(e.Items)
+	a.pass, a.size, a.bodyBytes = span{from: l.tick(), to: forever}, len(e.Items), e.bodyBytes()
 	l.clock += int64(a.size) // Each message has a position of its own.
 	a.position = l.clock
 	if len(l.running) == 1 {

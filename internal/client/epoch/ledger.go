@@ -23,6 +23,8 @@ type Config struct {
 	Inspects bool
 	Ordering Ordering
 	Mixing   Mixing
+	// Parses is set if the pipeline may parse the bodies, which makes them many times as large: see parsing.go.
+	Parses bool
 
 	// Numbers, if set, numbers the epochs in place of the ledger's own count. Each number must be higher than the last.
 	Numbers func() int64

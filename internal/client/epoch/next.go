@@ -25,7 +25,7 @@ func (l *Ledger[D, S]) Next(now time.Time) (*Attempt[D, S], time.Time) {
 		}
 		return true
 	}
-	if l.crowdedBySends() || len(l.barrier.unreadable) > 0 || !reached(l.awaitExclusive(now)) {
+	if l.crowdedBySends() || l.crowdedByParsing() || len(l.barrier.unreadable) > 0 || !reached(l.awaitExclusive(now)) {
 		return nil, wake
 	}
 

@@ -26,7 +26,7 @@ func (l *Ledger[D, S]) BeginPull(now time.Time) message.Amount {
 	if l.config.Inspects {
 		room.Messages = 1
 	}
-	if bytes := l.config.Policy.Bytes; bytes > 0 {
+	if bytes := l.eagerBytes(); bytes > 0 {
 		room.Bytes = min(room.Bytes, bytes-l.open.bodyBytes)
 	}
 	l.barrier.asked = room.Messages

@@ -155,10 +155,10 @@ func (l *Ledger[D, S]) nextSize() int {
 	if l.keepsComingBack(items[0]) && !l.terms.Rotates {
 		n = 1
 	}
-	var bytes int64
+	bytes, most := int64(0), l.eagerBytes()
 	for i := range n {
 		bytes += items[i].BodySize
-		if policy.Bytes > 0 && bytes >= policy.Bytes {
+		if most > 0 && bytes >= most {
 			return i + 1
 		}
 	}
