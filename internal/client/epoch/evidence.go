@@ -17,6 +17,7 @@ import (
 //
 // "Since" is by position: the order in which messages were handed to the pipeline, also within a batch. Say that a
 // service goes down in the middle of a batch. The messages before that point commit afterwards, but vouch for none.
+// Nor does a later epoch that had succeeded before a whole batch failed. If the batch has good messages, its own pieces will.
 
 // massFailure is how many messages must have failed since the last success for that to be an outage.
 const massFailure = 5
@@ -40,6 +41,9 @@ func (l *Ledger[D, S]) unproven(e *Epoch[D]) bool { return e.firstFailed > l.evi
 func (l *Ledger[D, S]) noteFailure(e *Epoch[D], position int64, cause failure.Error, now time.Time) {
 	if e.firstFailed != 0 || cause.Kind == failure.Permanent {
 		return
+	}
+	if len(e.Items) > 1 {
+		position = max(position, l.evidence.lastSuccess+1)
 	}
 	e.firstFailed, e.firstFailedAt = position, now
 	if !l.unproven(e) {

@@ -87,3 +87,22 @@ func TestAPulledMessageThatFailsGetsWitnessesBeforeItMoves(t *testing.T) {
 		ack b
 		joint   -> b a max_attempts`)
 }
+
+func TestASuccessVouchesForNoBatchThatFailsAfterIt(t *testing.T) {
+	config := hasty
+	config.Policy.Count = 5
+	play(t, config, roomy, `
+		deliver a b c d e f
+		next      -> a b c d e
+		wait 1s
+		next      -> f
+		pass f
+		# The service goes down while the first batch is still being written.
+		nack a    -> retried
+		wait 1s
+		next      -> a b c d e
+		nack a    -> apart
+		wait 1s
+		next      -> a b
+		blame a a -> parked`)
+}

@@ -299,6 +299,9 @@ func TestARunOfBadMessagesMovesOnceAGoodOneFollows(t *testing.T) {
 	t.Parallel()
 	historytest.Check(t, func(t *historytest.T) {
 		s := newBacklog(t)
+		if !s.exact {
+			s.perMessage = 0 // A good message that is done before a batch fails does not follow it.
+		}
 		room := int(s.limit.Messages)
 		if s.pulled {
 			// The good messages of an epoch keep their room until the bad ones have moved. A tenth of a transaction is spare.
