@@ -108,7 +108,8 @@ func (r *Reader) Next(ctx context.Context) (*engine.Attempt, error) {
 const spentPatience = 30 * time.Second
 
 // impasse says why a drain can get no further, or returns nil while it may. An outage gets twice its grace, so that
-// a message whose error only looks like one has the time to move.
+// a message whose error only looks like one has the time to move. Attempts that count against a message take
+// as long as they take.
 func (r *Reader) impasse(status engine.Status) error {
 	waited, left := time.Since(status.Progressed), status.Held.Messages
 	switch {
@@ -117,7 +118,7 @@ func (r *Reader) impasse(status engine.Status) error {
 		return fmt.Errorf("%d messages wait, since every one that was tried has failed: %s. %s", left, status.Failure, engine.MassFailureAdvice)
 	case status.Spent:
 		return fmt.Errorf("%d messages are left, since some keep failing: %s. Mend that, or set a redelivery.dead_letter that takes them", left, status.Failure)
-	case (status.Stalled || status.Failing) && waited > max(r.patience, 2*r.OutageGrace()):
+	case (status.Stalled || status.Failing) && min(waited, time.Since(status.Counted)) > max(r.patience, 2*r.OutageGrace()):
 		return fmt.Errorf("%d messages wait, and none has committed for %v: %s", left, waited.Round(time.Second), status.Failure)
 	}
 	return nil

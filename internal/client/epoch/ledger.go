@@ -159,6 +159,7 @@ type Ledger[D, S any] struct {
 	inPipeline, retrying int
 	// progressed is the time of the last commit, or of the first delivery into an empty window.
 	progressed time.Time
+	counted    time.Time // See Status.Counted.
 	// patience is how long one attempt waits for another: see await.
 	patience time.Duration
 	// joined is set once any send has been staged.

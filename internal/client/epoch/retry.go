@@ -99,7 +99,9 @@ func (l *Ledger[D, S]) failEpoch(e *Epoch[D], v verdict[D, S], now time.Time) Fa
 		return Parked
 	}
 
-	e.failures++
+	if e.failures++; e.failures <= l.config.Tries {
+		l.counted = now
+	}
 	e.last = v.cause
 	if !single {
 		return l.search(e, now)

@@ -18,6 +18,8 @@ type Status struct {
 	Stuck int64
 	// Progressed is the time of the last commit, or of the first delivery into an empty window.
 	Progressed time.Time
+	// Counted is the time of the latest failure that has brought messages nearer to the end of their tries.
+	Counted time.Time
 
 	// Full is set while receiving has paused until the pipeline moves.
 	Full bool
@@ -48,7 +50,7 @@ type Status struct {
 func (l *Ledger[D, S]) Status() Status {
 	held, stuck, unreadable := l.window.held.Messages, l.stuck(), len(l.barrier.unreadable)
 	return Status{
-		Held: l.held(), InPipeline: l.inPipeline, Stuck: stuck, Progressed: l.progressed,
+		Held: l.held(), InPipeline: l.inPipeline, Stuck: stuck, Progressed: l.progressed, Counted: l.counted,
 		Full:        l.full(),
 		Idle:        held == stuck && len(l.running)+len(l.deadLetters)+len(l.moving) == 0,
 		Failing:     l.failing() > 0 || l.retrying > 0,
