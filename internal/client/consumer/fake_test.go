@@ -41,6 +41,9 @@ type fake struct {
 	held     []transport.Held
 	outcomes map[transport.Outcome]int
 	warnings []string
+	// asides has the lines that were logged below a warning, and outage is the gauge.
+	asides []string
+	outage bool
 }
 
 // setup has what the tests vary of a source, its engine and its drain.
@@ -50,12 +53,14 @@ type setup struct {
 	Transactions commit.Transactions
 	DeadLetter   func(engine.Letter, message.Destination) *message.Message
 
-	Ledger    epoch.Config
-	WarnAfter int
-	Check     func(*engine.Delivery, bool) bool
-	Identity  func(*engine.Delivery) string
-	Log       commit.Logger
-	Metrics   engine.Metrics
+	Ledger      epoch.Config
+	WarnAfter   int
+	Check       func(*engine.Delivery, bool) bool
+	Identity    func(*engine.Delivery) string
+	OrderingKey func(*engine.Delivery) string
+	Outputs     func() error
+	Log         commit.Logger
+	Metrics     engine.Metrics
 
 	Drain    bool
 	Patience time.Duration
@@ -75,6 +80,7 @@ func newReader(s setup) reader {
 	}
 	config := engine.Config{
 		Prefix: "jms", Ledger: s.Ledger, WarnAfter: s.WarnAfter, Check: s.Check, Identity: s.Identity, Log: s.Log, Metrics: s.Metrics,
+		OrderingKey: s.OrderingKey, Outputs: s.Outputs, KeyName: "JMSXGroupID",
 	}
 	if !s.Drain {
 		config.Source = consumer.New(source)
@@ -121,10 +127,15 @@ func (f *fake) Dial(context.Context) (transport.Conn, dial.Endpoint, error) {
 func (f *fake) Answered()             {}
 func (f *fake) Allow(message.Amount)  {}
 func (f *fake) Done() <-chan struct{} { return f.done }
-func (f *fake) Debugf(string, ...any) {}
-func (f *fake) Infof(string, ...any)  {}
 
+func (f *fake) Debugf(format string, args ...any) { f.Infof(format, args...) }
 func (f *fake) Errorf(format string, args ...any) { f.Warnf(format, args...) }
+
+func (f *fake) Infof(format string, args ...any) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.asides = append(f.asides, fmt.Sprintf(format, args...))
+}
 
 func (f *fake) Warnf(format string, args ...any) {
 	f.mu.Lock()
@@ -188,12 +199,24 @@ func (c counters) Epochs(outcome transport.Outcome, n int) {
 	defer c.mu.Unlock()
 	c.outcomes[outcome] += n
 }
+
+func (c counters) Outage(ongoing bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.outage = ongoing
+}
+
+func (f *fake) inOutage() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.outage
+}
+
 func (counters) Window(message.Amount)     {}
 func (counters) Commit(int, time.Duration) {}
 func (counters) AlreadyWritten(int)        {}
 func (counters) HandedOut(int)             {}
 func (counters) Rerun()                    {}
-func (counters) Outage(bool)               {}
 func (counters) Retry()                    {}
 func (counters) Redeliveries(int)          {}
 func (counters) DeadLetter()               {}

@@ -29,6 +29,7 @@ type queue struct {
 	// refuse may turn a send down. With rehearses, a session finds that out beforehand for redelivered input.
 	refuse    func(*message.Message) (transport.Refusal, bool)
 	rehearses bool
+	group     string // This is the JMSXGroupID of every message.
 	// redeliveryDelay is how long the queue looks empty after a rollback.
 	redeliveryDelay time.Duration
 
@@ -101,6 +102,10 @@ func (q *queue) config(adjust ...func(*setup)) setup {
 func (q *queue) run(c reader, pipeline func(*engine.Attempt) error) error {
 	ctx, cancel := context.WithTimeout(q.Context(), 24*time.Hour)
 	defer cancel()
+	return q.runUntil(ctx, c, pipeline)
+}
+
+func (q *queue) runUntil(ctx context.Context, c reader, pipeline func(*engine.Attempt) error) error {
 	defer c.Close(q.Context())
 	var acks sync.WaitGroup
 	defer acks.Wait()
@@ -137,38 +142,32 @@ func relay(copies func(n int) int, poison ...int) func(*engine.Attempt) error {
 func once(int) int { return 1 }
 
 func (q *queue) Dial(context.Context) (transport.Conn, dial.Endpoint, error) {
-	return &session{queue: q, done: make(chan struct{})}, dial.Endpoint{}, nil
+	return &session{link: &link{queue: q, done: make(chan struct{})}}, dial.Endpoint{}, nil
 }
 
-// session is a transport.Puller, which fails the test if its contract is broken.
-type session struct {
+// link is a connection to the queue.
+type link struct {
 	*queue
 	sink transport.Handler
 	done chan struct{}
 	// The queue's lock guards these.
 	received []int
-	pulling  bool
 	err      error
 }
 
-func (s *session) Done() <-chan struct{} { return s.done }
+func (s *link) Done() <-chan struct{} { return s.done }
 
-func (s *session) Err() (err error) {
+func (s *link) Err() (err error) {
 	s.with(func() { err = s.err })
 	return err
 }
 
-func (s *session) Broker() transport.Broker {
-	capabilities := provider.Capabilities{AtomicAck: true, Transaction: s.known}
-	return transport.Broker{Provider: &provider.Provider{}, Capabilities: capabilities, SettlesTogether: true}
-}
-
-func (s *session) Subscribe(_ context.Context, _ transport.Source, sink transport.Handler) error {
+func (s *link) Subscribe(_ context.Context, _ transport.Source, sink transport.Handler) error {
 	s.sink = sink
 	return nil
 }
 
-func (s *session) Ping(ctx context.Context) error {
+func (s *link) Ping(ctx context.Context) error {
 	var frozen bool
 	if s.with(func() { frozen = s.frozen }); frozen {
 		<-ctx.Done()
@@ -178,7 +177,7 @@ func (s *session) Ping(ctx context.Context) error {
 }
 
 // rollBack ends the session. The caller holds the lock.
-func (s *session) rollBack(cause error) transport.Result {
+func (s *link) rollBack(cause error) transport.Result {
 	if s.err == nil {
 		s.rollbacks += min(1, len(s.received))
 		s.resumes = time.Now().Add(s.redeliveryDelay)
@@ -188,8 +187,46 @@ func (s *session) rollBack(cause error) transport.Result {
 	return transport.RolledBackResult(s.err)
 }
 
-func (s *session) Close(context.Context, []transport.Held) {
+func (s *link) Close(context.Context, []transport.Held) {
 	s.with(func() { s.rollBack(transport.ErrClosed) })
+}
+
+// take delivers the first message that is ready. The caller holds the lock.
+func (s *link) take() transport.Delivery {
+	n := s.ready[0]
+	m := &message.Message{ID: message.ParseMessageID("ID:" + strconv.Itoa(n)), Type: strconv.Itoa(n), Redeliveries: uint32(s.deliveries[n]), GroupID: s.group}
+	m.Body.Data = make([]byte, 10)
+	d := transport.Delivery{Tag: transport.Tag(n), Size: 20, Message: m}
+	if n == s.unreadable {
+		d.Unreadable = errors.New("it is too large")
+	}
+	s.deliveries[n]++
+	s.ready, s.received = s.ready[1:], append(s.received, n)
+	return d
+}
+
+// store takes the sends of a commit with so many acks. The caller holds the lock.
+func (q *queue) store(sends []*message.Message, acks int) transport.Result {
+	for _, m := range sends {
+		if m.To == deadQueue {
+			q.dead = append(q.dead, numberOf(m))
+		} else {
+			q.sent = append(q.sent, numberOf(m))
+		}
+	}
+	q.commits = append(q.commits, acks)
+	return transport.CommittedResult()
+}
+
+// session is a transport.Puller, which fails the test if its contract is broken.
+type session struct {
+	*link
+	pulling bool // The queue's lock guards it.
+}
+
+func (s *session) Broker() transport.Broker {
+	capabilities := provider.Capabilities{AtomicAck: true, Transaction: s.known}
+	return transport.Broker{Provider: &provider.Provider{}, Capabilities: capabilities, SettlesTogether: true}
 }
 
 func (s *session) Pull(ctx context.Context, limit message.Amount, wait time.Duration) (int, error) {
@@ -203,15 +240,7 @@ func (s *session) Pull(ctx context.Context, limit message.Amount, wait time.Dura
 				s.rollBack(transport.ErrTransactionTooLarge)
 				return
 			}
-			n := s.ready[0]
-			m := &message.Message{ID: message.ParseMessageID("ID:" + strconv.Itoa(n)), Type: strconv.Itoa(n), Redeliveries: uint32(s.deliveries[n])}
-			m.Body.Data = make([]byte, 10)
-			d := transport.Delivery{Tag: transport.Tag(n), Size: 20, Message: m}
-			if n == s.unreadable {
-				d.Unreadable = errors.New("it is too large")
-			}
-			s.deliveries[n]++
-			s.ready, s.received, burst.Deliveries = s.ready[1:], append(s.received, n), append(burst.Deliveries, d)
+			burst.Deliveries = append(burst.Deliveries, s.take())
 		}
 	})
 	defer s.with(func() { s.pulling = false })
@@ -260,13 +289,6 @@ func (s *session) Commit(_ context.Context, work transport.Work) transport.Resul
 		}
 		return result
 	}
-	for _, m := range work.Sends {
-		if m.To == deadQueue {
-			s.dead = append(s.dead, numberOf(m))
-		} else {
-			s.sent = append(s.sent, numberOf(m))
-		}
-	}
-	s.commits, s.received = append(s.commits, len(acks)), nil
-	return transport.CommittedResult()
+	s.received = nil
+	return s.store(work.Sends, len(acks))
 }
