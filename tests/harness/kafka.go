@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -70,6 +71,19 @@ func (k Kafka) SecuredAddr() string { return fmt.Sprintf("localhost:%d", k.port+
 func (k Kafka) Proxy(t testing.TB) *Proxy {
 	t.Helper()
 	return newProxyAt(t, k.port+kafkaProxyOffset, address(k.port+kafkaProxiedOffset), "")
+}
+
+// CompactAgain restarts a private node with no memory of what it has compacted, as a new replica has none.
+func (k Kafka) CompactAgain(t testing.TB) {
+	t.Helper()
+	k.Kill(t)
+	require.NoError(t, filepath.WalkDir(k.dir, func(path string, _ fs.DirEntry, err error) error {
+		if err == nil && filepath.Base(path) == "cleaner-offset-checkpoint" {
+			return os.Remove(path)
+		}
+		return err
+	}))
+	k.Restart(t)
 }
 
 // KafkaRecord is a record as Kafka's Java consumer sees it. A null key or value is nil.

@@ -152,3 +152,24 @@ func TestKafkaInputKeepsEachKeysOrderThroughAFailure(t *testing.T) {
 		assert.Equal(t, harness.Numbers(n), s.Accepted())
 	})
 }
+
+func TestKafkaInputMovesNothingInAnOutage(t *testing.T) {
+	t.Parallel()
+	const n = 40
+	k, topic := harness.SharedKafka(t), harness.Name(t)
+	createTopic(t, k, topic, 2)
+	createTopic(t, k, topic+".dead", 1)
+	produceNumbered(t, k, topic, n)
+	var status atomic.Int64
+	status.Store(http.StatusInternalServerError) // No pattern knows this for an outage.
+	s := harness.NewService(t, func(harness.Post) int { return int(status.Load()) })
+
+	p := serve(t, kafkaInput(k, topic, kafkaRedelivery(topic)+", commit_period: 50ms")+postingTo(s, 8))
+	p.waitMetric("kafka_outage", "", 1)
+	enough := s.Refusals() + 20
+	harness.Eventually(t, "further tries", func() bool { return s.Refusals() >= enough })
+	status.Store(http.StatusOK)
+	p.waitMetric("kafka_committed_offsets", "", n)
+	assert.Equal(t, harness.Numbers(n), slices.Compact(slices.Sorted(slices.Values(s.Accepted()))))
+	assert.Zero(t, p.metric("kafka_dead_letters", ""))
+}

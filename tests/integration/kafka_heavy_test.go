@@ -3,7 +3,7 @@
 package integration
 
 import (
-	"context"
+	"hash/crc32"
 	"testing"
 	"time"
 
@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
@@ -40,27 +41,58 @@ func TestKafkaDrainWaitsForTheOtherMembersPartitions(t *testing.T) {
 	assert.ElementsMatch(t, harness.Numbers(n), printedNumbers(first, second))
 }
 
+// produceAs writes one record with the given sequence number and time, as an idempotent producer.
+func produceAs(t *testing.T, k harness.Kafka, topic string, sequence int32, at time.Time, record kmsg.Record) {
+	client := kafkaClient(t, k)
+	topics, err := kadm.NewClient(client).ListTopics(patient(t), topic)
+	require.NoError(t, err)
+	record.Length = int32(len(record.AppendTo(nil)) - 1)
+	batch := kmsg.RecordBatch{
+		Magic: 2, FirstTimestamp: at.UnixMilli(), MaxTimestamp: at.UnixMilli(), ProducerID: 1 << 40, FirstSequence: sequence,
+		NumRecords: 1, Records: record.AppendTo(nil),
+	}
+	const afterLength, afterCRC = 12, 21
+	raw := batch.AppendTo(nil)
+	batch.Length, batch.CRC = int32(len(raw)-afterLength), int32(crc32.Checksum(raw[afterCRC:], crc32.MakeTable(crc32.Castagnoli)))
+	request := kmsg.NewPtrProduceRequest()
+	request.Topics = []kmsg.ProduceRequestTopic{{
+		Topic: topic, TopicID: topics[topic].ID, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch.AppendTo(nil)}},
+	}}
+	response, err := request.RequestWith(patient(t), client.Broker(1))
+	require.NoError(t, err)
+	require.Zero(t, response.Topics[0].Partitions[0].ErrorCode)
+}
+
 func TestKafkaDrainEndsThoughCompactionTookTheLastRecord(t *testing.T) {
 	t.Parallel()
-	k, topic := harness.SharedKafka(t), harness.Name(t)
-	createTopic(t, k, topic, 1, "cleanup.policy", "compact", "delete.retention.ms", "0", "max.compaction.lag.ms", "100", "min.cleanable.dirty.ratio", "0")
-	require.NoError(t, kafkaClient(t, k).ProduceSync(patient(t), &kgo.Record{Topic: topic, Key: []byte("a"), Value: []byte("0")}).FirstErr())
-	require.NoError(t, kafkaClient(t, k).ProduceSync(patient(t), &kgo.Record{Topic: topic, Key: []byte("b")}).FirstErr())
-	require.True(t, harness.Poll(8*time.Minute, func() bool {
-		client, err := kgo.NewClient(kgo.SeedBrokers(k.Addr()), kgo.ConsumeTopics(topic))
-		require.NoError(t, err)
-		defer client.Close()
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		records := 0
-		for ctx.Err() == nil {
-			records += client.PollFetches(ctx).NumRecords()
-		}
-		return records == 1
-	}), "the tombstone is still there")
+	k, topic := harness.PrivateKafka(t, harness.Kafka44), harness.Name(t)
+	createTopic(t, k, topic, 1, "cleanup.policy", "compact", "delete.retention.ms", "0", "segment.ms", "1000", "min.cleanable.dirty.ratio", "0")
+	earlier, tombstone := time.Now().Add(-time.Minute), kmsg.Record{Key: []byte("b")}
+	produceAs(t, k, topic, 0, earlier, kmsg.Record{Key: []byte("a"), Value: []byte("9")})
+	produceAs(t, k, topic, 1, earlier, kmsg.Record{Key: []byte("a"), Value: []byte("0")})
+	produceAs(t, k, topic, 2, earlier, tombstone)
+	// Kafka never compacts its newest segment. This repeat makes it start another, and is then dropped.
+	produceAs(t, k, topic, 2, time.Now(), tombstone)
+	waitRecords := func(n int) {
+		harness.Eventually(t, "the topic to be compacted", func() bool { return len(k.Records(t, topic)) == n })
+	}
+	waitRecords(2)
+	k.CompactAgain(t) // A tombstone goes only at its second compaction.
+	waitRecords(1)
 
 	p := harness.Run(t, kafkaInput(k, topic, kafkaDrain)+printingNumbers)
 	require.Zero(t, p.Wait())
 	assert.Equal(t, []int{0}, printedNumbers(p))
-	assert.EqualValues(t, 1, committedOffsets(t, k, topic)(), "the group's offset stays short of the end")
+	assert.EqualValues(t, 2, committedOffsets(t, k, topic)(), "the group's offset stays short of the end")
+}
+
+func TestKafkaDrainFailsOnARecordThatKeepsFailing(t *testing.T) {
+	t.Parallel()
+	k, topic := harness.SharedKafka(t), harness.Name(t)
+	createTopic(t, k, topic, 1)
+	produceNumbered(t, k, topic, 3)
+	require.NoError(t, kafkaClient(t, k).ProduceSync(patient(t), &kgo.Record{Topic: topic, Value: []byte("bad")}).FirstErr())
+	p := harness.Run(t, kafkaInput(k, topic, kafkaDrain+", redelivery: { backoff: { initial_interval: 5ms, max_interval: 20ms } }")+printingNumbers)
+	assert.Equal(t, 1, p.Wait())
+	assert.EqualValues(t, 3, committedOffsets(t, k, topic)())
 }

@@ -29,7 +29,10 @@ func TestMemoryFollowsTheDecompressedSizeOfKafkaRecords(t *testing.T) {
 		require.NoError(t, producer.ProduceSync(patient(t), records...).FirstErr())
 	}
 
-	p := serve(t, kafkaInput(k, topic, ", commit_period: 100ms")+"output: { stdout: {}, processors: [ mapping: 'root = @kafka_key' ] }")
+	// The output holds each message for up to a second, so the window fills.
+	p := serve(t, kafkaInput(k, topic, ", commit_period: 100ms")+
+		"output: { broker: { outputs: [ stdout: {} ], batching: { period: 1s, processors: [ mapping: 'root = @kafka_key' ] } } }")
+	harness.Eventually(t, "the window to fill", func() bool { return p.metric("kafka_window_bytes", "") >= window })
 	p.waitMetric("kafka_committed_offsets", "", n)
 	peak := harness.PeakMiB(t, p.Pid())
 	t.Logf("peak resident memory: %.0f MiB", peak)
