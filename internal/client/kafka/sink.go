@@ -40,6 +40,7 @@ type Sink struct {
 	// plain writes tombstones, and asks about topics.
 	plain  *client
 	mender *mender
+	pace   pace
 	// mending counts the mender's goroutine, which starts with the first tail.
 	mending sync.WaitGroup
 
@@ -176,11 +177,14 @@ var errConflict = errors.New("an id has been claimed")
 // resultOf says what the error of a commit means for its messages.
 func resultOf(err error) sink.Result {
 	_, ofTopic := errors.AsType[topicFault](err)
+	_, slow := errors.AsType[tooSlow](err)
 	switch {
 	case err == nil:
 		return sink.Result{Outcome: sink.Committed}
 	case errors.Is(err, errConflict):
 		return sink.Result{Outcome: sink.Conflict}
+	case slow:
+		return sink.Result{Outcome: sink.TooSlow, Err: err}
 	case ofTopic || isRefusal(err):
 		return sink.Result{Outcome: sink.Refused, Err: err, MayBeOutage: ofTopic}
 	}
@@ -261,7 +265,7 @@ func (s *Sink) borrow() *transactor {
 		s.idle = slices.Delete(s.idle, 0, 1)
 		return x
 	}
-	return &transactor{config: s.config, mender: s.mender}
+	return &transactor{config: s.config, mender: s.mender, pace: &s.pace}
 }
 
 func (s *Sink) giveBack(x *transactor) {

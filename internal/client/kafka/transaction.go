@@ -34,6 +34,7 @@ const lastEpoch = 32_000
 type transactor struct {
 	config SinkConfig
 	mender *mender
+	pace   *pace
 	id     string
 	client *client // It is nil after any failure, so that no transaction inherits another's troubles.
 	// topics has those that the client has found. It may not create topics as it writes, since it would then
@@ -64,9 +65,14 @@ func (x *transactor) transact(ctx context.Context, t *tail, work sink.Work) erro
 		return err
 	}
 	txn := &transaction{partitions: kadm.TopicsSet{}}
-	err := x.attempt(ctx, t, work, txn)
-	if err == nil {
+	timed, cancel := context.WithTimeout(ctx, x.config.Timeout)
+	defer cancel()
+	err := x.attempt(timed, t, work, txn)
+	switch {
+	case err == nil:
 		err = x.verifyEnd(ctx, x.client, txn)
+	case timed.Err() != nil && ctx.Err() == nil && resultOf(err).Outcome == sink.Unavailable:
+		err = x.pace.explain(err, x.config.Cluster)
 	}
 	if errors.Is(err, kerr.TransactionalIDAuthorizationFailed) {
 		err = fmt.Errorf("this user may not use transactions: grant it Write on the transactional ids that start with %q (%w)",
@@ -99,7 +105,7 @@ func (x *transactor) connect() error {
 	}
 	cl, err := x.config.newClient(x.config.options(
 		kgo.TransactionalID(x.id), kgo.TransactionTimeout(x.timeout()),
-		kgo.ConcurrentTransactionsBackoff(2*time.Millisecond),
+		kgo.ConcurrentTransactionsBackoff(2*time.Millisecond), kgo.WithHooks(x.pace),
 		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 {
 			if topic == x.config.Claims.Topic {
 				return maxClaimBytes
@@ -115,8 +121,6 @@ func (x *transactor) connect() error {
 
 func (x *transactor) attempt(ctx context.Context, t *tail, work sink.Work, txn *transaction) error {
 	cl := x.client
-	ctx, cancel := context.WithTimeout(ctx, x.config.Timeout)
-	defer cancel()
 	defer cl.bound(ctx)()
 
 	records := make([]*Record, len(work.Writes))

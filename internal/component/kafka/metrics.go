@@ -33,7 +33,7 @@ type sinkMetrics struct {
 
 func newSinkMetrics(m *service.Metrics) sinkMetrics {
 	commits := m.NewCounter("kafka_commits", "outcome")
-	for _, outcome := range []sink.Outcome{sink.Committed, sink.Conflict, sink.Refused, sink.Unavailable} {
+	for _, outcome := range []sink.Outcome{sink.Committed, sink.Conflict, sink.Refused, sink.Unavailable, sink.TooSlow} {
 		commits.Incr(0, string(outcome))
 	}
 	return sinkMetrics{writeMetrics: newWriteMetrics(m), commits: commits, claims: m.NewGauge("kafka_claimed_ids")}
