@@ -75,6 +75,7 @@ func newWorld(t *historytest.T) *world {
 		Mixing:      drawMixing(t),
 		Ordering:    Ordering(t.Int("ordering", 0, 1)),
 	}
+	config.Parses = t.Bool("parses")
 	config.Hearing = time.Duration(t.Int("hearing", 0, 1)) * 5 * time.Second
 	config.PaceWindow = config.Policy.Eager && t.Bool("paced")
 	config.MaxDeliveries = config.MaxAttempts * 2
@@ -102,6 +103,7 @@ func (w *world) drawItem(t *historytest.T) Item[int] {
 	w.last++
 	w.received++
 	item := Item[int]{Delivery: w.last, Size: int64(t.Int("size", 1, 12))}
+	item.BodySize = item.Size
 	if !w.fresh {
 		item.Redeliveries = max(0, t.Int("redeliveries", -30, 5))
 	}
