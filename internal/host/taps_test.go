@@ -57,8 +57,6 @@ func (a *attempt) WriteBatch(_ context.Context, batch service.MessageBatch) erro
 	return nil
 }
 
-func (a *attempt) alone(cause error, message context.Context) bool { return a.record(cause, message) }
-
 func (a *attempt) record(cause error, messages ...context.Context) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -97,7 +95,8 @@ func try(t *testing.T, config string, bodies ...string) *attempt {
 		"CHECK", `{ mutation: 'root = if content().contains("bad") { throw("it is bad") }' }`,
 		"ROUTES", `{ switch: { cases: [ { check: 'content().contains("far")', output: { reject: down } }, { output: { s3_output: {} } } ] } }`,
 	).Replace(config)
-	_, ended := start(t, env, "input: { jms_input: {} }\n"+config, Options{Blame: Blame{a.alone, a.record, a.recorded}})
+	alone := func(cause error, message context.Context) bool { return a.record(cause, message) }
+	_, ended := start(t, env, "input: { jms_input: {} }\n"+config, Options{Blame: Blame{alone, a.record, a.recorded}})
 	require.NoError(t, <-ended)
 	return a
 }

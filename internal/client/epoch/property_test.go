@@ -78,7 +78,7 @@ func newWorld(t *historytest.T) *world {
 	config.Parses = t.Bool("parses")
 	config.Hearing = time.Duration(t.Int("hearing", 0, 1)) * 5 * time.Second
 	config.PaceWindow = config.Policy.Eager && t.Bool("paced")
-	config.MaxDeliveries = config.MaxAttempts * 2
+	config.MaxDeliveries, config.Parses = config.MaxAttempts*2, t.Bool("parses")
 	w := &world{
 		Ledger: New[int, *send](config), account: newAccount(), fresh: t.Bool("fresh"),
 		limit: message.Amount{Messages: int64(t.Int("window", 1, 20)), Bytes: 100},

@@ -85,7 +85,7 @@ func TestAPayloadThatIsNoRowIsPoison(t *testing.T) {
 			`{"\u0069d":null}`:        "choose another id_column",
 		} {
 			_, err := encode(t, config, payload, "{}")
-			requireKind(t, failure.Permanent, err)
+			requireKind(t, failure.Invalid, err)
 			assert.ErrorContains(t, err, `message "ID:1"`)
 			assert.ErrorContains(t, err, want, payload)
 			assert.NotContains(t, err.Error(), "private")
@@ -177,7 +177,7 @@ func TestAValueThatDoesNotFitItsColumnIsPoison(t *testing.T) {
 		for _, value := range values {
 			_, err := oneColumn(t, columnType, value)
 			require.ErrorContains(t, err, `the field "v" `, "%s %v", columnType, value)
-			requireKind(t, failure.Permanent, err)
+			requireKind(t, failure.Invalid, err)
 			assert.NotContains(t, err.Error(), "private")
 		}
 	}

@@ -96,7 +96,7 @@ func TestAPoisonMessageFailsItsBatchBeforeAnyUpload(t *testing.T) {
 		`"a":"` + strings.Repeat("private", 200) + `"`, `"a":"other","id":1`,
 	} {
 		err := out.WriteBatch(t.Context(), batchOf(`{"a":"good"}`, "{"+fields+"}"))
-		requireKind(t, failure.Permanent, err)
+		requireKind(t, failure.Invalid, err)
 		assert.ErrorContains(t, err, "message 2 of 2")
 		assert.NotContains(t, err.Error(), "private")
 	}
