@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"errors"
+	"flag"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -14,6 +15,13 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/historytest"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
+
+// A history of the engine costs about four of the ledger's. The command line overrides this.
+func init() {
+	if err := flag.Set("rapid.checks", "500"); err != nil {
+		panic(err)
+	}
+}
 
 func drawScenario(t *historytest.T) scenario {
 	s := scenario{

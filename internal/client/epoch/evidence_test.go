@@ -57,11 +57,12 @@ func TestASuccessVouchesForNoLaterMessageOfItsBatch(t *testing.T) {
 
 func TestAPermanentErrorMovesItsMessageInAMassFailure(t *testing.T) {
 	play(t, hasty, roomy, `
-		deliver a b c d e f
+		deliver a b c d e
 		fail a b c d e   -> parked
-		next             -> f
-		nack f permanent -> dead
-		move             -> f permanent_errors`)
+		wait 100ms
+		next             -> a
+		nack a permanent -> dead
+		move             -> a permanent_errors`)
 }
 
 func TestAMessageWhoseFarEndIsNotReachedNeverMoves(t *testing.T) {

@@ -201,7 +201,11 @@ func (w *world) blame(t *historytest.T, p *pass) {
 	items, blamed := p.Epoch.Items, map[int]bool{}
 	var blames []Blame
 	var groups [2][]int
+	stages := t.Bool("stages")
 	for i, item := range items {
+		if stages {
+			w.stageFrom(t, p, item, 1)
+		}
 		how := t.Int("how", 0, 4)
 		switch blamed[item.Delivery] = how > 1; how {
 		case 2, 3:
@@ -236,7 +240,11 @@ func (w *world) blame(t *historytest.T, p *pass) {
 
 // stage stages a send on a pass. Where the pipeline can merge, it also carries the data of any others.
 func (w *world) stage(t *historytest.T, owner *pass, bytes int64) {
-	s := &send{from: historytest.OneOf(t, "from", owner.Epoch.Items...).Delivery}
+	w.stageFrom(t, owner, historytest.OneOf(t, "from", owner.Epoch.Items...), bytes)
+}
+
+func (w *world) stageFrom(t *historytest.T, owner *pass, from Item[int], bytes int64) {
+	s := &send{from: from.Delivery}
 	for _, p := range w.running {
 		if p == owner || (w.config.Mixing == MayMerge && t.Bool("merged")) {
 			s.carries = append(s.carries, p)
@@ -395,7 +403,7 @@ func (w *world) actions() map[string]func(*historytest.T) {
 		"passAll": func(t *historytest.T) {
 			for w.next(t); len(w.running) > 0; {
 				p := w.running[len(w.running)-1]
-				w.stage(t, p, 1)
+				w.stage(t, p, historytest.OneOf[int64](t, "bytes", 1, 60))
 				w.ack(p)
 			}
 		},

@@ -1,6 +1,10 @@
 package epoch
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
 
 var triples = Config{Policy: Policy{Count: 3}, Mixing: Separate}
 
@@ -63,4 +67,17 @@ func TestMessagesThatWereBlamedTogetherOvertakeNoneBetweenThem(t *testing.T) {
 		stage a A C
 		ack a
 		commit      -> b B a c A C`)
+}
+
+func TestWritesThatFillTheWindowWhileTheyWaitLetTheEarlierEpochRun(t *testing.T) {
+	play(t, separate(pairs), message.Amount{Messages: 10, Bytes: 8}, `
+		deliver a b c d
+		next   -> a b
+		next   -> c d
+		stage c CCCC DDDD
+		ack c
+		nack a -> retried
+		commit ->
+		wait 1s
+		next   -> a b`)
 }

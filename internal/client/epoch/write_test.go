@@ -165,7 +165,7 @@ func (w *sinkWorld) write(t *historytest.T, trouble bool) {
 		w.Conflicted(claims)
 		return
 	case w.capacity > 0 && unmuted(writers...) > w.capacity:
-		if t.Bool("takesEffect") {
+		if trouble && t.Bool("takesEffect") {
 			w.claim(t, writers)
 		}
 		w.TooSlow(w.now)
