@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -15,19 +16,20 @@ import (
 
 var errNoStats = errors.New("the broker cannot be asked")
 
-// DialSpare makes another connection to the session's broker.
-func (s *Session) DialSpare(ctx context.Context) (transport.Conn, error) {
+// dialSpare makes another connection to the session's broker.
+func (s *Session) dialSpare(ctx context.Context) (transport.Conn, error) {
 	return s.source.config.Dialer.DialSpare(ctx, s.Endpoint)
 }
 
-// Count reads the broker's own counters for a source.
-func (s *Session) Count(ctx context.Context, source transport.Source) (queuestats.Counts, error) {
+// count reads the broker's own counters for a source.
+func (s *Session) count(ctx context.Context, source transport.Source) (queuestats.Counts, error) {
 	// A Puller's second connection would take a second JVM.
-	if s.Conn.Broker().Management.Form != provider.JSONOperations || s.Pulls() || source.Destination.Kind != message.Queue {
+	if s.Conn.Broker().Management.Form != provider.JSONOperations || s.Pulls() || source.Destination.Kind != message.Queue || s.uncountable.Load() {
 		return queuestats.Counts{}, errNoStats
 	}
-	counts, err := queuestats.Count(ctx, s.DialSpare, source)
+	counts, err := queuestats.Count(ctx, s.dialSpare, source)
 	if err != nil {
+		s.uncountable.Store(ctx.Err() == nil && !errors.Is(err, queuestats.ErrNoQueue))
 		s.source.config.Log.Debugf("Cannot read the broker's counters for %s: %v", source.Destination, err)
 	}
 	return counts, err
@@ -35,7 +37,7 @@ func (s *Session) Count(ctx context.Context, source transport.Source) (queuestat
 
 // checkBrowsable refuses to browse a queue that the broker says it lacks, since subscribing would create it.
 func (s *Session) checkBrowsable(ctx context.Context) error {
-	_, err := s.Count(ctx, transport.Source{Destination: s.Subscribed.Destination})
+	_, err := s.count(ctx, transport.Source{Destination: s.Subscribed.Destination})
 	if errors.Is(err, queuestats.ErrNoQueue) {
 		return fmt.Errorf("cannot browse %s: %w; check the name, and leave out any prefix that the broker strips", s.Subscribed.Destination, err)
 	}
@@ -43,20 +45,23 @@ func (s *Session) checkBrowsable(ctx context.Context) error {
 	return nil
 }
 
-// Hiding words how the messages at the head of a queue hide the rest.
-func Hiding(broker transport.Broker, blockers, verb string) string {
-	return fmt.Sprintf("%s reads no further into a queue than %s, so %s %s what lies behind them; remove those, or raise the limit",
-		broker.Provider.Title, broker.Paging.Limit, blockers, verb)
-}
+const (
+	// quietFor is how long nothing must have arrived before the broker is asked why.
+	quietFor = engine.StallAfter / 2
+	// restFactor keeps the watch from taking more than a small part of a broker's time, since a survey may read a long queue.
+	restFactor = 10
+)
 
-// watchPaging reports when the messages that we keep have stopped the broker from reading the rest of the queue.
-// The window has room then, so nothing else would tell this from an idle queue. It returns when ctx or the connection ends.
+// watchPaging looks for messages that lie hidden behind those that we keep, or that do not match the selector. The window
+// has room then, so nothing else would tell this from an idle queue. On some brokers the survey itself brings the hidden
+// messages. It returns when ctx or the connection ends.
 func (s *Session) watchPaging(ctx context.Context) {
-	broker, log, warned := s.Conn.Broker(), s.source.config.Log, false
+	broker := s.Conn.Broker()
 	if broker.Paging.Bytes == 0 || s.Subscribed.Browse {
 		return
 	}
-	for before, wait := int64(0), engine.StallAfter/2; ; {
+	w := pagingWatch{log: s.source.config.Log}
+	for before, wait, rest := int64(0), quietFor, quietFor; ; {
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
@@ -65,21 +70,55 @@ func (s *Session) watchPaging(ctx context.Context) {
 			return
 		}
 		status := s.intake.Status()
-		kept := message.Amount{Messages: status.Held.Messages + status.SetAside.Messages, Bytes: status.Held.Bytes + status.SetAside.Bytes}
-		waiting := status.Bursts == before && !status.Full && !status.Stalled && (status.SetAside.Messages > 0 || status.Failing)
-		if before, wait = status.Bursts, engine.StallAfter/2; !waiting || !broker.Paging.MayFill(kept) {
+		// A Puller's second connection would take a second JVM.
+		q := inquiry{keptName: "set-aside or failing messages", mayDial: !s.Pulls()}
+		q.kept = message.Amount{Messages: status.Held.Messages + status.SetAside.Messages, Bytes: status.Held.Bytes + status.SetAside.Bytes}
+		keepsTooMuch := (status.SetAside.Messages > 0 || status.Failing) && broker.Paging.MayFill(q.kept)
+		quiet := status.Bursts == before && !status.Full && !status.Stalled
+		if before = status.Bursts; !quiet || !keepsTooMuch && (!s.selectsFromPages() || status.InPipeline > 0) {
+			wait, rest, w.found = quietFor, quietFor, false
 			continue
 		}
 
-		const blockers = "set-aside or failing messages"
-		counts, err := s.Count(ctx, s.Subscribed)
-		switch wait = engine.RepeatEvery; {
-		case ctx.Err() != nil || s.intake.Status().Bursts != before:
-		case err == nil && counts.Ready > 0 && !counts.Paused:
-			log.Errorf("Receiving has stopped with %d messages unread: %s", counts.Ready, Hiding(broker, blockers, "hide"))
-		case err != nil && !warned:
-			warned = true
-			log.Warnf("Receiving may have stopped: %s", Hiding(broker, blockers, "may hide"))
+		began := time.Now()
+		left := s.survey(ctx, q)
+		if ctx.Err() != nil || s.intake.Status().Bursts != before {
+			wait = max(quietFor, time.Since(began))
+			continue
 		}
+		w.report(left, keepsTooMuch)
+		// The longer a queue stays idle, the less often it is surveyed.
+		wait, rest = max(rest, restFactor*time.Since(began)), min(2*rest, engine.RepeatEvery)
+	}
+}
+
+// pagingWatch is what watchPaging has found and said so far.
+type pagingWatch struct {
+	log commit.Logger
+	// found is set if the latest survey found messages, and none has arrived since.
+	found bool
+	// The error is repeated while it lasts. The others are said once.
+	stopped         time.Time
+	warned, advised bool
+}
+
+// report logs what a survey has found while nothing arrived.
+func (w *pagingWatch) report(left Remainder, keepsTooMuch bool) {
+	foundBefore, unconfirmed := w.found, errors.Is(left.Unread, ErrUnconfirmed)
+	w.found = left.Unread != nil
+	switch {
+	case left.Unread == nil || left.paused:
+	case left.blind && !keepsTooMuch: // Nothing suggests that the queue is other than idle.
+		if !w.advised {
+			w.advised = true
+			w.log.Infof("The broker cannot be asked why nothing arrives. If the queue is long, %v", left.Unread)
+		}
+	case left.Recheck && !foundBefore: // The messages may have only just come, or be on their way.
+	case unconfirmed && !w.warned:
+		w.warned = true
+		w.log.Warnf("Receiving may have stopped, and %v", left.Unread)
+	case !unconfirmed && time.Since(w.stopped) >= engine.RepeatEvery:
+		w.stopped = time.Now()
+		w.log.Errorf("Receiving has stopped with work to do, as %v", left.Unread)
 	}
 }

@@ -89,7 +89,7 @@ func (s *Session) findFatalSend(ctx context.Context, sends []*message.Message) (
 
 // rehearse tries groups of sends in turn on one spare connection, and returns the group on which that ended, if any.
 func (s *Session) rehearse(ctx context.Context, groups [][]*message.Message) (fatal []*message.Message, cause error) {
-	spare, err := s.DialSpare(ctx)
+	spare, err := s.dialSpare(ctx)
 	if err != nil {
 		s.source.config.Log.Debugf("Committing without a rehearsal on a spare connection: %v", err)
 		return nil, nil

@@ -36,6 +36,8 @@ type Session struct {
 	share    int64
 	admitted atomic.Int64
 	yielding sync.Once
+	// uncountable is set once the broker has failed to give its counters. It may log each refusal, so it is not asked again.
+	uncountable atomic.Bool
 
 	// stopWatching ends the watch for a broker that pages. It is nil unless the broker has accepted the subscription.
 	stopWatching func()

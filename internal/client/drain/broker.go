@@ -105,18 +105,18 @@ func (b *Broker) Drained(ctx context.Context) (bool, error) {
 // conclude decides about a job to which nothing more arrives, on any connection. It returns ErrDrained, or why the
 // job is unfinished, or nil if it is to go on.
 func (b *Broker) conclude(ctx context.Context, activity int64, setAside message.Amount) error {
-	s, job, left := b.session, "drain", remainder{}
+	s, job, left := b.session, "drain", consumer.Remainder{}
 	if s.Subscribed.Browse {
 		b.mu.Lock()
 		received := b.received
 		b.mu.Unlock()
-		job, left = "browse", afterBrowse(ctx, s, received)
+		job, left = "browse", s.AfterBrowse(ctx, received)
 	} else {
-		left = afterDrain(ctx, s, setAside, !b.job.lastLoss(s, false).IsZero())
+		left = s.AfterDrain(ctx, setAside, !b.job.lastLoss(s, false).IsZero())
 		// Messages that were found may have only just come, so they get one more chance to be delivered.
 		secondLook := b.lookedAfter == activity
 		b.lookedAfter = activity
-		if b.job.latestActivity() != activity || s.Err() != nil || left.recheck && !secondLook {
+		if b.job.latestActivity() != activity || s.Err() != nil || left.Recheck && !secondLook {
 			return nil
 		}
 	}
@@ -124,27 +124,27 @@ func (b *Broker) conclude(ctx context.Context, activity int64, setAside message.
 		return nil
 	}
 
-	if lost := b.job.lastLoss(s, left.noneHeld); !lost.IsZero() {
+	if lost := b.job.lastLoss(s, left.NoneHeld); !lost.IsZero() {
 		if wait := b.job.patience - time.Since(lost); wait > 0 {
 			b.lossWarning.Do(func() {
 				b.log.Warnf("The drain waits up to %v for the broker to release the messages of the lost connection", wait.Round(time.Second))
 			})
 			return nil
 		}
-		left.unread = fmt.Errorf("%w: the broker may still hold some for a connection that was lost; "+
+		left.Unread = fmt.Errorf("%w: the broker may still hold some for a connection that was lost; "+
 			"drain again once it has dropped that connection", ErrUnconfirmed)
 	}
 	if setAside.Messages > 0 {
 		b.log.Warnf("The %s ends with %d messages set aside, which are still on the broker", job, setAside.Messages)
 	}
-	if left.stays != "" {
-		b.log.Warnf("The %s %s", job, left.stays)
+	if left.Stays != "" {
+		b.log.Warnf("The %s %s", job, left.Stays)
 	}
-	if left.unknown != "" {
-		b.log.Infof("The %s cannot know %s", job, left.unknown)
+	if left.Unknown != "" {
+		b.log.Infof("The %s cannot know %s", job, left.Unknown)
 	}
-	if left.unread != nil {
-		return left.unread
+	if left.Unread != nil {
+		return left.Unread
 	}
 	return ErrDrained
 }
