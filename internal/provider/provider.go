@@ -68,6 +68,8 @@ type Capabilities struct {
 	DropsDuplicates bool
 	// DeliveryLimit is set where, at its defaults, the broker drops a message that goes back to its queue more often.
 	DeliveryLimit uint32
+	// ExistingQueueKind is the kind of destination under which a send reaches a queue that exists, whatever its type.
+	ExistingQueueKind message.Kind
 	// Obeys lists the properties by which a sender is known to be able to steer the broker.
 	Obeys []string
 	// BlanksBlobs is set where a message whose body is kept outside the broker arrives like one without a body.

@@ -35,6 +35,8 @@ var rabbitmq = Provider{
 			Names:  exchangeNames,
 
 			DeliveryLimit: quorumDeliveryLimit,
+			// Only a temporary queue's prefix declares nothing.
+			ExistingQueueKind: message.TempQueue,
 		},
 	},
 	AMQP: AMQPQuirks{

@@ -27,10 +27,17 @@ func MessageOf(d *engine.Delivery) *message.Message { return receivedOf(d).Messa
 
 // receive is the connection's transport.Handler.
 func (s *Session) receive(burst transport.Burst) {
-	src := s.source
-	if src.config.Observer != nil {
-		src.config.Observer.Arrived(s, burst.Deliveries)
+	if observer := s.source.config.Observer; observer != nil {
+		observer.Arrived(s, burst.Deliveries)
 	}
+	if !s.renewer.intercept(burst) {
+		s.admit(burst)
+	}
+}
+
+// admit gives deliveries to the engine.
+func (s *Session) admit(burst transport.Burst) {
+	src := s.source
 	arrivals, now := make([]engine.Arrival, 0, len(burst.Deliveries)), time.Now()
 	src.mu.Lock()
 	for _, d := range burst.Deliveries {

@@ -6,7 +6,21 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
-// Some brokers count each return of a message to its queue, whatever the cause, and drop the message at a limit.
+// Some brokers count each return of a message to its queue, whatever the cause, and drop the message at a limit. Renewal
+// keeps a message clear of that: see renew.go. This file does what can be done for one that cannot be renewed.
+
+// returnsOf counts the returns that the broker holds against a delivery.
+func returnsOf(d transport.Delivery) uint32 { return max(d.Returns, d.Message.Redeliveries) }
+
+// worn reports whether a delivery has used half of the limit.
+func (s *Session) worn(d transport.Delivery) bool {
+	returns := returnsOf(d)
+	if returns == 0 {
+		return false
+	}
+	limit := s.Conn.Broker().DeliveryLimit
+	return limit > 0 && returns >= limit/2
+}
 
 // spending says how much of that limit a message has used, and since when we have held it.
 type spending struct {
@@ -23,19 +37,16 @@ func (s spending) orWorse(other spending) spending {
 
 const limitAdvice = "Give the queue a dead-letter exchange or a delivery-limit of -1, and set redelivery.dead_letter for messages that keep failing"
 
-// noteReturns warns of a message that has used half of the limit. The caller holds the source's lock.
+// noteReturns warns of a worn message that has not been renewed. The caller holds the source's lock.
 func (s *Session) noteReturns(d transport.Delivery, now time.Time) {
-	returns := max(d.Returns, d.Message.Redeliveries)
-	if returns == 0 {
-		return
-	}
 	if d.Unreadable != nil {
 		s.worstSetAside = s.worstSetAside.orWorse(spending{returns: d.Message.Redeliveries, since: now})
 	}
-	if limit := s.Conn.Broker().DeliveryLimit; limit > 0 && returns >= limit/2 {
+	if s.worn(d) {
 		s.source.limitWarning.Do(func() {
 			s.source.config.Log.Warnf("Message %q has gone back to its queue %d times, and by default the broker drops it after %d. "+
-				"Each stop, lost connection and consumer timeout can count. %s", d.Message.ID.MessageID(), returns, limit, limitAdvice)
+				"Each stop, lost connection and consumer timeout can count. %s",
+				d.Message.ID.MessageID(), returnsOf(d), s.Conn.Broker().DeliveryLimit, limitAdvice)
 		})
 	}
 }

@@ -32,6 +32,7 @@ type Session struct {
 	transacted bool
 	window     message.Amount
 	intake     engine.Intake
+	renewer    *renewer
 	// share is what was left of Config.Limit when the session began, and admitted is what it has taken of that.
 	share    int64
 	admitted atomic.Int64
@@ -136,7 +137,7 @@ func (s *Session) settlement() string {
 // Allow is the engine.Session's.
 func (s *Session) Allow(total message.Amount) {
 	total.Messages = min(total.Messages, s.share)
-	transport.Allow(s.Conn, total)
+	s.renewer.allow(total)
 }
 
 // Pull is the engine.Puller's.
@@ -179,6 +180,7 @@ func (s *Session) Err() error { return s.Conn.Err() }
 // would bring healthy messages closer to the broker's limit.
 func (s *Session) Close(ctx context.Context, ending engine.Ending) {
 	src := s.source
+	s.renewer.close(ctx)
 	src.mu.Lock()
 	stopWatching := s.stopWatching
 	src.remember(s, ending)

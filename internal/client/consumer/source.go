@@ -34,6 +34,8 @@ type Config struct {
 	Adapt func(transport.Broker, transport.Source) (transport.Source, error)
 	// DeadLetter makes the message to send in place of one that is moved.
 	DeadLetter func(letter engine.Letter, origin message.Destination) *message.Message
+	// Renewal makes the copy that replaces a message which nears the broker's delivery limit. With nil, none is renewed.
+	Renewal func(original *message.Message, to message.Destination) *message.Message
 	// Backoff gives the wait after the nth failure in a row.
 	Backoff func(n int) time.Duration
 
@@ -55,8 +57,8 @@ type Source struct {
 	config      Config
 	steering    commit.Steering
 	blobWarning sync.Once
-	// limitWarning is that of a message which nears the broker's delivery limit.
-	limitWarning rate.Sometimes
+	// These are about messages which near the broker's delivery limit.
+	limitWarning, renewalWarning, renewalFailure rate.Sometimes
 	// previous is the latest session. Only Open touches it.
 	previous *Session
 
@@ -67,7 +69,10 @@ type Source struct {
 
 // New returns a source that has yet to connect.
 func New(config Config) *Source {
-	return &Source{config: config, limitWarning: rate.Sometimes{Interval: engine.RepeatEvery}, history: history{pasts: map[string]*past{}}}
+	return &Source{
+		config: config, history: history{pasts: map[string]*past{}}, limitWarning: rate.Sometimes{Interval: engine.RepeatEvery},
+		renewalWarning: rate.Sometimes{Interval: engine.RepeatEvery}, renewalFailure: rate.Sometimes{Interval: engine.RepeatEvery},
+	}
 }
 
 // Open dials and logs in.
@@ -87,7 +92,7 @@ func (src *Source) Open(ctx context.Context) (engine.Session, error) {
 		transport.CloseWithTimeout(context.WithoutCancel(ctx), conn, nil)
 		return nil, markRefusal(err)
 	}
-	src.previous = s
+	s.renewer, src.previous = newRenewer(s), s
 	return s, nil
 }
 

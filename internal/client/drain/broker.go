@@ -81,6 +81,10 @@ func (b *Broker) Drained(ctx context.Context) (bool, error) {
 	if !atRest(status) {
 		return false, nil
 	}
+	if b.session.Renewing() {
+		b.wait(ctx, time.Now().Add(briefPull))
+		return false, nil
+	}
 	empty, err := b.confirmEmpty(ctx, status.Bursts)
 	if err != nil {
 		b.wait(ctx, time.Now().Add(emptyFor)) // The connection is ending.

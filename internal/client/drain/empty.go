@@ -20,8 +20,9 @@ const (
 func (b *Broker) confirmEmpty(ctx context.Context, bursts int64) (bool, error) {
 	s := b.session
 	still := func() bool {
+		renewing := s.Renewing() // A renewal ends with a burst, so this must be read first.
 		status := b.engine.Status()
-		return status.Bursts == bursts && !status.Ending
+		return !renewing && status.Bursts == bursts && !status.Ending
 	}
 	if s.Pulls() {
 		err := b.pullBetweenPings(ctx)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/feed"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -15,6 +16,7 @@ import (
 const (
 	fieldBlock         = "redelivery.block"
 	fieldMaxDeliveries = "redelivery.max_deliveries"
+	fieldRenew         = "redelivery.renew"
 
 	maxDeliveriesLimit = 1_000_000
 )
@@ -30,13 +32,21 @@ func redeliveryField() *service.ConfigField {
 		service.NewIntField("max_deliveries").
 			Description("A message that the broker has delivered more often than this moves to `dead_letter` without being run, "+
 				"since it may be what kills the process. Each connection moves one such message, and runs any others singly. With 0 the limit is 7, which is beneath the brokers' own.").
-			Example(4).Default(0).Advanced())
+			Example(4).Default(0).Advanced(),
+		service.NewBoolField("renew").
+			Description("On RabbitMQ, replace a message that has gone back to its queue ten times with a copy at the end of that queue, "+
+				"since a quorum queue drops it after twenty. The message loses its order. "+
+				"Turn this off only if the queue has a `delivery-limit` of -1, or a dead-letter exchange.").
+			Example(false).Default(true).Advanced())
 }
 
 func (s *settings) readRedelivery(r *fields.Reader) {
 	request, maxDeliveries := s.request, r.Number(fieldMaxDeliveries, 0, maxDeliveriesLimit)
 	moves := feed.ReadRedelivery(r, &s.engine) != ""
 	s.consumer.Backoff, s.limitsDeliveries = s.engine.Ledger.Backoff, maxDeliveries > 0
+	if r.Flag(fieldRenew) {
+		s.consumer.Renewal = renewal
+	}
 	if !moves {
 		r.Require(maxDeliveries == 0, fieldMaxDeliveries, feed.NeedsDeadLetter)
 		r.Require(s.conn.Options.Java == nil || request.Browse || r.Flag(fieldBlock), feed.FieldDeadLetter,
@@ -50,4 +60,13 @@ func (s *settings) readRedelivery(r *fields.Reader) {
 	s.consumer.DeadLetter = func(letter engine.Letter, origin message.Destination) *message.Message {
 		return deadLetter(letter, origin, request.DeadLetter)
 	}
+}
+
+// renewal copies a message for its own queue, less what the broker has written on it. The copy keeps the id, the
+// timestamp and the body, so a joined output takes it for the same message. A broker refuses another sender's user id.
+func renewal(original *message.Message, to message.Destination) *message.Message {
+	m := *original
+	m.To, m.DeliveryTime, m.UserID = to, 0, nil
+	m.Properties, m.Annotations = convert.Inheritance(original)
+	return &m
 }
