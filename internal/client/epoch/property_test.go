@@ -75,7 +75,6 @@ func newWorld(t *historytest.T) *world {
 		Mixing:      drawMixing(t),
 		Ordering:    Ordering(t.Int("ordering", 0, 1)),
 	}
-	config.Parses = t.Bool("parses")
 	config.Hearing = time.Duration(t.Int("hearing", 0, 1)) * 5 * time.Second
 	config.PaceWindow = config.Policy.Eager && t.Bool("paced")
 	config.MaxDeliveries, config.Parses = config.MaxAttempts*2, t.Bool("parses")

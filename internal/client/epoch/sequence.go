@@ -51,7 +51,7 @@ func (l *Ledger[D, S]) firstUnacked() int64 {
 // writable gives the acked attempts before some place that may be written now, in order. Where epochs merge, an attempt
 // also waits for any send that may hold its data, and that this write would leave out (rule 15).
 func (l *Ledger[D, S]) writable(before int64) []*Attempt[D, S] {
-	var left span // It covers every staged send that is left out.
+	var left span // It covers every staged send that is left out, and the time between them.
 	for _, a := range l.running {
 		left = left.union(a.staging)
 	}
@@ -60,7 +60,7 @@ func (l *Ledger[D, S]) writable(before int64) []*Attempt[D, S] {
 	for n := -1; n != len(free); {
 		n = len(free)
 		free = slices.DeleteFunc(free, func(a *Attempt[D, S]) bool {
-			if a.Epoch.place() < before && (!l.merging() || !a.pass.overlaps(left)) {
+			if a.Epoch.place() < before && (!l.merging() || a.alone || !a.pass.overlaps(left)) {
 				return false
 			}
 			if left = left.union(a.staging); l.holdsBack(a.Epoch) {

@@ -258,3 +258,23 @@ func TestAWriteWaitsForACommitWhoseSendsMayBeRefused(t *testing.T) {
 		next      -> b
 	`)
 }
+
+func TestAnAttemptThatRanAloneIsWrittenByItselfWhateverRanBeforeAndAfter(t *testing.T) {
+	play(t, ones, roomy, `
+		deliver a b c
+		fail a    -> retried
+		next      -> b
+		stage b B
+		ack b
+		wait 1s
+		next      -> a
+		stage a A
+		ack a
+		next      -> c
+		stage c C
+		ack c
+		commit    -> a A b B c C
+		isolate
+		commit    -> a A
+	`)
+}
