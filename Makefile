@@ -46,7 +46,7 @@ test-vendors: java build
 # Each run draws a seed, for the ledger's random histories and the schedules of faults. SEED=N replays a run.
 chaos chaos-race chaos-sinks chaos-java: SEED := $(or $(SEED),$(shell od -An -N4 -tu4 /dev/urandom | tr -d ' '))
 chaos: java build
-	go test $(HISTORIES) -count=1 -timeout 30m -rapid.seed $(SEED) -rapid.checks 20000
+	go test $(HISTORIES) ./internal/client/engine -count=1 -timeout 30m -rapid.seed $(SEED) -rapid.checks 20000
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -tags heavy ./tests/chaos -v -count=1 -timeout 60m -size full -seed $(SEED) -skip 'TestSinks|TestJava'
 	$(MAKE) chaos-race chaos-heavy chaos-sinks chaos-java SEED=$(SEED)
 

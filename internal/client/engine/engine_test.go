@@ -25,7 +25,7 @@ func init() {
 
 func drawScenario(t *historytest.T) scenario {
 	s := scenario{
-		kind: sourceKind(t.Int("source", 0, int(outbox))), messages: t.Int("messages", 5, 80),
+		kind: sourceKind(t.Int("source", int(pushedQueue), int(outbox))), messages: t.Int("messages", 5, 80),
 		window:  message.Amount{Messages: int64(t.Int("window", 8, 40)), Bytes: historytest.OneOf[int64](t, "bytes", 1<<20, 500)},
 		threads: t.Int("threads", 1, 4), exact: t.Bool("exact"), seed: uint64(t.Roll("seed", 1000)), poison: map[int]bool{},
 		passTime:   historytest.OneOf(t, "passTime", time.Millisecond, 50*time.Millisecond),
