@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
@@ -29,21 +30,27 @@ func outboxCells(kind harness.Kind) []outboxCell {
 }
 
 // outboxSource is a table, whose dead letters go to another.
-type outboxSource struct{ db *harness.Database }
+type outboxSource struct {
+	db     *harness.Database
+	shared bool
+	// left is the latest backlog, and since is when that last changed. witnesses counts the rows that backlog has added.
+	left, witnesses int
+	since           time.Time
+}
 
-func newOutboxSource(t *testing.T, kind string) outboxSource {
-	db := harness.NewDatabase(t, kind)
+func newOutboxSource(t *testing.T, c outboxCell) *outboxSource {
+	db := harness.NewDatabase(t, c.database)
 	db.Query("CREATE TABLE outbox (id bigint PRIMARY KEY)")
-	return outboxSource{db}
+	return &outboxSource{db: db, shared: c.replicas > 1}
 }
 
 // input has a short timeout, since SQLite keeps the rows of a killed replica for half of it.
-func (s outboxSource) input(redelivery string) string {
+func (s *outboxSource) input(redelivery string) string {
 	return fmt.Sprintf(`sql_input: { driver: %s, dsn: %q, table: outbox, timeout: 4s, redelivery: { dead_letter: dead, %s } },
-    processors: [ mapping: root = this.id ]`, s.db.Driver(), s.db.DSN(), redelivery)
+    processors: [ mapping: 'root = if this.id < 0 { deleted() } else { this.id }' ]`, s.db.Driver(), s.db.DSN(), redelivery)
 }
 
-func (s outboxSource) send(from, to int) {
+func (s *outboxSource) send(from, to int) {
 	var tuples []string
 	for number := from; number < to; number++ {
 		tuples = append(tuples, fmt.Sprintf("(%d)", number))
@@ -51,14 +58,24 @@ func (s outboxSource) send(from, to int) {
 	s.db.Query("INSERT INTO outbox VALUES " + strings.Join(tuples, ","))
 }
 
-func (s outboxSource) backlog() int { return s.db.Count("outbox") }
+// backlog stands in for the application's next good row. A replica that takes up the failing rows of another at the end
+// of a burst has seen nothing succeed since, so it takes five of them for an outage until such a row comes.
+func (s *outboxSource) backlog() int {
+	if left := s.db.Count("outbox WHERE id >= 0"); left != s.left {
+		s.left, s.since = left, time.Now()
+	} else if s.shared && left >= 5 && time.Since(s.since) > 3*time.Second {
+		s.witnesses, s.since = s.witnesses+1, time.Now()
+		s.send(-s.witnesses, 1-s.witnesses)
+	}
+	return s.left
+}
 
 // connected has nothing to wait for, since a replica reads as soon as it has logged that it does.
-func (s outboxSource) connected(int) bool { return true }
+func (s *outboxSource) connected(int) bool { return true }
 
 // deadLetters keeps any repeat, since a row is moved only once.
-func (s outboxSource) deadLetters() []int {
+func (s *outboxSource) deadLetters() []int {
 	return s.db.Numbers(`SELECT replace(replace(row_v1, '{"id":', ''), '}', '') FROM dead`)
 }
 
-func (s outboxSource) uncounted() string { return "from an outbox: it has no delivery count" }
+func (s *outboxSource) uncounted() string { return "from an outbox: it has no delivery count" }

@@ -176,3 +176,24 @@ func TestSQLOutboxInAnotherProgramGivesWayToAChangeOfItsTable(t *testing.T) {
 		require.NoError(t, <-ended)
 	})
 }
+
+// The user has the fewest rights that the manual allows.
+func TestSQLOutboxSaysHowToMakeItsTableOfDeadLetters(t *testing.T) {
+	t.Parallel()
+	db := harness.NewDatabase(t, harness.Postgres)
+	newOutbox(db, 10)
+	db.Query(fmt.Sprintf("CREATE USER %[1]s; GRANT USAGE ON SCHEMA %[1]s TO %[1]s; GRANT SELECT, UPDATE, DELETE ON outbox TO %[1]s", db.Schema))
+	config := strings.Replace(outboxToService(db, quickRedelivery("dead_letter: dead"), rejectSeven, harness.NewService(t, acceptAll)),
+		db.DSN(), db.DSNAs(db.Schema, db.Server.Addr()), 1)
+	ddl := openAt(t, db, db.DSN()).NewOutbox(database.Source{}).NewDeadLetters("dead").DDL()
+	check := harness.Start(t, []string{"jms", "check", harness.WriteFile(t, "config.yaml", config)})
+	check.Wait()
+	assert.Contains(t, check.Stdout(), ddl)
+
+	p := harness.Run(t, config)
+	p.WaitLog("The user needs INSERT on a table made by: CREATE TABLE")
+	assert.Equal(t, 10, db.Count("outbox"))
+	db.Query(ddl + "; GRANT INSERT ON dead TO " + db.Schema)
+	waitOutbox(t, db, 0)
+	assert.Equal(t, 1, db.Count("dead"))
+}

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -17,6 +18,8 @@ const (
 	// backoffsToPass is how many of the longest backoffs a full window may go without progress before it is passed over,
 	// even though some of its rows have failed only beside others.
 	backoffsToPass = 6
+	// staleLimit is the longest that a session goes on once one of its loose rows has been changed or deleted.
+	staleLimit = time.Minute
 )
 
 // schedule is what a session keeps in order to decide when to take rows and when to let go of them.
@@ -28,6 +31,8 @@ type schedule struct {
 	progressed, busy time.Time
 	// These are when each step is next due.
 	readAt, renewAt, reviewAt time.Time
+	// staleSince is when a loose row was first found to have been changed or deleted.
+	staleSince time.Time
 	// atEnd is set if the latest reading found fewer rows than it had room for.
 	atEnd bool
 	// paused stops the reading until the pipeline answers, and yielded stops it for good.
@@ -156,10 +161,17 @@ func (s *session) reviewLoose(status engine.Status, now time.Time) {
 		return
 	}
 	found, err := s.Outbox.peek(s.alive, among(staying))
+	current := unchanged(staying, found)
 	switch {
 	case err != nil:
-	case len(unchanged(staying, found)) < len(staying):
-		s.yield()
+	case len(current) < len(staying):
+		// Giving back makes the engine forget how often the other rows have failed, and what has succeeded meanwhile.
+		// So those that are on their way to the dead letters get some time to arrive.
+		s.staleSince = cmp.Or(s.staleSince, now)
+		moving := s.DeadLetters != nil && !status.Stalled && slices.ContainsFunc(current, func(row *Record) bool { return !row.refused })
+		if !moving || crowded || now.Sub(s.staleSince) > staleLimit {
+			s.yield()
+		}
 	case crowded && !s.atEnd && s.hopeless(status, now):
 		if found, err = s.Outbox.peek(s.alive, Selection{After: s.place.after, Except: KeysOf(s.held), Limit: 1}); len(found) > 0 {
 			s.place.passOver(s.held)
