@@ -179,7 +179,7 @@ func TestAFullDeadLetterQueueHoldsBackNoGoodMessage(t *testing.T) {
 	overfill(t, tg, dead)
 	p := harness.Run(t, fmt.Sprintf(`
 input:
-  jms_input: { %s, batching: { count: 1 }, max_in_flight_messages: 100, redelivery: { max_attempts: 1, dead_letter: %s, %s } }
+  jms_input: { %s, batching: { count: 1 }, max_in_flight_messages: 100, redelivery: { permanent_errors: [ poison ], dead_letter: %s, %s } }
 output: { switch: { cases: [ { check: 'this < %d', output: { reject: poison } }, { output: %s } ] } }
 `, at(tg.URL(), in), dead, quickRetries, bad, joinedTo(out)))
 	p.WaitLog("held back a send")

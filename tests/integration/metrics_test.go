@@ -22,11 +22,14 @@ func TestMetricsFollowAnEpochThroughALostConnection(t *testing.T) {
 	tg := harness.Shared(t, harness.Classic).Over(harness.AMQP)
 	in, out := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
 	inbound, outbound := tg.Proxy(t), tg.Proxy(t)
-	outbound.Refuse()
-	tg.Java(t).SendSeries(in, harness.Series{Count: 10, Size: 1000})
 	s := runScraped(t, fmt.Sprintf(`
 input: { jms_input: { %s, batching: { count: 10, period: 1h } } }
 output: { jms_output: { %s } }`, at(inbound.URL(), in), at(outbound.URL(), out)))
+	s.WaitLog("Receiving from")
+	outbound.Refuse()
+	outbound.Cut()
+	s.waitMetric("jms_outage", "", 1)
+	tg.Java(t).SendSeries(in, harness.Series{Count: 10, Size: 1000})
 
 	s.waitMetric("jms_epoch_size", "", 10)
 	s.waitMetric("jms_window_messages", "", 10)

@@ -104,7 +104,7 @@ func TestAMessageThatAloneLooksLikeAnOutageIsDeadLettered(t *testing.T) {
 		in, dead := tg.NewQueue(t), tg.NewQueue(t)
 		web := harness.NewService(t, func(p harness.Post) int {
 			if p.Has(poison) {
-				return http.StatusServiceUnavailable
+				return http.StatusGatewayTimeout
 			}
 			return http.StatusOK
 		})

@@ -25,7 +25,7 @@ func TestOnlyAnInputWithAnEndLogsAClosingCount(t *testing.T) {
 	assert.NotContains(t, browse.Logs(), "Stopped browsing")
 
 	stuck := run("drain", "reject: not today")
-	stuck.WaitLog("Retrying message")
+	stuck.WaitLog("Outage began")
 	assert.Equal(t, 1, stuck.Stop(), "it has left work")
 	assert.Contains(t, stuck.Logs(), "Stopped draining queue://"+queue+": 0 messages")
 

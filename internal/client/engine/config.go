@@ -18,6 +18,8 @@ type Config struct {
 	// Prefix begins the names of the input's metrics, as "jms" does. Home is where a message stays until it is committed,
 	// such as "on the broker". Logs use both.
 	Prefix, Home string
+	// WindowField names the config field that bounds the messages of the window.
+	WindowField string
 
 	Ledger epoch.Config
 	// WarnAfter is the failure at which a message that is retried for ever gets its warning.

@@ -39,11 +39,11 @@ func (s *session) reportStall() time.Duration {
 		return StallAfter / 2
 	}
 
-	cause := "The output may be blocked, or batch by a count that it cannot reach: give its batching a period, or raise max_in_flight_messages"
+	cause := "The output may be blocked, or batch by a count that it cannot reach: give its batching a period, or raise " + config.WindowField
 	switch {
 	case crowded:
 		cause = fmt.Sprintf("The window is full, so no other key can pass: %d of them have %s, and wait behind a message that keeps failing. "+
-			"Mend that failure, or let the window hold more", status.Followers, s.engine.describeKey(status.BusiestKey))
+			"Mend that failure, or raise %s", status.Followers, s.engine.describeKey(status.BusiestKey), config.WindowField)
 	case status.MassFailure:
 		cause = "The window is full of messages that all fail, so none can show that the pipeline works. " + MassFailureAdvice
 	case s.terms.Together && !status.Failing:

@@ -81,6 +81,10 @@ func (l *Ledger[D, S]) failEpoch(e *Epoch[D], v verdict[D, S], now time.Time) Fa
 		l.split(e, 1, piece, now)
 		return Split
 	case kind.Waits() && !l.blames(e, now):
+		// A call that was under way does not show that the outage is over, unless it is the rest of this very attempt.
+		if v.position == v.attempt.position {
+			v.position = l.tick()
+		}
 		l.park(e, v.position, isProbe, now)
 		return Parked
 	case single && (kind == failure.Unreached || kind == failure.Outage && l.inGrace(e, now)):

@@ -57,7 +57,7 @@ var DefaultOutagePatterns = []string{
 var (
 	unreached = regexp.MustCompile(`connection refused|actively refused|no such host|no route to host|(network|host) is (unreachable|down)|` +
 		`server misbehaving|name resolution|\bdial (tcp|udp|unix)\b|\b(x509|tls): [a-z ]*|TLS handshake|HTTP response to HTTPS client|` +
-		`(response code|status code|status|HTTP)[ :(]+(429|503)\b`)
+		`(response code|status code|status|HTTP)[ :(]+(429|503)\b\)?`)
 	quoted = regexp.MustCompile(`"(\\.|[^"\\])*"`)
 )
 

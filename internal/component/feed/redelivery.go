@@ -41,7 +41,7 @@ func RedeliveryField(deadLetterDescription, deadLetterExample string, own ...*se
 		service.NewStringField("dead_letter").Description(deadLetterDescription).Example(deadLetterExample).Default(""),
 		service.NewStringListField("outage_errors").
 			Description("Regular expressions for errors that mean an outage. Such a failure counts against a message only if others have " +
-				"succeeded since its last one, and once it has failed so for 60 times `backoff.max_interval`. The default covers network errors, and HTTP 408, 502 and 504. "+
+				"succeeded since its last one, and once it has failed so for 60 times `backoff.max_interval`. The default covers network errors, and HTTP 408, 502 and 504. " +
 				"Whatever this says, a refused connection, a failure of DNS or TLS, and HTTP 429 and 503 never count.").
 			Example([]string{"database is starting up"}).Default(failure.DefaultOutagePatterns).Advanced(),
 		service.NewStringListField("permanent_errors").

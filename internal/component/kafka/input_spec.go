@@ -115,7 +115,10 @@ func readInput(r *fields.Reader) inputSettings {
 	policy := feed.Paced(r.Number(fieldBatchCount, 1, maxRecords), message.Amount{Messages: int64(c.Limit), Bytes: c.WindowBytes})
 	s := inputSettings{
 		ReaderConfig: c, ordering: feed.ReadOrdering(r), drains: r.Choice(fieldMode, modeStream, modeDrain) == modeDrain,
-		engine: engine.Config{Prefix: "kafka", Home: "in its topic", Ledger: epoch.Config{Policy: policy, PaceWindow: true}},
+		engine: engine.Config{
+			Prefix: "kafka", Home: "in its topic", WindowField: fieldCheckpointLimit,
+			Ledger: epoch.Config{Policy: policy, PaceWindow: true},
+		},
 	}
 	if s.DeadLetter = feed.ReadRedelivery(r, &s.engine); s.DeadLetter != "" {
 		r.AtStart().Check(feed.FieldDeadLetter, kafka.CheckTopic(s.DeadLetter))

@@ -92,7 +92,7 @@ func readInput(r *fields.Reader) inputSettings {
 		pollInterval: r.Duration(fieldPollInterval, time.Millisecond),
 	}
 	s.engine = engine.Config{
-		Prefix: "sql", Home: "in table " + s.source.Table,
+		Prefix: "sql", WindowField: fieldBatchSize, Home: "in table " + s.source.Table,
 		Ledger: epoch.Config{Policy: feed.Paced(int(s.window.Messages), s.window), PaceWindow: true},
 	}
 	feed.ReadRedelivery(r, &s.engine)
