@@ -27,7 +27,7 @@ func TestAnOutagePastRabbitMQsConsumerTimeoutLosesNothing(t *testing.T) {
 			return http.StatusServiceUnavailable
 		})
 		p := harness.Run(t, fmt.Sprintf(`
-input: { jms_input: { %s, redelivery: { dead_letter: %s, backoff: { max_interval: 100ms } } } }
+input: { jms_input: { %s, redelivery: { renew: false, dead_letter: %s, backoff: { max_interval: 100ms } } } }
 output: %s`, at(tg.URL(), in), dead, postTo(web.URL)))
 
 		if tg.Protocol == harness.STOMP {
@@ -53,7 +53,7 @@ func TestStopsThatSpendAQuorumQueuesLimitDrawAWarning(t *testing.T) {
 	in := tg.NewQueue(t)
 	tg.Java(t).SendNumbered(in, 1)
 	for stops := range 11 {
-		r := newReader(t, at(tg.URL(), in))
+		r := newReader(t, at(tg.URL(), in)+", redelivery: { renew: false }")
 		r.Next().Nack(assert.AnError)
 		assert.Equal(t, stops == 10, len(linesWith(r.Logs(), "has gone back to its queue")) > 0, "after %d stops", stops)
 		r.Close()
