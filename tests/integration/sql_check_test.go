@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -129,10 +130,10 @@ func TestSQLSamplesAndMetrics(t *testing.T) {
 		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
 			found = append(found, match[1])
 		}
-		return found
+		return slices.Compact(slices.Sorted(slices.Values(found)))
 	}
 	assert.ElementsMatch(t, names(`# TYPE (sql_\w+)`, outbox.metricsPage()+table.metricsPage()),
-		names("(?m)^\\| `(sql_\\w+)` \\|", readText(t, harness.Root(), "docs/metrics.md")))
+		names("`(sql_\\w+)`", regexp.MustCompile("`sql_(in|out)put`").ReplaceAllString(readText(t, harness.Root(), "docs/metrics.md"), "")))
 	require.Zero(t, outbox.Stop())
 	require.Zero(t, table.Stop())
 }
