@@ -5,3 +5,9 @@ type Amount struct {
 	Messages int64
 	Bytes    int64
 }
+
+// Plus gives the sum of two amounts.
+func (a Amount) Plus(b Amount) Amount { return Amount{a.Messages + b.Messages, a.Bytes + b.Bytes} }
+
+// Minus gives their difference.
+func (a Amount) Minus(b Amount) Amount { return Amount{a.Messages - b.Messages, a.Bytes - b.Bytes} }

@@ -1,6 +1,8 @@
 package program
 
 import (
+	"context"
+
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
@@ -25,9 +27,10 @@ type jobs struct {
 }
 
 // install passes over streams mode and --watcher. Those outlive their inputs, and replace them as a matter of course.
-func (j *jobs) install(conf *service.ParsedConfig, watching bool) {
+func (j *jobs) install(conf *service.ParsedConfig, watching bool, stop context.CancelFunc) {
 	if conf.Contains("input") && !watching {
 		j.resources = conf.Resources()
+		outcome.StopWith(j.resources, stop)
 	}
 }
 

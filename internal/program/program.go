@@ -35,8 +35,13 @@ func RunStream(ctx context.Context, stream *service.Stream) error {
 	if err := watch(stream.Resources(), host.Options{}); err != nil {
 		return err
 	}
-	if err := stream.Run(ctx); err != nil {
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	outcome.StopWith(stream.Resources(), stop)
+	if err := stream.Run(running); err != nil && (running.Err() == nil || ctx.Err() != nil) {
 		return err
+	} else if err != nil {
+		_ = stream.StopWithin(0) // Its outputs have nothing to finish, and the job's own error says more.
 	}
 	return outcome.Unfinished(stream.Resources())
 }
@@ -47,11 +52,13 @@ func RunCLI(ctx context.Context, options ...service.CLIOptFunc) int {
 	var ready readiness
 	var shapes shapes
 	var jobs jobs
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	hooks := host.Hooks{
 		FlagsParsed: shapes.parsed,
 		ConfigParsed: func(conf *service.ParsedConfig) error {
 			holdEarlySignal()
-			jobs.install(conf, shapes.watching())
+			jobs.install(conf, shapes.watching(), stop)
 			return errors.Join(shapes.install(conf), ready.install(conf))
 		},
 		StreamStarted: ready.started,

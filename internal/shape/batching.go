@@ -23,7 +23,7 @@ func (w *walker) batching(f flow, c component, policy node) flow {
 		if f.origin.awaited() && period <= 0 {
 			w.report(batchNeverFills, c.Site, Site{}, f.input)
 		}
-		if f.origin == consumed {
+		if f.origin.acked() {
 			w.poisonBatched(f, c, period)
 		}
 	}

@@ -212,7 +212,7 @@ var (
 	}
 	poisonShared = &rule{
 		harm: hinders,
-		text: "the batching of %s fails one jms_input's good messages along with another's poison one, " +
+		text: "the batching of %s fails one input's good messages along with another's poison one, " +
 			"so good messages can move to dead_letter. Batch in each input instead",
 	}
 	poisonSpread = &rule{

@@ -28,10 +28,10 @@ func (w *walker) input(n node) (flows []flow) {
 }
 
 func (w *walker) plainInput(c component) []flow {
+	deadLetters := c.fields.field("redelivery").field("dead_letter").text() != ""
 	switch {
 	case c.Name == "jms_input":
-		f := flow{origin: consumed, input: c.Site, identity: c.fields.field("identity").text()}
-		f.deadLetters = c.fields.field("redelivery").field("dead_letter").text() != ""
+		f := flow{origin: consumed, input: c.Site, deadLetters: deadLetters, identity: c.fields.field("identity").text()}
 		f.spread = c.fields.field("connections").number() > 1
 		if c.fields.field("mode").text() == "browse" {
 			f.origin = browsed
@@ -39,7 +39,7 @@ func (w *walker) plainInput(c component) []flow {
 		// This batching makes the epochs, so its processors see one epoch at a time.
 		return []flow{w.processors(f, c.fields.field("batching").field("processors"))}
 	case c.Name == "kafka_input" || c.Name == "sql_input":
-		return []flow{w.processors(flow{origin: stored, input: c.Site}, c.fields.field("batching").field("processors"))}
+		return []flow{w.processors(flow{origin: stored, input: c.Site, deadLetters: deadLetters}, c.fields.field("batching").field("processors"))}
 	case c.Name == "broker":
 		return w.batchedInputs(c, c.fields.field("batching"), c.fields.field("inputs").items()...)
 	case c.Name == "batched":

@@ -38,7 +38,7 @@ func (o origin) joinable() bool { return o == consumed || o == opaque }
 type flow struct {
 	origin origin
 	input  Site
-	// These come from the fields of a jms_input.
+	// These come from the fields of the input.
 	identity    string
 	deadLetters bool
 	spread      bool // it has several connections
@@ -87,7 +87,7 @@ type walker struct {
 	arrivals []arrival
 	// mergedInputs holds the inputs whose epochs each processor merges for a joined output.
 	mergedInputs map[merging][]Site
-	// batched holds the flows from a jms_input that have reached each batcher, by its path.
+	// batched holds the flows from our inputs that have reached each batcher, by its path.
 	batched map[string][]flow
 	taps    tapping
 }

@@ -159,3 +159,17 @@ func TestADrainOfWhichOneConnectionCannotConnectEndsAsFailed(t *testing.T) {
 	requireExit(t, p, exitFailed, "1 of its 2 connections cannot connect")
 	assert.ElementsMatch(t, harness.Numbers(n), printedNumbers(p))
 }
+
+func TestADrainWhoseOutputNeverConnectsEndsAsFailed(t *testing.T) {
+	t.Parallel()
+	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
+	in, down := backlog(t, tg, 5), tg.Proxy(t)
+	down.Refuse()
+	p := harness.Run(t, fmt.Sprintf(`
+input: { jms_input: { %s, mode: drain, idle_timeout: 7s, redelivery: { backoff: { max_interval: 100ms } } } }
+output: { jms_output: { %s } }
+shutdown_timeout: 2s`, at(tg.URL(), in), at(down.URL(), "never")))
+	requireExit(t, p, exitFailed, "is not connected")
+	assert.Contains(t, p.Logs(), "did not finish draining")
+	assert.Equal(t, 5, tg.Queue(t, in).Depth)
+}

@@ -102,22 +102,23 @@ output: %s`, at(tg.URL(), in), quickRetries, inTurn(merging(joinedTo(out), "coun
 	})
 }
 
-func TestOneSlowEpochHoldsBackNoOtherJoinedCommit(t *testing.T) {
+func TestASlowEpochHoldsBackLaterJoinedCommitsAndItsFailureRunsNoOtherAgain(t *testing.T) {
 	onEveryJoinTarget(t, func(t *testing.T, tg harness.Target) {
 		const n = 40
 		in, out := backlog(t, tg, n), tg.NewQueue(t)
-		var othersCommitted atomic.Bool
+		var othersPassed atomic.Bool
 		web := harness.NewService(t, func(p harness.Post) int {
 			if p.Has(0) && p.Try == 1 {
-				p.HoldUntil(othersCommitted.Load)
+				p.HoldUntil(othersPassed.Load)
 				return http.StatusInternalServerError
 			}
 			return http.StatusOK
 		})
 		s := runScraped(t, fmt.Sprintf("input: { jms_input: { %s, batching: { count: 1 } } }\noutput: %s",
 			at(tg.URL(), in), inTurn(joinedTo(out), postTo(web.URL))))
-		tg.WaitDepth(t, out, n-1)
-		othersCommitted.Store(true)
+		harness.Eventually(t, "the others to pass the pipeline", func() bool { return len(web.Accepted()) == n-1 })
+		assert.Zero(t, tg.Queue(t, out).Depth)
+		othersPassed.Store(true)
 		tg.WaitDepth(t, in, 0)
 
 		assert.Equal(t, harness.Numbers(n), sortedAudit(t, tg, out))

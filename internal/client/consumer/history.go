@@ -15,11 +15,11 @@ import (
 
 // The ledger forgets a connection's messages when it ends. But a connection can end through no proven fault of any
 // message, in a way that would happen again, or that the broker counts against them all. So the source keeps a past for
-// each message that was held then:
+// each message that was held then (rule 14):
 //
-//   - The broker took the messages back, having waited too long for them (rule 17). That delivery is excused.
-//   - The broker hung up during sends (rule 16). Their sends are doubtful, and may be rehearsed.
-//   - A JMS session could undo a send only by rolling its deliveries back too (rule 19). That delivery is excused, and
+//   - The broker took the messages back, having waited too long for them. That delivery is excused.
+//   - The broker hung up during sends. Their sends are doubtful, and may be rehearsed.
+//   - A JMS session could undo a send only by rolling its deliveries back too. That delivery is excused, and
 //     each comes back to a transaction of its own, so a good message pays with one delivery at most for another's fault.
 
 // maxPasts bounds the pasts, some of which are of messages that another consumer has taken since.

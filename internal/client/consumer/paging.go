@@ -72,7 +72,7 @@ func (s *Session) watchPaging(ctx context.Context) {
 		status := s.intake.Status()
 		// A Puller's second connection would take a second JVM.
 		q := inquiry{keptName: "set-aside or failing messages", mayDial: !s.Pulls()}
-		q.kept = message.Amount{Messages: status.Held.Messages + status.SetAside.Messages, Bytes: status.Held.Bytes + status.SetAside.Bytes}
+		q.kept = status.Held.Plus(status.SetAside)
 		keepsTooMuch := (status.SetAside.Messages > 0 || status.Failing) && broker.Paging.MayFill(q.kept)
 		quiet := status.Bursts == before && !status.Full && !status.Stalled
 		if before = status.Bursts; !quiet || !keepsTooMuch && (!s.selectsFromPages() || status.InPipeline > 0) {

@@ -18,8 +18,6 @@ type received struct {
 
 func (r *received) Name() string { return r.ID.MessageID() }
 
-func (r *received) Mentions(text string) bool { return r.Message.Mentions(text) }
-
 func receivedOf(d *engine.Delivery) *received { return d.Message.(*received) }
 
 // MessageOf gives the message of a delivery that came from a Source. Nobody may change it.

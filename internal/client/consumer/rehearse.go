@@ -15,7 +15,7 @@ import (
 // A broker may refuse a joined send, or a dead letter, just by hanging up. That rolls the whole window back, and the
 // ledger forgets it, so the same send would end every connection. Once that seems to be happening, the consumer first
 // rehearses its sends on a spare connection, in a transaction that it rolls back. If the broker hangs up there, the
-// send counts as refused, and the connection that holds the deliveries is unharmed (rule 16).
+// send counts as refused, and the connection that holds the deliveries is unharmed (rule 14).
 
 // hangUpsToRehearse is how many connections must have ended during sends before rehearsals begin.
 const hangUpsToRehearse = 2

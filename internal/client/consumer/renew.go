@@ -47,9 +47,12 @@ func newRenewer(s *Session) *renewer {
 	return r
 }
 
-// renews reports whether a delivery is to be renewed. The body of an unreadable one is not there to be copied.
+// renews reports whether a delivery is to be renewed. The body of an unreadable one is not there to be copied. One that
+// kills the process must first have had the chance to pass max_deliveries, as far as the broker's limit allows.
 func (s *Session) renews(d transport.Delivery) bool {
-	return s.source.config.Renewal != nil && d.Unreadable == nil && s.worn(d)
+	config := &s.source.config
+	return config.Renewal != nil && d.Unreadable == nil && s.worn(d) &&
+		returnsOf(d) > min(uint32(config.MaxDeliveries), s.Conn.Broker().DeliveryLimit-2)
 }
 
 // Renewing reports whether messages have arrived that the engine does not know of. They, or their copies, are still to come.
@@ -182,14 +185,13 @@ func (r *renewer) allow(total message.Amount) {
 func (r *renewer) makeUpFor(renewed message.Amount) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.renewed.Messages += renewed.Messages
-	r.renewed.Bytes += renewed.Bytes
+	r.renewed = r.renewed.Plus(renewed)
 	r.giveCredit()
 }
 
 // giveCredit needs the lock.
 func (r *renewer) giveCredit() {
-	transport.Allow(r.session.Conn, message.Amount{Messages: r.allowed.Messages + r.renewed.Messages, Bytes: r.allowed.Bytes + r.renewed.Bytes})
+	transport.Allow(r.session.Conn, r.allowed.Plus(r.renewed))
 }
 
 // close gives a renewal that is under way a moment to finish, since it would otherwise leave its messages twice. What

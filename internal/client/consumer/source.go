@@ -36,6 +36,8 @@ type Config struct {
 	DeadLetter func(letter engine.Letter, origin message.Destination) *message.Message
 	// Renewal makes the copy that replaces a message which nears the broker's delivery limit. With nil, none is renewed.
 	Renewal func(original *message.Message, to message.Destination) *message.Message
+	// MaxDeliveries is the ledger's.
+	MaxDeliveries int
 	// Backoff gives the wait after the nth failure in a row.
 	Backoff func(n int) time.Duration
 

@@ -107,7 +107,7 @@ func (s *session) obstructs(now time.Time, renew bool) bool {
 // room is how much more the engine takes.
 func (s *session) room() message.Amount {
 	allowed := s.allowed.Load()
-	room := message.Amount{Messages: allowed.Messages - s.delivered.Messages, Bytes: allowed.Bytes - s.delivered.Bytes}
+	room := allowed.Minus(s.delivered)
 	if s.Whole {
 		// The engine begins a session with a single message, to learn its count of deliveries, which a row does not have.
 		room.Messages = s.Window.Messages - int64(len(s.held))

@@ -53,12 +53,18 @@ func New(e *engine.Engine, source Source, patience time.Duration) *Reader {
 	return &Reader{Engine: e, source: source, patience: patience}
 }
 
-// Connect waits for a source that is down as a stream does, but it ends the drain once the source keeps refusing it.
+// Connect waits for a source that is down as a stream does, but it ends the drain once the source keeps refusing it,
+// or the outputs have been down for too long.
 func (r *Reader) Connect(ctx context.Context) error {
 	if lost := r.Lost(); errors.Is(lost, transport.ErrBlocked) {
 		return Unfinished{lost} // A new connection would get the same messages first.
 	}
-	err := r.Engine.Connect(ctx)
+	patient, cancel := context.WithTimeout(ctx, r.outagePatience())
+	defer cancel()
+	err := r.Engine.Connect(patient)
+	if outputs, waited := errors.AsType[engine.OutputsDown](err); waited && ctx.Err() == nil {
+		return Unfinished{outputs}
+	}
 	if ctx.Err() != nil || !errors.As(err, new(engine.Refused)) {
 		r.refusals, r.everConnected = 0, r.everConnected || err == nil
 		return err
@@ -108,9 +114,13 @@ func (r *Reader) Next(ctx context.Context) (*engine.Attempt, error) {
 // spentPatience is how long a drain goes on retrying messages that have used up their attempts, once nothing else moves.
 const spentPatience = 30 * time.Second
 
-// impasse says why a drain can get no further, or returns nil while it may. An outage gets twice its grace, so that
-// a message whose error only looks like one has the time to move. Attempts that count against a message take
-// as long as they take.
+// outagePatience is twice the grace of an outage, so that a message whose error only looks like one has the time to move.
+func (r *Reader) outagePatience() time.Duration {
+	return max(r.patience, 2*r.OutageGrace(), spentPatience)
+}
+
+// impasse says why a drain can get no further, or returns nil while it may. Attempts that count against a message
+// take as long as they take.
 func (r *Reader) impasse(status engine.Status) error {
 	waited, left := time.Since(status.Progressed), status.Held.Messages
 	switch {
@@ -119,7 +129,7 @@ func (r *Reader) impasse(status engine.Status) error {
 		return fmt.Errorf("%d messages wait, since every one that was tried has failed: %s. %s", left, status.Failure, engine.MassFailureAdvice)
 	case status.Spent:
 		return fmt.Errorf("%d messages are left, since some keep failing: %s. Mend that, or set a redelivery.dead_letter that takes them", left, status.Failure)
-	case (status.Stalled || status.Failing) && min(waited, time.Since(status.Counted)) > max(r.patience, 2*r.OutageGrace()):
+	case (status.Stalled || status.Failing) && min(waited, time.Since(status.Counted)) > r.outagePatience():
 		return fmt.Errorf("%d messages wait, and none has committed for %v: %s", left, waited.Round(time.Second), status.Failure)
 	}
 	return nil

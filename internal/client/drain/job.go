@@ -105,8 +105,7 @@ func (j *Job) foundEmpty(b *Broker, activity int64, own leftovers) (all leftover
 		return all, false, j.end
 	}
 	for _, left := range j.empty {
-		all.setAside.Messages += left.setAside.Messages
-		all.setAside.Bytes += left.setAside.Bytes
+		all.setAside = all.setAside.Plus(left.setAside)
 		all.blocked = all.blocked || left.blocked
 	}
 	j.concluding = true

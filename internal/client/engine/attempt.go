@@ -72,7 +72,7 @@ func (a *Attempt) Finish(err error) {
 const commitGrace = 200 * time.Millisecond
 
 // Wait returns once the attempt's commit has had its outcome, whichever that was, or has to wait for a failure to
-// pass (rule 18). If ctx ends first, so does the session.
+// pass (rule 15). If ctx ends first, so does the session.
 func (a *Attempt) Wait(ctx context.Context) error {
 	select {
 	case <-a.inLedger.Settled():

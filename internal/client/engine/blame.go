@@ -13,7 +13,7 @@ type blame struct {
 	own   bool
 }
 
-// Blame records that some deliveries have failed together, while the pipeline goes on with the others (rule 6). With
+// Blame records that some deliveries have failed together, while the pipeline goes on with the others (rule 5). With
 // own, there is one, and no other message can have caused its failure. The attempt's answer then stands for the others
 // alone, and whatever is staged from these is dropped. Blame reports false if the attempt has been answered already.
 //

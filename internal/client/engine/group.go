@@ -31,8 +31,7 @@ func NewGroup(size int) *Group { return &Group{size: size} }
 func (g *Group) addHeld(before, after message.Amount, metrics Metrics) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.held.Messages += after.Messages - before.Messages
-	g.held.Bytes += after.Bytes - before.Bytes
+	g.held = g.held.Plus(after).Minus(before)
 	metrics.Window(g.held)
 }
 

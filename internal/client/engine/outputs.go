@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -14,6 +15,9 @@ const (
 	// longestPoll bounds the time between two looks at outputs that have yet to connect.
 	longestPoll = 50 * time.Millisecond
 )
+
+// OutputsDown is the error of a Connect whose deadline passed while it waited for the outputs.
+type OutputsDown struct{ error }
 
 // start starts the session, and returns once deliveries may be allowed.
 func (s *session) start(ctx context.Context) error {
@@ -35,6 +39,9 @@ func (s *session) awaitOutputs(ctx context.Context) error {
 		case <-s.done:
 			return s.Err()
 		case <-ctx.Done():
+			if cause := s.engine.config.Outputs(); cause != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+				return OutputsDown{cause}
+			}
 			return ctx.Err()
 		}
 	}

@@ -15,7 +15,7 @@ var (
 	errNoIdentity = errors.New("the input's identity fails or is empty for a message, so a joined output could not tell its repeat")
 )
 
-// write is one commit of a sink, which goes before the source's (rule 15).
+// write is one commit of a sink, which goes before the source's (rule 10).
 type write struct {
 	sink sink.Sink
 	work sink.Work

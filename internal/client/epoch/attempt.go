@@ -151,7 +151,7 @@ func (l *Ledger[D, S]) count(a *Attempt[D, S], sign int) {
 }
 
 // Ack records that the pipeline has delivered an attempt. Acks come in any order and outlive
-// connections, so an ack vouches for this attempt alone, and only once (rules 2 and 4).
+// connections, so an ack vouches for this attempt alone, and only once (rule 1).
 func (l *Ledger[D, S]) Ack(a *Attempt[D, S], now time.Time) Fate {
 	if !a.state.inPipeline() {
 		return Ignored
@@ -173,7 +173,7 @@ func (l *Ledger[D, S]) Ack(a *Attempt[D, S], now time.Time) Fate {
 }
 
 // Nack records that the pipeline failed an attempt. Its deliveries stay unsettled and are retried
-// from memory, so that failures use up no broker's redelivery limit (rule 8).
+// from memory, so that failures use up no broker's redelivery limit (rule 5).
 func (l *Ledger[D, S]) Nack(a *Attempt[D, S], cause failure.Error, now time.Time) Fate {
 	if !a.state.inPipeline() {
 		return Ignored

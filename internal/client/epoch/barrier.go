@@ -3,7 +3,7 @@ package epoch
 import "time"
 
 // A transacted JMS session can commit only all that it has received. On such a session, deliveries settle
-// together (rule 18), and two duties follow.
+// together (rule 15), and two duties follow.
 //
 //   - The caller pulls one epoch at a time, and the next only after the commit: see pull.go.
 //   - The commit waits at a barrier, until every delivery has been written or is a dead letter.

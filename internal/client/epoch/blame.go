@@ -7,11 +7,11 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 )
 
-// Blame names some items of an attempt that have failed together, while the pipeline went on with the others (rule 6).
+// Blame names some items of an attempt that have failed together, while the pipeline went on with the others (rule 5).
 type Blame struct {
 	Items []int // These are places in the epoch, in rising order. No two blames of an attempt share one.
 	Cause failure.Error
-	// Own is set if the one item has failed by itself, as in a processor, so that no other can have caused that.
+	// Own is set if the one item has failed in a processor, so that no other attempt can have caused that.
 	Own bool
 }
 
@@ -39,7 +39,7 @@ func (l *Ledger[D, S]) Exclude(a *Attempt[D, S], blames []Blame, isTheirs func(S
 		}
 		e.overtakable = true
 		position := a.pass.from + int64(blame.Items[len(blame.Items)-1]) + 1
-		all = append(all, Failed[D]{e, l.failEpoch(e, verdict[D, S]{attempt: a, position: position, cause: blame.Cause, own: blame.Own}, now)})
+		all = append(all, Failed[D]{e, l.failEpoch(e, verdict[D, S]{attempt: a, position: position, cause: blame.Cause, own: blame.Own, amid: e != whole}, now)})
 	}
 
 	var rest []int

@@ -8,7 +8,7 @@ import (
 )
 
 // No error can prove that its message is bad. A refused login, a missing partition or a wrong mapping fails every
-// message, each with an error that looks like its own. So a message is blamed only on evidence (rule 8):
+// message, each with an error that looks like its own. So a message is blamed only on evidence (rule 6):
 //
 //   - another has succeeded since it first failed, or
 //   - fewer than five have failed since the last success, so that little is at stake.

@@ -107,3 +107,32 @@ func TestASuccessVouchesForNoBatchThatFailsAfterIt(t *testing.T) {
 		next      -> a b
 		blame a a -> parked`)
 }
+
+func TestAMassFailureOutlastsItsSession(t *testing.T) {
+	fails := func(name string) string { return "\ndeliver " + name + "\nnext -> " + name + "\nnack " + name + " -> " }
+	play(t, Config{Policy: Policy{Count: 1}, MaxAttempts: 2, Mixing: Separate}, roomy,
+		fails("a")+"retried"+fails("b")+"retried"+fails("c")+"retried"+fails("d")+"retried"+fails("e")+"parked"+`
+		reconnect`+fails("f")+"parked")
+}
+
+func TestOnlyAFailureInABatchOfOneMovesAMessage(t *testing.T) {
+	play(t, Config{Policy: Policy{Count: 2}, MaxAttempts: 5, Mixing: Separate}, roomy, `
+		deliver a b
+		next                 -> a b
+		blame a a permanent  -> retried
+		next                 -> a
+		blame a a permanent  -> dead`)
+}
+
+func TestACallThatWasUnderWayEndsNoOutage(t *testing.T) {
+	play(t, Config{Policy: Policy{Count: 1}, Mixing: Separate}, roomy, `
+		deliver a b
+		next           -> a
+		next           -> b
+		nack a outage  -> parked
+		wait 1s
+		next           -> a
+		nack a outage  -> parked
+		pass b
+		outage         -> true`)
+}

@@ -15,7 +15,7 @@ import (
 // Config is fixed for the life of a Ledger.
 type Config struct {
 	Policy Policy
-	// PaceWindow narrows the window to a few epochs beyond what the pipeline has taken (rule 7).
+	// PaceWindow narrows the window to a few epochs beyond what the pipeline has taken (rule 4).
 	PaceWindow bool
 	// Consumers is how many consumers share the window. Each needs room for one message.
 	Consumers int
@@ -34,7 +34,7 @@ type Config struct {
 	// MaxAttempts is how often a message may fail on its own before it is dead-lettered.
 	// It is 0 if there is nowhere to move a message, which is then retried for ever.
 	MaxAttempts int
-	// OutageGrace is how long the outage errors of a single message never count against it (rule 11).
+	// OutageGrace is how long the outage errors of a single message never count against it (rule 7).
 	OutageGrace time.Duration
 	// Hearing is how long a message waits to move while nothing has succeeded since it first failed. Others get that
 	// time to fail too, and so to show a mass failure.
@@ -210,7 +210,7 @@ type RolledBack[D any] struct {
 }
 
 // Disconnect rolls everything back, since the broker now has the deliveries again. Attempts that are
-// still in the pipeline become orphans, whose answers settle nothing (rule 4).
+// still in the pipeline become orphans, whose answers settle nothing (rule 1).
 func (l *Ledger[D, S]) Disconnect() (all []RolledBack[D]) {
 	unsealed := slices.Concat(l.open.items, l.order.followers(), l.lineup.items, l.uninspected, l.barrier.unreadable)
 	if unsealed = slices.DeleteFunc(unsealed, func(item Item[D]) bool { return item.Gap }); len(unsealed) > 0 {
@@ -245,7 +245,9 @@ func (l *Ledger[D, S]) Disconnect() (all []RolledBack[D]) {
 	l.uninspected, l.open, l.ready, l.reruns, l.retries = nil, openEpoch[D]{}, nil, nil, nil
 	l.acked, l.writing, l.written, l.committing, l.deadLetters, l.moving = nil, nil, nil, nil, nil, nil
 	l.outage.parked, l.outage.suspected, l.outage.holding = nil, 0, 0
-	l.evidence.failed = slices.Clone(l.evidence.moved) // The others come again, and would count twice.
+	if !l.evidence.massive() { // Only a success ends a mass failure. A few messages would count twice when they come again.
+		l.evidence.failed = slices.Clone(l.evidence.moved)
+	}
 	l.window, l.barrier = window{}, barrier[D]{}
 	return all
 }

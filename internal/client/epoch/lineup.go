@@ -12,7 +12,7 @@ import (
 // allowed the broker many messages before the killer comes to it. And on a broker that rotates, which puts what a
 // consumer gives back behind what was given back before, taking only a part would break the order of a key.
 //
-// So on their last two deliveries, messages are suspects, and run in a line-up (rule 14): one at a time, each after the
+// So on their last two deliveries, messages are suspects, and run in a line-up (rule 8): one at a time, each after the
 // last has committed. The first time the line runs backward, and the second time forward. Say that a, b and c are held,
 // and that b is the killer. Backward, c commits before the crash. Forward, a does. Only b then passes the limit.
 //
@@ -40,7 +40,7 @@ func (l *Ledger[D, S]) suspect(item Item[D]) bool {
 	return l.config.MaxDeliveries > 0 && !l.terms.Together && nearLimit(item.Redeliveries, l.config.MaxDeliveries)
 }
 
-// condemns reports whether a delivery is to be dead-lettered without being run (rule 9).
+// condemns reports whether a delivery is to be dead-lettered without being run (rule 8).
 func (l *Ledger[D, S]) condemns(item Item[D]) bool {
 	if limit := l.config.MaxDeliveries; limit == 0 || item.Redeliveries < limit || l.window.hasCondemned {
 		return false

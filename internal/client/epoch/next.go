@@ -59,7 +59,7 @@ func (l *Ledger[D, S]) Next(now time.Time) (*Attempt[D, S], time.Time) {
 	return nil, wake
 }
 
-// runsAlone reports whether an attempt must have the pipeline to itself (rule 10). An output that
+// runsAlone reports whether an attempt must have the pipeline to itself (rule 5). An output that
 // batches fails a good message along with a poison one, so a last chance must. Where a failure also
 // voids the attempts beside it, every repeat must, or nothing would bound how often one is voided.
 func (l *Ledger[D, S]) runsAlone(reason Reason) bool {

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Ordering says which messages keep their order (rule 13).
+// Ordering says which messages keep their order (rule 9).
 type Ordering uint8
 
 // The orderings.

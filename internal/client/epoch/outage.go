@@ -9,7 +9,7 @@ import (
 )
 
 // In an outage, failed epochs are parked, and their failures count against nothing. One attempt at a time probes, with
-// backoff, and the first success releases everything that is parked (rule 9). There are two ways into one.
+// backoff, and the first success releases everything that is parked (rule 7). There are two ways into one.
 //
 // A mass failure parks single messages, once the search has found that each fails alone: see evidence.go.
 //

@@ -11,7 +11,7 @@ const (
 	growth = 8
 )
 
-// pacer sizes eager epochs by time (rule 7), so that a slow pipeline holds little: it stops promptly,
+// pacer sizes eager epochs by time (rule 4), so that a slow pipeline holds little: it stops promptly,
 // and leaves work for other replicas.
 //
 // It models the time from handing an epoch out to its ack as fixed + perMessage × (messages − 1). The

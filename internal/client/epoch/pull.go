@@ -8,7 +8,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
-// Where deliveries settle together, the caller pulls no more than the open epoch can take (rule 18). A second epoch
+// Where deliveries settle together, the caller pulls no more than the open epoch can take (rule 15). A second epoch
 // would share the first one's transaction. If the pipeline then stopped before it had taken the second, the first
 // could not commit, and a clean stop would repeat it.
 

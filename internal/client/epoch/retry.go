@@ -58,6 +58,7 @@ type verdict[D, S any] struct {
 	position int64
 	cause    failure.Error
 	own      bool // See Blame.
+	amid     bool // The epoch was only a part of the attempt's.
 }
 
 // fail decides what follows an attempt that has failed as a whole.
@@ -67,7 +68,7 @@ func (l *Ledger[D, S]) fail(a *Attempt[D, S], cause failure.Error, now time.Time
 }
 
 // failEpoch decides what follows a failure: whether it counts, and if so whether the epoch is searched or its one
-// message moves (rules 7 to 10).
+// message moves (rules 5 to 7).
 func (l *Ledger[D, S]) failEpoch(e *Epoch[D], v verdict[D, S], now time.Time) Fate {
 	single, kind := len(e.Items) == 1, v.cause.Kind
 	e.setbacks++
@@ -110,7 +111,14 @@ func (l *Ledger[D, S]) failEpoch(e *Epoch[D], v verdict[D, S], now time.Time) Fa
 	if !single {
 		return l.search(e, now)
 	}
-	if rule, broken := l.ruleBrokenBy(e); broken && (v.own || l.provesGuilt(v.attempt)) {
+	rule, broken := l.ruleBrokenBy(e)
+	if broken && v.amid && v.own {
+		// Some processors fail a whole batch for one of its messages, so the failure that decides must be in a batch of one.
+		e.failures--
+		l.postpone(e, now)
+		return Retried
+	}
+	if broken && (v.own || l.provesGuilt(v.attempt)) {
 		l.deadLetter(e, rule, v.cause.Err)
 		return DeadLettered
 	}

@@ -15,7 +15,7 @@ type Policy struct {
 	Count  int
 	Bytes  int64
 	Period time.Duration // It counts from the epoch's first delivery.
-	// Eager makes an epoch of whatever has arrived when the pipeline can take one (rule 7). Count and
+	// Eager makes an epoch of whatever has arrived when the pipeline can take one (rule 4). Count and
 	// Bytes are then upper bounds, beneath which the pacer sets the size.
 	Eager bool
 	// Draining does not sit out the period once arrivals have stopped.
@@ -77,7 +77,7 @@ func (l *Ledger[D, S]) Inspected(key string, seals bool, now time.Time) {
 }
 
 // enter adds an item to the open epoch, and seals that if it is complete. An item that has been
-// refused or delivered too often becomes a dead letter instead (rule 9).
+// refused or delivered too often becomes a dead letter instead (rule 8).
 func (l *Ledger[D, S]) enter(item Item[D], now time.Time) {
 	item.place, l.places = l.places, l.places+1
 	// max_deliveries goes first, since a dead letter under another rule is run again if its move is refused.

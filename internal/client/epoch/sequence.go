@@ -7,7 +7,7 @@ import (
 )
 
 // Joined writes are applied in the order in which their messages arrived, whatever order the pipeline's threads finish
-// in (rule 13). So an acked attempt waits for every earlier epoch. Only messages that have themselves failed are
+// in (rule 11). So an acked attempt waits for every earlier epoch. Only messages that have themselves failed are
 // overtaken, or one poison message would stop the source. An epoch that fails as a whole therefore holds the others
 // back until its search has found the culprit.
 
@@ -49,7 +49,7 @@ func (l *Ledger[D, S]) firstUnacked() int64 {
 }
 
 // writable gives the acked attempts before some place that may be written now, in order. Where epochs merge, an attempt
-// also waits for any send that may hold its data, and that this write would leave out (rule 15).
+// also waits for any send that may hold its data, and that this write would leave out (rule 12).
 func (l *Ledger[D, S]) writable(before int64) []*Attempt[D, S] {
 	var left span // It covers every staged send that is left out, and the time between them.
 	for _, a := range l.running {

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// A write that runs out of time while its store is answering would only do so again (rule 14). So the next ones are
+// A write that runs out of time while its store is answering would only do so again (rule 13). So the next ones are
 // smaller, and grow again for as long as they are quick.
 
 const (

@@ -31,7 +31,7 @@ func (a *Attempt[D, S]) TakesSends() error {
 }
 
 // Stage adds sends, which take up so many bytes, to the transaction that will commit an attempt. They
-// count against the window until then (rule 6). They are for the source if toSource is set, and otherwise for the sink.
+// count against the window until then (rule 3). They are for the source if toSource is set, and otherwise for the sink.
 //
 // Sends for an attempt that cannot commit are dropped without an error, because its deliveries will
 // come again, and an output that retries errors would retry this one for ever.

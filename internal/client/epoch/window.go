@@ -11,7 +11,7 @@ import (
 // unless MaxDeliveries is lower. It leaves room beneath the limit of 10 that several brokers have.
 const AloneAtDelivery = 7
 
-// window bounds the messages that have been received and not yet committed (rule 6).
+// window bounds the messages that have been received and not yet committed (rule 3).
 //
 // The message limit is hard. The byte limit is soft: a message is admitted while any room is left,
 // so one that is larger than the whole window still passes.
@@ -35,7 +35,7 @@ type window struct {
 	exhausted, wasExhausted bool
 }
 
-// width says how much of the window may be used (rule 14).
+// width says how much of the window may be used (rule 8).
 type width uint8
 
 const (
@@ -55,8 +55,7 @@ func (w *window) add(size int64) {
 }
 
 func (w *window) free(a message.Amount) {
-	w.held.Messages -= a.Messages
-	w.held.Bytes -= a.Bytes
+	w.held = w.held.Minus(a)
 }
 
 // held is what has been received and not committed. Its bytes include those of staged sends.
@@ -69,7 +68,7 @@ func (l *Ledger[D, S]) held() message.Amount {
 func (l *Ledger[D, S]) Allowance() message.Amount {
 	w, room := &l.window, l.room()
 	w.allowed = max(w.allowed, w.received.Messages+room.Messages)
-	return message.Amount{Messages: w.received.Messages + room.Messages, Bytes: w.received.Bytes + room.Bytes}
+	return w.received.Plus(room)
 }
 
 // Exhausted records that the broker's own prefetch is used up, which is as good as a full window.
@@ -104,7 +103,7 @@ func (l *Ledger[D, S]) room() message.Amount {
 	return message.Amount{Messages: max(0, messages), Bytes: max(0, l.terms.Window.Bytes-l.held().Bytes)}
 }
 
-// fitWindowTo sets the window by the latest delivery (rule 14).
+// fitWindowTo sets the window by the latest delivery (rule 8).
 func (l *Ledger[D, S]) fitWindowTo(item Item[D]) {
 	switch w := &l.window; {
 	case item.Record != nil:

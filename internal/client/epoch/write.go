@@ -7,7 +7,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 )
 
-// Before the source commits an attempt, a sink may write it, and claim each delivery as it does (rule 15). The ledger
+// Before the source commits an attempt, a sink may write it, and claim each delivery as it does (rule 10). The ledger
 // knows only what can follow from that. The write is done, some deliveries had been written before, or the sink refuses.
 
 // Claim is what stands in the way of claiming a delivery.
@@ -87,7 +87,7 @@ func (l *Ledger[D, S]) Written(claimed bool, now time.Time) {
 		if a.sendsToSource == 0 {
 			l.dropSends(a)
 		}
-		// The barrier is as far as an attempt can get while another message fails, so there this is its success (rule 11).
+		// The barrier is as far as an attempt can get while another message fails, so there this is its success (rule 6).
 		if l.terms.Together {
 			l.succeeded(a)
 		}

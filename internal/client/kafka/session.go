@@ -69,9 +69,8 @@ func (s *session) deliver() {
 // take gives what the engine should hear next, if there is any news. The caller holds the reader's lock.
 func (s *session) take() (records []*Fetched, exhausted, news bool) {
 	r, p := s.reader, &s.reader.progress
-	records, taken := p.deliver(message.Amount{Messages: s.allowed.Messages - s.delivered.Messages, Bytes: s.allowed.Bytes - s.delivered.Bytes})
-	s.delivered.Messages += taken.Messages
-	s.delivered.Bytes += taken.Bytes
+	records, taken := p.deliver(s.allowed.Minus(s.delivered))
+	s.delivered = s.delivered.Plus(taken)
 	if len(records) > 0 {
 		r.changed.signal()
 	}

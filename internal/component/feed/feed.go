@@ -108,6 +108,9 @@ func (in *Input) forBenthos(err error) error {
 	default:
 		in.progress.finish(err)
 	}
+	if errors.As(err, new(engine.OutputsDown)) {
+		outcome.Abandon(in.res)
+	}
 	return service.ErrEndOfInput
 }
 

@@ -57,6 +57,7 @@ func (s *settings) readRedelivery(r *fields.Reader) {
 	request.DeadLetter = s.conn.Destination(r, feed.FieldDeadLetter)
 	r.Require(request.DeadLetter != request.Destination, feed.FieldDeadLetter, "must differ from destination")
 	s.engine.Ledger.MaxDeliveries = cmp.Or(maxDeliveries, epoch.AloneAtDelivery)
+	s.consumer.MaxDeliveries = s.engine.Ledger.MaxDeliveries
 	s.consumer.DeadLetter = func(letter engine.Letter, origin message.Destination) *message.Message {
 		return deadLetter(letter, origin, request.DeadLetter)
 	}

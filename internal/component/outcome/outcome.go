@@ -3,6 +3,7 @@
 package outcome
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -70,6 +71,19 @@ func (j *Job) record(cause error) error {
 		j.err, j.all.open = fmt.Errorf("did not finish %s: %w", j.name, cause), append(j.all.open, j)
 	}
 	return j.err
+}
+
+type stopKey struct{}
+
+// StopWith says how to stop the service that res belongs to.
+func StopWith(res *service.Resources, stop context.CancelFunc) { res.SetGeneric(stopKey{}, stop) }
+
+// Abandon stops the service, if StopWith has said how. Benthos ends by itself only once its outputs have closed, which one that
+// is still trying to connect never does.
+func Abandon(res *service.Resources) {
+	if stop, known := res.GetGeneric(stopKey{}); known {
+		stop.(context.CancelFunc)()
+	}
 }
 
 // Unfinished joins the errors of a service's jobs that have failed or not ended.
