@@ -114,8 +114,8 @@ func TestASlowEpochHoldsBackLaterJoinedCommitsAndItsFailureRunsNoOtherAgain(t *t
 			}
 			return http.StatusOK
 		})
-		s := runScraped(t, fmt.Sprintf("input: { jms_input: { %s, batching: { count: 1 } } }\noutput: %s",
-			at(tg.URL(), in), inTurn(joinedTo(out), postTo(web.URL))))
+		s := runScraped(t, fmt.Sprintf("input: { jms_input: { %s, batching: { count: 1 }, max_in_flight_messages: %d } }\noutput: %s",
+			at(tg.URL(), in), n, inTurn(joinedTo(out), postTo(web.URL))))
 		harness.Eventually(t, "the others to pass the pipeline", func() bool { return len(web.Accepted()) == n-1 })
 		assert.Zero(t, tg.Queue(t, out).Depth)
 		othersPassed.Store(true)
