@@ -31,17 +31,16 @@ func outboxCells(kind harness.Kind) []outboxCell {
 
 // outboxSource is a table, whose dead letters go to another.
 type outboxSource struct {
-	db     *harness.Database
-	shared bool
+	db *harness.Database
 	// left is the latest backlog, and since is when that last changed. witnesses counts the rows that backlog has added.
 	left, witnesses int
 	since           time.Time
 }
 
-func newOutboxSource(t *testing.T, c outboxCell) *outboxSource {
-	db := harness.NewDatabase(t, c.database)
+func newOutboxSource(t *testing.T, kind string) *outboxSource {
+	db := harness.NewDatabase(t, kind)
 	db.Query("CREATE TABLE outbox (id bigint PRIMARY KEY)")
-	return &outboxSource{db: db, shared: c.replicas > 1}
+	return &outboxSource{db: db}
 }
 
 // input has a short timeout, since SQLite keeps the rows of a killed replica for half of it.
@@ -58,12 +57,12 @@ func (s *outboxSource) send(from, to int) {
 	s.db.Query("INSERT INTO outbox VALUES " + strings.Join(tuples, ","))
 }
 
-// backlog stands in for the application's next good row. A replica that takes up the failing rows of another at the end
-// of a burst has seen nothing succeed since, so it takes five of them for an outage until such a row comes.
+// backlog stands in for the application's next good row. A relay that takes up the failing rows of another, or of one
+// that was killed, at the end of a burst has seen nothing succeed since. It takes five for an outage until such a row comes.
 func (s *outboxSource) backlog() int {
 	if left := s.db.Count("outbox WHERE id >= 0"); left != s.left {
 		s.left, s.since = left, time.Now()
-	} else if s.shared && left >= 5 && time.Since(s.since) > 3*time.Second {
+	} else if left >= 5 && time.Since(s.since) > 3*time.Second {
 		s.witnesses, s.since = s.witnesses+1, time.Now()
 		s.send(-s.witnesses, 1-s.witnesses)
 	}

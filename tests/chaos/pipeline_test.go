@@ -72,7 +72,7 @@ func TestPipeline(t *testing.T) {
 		}
 		for _, c := range outboxCells(b.Kind) {
 			t.Run("from-"+c.database+"-"+c.String(), func(t *testing.T) {
-				playPipeline(t, newOutboxSource(t, c), b.Over(c.protocol), c.pipelineCell)
+				playPipeline(t, newOutboxSource(t, c.database), b.Over(c.protocol), c.pipelineCell)
 			})
 		}
 	})
