@@ -48,6 +48,8 @@ type contender struct {
 	count  int // of a run
 	lead   int // of those, how many pass before the clock starts
 	start  func(job) (pid int, stop func())
+	// fill, if set, writes the backlog in place of the filler, with bodies of its own.
+	fill func(job)
 	// store is where a consuming contender writes, if anywhere.
 	store *store
 
@@ -102,7 +104,9 @@ func (c *contender) run(b *testing.B, count int) sample {
 	j := job{in: c.broker.NewQueue(b), out: c.broker.NewQueue(b), count: count}
 	defer c.broker.DeleteQueue(b, j.in)
 	defer c.broker.DeleteQueue(b, j.out)
-	if c.work != sending {
+	if c.fill != nil {
+		c.fill(j)
+	} else if c.work != sending {
 		c.broker.Java(b).Using(c.filler).SendSeries(j.in, harness.Series{Count: count, Size: c.size})
 	}
 	done := func() int { return c.broker.Queue(b, j.out).Depth }
@@ -136,7 +140,7 @@ func (c *contender) run(b *testing.B, count int) sample {
 	if c.store != nil {
 		require.Equal(b, count, c.store.count(j), "%s: messages stored", c.name)
 	}
-	if c.work != consuming {
+	if c.work != consuming && c.fill == nil {
 		m := c.broker.Java(b).Using(c.filler).ReceiveOne(j.out)
 		require.Equal(b, c.size, len(m.Text)+len(m.Bytes), "%s: size of a body", c.name)
 		require.False(b, m.NonPersistent, c.name)

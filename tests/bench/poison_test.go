@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -43,27 +44,49 @@ func BenchmarkPoison(b *testing.B) {
 	b.Run("classic-stomp", func(b *testing.B) { measurePoison(b, harness.Shared(b, harness.Classic).Over(harness.STOMP)) })
 }
 
-// measureFailedMappings runs a joined relay whose mapping fails none of the messages, and one in which it fails a tenth.
-// The dead letters go to the output's queue, so that its depth counts every message that is settled. Benthos logs each
-// failure, as it does by default.
+// measureFailedMappings runs joined relays whose mapping fails none of the messages, and a tenth. One mapping totals an order
+// in JSON. The other parses nothing, which makes the clean relay as fast as it can be, and so is the worst case.
 func measureFailedMappings(b *testing.B) {
 	artemis := harness.Shared(b, harness.Artemis)
-	failing := func(percent int) *contender {
-		c := ours(b, fmt.Sprintf("%d%% fail the mapping", percent), relaying, artemis, func(j job) string {
-			return joinedRelay(artemis.Over(harness.AMQP).URL(), "redelivery: { dead_letter: "+j.out+" }")(j) + fmt.Sprintf(`
-pipeline: { processors: [ mapping: 'root = if (@n + 1) * 37 %% 100 < %d { throw("a bad order") } else { content() }' ] }
-logger: { file: { path: %q } }`, percent, filepath.Join(b.TempDir(), "log"))
-		})
-		c.count = poisonBacklog
-		return c
-	}
-	clean, poisoned := failing(0), failing(10)
-	clean.run(b, poisonBacklog) // to warm the broker up
-	interleave(b, poisoned, clean)
-	table("Messages settled, through a mapping", []*contender{clean, poisoned}, rateColumn, cpuColumn, memoryColumn)
+	const (
+		total = `root = { "order": this.id, "total": this.lines.map_each(line -> line.quantity * line.price).sum() }`
+		check = `root = if @bad { throw("a bad order") } else { content() }`
+	)
+	clean, poisoned := failingOrders(b, artemis, "total", total, 0), failingOrders(b, artemis, "total", total, 10)
+	cleanUnparsed, poisonedUnparsed := failingOrders(b, artemis, "unparsed", check, 0), failingOrders(b, artemis, "unparsed", check, 10)
+	cleanUnparsed.run(b, poisonBacklog) // to warm the broker up
+	all := []*contender{clean, poisoned, cleanUnparsed, poisonedUnparsed}
+	interleave(b, all...)
+	table("Messages settled, through a mapping", all, rateColumn, cpuColumn, memoryColumn)
 	var r ratios
 	r.add("poison_vs_clean", poisoned, clean, rate)
+	r.add("poison_vs_clean_unparsed", poisonedUnparsed, cleanUnparsed, rate)
 	r.print()
+}
+
+// failingOrders relays orders of about 1 KiB with twenty lines, of which some lack a price. The dead letters go to the
+// output's queue, so that its depth counts every message that is settled. Benthos logs each failure, as it does by default.
+func failingOrders(b *testing.B, broker *harness.Broker, name, mapping string, percent int) *contender {
+	url := broker.Over(harness.AMQP).URL()
+	c := ours(b, fmt.Sprintf("%s, %d%% fail", name, percent), relaying, broker, func(j job) string {
+		return joinedRelay(url, "redelivery: { dead_letter: "+j.out+" }")(j) +
+			fmt.Sprintf("\npipeline: { processors: [ mapping: '%s' ] }\nlogger: { file: { path: %q } }", mapping, filepath.Join(b.TempDir(), "log"))
+	})
+	c.count, c.fill = poisonBacklog, func(j job) {
+		lines := "[" + strings.Repeat(`{"sku":"A-1001-XL-BLUE","quantity":3,"price":19.99},`, 19)
+		require.Zero(b, harness.Run(b, fmt.Sprintf(`
+input:
+  generate:
+    count: %d
+    batch_size: 500
+    interval: ""
+    mapping: |
+      let id = counter()
+      meta bad = $id * 37 %% 100 < %d
+      root = "{\"id\":" + $id.string() + ",\"lines\":" + %q + if @bad { "{\"quantity\":1}]}" } else { "{\"quantity\":1,\"price\":5}]}" }
+output: { jms_output: { urls: [ %q ], destination: %s } }`, j.count, percent, lines, url, j.in)).Wait())
+	}
+	return c
 }
 
 func measurePoison(b *testing.B, tg harness.Target) {

@@ -79,12 +79,3 @@ func (a *Attempt) excludeBlamed() {
 		e.reportFate(failed.Epoch, failed.Fate)
 	}
 }
-
-// classify gives the error with which some deliveries have failed its kind.
-func (e *Engine) classify(err error, deliveries []*Delivery) failure.Error {
-	payloads := make([]failure.Payload, len(deliveries))
-	for i, d := range deliveries {
-		payloads[i] = d.Message
-	}
-	return e.config.Failures.Classify(err, payloads...)
-}

@@ -33,7 +33,8 @@ type Engine struct {
 	changed chan struct{}
 	// handedOut is the attempt that was handed out last, until the caller asks again. Benthos asks again
 	// as soon as its pipeline has taken the batch, so at Close this attempt has not reached the pipeline.
-	handedOut *ledgerAttempt
+	handedOut   *ledgerAttempt
+	knownErrors knownErrors
 
 	// mu guards the rest. Nobody waits for the network or the user's code while holding it.
 	mu      sync.Mutex

@@ -167,6 +167,7 @@ func (l *Ledger[D, S]) Ack(a *Attempt[D, S], now time.Time) Fate {
 		return l.abandon(a, discarded, now)
 	}
 	a.become(acked)
+	l.evidence.lastAck = max(l.evidence.lastAck, a.position)
 	l.acked = append(l.acked, a)
 	l.pacer.observe(a.size, now.Sub(a.started), a.stagedBytes)
 	return Accepted

@@ -27,27 +27,20 @@ func (l *Ledger[D, S]) Exclude(a *Attempt[D, S], blames []Blame, isTheirs func(S
 	if a.state != running || len(blames) == 0 {
 		return nil
 	}
-	whole, blamed := a.Epoch, make([]bool, len(a.Epoch.Items))
+	whole, rest := a.Epoch, unblamed(len(a.Epoch.Items), blames)
 	l.count(a, -1)
 	for _, blame := range blames {
-		e := whole // If all of it has failed together, it keeps its history.
+		e, last := whole, blame.Items[len(blame.Items)-1] // If all of it has failed together, it keeps its history.
 		if len(blame.Items) < len(whole.Items) {
 			e = whole.piece(pick(whole.Items, blame.Items))
 		}
-		for _, i := range blame.Items {
-			blamed[i] = true
-		}
 		e.overtakable = true
-		position := a.pass.from + int64(blame.Items[len(blame.Items)-1]) + 1
-		all = append(all, Failed[D]{e, l.failEpoch(e, verdict[D, S]{attempt: a, position: position, cause: blame.Cause, own: blame.Own, amid: e != whole}, now)})
+		all = append(all, Failed[D]{e, l.failEpoch(e, verdict[D, S]{
+			attempt: a, position: a.pass.from + int64(last) + 1, cause: blame.Cause,
+			own: blame.Own, amid: e != whole, followed: len(rest) > 0 && rest[len(rest)-1] > last,
+		}, now)})
 	}
 
-	var rest []int
-	for i := range blamed {
-		if !blamed[i] {
-			rest = append(rest, i)
-		}
-	}
 	if all[0].Epoch != whole {
 		l.acquit(whole)
 	}
@@ -66,6 +59,22 @@ func (l *Ledger[D, S]) Exclude(a *Attempt[D, S], blames []Blame, isTheirs func(S
 	}
 	a.Sends = slices.DeleteFunc(a.Sends, isTheirs)
 	return all
+}
+
+// unblamed gives the places of the items that no blame names.
+func unblamed(items int, blames []Blame) (places []int) {
+	blamed := make([]bool, items)
+	for _, blame := range blames {
+		for _, i := range blame.Items {
+			blamed[i] = true
+		}
+	}
+	for i := range blamed {
+		if !blamed[i] {
+			places = append(places, i)
+		}
+	}
+	return places
 }
 
 func pick[T any](all []T, places []int) []T {

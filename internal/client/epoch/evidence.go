@@ -26,6 +26,8 @@ const massFailure = 5
 type evidence struct {
 	// lastSuccess is the latest position at which a message has succeeded, and successes counts those messages.
 	lastSuccess, successes int64
+	// lastAck is the latest position at which a message has passed the pipeline.
+	lastAck int64
 	// failed has the positions, after that, at which messages first failed. It keeps the latest few.
 	failed []int64
 	// moved has those of them whose messages have become dead letters, and so will not come again.
@@ -72,6 +74,12 @@ func (l *Ledger[D, S]) reprieve(now time.Time) {
 // that had failed before, such as the neighbours of a poison message.
 func (l *Ledger[D, S]) excuses(e *Epoch[D]) bool {
 	return l.evidence.massive() && (l.unproven(e) || l.outage.failedProbes > 0)
+}
+
+// awaitsEvidence reports whether a message that has failed in the pipeline is about to have its evidence, since a later
+// one has passed there. Without this, each slow commit would look like an outage.
+func (l *Ledger[D, S]) awaitsEvidence(e *Epoch[D], v verdict[D, S]) bool {
+	return v.followed || v.attempt.state != discarded && l.unproven(e) && l.evidence.lastAck > e.firstFailed
 }
 
 // succeeded records an attempt's commit, which ends an outage that began at an earlier position.

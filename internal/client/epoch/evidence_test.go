@@ -52,7 +52,7 @@ func TestASuccessVouchesForNoLaterMessageOfItsBatch(t *testing.T) {
 		nack b            -> apart
 		wait 1s
 		next              -> b c
-		blame b b         -> parked`)
+		blame b c         -> parked`)
 }
 
 func TestAPermanentErrorMovesItsMessageInAMassFailure(t *testing.T) {
@@ -105,7 +105,7 @@ func TestASuccessVouchesForNoBatchThatFailsAfterIt(t *testing.T) {
 		nack a    -> apart
 		wait 1s
 		next      -> a b
-		blame a a -> parked`)
+		blame a b -> parked`)
 }
 
 func TestAMassFailureOutlastsItsSession(t *testing.T) {
@@ -135,4 +135,23 @@ func TestACallThatWasUnderWayEndsNoOutage(t *testing.T) {
 		nack a outage  -> parked
 		pass b
 		outage         -> true`)
+}
+
+func TestAMessageThatAGoodOneFollowsIsNoMassFailureHoweverSlowTheCommit(t *testing.T) {
+	play(t, Config{Policy: Policy{Count: 2}, MaxAttempts: 5, Mixing: Separate}, roomy, `
+		deliver a A b B c C d D e E
+		next       -> a A
+		next       -> b B
+		next       -> c C
+		next       -> d D
+		next       -> e E
+		blame a a  -> retried
+		blame b b  -> retried
+		blame c c  -> retried
+		blame d d  -> retried
+		blame e e  -> retried
+		ack e
+		wait 1s
+		next       -> a
+		blame a a  -> retried`)
 }

@@ -117,6 +117,8 @@ func (l *Ledger[D, S]) park(e *Epoch[D], position int64, isProbe bool, now time.
 // probeTime says when the next probe may go.
 func (l *Ledger[D, S]) probeTime(now time.Time) time.Time {
 	switch o := &l.outage; {
+	case o.massFailure && len(l.writing)+len(l.committing) > 0:
+		return now.Add(l.patience) // That commit may show that there is none.
 	case o.probe == nil:
 	case o.probe.state.inPipeline():
 		return l.await(now, func(a *Attempt[D, S]) bool { return a == o.probe })

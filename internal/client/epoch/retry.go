@@ -59,6 +59,8 @@ type verdict[D, S any] struct {
 	cause    failure.Error
 	own      bool // See Blame.
 	amid     bool // The epoch was only a part of the attempt's.
+	// followed is set if a later message of the attempt has gone on.
+	followed bool
 }
 
 // fail decides what follows an attempt that has failed as a whole.
@@ -83,7 +85,7 @@ func (l *Ledger[D, S]) failEpoch(e *Epoch[D], v verdict[D, S], now time.Time) Fa
 		return Split
 	case kind.Waits() && !l.blames(e, now):
 		// A call that was under way does not show that the outage is over, unless it is the rest of this very attempt.
-		if v.position == v.attempt.position {
+		if !v.followed {
 			v.position = l.tick()
 		}
 		l.park(e, v.position, isProbe, now)
@@ -92,7 +94,7 @@ func (l *Ledger[D, S]) failEpoch(e *Epoch[D], v verdict[D, S], now time.Time) Fa
 		e.last = failure.Error{}
 		l.postpone(e, now.Add(l.config.Backoff(e.setbacks)))
 		return Retried
-	case single && !kind.Waits() && kind != failure.Permanent && l.excuses(e):
+	case single && !kind.Waits() && kind != failure.Permanent && l.excuses(e) && !l.awaitsEvidence(e, v):
 		l.outage.massFailure = true
 		if l.unproven(e) {
 			v.position = e.firstFailed
@@ -111,18 +113,18 @@ func (l *Ledger[D, S]) failEpoch(e *Epoch[D], v verdict[D, S], now time.Time) Fa
 	if !single {
 		return l.search(e, now)
 	}
-	rule, broken := l.ruleBrokenBy(e)
-	if broken && v.amid && v.own {
+	switch rule, broken := l.ruleBrokenBy(e); {
+	case broken && v.amid && v.own:
 		// Some processors fail a whole batch for one of its messages, so the failure that decides must be in a batch of one.
 		e.failures--
 		l.postpone(e, now)
 		return Retried
-	}
-	if broken && (v.own || l.provesGuilt(v.attempt)) {
+	case broken && kind != failure.Permanent && !kind.Waits() && l.excuses(e):
+		e.failures-- // Its evidence has yet to commit.
+	case broken && (v.own || l.provesGuilt(v.attempt)):
 		l.deadLetter(e, rule, v.cause.Err)
 		return DeadLettered
-	}
-	if v.attempt.contested && !v.attempt.awaited.IsZero() {
+	case v.attempt.contested && !v.attempt.awaited.IsZero():
 		l.bePatient()
 	}
 	l.postpone(e, now.Add(l.config.Backoff(e.setbacks)))
