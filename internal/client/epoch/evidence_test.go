@@ -155,3 +155,17 @@ func TestAMessageThatAGoodOneFollowsIsNoMassFailureHoweverSlowTheCommit(t *testi
 		next       -> a
 		blame a a  -> retried`)
 }
+
+func TestAMessageThatHasFailedAProcessorLeavesItsRoomWhileItWaits(t *testing.T) {
+	play(t, Config{Policy: Policy{Count: 1}, MaxAttempts: 5, Mixing: Separate, RetryRoom: 1}, roomy, `
+		deliver a b c
+		next       -> a
+		next       -> b
+		next       -> c
+		nack a     -> retried
+		room       -> 97
+		blame b b  -> retried
+		room       -> 98
+		blame c c  -> retried
+		room       -> 98`)
+}

@@ -17,6 +17,9 @@ type Config struct {
 	Policy Policy
 	// PaceWindow narrows the window to a few epochs beyond what the pipeline has taken (rule 4).
 	PaceWindow bool
+	// RetryRoom is how many messages that have failed a processor may wait for their retry beyond the window's count.
+	// Each waits far longer than a good message is held, so a few in a hundred would otherwise fill it.
+	RetryRoom int64
 	// Consumers is how many consumers share the window. Each needs room for one message.
 	Consumers int
 	// Inspects is set if the caller must see each delivery before it enters an epoch: see Uninspected.

@@ -433,7 +433,7 @@ func (w *world) live(t *historytest.T, actions map[string]func(*historytest.T), 
 	}
 	require.Empty(t, w.unsettled)
 	require.Zero(t, w.held())
-	require.Zero(t, w.window.unseen+w.window.failing+w.outage.suspected+w.order.waiting+int64(len(w.order.lanes)), "a count has drifted")
+	require.Zero(t, w.window.unseen+w.window.failing+w.window.blamed+w.outage.suspected+w.order.waiting+int64(len(w.order.lanes)), "a count has drifted")
 	require.Equal(t, [2]int{}, [2]int{w.inPipeline, w.retrying}, "a count of the pipeline has drifted")
 }
 

@@ -216,12 +216,18 @@ func (l *Ledger[D, S]) piecesOf(e *Epoch[D], size int) (pieces []*Epoch[D]) {
 func (l *Ledger[D, S]) postpone(e *Epoch[D], due time.Time) {
 	e.due, e.queued = due, l.tick()
 	l.window.failing += int64(len(e.Items))
+	if e.own {
+		l.window.blamed++
+	}
 	heap.Push(&l.retries, e)
 }
 
 func (l *Ledger[D, S]) takeRetry() *Epoch[D] {
 	e := heap.Pop(&l.retries).(*Epoch[D])
 	l.window.failing -= int64(len(e.Items))
+	if e.own {
+		l.window.blamed--
+	}
 	return e
 }
 

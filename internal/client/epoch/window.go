@@ -24,6 +24,8 @@ type window struct {
 	// Of the messages held, the pipeline has never had the unseen ones, and the failing ones wait for
 	// a retry or for the end of an outage.
 	unseen, failing int64
+	// blamed counts those of the failing that Config.RetryRoom is for.
+	blamed int64
 
 	width width
 	// hasCondemned is set once a delivery has been past MaxDeliveries.
@@ -87,7 +89,7 @@ func (l *Ledger[D, S]) full() bool {
 // whole limit.
 func (l *Ledger[D, S]) room() message.Amount {
 	w, consumers := &l.window, int64(max(1, l.config.Consumers))
-	messages := l.terms.Window.Messages - w.held.Messages
+	messages := l.terms.Window.Messages + min(w.blamed, l.config.RetryRoom) - w.held.Messages
 	if l.terms.Together {
 		messages = min(messages, l.roomInEpoch())
 	} else if l.config.PaceWindow && w.width != unpaced {

@@ -19,6 +19,8 @@ const (
 	fieldRenew         = "redelivery.renew"
 
 	maxDeliveriesLimit = 1_000_000
+	// retryRoom is no larger because brokers search their unacknowledged messages for each ack.
+	retryRoom = 1000
 )
 
 func redeliveryField() *service.ConfigField {
@@ -57,6 +59,9 @@ func (s *settings) readRedelivery(r *fields.Reader) {
 	request.DeadLetter = s.conn.Destination(r, feed.FieldDeadLetter)
 	r.Require(request.DeadLetter != request.Destination, feed.FieldDeadLetter, "must differ from destination")
 	s.engine.Ledger.MaxDeliveries = cmp.Or(maxDeliveries, epoch.AloneAtDelivery)
+	if s.engine.Ledger.PaceWindow {
+		s.engine.Ledger.RetryRoom = retryRoom
+	}
 	s.consumer.MaxDeliveries = s.engine.Ledger.MaxDeliveries
 	s.consumer.DeadLetter = func(letter engine.Letter, origin message.Destination) *message.Message {
 		return deadLetter(letter, origin, request.DeadLetter)

@@ -63,7 +63,8 @@ JMS headers become `+"`jms_*`"+` metadata, and each property becomes typed metad
 			service.NewIntField(fieldMaxInFlightMessages).
 				Description("The window: how many messages may be received and not yet committed, prefetch included. "+
 					"Several `connections` get an equal share. With 0, each holds four epochs. "+
-					"With no `batching` either, that is four beyond those that the pipeline has taken, and 2,000 messages at most. "+
+					"With no `batching` either, that is four beyond those that the pipeline has taken, and 2,000 messages at most, "+
+					"beside up to 1,000 that have failed a processor and are on their way to `dead_letter`. "+
 					"ActiveMQ Classic slows down beyond 2,000, so there it holds as few as two large epochs.").
 				Example(5000).Default(0).Advanced(),
 			feed.WindowBytesField("The window in bytes, of which several `connections` get an equal share."),
