@@ -53,7 +53,7 @@ type Options struct {
 type Blame struct {
 	// Alone says that a message has failed by itself, so that its delivery is retried whatever its batch's answer.
 	// If it returns false, the failure must travel on as usual.
-	Alone func(cause error, message context.Context) bool
+	Alone func(message context.Context, cause error) bool
 	// Together says the same of messages that have failed in one write.
 	Together func(cause error, messages ...context.Context) bool
 	// Recorded reports whether either has been said of a message's delivery.

@@ -58,7 +58,7 @@ func (g gate[Batch, Part]) ProcessBatch(_ context.Context, batch Batch) ([]Batch
 	for _, message := range batch {
 		// The words are those of reject_errored, so that a dead letter gives the same reason either way.
 		err := message.ErrorGet()
-		if err == nil || !g.blame.Alone(fmt.Errorf("rejecting due to failed processing: %w", err), message.GetContext()) {
+		if err == nil || !g.blame.Alone(message.GetContext(), fmt.Errorf("rejecting due to failed processing: %w", err)) {
 			rest = append(rest, message)
 		}
 	}

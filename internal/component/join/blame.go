@@ -31,7 +31,7 @@ func Blame(cause error, messages ...context.Context) bool {
 }
 
 // BlameAlone records that a message has failed by itself, as in a processor.
-func BlameAlone(cause error, message context.Context) bool {
+func BlameAlone(message context.Context, cause error) bool {
 	attempt, d := Of(message)
 	return attempt != nil && attempt.Blame(cause, true, d)
 }
