@@ -95,7 +95,7 @@ func try(t *testing.T, config string, bodies ...string) *attempt {
 		"CHECK", `{ mutation: 'root = if content().contains("bad") { throw("it is bad") }' }`,
 		"ROUTES", `{ switch: { cases: [ { check: 'content().contains("far")', output: { reject: down } }, { output: { s3_output: {} } } ] } }`,
 	).Replace(config)
-	alone := func(cause error, message context.Context) bool { return a.record(cause, message) }
+	alone := func(message context.Context, cause error) bool { return a.record(cause, message) }
 	_, ended := start(t, env, "input: { jms_input: {} }\n"+config, Options{Blame: Blame{alone, a.record, a.recorded}})
 	require.NoError(t, <-ended)
 	return a
