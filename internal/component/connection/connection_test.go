@@ -15,6 +15,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	_ "github.com/benthos-jms/benthos-jms/internal/component/input"
 	"github.com/benthos-jms/benthos-jms/internal/component/output"
 	_ "github.com/benthos-jms/benthos-jms/internal/component/request"
 	"github.com/benthos-jms/benthos-jms/internal/message"
