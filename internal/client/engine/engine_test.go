@@ -43,17 +43,21 @@ func drawScenario(t *historytest.T) scenario {
 	}
 	s.outage = historytest.OneOf(t, "outage", 0, 2*time.Second, 30*time.Second)
 	s.outageAt, s.outageError = t.Int("outageAt", 0, s.messages-5), historytest.OneOf(t, "outageError", outageErrors...)
+	upsets := 3
 	if s.outage > 0 && errors.Is(s.outageError, errOrdinary) {
 		// Five messages must get to fail within the hearing, so none waits for a commit or for its epoch to fill. And there
 		// is no poison, since such an outage may take its neighbours, which have failed before a success.
 		s.commitTime, s.ledger.Policy.Eager = time.Millisecond, true
+		if s.kind == offsetLog {
+			upsets = 0 // A record that is read again can keep the log's limit so far back that fewer than five are within it.
+		}
 	} else {
 		for range t.Int("poisons", 0, 4) {
 			s.poison[t.Int("poison", 0, s.messages-1)] = true
 		}
 	}
 	s.ledger.PaceWindow = s.ledger.Policy.Eager
-	for range t.Int("upsets", 0, 3) {
+	for range t.Int("upsets", 0, upsets) {
 		s.upsets = append(s.upsets, upset{
 			after: time.Duration(t.Int("after", 1, 40)) * max(s.passTime, s.commitTime) / 4,
 			yield: historytest.OneOf(t, "yield", 0, engine.OnceAnswered, engine.OnceIdle),

@@ -112,6 +112,9 @@ func TestAMassFailureOutlastsItsSession(t *testing.T) {
 	fails := func(name string) string { return "\ndeliver " + name + "\nnext -> " + name + "\nnack " + name + " -> " }
 	play(t, Config{Policy: Policy{Count: 1}, MaxAttempts: 2, Mixing: Separate}, roomy,
 		fails("a")+"retried"+fails("b")+"retried"+fails("c")+"retried"+fails("d")+"retried"+fails("e")+"parked"+`
+		wait 100ms
+		next     -> e
+		nack e   -> parked
 		reconnect`+fails("f")+"parked")
 }
 

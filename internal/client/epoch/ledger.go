@@ -248,7 +248,8 @@ func (l *Ledger[D, S]) Disconnect() (all []RolledBack[D]) {
 	l.uninspected, l.open, l.ready, l.reruns, l.retries = nil, openEpoch[D]{}, nil, nil, nil
 	l.acked, l.writing, l.written, l.committing, l.deadLetters, l.moving = nil, nil, nil, nil, nil, nil
 	l.outage.parked, l.outage.suspected, l.outage.holding = nil, 0, 0
-	if !l.evidence.massive() { // Only a success ends a mass failure. A few messages would count twice when they come again.
+	// Only a success ends a mass failure that has lasted. Short of one, messages would count twice when they come again.
+	if !l.outage.massFailure || l.outage.failedProbes == 0 {
 		l.evidence.failed = slices.Clone(l.evidence.moved)
 	}
 	l.window, l.barrier = window{}, barrier[D]{}

@@ -36,6 +36,12 @@ func (l *Ledger[D, S]) Next(now time.Time) (*Attempt[D, S], time.Time) {
 		}
 		return l.start(shift(&l.reruns), Rerun, now), time.Time{}
 	}
+	sealAt, fresh := l.sealTime()
+	fresh = len(l.ready) > 0 || (fresh && reached(sealAt))
+	// A probe goes before the retries, of which one may always be due in a slow pipeline.
+	if len(l.outage.parked) > 0 && reached(l.probeTime(now)) {
+		return l.startProbe(fresh, now), time.Time{}
+	}
 	if len(l.retries) > 0 && reached(l.retries[0].due) {
 		reason := l.reasonToRetry(l.retries[0])
 		if reached(l.awaitTurn(reason, now)) {
@@ -48,11 +54,6 @@ func (l *Ledger[D, S]) Next(now time.Time) (*Attempt[D, S], time.Time) {
 		}
 	}
 
-	sealAt, fresh := l.sealTime()
-	fresh = len(l.ready) > 0 || (fresh && reached(sealAt))
-	if len(l.outage.parked) > 0 && reached(l.probeTime(now)) {
-		return l.startProbe(fresh, now), time.Time{}
-	}
 	if fresh && !l.outage.holdsFreshEpochs() {
 		return l.start(l.takeFresh(), First, now), time.Time{}
 	}

@@ -63,8 +63,9 @@ func (l *Ledger[D, S]) rerunToFit(a *Attempt[D, S]) {
 }
 
 // fitToWrite gives as much of a fresh epoch as one write may hold, and makes the rest the next to go.
+// A pulled epoch has been limited already, and must not leave a rest that a stop could strand.
 func (l *Ledger[D, S]) fitToWrite(e *Epoch[D]) *Epoch[D] {
-	if n := l.writeLimit.messages; !l.writeLimit.admits(len(e.Items)) {
+	if n := l.writeLimit.messages; !l.writeLimit.admits(len(e.Items)) && !l.terms.Together {
 		l.ready = slices.Insert(l.ready, 0, &Epoch[D]{Number: e.Number, Items: slices.Clone(e.Items[n:])})
 		e.Items = slices.Clone(e.Items[:n])
 	}
