@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
@@ -17,8 +18,9 @@ func (s *Session) Commit(ctx context.Context, work engine.Work) engine.Result {
 	src := s.source
 	settled, sends := s.partsOf(work)
 	tx := transport.Work{Sends: sends, Transacted: s.transacted || (s.Pulls() && !s.Subscribed.Browse), Doubtful: work.Doubtful}
-	for _, r := range settled {
-		tx.Acks = append(tx.Acks, r.tag)
+	tx.Acks = make([]transport.Tag, len(settled))
+	for i, r := range settled {
+		tx.Acks[i] = r.tag
 	}
 	mayDrop := func(i int) bool { return i < len(work.Sends) && work.Sends[i].Dropped != nil }
 
@@ -54,6 +56,7 @@ func (s *Session) Commit(ctx context.Context, work engine.Work) engine.Result {
 // partsOf gives the messages that work settles, and those that it sends. Each ends with those of the dead letters.
 func (s *Session) partsOf(work engine.Work) (settled []*received, sends []*message.Message) {
 	config, names := &s.source.config, s.Conn.Broker().Names
+	settled, sends = slices.Grow(settled, len(work.Acks)), slices.Grow(sends, len(work.Sends))
 	for _, d := range work.Acks {
 		settled = append(settled, receivedOf(d))
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
@@ -73,6 +74,11 @@ func (s *session) commit(c ledgerCommit, joined sink.Sink) (conclude func()) {
 
 // workOf gives the source's part in a commit. owners has the attempt of each send.
 func workOf(c ledgerCommit) (work Work, owners []*ledgerAttempt) {
+	var acks, sends int
+	for _, a := range c.Attempts {
+		acks, sends = acks+len(a.Epoch.Items), sends+len(a.Sends)
+	}
+	work.Acks, work.Sends, owners = slices.Grow(work.Acks, acks), slices.Grow(work.Sends, sends), slices.Grow(owners, sends)
 	for _, a := range c.Attempts {
 		work.Doubtful = work.Doubtful || a.Reason != epoch.First || a.Epoch.Items[0].Record != nil
 		for i := range a.Epoch.Items {

@@ -70,7 +70,9 @@ func Shares(batch service.MessageBatch) ([]Share, error) {
 		}
 		place, known := places[attempt]
 		if !known {
-			place, places[attempt], shares = len(shares), len(shares), append(shares, Share{Attempt: attempt})
+			size := min(len(batch)-i, len(attempt.Epoch().Items))
+			place, places[attempt] = len(shares), len(shares)
+			shares = append(shares, Share{Attempt: attempt, Indexes: make([]int, 0, size), From: make([]*engine.Delivery, 0, size)})
 		}
 		share := &shares[place]
 		share.Indexes, share.From = append(share.Indexes, i), append(share.From, from)
