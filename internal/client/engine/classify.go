@@ -35,15 +35,15 @@ func (k *knownErrors) add(text string, known failure.Error) {
 
 // classify gives the error with which some deliveries have failed its kind.
 func (e *Engine) classify(err error, deliveries []*Delivery) failure.Error {
-	text := err.Error()
+	text, typed := err.Error(), failure.Typed(err)
 	cause, found := e.knownErrors.find(text)
-	if found {
+	if found && !typed {
 		cause.Err = err
 		return cause
 	}
 	// A payload can only take the look of an outage away from an error.
 	if cause = e.config.Failures.Classify(err); !cause.Kind.Waits() {
-		if len(text) <= maxKnownErrorBytes {
+		if !typed && len(text) <= maxKnownErrorBytes {
 			e.knownErrors.add(text, cause)
 		}
 		return cause

@@ -103,6 +103,11 @@ func (c Classifier) Classify(err error, failed ...Payload) Error {
 	return result
 }
 
+// Typed reports whether Classify takes an error's kind from its type, so that another error in the same words may differ.
+func Typed(err error) bool {
+	return errors.As(err, new(Error)) || errors.As(err, new(transport.Refusals))
+}
+
 // signOfNoContact gives the words by which an error shows that it is Unreached, or "".
 func signOfNoContact(err error, text string, failed []Payload) string {
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" || errors.As(err, new(*tls.CertificateVerificationError)) {
