@@ -2,6 +2,8 @@
 //
 // testdata holds that release's samples and envelopes, and lists of what its binary offered. Never edit
 // them to make a test pass. The checks that need a broker are in tests/integration/compat_test.go.
+//
+// The exceptions are in testdata/refused: a file for each config that ran on a release and is now refused on purpose.
 package compat
 
 import (
@@ -27,16 +29,23 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-// run returns the output of a command that must succeed. It runs in testdata, where the samples find their resources.
-func run(t *testing.T, args ...string) string {
+// attempt returns the output of a command. It runs in testdata, where the samples find their resources.
+func attempt(t *testing.T, args ...string) (string, error) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, harness.Binary(t), args...)
 	cmd.Dir = "testdata"
 	output, err := cmd.CombinedOutput()
+	return string(output), err
+}
+
+// run returns the output of a command that must succeed.
+func run(t *testing.T, args ...string) string {
+	t.Helper()
+	output, err := attempt(t, args...)
 	require.NoError(t, err, "%v wrote:\n%s", args, output)
-	return string(output)
+	return output
 }
 
 func TestExportedNamesKeepTheirSignatures(t *testing.T) {
