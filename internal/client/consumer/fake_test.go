@@ -56,7 +56,7 @@ type setup struct {
 	Ledger      epoch.Config
 	WarnAfter   int
 	Check       func(*engine.Delivery, bool) bool
-	Identity    func(*engine.Delivery) string
+	Identity    func(*engine.Delivery) (string, error)
 	OrderingKey func(*engine.Delivery) string
 	Outputs     func() error
 	Log         commit.Logger

@@ -77,11 +77,11 @@ var unavailable = sink.Result{Outcome: sink.Unavailable, Err: errors.New("the ta
 // keyedByTens gives the deliveries 10 to 19 one business key, and those below 10 none.
 func keyedByTens(config *setup) {
 	config.Ledger.Mixing = epoch.Separate
-	config.Identity = func(d *engine.Delivery) string {
+	config.Identity = func(d *engine.Delivery) (string, error) {
 		if consumer.TagOf(d) < 10 {
-			return ""
+			return "", nil
 		}
-		return fmt.Sprint(consumer.TagOf(d) / 10)
+		return fmt.Sprint(consumer.TagOf(d) / 10), nil
 	}
 }
 
@@ -182,7 +182,7 @@ func TestOneOfTheDeliveriesThatShareAKeyIsWrittenAndPoisonMovesAlone(t *testing.
 			keys = append(keys, write.(row)/10)
 		}
 		assert.ElementsMatch(t, []row{1, 3, 4}, keys)
-		assert.Positive(t, f.warned("identity fails or is empty"))
+		assert.Positive(t, f.warned("identity is empty"))
 	})
 }
 

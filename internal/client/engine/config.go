@@ -32,8 +32,8 @@ type Config struct {
 	Check func(d *Delivery, firstOfEpoch bool) bool
 	// OrderingKey gives a delivery's key under epoch.ByKey, in place of Arrival.Key.
 	OrderingKey func(*Delivery) string
-	// Identity gives the business key that a sink claims in place of a message's own id. An empty key fails the message.
-	Identity func(*Delivery) string
+	// Identity gives the business key that a sink claims in place of a message's own id. An error or an empty key fails the message.
+	Identity func(*Delivery) (string, error)
 	// Origin names the source in the ids that a sink claims.
 	Origin string
 

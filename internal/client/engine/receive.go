@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -9,8 +10,12 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 )
 
-// strictKey is the one ordering key of epoch.Strict.
-const strictKey = "all"
+const (
+	// strictKey is the one ordering key of epoch.Strict.
+	strictKey = "all"
+	// noKey is shared by the messages to which the source gives no key, so that they too keep their order.
+	noKey = "\x00"
+)
 
 // Receive is the Intake's.
 func (s *session) Receive(arrivals []Arrival, exhausted bool) {
@@ -67,7 +72,7 @@ func (e *Engine) keyOf(a *Arrival) string {
 	case ordering == epoch.Strict:
 		return strictKey
 	case ordering == epoch.ByKey && e.config.OrderingKey == nil:
-		return a.Key
+		return cmp.Or(a.Key, noKey)
 	}
 	return ""
 }

@@ -118,7 +118,7 @@ type Arrival struct {
 	Message Message
 	// Size counts against the window, and BodySize against the batch policy.
 	Size, BodySize int64
-	// Key is the key that ordering uses unless the config gives another. An empty key keeps no order.
+	// Key is the key that ordering uses unless the config gives another. The messages that have none count as one key.
 	Key string
 	// Redelivered is set if the source says that it has delivered the message before, and Redeliveries is how many of
 	// those deliveries count against it.

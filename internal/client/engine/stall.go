@@ -62,6 +62,9 @@ func (s *session) reportStall() time.Duration {
 // describeKey names an ordering key. One that may have come from a payload is named only by its message.
 func (e *Engine) describeKey(key string) string {
 	if e.config.KeyName != "" && e.config.OrderingKey == nil {
+		if key == noKey {
+			return "the lack of a " + e.config.KeyName
+		}
 		return fmt.Sprintf("the %s %.100q", e.config.KeyName, key)
 	}
 	e.mu.Lock()

@@ -12,7 +12,7 @@ import (
 
 var (
 	errUnclaimed  = errors.New("it reports a conflict, yet finds no claim that causes it")
-	errNoIdentity = errors.New("the input's identity fails or is empty for a message, so a joined output could not tell its repeat")
+	errNoIdentity = errors.New("the input's identity is empty for a message, so a joined output could not tell its repeat")
 )
 
 // write is one commit of a sink, which goes before the source's (rule 10).
@@ -120,7 +120,9 @@ func (s *session) idOf(joined sink.Sink, d *Delivery) (sink.ID, error) {
 		namespace := sink.Namespace{Source: config.Origin, Scope: joined.Scope()}
 		if config.Identity == nil {
 			d.id, d.noID = s.Session.(Claimable).Identify(namespace, d.Message)
-		} else if key := config.Identity(d); key != "" {
+		} else if key, err := config.Identity(d); err != nil {
+			d.noID = err
+		} else if key != "" {
 			d.id = namespace.OfKey(key)
 		} else {
 			d.noID = errNoIdentity

@@ -80,9 +80,9 @@ func (e *Encoder) Encode(batch service.MessageBatch) (out []*message.Message, er
 
 // Encoding returns a function that does the work of Encode for one message of the batch at a time.
 func (e *Encoder) Encoding(batch service.MessageBatch) func(index int) (*message.Message, error) {
-	values := make([]*service.MessageBatchInterpolationExecutor, len(e.fields))
+	values := make([]*fields.Texts, len(e.fields))
 	for i, f := range e.fields {
-		values[i] = batch.InterpolationExecutor(f.value)
+		values[i] = f.value.In(batch)
 	}
 	now := time.Now().UnixMilli()
 	return func(i int) (*message.Message, error) {
@@ -98,17 +98,13 @@ func (e *Encoder) Encoding(batch service.MessageBatch) func(index int) (*message
 }
 
 func (e *Encoder) encodeOne(
-	msg *service.Message, index int, values []*service.MessageBatchInterpolationExecutor, now int64,
+	msg *service.Message, index int, values []*fields.Texts, now int64,
 ) (m *message.Message, err error) {
 	texts := make([]string, 0, 8)
-	for i, f := range e.fields {
-		text, err := values[i].TryString(index)
+	for _, value := range values {
+		text, err := value.TryString(index)
 		if err != nil {
-			// Bloblang's own error is left out, because it quotes the values that it met.
-			return nil, fmt.Errorf("the interpolation of %s failed: give it a fallback with .catch()", f.field)
-		}
-		if _, static := f.value.Static(); text == "null" && !static {
-			text = "" // what a missing key interpolates to
+			return nil, err
 		}
 		texts = append(texts, text)
 	}

@@ -1,10 +1,7 @@
 package convert
 
 import (
-	"errors"
 	"fmt"
-
-	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
@@ -13,7 +10,7 @@ import (
 
 // Addresser applies an interpolated destination field.
 type Addresser struct {
-	Destination *service.InterpolatedString
+	Destination *fields.Interpolated
 	// Fixed is where every message goes, or zero if that depends on the message.
 	Fixed   message.Destination
 	resolve func(string) (message.Destination, error)
@@ -36,23 +33,19 @@ func ReadAddresser(r *fields.Reader, conn connection.Settings, optional bool) Ad
 }
 
 // Unset reports whether the destination of a message interpolates to nothing.
-func (a Addresser) Unset(names *service.MessageBatchInterpolationExecutor, i int) bool {
+func (a Addresser) Unset(names *fields.Texts, i int) bool {
 	name, err := names.TryString(i)
 	return err == nil && name == ""
 }
 
 // Address sets the To of m, which is message i of a batch of n. If the destination field is empty, a
 // message that already has a To keeps it.
-func (a Addresser) Address(m *message.Message, names *service.MessageBatchInterpolationExecutor, i, n int) error {
+func (a Addresser) Address(m *message.Message, names *fields.Texts, i, n int) error {
 	name, err := names.TryString(i)
-	_, static := a.Destination.Static()
-	switch {
-	case err != nil:
-		// Bloblang's own error is left out, because it quotes the values that it met.
-		err = errors.New("the interpolation failed: give it a fallback with .catch()")
-	case name == "null" && !static:
-		err = errors.New("it interpolates to null: give it a fallback with .or()")
-	case name != "" || m.To.IsZero():
+	if err != nil {
+		return fmt.Errorf("cannot send message %d of %d: %w", i+1, n, err)
+	}
+	if name != "" || m.To.IsZero() {
 		m.To, err = a.resolve(name)
 	}
 	if err != nil {

@@ -71,6 +71,6 @@ func ReplyToField() *service.ConfigField {
 
 func newHeaderField(name, description, otherwise string) *service.ConfigField {
 	return service.NewInterpolatedStringField(name).
-		Description(description + " When this is unset, or interpolates to nothing or null, " + otherwise + ".").
+		Description(description + " When this is unset or empty, or is one value that is missing, " + otherwise + ".").
 		Optional()
 }

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redpanda-data/benthos/v4/public/service"
-
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
@@ -61,7 +59,7 @@ func headerTable(resolve func(string) (message.Destination, error)) []header {
 // headerField is a header that the config sets.
 type headerField struct {
 	header
-	value *service.InterpolatedString
+	value *fields.Interpolated
 }
 
 // readHeaderFields returns the header fields that are set, and validates those that are static.
@@ -70,7 +68,7 @@ func readHeaderFields(r *fields.Reader, headers []header) (set []headerField) {
 		if h.field == "" || r.Text(h.field) == "" {
 			continue
 		}
-		value := r.Interpolated(h.field)
+		value := r.OptionalInterpolated(h.field)
 		if value == nil {
 			continue
 		}

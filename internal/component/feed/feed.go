@@ -43,6 +43,8 @@ type Connection struct {
 	Reader Reader
 	// Connect, if set, is called in place of Reader.Connect. An error that is Misconfigured ends the input.
 	Connect func(context.Context) error
+	// Selects, if set, says which messages the pipeline gets. The others are acked with the rest of their epoch.
+	Selects func(*service.Message) bool
 	// Prepare, if set, has the last word on a batch before the pipeline gets it. Its error fails the attempt. The verdict
 	// may be nil, and otherwise has the last word on the attempt's answer.
 	Prepare func(context.Context, *engine.Attempt, service.MessageBatch) (_ service.MessageBatch, verdict func(error) error, _ error)
@@ -69,7 +71,7 @@ func New(res *service.Resources, config Config) *Input {
 	connections, shared := max(1, config.Connections), config.Engine
 	metrics := NewMetrics(res.Metrics(), shared.Prefix)
 	shared.Group, shared.Metrics = engine.NewGroup(connections), metrics
-	shared.Ledger.Ordering, shared.OrderingKey = config.Ordering.Mode, config.Ordering.keyFunc(config.Convert, res.Logger())
+	shared.Ledger.Ordering, shared.OrderingKey = config.Ordering.Mode, config.Ordering.keyFunc(config.Convert)
 	downstream := shape.DownstreamOf(res)
 	shared.Ledger.Mixing, shared.Ledger.Parses, shared.Outputs = downstream.Mixing, downstream.Parses, downstream.Connected
 	in := &Input{config: config, res: res}
@@ -79,7 +81,7 @@ func New(res *service.Resources, config Config) *Input {
 	}
 	in.receiver = newReceiver(connections, res.Logger(), func(i int, log *service.Logger) receiver {
 		shared.Log = log
-		return &single{Connection: config.Connect(i, shared), convert: config.Convert}
+		return &single{Connection: config.Connect(i, shared), convert: config.Convert, ordering: config.Ordering}
 	})
 	return in
 }

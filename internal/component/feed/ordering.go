@@ -2,7 +2,7 @@ package feed
 
 import (
 	"context"
-	"sync"
+	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -19,8 +19,8 @@ const (
 	orderingGroup  = "group"
 	orderingStrict = "strict"
 
-	// unknownKey is shared by the messages whose ordering_key fails. No text key is likely to equal it.
-	unknownKey = "\x00"
+	// failedKey starts the key of a message whose ordering_key fails. The rest is unique, so that it holds up no other.
+	failedKey = "\x00"
 )
 
 // OrderingFields are ordering and ordering_key. An input names the key that it orders by unless told another.
@@ -28,11 +28,11 @@ func OrderingFields(defaultKey string) []*service.ConfigField {
 	return []*service.ConfigField{
 		service.NewStringAnnotatedEnumField(fieldOrdering, map[string]string{
 			orderingNone:   "Messages may overtake each other, in pipeline threads and while one waits for a retry.",
-			orderingGroup:  "A message enters the pipeline only once every earlier one of its key is committed or dead-lettered. Other keys flow meanwhile.",
+			orderingGroup:  "A message enters the pipeline only once every earlier one of its key is committed or dead-lettered. Other keys flow meanwhile. Messages that have no key count as one group.",
 			orderingStrict: "All messages share one key, so they pass one at a time.",
 		}).Description("Which messages keep their order, through failures, retries and pipeline threads.").Default(orderingNone),
 		service.NewInterpolatedStringField(fieldOrderingKey).
-			Description("The key for `ordering: group`, if not " + defaultKey + ". A message whose key is empty keeps no order. " +
+			Description("The key for `ordering: group`, if not " + defaultKey + ". A message for which it fails or lacks a value is poison, and one for which it is empty keeps no order. " +
 				"Only " + defaultKey + " keeps a key's messages on one replica.").
 			Example(`${! this.customer }`).Default("").Advanced(),
 	}
@@ -41,7 +41,7 @@ func OrderingFields(defaultKey string) []*service.ConfigField {
 // Ordering is which messages keep their order.
 type Ordering struct {
 	Mode epoch.Ordering
-	Key  *service.InterpolatedString // It is nil where the source's own key serves.
+	Key  *fields.Interpolated // It is nil where the source's own key serves.
 }
 
 // ReadOrdering reads OrderingFields.
@@ -56,20 +56,24 @@ func ReadOrdering(r *fields.Reader) Ordering {
 }
 
 // keyFunc is an engine.Config.OrderingKey.
-func (o Ordering) keyFunc(convert Convert, log *service.Logger) func(*engine.Delivery) string {
+func (o Ordering) keyFunc(convert Convert) func(*engine.Delivery) string {
 	if o.Key == nil {
 		return nil
 	}
-	var warning sync.Once
 	return func(d *engine.Delivery) string {
 		key, err := o.Key.TryString(convert(context.Background(), d, 0))
-		if err == nil {
-			return key
+		if err != nil {
+			return failedKey + d.Key.String()
 		}
-		warning.Do(func() { // The error itself may quote the payload.
-			log.Warnf("ordering_key fails on message %q. Such messages keep their order only among themselves: "+
-				"give the key a fallback with catch", d.Message.Name())
-		})
-		return unknownKey
+		return key
 	}
+}
+
+// keyError says why ordering_key has failed on a message, if its key from keyFunc shows that it has.
+func (o Ordering) keyError(key string, msg *service.Message) error {
+	if o.Key == nil || !strings.HasPrefix(key, failedKey) {
+		return nil
+	}
+	_, err := o.Key.TryString(msg)
+	return err
 }

@@ -34,7 +34,8 @@ func endsInput(err error) bool {
 // single is the receiver of one connection: an epoch is a batch, and the batch's ack commits it.
 type single struct {
 	Connection
-	convert Convert
+	convert  Convert
+	ordering Ordering
 }
 
 func (s *single) connect(ctx context.Context) error {
@@ -79,12 +80,21 @@ func (s *single) read(ctx context.Context) (service.MessageBatch, service.AckFun
 	}
 }
 
+// batchOf fails and leaves out the messages that have no place in the order.
 func (s *single) batchOf(attempt *engine.Attempt) service.MessageBatch {
 	e := attempt.Epoch()
-	batch := make(service.MessageBatch, len(e.Items))
+	batch := make(service.MessageBatch, 0, len(e.Items))
 	for i := range e.Items {
 		d := e.Items[i].Delivery
-		batch[i] = s.convert(join.Context(attempt, d), d, e.Number)
+		msg := s.convert(join.Context(attempt, d), d, e.Number)
+		if s.Selects != nil && !s.Selects(msg) {
+			continue
+		}
+		if err := s.ordering.keyError(e.Items[i].Key, msg); err != nil {
+			attempt.Blame(err, true, d)
+			continue
+		}
+		batch = append(batch, msg)
 	}
 	return batch
 }

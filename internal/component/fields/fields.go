@@ -105,15 +105,3 @@ func (r *Reader) Size(field string) int64 {
 	r.Require(err == nil && value > 0 && value <= math.MaxInt64/2, field, "must be a size above zero, such as 64MiB")
 	return int64(value)
 }
-
-// Interpolated reads an interpolated field. It returns nil if the field is absent or does not parse.
-func (r *Reader) Interpolated(field string) *service.InterpolatedString {
-	if r.Linting && strings.Contains(r.Text(field), "${") {
-		// Benthos lints the interpolation itself, with any functions that the program has added. All that
-		// the caller needs to learn is that the value is not static.
-		standIn, err := service.NewInterpolatedString("${! content() }")
-		r.Check(field, err)
-		return standIn
-	}
-	return Read(r, field, r.Conf.FieldInterpolatedString)
-}

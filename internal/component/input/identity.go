@@ -17,16 +17,17 @@ func identityField() *service.ConfigField {
 		Description("A business key by which a joined `sql_output` or `kafka_output` tells a repeat, in place of the message's id, timestamp and body. " +
 			"Of the messages that share a key, only the first is written, for as long as the output keeps its claims. " +
 			"A message that is filtered out or routed elsewhere uses up its key too, so put into the key whatever the filter looks at, or use a `selector`. " +
-			"It sees the message as received. A message for which it fails or is empty is poison.").
+			"It sees the message as received. A message for which it fails, is empty or lacks a value is poison.").
 		Example(`${! this.order_id }`).Default("").Advanced()
 }
 
-func readIdentity(r *fields.Reader) *service.InterpolatedString {
+func readIdentity(r *fields.Reader) *fields.Interpolated {
 	if r.Text(fieldIdentity) == "" {
 		return nil
 	}
 	identity := r.Interpolated(fieldIdentity)
 	if identity != nil {
+		identity.Fallback = "@jms_message_id" // A constant would make repeats of them all.
 		_, static := identity.Static()
 		r.Require(!static, fieldIdentity, "is the same for every message, so only the first would be written: interpolate a key, as in ${! this.order_id }")
 	}
@@ -34,16 +35,11 @@ func readIdentity(r *fields.Reader) *service.InterpolatedString {
 }
 
 // identityFunc is an engine.Config.Identity.
-func identityFunc(identity *service.InterpolatedString, convert feed.Convert) func(*engine.Delivery) string {
+func identityFunc(identity *fields.Interpolated, convert feed.Convert) func(*engine.Delivery) (string, error) {
 	if identity == nil {
 		return nil
 	}
-	return func(d *engine.Delivery) string {
-		key, err := identity.TryString(convert(context.Background(), d, 0))
-		// A missing field interpolates as null. If that were a key, all but one such message would be lost.
-		if err != nil || key == "null" {
-			return ""
-		}
-		return key
+	return func(d *engine.Delivery) (string, error) {
+		return identity.TryString(convert(context.Background(), d, 0))
 	}
 }

@@ -36,7 +36,7 @@ type settings struct {
 	format   convert.Format
 	batching *batching
 	ordering ordering
-	identity *service.InterpolatedString // It is nil where a message's own id is claimed.
+	identity *fields.Interpolated // It is nil where a message's own id is claimed.
 	// Each connection adds its own parts to these two.
 	consumer consumer.Config
 	engine   engine.Config
@@ -137,7 +137,7 @@ func NewLabelled(conf *service.ParsedConfig, res *service.Resources, label strin
 			} else {
 				source.reader, _ = job.Reader(source.consumerConfig(), config)
 			}
-			return feed.Connection{Reader: source.reader, Connect: source.connect, Prepare: source.prepare}
+			return feed.Connection{Reader: source.reader, Connect: source.connect, Selects: source.selects, Prepare: source.prepare}
 		},
 	})
 	return input{Input: in, unwatch: connection.Watch(res, "jms_input", in.Lost), stopBacklog: watchBacklog(s, res)}, nil

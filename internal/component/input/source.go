@@ -3,7 +3,6 @@ package input
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -106,7 +105,6 @@ func (s *source) misconfigured(err error) bool {
 
 // prepare is a feed.Connection.Prepare.
 func (s *source) prepare(ctx context.Context, attempt *engine.Attempt, batch service.MessageBatch) (service.MessageBatch, func(error) error, error) {
-	batch = s.selected(batch)
 	objects := s.objectsOf(attempt, batch)
 	err := s.admitObjects(objects)
 	if err == nil {
@@ -115,16 +113,10 @@ func (s *source) prepare(ctx context.Context, attempt *engine.Attempt, batch ser
 	return batch, func(answer error) error { return keepingObjects(attempt, objects, answer) }, err
 }
 
-// selected drops the messages that fail a selector which the broker could not apply. They are acked with
-// the rest of their epoch.
-func (s *source) selected(batch service.MessageBatch) service.MessageBatch {
-	if s.filter == nil {
-		return batch
-	}
-	return slices.DeleteFunc(batch, func(msg *service.Message) bool {
-		return !selectorfn.Selects(s.filter, func(key string) any {
-			value, _ := msg.MetaGetMut(key)
-			return value
-		})
+// selects applies a selector that the broker could not.
+func (s *source) selects(msg *service.Message) bool {
+	return s.filter == nil || selectorfn.Selects(s.filter, func(key string) any {
+		value, _ := msg.MetaGetMut(key)
+		return value
 	})
 }

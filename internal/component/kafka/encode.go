@@ -13,15 +13,13 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/client/kafka"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 )
-
-// null is what an interpolation gives for a field or a metadata key that is missing.
-const null = "null"
 
 // encoder makes records of messages.
 type encoder struct {
 	kafka.Producing
-	topic, key *service.InterpolatedString // key is nil if the records have none.
+	topic, key *fields.Interpolated // key is nil if the records have none.
 	excluded   []string
 	// claimsTopic is closed to messages, since one could pass for a claim and stop every replica.
 	claimsTopic string
@@ -29,12 +27,12 @@ type encoder struct {
 
 // encode fails a batch whole, before any of it is written.
 func (e *encoder) encode(batch service.MessageBatch) ([]*kafka.Record, error) {
-	var topics, keys *service.MessageBatchInterpolationExecutor
+	var topics, keys *fields.Texts
 	if e.Topic == "" {
-		topics = batch.InterpolationExecutor(e.topic)
+		topics = e.topic.In(batch)
 	}
 	if e.key != nil {
-		keys = batch.InterpolationExecutor(e.key)
+		keys = e.key.In(batch)
 	}
 	records, pointers := make([]kafka.Record, len(batch)), make([]*kafka.Record, len(batch))
 	var headers headerBuffer
@@ -48,10 +46,10 @@ func (e *encoder) encode(batch service.MessageBatch) ([]*kafka.Record, error) {
 }
 
 // fill leaves out the causes of its errors, since they may quote the message.
-func (e *encoder) fill(r *kafka.Record, msg *service.Message, i int, topics, keys *service.MessageBatchInterpolationExecutor) (err error) {
+func (e *encoder) fill(r *kafka.Record, msg *service.Message, i int, topics, keys *fields.Texts) (err error) {
 	if r.Topic = e.Topic; topics != nil {
-		if r.Topic, err = topics.TryString(i); err != nil || r.Topic == null {
-			return errors.New("the interpolation of topic fails, or gives null")
+		if r.Topic, err = topics.TryString(i); err != nil {
+			return err
 		}
 		if err := kafka.CheckTopic(r.Topic); err != nil {
 			return fmt.Errorf("what topic gives %w", err)
@@ -62,9 +60,9 @@ func (e *encoder) fill(r *kafka.Record, msg *service.Message, i int, topics, key
 	}
 	if keys != nil {
 		if r.Key, err = keys.TryBytes(i); err != nil {
-			return errors.New("the interpolation of key fails")
+			return err
 		}
-		if len(r.Key) == 0 || string(r.Key) == null {
+		if len(r.Key) == 0 {
 			r.Key = nil
 		}
 	}

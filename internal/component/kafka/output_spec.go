@@ -49,7 +49,7 @@ func outputSpec() *service.ConfigSpec {
 			service.NewInterpolatedStringField(fieldTopic).Description("The topic to write to.").
 				Example("orders").Example(`orders.${! @region }`),
 			service.NewInterpolatedStringField(fieldKey).
-				Description("The record's key, which picks its partition as Java's producer would. If it is empty or null, the record has none.").
+				Description("The record's key, which picks its partition as Java's producer would. If it is empty, or is one value that is missing, the record has none.").
 				Example(`${! @jms_group_id }`).Default(""),
 			service.NewStringAnnotatedEnumField(fields.Transactions, map[string]string{
 				"auto":           "Have the cluster confirm each batch, with no transaction: at least once.",
@@ -123,7 +123,7 @@ func readOutput(r *fields.Reader) outputSettings {
 		excluded: fields.Read(r, fieldExcludePrefixes, r.Conf.FieldStringList),
 	}
 	if r.Text(fieldKey) != "" {
-		s.key = r.Interpolated(fieldKey)
+		s.key = r.OptionalInterpolated(fieldKey)
 	}
 	if s.topic != nil {
 		if topic, static := s.topic.Static(); static {

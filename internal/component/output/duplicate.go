@@ -3,7 +3,6 @@ package output
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -24,13 +23,13 @@ func duplicateIDField() *service.ConfigField {
 	return service.NewInterpolatedStringField(fieldDuplicateID).
 		Description("An id by which Artemis, over AMQP, drops a message that the address has had before. A dropped repeat counts as sent. " +
 			"Batches then go message by message, since in a transaction one repeat would fail them all. " +
-			"Each part of a split message needs an id of its own. A message fails if its id fails, is empty or has a null in it. " +
+			"Each part of a split message needs an id of its own. A message fails if its id fails, is empty or lacks a value. " +
 			"Other brokers, STOMP, and `transactions: join` or `required` are refused.").
 		Example(`${! @jms_message_id }`).Example(`${! @jms_message_id }/${! this.line_number }`).Default("")
 }
 
 // readDuplicateID returns nil if the field is not set.
-func readDuplicateID(r *fields.Reader, transactions commit.Transactions) *service.InterpolatedString {
+func readDuplicateID(r *fields.Reader, transactions commit.Transactions) *fields.Interpolated {
 	if r.Text(fieldDuplicateID) == "" {
 		return nil
 	}
@@ -40,26 +39,20 @@ func readDuplicateID(r *fields.Reader, transactions commit.Transactions) *servic
 		"a whole transaction for one repeat, its new messages too: set transactions to auto")
 	id := r.Interpolated(fieldDuplicateID)
 	if id != nil {
+		id.Fallback = "@" + convert.MetaMessageID // A constant would make repeats of them all.
 		_, static := id.Static()
 		r.Require(!static, fieldDuplicateID, "is the same for every message, so only the first would arrive: interpolate an id, as in ${! @jms_message_id }")
 	}
 	return id
 }
 
-// nullWord finds what a missing value interpolates to, also where it is one piece of an id such as "null/2".
-var nullWord = regexp.MustCompile(`(^|[^[:alnum:]])null($|[^[:alnum:]])`)
-
 // setDuplicateIDs gives each message its duplicate id, in place of any that it had, and returns the ids.
-func setDuplicateIDs(field *service.InterpolatedString, batch service.MessageBatch, messages []*message.Message) ([]string, error) {
-	ids, values := make([]string, len(batch)), batch.InterpolationExecutor(field)
+func setDuplicateIDs(field *fields.Interpolated, batch service.MessageBatch, messages []*message.Message) ([]string, error) {
+	ids, values := make([]string, len(batch)), field.In(batch)
 	for i, m := range messages {
 		id, err := values.TryString(i)
-		switch {
-		case err != nil:
-			// Bloblang's own error is left out, because it quotes the values that it met.
-			err = errors.New("the interpolation failed: make it of values that every message has")
-		case id == "" || nullWord.MatchString(id):
-			err = errors.New("it is empty or has a null in it, so other messages could be dropped as its repeats: make it of values that every message has")
+		if err == nil && id == "" {
+			err = errors.New("duplicate_id is empty, so other messages could be dropped as its repeats: make it of values that every message has")
 		}
 		if err != nil {
 			return nil, duplicateIDError(batch, i, err)
@@ -76,7 +69,7 @@ func setDuplicateIDs(field *service.InterpolatedString, batch service.MessageBat
 // duplicateIDError does not quote the duplicate id, which may come from the payload.
 func duplicateIDError(batch service.MessageBatch, i int, cause error) error {
 	if id, _ := batch[i].MetaGet(convert.MetaMessageID); id != "" {
-		return fmt.Errorf("%s of message %q: %w", fieldDuplicateID, id, cause)
+		return fmt.Errorf("cannot send message %q: %w", id, cause)
 	}
-	return fmt.Errorf("%s of message %d of %d: %w", fieldDuplicateID, i+1, len(batch), cause)
+	return fmt.Errorf("cannot send message %d of %d: %w", i+1, len(batch), cause)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
+	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/component/join"
 	"github.com/benthos-jms/benthos-jms/internal/component/reading"
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -29,7 +30,7 @@ const rememberedIDs = 20_000
 // fails a message whose id was last used by another part of the same reading.
 type identified struct {
 	sender
-	id      *service.InterpolatedString
+	id      *fields.Interpolated
 	log     *service.Logger
 	seed    maphash.Seed
 	warning sync.Once
@@ -47,7 +48,7 @@ type use struct {
 	payload uint64 // This is a hash.
 }
 
-func newIdentified(s sender, id *service.InterpolatedString, log *service.Logger) *identified {
+func newIdentified(s sender, id *fields.Interpolated, log *service.Logger) *identified {
 	return &identified{sender: s, id: id, log: log, seed: maphash.MakeSeed(), recent: map[uint64]use{}}
 }
 

@@ -75,7 +75,7 @@ func TestAMessageWithNoUsableDuplicateIDFails(t *testing.T) {
 	} {
 		write, broker, _ := identifiedBy(t, id)
 		err := write(payload(text))
-		require.ErrorContains(t, err, "duplicate_id of message 1 of 1", id)
+		assert.Regexp(t, "^cannot send message 1 of 1: .*duplicate_id", err, id)
 		assert.NotContains(t, err.Error(), "secret")
 		assert.Empty(t, broker.last)
 	}

@@ -27,7 +27,7 @@ func init() {
 type settings struct {
 	conn         connection.Settings
 	transactions commit.Transactions
-	duplicateID  *service.InterpolatedString // It is nil unless the config sets one.
+	duplicateID  *fields.Interpolated // It is nil unless the config sets one.
 	reply        bool
 	encoder      *convert.Encoder
 	addresser    convert.Addresser
@@ -108,7 +108,7 @@ func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) err
 	if err != nil {
 		return err
 	}
-	names := batch.InterpolationExecutor(o.Destination)
+	names := o.Destination.In(batch)
 	for i, m := range messages {
 		if o.replier != nil && (!m.To.IsZero() || o.Unset(names, i)) {
 			continue

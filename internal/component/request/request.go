@@ -89,7 +89,7 @@ func (p *processor) ProcessBatch(ctx context.Context, batch service.MessageBatch
 		requests []*message.Message
 		indexes  []int // These are the requests' places in batch.
 	)
-	encode, names := p.encoder.Encoding(batch), batch.InterpolationExecutor(p.Destination)
+	encode, names := p.encoder.Encoding(batch), p.Destination.In(batch)
 	for i, msg := range batch {
 		m, err := encode(i)
 		if err == nil {

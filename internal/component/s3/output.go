@@ -24,7 +24,7 @@ func init() {
 // settings is a validated config.
 type settings struct {
 	bucket      *bucket
-	path        *service.InterpolatedString
+	path        *fields.Interpolated
 	format      format
 	maxInFlight int
 }

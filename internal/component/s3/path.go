@@ -26,7 +26,7 @@ type object struct {
 	content   []byte
 }
 
-func readPath(r *fields.Reader) *service.InterpolatedString {
+func readPath(r *fields.Reader) *fields.Interpolated {
 	template := r.Interpolated(fieldPath)
 	if template != nil {
 		if text, static := template.Static(); static {
@@ -51,13 +51,12 @@ func checkPath(text string) error {
 }
 
 // divide sorts the messages of a batch into one object for each directory.
-func divide(template *service.InterpolatedString, batch service.MessageBatch) (objects []*object, err error) {
-	paths, byDirectory := batch.InterpolationExecutor(template), map[string]*object{}
+func divide(template *fields.Interpolated, batch service.MessageBatch) (objects []*object, err error) {
+	paths, byDirectory := template.In(batch), map[string]*object{}
 	for i := range batch {
 		text, err := paths.TryString(i)
 		if err != nil {
-			// Bloblang's own error is left out, because it quotes the values that it met.
-			return nil, poison(batch, i, errors.New("the interpolation of path failed: give it a fallback with .catch()"))
+			return nil, poison(batch, i, err)
 		}
 		directory, name := path.Split(text)
 		o := byDirectory[directory]
