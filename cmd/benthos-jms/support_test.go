@@ -145,7 +145,8 @@ func TestSupportPageIsCurrent(t *testing.T) {
 
 <!-- Generated from internal/provider by "make docs". -->
 
-Every broker sends to and receives from queues, and sends to topics. What is marked ` + "`no`" + ` is refused with an error
+Every broker sends to and receives from queues, and sends to topics, but an output needs AMQP for RabbitMQ.
+What is marked ` + "`no`" + ` is refused with an error
 when a config asks for it. [Each broker's page](brokers) has its particulars.
 
 ` + tableRow(append(heads, "Tested")...) + strings.Repeat("|-", len(heads)+1) + "|\n" + rows + `

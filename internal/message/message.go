@@ -46,4 +46,6 @@ type Message struct {
 	// DeadLetter is set on a copy that has nowhere else to go. A transport changes a property that it cannot send as it
 	// is, where it would refuse any other message.
 	DeadLetter bool
+	// Renewal is set on a copy that replaces a message in its own queue.
+	Renewal bool
 }

@@ -21,7 +21,7 @@ var classic = Provider{
 	ClosedPortAdvice: "its AMQP and STOMP connectors ship switched off, so uncomment them under transportConnectors in conf/activemq.xml",
 	Capabilities: map[Protocol]Capabilities{
 		AMQP: classicOver(Capabilities{
-			BestWindow: classicWindow, RequeuesAtTail: true, KeepsGroups: true, BlanksBlobs: true, KeepsEncoding: true,
+			BestWindow: classicWindow, RequeuesAtTail: true, KeepsGroups: true, BlanksBlobs: true, KeepsEncoding: true, AcksTwinsInTurn: true,
 			Management: Management{Form: StatisticsPlugin, Address: "ActiveMQ.Statistics.Destination"},
 		}),
 		STOMP: classicOver(Capabilities{BestWindow: classicWindow, HidesGroups: true, ReplacesID: true}),

@@ -22,6 +22,8 @@ type Names struct {
 	QueueSeparator string
 	// QualifiedSends is set where this protocol can find out whether a send to such a name would arrive.
 	QualifiedSends bool
+	// BlindTopics is set where this protocol cannot find out that a send to a topic reached no queue, and another can.
+	BlindTopics bool
 	// Options is set where the broker's own client reads options after a question mark. SourceOptions matches those
 	// that the broker itself honours for a consumer over this protocol.
 	Options       bool
@@ -59,6 +61,10 @@ func (n *Names) CheckTarget(to message.Destination) error {
 	if n.Qualified(to) && !n.QualifiedSends {
 		return fmt.Errorf("over this protocol the broker may confirm and drop a send to ADDRESS%sQUEUE: "+
 			"use an amqp:// URL, or send to the address alone", n.QueueSeparator)
+	}
+	if n.BlindTopics && to.Kind == message.Topic {
+		return errors.New("over this protocol the broker confirms and drops a send to a topic that nothing is bound to: " +
+			"use an amqp:// URL, or send to a queue")
 	}
 	if !strings.ContainsAny(to.Name, n.OneWord) && !strings.ContainsAny(to.Name, n.AnyWords) {
 		return nil // This spares nearly every send the work below.

@@ -68,6 +68,11 @@ type Capabilities struct {
 	DropsDuplicates bool
 	// DeliveryLimit is set where, at its defaults, the broker drops a message that goes back to its queue more often.
 	DeliveryLimit uint32
+	// CountsStops is set where a clean stop adds to the count of deliveries, just as a crash does.
+	CountsStops bool
+	// DeclaresOnce is set where a connection's first send to a queue creates it if need be, and the broker confirms and
+	// drops the later ones if the queue has been deleted since.
+	DeclaresOnce bool
 	// ExistingQueueKind is the kind of destination under which a send reaches a queue that exists, whatever its type.
 	ExistingQueueKind message.Kind
 	// Obeys lists the properties by which a sender is known to be able to steer the broker.
@@ -81,6 +86,9 @@ type Capabilities struct {
 	// RequeuesAtTail is set where the messages that a consumer gives back go behind those that were given
 	// back before, and not to the head of the queue.
 	RequeuesAtTail bool
+	// AcksTwinsInTurn is set where, despite Names.AcksByID, a connection that holds two copies of a message can ack each,
+	// if it does so in their order and in separate commits.
+	AcksTwinsInTurn bool
 	// HidesGroups is set where a delivery lacks the JMSXGroupID that its sender gave it.
 	HidesGroups bool
 	// KeepsGroups is set where, at its defaults, the broker gives all the messages of a JMSXGroupID to one consumer.

@@ -32,8 +32,10 @@ var rabbitmq = Provider{
 		},
 		STOMP: {
 			Topics: Topics{NamedQueues: true},
-			Names:  exchangeNames,
+			Names:  Names{OneWord: exchangeNames.OneWord, AnyWords: exchangeNames.AnyWords, BlindTopics: true},
 
+			DeclaresOnce:  true,
+			CountsStops:   true,
 			DeliveryLimit: quorumDeliveryLimit,
 			// Only a temporary queue's prefix declares nothing.
 			ExistingQueueKind: message.TempQueue,

@@ -3,6 +3,7 @@ package transport
 import (
 	"fmt"
 
+	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
@@ -30,6 +31,23 @@ type Broker struct {
 	Untyped bool
 	// Contradicted is set where the broker introduced itself as another provider than the configured one.
 	Contradicted bool
+}
+
+// ConfusesTwins reports whether a source can deliver two copies of one message, whose acks the broker would mix up. A
+// browser and a subscription that is not durable settle nothing.
+func (b Broker) ConfusesTwins(src Source) bool {
+	settles := !src.Browse && (src.Destination.Kind == message.Queue || src.Subscription.Durable)
+	return settles && b.Names.ConfusesCopies(src.Destination)
+}
+
+// CheckJoin says why a message of a source could come again after the transaction with its ack has committed, or returns
+// nil.
+func (b Broker) CheckJoin(src Source) error {
+	if b.ConfusesTwins(src) && !b.AcksTwinsInTurn {
+		return fmt.Errorf("a jms_output cannot join an input of %s, since %s confuses the acks of a message that was sent to "+
+			"several of those destinations: use an amqp:// URL, or give each destination an input of its own", src.Destination, b)
+	}
+	return nil
 }
 
 func (b Broker) String() string {

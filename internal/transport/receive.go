@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
 // Source says what to receive.
@@ -26,10 +27,15 @@ type Source struct {
 	// AssumedSize is set where Window.Messages is no limit of the user's, but the number of messages
 	// of this size that must fit. A transport that cannot count messages may then let in more.
 	AssumedSize int64
+	// RenewsFrom, unless 0, is the number of returns from which the caller replaces a message with a copy.
+	RenewsFrom uint32
 	// PrefetchChange is nil for a caller that will not reconnect to fit the window. Any other caller passes
 	// the last connection's PrefetchChange, or the zero value for the first connection.
 	PrefetchChange *PrefetchChange
 }
+
+// Renews reports whether the caller will replace a delivery with a copy.
+func (s *Source) Renews(d Delivery) bool { return s.RenewsFrom > 0 && d.Returned() >= s.RenewsFrom }
 
 // PrefetchChange is a correction to Window.Messages, which keeps a window's bytes bounded on a broker that counts only
 // messages. Such a broker learns the count when a consumer subscribes, so a correction needs a new connection. The
@@ -68,6 +74,23 @@ type Delivery struct {
 	// Unreadable says why the message cannot be passed on: too large, malformed, or blanked by the
 	// broker. Such a delivery must never be acked. The transport sets it aside, so that the rest flows.
 	Unreadable error
+	// Packed stands in for Unreadable on a message that is to be renewed, and whose body is whole though we cannot unpack
+	// it. It is not set aside, so that it can be acked once it has been copied.
+	Packed error
+}
+
+// Returned counts the returns that the broker holds against the message.
+func (d *Delivery) Returned() uint32 { return max(d.Returns, d.Message.Redeliveries) }
+
+// CheckWrapper marks a delivery from a source if a JMS client has packed its body.
+func (d *Delivery) CheckWrapper(w *provider.Wrapper, from *Source) {
+	switch {
+	case d.Unreadable != nil:
+	case from.Renews(*d):
+		d.Packed = w.Check(d.Message.Body.Data)
+	default:
+		d.Unreadable = w.Check(d.Message.Body.Data)
+	}
 }
 
 // TooLargeDecoded is why a message is unreadable whose size on the wire is within the limit.

@@ -55,7 +55,11 @@ func (r *run) gatedConfig(replica int) string {
 	outputs := send + ", " + gate
 	switch r.mode {
 	case plain:
-		outputs = gate + fmt.Sprintf(`, { jms_output: { %s, destination: %s } }`, connection, r.out)
+		sending := connection
+		if tg := r.target.Sending(); tg != r.target {
+			sending = fmt.Sprintf("urls: [ %q ], idle_timeout: %v", tg.URL(), idleTimeout)
+		}
+		outputs = gate + fmt.Sprintf(`, { jms_output: { %s, destination: %s } }`, sending, r.out)
 	case merged:
 		outputs = fmt.Sprintf(`{ broker: {
           outputs: [ %s ],

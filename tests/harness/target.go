@@ -17,6 +17,14 @@ func (tg Target) Addr() string { return address(tg.clientPort(tg.offset())) }
 // URL returns the target's URL, without credentials.
 func (tg Target) URL() string { return string(tg.Protocol) + "://" + tg.Addr() }
 
+// Sending returns the target by which an output reaches the same broker, since none may send to RabbitMQ over STOMP.
+func (tg Target) Sending() Target {
+	if tg.Kind == RabbitMQ {
+		return tg.Over(AMQP)
+	}
+	return tg
+}
+
 // Is reports whether the target is that broker over that protocol.
 func (tg Target) Is(kind Kind, protocol Protocol) bool {
 	return tg.Kind == kind && tg.Protocol == protocol

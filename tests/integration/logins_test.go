@@ -44,9 +44,13 @@ func admitted(t *testing.T, b *harness.Broker, fields string) {
 	t.Helper()
 	queue := b.NewQueue(t)
 	fields += ", destination: " + queue
-	out := newWriter(t, fields)
-	require.NoError(t, out.Write(numbered(1)...))
-	out.Close()
+	if b.Kind == harness.RabbitMQ && strings.Contains(fields, "stomp://") { // No output may send there.
+		b.Java(t).SendNumbered(queue, 1)
+	} else {
+		out := newWriter(t, fields)
+		require.NoError(t, out.Write(numbered(1)...))
+		out.Close()
+	}
 	b.WaitDepth(t, queue, 1)
 	in := newReader(t, fields)
 	require.Equal(t, []int{0}, numbersOf(t, in.Take(1)))

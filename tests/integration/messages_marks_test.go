@@ -172,7 +172,7 @@ func TestADuplicateIDPropertyWorksOrDrawsAWarning(t *testing.T) {
 	t.Parallel()
 	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
 		queue := tidyQueue(t, tg.Broker)
-		w := newWriter(t, at(tg.URL(), queue)+", transactions: none")
+		w := newWriter(t, at(tg.Sending().URL(), queue)+", transactions: none")
 		for range 2 {
 			require.NoError(t, w.Write(withMetadata("0", map[string]any{"_AMQ_DUPL_ID": "once"})))
 		}

@@ -3,7 +3,6 @@ package integration
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -70,7 +69,7 @@ func TestOptionsInANameAreRefused(t *testing.T) {
 func TestAWildcardTopicIsReadAndNeverSentTo(t *testing.T) {
 	subscribable(t, func(t *testing.T, tg harness.Target) {
 		for _, wildcard := range []string{"*", map[bool]string{true: ">", false: "#"}[tg.Kind == harness.Classic]} {
-			root, send := "topic://"+harness.Name(t), sendTo(t, tg)
+			root, send := "topic://"+harness.Name(t), sendTo(t, tg.Sending())
 			in := newReader(t, at(tg.URL(), root+"."+wildcard)+", subscription: { durable: false, shared: false }")
 			in.WaitLog(t, logSubscribed)
 			assert.ErrorContains(t, send(root+"."+wildcard), "is a wildcard, which only an input can use")
@@ -117,41 +116,6 @@ func TestADeadLetterNamesItsOwnQueue(t *testing.T) {
 		assert.ErrorContains(t, sendTo(t, tg)(root+".>"), "is a wildcard")
 		newReader(t, at(tg.URL(), root+".>")+", redelivery: { dead_letter: "+root+".dead }").WaitLog(t, "would read its own dead letters")
 	}, harness.Classic)
-}
-
-func TestAJoinOnSeveralQueuesOfClassicClaimsAtLeastOnce(t *testing.T) {
-	t.Parallel()
-	tg, root, out := harness.Shared(t, harness.Classic).Over(harness.AMQP), harness.Name(t), harness.Name(t)
-	tg.Java(t).SendNumbered(root+".a,"+root+".b", 50)
-	config := fmt.Sprintf(`
-input: { label: orders, jms_input: { %s } }
-output: { reject_errored: { label: invoices, jms_output: { destination: %s, transactions: join } } }
-`, at(tg.URL(), root+".*"), out)
-
-	code, output := runCheck(t, config)
-	require.Zero(t, code, output)
-	assert.Contains(t, checkRow(t, output, "invoices"), "at least once: see the note on orders")
-	assert.Contains(t, output, "Note on orders: ActiveMQ Classic confuses the copies")
-	assert.NotContains(t, output, "exactly once")
-
-	code, output = runCheck(t, strings.Replace(config, out, out+".>", 1))
-	assert.NotZero(t, code)
-	assert.Contains(t, output, "FAILED invoices: > is a wildcard")
-
-	harness.Run(t, config).WaitLog("This input is at least once")
-}
-
-func TestASinkWritesEachCopyFromSeveralQueuesOnce(t *testing.T) {
-	t.Parallel()
-	tg, root, db := harness.Shared(t, harness.Classic).Over(harness.AMQP), harness.Name(t), harness.NewDatabase(t, harness.SQLite)
-	tg.Java(t).SendNumbered(root+".a,"+root+".b", 50)
-	config := intoSQL{url: tg.URL(), queue: root + ".*", db: db, input: drainMode, output: joinedSQL + ", init_statement: " + strings.Replace(numberTable, "TABLE", "TABLE IF NOT EXISTS", 1)}
-	// Classic hands the copies whose acks it has confused only to the next consumer.
-	harness.Eventually(t, "drains to empty both queues", func() bool {
-		harness.Run(t, config.String()).Wait()
-		return tg.Queue(t, root+".a").Depth+tg.Queue(t, root+".b").Depth == 0
-	})
-	assert.Equal(t, slices.Sorted(slices.Values(slices.Repeat(harness.Numbers(50), 2))), db.Numbers(allNumbers))
 }
 
 func TestCamelsSpellingDrawsOneWarning(t *testing.T) {

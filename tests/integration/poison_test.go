@@ -39,7 +39,7 @@ input: { jms_input: { %s, mode: drain, redelivery: { max_attempts: 3, dead_lette
 pipeline:
   processors: [ { mapping: 'root = if this == %d { throw("no such customer") } else { content() }' } ]
 output: { reject_errored: { jms_output: { %s } } }
-`, at(tg.URL(), in), dead, quickRetries, poison, at(tg.URL(), out)))
+`, at(tg.URL(), in), dead, quickRetries, poison, at(tg.Sending().URL(), out)))
 		require.Zero(t, p.Wait())
 		tg.WaitDepth(t, in, 0)
 

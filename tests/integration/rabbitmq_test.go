@@ -2,6 +2,7 @@ package integration
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -50,15 +51,27 @@ func TestRabbitMQUnroutableSendLeavesItsSourceUnacked(t *testing.T) {
 	}
 }
 
-func TestRabbitMQOverSTOMPDeclaresOrRefusesAQueue(t *testing.T) {
+func TestRabbitMQOverSTOMPIsRefusedWhereItWouldDropASend(t *testing.T) {
 	t.Parallel()
 	tg := harness.Shared(t, harness.RabbitMQ).Over(harness.STOMP)
-	fresh, other := harness.Name(t), "classic."+harness.Name(t)
-	require.NoError(t, newWriter(t, at(tg.URL(), fresh)).Write(numbered(3)...))
-	assert.Equal(t, harness.Numbers(3), tg.Java(t).Audit(fresh))
+	queue := tg.NewQueue(t)
+	harness.Run(t, "input: { stdin: {} }\noutput: { jms_output: { "+at(tg.URL(), queue)+" } }").WaitLog("confirms and drops a send to a deleted queue")
+	newReader(t, at(tg.URL(), queue)+", redelivery: { dead_letter: 'topic://dead' }").WaitLog(t, "redelivery.dead_letter")
+	assert.Zero(t, tg.Queue(t, queue).Consumers)
+}
 
-	tg.CreateQueue(t, other)
-	require.ErrorContains(t, newWriter(t, at(tg.URL(), other)).Write(numbered(3)...), "send over AMQP")
+func TestADeadLetterOverSTOMPOutlivesTheDeletionOfItsQueue(t *testing.T) {
+	t.Parallel()
+	tg := harness.Shared(t, harness.RabbitMQ).Over(harness.STOMP)
+	queue, dead := tg.NewQueue(t), harness.Name(t)
+	in := newReader(t, at(tg.URL(), queue)+", redelivery: { permanent_errors: [ poison ], dead_letter: "+dead+" }")
+	for range 2 {
+		tg.Java(t).SendNumbered(queue, 1)
+		in.Next().Nack(errors.New("poison"))
+		tg.WaitDepth(t, queue, 0)
+		require.Equal(t, 1, tg.Queue(t, dead).Depth)
+		tg.DeleteQueue(t, dead)
+	}
 }
 
 func TestRabbitMQInputOutlivesItsQueue(t *testing.T) {
@@ -77,42 +90,42 @@ func TestRabbitMQInputOutlivesItsQueue(t *testing.T) {
 }
 
 func TestRabbitMQOversizedPostFallsBack(t *testing.T) {
-	eachRabbit(t, func(t *testing.T, tg harness.Target) {
-		const brokersLimit = 16 << 20
-		queue, address := tg.NewQueue(t), harness.FreeAddr(t)
-		p := harness.Run(t, fmt.Sprintf(`
+	t.Parallel()
+	tg := harness.Shared(t, harness.RabbitMQ).Over(harness.AMQP)
+	const brokersLimit = 16 << 20
+	queue, address := tg.NewQueue(t), harness.FreeAddr(t)
+	p := harness.Run(t, fmt.Sprintf(`
 input: { http_server: { address: %s, timeout: 1m } }
 output:
   fallback:
     - jms_output: { %s }
     - { stdout: {}, processors: [ mapping: 'root = "fell back: " + @fallback_error' ] }
 `, address, at(tg.URL(), queue)))
-		post := func(body []byte) {
-			harness.Eventually(t, "the server to answer", func() bool {
-				response, err := http.Post("http://"+address+"/post?region=eu", "text/plain", bytes.NewReader(body))
-				if err == nil {
-					require.NoError(t, response.Body.Close())
-					require.Equal(t, http.StatusOK, response.StatusCode)
-				}
-				return err == nil
-			})
-		}
-		post([]byte("first"))
-		post(bytes.Repeat([]byte("x"), brokersLimit+1))
-		post(bytes.Repeat([]byte("3"), 4<<20-2048)) // just within the limit over STOMP
+	post := func(body []byte) {
+		harness.Eventually(t, "the server to answer", func() bool {
+			response, err := http.Post("http://"+address+"/post?region=eu", "text/plain", bytes.NewReader(body))
+			if err == nil {
+				require.NoError(t, response.Body.Close())
+				require.Equal(t, http.StatusOK, response.StatusCode)
+			}
+			return err == nil
+		})
+	}
+	post([]byte("first"))
+	post(bytes.Repeat([]byte("x"), brokersLimit+1))
+	post(bytes.Repeat([]byte("3"), 4<<20))
 
-		got := tg.Java(t).Receive(queue, 2)
-		assert.Equal(t, "first", got[0].Text)
-		assert.Equal(t, 4<<20-2048, len(got[1].Text))
-		assert.Equal(t, harness.String("eu"), got[0].Properties["region"])
-		assert.Regexp(t, "fell back: .*takes at most", p.Stdout())
-		assert.Equal(t, 1, strings.Count(p.Logs(), "Sending to"), "no reconnect loop")
-	})
+	got := tg.Java(t).Receive(queue, 2)
+	assert.Equal(t, "first", got[0].Text)
+	assert.Equal(t, 4<<20, len(got[1].Text))
+	assert.Equal(t, harness.String("eu"), got[0].Properties["region"])
+	assert.Regexp(t, "fell back: .*takes at most", p.Stdout())
+	assert.Equal(t, 1, strings.Count(p.Logs(), "Sending to"), "no reconnect loop")
 }
 
 func TestRabbitMQKeepsWhatJavaSent(t *testing.T) {
 	eachRabbit(t, func(t *testing.T, tg harness.Target) {
-		in, out, copies := tg.NewQueue(t), tg.NewQueue(t), tg.NewQueue(t)
+		in, out := tg.NewQueue(t), tg.NewQueue(t)
 		sent := []harness.Message{
 			{Body: harness.TextBody, Text: "é\x00😀", CorrelationID: "c", ReplyTo: "queue://" + in, GroupID: "g", Priority: new(7), TTL: time.Hour},
 			{Body: harness.TextBody},
@@ -122,11 +135,8 @@ func TestRabbitMQKeepsWhatJavaSent(t *testing.T) {
 		}
 		ids := tg.Java(t).Send(in, sent...)
 		read := newReader(t, at(tg.URL(), in)+", format: envelope").Take(len(sent))
-
-		// STOMP reads every kind of body here, but sends only text and bytes.
-		require.NoError(t, newWriter(t, at(tg.Over(harness.AMQP).URL(), copies)+", format: envelope").Write(read[3:]...))
-		require.NoError(t, newWriter(t, at(tg.URL(), out)+", format: envelope").Write(read[:3]...))
-		got := append(tg.Java(t).Receive(out, 3), tg.Java(t).Receive(copies, 2)...)
+		require.NoError(t, newWriter(t, at(tg.Sending().URL(), out)+", format: envelope").Write(read...))
+		got := tg.Java(t).Receive(out, len(sent))
 		for i, want := range sent {
 			assert.Equal(t, []any{ids[i], want.Body, want.Text, want.Bytes, want.Map, want.Stream},
 				[]any{got[i].MessageID, got[i].Body, got[i].Text, got[i].Bytes, got[i].Map, got[i].Stream})
@@ -150,7 +160,7 @@ func TestRabbitMQEscapesNames(t *testing.T) {
 	eachRabbit(t, func(t *testing.T, tg harness.Target) {
 		queue := harness.Name(t) + "/a b+%41:é"
 		tg.CreateQueue(t, queue)
-		require.NoError(t, newWriter(t, at(tg.URL(), queue)).Write(numbered(1)...))
+		require.NoError(t, newWriter(t, at(tg.Sending().URL(), queue)).Write(numbered(1)...))
 		tg.WaitDepth(t, queue, 1)
 		destination, _ := newReader(t, at(tg.URL(), queue)).Take(1)[0].MetaGet("jms_destination")
 		assert.Equal(t, "queue://"+queue, destination)

@@ -24,8 +24,8 @@ func TestDrainRelaysInOrderAndExits(t *testing.T) {
 		relay := harness.Run(t, fmt.Sprintf(`
 input: { jms_input: { urls: [ %[1]q ], destination: %s, mode: drain } }
 pipeline: { threads: 1 }
-output: { reject_errored: { jms_output: { urls: [ %[1]q ], destination: %[3]s } } }
-`, tg.URL(), in, out))
+output: { reject_errored: { jms_output: { urls: [ %[4]q ], destination: %[3]s } } }
+`, tg.URL(), in, out, tg.Sending().URL()))
 		require.Zero(t, relay.Wait())
 
 		tg.WaitDepth(t, in, 0)

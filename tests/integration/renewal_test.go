@@ -147,6 +147,45 @@ func TestAWornMessageKeepsItsPlaceIfRenewalIsOff(t *testing.T) {
 	})
 }
 
+func TestWhatARenewalWouldBreakIsRefused(t *testing.T) {
+	eachRabbit(t, func(t *testing.T, tg harness.Target) {
+		in := tg.NewQueue(t)
+		newReader(t, at(tg.URL(), in)+", ordering: strict").WaitLog(t, "set redelivery.renew to false")
+		newReader(t, at(tg.URL(), in)+", redelivery: { dead_letter: dead, max_deliveries: 19 }").WaitLog(t, "lower it to 18")
+		assert.Zero(t, tg.Queue(t, in).Consumers)
+	})
+}
+
+// The messages are on their last return, so only a copy outlives the first reader.
+func TestAMapAndASetAsideMessageAreRenewedToo(t *testing.T) {
+	eachRabbit(t, func(t *testing.T, tg harness.Target) {
+		t.Parallel()
+		in, packed := tg.NewQueue(t), []byte("\xac\xed\x00\x05\x77\x30\x00\x2ecom.rabbitmq.jms.client.message.RMQTextMessage")
+		tg.Java(t).Send(in, harness.Message{Body: harness.BytesBody, Bytes: packed},
+			harness.Message{Body: harness.MapBody, Map: map[string]harness.Value{"a": harness.Int(1)}})
+		wear(t, tg, in, 2, quorumLimit)
+		for range 2 {
+			r := newReader(t, at(tg.URL(), in))
+			held := r.Next()
+			assert.JSONEq(t, `{"a":1}`, payloadText(t, held.MessageBatch[0]))
+			r.WaitLog(t, "set amqp=true")
+			held.Nack(assert.AnError)
+			r.Close()
+			tg.WaitConsumers(t, in, 0)
+			require.Equal(t, 2, tg.Queue(t, in).Depth)
+		}
+	})
+}
+
+func TestStopsOverSTOMPMoveNoMessage(t *testing.T) {
+	t.Parallel()
+	tg := harness.Shared(t, harness.RabbitMQ).Over(harness.STOMP)
+	in, dead := wornQueue(t, tg, 1, quorumLimit/2-1), tg.NewQueue(t)
+	p := runInput(t, tg, in, "mode: drain, redelivery: { dead_letter: "+dead+" }")
+	requireExit(t, p, 0)
+	assert.Equal(t, []int{0}, printedNumbers(p))
+}
+
 // printedInOrder is printedNumbers without the sorting.
 func printedInOrder(p *harness.Process) (numbers []int) {
 	for line := range strings.Lines(p.Stdout()) {

@@ -16,7 +16,7 @@ import (
 // replyConfig is a service that answers "re:" and the request. It joins wherever the target can,
 // unless told not to.
 func replyConfig(tg harness.Target, queue string, join bool, mapping, fields string) string {
-	connection := fmt.Sprintf("urls: [ %q ]", tg.URL())
+	connection := fmt.Sprintf("urls: [ %q ]", tg.Sending().URL())
 	if join && !tg.Is(harness.Artemis, harness.STOMP) {
 		connection = "transactions: join"
 	}
@@ -203,13 +203,7 @@ func TestReplyOnOtherBrokers(t *testing.T) {
 		assert.Equal(t, []string{"re:a", "1"}, []string{first[0].Text, first[0].CorrelationID})
 
 		gone := first[0].Properties["seen"]
-		switch {
-		case tg.Is(harness.RabbitMQ, harness.STOMP):
-			// The broker receipts a send to a queue that has gone.
-			tg.Java(t).Send(queue, harness.Message{Text: "late", Properties: map[string]harness.Value{"to": gone}})
-			tg.WaitDepth(t, queue, 0)
-			return
-		case tg.Kind == harness.Qpid:
+		if tg.Kind == harness.Qpid {
 			// This broker is set to create any other queue on first use.
 			name := "strict." + harness.Name(t)
 			gone = harness.String(harness.TempQueue + name)

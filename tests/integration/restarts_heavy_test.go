@@ -48,9 +48,7 @@ func TestRestartsPastAQuorumQueuesLimitLoseNothing(t *testing.T) {
 				tg.WaitDepth(t, in, 0)
 				moved := tg.Java(t).Audit(dead)
 				assert.Equal(t, harness.Numbers(n), distinctNumbers(append(web.Accepted(), moved...)))
-				if tg.Protocol == harness.AMQP { // STOMP cannot tell a stop from a crash.
-					assert.Empty(t, moved)
-				}
+				assert.Empty(t, moved)
 			})
 		}
 	})
@@ -68,7 +66,7 @@ func TestAWornMessageWhoseCopyIsRefusedKeepsItsPlace(t *testing.T) {
 		tg.Fill(t, in, harness.Fail)
 		// A quorum queue takes a message or two beyond its length before it refuses any.
 		harness.Eventually(t, "the queue to refuse", func() bool { return tg.Java(t).TrySend(in, harness.Text("-1")) != nil })
-		p := runInput(t, tg, in, "mode: drain, ordering: strict, max_in_flight_messages: 2")
+		p := runInput(t, tg, in, "mode: drain, max_in_flight_messages: 1")
 		requireExit(t, p, 0, "Cannot renew", logWorn)
 		assert.Equal(t, harness.Numbers(n), without(printedInOrder(p), -1))
 	})

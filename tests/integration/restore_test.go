@@ -102,7 +102,12 @@ func TestBackupCopiesOrDrainsAndRestoreBringsItBack(t *testing.T) {
 		requireExit(t, jmsCommand(t, "backup", drained, "--config", config, "--drain"), 0)
 		tg.WaitDepth(t, queue, 0)
 		requireExit(t, jmsCommand(t, "backup", drained, "--config", config), exitFailed, "give each backup a new file")
-		requireExit(t, jmsCommand(t, "restore", drained, "--config", config), 0, ": 600 messages")
+		restore := jmsCommand(t, "restore", drained, "--config", config)
+		if tg != tg.Sending() {
+			requireExit(t, restore, exitFailed, "send with an amqp:// URL")
+			restore = jmsCommand(t, "restore", drained, "--url", tg.Sending().URL(), "-q", queue)
+		}
+		requireExit(t, restore, 0, ": 600 messages")
 		assert.Equal(t, harness.Numbers(600), tg.Java(t).Audit(queue))
 	}, harness.AllKinds()...)
 }

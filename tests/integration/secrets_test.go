@@ -120,6 +120,10 @@ func TestSecretsStayOutOfARunningPipeline(t *testing.T) {
 		}
 		in, out, dead, proxy := tg.NewQueue(t), tg.NewQueue(t), tg.NewQueue(t), tg.Proxy(t)
 		good := withLogin(proxy.Addr(), tg.Password)
+		sending := good
+		if other := tg.Sending(); other != tg {
+			sending = strings.Replace(withLogin(other.Addr(), tg.Password), string(tg.Protocol), string(other.Protocol), 1)
+		}
 		// Each tier but the last fails in its own way. The message with the type "poison" fails them all.
 		p := harness.Run(t, talkative+fmt.Sprintf(`
 input:
@@ -130,12 +134,12 @@ input:
   processors: [ log: { message: 'metadata ${! @.string() }' } ]
 output:
   fallback:
-    - jms_output: { %[1]s, destination: '${! content().string().number() }' }
-    - jms_output: { %[1]s, destination: %[3]s, message_type: map }
-    - jms_output: { %[1]s, destination: %[3]s, format: envelope }
-    - jms_output: { %[1]s, destination: %[3]s, priority: '${! content() }' }
-    - jms_output: { %[1]s, destination: '${! if @jms_correlation_id == "poison" { "bad://" } else { %[3]q } }' }
-`, good, in, out, dead, withLogin(tg.Addr(), secretMarker)))
+    - jms_output: { %[6]s, destination: '${! content().string().number() }' }
+    - jms_output: { %[6]s, destination: %[3]s, message_type: map }
+    - jms_output: { %[6]s, destination: %[3]s, format: envelope }
+    - jms_output: { %[6]s, destination: %[3]s, priority: '${! content() }' }
+    - jms_output: { %[6]s, destination: '${! if @jms_correlation_id == "poison" { "bad://" } else { %[3]q } }' }
+`, good, in, out, dead, withLogin(tg.Addr(), secretMarker), sending))
 
 		payload := "{" + secretMarker
 		tg.Java(t).Send(in, harness.Text(payload))

@@ -63,7 +63,7 @@ func TestSupportTableHoldsOnRealBrokers(t *testing.T) {
 // supportRelay copies from a source to a queue, on a connection of its own unless outputFields says otherwise.
 func supportRelay(t *testing.T, tg harness.Target, source, inputFields, queue, outputFields string) *harness.Process {
 	if outputFields == "" {
-		outputFields = urlField(tg.URL())
+		outputFields = urlField(tg.Sending().URL())
 	}
 	return harness.Run(t, fmt.Sprintf("input: { jms_input: { %s, %s } }\noutput: { jms_output: { destination: %s, %s } }",
 		at(tg.URL(), source), inputFields, queue, outputFields))
@@ -88,7 +88,7 @@ func checkQueueFeature(t *testing.T, tg harness.Target, cell, inputFields, outpu
 func checkAtomicSend(t *testing.T, tg harness.Target, cell string) {
 	queue := tg.NewQueue(t)
 	if cell == "no" {
-		supportRelay(t, tg, tg.NewQueue(t), "mode: stream", queue, urlField(tg.URL())+", transactions: required").
+		supportRelay(t, tg, tg.NewQueue(t), "mode: stream", queue, urlField(tg.Sending().URL())+", transactions: required").
 			WaitLog("cannot send in a transaction")
 		return
 	}

@@ -24,8 +24,12 @@ func (t Transactions) ForAcks(b transport.Broker) (bool, error) {
 	return t.decide(b, b.AtomicAck, "acknowledge")
 }
 
-// ForSends is ForAcks for sends.
+// ForSends is ForAcks for sends. It also refuses a broker whose confirmation of a send would mean nothing.
 func (t Transactions) ForSends(b transport.Broker) (bool, error) {
+	if b.DeclaresOnce {
+		return false, fmt.Errorf("%s confirms and drops a send to a deleted queue, or to a topic that nothing is bound to: "+
+			"send with an amqp:// URL, which it serves on port 5672", b)
+	}
 	if t == TransactionsNoneForDuplicateIDs {
 		if !b.DropsDuplicates {
 			return false, fmt.Errorf("duplicate_id is set, but %s would not detect a repeat: "+

@@ -28,10 +28,18 @@ func (s *Session) Commit(ctx context.Context, work engine.Work) engine.Result {
 	result, foreseen := s.foresee(work)
 	if !foreseen {
 		src.steering.Check(s.Conn.Broker(), sends, src.config.Log)
-		dropped, result = commit.DroppingNotFound(tx, mayDrop, func(tx transport.Work) transport.Result { return s.commitRehearsed(ctx, tx, settled) })
+		dropped, result = commit.DroppingNotFound(tx, mayDrop, func(tx transport.Work) transport.Result {
+			if len(tx.Sends) > 0 && s.Conn.Broker().DeclaresOnce {
+				return s.commitApart(ctx, tx)
+			}
+			return s.commitRehearsed(ctx, tx, settled)
+		})
 	}
 	for _, i := range dropped {
 		work.Sends[i].Dropped(sends[i])
+	}
+	if result.Outcome == transport.Committed {
+		s.admitNextTwins(settled)
 	}
 
 	src.mu.Lock()
@@ -51,6 +59,27 @@ func (s *Session) Commit(ctx context.Context, work engine.Work) engine.Result {
 		outcome.Refusals = append(outcome.Refusals, engine.Refusal{Index: refusal.Index, Err: result.Refusals[i : i+1]})
 	}
 	return outcome
+}
+
+// commitApart makes the sends on a new connection, which declares their queues anew, and then acks on the session's own.
+// Unless the broker has confirmed every send, it reports them refused, which costs no delivery.
+func (s *Session) commitApart(ctx context.Context, tx transport.Work) transport.Result {
+	spare, err := s.dialSpare(ctx)
+	if err == nil {
+		defer transport.CloseWithTimeout(ctx, spare, nil)
+		sent := commit.WithWarning(ctx, spare, transport.Work{Sends: tx.Sends, Doubtful: tx.Doubtful}, s.source.config.Log)
+		switch err = sent.Err; sent.Outcome {
+		case transport.Committed:
+			return s.Conn.Commit(ctx, transport.Work{Acks: tx.Acks})
+		case transport.Refused:
+			return sent
+		}
+	}
+	refusals := make(transport.Refusals, len(tx.Sends))
+	for i, m := range tx.Sends {
+		refusals[i] = transport.Refusal{Index: i, Destination: m.To, Reason: fmt.Errorf("the second connection that it needs has failed: %w", err)}
+	}
+	return transport.RefusedResult(refusals)
 }
 
 // partsOf gives the messages that work settles, and those that it sends. Each ends with those of the dead letters.

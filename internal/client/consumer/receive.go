@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
@@ -28,7 +29,10 @@ func (s *Session) receive(burst transport.Burst) {
 	if observer := s.source.config.Observer; observer != nil {
 		observer.Arrived(s, burst.Deliveries)
 	}
-	if !s.renewer.intercept(burst) {
+	switch {
+	case s.twins != nil:
+		s.admitFirstTwins(burst)
+	case !s.renewer.intercept(burst):
 		s.admit(burst)
 	}
 }
@@ -39,6 +43,7 @@ func (s *Session) admit(burst transport.Burst) {
 	arrivals, now := make([]engine.Arrival, 0, len(burst.Deliveries)), time.Now()
 	src.mu.Lock()
 	for _, d := range burst.Deliveries {
+		d.Unreadable = cmp.Or(d.Unreadable, d.Packed)
 		s.noteReturns(d, now)
 		if d.Unreadable == nil {
 			if s.admitted.Add(1) > s.share {
@@ -50,6 +55,9 @@ func (s *Session) admit(burst transport.Burst) {
 		a := engine.Arrival{
 			Message: r, Size: d.Size, BodySize: bodySize(d), Key: d.Message.GroupID, Unreadable: d.Unreadable,
 			Redelivered: d.Message.Redeliveries > 0, Redeliveries: int(d.Message.Redeliveries),
+		}
+		if a.Redeliveries > 1 && !src.config.CountsStops && s.Conn.Broker().CountsStops {
+			a.Redeliveries = 1
 		}
 		if r.past != nil {
 			a.Redeliveries, a.Record = max(0, a.Redeliveries-r.past.excused), r.past.record

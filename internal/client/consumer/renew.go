@@ -47,12 +47,21 @@ func newRenewer(s *Session) *renewer {
 	return r
 }
 
-// renews reports whether a delivery is to be renewed. The body of an unreadable one is not there to be copied. One that
-// kills the process must first have had the chance to pass max_deliveries, as far as the broker's limit allows.
+// LastRenewal is the greatest max_deliveries that a message can pass before it has to be renewed.
+func LastRenewal(broker transport.Broker) int { return int(broker.DeliveryLimit) - 2 }
+
+// renewsFrom gives transport.Source.RenewsFrom. A message that kills the process must first have had the chance to pass
+// max_deliveries.
+func (c *Config) renewsFrom(broker transport.Broker) uint32 {
+	if c.Renewal == nil || broker.DeliveryLimit == 0 {
+		return 0
+	}
+	return max(broker.DeliveryLimit/2, uint32(min(c.MaxDeliveries, LastRenewal(broker))+1))
+}
+
+// renews reports whether a delivery is to be renewed. The body of an unreadable one is not there to be copied.
 func (s *Session) renews(d transport.Delivery) bool {
-	config := &s.source.config
-	return config.Renewal != nil && d.Unreadable == nil && s.worn(d) &&
-		returnsOf(d) > min(uint32(config.MaxDeliveries), s.Conn.Broker().DeliveryLimit-2)
+	return d.Unreadable == nil && s.Subscribed.Renews(d)
 }
 
 // Renewing reports whether messages have arrived that the engine does not know of. They, or their copies, are still to come.
@@ -139,7 +148,7 @@ func (r *renewer) renew(batch []transport.Delivery) (rest []transport.Delivery) 
 		src.renewalWarning.Do(func() {
 			src.config.Log.Warnf("Renewing message %q and any others that have gone back to their queue %d times, since by default the broker "+
 				"drops them after %d. A copy of each goes to the end of the queue, so they lose their order",
-				first.Message.ID.MessageID(), returnsOf(first), s.Conn.Broker().DeliveryLimit)
+				first.Message.ID.MessageID(), first.Returned(), s.Conn.Broker().DeliveryLimit)
 		})
 		r.makeUpFor(renewed)
 	}

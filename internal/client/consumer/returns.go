@@ -9,12 +9,9 @@ import (
 // Some brokers count each return of a message to its queue, whatever the cause, and drop the message at a limit. Renewal
 // keeps a message clear of that: see renew.go. This file does what can be done for one that cannot be renewed.
 
-// returnsOf counts the returns that the broker holds against a delivery.
-func returnsOf(d transport.Delivery) uint32 { return max(d.Returns, d.Message.Redeliveries) }
-
 // worn reports whether a delivery has used half of the limit.
 func (s *Session) worn(d transport.Delivery) bool {
-	returns := returnsOf(d)
+	returns := d.Returned()
 	if returns == 0 {
 		return false
 	}
@@ -46,7 +43,7 @@ func (s *Session) noteReturns(d transport.Delivery, now time.Time) {
 		s.source.limitWarning.Do(func() {
 			s.source.config.Log.Warnf("Message %q has gone back to its queue %d times, and by default the broker drops it after %d. "+
 				"Each stop, lost connection and consumer timeout can count. %s",
-				d.Message.ID.MessageID(), returnsOf(d), s.Conn.Broker().DeliveryLimit, limitAdvice)
+				d.Message.ID.MessageID(), d.Returned(), s.Conn.Broker().DeliveryLimit, limitAdvice)
 		})
 	}
 }

@@ -33,6 +33,7 @@ type Session struct {
 	window     message.Amount
 	intake     engine.Intake
 	renewer    *renewer
+	twins      *twins
 	// share is what was left of Config.Limit when the session began, and admitted is what it has taken of that.
 	share    int64
 	admitted atomic.Int64
@@ -69,7 +70,8 @@ func (s *Session) prepare(ctx context.Context, previous *Session) (err error) {
 	}
 	// If we took only part of what such a broker has to redeliver, and gave that back, it would go behind the rest.
 	s.Subscribed.DispatchAll = broker.RequeuesAtTail && config.Ordered
-	s.window = transport.WindowFor(s.Conn, s.Subscribed)
+	s.Subscribed.RenewsFrom = config.renewsFrom(broker)
+	s.window, s.twins = transport.WindowFor(s.Conn, s.Subscribed), newTwins(s)
 	return err
 }
 
@@ -88,7 +90,7 @@ func (s *Session) Terms() engine.Terms {
 	}
 	switch {
 	case s.transacted:
-		terms.LettersPerCommit = maxDeadLetters
+		terms.LettersPerCommit, terms.NoSends = maxDeadLetters, broker.CheckJoin(s.Subscribed)
 	case s.Subscribed.Browse:
 		terms.NoSends = errors.New("the jms_input has mode: browse, so there is no transaction to join")
 	case broker.AtomicAck:

@@ -38,6 +38,8 @@ type Config struct {
 	Renewal func(original *message.Message, to message.Destination) *message.Message
 	// MaxDeliveries is the ledger's.
 	MaxDeliveries int
+	// CountsStops is set if that limit applies even where the broker's count cannot tell a clean stop from a crash.
+	CountsStops bool
 	// Backoff gives the wait after the nth failure in a row.
 	Backoff func(n int) time.Duration
 

@@ -18,10 +18,7 @@ func Inspect(r *fields.Reader, label string) inspect.Subject {
 	s := inspect.Subject{Conn: config.conn.Config, Destination: request.Destination.String()}
 	s.Conn.ClientIDFor = nil // taking the id could lock out a running replica
 	s.Judge = func(broker transport.Broker) (v inspect.Verdict, err error) {
-		if err := config.ordering.check(broker); err != nil {
-			return v, err
-		}
-		plan, err := request.Plan(broker)
+		plan, err := config.planFor(broker)
 		if err != nil || request.Browse {
 			return inspect.Verdict{Guarantee: "browses, consumes nothing"}, err
 		}
@@ -30,8 +27,8 @@ func Inspect(r *fields.Reader, label string) inspect.Subject {
 		if request.Destination.Kind == message.Topic && !request.Durable {
 			v.Guarantee = "not durable: a disconnect loses messages"
 		}
-		if v.Repeats = plan.Repeats != ""; v.Repeats {
-			v.Notes = append(v.Notes, plan.Repeats)
+		if err := broker.CheckJoin(plan.Source); err != nil {
+			v.Joinable, v.Notes = false, append(v.Notes, err.Error())
 		}
 		if request.Connections > 1 {
 			v.Notes = append(v.Notes, fmt.Sprintf("it would receive on %d connections, of which one was tried", request.Connections))

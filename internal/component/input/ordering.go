@@ -25,7 +25,11 @@ func readOrdering(r *fields.Reader, consumers, connections int) ordering {
 }
 
 // check refuses a broker on which the ordering would silently keep no order.
-func (o ordering) check(broker transport.Broker) error {
+func (o ordering) check(broker transport.Broker, source transport.Source) error {
+	if o.Mode != epoch.Unordered && broker.ConfusesTwins(source) {
+		return fmt.Errorf("ordering cannot hold on %s, since %s redelivers the messages of several destinations out of order: "+
+			"give each destination an input of its own", source.Destination, broker)
+	}
 	if o.Mode == epoch.ByKey && o.Key == nil && broker.HidesGroups {
 		return fmt.Errorf("ordering: group needs the JMSXGroupID, which %s does not pass on: use an amqp:// URL, or set ordering_key", broker)
 	}

@@ -43,18 +43,8 @@ func (s *source) consumerConfig() consumer.Config {
 
 // adapt is a consumer.Config.Adapt.
 func (s *source) adapt(broker transport.Broker, limits transport.Source) (transport.Source, error) {
-	if err := s.ordering.check(broker); err != nil {
-		return limits, err
-	}
-	plan, err := s.request.Plan(broker)
+	plan, err := s.planFor(broker)
 	s.filter, s.means = plan.Filter, plan.Means
-	if err == nil && plan.Repeats != "" {
-		s.log.Warnf("This input is at least once: %s", plan.Repeats)
-	}
-	if err == nil && s.limitsDeliveries && !broker.HasCredit {
-		s.log.Warnf("max_deliveries may never apply, or move a whole window, since %s cannot narrow its window and may not count deliveries: "+
-			"use an amqp:// URL", broker)
-	}
 	plan.Source.Window, plan.Source.MaxMessageBytes = limits.Window, limits.MaxMessageBytes
 	if s.windowOn != nil {
 		plan.Source.Window = s.windowOn(broker)

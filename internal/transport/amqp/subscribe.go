@@ -1,7 +1,6 @@
 package amqp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -108,12 +107,14 @@ func (c *conn) decode(source *transport.Source, in engine.Incoming) transport.De
 	case in.Format != 0:
 		err = errors.New("it is in a vendor's own message format")
 	case err == nil:
-		err = cmp.Or(c.dialect.Wrapper.Check(m.Body.Data), c.mendConverted(m))
+		err = c.mendConverted(m)
 	}
-	return transport.Delivery{
+	d := transport.Delivery{
 		Tag: transport.Tag(in.ID), Size: in.Size + in.Expansion, Expansion: in.Expansion,
 		Message: m, Returns: c.returns(m), Unreadable: err,
 	}
+	d.CheckWrapper(c.dialect.Wrapper, source)
+	return d
 }
 
 func (c *conn) returns(m *message.Message) uint32 {

@@ -15,7 +15,7 @@ func (w *Writer) Message(m *message.Message, names Addressing, now int64) error 
 		w.annotations(m),
 		w.properties(m, names),
 		w.mapSection(applicationProperties, m.Properties),
-		w.body(&m.Body),
+		w.Body(&m.Body),
 		w.mapSection(footer, m.Footers),
 	)
 }
@@ -104,7 +104,8 @@ func (w *Writer) mapSection(kind Descriptor, m message.Map) error {
 	return w.entries(m)
 }
 
-func (w *Writer) body(b *message.Body) error {
+// Body writes the sections of a body.
+func (w *Writer) Body(b *message.Body) error {
 	switch b.Section {
 	case message.StringSection:
 		w.Describe(AMQPValue)

@@ -39,7 +39,12 @@ func (c *codec) encode(m *message.Message, tx string) (*frame.Frame, error) {
 	h.addIfSet(frame.Destination, address)
 	h.addIfSet(c.SendKindHeader, c.KindNames[m.To.Kind])
 	h.addIfSet(frame.Transaction, tx)
-	body := h.addBody(m)
+	var body []byte
+	if m.Renewal && c.EncodedType != "" && m.Type == "" && m.Body.Section != message.DataSection {
+		body = h.addEncodedBody(m)
+	} else {
+		body = h.addBody(m)
+	}
 	h.addFields(m)
 	h.addDelay(m.DeliveryTime)
 	h.addProperties(m)

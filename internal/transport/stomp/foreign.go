@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/go-stomp/stomp/v3/frame"
+
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
@@ -49,6 +51,17 @@ func (c *codec) encodedBody(f *inbound) (message.Body, error) {
 		return message.Body{}, fmt.Errorf("its body is marked as AMQP but is not: %w", err)
 	}
 	return sent.Body, nil
+}
+
+// addEncodedBody is the reverse of encodedBody. It serves only for a renewal, since Java would no longer know the body's
+// type.
+func (h *sendHeaders) addEncodedBody(m *message.Message) []byte {
+	var w amqpcodec.Writer
+	h.refuse(w.Body(&m.Body))
+	h.add(frame.ContentLength, strconv.Itoa(len(w.Buf)))
+	h.add(typeHeader, h.EncodedType)
+	h.addIfSet(frame.ContentType, m.ContentType)
+	return w.Buf
 }
 
 // bodyByContent types a body as Qpid JMS does when it reads the same message over AMQP.

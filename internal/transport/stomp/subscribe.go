@@ -147,9 +147,7 @@ func (c *conn) deliver(f *inbound) error {
 	expansion := c.codec.expansion(f, c.consumers.maxBody())
 	d, ackID := transport.Delivery{Size: f.size + expansion, Expansion: expansion}, f.get(ackHeader)
 	d.Message, d.Unreadable = c.codec.decode(f, src.Destination)
-	if d.Unreadable == nil {
-		d.Unreadable = c.codec.Wrapper.Check(d.Message.Body.Data)
-	}
+	d.CheckWrapper(c.codec.Wrapper, src)
 	if d.Unreadable == nil && ackID == "" {
 		d.Unreadable = fmt.Errorf("it has no %s header, so it could never be acked", ackHeader)
 	}
