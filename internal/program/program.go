@@ -1,5 +1,5 @@
 // Package program runs Benthos with what no plugin can add by itself: the checks of a whole config, a /ready that
-// asks each connection, and an exit code that says whether the work was done.
+// asks each connection, the rule of the HTTP port, and an exit code that says whether the work was done.
 package program
 
 import (
@@ -15,6 +15,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/component/join"
 	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
 	"github.com/benthos-jms/benthos-jms/internal/host"
+	"github.com/benthos-jms/benthos-jms/internal/mask"
 	"github.com/benthos-jms/benthos-jms/internal/memory"
 )
 
@@ -33,6 +34,9 @@ func tuneMemory() {
 func RunStream(ctx context.Context, stream *service.Stream) error {
 	tuneMemory()
 	if err := watch(stream.Resources(), host.Options{}); err != nil {
+		return err
+	}
+	if err := errors.Join(host.MaskLogs(stream), guardPort(stream.Resources())); err != nil {
 		return err
 	}
 	running, stop := context.WithCancel(ctx)
@@ -63,7 +67,8 @@ func RunCLI(ctx context.Context, options ...service.CLIOptFunc) int {
 		},
 		StreamStarted: ready.started,
 	}
-	ours := []service.CLIOptFunc{hooks.Option(), service.CLIOptAddCommand(shapes.watch(command.New()))}
+	private := host.Private{Address: defaultAddress, Guard: guardPort}
+	ours := []service.CLIOptFunc{hooks.Option(), private.Option(), service.CLIOptAddCommand(shapes.watch(command.New()))}
 	code, err := service.RunCLIToCode(ctx, slices.Concat(options, ours)...)
 	if err == nil {
 		var lintCode int
@@ -75,7 +80,7 @@ func RunCLI(ctx context.Context, options ...service.CLIOptFunc) int {
 	}
 	if err != nil {
 		code = exitCode(err)
-		fmt.Fprintln(os.Stderr, err)
+		fmt.Fprintln(os.Stderr, mask.Text(err.Error()))
 	}
 	if code != 0 {
 		shapes.explainNames(os.Stderr)
