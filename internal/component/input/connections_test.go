@@ -40,7 +40,7 @@ func TestConnectionsAreRefusedWhereTheyCannotHold(t *testing.T) {
 func TestGroupsAcrossConnectionsNeedABrokerThatKeepsThem(t *testing.T) {
 	for name, keeps := range map[string]bool{"artemis": true, "classic": true, "qpid": false, "rabbitmq": false} {
 		p := provider.Named(name)
-		err := ordering{Ordering: feed.Ordering{Mode: epoch.ByKey}, spread: true}.check(transport.Broker{Provider: p, Capabilities: p.Capabilities[provider.AMQP]})
+		err := ordering{Ordering: feed.Ordering{Mode: epoch.ByKey}, spread: true}.check(transport.Broker{Provider: p, Capabilities: p.Capabilities[provider.AMQP]}, transport.Source{})
 		assert.Equal(t, keeps, err == nil, name)
 	}
 }
