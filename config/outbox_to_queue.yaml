@@ -11,6 +11,7 @@ input:
     driver: ${SQL_DRIVER:postgres}
     dsn: ${SQL_DSN:postgres://localhost/shop}
     table: outbox
+    delete: true
 
 pipeline:
   processors:

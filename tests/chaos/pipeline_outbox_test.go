@@ -45,7 +45,7 @@ func newOutboxSource(t *testing.T, kind string) *outboxSource {
 
 // input has a short timeout, since SQLite keeps the rows of a killed replica for half of it.
 func (s *outboxSource) input(redelivery string) string {
-	return fmt.Sprintf(`sql_input: { driver: %s, dsn: %q, table: outbox, timeout: 4s, redelivery: { dead_letter: dead, %s } },
+	return fmt.Sprintf(`sql_input: { driver: %s, dsn: %q, table: outbox, delete: true, timeout: 4s, redelivery: { dead_letter: dead, %s } },
     processors: [ mapping: 'root = if this.id < 0 { deleted() } else { this.id }' ]`, s.db.Driver(), s.db.DSN(), redelivery)
 }
 

@@ -96,7 +96,7 @@ func TestSQLKeepsTheDSNOutOfItsErrors(t *testing.T) {
 		{"sqlite", absent + "?_pragma=key(canary)", "unable to open database file"},
 		{"sqlite", absent + "?_journal_mode=canary", "cannot connect to the database"},
 		{"sqlite", "file:canary?mode=memory", "the database is in memory"},
-		{"oracle", "canary", "driver: must be postgres, mysql, sqlite"},
+		{"oracle", "canary", "driver: must be postgres, mysql or sqlite"},
 	} {
 		t.Run(c.driver+"/"+c.want, func(t *testing.T) {
 			t.Parallel()

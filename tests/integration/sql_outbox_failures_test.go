@@ -53,7 +53,7 @@ func TestSQLOutboxMovesOneBadRowAloneInAPinnedFormat(t *testing.T) {
 		// This is the manual's replay.
 		replay := harness.Run(t, fmt.Sprintf(`
 input:
-  sql_input: { driver: %s, dsn: %q, table: dead }
+  sql_input: { driver: %s, dsn: %q, table: dead, delete: true }
   processors: [ mapping: 'meta jms_message_id = this.message_id
 
     root = this.row_v1.parse_json()' ]
@@ -151,7 +151,7 @@ func TestSQLOutboxInAnotherProgramGivesWayToAChangeOfItsTable(t *testing.T) {
 		newOutbox(db, 5)
 		builder := service.NewStreamBuilder()
 		require.NoError(t, builder.SetLoggerYAML("level: off"))
-		require.NoError(t, builder.AddInputYAML(fmt.Sprintf("sql_input: { driver: %s, dsn: %q, table: outbox }", db.Driver(), db.DSN())))
+		require.NoError(t, builder.AddInputYAML(fmt.Sprintf("sql_input: { driver: %s, dsn: %q, table: outbox, delete: true }", db.Driver(), db.DSN())))
 		var reached atomic.Bool
 		connected, connect := context.WithCancel(t.Context())
 		defer connect()

@@ -36,7 +36,7 @@ func fillOutbox(db *harness.Database, from, to int) {
 
 func fromOutbox(db *harness.Database, input, processors, url, queue string) string {
 	return fmt.Sprintf(`
-input: { sql_input: { driver: %s, dsn: %q, table: outbox, poll_interval: 50ms, %s } }
+input: { sql_input: { driver: %s, dsn: %q, table: outbox, delete: true, poll_interval: 50ms, %s } }
 pipeline: { processors: [ { mapping: root = this.payload }, %s ] }
 output: { reject_errored: { jms_output: { urls: [ %q ], destination: %q } } }
 `, db.Driver(), db.DSN(), input, processors, url, queue)
@@ -50,7 +50,7 @@ func inWholeBatches(config string) string {
 // outboxToService is a config that posts each row's payload.
 func outboxToService(db *harness.Database, input, processors string, service *harness.Service) string {
 	return fmt.Sprintf(`
-input: { sql_input: { driver: %s, dsn: %q, table: outbox, poll_interval: 50ms, %s } }
+input: { sql_input: { driver: %s, dsn: %q, table: outbox, delete: true, poll_interval: 50ms, %s } }
 pipeline: { processors: [ { mapping: root = this.payload }, %s ] }
 output: { reject_errored: { http_client: { url: %q, retries: 0, timeout: 10m, max_in_flight: 8 } } }
 `, db.Driver(), db.DSN(), input, processors, service.URL)

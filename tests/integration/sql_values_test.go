@@ -59,7 +59,7 @@ func TestSQLValuesArriveExactAndComeBack(t *testing.T) {
 		}, strings.Split(db.Query(setup + "SELECT " + strings.Join(selected, ", ") + " FROM exact")[0], "\t"))
 
 		back := harness.Run(t, fmt.Sprintf(`
-input: { sql_input: { driver: %s, dsn: %q, table: exact, key_column: odd, columns: [ small, large, money, real_, words, nothing_, moment, raw_, nested ] } }
+input: { sql_input: { driver: %s, dsn: %q, table: exact, delete: true, key_column: odd, columns: [ small, large, money, real_, words, nothing_, moment, raw_, nested ] } }
 output: { stdout: {} }`, db.Driver(), db.DSN()))
 		harness.Eventually(t, "the row to go", func() bool { return db.Count("exact") == 0 })
 		numbers := `"large":18446744073709551615,"moment":"2024-02-29T21:59:58.123456Z","money":12345678901234567890.123456789012`

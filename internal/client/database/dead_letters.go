@@ -24,7 +24,7 @@ type DeadLetters struct {
 // NewDeadLetters makes no connection.
 func (o *Outbox) NewDeadLetters(table string) *DeadLetters {
 	return &DeadLetters{
-		whole:  o.DB.NewOutbox(Source{Table: o.Source.Table, Key: o.Source.Key}),
+		whole:  o.DB.NewOutbox(Source{Table: o.Source.Table, Key: o.Source.Key, Kept: o.Source.Kept}),
 		writer: o.DB.NewWriter(Target{Table: table, Columns: []string{"message_id", "origin", "row_v1", "rule", "attempts", "reason"}}),
 	}
 }
@@ -66,7 +66,22 @@ var (
 	errNotText = sqlerr.Errorf(sqlerr.BadRow, "the row has text that is not UTF-8, which JSON cannot keep")
 )
 
-// insert writes the letter of a row that the transaction holds.
+// copy writes the letter of a row that stays in its table.
+func (d *DeadLetters) copy(ctx context.Context, letter engine.Letter) error {
+	ctx, cancel := d.whole.DB.bound(ctx)
+	defer cancel()
+	tx, err := d.whole.DB.Pool.BeginTx(ctx, nil)
+	if err == nil {
+		defer func() { _ = tx.Rollback() }() // It does nothing after a commit.
+		err = d.insert(ctx, tx, letter.Delivery.Message.(*Record), letter)
+	}
+	if err == nil {
+		err = tx.Commit()
+	}
+	return d.writer.failure(err, sqlerr.WithValues)
+}
+
+// insert writes the letter of a row, as the transaction finds that row.
 func (d *DeadLetters) insert(ctx context.Context, tx *sql.Tx, row *Record, letter engine.Letter) error {
 	found, err := d.whole.Read(ctx, tx, d.whole.DB.Peek, among([]*Record{row}))
 	if err != nil {

@@ -10,13 +10,15 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 )
 
-// Source is a table whose rows are to be sent and deleted.
+// Source is a table whose rows are to be sent.
 type Source struct {
 	Table string
 	// Key is a column that is unique and never null. Rows are read in its order.
 	Key string
 	// Columns are all of them if there are none.
 	Columns []string
+	// Kept is set if the rows are only read, by a Scan. Otherwise they are deleted once they have been sent.
+	Kept bool
 }
 
 // Outbox hands out the rows of a table, so that no two replicas have one row at the same time.
@@ -168,6 +170,9 @@ func (o *Outbox) delete(ctx context.Context, tx *sql.Tx, keys []any) (verdict er
 func (o *Outbox) Verify(ctx context.Context) error {
 	ctx, cancel := o.DB.bound(ctx)
 	defer cancel()
+	if o.Source.Kept {
+		return o.failure("read", o.verifyScan(ctx), sqlerr.WithoutValues)
+	}
 	query, _ := o.query(o.DB.Select, Selection{})
 	if _, err := o.DB.exec(ctx, query); err != nil {
 		return o.failure("read", err, sqlerr.WithoutValues)

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"database/sql"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
+	"modernc.org/sqlite"
 
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
 
@@ -20,10 +22,14 @@ import (
 	_ "github.com/benthos-jms/benthos-jms/internal/client/database/sqlite"
 )
 
+// This stands for a driver that an embedding program registers.
+func init() { sql.Register("own", &sqlite.Driver{}) }
+
 func TestLintNamesEachFault(t *testing.T) {
 	const (
 		output = "output: { sql_output: { dsn: a.db, args_mapping: 'root = [ 1 ]', %s } }"
-		input  = "input: { sql_input: { dsn: a.db, table: t, %s } }"
+		input  = "input: { sql_input: { dsn: a.db, table: t, delete: true, %s } }"
+		table  = "input: { sql_input: { driver: sqlite, dsn: a.db, table: t, %s } }"
 		rows   = "driver: sqlite, table: t, columns: [ a ], "
 	)
 	for _, c := range []struct{ config, fields, want string }{
@@ -37,10 +43,14 @@ func TestLintNamesEachFault(t *testing.T) {
 		{output, "driver: sqlite, table: s., columns: [ a ]", "table: must be a name"},
 		{output, `driver: sqlite, table: '"t"', columns: [ a ]`, "without quotes"},
 		{output, "driver: sqlite, query: 'SELECT ${! this.a }'", "is not interpolated"},
-		{output, "driver: oracle, query: SELECT 1", ""},
-		{output, "driver: oracle, query: SELECT 1, transactions: join", "must be postgres, mysql or sqlite for transactions: join"},
+		{output, "driver: oracle, query: SELECT 1", "driver: must be postgres, mysql or sqlite, unless"},
+		{output, "driver: own, query: SELECT 1", ""},
+		{output, `driver: "", query: SELECT 1`, ""},
+		{output, "driver: own, query: SELECT 1, transactions: join", "must be postgres, mysql or sqlite for transactions: join"},
 		{input, "driver: mysql", ""},
-		{input, "driver: oracle", "must be postgres, mysql or sqlite for an outbox"},
+		{input, "driver: own", "must be postgres, mysql or sqlite for sql_input"},
+		{table, "delete: false", ""},
+		{table, "", "delete: is required: write delete: true for an outbox"},
 		{input, "driver: mysql, redelivery: { dead_letter: t }", "redelivery.dead_letter: must differ from table"},
 		{input, "driver: mysql, redelivery: { permanent_errors: [ no ] }", "needs redelivery.dead_letter"},
 		{input, "driver: mysql, batch_size: 0", "batch_size: must be from 1"},
@@ -62,7 +72,7 @@ func TestAStoppedStreamLeavesNoGoroutine(t *testing.T) {
 	require.NoError(t, builder.SetYAML(fmt.Sprintf(`
 input:
   sql_input:
-    { driver: sqlite, dsn: %q, table: outbox, init_statement: "CREATE TABLE outbox (id text); INSERT INTO outbox VALUES ('a'), ('b')" }
+    { driver: sqlite, dsn: %q, table: outbox, delete: true, init_statement: "CREATE TABLE outbox (id text); INSERT INTO outbox VALUES ('a'), ('b')" }
 output:
   sql_output: { driver: sqlite, dsn: %[1]q, query: 'SELECT ?', args_mapping: 'root = [ this.id ]', transactions: join }
 `, filepath.Join(t.TempDir(), "test.db"))))

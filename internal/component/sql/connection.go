@@ -3,6 +3,7 @@ package sql
 
 import (
 	"context"
+	"database/sql"
 	"slices"
 	"strings"
 	"time"
@@ -53,6 +54,9 @@ func readConnection(r *fields.Reader) database.Config {
 		Driver: r.Text(fieldDriver), DSN: r.Text(fieldDSN), Init: strings.TrimSpace(r.Text(fieldInit)),
 		Timeout: r.Duration(fieldTimeout, 2*time.Second),
 	}
+	// The drivers that a program registers are there when it lints. An empty driver may be a variable that is unset then.
+	r.Require(database.Known(config.Driver) || slices.Contains(sql.Drivers(), config.Driver) || r.Linting && config.Driver == "",
+		fieldDriver, "must be postgres, mysql or sqlite, unless this program has registered a database/sql driver of that name")
 	r.AtStart().Require(config.DSN != "", fieldDSN, "must not be empty")
 	r.AtStart().Check(fieldDSN, fields.ScrubberFault())
 	return config

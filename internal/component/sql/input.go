@@ -10,6 +10,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
+	"github.com/benthos-jms/benthos-jms/internal/client/drain"
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
@@ -39,20 +40,29 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 	if err != nil {
 		return nil, err
 	}
-	src := newSource(s.reader(db), res)
-	in := feed.New(res, feed.Config{
+	config := feed.Config{
 		Engine: s.engine, Subject: "table " + s.source.Table, Convert: messageOf,
 		Close: func(context.Context) error { db.Close(); return nil },
 		Connect: func(_ int, config engine.Config) feed.Connection {
+			reader := s.reader(db)
 			// With one batch at a time, an output that waits to fill its own would never get more than a paced epoch.
-			if src.Whole = config.Ledger.Mixing != epoch.Separate; src.Whole {
-				config.Ledger.Policy, config.Ledger.PaceWindow = epoch.Policy{Period: time.Nanosecond}, false
+			if reader.Whole = config.Ledger.Mixing != epoch.Separate; reader.Whole {
+				config.Ledger.Policy = epoch.Policy{Period: time.Nanosecond, Draining: config.Ledger.Policy.Draining}
+				config.Ledger.PaceWindow = false
 			}
-			config.Source = src
+			if s.source.Kept {
+				scan := newScan(reader, res.Logger())
+				config.Source = scan
+				return feed.Connection{Reader: drain.New(engine.New(config), scan, s.database.Timeout)}
+			}
+			config.Source = newSource(reader, res)
 			return feed.Connection{Reader: reconnecting{engine.New(config)}, Prepare: noteTries}
 		},
-	})
-	return service.InputBatchedWithMaxInFlight(1, in), nil // This keeps the order of the keys.
+	}
+	if s.source.Kept {
+		config.Verb = "reading"
+	}
+	return service.InputBatchedWithMaxInFlight(1, feed.New(res, config)), nil // This keeps the order of the keys.
 }
 
 func messageOf(ctx context.Context, d *engine.Delivery, _ int64) *service.Message {
@@ -120,7 +130,7 @@ func (s *source) Open(ctx context.Context) (engine.Session, error) {
 		return nil, ctx.Err()
 	}
 	if !s.prepared {
-		if err := s.trouble.persist(ctx, s.prepare); err != nil {
+		if err := s.trouble.persist(ctx, func(ctx context.Context) error { return prepare(ctx, s.Reader, s.log) }); err != nil {
 			return nil, err
 		}
 		s.prepared = true
@@ -128,16 +138,16 @@ func (s *source) Open(ctx context.Context) (engine.Session, error) {
 	return s.Reader.Open(ctx)
 }
 
-func (s *source) prepare(ctx context.Context) error {
-	server, err := s.Outbox.DB.Connect(ctx)
+func prepare(ctx context.Context, r *database.Reader, log *service.Logger) error {
+	server, err := r.Outbox.DB.Connect(ctx)
 	if err == nil {
-		err = s.Outbox.Verify(ctx)
+		err = r.Outbox.Verify(ctx)
 	}
-	if err == nil && s.DeadLetters != nil {
-		err = s.DeadLetters.Create(ctx)
+	if err == nil && r.DeadLetters != nil {
+		err = r.DeadLetters.Create(ctx)
 	}
 	if err == nil {
-		s.log.Infof("Reading table %s on %s: %s", s.Outbox.Source.Table, server.Version, inputGuarantee)
+		log.Infof("Reading table %s on %s: %s", r.Outbox.Source.Table, server.Version, inputGuarantee)
 	}
 	return err
 }

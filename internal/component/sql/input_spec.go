@@ -15,6 +15,7 @@ import (
 )
 
 const (
+	fieldDelete       = "delete"
 	fieldKeyColumn    = "key_column"
 	fieldBatchSize    = "batch_size"
 	fieldPollInterval = "poll_interval"
@@ -26,16 +27,21 @@ const (
 func inputSpec() *service.ConfigSpec {
 	return service.NewConfigSpec().
 		Categories("Services").
-		Summary("Reads an outbox table in PostgreSQL, MySQL, MariaDB or SQLite, and deletes each row once it has been delivered.").
-		Description(`Each row becomes a message whose body is an object of its columns. Any number of replicas may share a table.
-A row that fails stays in the table and is tried again, while the others go on. With `+"`redelivery.dead_letter`"+` it then moves to another table.
+		Summary("Reads a table in PostgreSQL, MySQL, MariaDB or SQLite: as an outbox, whose rows are deleted as they are delivered, or once from end to end.").
+		Description(`Each row becomes a message whose body is an object of its columns. Any number of replicas may share an outbox.
+A row that fails stays in the table and is tried again, while the others go on. With `+"`redelivery.dead_letter`"+` it then goes to another table.
 
 Delivery is at least once. A row that is read again has the same `+"`jms_message_id` metadata, which `jms_output`"+` sends as the message's id.`).
 		Fields(connectionFields()...).
 		Fields(
 			service.NewStringField(fieldTable).
-				Description("The table, whose rows are deleted. Names are quoted, so write them in the case in which the database stores them.").
+				Description("The table. Names are quoted, so write them in the case in which the database stores them.").
 				Example("outbox").Example("sales.outbox"),
+			// It is optional only to Benthos, whose own error would not say what to write.
+			service.NewBoolField(fieldDelete).
+				Description("Required. With `true` the table is an outbox: each row is deleted once it has been delivered, and the input waits for more. "+
+					"With `false` the table is read once and left as it is, and then the input ends.").
+				Example(true).Example(false).Optional(),
 			service.NewStringField(fieldKeyColumn).
 				Description("The table's primary key, in whose order rows are read.").
 				Example("event_id").Default("id"),
@@ -47,10 +53,10 @@ Delivery is at least once. A row that is read again has the same `+"`jms_message
 					"A batch is about a second of work, or all of them if the pipeline or the output has batching of its own.").
 				Example(50).Default(500),
 			service.NewStringField(fieldPollInterval).
-				Description("How long to wait before looking again, once the table has no more rows to send.").
+				Description("How long to wait before looking again, once an outbox has no more rows to send.").
 				Example("1s").Default("200ms"),
 			feed.WindowBytesField("The most bytes of rows that a replica holds at a time."),
-			feed.RedeliveryField("A table of the same database, to which a row that keeps failing is moved. It is created if it is missing. "+
+			feed.RedeliveryField("A table of the same database, to which a row that keeps failing is moved, or with `delete: false` copied. It is created if it is missing. "+
 				"With none, the row stays and is retried for ever, with a warning, while the rest flows.", "outbox_dead"),
 		).
 		Fields(sessionFields()...).
@@ -60,6 +66,7 @@ input:
     driver: postgres
     dsn: postgres://app@localhost/shop
     table: outbox
+    delete: true
 pipeline:
   processors:
     - mapping: root = this.payload
@@ -87,10 +94,12 @@ type inputSettings struct {
 func readInput(r *fields.Reader) inputSettings {
 	s := inputSettings{
 		database:     readConnection(r),
-		source:       database.Source{Table: readTable(r, fieldTable), Key: r.Text(fieldKeyColumn), Columns: readColumns(r)},
+		source:       database.Source{Table: readTable(r, fieldTable), Key: r.Text(fieldKeyColumn), Columns: readColumns(r), Kept: !r.Flag(fieldDelete)},
 		window:       message.Amount{Messages: int64(r.Number(fieldBatchSize, 1, maxBatchSize)), Bytes: r.Size(feed.FieldMaxInFlightBytes)},
 		pollInterval: r.Duration(fieldPollInterval, time.Millisecond),
 	}
+	r.Require(r.Conf.Contains(fieldDelete), fieldDelete, "is required: write delete: true for an outbox, whose rows are deleted once they "+
+		"are delivered, or delete: false to read the table once and leave it as it is")
 	s.engine = engine.Config{
 		Prefix: "sql", WindowField: fieldBatchSize, Home: "in table " + s.source.Table,
 		Ledger: epoch.Config{Policy: feed.Paced(int(s.window.Messages), s.window), PaceWindow: true},
@@ -100,7 +109,7 @@ func readInput(r *fields.Reader) inputSettings {
 	r.Require(s.deadLetter == "" || s.deadLetter != s.source.Table, feed.FieldDeadLetter, "must differ from table")
 	// One is for the lease, one for a dead letter, and one for whatever else is asked meanwhile.
 	s.database.Connections = 3
-	requireKnownDriver(r, s.database.Driver, "an outbox")
+	requireKnownDriver(r, s.database.Driver, "sql_input")
 	r.AtStart().Require(s.source.Table != "", fieldTable, "must not be empty")
 	r.AtStart().Require(isName(s.source.Key), fieldKeyColumn, "must be a column's name")
 	return s
