@@ -11,7 +11,7 @@ import (
 // So this file rewrites the text of an interpolated field, to catch a missing value before it becomes text.
 
 // MissingValue is in the text of the error that a guarded interpolation gives for a missing value.
-const MissingValue = "a value in it is missing or null"
+const MissingValue = "a value in it is missing or null: give it a default with .or()"
 
 // onMissing follows a Bloblang value. It passes on every value but null, and every error. Its label must differ from the user's own.
 const onMissing = `.(jms_guarded -> jms_guarded.or(throw("` + MissingValue + `")))`

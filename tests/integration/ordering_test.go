@@ -100,12 +100,23 @@ func TestOrderingKeyMakesGroupsOfItsOwn(t *testing.T) {
 	})
 }
 
-func TestMessagesWithNoKeyWaitForNothing(t *testing.T) {
+func TestMessagesWithNoGroupKeepTheirOrder(t *testing.T) {
+	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
+		const n = 40
+		in, web := backlog(t, tg, n), harness.NewService(t, unevenly)
+		harness.Run(t, fmt.Sprintf("input: { jms_input: { %s, ordering: group, redelivery: { %s } } }\noutput: %s",
+			at(tg.URL(), in), quickRetries, postTo(web.URL)))
+		tg.WaitDepth(t, in, 0)
+		assert.Equal(t, harness.Numbers(n), web.Accepted())
+	})
+}
+
+func TestMessagesWithAnEmptyKeyWaitForNothing(t *testing.T) {
 	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
 		const n = 40
 		in, web := backlog(t, tg, n), harness.NewService(t, refusingBelow(1))
-		harness.Run(t, fmt.Sprintf("input: { jms_input: { %s, ordering: group, redelivery: { %s } } }\noutput: %s",
-			at(tg.URL(), in), quickRetries, postTo(web.URL)))
+		harness.Run(t, fmt.Sprintf("input: { jms_input: { %s, ordering: group, ordering_key: %q, redelivery: { %s } } }\noutput: %s",
+			at(tg.URL(), in), `${! @jms_group_id.or("") }`, quickRetries, postTo(web.URL)))
 		tg.WaitDepth(t, in, 1)
 		assert.Equal(t, between(1, n), distinctNumbers(web.Accepted()))
 	})

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+	"golang.org/x/time/rate"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
@@ -42,6 +43,9 @@ func OrderingFields(defaultKey string) []*service.ConfigField {
 type Ordering struct {
 	Mode epoch.Ordering
 	Key  *fields.Interpolated // It is nil where the source's own key serves.
+
+	log     *service.Logger
+	warning *rate.Sometimes
 }
 
 // ReadOrdering reads OrderingFields.
@@ -51,6 +55,7 @@ func ReadOrdering(r *fields.Reader) Ordering {
 	if r.Text(fieldOrderingKey) != "" {
 		r.Require(o.Mode == epoch.ByKey, fieldOrderingKey, "needs ordering: group")
 		o.Key = r.Interpolated(fieldOrderingKey)
+		o.log, o.warning = r.Conf.Resources().Logger(), &rate.Sometimes{Interval: engine.RepeatEvery}
 	}
 	return o
 }
@@ -63,6 +68,7 @@ func (o Ordering) keyFunc(convert Convert) func(*engine.Delivery) string {
 	return func(d *engine.Delivery) string {
 		key, err := o.Key.TryString(convert(context.Background(), d, 0))
 		if err != nil {
+			o.warning.Do(func() { o.log.Warnf("Message %q fails, since %v", d.Message.Name(), err) })
 			return failedKey + d.Key.String()
 		}
 		return key

@@ -7,6 +7,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/host"
 )
 
@@ -93,9 +94,11 @@ func (f *Interpolated) explain(err error) error {
 	fallback := cmp.Or(f.Fallback, `"none"`)
 	switch {
 	case !strings.Contains(err.Error(), host.MissingValue):
-		return fmt.Errorf("the interpolation of %s failed: give it a fallback with .catch(%s)", f.field, fallback)
+		err = fmt.Errorf("the interpolation of %s failed: give it a fallback with .catch(%s)", f.field, fallback)
 	case f.Optional && f.whole:
 		return nil
+	default:
+		err = fmt.Errorf("a value in %s is missing or null: give it a default with .or(%s)", f.field, fallback)
 	}
-	return fmt.Errorf("a value in %s is missing or null: give it a default with .or(%s)", f.field, fallback)
+	return failure.Error{Err: err} // An input may log an error of this type.
 }
