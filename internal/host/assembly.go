@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"gopkg.in/yaml.v3"
@@ -32,6 +33,8 @@ type assembly struct {
 	judge *judge
 	// building holds the places at which a constructor is running. See place.
 	building sync.Map
+	// failures holds an *atomic.Pointer[shape.Failures] for each stream, by its id. It is set once the stream is judged.
+	failures sync.Map
 
 	// These belong to the stream being built.
 	sections   map[string]*yaml.Node
@@ -45,6 +48,8 @@ type Options struct {
 	Templates shape.Templates
 	// ResourcesChange is set under --watcher, and when the REST API is on.
 	ResourcesChange bool
+	// Lenient is set where error_handling.strict is false.
+	Lenient bool
 	// Blame is what the taps report to. With its zero value, nothing is tapped.
 	Blame Blame
 }
@@ -58,6 +63,8 @@ type Blame struct {
 	Together func(cause error, messages ...context.Context) bool
 	// Recorded reports whether either has been said of a message's delivery.
 	Recorded func(message context.Context) bool
+	// Awaited reports whether one of our inputs is waiting to hear what has become of a message.
+	Awaited func(message context.Context) bool
 }
 
 // Watch has every stream of a service judged as Benthos builds it. It must be called before the service builds
@@ -85,8 +92,9 @@ func watchAssembly(res *service.Resources, j *judge) error {
 		replaceAll(env.InputDocs(), env.InputAdd, watchInputs(a, plain.InputInit)),
 		replaceAll(env.BufferDocs(), env.BufferAdd, watchBuffers(a, plain.BufferInit)),
 		replaceAll(env.ProcessorDocs(), env.ProcessorAdd, processors),
-		addGateType(env.ProcessorAdd, processors),
-		replaceAll(env.OutputDocs(), env.OutputAdd, watchOutputs(a, plain.OutputInit)))
+		addType(shape.MarkHandled, env.ProcessorAdd, processors),
+		addType(shape.Raise, env.ProcessorAdd, processors),
+		replaceAll(env.OutputDocs(), env.OutputAdd, watchOutputs(a, plain.OutputInit, plain.ProcessorInit, service.NewInternalMessage)))
 
 	j.touch = map[shape.Kind]func(label string){
 		shape.Input:     touch(mgr.AccessInput),
@@ -114,6 +122,13 @@ func replaceAll[Spec, Constructor any](specs []Spec, add func(Constructor, Spec)
 		}
 	}
 	return nil
+}
+
+// addType makes the name of a component known to an environment.
+func addType[Spec, Constructor any](name string, add func(Constructor, Spec) error, constructor Constructor) error {
+	var spec Spec
+	reflect.ValueOf(&spec).Elem().FieldByName("Name").SetString(name)
+	return add(constructor, spec)
 }
 
 // touch returns a function that has Benthos call the constructor of a resource, unless it already has.
@@ -161,6 +176,8 @@ func watchInputs[C any, M manager, I streamedInput[T, S], T, S any](
 			return build(config, mgr)
 		}
 
+		id, _ := streamOf(mgr)
+		a.failures.Store(id, new(atomic.Pointer[shape.Failures]))
 		late := &lateInput[T, S]{}
 		a.sections, a.processors, a.closers = map[string]*yaml.Node{"input": yamlOf(config)}, nil, nil
 		a.buildInput = func(stopped func()) (func(), error) {
@@ -183,30 +200,57 @@ func watchBuffers[C any, M manager, B any](a *assembly, build func(C, M) (B, err
 	}
 }
 
-func watchProcessors[C any, M manager, P processor[Batch], Batch ~[]Part, Part part](
+func watchProcessors[C any, M manager, P processor[Batch], Batch ~[]Part, Part part[Part]](
 	a *assembly, build func(C, M) (P, error),
 ) func(C, M) (P, error) {
 	return func(config C, mgr M) (none P, err error) {
-		if blame, isGate := gateIn(config); isGate {
-			return as[P](gate[Batch, Part]{blame})
+		if name := reflect.ValueOf(config).FieldByName("Type").String(); name == shape.MarkHandled || name == shape.Raise {
+			return as[P](hiddenStep[Batch, Part]{name})
 		}
 		path, built := a.place(mgr)
 		defer built()
 		if err := a.resource(shape.Processor, path, config); err != nil {
 			return none, err
 		}
+		text := yamlOf(config)
+		if fields := shape.Amended(shape.Processor, text); fields != nil && !a.judge.Lenient {
+			config = withFields(config, fields)
+		}
 		processor, err := build(config, mgr)
 		if err == nil && len(path) == 3 && path[0] == "pipeline" {
-			a.processors, a.closers = append(a.processors, yamlOf(config)), append(a.closers, processor.Close)
+			a.processors, a.closers = append(a.processors, text), append(a.closers, processor.Close)
 		}
-		return processor, err
+		if err != nil || a.judge.Lenient {
+			return processor, err
+		}
+		return as[P](&step[P, Batch, Part]{
+			inner: processor, Treatment: shape.TreatmentOf(text), path: strings.Join(mgr.Path(), "."), failures: a.failuresAt(mgr),
+		})
 	}
 }
 
-func watchOutputs[C any, M manager, P any, O streamedOutput[T, S], T any, PT transaction[T], S statuses](
-	a *assembly, build func(C, M, ...P) (O, error),
+// failuresAt gives a processor the Failures that speak of it. It returns nil if there are none.
+func (a *assembly) failuresAt(mgr manager) func() *shape.Failures {
+	if o := a.judge.outputs.within(mgr); o != nil {
+		return func() *shape.Failures { return o.failures }
+	}
+	id, _ := streamOf(mgr)
+	if failures, ok := a.failures.Load(id); ok && len(mgr.Path()) > 0 && slices.Contains([]string{"input", "buffer", "pipeline"}, mgr.Path()[0]) {
+		return failures.(*atomic.Pointer[shape.Failures]).Load
+	}
+	return nil
+}
+
+// watchOutputs has its third argument only for the type of a batch.
+func watchOutputs[
+	C any, M manager, P any, O streamedOutput[T, S], T any, PT transaction[T], S statuses, PC any, Proc processor[Batch], Batch ~[]Part, Part part[Part],
+](a *assembly, build func(C, M, ...P) (O, error), _ func(PC, M) (Proc, error), public func(Part) *service.Message,
 ) func(C, M, ...P) (O, error) {
 	return func(config C, mgr M, pipelines ...P) (streamed O, err error) {
+		if parent := a.judge.outputs.within(mgr); parent != nil && parent.built != nil {
+			streamed, parent.built = parent.built.(O), nil
+			return streamed, nil
+		}
 		path, built := a.place(mgr)
 		defer built()
 		if err := a.resource(shape.Output, path, config); err != nil {
@@ -216,14 +260,10 @@ func watchOutputs[C any, M manager, P any, O streamedOutput[T, S], T any, PT tra
 		o, end := a.judge.outputs.begin(mgr, text)
 		defer end()
 		buildOutput := func() error {
-			at, blame := strings.Join(path, "."), a.judge.Blame
-			if slices.Contains(o.taps.Gates, at) {
-				config = withGate(config, blame)
+			if o.failures == nil {
+				o.failures = a.judge.failuresOf(text, o.path)
 			}
-			running, err := build(config, mgr, pipelines...)
-			if err == nil && slices.Contains(o.taps.Writes, at) {
-				running, err = as[O](&tappedWrites[T, PT, S]{streamedOutput: running, blame: blame, closed: make(chan struct{})})
-			}
+			running, err := outlet[C, M, P, O, T, PT, S, Batch, Part]{o, a.judge.Options, mgr, build, public}.assemble(config, pipelines)
 			streamed, o.active = running, func() bool { return running.ConnectionStatus().AllActive() }
 			return err
 		}
@@ -256,7 +296,13 @@ func (a *assembly) finish(mgr manager, config *yaml.Node, root *output, buildOut
 	if err != nil {
 		return err
 	}
-	stopped := func() { a.judge.stopped(s) }
+	failures, _ := a.failures.Load(id)
+	root.failures = &s.shape.Failures
+	failures.(*atomic.Pointer[shape.Failures]).Store(root.failures)
+	stopped := func() {
+		a.judge.stopped(s)
+		a.failures.CompareAndDelete(id, failures)
+	}
 	abandonInput, err := buildInput(stopped)
 	if err != nil {
 		stopped()

@@ -1,73 +1,77 @@
 package host
 
 import (
-	"context"
+	"errors"
 	"fmt"
-	"reflect"
 	"slices"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
 )
 
-// A gate is the tap that takes flagged messages out of a batch before any of it is written. It runs as the last of an
-// output's own processors, so every real component keeps its path. It has no metrics, and needs no log, since the
-// processor that failed has reported the cause and the input reports each retry.
-
-// gateName is the type of the processor. A config cannot use it, since only withGate gives it its Plugin.
-const gateName = "jms_gate"
-
-// addGateType makes the name known to an environment.
-func addGateType[Spec, Constructor any](add func(Constructor, Spec) error, constructor Constructor) error {
-	var spec Spec
-	reflect.ValueOf(&spec).Elem().FieldByName("Name").SetString(gateName)
-	return add(constructor, spec)
+// gate stands before an output, after that output's own processors, and lets no failed message through. It has no
+// metrics, and needs no log, since the processor that failed has reported the cause and the input reports each retry.
+type gate[Batch ~[]Part, Part part[Part]] struct {
+	blame Blame
+	// exact is set where a message holds the data of no delivery but its own.
+	exact bool
+	// refuses says which messages may not pass.
+	refuses func(Part) bool
+	// public is service.NewInternalMessage.
+	public func(Part) *service.Message
 }
 
-// withGate returns the config of an output with a gate after its processors.
-func withGate[Config any](config Config, blame Blame) Config {
-	processors := reflect.ValueOf(&config).Elem().FieldByName("Processors")
-	gate := reflect.New(processors.Type().Elem()).Elem()
-	gate.FieldByName("Type").SetString(gateName)
-	gate.FieldByName("Plugin").Set(reflect.ValueOf(blame))
-	// The list is clipped, so that appending leaves Benthos's own copy as it is.
-	processors.Set(reflect.Append(processors.Slice3(0, processors.Len(), processors.Len()), gate))
-	return config
+// rejection has the words of reject_errored, so that a dead letter gives the same reason with and without that.
+func rejection(flag error) error { return fmt.Errorf("rejecting due to failed processing: %w", flag) }
+
+// sift is a filter.
+func (g gate[Batch, Part]) sift(batch Batch) (Batch, verdict) {
+	if g.exact {
+		batch = g.blamed(batch)
+	}
+	first := slices.IndexFunc(batch, g.refuses)
+	if first < 0 {
+		return batch, nil
+	}
+	cause := rejection(batch[first].ErrorGet())
+	// One of our inputs runs a failed batch again from its start, so whatever passed now would be written twice.
+	if g.blame.Awaited != nil && slices.ContainsFunc(batch, func(message Part) bool { return g.blame.Awaited(message.GetContext()) }) {
+		return nil, func(error) error { return cause }
+	}
+	return g.partly(batch, cause)
 }
 
-// gateIn reports whether the config of a processor is one that withGate made.
-func gateIn(config any) (blame Blame, isGate bool) {
-	blame, isGate = reflect.ValueOf(config).FieldByName("Plugin").Interface().(Blame)
-	return blame, isGate
-}
-
-// part is Benthos's own type of a message.
-type part interface {
-	GetContext() context.Context
-	ErrorGet() error
-}
-
-// processor is Benthos's own interface of a processor.
-type processor[Batch any] interface {
-	ProcessBatch(context.Context, Batch) ([]Batch, error)
-	Close(context.Context) error
-}
-
-type gate[Batch ~[]Part, Part part] struct{ blame Blame }
-
-// ProcessBatch leaves in a flagged message that cannot be blamed, for the output to deal with.
-func (g gate[Batch, Part]) ProcessBatch(_ context.Context, batch Batch) ([]Batch, error) {
-	rest := make(Batch, 0, len(batch))
+// blamed has the inputs retry the deliveries of the failed messages alone, and returns the other messages. It leaves in
+// a failed message that cannot be blamed.
+func (g gate[Batch, Part]) blamed(batch Batch) Batch {
 	for _, message := range batch {
-		// The words are those of reject_errored, so that a dead letter gives the same reason either way.
-		err := message.ErrorGet()
-		if err == nil || !g.blame.Alone(message.GetContext(), fmt.Errorf("rejecting due to failed processing: %w", err)) {
-			rest = append(rest, message)
+		if g.refuses(message) {
+			g.blame.Alone(message.GetContext(), rejection(message.ErrorGet()))
 		}
 	}
-	// A delivery that was split has other parts, which may come before the one that failed.
-	rest = slices.DeleteFunc(rest, func(message Part) bool { return g.blame.Recorded(message.GetContext()) })
-	if len(rest) == 0 {
-		return nil, nil
+	// A delivery that was split has other parts, which may come before the one that failed, or in another batch.
+	recorded := func(message Part) bool { return g.blame.Recorded(message.GetContext()) }
+	if !slices.ContainsFunc(batch, recorded) {
+		return batch
 	}
-	return []Batch{rest}, nil
+	return slices.DeleteFunc(slices.Clone(batch), recorded)
 }
 
-func (gate[_, _]) Close(context.Context) error { return nil }
+// partly passes the good messages of one of Benthos's own inputs, and tells it which others to send again.
+func (g gate[Batch, Part]) partly(batch Batch, cause error) (Batch, verdict) {
+	messages := make(service.MessageBatch, len(batch))
+	for i, message := range batch {
+		messages[i] = g.public(message)
+	}
+	some := service.NewBatchError(messages, cause)
+	for i, message := range batch {
+		if g.refuses(message) {
+			some.Failed(i, rejection(message.ErrorGet()))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(batch), g.refuses), func(written error) error {
+		if written != nil {
+			return errors.New(written.Error()) // Its own list of failed messages would leave out ours.
+		}
+		return some.Unwrap()
+	}
+}

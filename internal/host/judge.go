@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -65,7 +66,7 @@ func (j *judge) stream(id string, sections *yaml.Node) (*judged, error) {
 		}
 		return j.find(kind, label)
 	}
-	s.config = shape.Config{Stream: sections, Resources: find, ResourcesChange: j.ResourcesChange, Templates: j.Templates}
+	s.config = shape.Config{Stream: sections, Resources: find, ResourcesChange: j.ResourcesChange, Templates: j.Templates, Lenient: j.Lenient}
 	found, err := j.rule(s)
 	if err != nil {
 		return nil, err
@@ -75,6 +76,12 @@ func (j *judge) stream(id string, sections *yaml.Node) (*judged, error) {
 	defer j.mu.Unlock()
 	j.streams[id] = s
 	return s, nil
+}
+
+// failuresOf walks an output that belongs to no stream's own config.
+func (j *judge) failuresOf(output *yaml.Node, path []string) *shape.Failures {
+	found := shape.FailuresOf(output, strings.Join(path, "."), shape.Config{Resources: j.find, Templates: j.Templates, Lenient: j.Lenient})
+	return &found
 }
 
 func (j *judge) stopped(s *judged) {

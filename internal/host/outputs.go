@@ -24,6 +24,10 @@ type output struct {
 	children []*output
 	// taps are those of the stream. Within a resource there are none.
 	taps shape.Taps
+	// failures are those of the stream, or of the resource.
+	failures *shape.Failures
+	// built is the output that the next of this one's children is to be. See outlet.around.
+	built any
 	// active is Benthos's own view, which learns of a lost connection only from a write that fails.
 	active func() bool
 	// lost is the output's own view, and is nil unless it offers one.
@@ -66,8 +70,9 @@ func (all *outputs) begin(mgr manager, config *yaml.Node) (o *output, end func()
 	case parent == nil:
 	case sameSlice(parent.path, o.path):
 		parent.need, parent.children = shape.NeedsAll, []*output{o} // The parent is a template, and has made this output.
+		o.failures = parent.failures
 	case !slices.Contains(o.path[len(parent.path):], "processors"):
-		parent.children, o.taps = append(parent.children, o), parent.taps
+		parent.children, o.taps, o.failures = append(parent.children, o), parent.taps, parent.failures
 	}
 	scope := openScope(mgr)
 	all.building.Store(scope, o)

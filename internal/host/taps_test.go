@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// attempt is an input with one batch, an output, and the record of what became of the batch. Each message is a
+// attempt is an input with one batch, a processor that calls out, an output, and the record of what became of the batch. Each message is a
 // delivery, named by its first body. One whose name begins with "stale" cannot be blamed.
 type attempt struct {
 	bodies []string
@@ -22,6 +22,7 @@ type attempt struct {
 	blamed   [][]string
 	causes   []string
 	written  []string
+	called   []string
 	paths    []string
 	answered error
 }
@@ -57,6 +58,14 @@ func (a *attempt) WriteBatch(_ context.Context, batch service.MessageBatch) erro
 	return nil
 }
 
+func (a *attempt) Process(_ context.Context, message *service.Message) (service.MessageBatch, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	body, _ := message.AsBytes()
+	a.called = append(a.called, string(body))
+	return service.MessageBatch{message}, nil
+}
+
 func (a *attempt) record(cause error, messages ...context.Context) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -80,10 +89,21 @@ func (a *attempt) recorded(message context.Context) bool {
 
 // try runs one batch to its end. The stand-ins take the names of our components, so that the judge knows them.
 func try(t *testing.T, config string, bodies ...string) *attempt {
+	return tryWith(t, Options{}, config, bodies...)
+}
+
+func tryWith(t *testing.T, options Options, config string, bodies ...string) *attempt {
 	a, env := &attempt{bodies: bodies}, service.NewEnvironment()
 	require.NoError(t, errors.Join(
 		env.RegisterBatchInput("jms_input", service.NewConfigSpec(),
 			func(*service.ParsedConfig, *service.Resources) (service.BatchInput, error) { return a, nil }),
+		env.RegisterProcessor("jms_request", service.NewConfigSpec(),
+			func(*service.ParsedConfig, *service.Resources) (service.Processor, error) { return a, nil }),
+		env.RegisterBatchOutput("batcher", service.NewConfigSpec().Field(service.NewBatchPolicyField("batching")),
+			func(conf *service.ParsedConfig, _ *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
+				policy, err := conf.FieldBatchPolicy("batching")
+				return a, policy, 1, err
+			}),
 		env.RegisterBatchOutput("s3_output", service.NewConfigSpec(),
 			func(_ *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
 				path, _ := PathOf(res)
@@ -92,11 +112,20 @@ func try(t *testing.T, config string, bodies ...string) *attempt {
 			})))
 	config = strings.NewReplacer(
 		"STORE", "{ s3_output: {} }",
+		"CALL", "{ jms_request: {} }",
+		"ARCHIVE", "{ archive: { format: lines } }",
 		"CHECK", `{ mutation: 'root = if content().contains("bad") { throw("it is bad") }' }`,
 		"ROUTES", `{ switch: { cases: [ { check: 'content().contains("far")', output: { reject: down } }, { output: { s3_output: {} } } ] } }`,
 	).Replace(config)
 	alone := func(message context.Context, cause error) bool { return a.record(cause, message) }
-	_, ended := start(t, env, "input: { jms_input: {} }\n"+config, Options{Blame: Blame{alone, a.record, a.recorded}})
+	awaited := func(message context.Context) bool {
+		return !strings.HasPrefix(message.Value(deliveryKey{}).(string), "stale")
+	}
+	if !strings.HasPrefix(config, "input:") {
+		config = "input: { jms_input: {} }\n" + config
+	}
+	options.Blame = Blame{alone, a.record, a.recorded, awaited}
+	_, ended := start(t, env, config, options)
 	require.NoError(t, <-ended)
 	return a
 }

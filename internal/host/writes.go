@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"reflect"
-	"sync"
 )
 
 // answerField names the field of a transaction that holds what its Ack calls.
@@ -17,62 +16,86 @@ type transaction[T any] interface {
 	Ack(context.Context, error) error
 }
 
-// tappedWrites is the tap around the output of one case of a switch. When a write fails, it blames the messages of
-// that write and answers success, so that those of the other cases are not written again.
-type tappedWrites[T any, Transaction transaction[T], Statuses statuses] struct {
+// filter gives the part of a batch that is to be written. If it gives a verdict too, that replaces the write's answer.
+type filter[Batch any] func(Batch) (Batch, verdict)
+
+type verdict func(written error) error
+
+// tapped is an output whose writes pass through a filter.
+type tapped[T any, Transaction transaction[T], Statuses statuses, Batch ~[]Part, Part any] struct {
 	streamedOutput[T, Statuses]
-	blame     Blame
-	closed    chan struct{}
-	closeOnce sync.Once
+	filter filter[Batch]
+	// open ends when the output is closed by force.
+	open  context.Context
+	close context.CancelFunc
 }
 
-func (w *tappedWrites[T, _, _]) Consume(writes <-chan T) error {
-	tapped := make(chan T)
-	if err := w.streamedOutput.Consume(tapped); err != nil {
+func (w *tapped[T, _, _, _, _]) Consume(writes <-chan T) error {
+	filtered := make(chan T)
+	if err := w.streamedOutput.Consume(filtered); err != nil {
 		return err
 	}
-	go w.forward(writes, tapped)
+	go w.forward(writes, filtered)
 	return nil
 }
 
 // forward leaves a write unanswered if it is closed by force, as Benthos's own outputs do.
-func (w *tappedWrites[T, _, _]) forward(writes <-chan T, tapped chan<- T) {
-	defer close(tapped)
+func (w *tapped[T, _, _, _, _]) forward(writes <-chan T, filtered chan<- T) {
+	defer close(filtered)
 	for {
 		select {
 		case write, open := <-writes:
 			if !open {
 				return
 			}
-			select {
-			case tapped <- w.tap(write):
-			case <-w.closed:
-				return
+			if write, left := w.tap(write); left {
+				select {
+				case filtered <- write:
+				case <-w.open.Done():
+					return
+				}
 			}
-		case <-w.closed:
+		case <-w.open.Done():
 			return
 		}
 	}
 }
 
-// tap returns a write whose answer passes through the tap. If Benthos's type has changed, it returns the same write.
-func (w *tappedWrites[T, Transaction, _]) tap(write T) T {
-	// The contexts are taken now, since the messages are the output's to change once it has them.
-	var messages []context.Context
-	for _, message := range reflect.ValueOf(write).FieldByName("Payload").Seq2() {
-		messages = append(messages, message.Interface().(part).GetContext())
+// tap returns what the filter leaves of a write. If that is nothing, it answers the write itself.
+func (w *tapped[T, Transaction, _, Batch, _]) tap(write T) (rest T, left bool) {
+	rest = write
+	payload := reflect.ValueOf(&rest).Elem().FieldByName("Payload").Addr().Interface().(*Batch)
+	var judge verdict
+	*payload, judge = w.filter(*payload)
+	if judge != nil {
+		// A change here fails TestAFailedWriteOfOneCaseBlamesItsMessagesTogether.
+		poke[answer](&rest, answerField, func(ctx context.Context, err error) error { return Transaction(&write).Ack(ctx, judge(err)) })
 	}
-	tapped := write
-	poke[answer](&tapped, answerField, func(ctx context.Context, err error) error {
-		if err != nil && len(messages) > 0 && w.blame.Together(err, messages...) {
-			err = nil
-		}
-		return Transaction(&write).Ack(ctx, err)
-	})
-	return tapped
+	if len(*payload) == 0 {
+		_ = Transaction(&rest).Ack(w.open, nil) // It fails only if the stream is being closed.
+	}
+	return rest, len(*payload) > 0
 }
 
-func (w *tappedWrites[_, _, _]) TriggerCloseNow() {
-	w.closeOnce.Do(func() { close(w.closed) })
+func (w *tapped[_, _, _, _, _]) TriggerCloseNow() {
+	w.close()
 	w.streamedOutput.TriggerCloseNow()
+}
+
+// blamingWrites is the filter around the output of one case of a switch. When a write fails, it blames the messages of
+// that write and answers success, so that those of the other cases are not written again.
+func blamingWrites[Batch ~[]Part, Part part[Part]](blame Blame) filter[Batch] {
+	return func(batch Batch) (Batch, verdict) {
+		// The contexts are taken now, since the messages are the output's to change once it has them.
+		messages := make([]context.Context, len(batch))
+		for i, message := range batch {
+			messages[i] = message.GetContext()
+		}
+		return batch, func(err error) error {
+			if err != nil && len(messages) > 0 && blame.Together(err, messages...) {
+				return nil
+			}
+			return err
+		}
+	}
 }

@@ -82,6 +82,6 @@ func (w *walker) buffer(f flow, n node) flow {
 	default:
 		w.unseen(f, c)
 	}
-	f.intercepted = true
+	f.detached = true
 	return f
 }

@@ -1,118 +1,184 @@
 package shape
 
-import "regexp"
+import (
+	"regexp"
+	"slices"
+	"strings"
 
-// Benthos marks a message whose processor failed with a flag, and passes it on. This file follows the flag.
+	"gopkg.in/yaml.v3"
+)
+
+// Benthos marks a message whose processor has failed with a flag, passes it on, and in the end writes it. Here a flag
+// fails its message, unless the config handles it. Package host sees to that as the stream runs. This file tells it
+// what each component does about flags, and where nothing further on can handle one.
 
 var (
 	readsFailure      = regexp.MustCompile(`\berror(ed|_source_\w+)?\(\)`)
 	readsFailedBranch = regexp.MustCompile(`\.failed\b`)
-	selectsFailures   = regexp.MustCompile(`(^|[^!])\berror(ed|_source_\w+)?\(\)`)
-	throwsError       = regexp.MustCompile(`\bthrow\(`)
+	// selectsSuccess matches a check that picks the messages which have not failed.
+	selectsSuccess = regexp.MustCompile(`!\s*\(?\s*errored\(\)|errored\(\)\s*(==\s*false|!=\s*true|\.not\(\))|\berror\(\)\s*==\s*null`)
+	importsFile    = regexp.MustCompile(`\b(from|import)\s+"`)
 )
 
-// flags is what may be on the messages of a flow. A catch and a reject_errored clear it all.
-type flags struct {
-	// flagged means that a message may carry the flag. Looking at the flag does not remove it.
-	flagged bool
-	// failure may have flagged a message, and nothing has looked at the flag.
-	failure Site
-	// exposed means that a message may carry the flag while the first of its batch does not.
-	exposed bool
+// Failures says what becomes of the failed messages of a stream. Its keys are the paths of components.
+type Failures struct {
+	// Steps has the processors. One that is missing is given failed messages.
+	Steps map[string]Step
+	// Gates has the outputs in which nothing handles a failure, so that a failed message need go no further.
+	Gates []string
+	// Handlers has the outputs to which the config sends failed messages.
+	Handlers []string
+	// BranchesRead is set if the config may read a workflow's list of failed branches, and so deals with them.
+	BranchesRead bool
 }
 
-// or gives the flags of a flow in which some messages have these and some have the others.
-func (f flags) or(others flags) flags {
-	if !f.failure.exists() {
-		f.failure = others.failure
-	}
-	return flags{f.flagged || others.flagged, f.failure, f.exposed || others.exposed}
+// Step says what follows a processor.
+type Step struct {
+	// Final is set if nothing from here on handles a failure that arrives here.
+	Final bool
+	// FinalWithin is set if that also holds at each of the processors that this one holds.
+	FinalWithin bool
 }
 
-// lostFlags holds the processors that can lose a flag, so that nothing after them sees the failure.
-type lostFlags struct {
-	merged, cleared, cached Site
-	// mergedSeen lost flags that the config had looked at. That matters only if it goes on to rely on them.
-	mergedSeen Site
+// Manner is what a processor does with a message that has already failed.
+type Manner uint8
+
+const (
+	// Works is for one that works on it like any other, and so could send on what an earlier step was to remove.
+	Works Manner = iota
+	// Carries is for one that only observes it, or passes it to other processors, or whose workings are unknown.
+	Carries
+	// Handles is for one that asks whether it has failed, and acts on the answer.
+	Handles
+	// Forgets is for one that removes the flag without looking at it.
+	Forgets
+)
+
+// Treatment is what one processor does about failures, wherever it stands.
+type Treatment struct {
+	Manner Manner
+	// Collapses is set if it can make a batch into fewer messages, which keep only their own flags.
+	Collapses bool
+	// Notes is the place in a message at which a workflow lists its failed branches, in place of setting a flag.
+	Notes string
 }
 
-// failedBy notes that a processor can flag any message.
-func (f flow) failedBy(c component) flow {
-	f.flags = f.or(flags{flagged: true, failure: c.Site, exposed: true})
-	return f
+// TreatmentOf reads the config of one processor.
+func TreatmentOf(processor *yaml.Node) Treatment {
+	return componentAt(Processor, rootOf(processor)).treatment()
 }
 
-// collapsedBy notes that a processor makes a batch into fewer messages, which keep only their own flags.
-func (f flow) collapsedBy(c component) flow {
+func (c component) treatment() (t Treatment) {
+	traits, plain := c.traits()
+	asks := c.fields.mentions(readsFailure, slices.Concat(nested, []string{"skip_on"})...)
 	switch {
-	case f.single || !f.exposed:
-	case f.failure.exists():
-		first(&f.lost.merged, c)
-	default:
-		first(&f.lost.mergedSeen, c)
+	case c.Name == "retry":
+		t.Manner = Forgets
+	case c.Name == "while" && asks, (c.Name == "log" || c.Name == "metric" || c.Name == "crash") && asks:
+		t.Manner = Carries
+	case !plain && !slices.Contains([]string{"branch", "workflow", "cached", "while"}, c.Name), traits&idle != 0:
+		t.Manner = Carries
+	case asks:
+		t.Manner = Handles
+	}
+	t.Collapses = traits&collapses != 0 && t.Manner != Handles
+	if c.Name == "workflow" {
+		t.Notes = scalar(c.fields.field("meta_path"), "meta.workflow")
+	}
+	return t
+}
+
+// trail lists the steps and the gates that a flow has passed, the latest first.
+type trail struct {
+	*Step
+	earlier *trail
+}
+
+// passing adds a step to the trail of a flow. It is final until something after it looks at failures.
+func passing(f flow, steps map[string]*Step, path string) flow {
+	if steps[path] == nil {
+		steps[path] = &Step{Final: true, FinalWithin: true}
+	}
+	f.trail = &trail{steps[path], f.trail}
+	return f
+}
+
+// heed notes that a component looks at failures, so the steps before it must let failed messages through.
+func (w *walker) heed(f flow) {
+	for t := f.trail; t != nil; t = t.earlier {
+		t.Final, t.FinalWithin = false, false
+	}
+	for _, step := range w.open {
+		step.FinalWithin = false
+	}
+}
+
+// afresh gives the flow as it enters processors that do not see the flags which it has gathered so far.
+func (f flow) afresh() flow {
+	f.trail = nil
+	return f
+}
+
+// resuming gives the flow as it leaves such processors, if their own flags stay on the messages.
+func (f flow) resuming(before flow) flow {
+	within := f.trail
+	f.trail = before.trail
+	for t := within; t != nil; t = t.earlier {
+		f.trail = &trail{t.Step, f.trail}
 	}
 	return f
 }
 
-// relyingOnFlags notes that an output acts on the flags that reach it.
-func (f flow) relyingOnFlags() flow {
-	if !f.lost.merged.exists() {
-		f.lost.merged = f.lost.mergedSeen
-	}
-	return f
+// picks reports whether the check of a case picks failed messages, and whether it leaves them to the cases after it.
+func picks(check node) (itself, others bool) {
+	others = check.mentions(selectsSuccess)
+	return check.mentions(readsFailure) && !others, others
 }
 
-// mappedBy follows a mapping. One that throws passes a failure on, rather than dealing with it.
-func (f flow) mappedBy(c component) flow {
-	mapping := c.fields
-	asks, throws := mapping.mentions(readsFailure), mapping.mentions(throwsError)
-	gathers, deletes := mapping.mentions(readsBatch), mapping.mentions(deletesMessage)
-	if gathers && deletes && !asks {
-		f = f.collapsedBy(c)
-	}
-	f = f.failedBy(c)
-	failure := f.failure
-	if f = f.handledBy(mapping); throws {
-		f.failure = failure
-	}
-	if asks && (gathers && throws || deletes && !throws) {
-		f.exposed = false // it fails the first message too, as failFirst does, or it removes those that failed
-	}
-	return f
-}
-
-// handledBy takes Bloblang that asks about failures for a sign that the config's author deals with them.
-func (f flow) handledBy(bloblang node) flow {
-	if bloblang.mentions(readsFailure) {
-		f.failure = Site{}
-	}
-	if bloblang.mentions(readsFailedBranch) {
-		f.branchFailure = Site{}
-	}
-	return f
-}
-
-// try follows processors that a flagged message skips. Of the parts of a message, it looks only at the first.
-func (w *walker) try(f flow, list node) flow {
-	for _, n := range list.items() {
-		var skipping flags
-		if f.single {
-			skipping, f.flags = f.flags, flags{}
+// handlingCases lists the cases of a switch or a group_by that pick failed messages, and do more than observe them.
+func handlingCases(c component) (handling []int) {
+	left := false
+	for i, each := range c.fields.items() {
+		itself, others := picks(each.field("check"))
+		acts := slices.ContainsFunc(each.field("processors").items(), func(n node) bool {
+			return !slices.Contains([]string{"log", "metric", "noop", "sleep"}, componentAt(Processor, n).Name)
+		})
+		if (itself || left) && acts {
+			handling = append(handling, i)
 		}
-		f = w.processor(f, n)
-		f.flags = skipping.or(f.flags)
+		left = left || others
 	}
-	return f
+	return handling
 }
 
-// cached follows processors whose results are kept without their flags.
-func (w *walker) cached(f flow, c component) flow {
-	before := f.flags
-	f.flags = flags{}
-	f = w.processors(f, c.fields.field("processors"))
-	if f.failure.exists() && !c.fields.field("skip_on").mentions(readsFailure) {
-		first(&f.lost.cached, c)
+// sortsFailures reports whether the first case of a switch output parts all failed messages from all others.
+func sortsFailures(cases []node) bool {
+	return len(cases) > 0 && strings.TrimLeft(strings.TrimSpace(cases[0].field("check").text()), "!") == "errored()" &&
+		!cases[0].field("continue").flag()
+}
+
+// inPolicy matches the part of a path that Benthos shortens when its own batcher builds a processor.
+var inPolicy = regexp.MustCompile(`\.\w+\.(batching|policy|batch_policy)\.processors\.`)
+
+// failures gathers what the walk has found.
+func (w *walker) failures() Failures {
+	found := Failures{Steps: map[string]Step{}, Handlers: w.handlers}
+	found.BranchesRead = slices.ContainsFunc(w.met, func(c component) bool { return c.fields.mentions(readsFailedBranch) })
+	for path, step := range w.steps {
+		found.Steps[path], found.Steps[inPolicy.ReplaceAllString(path, ".batching.processors.")] = *step, *step
 	}
-	f.flags = before.or(f.flags)
-	return f
+	for path, gate := range w.gates {
+		if gate.Final {
+			found.Gates = append(found.Gates, path)
+		}
+	}
+	slices.Sort(found.Gates)
+	return found
+}
+
+// FailuresOf walks an output that is no part of a stream's own config, such as a resource, by the path that it has.
+func FailuresOf(output *yaml.Node, path string, config Config) Failures {
+	w := newWalker(config)
+	w.output(flow{}, node{borrowed: true}.child(path, output))
+	return w.failures()
 }

@@ -8,13 +8,12 @@ type harm uint8
 const (
 	// hinders means that messages can wait for ever or be dead-lettered unfairly, or that a field does nothing. The guarantee stands.
 	hinders harm = iota
-	// repeats means that a joined output can send a message twice.
-	repeats
-	// loses means that a message can be acknowledged without having been processed and written.
+	// loses means that a message can be acknowledged without having been processed and written. Only what the
+	// config asks for in so many words may do that.
 	loses
 	// neverWrites means that an output fails every write.
 	neverWrites
-	// refused means that a joined output would lose messages, or could never write.
+	// refused means that messages would be lost, or that a joined output would repeat them or could never write.
 	refused
 )
 
@@ -68,10 +67,6 @@ const (
 	noGuarantee = "none: the config is refused"
 	unfedText   = "%s has transactions: join, but no jms_input that consumes messages feeds it, so it can never write. " +
 		"Set transactions to auto"
-	// failFirst is a processor that gives the first message of a batch the failure of any other. It keeps
-	// the error's text, by which an input tells an outage from poison.
-	failFirst = "mutation: 'root = if batch_index() == 0 && errored().from_all().contains(true) " +
-		"{ throw(error().from_all().filter(e -> e != null).index(0)) }'"
 )
 
 var (
@@ -85,7 +80,7 @@ var (
 	}
 	bufferBeforeJoin = &rule{
 		harm: refused, guarantee: noGuarantee,
-		text: "%s acknowledges messages before they reach %s, which would have no transaction left to join. " +
+		text: "%s can acknowledge messages that have not reached %s, whose transactions: join could then lose them. " +
 			"Remove the buffer: the queue is one, and the input's batching makes batches",
 	}
 	joinUnfed  = &rule{harm: refused, guarantee: noGuarantee, text: unfedText}
@@ -100,12 +95,6 @@ var (
 		text: "%s makes copies of %s, which has transactions: join, but an epoch can commit with only one database or Kafka output. " +
 			"Remove copies",
 	}
-	connectionsMerged = &rule{
-		harm: refused, guarantee: noGuarantee,
-		text: "%s can merge messages from the several connections of %s before an output with transactions: join. " +
-			"Each connection has its own transactions, so a crash could lose the data of all but one. " +
-			"Merge in the input's batching.processors, or set connections to 1",
-	}
 	connectionsUnseen = &rule{
 		harm: refused, guarantee: noGuarantee,
 		text: "%s is not known to keep apart the messages from the several connections of %s, which transactions: join needs. " +
@@ -118,35 +107,38 @@ var (
 			"Write those components out in place, or set connections to 1",
 	}
 
-	failureAcked = &rule{
-		harm: loses, guarantee: "acknowledges messages whose processor failed",
-		text: "if %s fails, the message is still written and acknowledged, and never retried or dead-lettered. " +
-			"Wrap the output in reject_errored, below any processors of its own, or handle the failure with catch",
+	epochsMerged = &rule{
+		harm: refused, guarantee: noGuarantee,
+		text: "%s can merge messages that commit at different times on their way to %s, which has transactions: join. " +
+			"A crash could then repeat or lose some. Merge in the input's batching.processors",
 	}
-	branchFailureAcked = &rule{
-		harm: loses, guarantee: "acknowledges messages whose processor failed",
-		text: "%s only notes a failed branch in the message, which reject_errored lets through. " +
-			`Set its meta_path to "", or test the list of failed branches in a later step`,
+	retriedAboveJoin = &rule{
+		harm: refused, guarantee: noGuarantee,
+		text: "%s writes a whole batch again when a part of it fails, so %s would send messages twice despite transactions: join. " +
+			"Leave retries to the input: use the pattern fan_out_fail_fast or fan_out_sequential_fail_fast, " +
+			"with no retry output and no retry_until_success",
 	}
-	failureMerged = &rule{
-		harm: loses, guarantee: "acknowledges messages whose processor failed",
-		text: "%s forgets the failures of all but the messages that it keeps, so reject_errored lets the others be acknowledged. " +
-			"Handle failures with catch before it. Or keep the first message, as archive does, and put this just before it: " + failFirst,
-	}
-	failureCleared = &rule{
-		harm: loses, guarantee: "acknowledges messages whose processor failed",
-		text: "%s clears the failure of an earlier processor, so reject_errored lets the message be acknowledged. " +
-			"Put it in a try, which failed messages skip",
-	}
-	failureCached = &rule{
-		harm: loses, guarantee: "acknowledges messages whose processor failed",
-		text: "%s keeps a failed result without its failure, so the message's next attempt is written and acknowledged. " +
-			"Set its skip_on to errored()",
+	dedupeDropsRetries = &rule{
+		harm: refused, guarantee: noGuarantee,
+		text: "%s would lose each message that comes again because its write has failed. Remove dedupe. " +
+			"To drop what producers sent twice, use jms_input.identity with a joined sql_output or kafka_output, " +
+			"jms_output.duplicate_id on Artemis, or a key by which the target ignores repeats",
 	}
 	keyUsedUp = &rule{
-		harm: loses, guarantee: "can lose messages: one that is not written uses up its key",
-		text: "%s can keep a message from %s, but the message still uses up its identity, so a later one with that key is never written. " +
-			"Put into the identity whatever the filter or the route looks at, or leave such messages out with a selector",
+		harm: refused, guarantee: noGuarantee,
+		text: "%s can keep a message from %s, and another step may merge messages, so nobody can tell which were written. " +
+			"One that was not would use up its identity, and a later one with that key would be lost. Put into the identity whatever " +
+			"the filter or the route looks at, or leave such messages out with a selector, or use no merge, template or resource that can be replaced",
+	}
+	partFailureLost = &rule{
+		harm: refused, guarantee: noGuarantee,
+		text: "%s makes several messages of one after the batching of %s, which would overlook a failure of any but the first, " +
+			"and so lose it. Unarchive before that batching, or remove the batching",
+	}
+
+	failureAcked = &rule{
+		harm: loses, guarantee: "acknowledges messages whose processor failed",
+		text: "if %s fails, the message is still written and acknowledged, since error_handling.strict is false",
 	}
 	bufferAcks = &rule{
 		harm: loses, guarantee: "can lose messages: the buffer acknowledges first",
@@ -158,38 +150,10 @@ var (
 		text: "%s drops messages that are late for their window, as after a retry or behind a slow output. " +
 			"To keep them all, remove the buffer and set a period in the input's batching",
 	}
-	dedupeDropsRetries = &rule{
-		harm: loses, guarantee: "can lose messages: dedupe drops retries",
-		text: "%s drops a message that comes again because its write failed, which loses it. " +
-			"Remove dedupe and let the target ignore repeats, or use transactions: join behind a jms_input",
-	}
 	failureDropped = &rule{
 		harm: loses, guarantee: "can lose messages: failures are dropped",
 		text: "%s acknowledges messages that failed, which loses them. " +
 			"Let the failure reach the input, and on a jms_input set redelivery.dead_letter",
-	}
-	partFailureLost = &rule{
-		harm: loses, guarantee: "can lose messages: a failed part is overlooked",
-		text: "%s makes several messages of one after the batching of %s, which sees a failure only in the first of them. " +
-			"Unarchive before that batching, or remove the batching",
-	}
-	inputsMerged = &rule{
-		harm: loses, guarantee: "can lose messages: inputs are merged",
-		text: "%s can merge messages of different inputs on their way to %s. " +
-			"Each input has its own transactions, so a crash can lose the data of all but one. " +
-			"Merge in each input's own batching.processors",
-	}
-
-	epochsMerged = &rule{
-		harm: repeats, guarantee: "at least once: epochs are merged",
-		text: "%s can merge messages of several epochs on their way to %s, so a crash or a failure can send some twice. " +
-			"To keep transactions: join to its word, merge in the input's batching.processors",
-	}
-	retriedAboveJoin = &rule{
-		harm: repeats, guarantee: "at least once: an output above it retries",
-		text: "%s writes a whole batch again when a part of it fails, so %s can send messages twice despite transactions: join. " +
-			"Leave retries to the input: use the pattern fan_out_fail_fast or fan_out_sequential_fail_fast, " +
-			"with no retry output and no retry_until_success",
 	}
 
 	// A config in which this output is only one of the choices may run well without it.

@@ -4,9 +4,20 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 )
 
-// A sink claims the identity of every delivery in its epoch, whether or not the message reached it.
+// Where messages may be merged, a sink cannot tell which deliveries it has written, so it claims the identity of them all.
+
+// usedUpKeys reports each step that could have a sink claim the identity of a message which it has not written.
+func (w *walker) usedUpKeys() {
+	for _, a := range w.arrivals {
+		if a.origin.joinable() && a.toSink() && (w.taps.doubted || w.shape.Mixing == epoch.MayMerge) {
+			w.report(keyUsedUp, a.diverter, a.output, a.input, a.output)
+		}
+	}
+}
 
 // divertedBy notes that a component can keep a message from the outputs after it. If the Bloblang that
 // decides reads only what the identity reads, then messages with one key all go the same way.

@@ -47,7 +47,7 @@ func (w *walker) plainInput(c component) []flow {
 	case c.Name == "read_until":
 		flows := w.input(c.fields.field("input"))
 		for i := range flows {
-			flows[i].intercepted = true // It ends once its last message has been written, and not if that fails.
+			flows[i].detached = true // It ends once its last message has been written, and not if that fails.
 		}
 		return flows
 	case c.Name == "sequence":

@@ -54,8 +54,7 @@ func (w *walker) mergedConnections() {
 	for _, a := range w.arrivals {
 		switch {
 		case !a.spread || w.shape.Mixing != epoch.MayMerge:
-		case a.merger.exists():
-			w.report(connectionsMerged, a.merger, a.input, a.input, a.output)
+		case a.merger.exists(): // That is refused with any number of connections.
 		case len(w.shape.Unseen) > 0:
 			w.report(connectionsUnseen, w.shape.Unseen[0], a.input, a.input, a.output)
 		default:

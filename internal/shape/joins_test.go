@@ -17,10 +17,8 @@ func both(a, b string) string {
 func TestASinkIsAJoinedOutput(t *testing.T) {
 	for _, sink := range []string{"TABLE", "TOPIC"} {
 		checkFindings(t, map[string][]found{
-			"pipeline: { processors: [ DEDUPE ] }; output: " + sink:                                              {{dedupeBeforeJoin, firstProcessor}},
-			"buffer: { memory: {} }; output: " + sink:                                                            {{bufferBeforeJoin, "buffer"}},
-			"pipeline: { processors: [ MAP ] }; output: " + sink:                                                 {{failureAcked, firstProcessor}},
-			"pipeline: { processors: [ MAP ] }; output: { retry: { output: { reject_errored: " + sink + " } } }": {{retriedAboveJoin, "output"}},
+			"pipeline: { processors: [ DEDUPE ] }; output: " + sink: {{dedupeBeforeJoin, firstProcessor}},
+			"buffer: { memory: {} }; output: " + sink:               {{bufferBeforeJoin, "buffer"}},
 			"output: { broker: { batching: { POLICY, processors: [ ARCHIVE ] }, outputs: [ " + sink + " ] } }": {
 				{epochsMerged, "output.broker.batching.processors.0"},
 			},
@@ -82,16 +80,12 @@ func TestAnIdentityNeedsASink(t *testing.T) {
 
 func TestTheStoresOwnInputsAreFollowed(t *testing.T) {
 	for _, input := range []string{"input: { kafka_input: {} }; ", "input: { sql_input: {} }; "} {
-		mapped := input + "pipeline: { processors: [ MAP ] }; "
-		checkFindings(t, map[string][]found{
-			mapped + "output: SEND":                                  {{failureAcked, firstProcessor}},
-			input + "buffer: { memory: {} }; output: HTTP":           {{bufferAcks, "buffer"}},
-			mapped + "output: { reject_errored: { s3_output: {} } }": nil,
-		})
-		s := Of(configOf(t, mapped+"output: { s3_output: {} }"))
+		buffered := input + "buffer: { memory: {} }; "
+		checkFindings(t, map[string][]found{buffered + "output: HTTP": {{bufferAcks, "buffer"}}})
+		s := Of(configOf(t, buffered+"output: { s3_output: {} }"))
 		assert.Empty(t, s.Unseen)
-		assert.Equal(t, failureAcked.guarantee, s.Guarantee("input"))
-		assert.Equal(t, failureAcked.guarantee, s.Guarantee("output"))
+		assert.Equal(t, bufferAcks.guarantee, s.Guarantee("input"))
+		assert.Equal(t, bufferAcks.guarantee, s.Guarantee("output"))
 	}
 }
 
@@ -112,30 +106,33 @@ func TestRedpandaConnectsNamesAreFoundAtAnyDepth(t *testing.T) {
 	assert.Empty(t, ConnectNames(configOf(t, "output: { label: kafka, http_client: { headers: { kafka: {} } } }")))
 }
 
-func TestAMessageThatMissesTheSinkUsesUpItsKey(t *testing.T) {
+func TestWhereMessagesMergeNoneMayMissTheSinkAndUseUpItsKey(t *testing.T) {
 	const (
-		filter = `{ mapping: 'root = if this.type.lowercase() == "created" { deleted() }' }`
-		piped  = "pipeline: { processors: [ " + filter + " ] }; output: { reject_errored: TABLE }"
-		routed = "output: { switch: { cases: [ { check: this.type == 1, output: SEND }, { output: TOPIC } ] } }"
-		typed  = "input: { jms_input: { identity: '${! this.id }/${! this.type }' } }; "
+		merging = "input: { jms_input: { identity: '${! this.id }', batching: { processors: [ ARCHIVE ] } } }; "
+		filter  = `{ mapping: 'root = if this.type.lowercase() == "created" { deleted() }' }`
+		piped   = "pipeline: { processors: [ " + filter + " ] }; output: { reject_errored: TABLE }"
+		routed  = "output: { switch: { cases: [ { check: this.type == 1, output: SEND }, { output: TOPIC } ] } }"
+		typed   = "input: { jms_input: { identity: '${! this.id }/${! this.type }', batching: { processors: [ ARCHIVE ] } } }; "
 	)
 	used := func(at string) []found { return []found{{keyUsedUp, at}} }
 	checkFindings(t, map[string][]found{
-		keyed + piped:  used(firstProcessor),
-		keyed + routed: used("output"),
-		keyed + "pipeline: { processors: [ { bounds_check: {} } ] }; output: { sql_output: { transactions: join, batching: { POLICY } } }": used(firstProcessor),
-		keyed + "output: { sql_output: { transactions: join, batching: { POLICY, processors: [ { bounds_check: {} } ] } } }":               used("output.sql_output.batching.processors.0"),
-		keyed + "output: { fallback: [ TABLE, SEND ] }":                                           used("output"),
-		keyed + "output: { broker: { pattern: round_robin, outputs: [ TABLE, SEND ] } }":          used("output"),
+		merging + piped:  used(firstProcessor),
+		merging + routed: used("output"),
+		merging + "pipeline: { processors: [ { bounds_check: {} } ] }; output: { sql_output: { transactions: join, batching: { POLICY } } }": used(firstProcessor),
+		merging + "output: { sql_output: { transactions: join, batching: { POLICY, processors: [ { bounds_check: {} } ] } } }":               used("output.sql_output.batching.processors.0"),
+		merging + "output: { fallback: [ TABLE, SEND ] }":                                         used("output"),
+		merging + "output: { broker: { pattern: round_robin, outputs: [ TABLE, SEND ] } }":        used("output"),
 		typed + "output: { switch: { cases: [ { check: this.type == now(), output: TOPIC } ] } }": used("output"),
 		typed + "pipeline: { processors: [ { switch: [ { check: this.test, processors: [ { mapping: root = deleted() }, { catch: [] } ] } ] } ] }; " +
 			"output: TABLE": used(firstProcessor + ".switch.0.processors.0"),
 
+		keyed + piped:  nil,
+		keyed + routed: nil,
 		piped:          nil,
 		typed + piped:  nil,
 		typed + routed: nil,
-		keyed + both("TABLE", "{ processors: [ { bounds_check: {} } ], jms_output: { transactions: join } }"):            nil,
-		keyed + "output: { switch: { cases: [ { check: this.eu, continue: true, output: SEND }, { output: TOPIC } ] } }": nil,
+		merging + both("TABLE", "{ processors: [ { bounds_check: {} } ], jms_output: { transactions: join } }"):            nil,
+		merging + "output: { switch: { cases: [ { check: this.eu, continue: true, output: SEND }, { output: TOPIC } ] } }": nil,
 	})
 }
 
@@ -161,8 +158,8 @@ func TestSeveralConnectionsJoinOnlyWhereNothingMerges(t *testing.T) {
 		spread + "output: TABLE": nil,
 		spread + "output: { broker: { batching: { POLICY }, outputs: [ JOIN ] } }":                                nil,
 		spread + merged + "SEND ] } }":                                                                            nil,
-		spread + merged + "JOIN ] } }":                                                                            {{epochsMerged, archive}, {connectionsMerged, archive}},
-		spread + merged + "TOPIC ] } }":                                                                           {{epochsMerged, archive}, {connectionsMerged, archive}},
+		spread + merged + "JOIN ] } }":                                                                            {{epochsMerged, archive}},
+		spread + merged + "TOPIC ] } }":                                                                           {{epochsMerged, archive}},
 		spread + "pipeline: { processors: [ { unheard_of: {} } ] }; output: { reject_errored: JOIN }":             {{connectionsUnseen, firstProcessor}},
 		spread + both("JOIN", "{ broker: { batching: { POLICY, processors: [ ARCHIVE ] }, outputs: [ SEND ] } }"): {{connectionsUnproven, "input"}},
 

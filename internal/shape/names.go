@@ -7,6 +7,7 @@ import (
 
 const (
 	noSQLProcessor = "write with sql_output, or read with sql_input"
+	useSQLInput    = "use sql_input, with delete: false to read a table once"
 	noS3Input      = "s3_output writes objects, but nothing here reads them"
 )
 
@@ -14,7 +15,7 @@ const (
 var connectNames = map[Kind]map[string]string{
 	Input: {
 		"kafka": "use kafka_input", "kafka_franz": "use kafka_input", "redpanda": "use kafka_input",
-		"sql_raw": "use sql_input", "sql_select": "use sql_input", "aws_s3": noS3Input,
+		"sql_raw": useSQLInput, "sql_select": useSQLInput, "aws_s3": noS3Input,
 	},
 	Processor: {"sql_insert": noSQLProcessor, "sql_raw": noSQLProcessor, "sql_select": noSQLProcessor},
 	Output: {

@@ -44,7 +44,8 @@ func (o Options) Config(file *yaml.Node) Config {
 			files = append(files, node{}.child(name+":", resources))
 		}
 	}
-	return Config{Stream: file, Resources: resourcesIn(files), Templates: o.Templates}
+	strict := scalar(rootOf(file).field("error_handling").field("strict"), true)
+	return Config{Stream: file, Resources: resourcesIn(files), Templates: o.Templates, Lenient: !strict}
 }
 
 func resourcesIn(files []node) Resources {

@@ -11,6 +11,9 @@ var ownOutputs = []string{"jms_output", "kafka_output", "s3_output", "sql_output
 // foreignOutputs write elsewhere, and hold no other output.
 var foreignOutputs = []string{"cache", "file", "http_client", "http_server", "socket", "subprocess", "websocket"}
 
+// holdingOutputs pass their messages on to other outputs, or to another stream.
+var holdingOutputs = []string{"broker", "drop_on", "dynamic", "fallback", "inproc", "reject_errored", "resource", "retry", "switch"}
+
 // outcome is how an output, with all that it holds, can answer a write.
 //
 // A joined write only stages its messages on their epoch. If an output above it then writes the batch
@@ -53,7 +56,29 @@ func (w *walker) output(f flow, n node) outcome {
 	c := w.enter(Output, n)
 	defer w.leave()
 
+	arrived := f
 	f = w.processors(f, c.whole.field("processors"))
+	o := w.gated(f, c)
+	// A gate fails a whole write before any of it is staged, unless the processors have made several writes of it.
+	o.fails = o.fails || f.failure != arrived.failure && f.failure.exists()
+	if o.fails && f.divider != arrived.divider {
+		return o.failing()
+	}
+	return o
+}
+
+// gated follows an output from the place of its gate, which is after its own processors.
+func (w *walker) gated(f flow, c component) outcome {
+	if c.Name == "reject_errored" {
+		return w.rejectErrored(f, c)
+	}
+	if !w.config.Lenient {
+		// An output that retries or falls back does so for writes. It was not asked to for a processor's failure.
+		unasked := f
+		unasked.intercepted = false
+		w.taps.mayGate(unasked, c.whole)
+		f = passing(f, w.gates, c.Path)
+	}
 	if standIn, ok := w.standIn(Output, c); ok {
 		if c.Name == "resource" {
 			f.copier = Site{} // every copy refers to the one resource
@@ -61,8 +86,6 @@ func (w *walker) output(f flow, n node) outcome {
 		return w.output(f, standIn)
 	}
 	switch c.Name {
-	case "reject_errored":
-		return w.rejectErrored(f, c)
 	case "broker":
 		return w.broker(f, c)
 	case "switch":
@@ -78,16 +101,24 @@ func (w *walker) output(f flow, n node) outcome {
 }
 
 func (w *walker) rejectErrored(f flow, c component) outcome {
-	w.taps.mayGate(f, c.whole)
-	f = f.relyingOnFlags()
-	if !f.flagged {
-		return w.output(f, c.fields)
+	// What catches its error handles the failure. That may be so in any stream that uses a resource.
+	gated, flagged := !f.caught && !c.whole.borrowed, f.failure.exists()
+	if gated {
+		w.taps.mayGate(f, c.whole)
+		passing(f, w.gates, c.Path)
+	} else if f.caught {
+		w.heed(f)
+		w.rejections++
 	}
-	f.flags = flags{}
-	// It passes the good messages on, and then fails the batch.
-	o := w.output(f, c.fields).failing()
+	f.trail, f.failure = nil, Site{}
+	o := w.output(f, c.fields)
+	if gated || !flagged {
+		o.fails = o.fails || flagged
+		return o
+	}
+	// Without a gate, it passes the good messages on, and then fails the batch.
 	w.failsInPart(f, o.joined...)
-	return o
+	return o.failing()
 }
 
 func (w *walker) broker(f flow, c component) outcome {
@@ -111,37 +142,52 @@ func (w *walker) broker(f flow, c component) outcome {
 			parts = append(parts, w.output(f, child))
 		}
 	}
+	return w.sharing(f, c, parts, strings.HasSuffix(pattern, "_fail_fast"))
+}
+
+// sharing is the outcome of an output that gives parts of a batch to others. If one of those looks at failures, the
+// others may be given failed messages too, and each then refuses them by itself.
+func (w *walker) sharing(f flow, c component, parts []outcome, mayRefuse bool) outcome {
+	gate := w.gates[c.Path]
+	if len(parts) > 1 && mayRefuse && f.failure.exists() && gate != nil && !gate.Final {
+		return together(parts).failing()
+	}
 	return together(parts)
 }
 
 func (w *walker) switchOutput(f flow, c component) outcome {
 	f = w.bloblang(f, c, "output")
 	f.optional = true
+	cases, retries := c.fields.field("cases").items(), c.fields.field("retry_until_success").flag()
 	var parts []outcome
-	for _, each := range c.fields.field("cases").items() {
-		// A case that asks about failures deals with them, for itself and for the cases after it.
-		check := each.field("check")
-		if check.mentions(readsFailure) {
-			f = f.relyingOnFlags()
-		}
-		f = f.handledBy(check)
-		routed := f
+	left := false // An earlier case has left the failed messages to the later ones.
+	for _, each := range cases {
+		check, output, routed := each.field("check"), each.field("output"), f
 		if check.text() != "" {
 			routed = routed.divertedBy(c, check.text())
 		}
 		if !each.field("continue").flag() {
 			f.diverter = routed.diverter
 		}
-		routed.failedOnly = f.failedOnly || check.mentions(selectsFailures)
+		itself, others := picks(check)
+		if itself || left {
+			w.heed(routed)
+			routed.failure, routed.failedOnly = Site{}, itself || f.failedOnly
+			w.handlers = append(w.handlers, output.path)
+		}
+		left = left || others
 		f.failedOnly = f.failedOnly || strings.TrimSpace(check.text()) == "!errored()"
-		if c.fields.field("retry_until_success").flag() {
-			parts = append(parts, w.retried(routed, c, each.field("output")).succeeding())
+		if sortsFailures(cases) {
+			routed.failure = Site{}
+		}
+		if retries {
+			parts = append(parts, w.retried(routed, c, output).succeeding())
 		} else {
-			w.taps.mayTapWrites(routed, each.field("output"))
-			parts = append(parts, w.output(routed, each.field("output")))
+			w.taps.mayTapWrites(routed, output)
+			parts = append(parts, w.output(routed, output))
 		}
 	}
-	all := together(parts)
+	all := w.sharing(f, c, parts, !retries && !sortsFailures(cases))
 	if all.fails {
 		w.failsInPart(f, all.joined...)
 	}
@@ -150,15 +196,19 @@ func (w *walker) switchOutput(f flow, c component) outcome {
 
 // fallback gives each output the messages that the one before it failed, so only the last can fail it.
 func (w *walker) fallback(f flow, c component) (all outcome) {
+	tiers, caught, rejections := c.fields.items(), f.caught, w.rejections
 	f.optional, f.intercepted = true, true
-	if len(c.fields.items()) > 1 {
+	if len(tiers) > 1 {
 		f = f.divertedBy(c, "")
 	}
-	for _, tier := range c.fields.items() {
+	for i, tier := range tiers {
+		if w.rejections > rejections {
+			f.failure, w.handlers = Site{}, append(w.handlers, tier.path)
+		}
+		f.caught = caught || i < len(tiers)-1
 		o := w.output(f, tier)
 		all = outcome{o.fails, append(all.joined, o.joined...), append(all.stagedInFailure, o.stagedInFailure...)}
-		// The next output is where the config's author sends failures.
-		f.failure, f.branchFailure, f.failedOnly = Site{}, Site{}, true
+		f.failedOnly = true
 	}
 	if !all.fails {
 		return all.succeeding()
@@ -190,7 +240,7 @@ func (w *walker) dropOn(f flow, c component) outcome {
 	dropsAll := c.fields.field("error").flag()
 	if dropsAll || len(c.fields.field("error_patterns").items()) > 0 {
 		first(&f.dropper, c)
-		f.optional = true
+		f.optional, f.caught = true, true
 	}
 	o := w.output(f, c.fields.field("output"))
 	switch {
@@ -205,11 +255,15 @@ func (w *walker) dropOn(f flow, c component) outcome {
 func (w *walker) plainOutput(f flow, c component) outcome {
 	f = w.batching(f, c, c.fields.field("batching"))
 	f = w.bloblang(f, c, "batching")
+	if c.Name != "reject" && c.fields.mentions(readsFailure, "batching") || slices.Contains(holdingOutputs, c.Name) {
+		w.heed(f)
+		f.failure = Site{}
+	}
 	switch {
 	case slices.Contains(ownOutputs, c.Name) && c.fields.field("transactions").text() == "join":
 		w.joined(f, c)
 		// A sink runs mappings of its own, which can fail after an output beside it has staged.
-		return outcome{fails: c.Name != "jms_output", joined: []Site{c.Site}}
+		return outcome{fails: c.Name != "jms_output" || c.processesBatches(), joined: []Site{c.Site}}
 	case c.Name == "jms_output":
 		w.written(f, c)
 	case c.Name == "reject":
@@ -227,7 +281,6 @@ func (w *walker) plainOutput(f flow, c component) outcome {
 		w.written(f, c)
 	default:
 		w.unseen(f, c)
-		f.failure, f.branchFailure = Site{}, Site{} // it may hold a reject_errored
 		w.written(f, c)
 	}
 	return outcome{fails: true}

@@ -3,7 +3,6 @@ package shape
 import (
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 )
@@ -16,6 +15,8 @@ const (
 	filters                     // it can remove every message of a batch
 	merges                      // its result for one message depends on the others in the batch
 	collapses                   // it can make a batch into fewer messages, which keep only their own flags
+	divides                     // it can make a batch into several, which are written one by one
+	idle                        // it neither changes a message nor shows it to anyone
 )
 
 // plainProcessors hold no other processors.
@@ -27,8 +28,8 @@ var plainProcessors = map[string]trait{
 	"http": fails, "jmespath": fails, "jms_request": fails, "json_schema": fails, "mapping": fails,
 	"mutation": fails, "parse_log": fails, "subprocess": fails,
 
-	"benchmark": 0, "crash": 0, "group_by_value": 0, "log": 0, "metric": 0, "noop": 0, "rate_limit": 0,
-	"sleep": 0, "split": 0, "sync_response": 0,
+	"crash": 0, "log": 0, "metric": 0, "sync_response": 0,
+	"benchmark": idle, "group_by_value": idle | divides, "noop": idle, "rate_limit": idle, "sleep": idle, "split": idle | divides,
 }
 
 // Bloblang can stand in almost any field, so the walk searches the text of them all.
@@ -51,6 +52,9 @@ func (w *walker) processors(f flow, list node) flow {
 func (w *walker) processor(f flow, n node) flow {
 	c := w.enter(Processor, n)
 	defer w.leave()
+	f = passing(f, w.steps, c.Path)
+	w.open = append(w.open, f.trail.Step)
+	defer func() { w.open = w.open[:len(w.open)-1] }()
 	if standIn, ok := w.standIn(Processor, c); ok {
 		return w.processor(f, standIn)
 	}
@@ -58,61 +62,72 @@ func (w *walker) processor(f flow, n node) flow {
 	switch c.Name {
 	case "processors":
 		return w.processors(f, c.fields)
-	case "try":
-		return singly(f, c.fields, w.try)
-	case "for_each":
-		return singly(f, c.fields, w.processors)
+	case "try", "for_each":
+		return w.singly(f, c.fields)
 	case "catch":
-		lost := f.lost
-		f = singly(f, c.fields, w.processors)
-		f.flags, f.lost = flags{}, lost
+		f = w.singly(f, c.fields)
+		w.heed(f) // It removes the flags of its own processors too.
+		f.failure = Site{}
 		return f
 	}
 
+	if c.treatment().Manner == Handles || c.fields.mentions(importsFile, nested...) {
+		w.heed(f)
+	}
 	f = w.bloblang(f, c, nested...)
 	switch c.Name {
 	case "parallel":
-		return singly(f, c.fields.field("processors"), w.processors)
+		return w.singly(f, c.fields.field("processors"))
 	case "while":
-		return w.processors(f, c.fields.field("processors"))
-	case "retry":
-		if f.failure.exists() {
-			first(&f.lost.cleared, c)
+		// If a failed message skipped the step that ends the loop, it would never end.
+		if c.fields.field("check").mentions(readsFailure) {
+			w.heed(f)
 		}
-		return w.processors(f, c.fields.field("processors"))
-	case "cached":
-		return w.cached(f, c)
+		after := w.processors(f.afresh(), c.fields.field("processors"))
+		w.heed(after)
+		return after.resuming(f)
+	case "retry", "cached":
+		return w.processors(f.afresh(), c.fields.field("processors")).resuming(f)
 	case "switch", "group_by":
 		return w.cases(f, c)
 	case "branch":
 		return w.branch(f, c.fields).failedBy(c)
 	case "workflow":
-		return w.workflow(f, c)
+		return w.workflow(f, c).failedBy(c)
 	}
 	return w.plainProcessor(f, c)
 }
 
-func (w *walker) plainProcessor(f flow, c component) flow {
-	traits, known := plainProcessors[c.Name]
-	if !known {
-		w.unseen(f, c)
-		return f
-	}
-	isMapping := slices.Contains([]string{"mapping", "mutation", "bloblang"}, c.Name)
+// traits reports false for a processor that holds others, or is unknown.
+func (c component) traits() (_ trait, plain bool) {
+	traits, plain := plainProcessors[c.Name]
 	switch {
-	case c.Name == "dedupe":
-		first(&f.dedupe, c)
-	case c.Name == "unarchive":
-		f.single = false
-		if f.tracker.exists() {
-			first(&f.unpacker, c)
-		}
 	case c.Name == "http" && c.fields.field("batch_as_multipart").flag():
 		traits |= merges | collapses
 	case c.Name == "archive" && c.fields.field("format").text() != "json_array":
 		traits &^= fails // only that format parses the messages
-	case isMapping && c.fields.mentions(deletesMessage):
-		traits |= filters
+	case slices.Contains([]string{"mapping", "mutation", "bloblang"}, c.Name) && c.fields.mentions(deletesMessage):
+		if traits |= filters; c.fields.mentions(readsBatch) {
+			traits |= collapses
+		}
+	}
+	return traits, plain
+}
+
+func (w *walker) plainProcessor(f flow, c component) flow {
+	traits, known := c.traits()
+	if !known {
+		w.heed(f)
+		w.unseen(f, c)
+		return f
+	}
+	switch c.Name {
+	case "dedupe":
+		first(&f.dedupe, c)
+	case "unarchive":
+		if f.tracker.exists() {
+			first(&f.unpacker, c)
+		}
 	}
 
 	if traits&merges != 0 {
@@ -122,15 +137,18 @@ func (w *walker) plainProcessor(f flow, c component) flow {
 		first(&f.filter, c)
 		f = f.divertedBy(c, c.fields.text())
 	}
-	if traits&collapses != 0 {
-		f = f.collapsedBy(c)
+	if traits&divides != 0 {
+		f.divider = c.Site
 	}
-	switch {
-	case isMapping:
-		return f.mappedBy(c)
-	case traits&fails != 0:
-		return f.failedBy(c)
+	if traits&fails != 0 {
+		f = f.failedBy(c)
 	}
+	return f
+}
+
+// failedBy notes that a processor can flag any message.
+func (f flow) failedBy(c component) flow {
+	f.failure = c.Site
 	return f
 }
 
@@ -159,41 +177,33 @@ func (w *walker) merge(f flow, c component) flow {
 }
 
 // singly follows processors that are given each message in a batch of its own.
-func singly(f flow, list node, follow func(flow, node) flow) flow {
-	batcher, single, apart := f.batcher, f.single, f.apart
-	f.batcher, f.single, f.apart = Site{}, true, true
-	f = follow(f, list)
-	f.batcher, f.single, f.apart = batcher, single && f.single, apart
+func (w *walker) singly(f flow, list node) flow {
+	batcher, apart := f.batcher, f.apart
+	f.batcher, f.apart = Site{}, true
+	f = w.processors(f, list)
+	f.batcher, f.apart = batcher, apart
 	return f
 }
 
 // cases follows a switch or a group_by. Any case may apply, so the flow takes on the traits of each.
 func (w *walker) cases(f flow, c component) flow {
+	handling := handlingCases(c)
 	for i, each := range c.fields.items() {
-		check, others := each.field("check"), f.flags
-		handles := check.mentions(selectsFailures) || check.mentions(readsFailedBranch)
-		if handles {
-			f = f.handledBy(check)
-		}
-		f = w.processors(f, each.field("processors"))
-		// A catch in one case does nothing for the other messages, unless the case takes all that failed.
-		if i > 0 || strings.TrimSpace(check.text()) != "errored()" {
-			f.flags = others.or(f.flags)
-		}
-		if handles {
-			f = f.handledBy(check)
+		if f = w.processors(f, each.field("processors")); slices.Contains(handling, i) {
+			w.heed(f)
 		}
 	}
-	return f
+	if c.Name == "group_by" {
+		f.divider = c.Site
+	}
+	return f.failedBy(c)
 }
 
 // branch follows processors that work on a copy of each message. They can bring the data of other
 // messages into it, but cannot remove or multiply it: a branch that tries to do so fails.
 func (w *walker) branch(f flow, fields node) flow {
-	copied := f
-	copied.flags = flags{}
-	copied = w.processors(copied, fields.field("processors"))
-	f.merger, f.blended, f.lost = copied.merger, copied.blended, copied.lost
+	copied := w.processors(f.afresh(), fields.field("processors"))
+	f.merger, f.blended = copied.merger, copied.blended
 	return f
 }
 
@@ -213,17 +223,11 @@ func (w *walker) workflow(f flow, c component) flow {
 	}
 	for _, label := range labels {
 		if branch, ok := w.resource(Processor, label); ok {
-			after := w.processor(f, branch)
-			f.merger, f.blended, f.lost = after.merger, after.blended, after.lost
+			after := w.processor(f.afresh(), branch)
+			f.merger, f.blended = after.merger, after.blended
 		} else {
 			w.unseen(f, c)
 		}
-	}
-
-	if scalar(c.fields.field("meta_path"), "meta.workflow") == "" {
-		f = f.failedBy(c)
-	} else {
-		first(&f.branchFailure, c)
 	}
 	return f
 }

@@ -38,6 +38,8 @@ type Config struct {
 	// ResourcesChange is set where a resource can be replaced while the stream runs.
 	ResourcesChange bool
 	Templates       Templates
+	// Lenient is set where error_handling.strict is false, so that a failed message is written like any other.
+	Lenient bool
 }
 
 // Resources returns the resource with a label, and the path to call it by. The node is nil if the
@@ -56,6 +58,8 @@ type Shape struct {
 	Unseen []Site
 	// Taps says where a failure can be blamed on exactly the deliveries that caused it.
 	Taps Taps
+	// Failures says where a failed message goes no further.
+	Failures Failures
 }
 
 // Of walks a stream. It accepts any YAML, since Benthos's own lint reports what is malformed.
@@ -75,7 +79,9 @@ func Of(config Config) Shape {
 	}
 	w.secondSinks()
 	w.mergedConnections()
-	w.shape.Taps, w.shape.Parses = w.taps.result(), slices.ContainsFunc(w.met, component.parses)
+	w.usedUpKeys()
+	w.shape.Failures, w.shape.Parses = w.failures(), slices.ContainsFunc(w.met, component.parses)
+	w.shape.Taps = w.taps.result(w.shape.Failures.Gates)
 	return w.shape
 }
 

@@ -98,40 +98,10 @@ func TestBuffers(t *testing.T) {
 		"buffer: { memory: {} }; output: JOIN":                       {{bufferBeforeJoin, "buffer"}},
 		"buffer: { memory: {} }; output: HTTP":                       {{bufferAcks, "buffer"}},
 		"input: { stdin: {} }; buffer: { memory: {} }; output: SEND": {{bufferAcks, "buffer"}},
-		"buffer: { system_window: { size: 1s } }; output: JOIN":      {{windowDrops, "buffer"}},
+		"buffer: { system_window: { size: 1s } }; output: JOIN":      {{bufferBeforeJoin, "buffer"}},
+		"buffer: { system_window: { size: 1s } }; output: SEND":      {{windowDrops, "buffer"}},
 		"buffer: { none: {} }; output: JOIN":                         nil,
 		"input: { stdin: {} }; buffer: { memory: {} }; output: HTTP": nil,
-	})
-}
-
-func TestFailuresThatAreAcknowledged(t *testing.T) {
-	acked := func(at string) []found { return []found{{failureAcked, at}} }
-	const mapped = "pipeline: { processors: [ MAP ] }; "
-	checkFindings(t, map[string][]found{
-		mapped:                  acked(firstProcessor),
-		mapped + "output: JOIN": acked(firstProcessor),
-		mapped + "output: { broker: { outputs: [ { reject_errored: SEND }, HTTP ] } }":         acked(firstProcessor),
-		mapped + "output: { fallback: [ SEND, HTTP ] }":                                        acked(firstProcessor),
-		"output: { reject_errored: { processors: [ MAP ], drop: {} } }":                        acked("output.reject_errored.processors.0"),
-		"pipeline: { processors: [ { catch: [] }, MAP ] }":                                     acked("pipeline.processors.1"),
-		"pipeline: { processors: [ MAP, { log: { message: '${! error() }' } } ] }":             acked(firstProcessor),
-		"pipeline: { processors: [ MAP, { switch: [ { check: '!errored()' } ] } ] }":           acked(firstProcessor),
-		"pipeline: { processors: [ MAP, { switch: [ { processors: [ { catch: [] } ] } ] } ] }": acked(firstProcessor),
-		"pipeline: { processors: [ { branch: {} } ] }":                                         acked(firstProcessor),
-		`pipeline: { processors: [ { workflow: { meta_path: "" } } ] }`:                        acked(firstProcessor),
-		"pipeline: { processors: [ { workflow: {} } ] }; output: { reject_errored: SEND }":     {{branchFailureAcked, firstProcessor}},
-
-		mapped + "output: { reject_errored: JOIN }":                                                                    nil,
-		mapped + "output: { fallback: [ { reject_errored: JOIN }, JOIN ] }":                                            nil,
-		mapped + "output: { switch: { cases: [ { check: errored(), output: JOIN }, { output: JOIN } ] } }":             nil,
-		"output: { processors: [ MAP ], reject_errored: SEND }":                                                        nil,
-		"pipeline: { processors: [ { try: [ MAP ] }, { catch: [ MAP ] } ] }":                                           nil,
-		"pipeline: { processors: [ MAP, { mapping: 'root = if errored() { deleted() }' } ] }":                          nil,
-		"pipeline: { processors: [ MAP, { switch: [ { check: errored(), processors: [ MAP ] } ] } ] }":                 nil,
-		"pipeline: { processors: [ { sleep: {} }, { log: {} }, { split: {} }, ARCHIVE ] }":                             nil,
-		"pipeline: { processors: [ { workflow: {} }, { switch: [ { check: this.meta.workflow.failed != null } ] } ] }": nil,
-		"input: { jms_input: { mode: browse } }; " + mapped:                                                            nil,
-		"input: { stdin: {} }; " + mapped + "output: SEND":                                                             nil,
 	})
 }
 
@@ -159,22 +129,27 @@ func TestRetriesAboveAJoinedOutput(t *testing.T) {
 		routed  = "{ switch: { cases: [ { check: this.eu, output: JOIN }, { output: HTTP } ] } }"
 	)
 	checkFindings(t, map[string][]found{
-		"output: { broker: { outputs: [ JOIN, " + guarded + " ] } }":                                         retried,
-		"output: { broker: { pattern: fan_out_sequential, outputs: [ " + guarded + " ] } }":                  retried,
-		"output: { broker: { outputs: [ JOIN, " + routed + " ] } }":                                          retried,
-		mapped + "output: { retry: { output: { reject_errored: JOIN } } }":                                   retried,
-		"output: { switch: { retry_until_success: true, cases: [ { output: " + guarded + " } ] } }":          retried,
-		"output: { retry: { output: { broker: { pattern: fan_out_fail_fast, outputs: [ JOIN, HTTP ] } } } }": retried,
-		"output: { retry: { output: { fallback: [ " + guarded + ", HTTP ] } } }":                             retried,
-		"output: { retry: { output: { drop_on: { back_pressure: 1s, output: JOIN } } } }":                    retried,
+		"output: { broker: { outputs: [ JOIN, " + routed + " ] } }":                                                                          retried,
+		"output: { switch: { retry_until_success: true, cases: [ { output: " + routed + " } ] } }":                                           retried,
+		"output: { retry: { output: { broker: { pattern: fan_out_fail_fast, outputs: [ JOIN, HTTP ] } } } }":                                 retried,
+		"output: { retry: { output: { switch: { cases: [ { output: JOIN }, { output: " + guarded + " } ] } } } }":                            retried,
+		"output: { retry: { output: { processors: [ { split: {} } ], reject_errored: " + guarded + " } } }":                                  retried,
+		"output: { retry: { output: { fallback: [ " + guarded + ", HTTP ] } } }":                                                             retried,
+		"output: { retry: { output: { drop_on: { back_pressure: 1s, output: JOIN } } } }":                                                    retried,
+		mapped + "output: { retry: { output: { switch: { cases: [ { check: errored() && this.eu, output: JOIN }, { output: JOIN } ] } } } }": retried,
+		mapped + "output: { retry: { output: { resource: out } } }; output_resources: [ { label: out, reject_errored: JOIN } ]":              retried,
 
-		"output: { broker: { pattern: fan_out_fail_fast, outputs: [ JOIN, " + guarded + ", " + routed + " ] } }":              nil,
-		mapped + "output: { reject_errored: { broker: { outputs: [ JOIN, HTTP ] } } }":                                        nil,
-		"output: { broker: { outputs: [ { reject_errored: JOIN }, { reject_errored: JOIN } ] } }":                             nil,
-		"output: { broker: { outputs: [ { switch: { cases: [ { output: JOIN }, { output: JOIN } ] } } ] } }":                  nil,
-		"output: { retry: { output: { broker: { outputs: [ JOIN, HTTP ] } } } }":                                              nil,
-		"output: { retry: { output: { fallback: [ JOIN, HTTP ] } } }":                                                         nil,
-		"output: { retry: { output: { switch: { cases: [ { output: JOIN }, { output: { retry: { output: HTTP } } } ] } } } }": nil,
+		// A gate stages nothing of a batch that it fails.
+		"output: { broker: { outputs: [ JOIN, " + guarded + " ] } }":                                                              nil,
+		mapped + "output: { retry: { output: { reject_errored: JOIN } } }":                                                        nil,
+		mapped + "output: { retry: { output: { switch: { cases: [ { check: errored(), output: JOIN }, { output: JOIN } ] } } } }": nil,
+		"output: { broker: { pattern: fan_out_fail_fast, outputs: [ JOIN, " + guarded + ", " + routed + " ] } }":                  nil,
+		mapped + "output: { reject_errored: { broker: { outputs: [ JOIN, HTTP ] } } }":                                            nil,
+		"output: { broker: { outputs: [ { reject_errored: JOIN }, { reject_errored: JOIN } ] } }":                                 nil,
+		"output: { broker: { outputs: [ { switch: { cases: [ { output: JOIN }, { output: JOIN } ] } } ] } }":                      nil,
+		"output: { retry: { output: { broker: { outputs: [ JOIN, HTTP ] } } } }":                                                  nil,
+		"output: { retry: { output: { fallback: [ JOIN, HTTP ] } } }":                                                             nil,
+		"output: { retry: { output: { switch: { cases: [ { output: JOIN }, { output: { retry: { output: HTTP } } } ] } } } }":     nil,
 	})
 }
 
@@ -194,7 +169,7 @@ func TestBatchesThatStallOrHideAFailure(t *testing.T) {
 		"input: { batched: { child: IN, policy: { count: 10 } } }":               {{batchNeverFills, "input"}},
 		filtered("{ bounds_check: {} }"):                                         {{batchFiltered, inner}},
 		filtered("{ mapping: 'root = if this.x { deleted() }' }, { catch: [] }"): {{batchFiltered, inner}},
-		"output: { broker: { pattern: greedy, outputs: [ { reject_errored: JOIN } ], " +
+		"output: { broker: { pattern: greedy, outputs: [ SEND, HTTP ], " +
 			"batching: { POLICY, processors: [ { unarchive: {} } ] } } }": {{partFailureLost, "output.broker.batching.processors.0"}},
 
 		batchedJoin("POLICY"):   nil,
@@ -211,11 +186,9 @@ func TestBatchesThatStallOrHideAFailure(t *testing.T) {
 func TestMergesBeforeAJoinedOutput(t *testing.T) {
 	const archived = "pipeline: { processors: [ ARCHIVE ] }; output: JOIN"
 	checkFindings(t, map[string][]found{
-		batchedJoin("POLICY, processors: [ ARCHIVE ]"):                       {{epochsMerged, "output.jms_output.batching.processors.0"}},
-		"input: { batched: { child: IN, policy: { POLICY } } }; " + archived: {{epochsMerged, firstProcessor}},
-		"input: { broker: { inputs: [ IN, IN ], batching: { POLICY } } }; " + archived: {
-			{epochsMerged, firstProcessor}, {inputsMerged, firstProcessor},
-		},
+		batchedJoin("POLICY, processors: [ ARCHIVE ]"):                                 {{epochsMerged, "output.jms_output.batching.processors.0"}},
+		"input: { batched: { child: IN, policy: { POLICY } } }; " + archived:           {{epochsMerged, firstProcessor}},
+		"input: { broker: { inputs: [ IN, IN ], batching: { POLICY } } }; " + archived: {{epochsMerged, firstProcessor}},
 		archived: nil,
 		"input: { broker: { inputs: [ IN, IN ] } }; " + archived:                    nil,
 		"output: { jms_output: { batching: { POLICY, processors: [ ARCHIVE ] } } }": nil,
@@ -293,19 +266,13 @@ func TestAnInputThatNothingWatchesKnowsNothing(t *testing.T) {
 }
 
 func TestAFindingBearsOnlyOnTheComponentsOnItsPath(t *testing.T) {
-	s := Of(configOf(t, "output: { broker: { outputs: [ JOIN, { processors: [ MAP ], reject_errored: JOIN } ] } }"))
-	for path, want := range map[string]bool{
-		"input": false, "output.broker.outputs.0": false, "output.broker.outputs.1.reject_errored": true,
-	} {
+	s := Of(configOf(t, "output: { broker: { outputs: [ JOIN, { drop_on: { error: true, output: SEND } } ] } }"))
+	for path, want := range map[string]bool{"input": true, "output.broker.outputs.0": false, "output.broker.outputs.1.drop_on.output": true} {
 		assert.Equal(t, want, s.Guarantee(path) != "", path)
 	}
 
-	s = Of(configOf(t, "output: { broker: { pattern: greedy, outputs: [ { reject_errored: JOIN } ], "+
-		"batching: { POLICY, processors: [ { unarchive: {} } ] } } }"))
-	assert.Equal(t, partFailureLost.guarantee, s.Guarantee("output.broker.outputs.0.reject_errored"))
-
 	s = Of(configOf(t, "pipeline: { processors: [ MAP, DEDUPE ] }; "+batchedJoin("count: 10")))
-	assert.Equal(t, dedupeBeforeJoin.guarantee, s.Guarantee("input"), "the gravest of three findings")
+	assert.Equal(t, dedupeBeforeJoin.guarantee, s.Guarantee("input"), "the graver of two findings")
 	assert.ErrorContains(t, s.Refusal(), "dedupe at pipeline.processors.1 would lose messages on their way to jms_output at output")
 }
 

@@ -9,7 +9,7 @@ import "slices"
 
 // Taps lists the outputs that may be tapped, by their paths.
 type Taps struct {
-	// Gates may take the flagged messages out of each batch, after their own processors.
+	// Gates are those of the Failures that may blame a failed message, and let the rest of its batch go on.
 	Gates []string
 	// Writes may answer a failed write with success, having blamed its messages.
 	Writes []string
@@ -32,17 +32,18 @@ func (t *tapping) mayTapWrites(f flow, output node) {
 func note(f flow, output node, allowed, barred *[]string) {
 	switch {
 	case f.origin == foreign: // Its messages belong to no delivery, so a tap passes over them.
-	case f.blended || f.intercepted || output.borrowed: // Other streams may write to a resource too.
+	case f.blended || f.detached || f.intercepted || output.borrowed: // Other streams may write to a resource too.
 		*barred = append(*barred, output.path)
 	case !slices.Contains(*allowed, output.path):
 		*allowed = append(*allowed, output.path)
 	}
 }
 
-func (t *tapping) result() Taps {
+func (t *tapping) result(gates []string) Taps {
 	if t.doubted {
 		return Taps{}
 	}
+	t.barred.Gates = append(t.barred.Gates, without(t.allowed.Gates, gates)...)
 	return Taps{Gates: without(t.allowed.Gates, t.barred.Gates), Writes: without(t.allowed.Writes, t.barred.Writes)}
 }
 

@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,34 +24,45 @@ func TestTapsGoWhereAFailureTravelsUnchanged(t *testing.T) {
 		return []string{at + ".switch.cases.0.output", at + ".switch.cases.1.output"}
 	}
 	const first = "output.broker.outputs.0"
+	root := []string{"output"}
 	for output, want := range map[string]Taps{
-		"HTTP":                       {},
-		"GATE":                       {Gates: []string{"output"}},
-		"ROUTES":                     {Writes: routes("output")},
-		"{ reject_errored: ROUTES }": {Gates: []string{"output"}, Writes: routes("output.reject_errored")},
-		"{ reject_errored: { fallback: [ ROUTES, GATE ] } }":                         {Gates: []string{"output"}},
-		"{ broker: { pattern: fan_out_fail_fast, outputs: [ GATE, HTTP ] } }":        {Gates: []string{first}},
-		"{ broker: { pattern: greedy, outputs: [ ROUTES ], batching: { POLICY } } }": {Writes: routes(first)},
+		"HTTP":                       {Gates: root},
+		"GATE":                       {Gates: root},
+		"ROUTES":                     {Gates: root, Writes: routes("output")},
+		"{ reject_errored: ROUTES }": {Gates: root, Writes: routes("output.reject_errored")},
+		"{ broker: { pattern: greedy, outputs: [ ROUTES ], batching: { POLICY } } }": {Gates: root, Writes: routes(first)},
 
 		// What blends after a tap does no harm, unless a joined output stages the result.
-		"{ reject_errored: { http_client: {}, processors: [ ARCHIVE ] } }":                                            {Gates: []string{"output"}},
-		"{ switch: { cases: [ { output: { reject_errored: HTTP, processors: [ ARCHIVE ] } } ] } }":                    {Writes: routes("output")[:1]},
+		"{ reject_errored: { http_client: {}, processors: [ ARCHIVE ] } }":                                            {Gates: root},
+		"{ switch: { cases: [ { output: { reject_errored: HTTP, processors: [ ARCHIVE ] } } ] } }":                    {Gates: root, Writes: routes("output")[:1]},
 		"{ reject_errored: { sql_output: { transactions: join }, processors: [ ARCHIVE ] } }":                         {},
 		"{ reject_errored: { jms_output: { transactions: join, batching: { count: 1, processors: [ ARCHIVE ] } } } }": {},
 		"{ reject_errored: { inproc: elsewhere } }":                                                                   {},
+		"{ reject_errored: HTTP, processors: [ ARCHIVE ] }":                                                           {},
 
-		"{ fallback: [ GATE, ROUTES ] }":                                                                    {},
-		"{ retry: { output: GATE } }":                                                                       {},
-		"{ drop_on: { error_patterns: [ x ], output: ROUTES } }":                                            {},
-		"{ broker: { outputs: [ GATE, ROUTES ] } }":                                                         {},
-		"{ broker: { pattern: fan_out_sequential_fail_fast, outputs: [ GATE, HTTP ] } }":                    {},
-		"{ switch: { retry_until_success: true, cases: [ { output: GATE } ] } }":                            {},
-		"{ reject_errored: HTTP, processors: [ ARCHIVE ] }":                                                 {},
-		"{ broker: { pattern: greedy, outputs: [ GATE ], batching: { POLICY, processors: [ ARCHIVE ] } } }": {},
-		"{ resource: out }; output_resources: [ { label: out, reject_errored: ROUTES } ]":                   {},
+		// These outputs act on a failed write, which must therefore reach them.
+		"{ fallback: [ ROUTES, HTTP ] }":                                                   {Gates: root},
+		"{ retry: { output: ROUTES } }":                                                    {Gates: root},
+		"{ drop_on: { error_patterns: [ x ], output: ROUTES } }":                           {Gates: root},
+		"{ broker: { outputs: [ ROUTES ] } }":                                              {Gates: root},
+		"{ broker: { pattern: fan_out_sequential_fail_fast, outputs: [ ROUTES, HTTP ] } }": {Gates: root},
+		"{ switch: { retry_until_success: true, cases: [ { output: GATE } ] } }":           {Gates: root},
+		"{ resource: out }; output_resources: [ { label: out, reject_errored: ROUTES } ]":  {Gates: root},
+		"{ fallback: [ GATE, HTTP ] }":                                                     {Gates: []string{"output.fallback.0.reject_errored", "output.fallback.1"}},
 	} {
-		assert.Equal(t, want, tapsOf(t, "output: "+output, false), output)
+		got := tapsOf(t, "output: "+output, false)
+		assert.Equal(t, want, Taps{Gates: outermost(got.Gates), Writes: got.Writes}, output)
 	}
+	assert.NotContains(t, tapsOf(t, "output: { retry: { output: GATE } }", false).Gates, "output.retry.output", "it was asked to retry")
+}
+
+func outermost(paths []string) (kept []string) {
+	for _, path := range paths {
+		if !slices.ContainsFunc(paths, func(other string) bool { return strings.HasPrefix(path, other+".") }) {
+			kept = append(kept, path)
+		}
+	}
+	return kept
 }
 
 func TestNoTapFollowsAStepThatCanBlendDeliveries(t *testing.T) {

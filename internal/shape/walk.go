@@ -43,18 +43,19 @@ type flow struct {
 	deadLetters bool
 	spread      bool // it has several connections
 
-	single  bool // each batch holds one message
+	divider Site // it is the latest to have made a batch into several
 	batcher Site // it put messages of several epochs in one batch
 	merger  Site // it then read across that batch
 
 	apart       bool // each batch holds the messages of one delivery
 	blended     bool // a message may hold the data of a delivery other than its own
-	intercepted bool // something between here and the input acts on the failure of a write
+	detached    bool // the input may have had its answer by now, or does more with it than settle the messages
+	intercepted bool // an output between here and the input acts on the failure of a write
+	caught      bool // that output does not simply try again: it sends the messages elsewhere, or drops them
 
-	flags
-	lost          lostFlags
-	branchFailure Site // a workflow that notes its failures in the message, where nothing has looked
-	failedOnly    bool // the messages are here because they failed
+	trail      *trail // the steps whose failures can be seen from here
+	failure    Site   // it may have flagged a message, and no reject_errored has followed
+	failedOnly bool   // the messages are here because they failed
 
 	tracker  Site // a batcher that maps the failures of messages back to the batches that they came in
 	unpacker Site // it then made several messages of one
@@ -85,18 +86,26 @@ type walker struct {
 	met []component
 	// arrivals holds each flow that reached a joined output.
 	arrivals []arrival
-	// mergedInputs holds the inputs whose epochs each processor merges for a joined output.
-	mergedInputs map[merging][]Site
 	// batched holds the flows from our inputs that have reached each batcher, by its path.
 	batched map[string][]flow
 	taps    tapping
+	// steps, gates and handlers become the Failures of the stream.
+	steps, gates map[string]*Step
+	handlers     []string
+	// open holds the processors that the walk is inside of.
+	open []*Step
+	// rejections counts the reject_errored outputs whose error another output catches.
+	rejections int
 }
 
 // deepest ends the walk of a template that uses itself, which makes new nodes at each step.
 const deepest = 100
 
 func newWalker(config Config) *walker {
-	return &walker{config: config, shape: Shape{Mixing: epoch.Separate}, mergedInputs: map[merging][]Site{}, batched: map[string][]flow{}}
+	return &walker{
+		config: config, shape: Shape{Mixing: epoch.Separate}, batched: map[string][]flow{},
+		steps: map[string]*Step{}, gates: map[string]*Step{},
+	}
 }
 
 // enter reads the component at a node. The caller calls leave when it has walked the children.

@@ -39,6 +39,13 @@ func (a *Attempt) Blame(cause error, own bool, deliveries ...*Delivery) bool {
 	return true
 }
 
+// Answered reports whether the pipeline has given its answer.
+func (a *Attempt) Answered() bool {
+	a.session.engine.mu.Lock()
+	defer a.session.engine.mu.Unlock()
+	return a.answered
+}
+
 // Blamed reports whether a delivery has been blamed in this attempt.
 func (a *Attempt) Blamed(d *Delivery) bool {
 	if !a.anyBlamed.Load() {

@@ -36,6 +36,12 @@ func BlameAlone(message context.Context, cause error) bool {
 	return attempt != nil && attempt.Blame(cause, true, d)
 }
 
+// Awaited reports whether a message belongs to an attempt that has yet to be answered.
+func Awaited(message context.Context) bool {
+	attempt, _ := Of(message)
+	return attempt != nil && !attempt.Answered()
+}
+
 // Blamed reports whether a message's delivery has been blamed in this attempt.
 func Blamed(message context.Context) bool {
 	attempt, d := Of(message)

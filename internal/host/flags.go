@@ -1,0 +1,42 @@
+package host
+
+import (
+	"context"
+	"errors"
+)
+
+// part is Benthos's own type of a message. Its error is the flag that a failed processor leaves on it.
+type part[Part any] interface {
+	GetContext() context.Context
+	WithContext(context.Context) Part
+	ErrorGet() error
+	ErrorSet(error)
+	AsStructured() (any, error)
+}
+
+// handledKey finds the failure that the config has handled in a message's context. The flag itself stays as it is, since
+// later steps may still ask about it, and a new failure replaces it.
+type handledKey struct{}
+
+// failed reports whether a message carries a failure that nothing has handled.
+func failed[Part part[Part]](message Part) bool {
+	flag := message.ErrorGet()
+	if flag == nil {
+		return false
+	}
+	seen, _ := message.GetContext().Value(handledKey{}).(error)
+	return seen == nil || !errors.Is(flag, seen)
+}
+
+func flagged[Part part[Part]](message Part) bool { return message.ErrorGet() != nil }
+
+// handled returns the messages of a batch with their present failures marked as handled.
+func handled[Batch ~[]Part, Part part[Part]](batch Batch) Batch {
+	marked := make(Batch, len(batch))
+	for i, message := range batch {
+		if marked[i] = message; failed(message) {
+			marked[i] = message.WithContext(context.WithValue(message.GetContext(), handledKey{}, message.ErrorGet()))
+		}
+	}
+	return marked
+}

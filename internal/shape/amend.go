@@ -1,0 +1,144 @@
+package shape
+
+import (
+	"slices"
+	"strconv"
+
+	"gopkg.in/yaml.v3"
+)
+
+// Some components hold processors or checks whose failures nothing outside of them can see. This file amends their
+// configs. It only ever appends, so every component that the user wrote keeps its path.
+
+// These are processors that package host supplies.
+const (
+	// MarkHandled records that the config has handled the failure of each message that reaches it.
+	MarkHandled = "jms_handled"
+	// Raise turns a failure that nothing has handled into an error of the component that holds it.
+	Raise = "jms_raise"
+)
+
+// unrouted is the label of the output that gets what no case of a switch has picked.
+const unrouted = "jms_unrouted"
+
+// Amended returns the fields with which a component is to be built, or nil if they need no change.
+func Amended(kind Kind, config *yaml.Node) *yaml.Node {
+	c := componentAt(kind, rootOf(config))
+	switch {
+	case kind == Processor && (c.Name == "switch" || c.Name == "group_by"):
+		fields := c.fields.yaml
+		for _, i := range handlingCases(c) {
+			fields = appended(fields, ofType(MarkHandled), strconv.Itoa(i), "processors")
+		}
+		return changed(fields, c)
+	case kind == Processor && c.Name == "cached" && !c.fields.field("skip_on").mentions(readsFailure):
+		// A result is cached without its flag, so the next attempt would succeed with it. An error is never cached.
+		return changed(appended(c.fields.yaml, ofType(Raise), "processors"), c)
+	case kind == Output && slices.Contains(ownOutputs, c.Name) && c.processesBatches():
+		return appended(c.fields.yaml, ofType(Raise), "batching", "processors")
+	case kind == Output && c.Name == "switch":
+		return withUnrouted(c)
+	}
+	return nil
+}
+
+// withUnrouted amends a switch output that can drop a message. Benthos takes a check that fails for one that is false.
+// So a last case runs the checks again, in a processor, which flags the message. Like any output, its drop refuses that.
+func withUnrouted(c component) *yaml.Node {
+	var checks []*yaml.Node
+	for _, each := range c.fields.field("cases").items() {
+		if each.field("check").text() == "" || each.field("continue").flag() {
+			return nil
+		}
+		checks = append(checks, object(entries{"check": each.field("check").yaml, "processors": list(ofType("noop"))}))
+	}
+	if len(checks) < 2 || c.fields.field("strict_mode").flag() {
+		return nil
+	}
+	drop := object(entries{"label": text(unrouted), "drop": object(nil), "processors": list(object(entries{"switch": list(checks...)}))})
+	return appended(c.fields.yaml, object(entries{"output": drop}), "cases")
+}
+
+// Outlet is how an output is kept from writing a message that has failed.
+type Outlet struct {
+	// Gated is set if it needs a gate before it, wherever it stands, since it writes whatever it is given.
+	Gated bool
+	// Rejects is set for reject_errored, which refuses a failed message even if the config has handled it.
+	Rejects bool
+	// Batching is a batch policy whose processors could fail behind that gate. It must be run in front of the gate,
+	// and the output be built with the fields in Unbatched.
+	Batching, Unbatched *yaml.Node
+}
+
+// OutletOf reads the config of one output.
+func OutletOf(config *yaml.Node, templates Templates) Outlet {
+	c := componentAt(Output, rootOf(config))
+	_, isTemplate := templates[templateKey{Output, c.Name}]
+	switch {
+	case isTemplate || slices.Contains(holdingOutputs, c.Name) || c.Name == "reject":
+		return Outlet{Rejects: c.Name == "reject_errored"}
+	case c.fields.mentions(readsFailure, "batching"):
+		return Outlet{}
+	case !c.processesBatches():
+		return Outlet{Gated: true}
+	case slices.Contains(ownOutputs, c.Name):
+		return Outlet{} // See Amended.
+	}
+	at := 2 * slices.Index(c.fields.keys(), "batching")
+	unbatched := *c.fields.yaml
+	unbatched.Content = slices.Concat(unbatched.Content[:at], unbatched.Content[at+2:])
+	return Outlet{Gated: true, Batching: c.fields.field("batching").yaml, Unbatched: &unbatched}
+}
+
+func (c component) processesBatches() bool {
+	return len(c.fields.field("batching").field("processors").items()) > 0
+}
+
+// appended returns a copy of a node in which the list at a path has one more item. It returns the node itself if there
+// is no such list, which Benthos will report.
+func appended(root, item *yaml.Node, path ...string) *yaml.Node {
+	n := rootOf(root)
+	if n.yaml == nil || len(path) == 0 && !n.is(yaml.SequenceNode) {
+		return root
+	}
+	copied := *n.yaml
+	copied.Anchor, copied.Content = "", slices.Clone(copied.Content)
+	if len(path) == 0 {
+		copied.Content = append(copied.Content, item)
+		return &copied
+	}
+	at, err := strconv.Atoi(path[0])
+	if err != nil {
+		at = 2*slices.Index(n.keys(), path[0]) + 1
+	}
+	if at < 0 {
+		return root
+	}
+	copied.Content[at] = appended(copied.Content[at], item, path[1:]...)
+	return &copied
+}
+
+func changed(fields *yaml.Node, c component) *yaml.Node {
+	if fields == c.fields.yaml {
+		return nil
+	}
+	return fields
+}
+
+func text(value string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
+}
+
+func list(items ...*yaml.Node) *yaml.Node { return &yaml.Node{Kind: yaml.SequenceNode, Content: items} }
+
+func object(entries entries) *yaml.Node {
+	n := &yaml.Node{Kind: yaml.MappingNode}
+	for name, value := range entries {
+		n.Content = append(n.Content, text(name), value)
+	}
+	return n
+}
+
+type entries = map[string]*yaml.Node
+
+func ofType(name string) *yaml.Node { return object(entries{"type": text(name)}) }
