@@ -20,7 +20,7 @@ type mode string
 const (
 	plain  mode = "plain"  // on a connection of its own
 	joined mode = "join"   // in the transaction of the receive
-	merged mode = "merged" // joined, with the messages of several epochs archived into one
+	merged mode = "merged" // joined, with the messages of several epochs made into one
 )
 
 // gatedConfig is a relay that tells the gate of each epoch.
@@ -63,7 +63,7 @@ func (r *run) gatedConfig(replica int) string {
 	case merged:
 		outputs = fmt.Sprintf(`{ broker: {
           outputs: [ %s ],
-          batching: { count: %d, period: 20ms, processors: [ archive: { format: lines } ] } } }, %s`, send, r.window/2, gate)
+          batching: { count: %d, period: 20ms, processors: [ %s ] } } }, %s`, send, r.window/2, harness.HiddenMerge(r.t), gate)
 	}
 	return fmt.Sprintf(`
 input:

@@ -39,7 +39,7 @@ func checkSlowJoin(t *testing.T, tg harness.Target, mishap string, merges bool) 
 	})
 	send := joinedTo(out)
 	if merges {
-		send = merging(send, "count: 2, period: 10ms")
+		send = merging(t, send, "count: 2, period: 10ms")
 	}
 	s := runScraped(t, fmt.Sprintf(`
 input: { jms_input: { %s, batching: { count: 1 } } }
@@ -92,7 +92,7 @@ func TestARerunIsLoggedAndCounted(t *testing.T) {
 		s := runScraped(t, fmt.Sprintf(`
 input: { jms_input: { %s, batching: { count: 1 }, redelivery: { %s } } }
 pipeline: { threads: 1 }
-output: %s`, at(tg.URL(), in), quickRetries, inTurn(merging(joinedTo(out), "count: 2, period: 2s"), postTo(web.URL))))
+output: %s`, at(tg.URL(), in), quickRetries, inTurn(merging(t, joinedTo(out), "count: 2, period: 2s"), postTo(web.URL))))
 		tg.WaitDepth(t, in, 0)
 
 		assert.Equal(t, []int{0, 1}, sortedAudit(t, tg, out))
@@ -142,7 +142,7 @@ func checkPassesBesidePoison(t *testing.T, tg harness.Target, merges bool, drain
 	})
 	send := joinedTo(out)
 	if merges {
-		send = merging(send, "count: 200, period: 5ms")
+		send = merging(t, send, "count: 200, period: 5ms")
 	}
 	drain(t, fmt.Sprintf(`
 input: { jms_input: { %s, mode: drain, redelivery: { dead_letter: %s, %s } } }

@@ -136,58 +136,38 @@ func TestAChangeThatUndoesAJoinIsRefusedWhileRunning(t *testing.T) {
 	})
 }
 
-func TestAFailedProcessorThatIsAckedDrawsAWarning(t *testing.T) {
+func TestARetryAboveAJoinSendsOnceOrIsRefused(t *testing.T) {
 	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
-		file := harness.WriteFile(t, "lint", noHTTP+fmt.Sprintf(`
-input: { jms_input: { %s, mode: drain, redelivery: { dead_letter: %s } } }
-pipeline: { processors: [ { mapping: 'root = throw("no")' } ] }
-output: %s`, at(tg.URL(), backlog(t, tg, 1)), harness.Name(t), joinedTo(harness.Name(t))))
+		const n = 100
+		// One message fails three times on its way to the second queue.
+		config := func(output string) (file, plain, flaky string) {
+			plain, flaky = harness.Name(t), harness.Name(t)
+			failing := `{ processors: [ { mapping: 'root = if this == 7 && count("tries") <= 3 { throw("not yet") }' } ], reject_errored: ` + joinedTo(flaky) + " }"
+			return harness.WriteFile(t, "config.yaml", noHTTP+fmt.Sprintf("input: { jms_input: { %s, mode: drain } }\noutput: "+output,
+				at(tg.URL(), backlog(t, tg, n)), joinedTo(plain), failing)), plain, flaky
+		}
+
+		file, plain, _ := config("{ retry: { output: { switch: { cases: [ { output: %s, continue: true }, { output: %s } ] } } } }")
 		for _, command := range [][]string{{"lint"}, {"jms", "check"}, {"run"}} {
 			code, output := finish(t, append(command, file)...)
-			assert.Zero(t, code, command)
-			assert.Equal(t, 1, strings.Count(output, "Wrap the output in reject_errored"), output)
-			assert.NotContains(t, output, "exactly once", command)
+			assert.Equal(t, 1, code, command)
+			assert.Contains(t, output, "Leave retries to the input", command)
 		}
-	})
-}
+		assert.Zero(t, tg.Queue(t, plain).Depth)
 
-func TestARetryAboveAJoinDrawsAWarningAndItsFixSendsOnce(t *testing.T) {
-	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
-		const n, warning = 100, "use the pattern fan_out_fail_fast"
-		// One of the two outputs fails one message three times.
-		fanOut := func(pattern string) (file, plain, flaky string) {
-			plain, flaky = harness.Name(t), harness.Name(t)
-			return harness.WriteFile(t, "config.yaml", noHTTP+fmt.Sprintf(`
-input: { jms_input: { %s, mode: drain } }
-output:
-  broker:
-    pattern: %s
-    outputs:
-      - reject_errored: %s
-      - processors: [ { mapping: 'root = if this == 7 && count("tries") <= 3 { throw("not yet") }' } ]
-        reject_errored: %s
-`, at(tg.URL(), backlog(t, tg, n)), pattern, joinedTo(plain), joinedTo(flaky))), plain, flaky
+		for _, output := range []string{
+			"{ broker: { pattern: fan_out, outputs: [ %s, %s ] } }",
+			"{ broker: { pattern: fan_out_fail_fast, outputs: [ %s, %s ] } }",
+			"{ switch: { retry_until_success: true, cases: [ { output: %s, continue: true }, { output: %s } ] } }",
+		} {
+			file, plain, flaky := config(output)
+			code, logs := finish(t, "run", file)
+			require.Zero(t, code, logs)
+			assert.NotContains(t, logs, "Check the config")
+			assert.Contains(t, logs, "not yet")
+			assert.Equal(t, harness.Numbers(n), sortedAudit(t, tg, plain), output)
+			assert.Equal(t, harness.Numbers(n), sortedAudit(t, tg, flaky), output)
 		}
-
-		file, _, _ := fanOut("fan_out")
-		code, output := finish(t, "jms", "check", file)
-		assert.Zero(t, code)
-		assert.Contains(t, output, warning)
-		assert.Contains(t, checkRow(t, output, "output.broker.outputs.1.reject_errored"), "at least once: an output above it retries")
-		p := harness.Start(t, []string{"run", file})
-		p.WaitLog(warning)
-		p.Kill()
-
-		file, plain, flaky := fanOut("fan_out_fail_fast")
-		code, output = finish(t, "jms", "check", file)
-		assert.Zero(t, code)
-		assert.Equal(t, 2, strings.Count(output, "exactly once"), output)
-		code, output = finish(t, "run", file)
-		require.Zero(t, code)
-		assert.NotContains(t, output, "Check the config")
-		assert.Equal(t, 3, strings.Count(output, "failed assignment (line 1): not yet\""), output)
-		assert.Equal(t, harness.Numbers(n), sortedAudit(t, tg, plain))
-		assert.Equal(t, harness.Numbers(n), sortedAudit(t, tg, flaky))
 	})
 }
 
@@ -199,7 +179,7 @@ func TestEachInputLearnsHowItsOwnStreamMixesEpochs(t *testing.T) {
 	streams := map[string]string{
 		"separate":  input + "output: " + joinedTo("out") + "\n",
 		"may batch": input + fmt.Sprintf(batched, ""),
-		"may merge": input + fmt.Sprintf(batched, "{ archive: { format: lines } }"),
+		"may merge": input + fmt.Sprintf(batched, harness.HiddenMerge(t)),
 	}
 	p, post := serveStreams(t, seenCache)
 	for mixing, stream := range streams {
@@ -243,7 +223,8 @@ func TestCheckShowsWhatIsLeftOfADatabasesGuarantee(t *testing.T) {
 	assert.Regexp(t, `(?m)^output.reject_errored .*SQLite.*numbers +exactly once`, output)
 
 	c.processors = "{ mapping: root = this }"
-	code, output = runCheck(t, strings.Replace(c.String(), "{ reject_errored: { "+c.component()+" } }", "{ "+c.component()+" }", 1))
+	code, output = runCheck(t, "error_handling: { strict: false }\n"+
+		strings.Replace(c.String(), "{ reject_errored: { "+c.component()+" } }", "{ "+c.component()+" }", 1))
 	assert.Zero(t, code, output)
 	assert.Regexp(t, `(?m)^output .*numbers +acknowledges messages whose processor failed`, output)
 

@@ -1,0 +1,76 @@
+package integration
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/benthos-jms/benthos-jms/tests/harness"
+)
+
+// redacting removes a card number, and fails on an order whose price is no number.
+const redacting = `{ mapping: 'root = { "id": this.id, "price": this.price.number() }' }`
+
+const goodOrder, badOrder = `{"id":1,"price":"2","card":"4111"}`, `{"id":2,"price":"two","card":"4111"}`
+
+func TestAMessageWhoseMappingFailsGoesNowhereButToTheDeadLetters(t *testing.T) {
+	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
+		in, out, dead := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
+		tg.Java(t).Send(in, harness.Text(badOrder), harness.Text(goodOrder))
+		web := harness.NewService(t, func(post harness.Post) int {
+			assert.NotContains(t, post.Body, "4111")
+			return http.StatusOK
+		})
+		file := harness.WriteFile(t, "config.yaml", noHTTP+fmt.Sprintf(`
+input: { jms_input: { %s, mode: drain, redelivery: { dead_letter: %s, backoff: { initial_interval: 1ms } } } }
+pipeline: { processors: [ %s, { branch: { processors: [ %s ] } } ] }
+output: %s`, at(tg.URL(), in), dead, redacting, passThrough(web.URL), joinedTo(out)))
+		for _, command := range [][]string{{"lint"}, {"jms", "check"}, {"run"}} {
+			code, output := finish(t, append(command, file)...)
+			require.Zero(t, code, output)
+			assert.NotRegexp(t, "[Ww]arning:|Check the config", output)
+		}
+		assert.Equal(t, 1, tg.Queue(t, out).Depth)
+		assert.JSONEq(t, `{"id":1,"price":2}`, tg.Java(t).ReceiveOne(out).Text)
+		letter := tg.Java(t).ReceiveOne(dead)
+		assert.Equal(t, badOrder, letter.Text)
+		assert.Contains(t, fmt.Sprint(letter), "rejecting due to failed processing")
+	})
+}
+
+func TestWithoutStrictnessAFailedMessageIsSentOnAndEveryCommandSaysSo(t *testing.T) {
+	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
+		in, out := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
+		tg.Java(t).Send(in, harness.Text(badOrder))
+		file := harness.WriteFile(t, "config.yaml", noHTTP+fmt.Sprintf(`
+error_handling: { strict: false }
+input: { jms_input: { %s, mode: drain } }
+pipeline: { processors: [ %s ] }
+output: %s`, at(tg.URL(), in), redacting, joinedTo(out)))
+		for _, command := range [][]string{{"lint"}, {"jms", "check"}, {"run"}} {
+			code, output := finish(t, append(command, file)...)
+			assert.Zero(t, code, command)
+			assert.Equal(t, 1, strings.Count(output, "since error_handling.strict is false"), output)
+			assert.NotContains(t, output, "exactly once", command)
+		}
+		assert.Equal(t, badOrder, tg.Java(t).ReceiveOne(out).Text)
+	})
+}
+
+func TestAFailureInAnOutputsOwnBatchingFailsItsWrite(t *testing.T) {
+	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
+		const n, bad = 10, 4
+		out, dead := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
+		p := harness.Run(t, fmt.Sprintf(`
+input: { jms_input: { %s, mode: drain, redelivery: { dead_letter: %s, backoff: { initial_interval: 1ms } } } }
+output: { jms_output: { %s, batching: { period: 10ms, processors: [ %s ] } } }`,
+			at(tg.URL(), backlog(t, tg, n)), dead, at(tg.URL(), out), failingOn(bad)))
+		require.Zero(t, p.Wait())
+		assert.Equal(t, allBut(n, bad), sortedAudit(t, tg, out))
+		assert.Equal(t, []int{bad}, sortedAudit(t, tg, dead))
+	})
+}
