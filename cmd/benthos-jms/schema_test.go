@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/xeipuuv/gojsonschema"
 	"gopkg.in/yaml.v3"
+
+	"github.com/benthos-jms/benthos-jms/internal/host"
 )
 
 type object = map[string]any
@@ -36,7 +38,7 @@ func jsonOf(t *testing.T, v any, indent string) string {
 
 // editorSchema is Benthos's own schema, made to catch mistakes and to explain our fields.
 func editorSchema(t *testing.T) string {
-	text, err := service.GlobalEnvironment().FullConfigSchema("", "").MarshalJSONSchema()
+	text, err := service.GlobalEnvironment().FullConfigSchema("", "").Field(host.ErrorHandling()).MarshalJSONSchema()
 	require.NoError(t, err)
 	var schema object
 	require.NoError(t, json.Unmarshal(text, &schema))

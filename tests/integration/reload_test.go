@@ -75,9 +75,10 @@ func (r *relays) goroutines() (n int) {
 	return n
 }
 
-func (r *relays) waitIdle() {
+// waitIdle is told how many outputs are still running, each of which has a goroutine for its gate.
+func (r *relays) waitIdle(outputs int) {
 	r.waitGone(r.inputs, 0)
-	harness.Eventually(r.t, "our goroutines to end", func() bool { return r.goroutines() == 0 })
+	harness.Eventually(r.t, "our goroutines to end", func() bool { return r.goroutines() == outputs })
 }
 
 func TestStreamsModeCreatesReplacesAndDeletesWithoutALeak(t *testing.T) {
@@ -100,7 +101,7 @@ func TestStreamsModeCreatesReplacesAndDeletesWithoutALeak(t *testing.T) {
 		}
 		assert.Positive(t, r.goroutines())
 		change(http.MethodDelete, "")
-		r.waitIdle()
+		r.waitIdle(0)
 		assert.Zero(t, p.Stop())
 	})
 }
@@ -118,7 +119,7 @@ func TestAReloadReplacesThePluginsWithoutALeak(t *testing.T) {
 		r.waitServing()
 		assert.Positive(t, r.goroutines())
 		change("input: { generate: { mapping: root = 1, interval: 1h } }\noutput: { drop: {} }")
-		r.waitIdle()
+		r.waitIdle(1)
 		assert.Zero(t, p.Stop())
 	})
 }

@@ -2,7 +2,9 @@ package integration
 
 import (
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -21,10 +23,11 @@ func TestAMessageWhoseMappingFailsGoesNowhereButToTheDeadLetters(t *testing.T) {
 	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
 		in, out, dead := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
 		tg.Java(t).Send(in, harness.Text(badOrder), harness.Text(goodOrder))
-		web := harness.NewService(t, func(post harness.Post) int {
-			assert.NotContains(t, post.Body, "4111")
-			return http.StatusOK
-		})
+		web := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			assert.JSONEq(t, `{"id":1,"price":2}`, string(body))
+		}))
+		defer web.Close()
 		file := harness.WriteFile(t, "config.yaml", noHTTP+fmt.Sprintf(`
 input: { jms_input: { %s, mode: drain, redelivery: { dead_letter: %s, backoff: { initial_interval: 1ms } } } }
 pipeline: { processors: [ %s, { branch: { processors: [ %s ] } } ] }
