@@ -21,7 +21,7 @@ import (
 
 // watch gives a service the checks of its streams and the taps. It must come before any component is built.
 func watch(res *service.Resources, options host.Options) error {
-	options.Blame = host.Blame{Alone: join.BlameAlone, Together: join.Blame, Recorded: join.Blamed}
+	options.Blame = host.Blame{Alone: join.BlameAlone, Together: join.Blame, Recorded: join.Blamed, Awaited: join.Awaited}
 	return host.Watch(res, options)
 }
 
@@ -68,7 +68,7 @@ func RunCLI(ctx context.Context, options ...service.CLIOptFunc) int {
 		StreamStarted: ready.started,
 	}
 	private := host.Private{Address: defaultAddress, Guard: guardPort}
-	ours := []service.CLIOptFunc{hooks.Option(), private.Option(), service.CLIOptAddCommand(shapes.watch(command.New()))}
+	ours := []service.CLIOptFunc{hooks.Option(), host.WithErrorHandling(), private.Option(), service.CLIOptAddCommand(shapes.watch(command.New()))}
 	code, err := service.RunCLIToCode(ctx, slices.Concat(options, ours)...)
 	if err == nil {
 		var lintCode int

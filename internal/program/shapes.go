@@ -40,7 +40,7 @@ func (s *shapes) install(conf *service.ParsedConfig) error {
 		return err
 	}
 	hasAPI := s.command.Command.Name == "streams" && !s.command.Bool("no-api")
-	return watch(conf.Resources(), host.Options{Templates: options.Templates, ResourcesChange: s.watching() || hasAPI})
+	return watch(conf.Resources(), host.Options{Templates: options.Templates, ResourcesChange: s.watching() || hasAPI, Lenient: host.Lenient(conf)})
 }
 
 // watching reports whether the service reloads its config when a file changes.

@@ -71,17 +71,17 @@ func TestAnEmbeddedStreamIsRefusedForADedupeBeforeAJoin(t *testing.T) {
 func TestAnEmbeddedStreamLearnsItsOwnShape(t *testing.T) {
 	plainRun := func(ctx context.Context, stream *service.Stream) error { return stream.Run(ctx) }
 	for name, c := range map[string]struct {
-		run       func(context.Context, *service.Stream) error
-		processor string
-		logged    string
+		run    func(context.Context, *service.Stream) error
+		config string
+		logged string
 	}{
-		"separate": {Run, "{ noop: {} }", "Epochs in this pipeline: separate"},
-		"warned":   {Run, "{ cached: { cache: seen, key: x, processors: [ { mapping: root = this } ] } }", "Check the config: "},
-		"plain":    {plainRun, dedupe, "Failed to connect"},
+		"separate": {Run, relay(t, "{ noop: {} }"), "Epochs in this pipeline: separate"},
+		"warned":   {Run, strings.Replace(relay(t, ""), "join", "join, batching: { count: 10 }", 1), "Check the config: "},
+		"plain":    {plainRun, relay(t, dedupe), "Failed to connect"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			stream, log := build(t, relay(t, c.processor))
+			stream, log := build(t, c.config)
 			ended := make(chan error)
 			go func() { ended <- c.run(t.Context(), stream) }()
 			log.wait(t, c.logged)
