@@ -41,6 +41,7 @@ func TestTextKeepsWhatIsNeitherSecretNorValue(t *testing.T) {
 	for _, text := range []string{
 		`Moved message "ID:1" to dead_letter after 3 attempts`,
 		"Cannot reach postgres://db:5432/shop: open /run/secrets/broker: no such file",
+		"dsn: must be like postgres://user:password@host:5432/database, or user:password@tcp(host:3306)/database",
 		"Listening for HTTP requests at: http://127.0.0.1:4195",
 		"See https://example.com/users/ada@example.com and http://shop:8080/a@b",
 		`{"site":"http://shop","mail":"ada@example.com"}`,

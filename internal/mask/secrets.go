@@ -21,9 +21,10 @@ var (
 )
 
 var logins = forms{
-	// A password may hold a slash or an at sign that nobody has escaped. The first choice passes over a host and port.
-	newForm("@", `://(?:[^\s/:@"]*:\d+[/,?;)]|((?:[^\s/:@"]*:[^\s"]*|[^\s/?#"]*))@)`),
-	newForm("@", `([^\s"'=/]+:[^\s"]*)@(?:tcp|unix)\(`), // MySQL's DSN
+	// A password may hold a slash or an at sign that nobody has escaped. The first choices pass over the form that our own
+	// advice gives, and over a host and port.
+	newForm("@", `://(?:user:password@|[^\s/:@"]*:\d+[/,?;)]|((?:[^\s/:@"]*:[^\s"]*|[^\s/?#"]*))@)`),
+	newForm("@", `(?:user:password|([^\s"'=/]+:[^\s"]*))@(?:tcp|unix)\(`), // MySQL's DSN
 	newForm("=", `(?:`+secretWord+`|[?&;](?i:key|sig|pass|pwd|auth))=('[^']*'|[^\s&;"')]+)`),
 	newForm("uthorization", `uthorization\W{1,6}(?i:basic|bearer) ([\w.~+/=-]+)`),
 }

@@ -6,7 +6,8 @@ import (
 )
 
 // quoted runs from the first quotation mark to the last, since few errors escape the marks within a value.
-const quoted = "[\"'`](.*)[\"'`]"
+// Backticks are not among them, since Bloblang puts the names of fields in those.
+const quoted = `["'](.*)["']`
 
 // afterSource has the errors of Bloblang's methods. Whatever a method has called, its error follows the name of the part
 // of the mapping that gave the value.
@@ -16,7 +17,7 @@ var afterSource = slices.Concat(
 	around("", errorOfMethod, " literal", "if expression", "match expression", "meta object", "metadata object", ": this"),
 )
 
-const errorOfMethod = `(?: from \d+)?: ` + "[^\"'`]*" + quoted
+const errorOfMethod = `(?: from \d+)?: [^"']*` + quoted
 
 // around gives a form for each cue, with the same patterns before and after it. One pattern with the cues as its choices
 // would have to be tried on every text.
@@ -39,7 +40,7 @@ var quotations = slices.Concat(afterSource, ofDurations, ofJQ, forms{
 	newForm("slice bound ", `lower slice bound (.*)`),
 	// The same words about a constant come when the config is read, and have no line.
 	newForm("unknown time zone ", `\(line \d+\): .*?unknown time zone (.*)`),
-	newForm("parsing regexp: ", `\(line \d+\): .*?error parsing regexp: [^`+"`]*"+quoted),
+	newForm("parsing regexp: ", `\(line \d+\): .*?error parsing regexp: `+"[^`]*`(.*)`"),
 
 	// Go's parsers, which processors call too.
 	newForm("strconv.", `strconv\.\w+: parsing `+quoted),

@@ -139,6 +139,7 @@ func TestLogsSayWhatFailedAndShowNoValue(t *testing.T) {
 	for i, c := range []struct{ body, processors, shown string }{
 		{order, `mapping: root = this.card.number()`, "(line 1): field `this.card`: strconv.ParseFloat: parsing"},
 		{order, `mutation: root = this.n.uppercase()`, "expected string value, got number from field `this.n` (***)"},
+		{order, `mapping: 'root = [ this ].map_each(o -> o.n.uppercase())'`, "got number from field `o.n` (***)"},
 		{order, `mapping: 'root = throw("the field ''id'' is missing")'`, "the field 'id' is missing"},
 		{order, `log: { message: 'Saw ${! this.card.length() } "digits" at http://shop/orders?page=2' }`, "http://shop/orders?page=2"},
 		{order, `log: { message: '${! this.card.number() }' }`, "invalid syntax"},

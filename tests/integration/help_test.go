@@ -39,7 +39,7 @@ func examplesIn(t *testing.T, command ...string) (examples []string) {
 	return examples
 }
 
-// helpShim stands in for the binary. It keeps a service from listening on every interface, and stops streams mode,
+// helpShim stands in for the binary. It keeps a service from taking a fixed port, and stops streams mode,
 // which has no end, once it is up.
 const helpShim = `#!/bin/sh
 case $1 in

@@ -62,13 +62,13 @@ func (r *relays) waitGone(inputs []string, connectionsLeft int) {
 	harness.Eventually(r.t, fmt.Sprint(connectionsLeft, " connections"), func() bool { return r.proxy.Open() == connectionsLeft })
 }
 
-// goroutines counts those that run our code or go-amqp's, other than the main one.
+// goroutines counts those that run our code or go-amqp's, other than the main one and those that serve HTTP.
 func (r *relays) goroutines() (n int) {
 	status, dump := tryHTTP(r.t, http.MethodGet, "http://"+r.addr+"/debug/pprof/goroutine?debug=2", "", nil)
 	require.Equal(r.t, http.StatusOK, status)
 	for stack := range strings.SplitSeq(dump, "\n\n") {
 		ours := strings.Contains(stack, "benthos-jms/internal/") || strings.Contains(stack, "go-amqp")
-		if ours && !strings.Contains(stack, "\nmain.main(") {
+		if ours && !strings.Contains(stack, "\nmain.main(") && !strings.Contains(stack, "net/http.(*conn).serve") {
 			n++
 		}
 	}
