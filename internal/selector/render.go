@@ -17,6 +17,11 @@ type Dialect struct {
 	// gets wrong. The result leans on that engine's habits: send it to no other
 	// but Broker-J's, which descends from it.
 	RepairActiveMQ bool
+	// NullIsUnequal says that the engine finds a = 1 false, and not unknown, where a is null. RepairActiveMQ then guards
+	// its negation.
+	NullIsUnequal bool
+	// Unseen lists the identifiers that the engine takes for null on every message.
+	Unseen []string
 	// QuotedIdentifiers says that the engine reads "name" as an identifier.
 	QuotedIdentifiers bool
 }
@@ -120,6 +125,9 @@ func (r *renderer) edited(tokens []token) string {
 var plainIdentifier = regexp.MustCompile(`^[A-Za-z_$][\w$]*$`)
 
 func (r *renderer) identifier(n *node) string {
+	if slices.Contains(r.Unseen, n.token.text) {
+		r.fail(n.token, "this broker's selectors cannot see "+n.token.text+": have the sender put it in a property too")
+	}
 	name := cmp.Or(r.Identifiers[n.token.text].Name, n.token.text)
 	reserved := strings.EqualFold(name, "XPATH") || strings.EqualFold(name, "XQUERY")
 	if !r.RepairActiveMQ || plainIdentifier.MatchString(name) && !reserved {

@@ -104,7 +104,12 @@ func (r *renderer) comparison(n *node, want bool) string {
 		r.repaired = true
 	}
 	if left.form == formIdentifier && right.form == formLiteral {
-		return negateUnless(want, r.withLiteral(left, operator, right))
+		text := negateUnless(want, r.withLiteral(left, operator, right))
+		if !want && r.NullIsUnequal && (operator == "=" || operator == "<>") {
+			r.repaired = true
+			return r.join(n, "AND", r.known(left), text)
+		}
+		return text
 	}
 
 	r.repaired = true
