@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,8 +78,13 @@ func readJavaField(r *fields.Reader) *transport.Java {
 	if j.Command+j.FactoryClass == "" && len(j.Options)+len(j.Classpath)+len(j.SystemProperties)+len(j.Setters)+len(j.Keyed) == 0 {
 		return nil
 	}
+	r.Require(!slices.ContainsFunc(j.Options, secretOption.MatchString), fieldOptions,
+		"must hold no password, since other users of the machine can read a command line: move that property to %s", fieldSystemProperties)
 	return j
 }
+
+// secretOption matches an option that sets a system property whose name ends as a secret's does.
+var secretOption = regexp.MustCompile(`^-D[^=]*(?i:password|passphrase|secret|token|credentials)=.`)
 
 // readSetters keeps each value's text as it was written, since a password may look like a number. An address comes
 // first, because setting one resets the other properties of Artemis's factory.

@@ -35,6 +35,7 @@ func TestBadJavaConnectionsAreRefused(t *testing.T) {
 		{"java: { connection_factory_class: F }", "java.classpath: must name", true},
 		{"java: { classpath: [ '' ], connection_factory_class: F }", "java.classpath: has an empty entry", false},
 		{"java: { classpath: [ a ] }", "connection_factory_class: is required, unless the jndi field", true},
+		{"java: { classpath: [ a ], connection_factory_class: F, options: [ -Djavax.net.ssl.keyStorePassword=hunter2 ] }", "move that property to java.system_properties", true},
 		{byClass + "jndi: { connection_factory: CF }", "exclude each other", true},
 		{byClass + "urls: [ amqp://h ]", "urls: cannot go with java", true},
 		{byClass + "tls: { enabled: true }", "tls: cannot go with java.*system_properties", true},
