@@ -24,7 +24,7 @@ var classic = Provider{
 			BestWindow: classicWindow, RequeuesAtTail: true, KeepsGroups: true, BlanksBlobs: true, KeepsEncoding: true, AcksTwinsInTurn: true,
 			Management: Management{Form: StatisticsPlugin, Address: "ActiveMQ.Statistics.Destination"},
 		}),
-		STOMP: classicOver(Capabilities{BestWindow: classicWindow, HidesGroups: true, ReplacesID: true}),
+		STOMP: classicOver(Capabilities{BestWindow: classicWindow, HidesGroups: true, ReplacesID: true, DropsConsumers: true}),
 	},
 	AMQP: AMQPQuirks{
 		Dialect: Dialect{

@@ -89,6 +89,8 @@ type Capabilities struct {
 	// AcksTwinsInTurn is set where, despite Names.AcksByID, a connection that holds two copies of a message can ack each,
 	// if it does so in their order and in separate commits.
 	AcksTwinsInTurn bool
+	// DropsConsumers is set where the broker can close a consumer without telling its client.
+	DropsConsumers bool
 	// HidesGroups is set where a delivery lacks the JMSXGroupID that its sender gave it.
 	HidesGroups bool
 	// KeepsGroups is set where, at its defaults, the broker gives all the messages of a JMSXGroupID to one consumer.

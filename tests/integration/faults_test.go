@@ -58,18 +58,16 @@ logger: { level: none }`, at(tg.URL(), queue), tc.batching, tc.stuck))
 
 func TestAnInputResumesAfterTheBrokerClosesItsConsumer(t *testing.T) {
 	onEveryTarget(t, func(t *testing.T, tg harness.Target) {
-		queue, proxy := tg.NewQueue(t), tg.Proxy(t)
-		r := newReader(t, at(proxy.URL(), queue))
+		queue := tg.NewQueue(t)
+		r := newReader(t, at(tg.URL(), queue))
 		r.WaitLog(t, "Receiving from")
 		tg.CloseConsumers(t, queue)
-		if tg.Is(harness.Classic, harness.STOMP) {
-			// It says nothing, so only the end of the connection helps: docs/brokers/classic.md.
+		if tg.Is(harness.Classic, harness.STOMP) { // It says nothing, so the input finds out from the messages that wait.
 			tg.WaitConsumers(t, queue, 0)
-			assert.NotContains(t, r.Logs(), "Lost the connection")
-			proxy.Cut()
+		} else {
+			r.WaitLog(t, "Lost the connection")
+			assert.Regexp(t, "Lost the connection.*: the broker", r.Logs())
 		}
-		r.WaitLog(t, "Lost the connection")
-		assert.Regexp(t, "Lost the connection.*: the broker", r.Logs())
 		tg.Java(t).SendNumbered(queue, 3)
 		assert.Equal(t, harness.Numbers(3), numbersOf(t, r.Take(3)))
 		tg.WaitDepth(t, queue, 0)

@@ -41,7 +41,7 @@ type Session struct {
 	// uncountable is set once the broker has failed to give its counters. It may log each refusal, so it is not asked again.
 	uncountable atomic.Bool
 
-	// stopWatching ends the watch for a broker that pages. It is nil unless the broker has accepted the subscription.
+	// stopWatching ends the watches for messages that do not arrive. It is nil unless the broker has accepted the subscription.
 	stopWatching func()
 
 	// The source's lock guards these.
@@ -119,6 +119,7 @@ func (s *Session) Start(ctx context.Context, intake engine.Intake) error {
 	watching, cancel := context.WithCancel(context.Background())
 	var watcher sync.WaitGroup
 	watcher.Go(func() { s.watchPaging(watching) })
+	watcher.Go(func() { s.watchForDrop(watching) })
 	s.stopWatching = func() { cancel(); watcher.Wait() }
 	return nil
 }

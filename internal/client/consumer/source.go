@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -65,6 +66,8 @@ type Source struct {
 	limitWarning, renewalWarning, renewalFailure rate.Sometimes
 	// previous is the latest session. Only Open touches it.
 	previous *Session
+	// dropRest is the time between two checks of watchForDrop.
+	dropRest atomic.Int64
 
 	mu      sync.Mutex
 	history history
