@@ -50,6 +50,8 @@ type Options struct {
 	ResourcesChange bool
 	// Lenient is set where error_handling.strict is false.
 	Lenient bool
+	// LeftOut is told of each message from a file that is not written, since it has failed a processor.
+	LeftOut func()
 	// Blame is what the taps report to. With its zero value, nothing is tapped.
 	Blame Blame
 }
@@ -163,9 +165,20 @@ func (a *assembly) resource(kind shape.Kind, path []string, config any) error {
 
 // watchInputs puts off building a stream's input until the whole stream has been judged. The input of a
 // refused stream therefore never connects, and a jms_input can learn what lies behind it.
-func watchInputs[C any, M manager, I streamedInput[T, S], T, S any](
-	a *assembly, build func(C, M) (I, error),
+func watchInputs[C any, M manager, I streamedInput[T, S], T any, PT transaction[T], S any](
+	a *assembly, plain func(C, M) (I, error),
 ) func(C, M) (I, error) {
+	build := func(config C, mgr M) (I, error) {
+		fields := shape.Amended(shape.Input, yamlOf(config))
+		if fields == nil || a.judge.LeftOut == nil {
+			return plain(config, mgr)
+		}
+		input, err := plain(withFields(config, fields), mgr)
+		if err != nil {
+			return input, err
+		}
+		return as[I](readingFiles[T, PT](input, a.judge.LeftOut))
+	}
 	return func(config C, mgr M) (none I, err error) {
 		path, built := a.place(mgr)
 		defer built()

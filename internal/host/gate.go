@@ -20,8 +20,10 @@ type gate[Batch ~[]Part, Part part[Part]] struct {
 	public func(Part) *service.Message
 }
 
-// rejection has the words of reject_errored, so that a dead letter gives the same reason with and without that.
-func rejection(flag error) error { return fmt.Errorf("rejecting due to failed processing: %w", flag) }
+// errRejected has the words of reject_errored, so that a dead letter gives the same reason with and without that.
+var errRejected = errors.New("rejecting due to failed processing")
+
+func rejection(flag error) error { return fmt.Errorf("%w: %w", errRejected, flag) }
 
 // sift is a filter.
 func (g gate[Batch, Part]) sift(batch Batch) (Batch, verdict) {

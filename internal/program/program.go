@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -22,6 +23,9 @@ import (
 // watch gives a service the checks of its streams and the taps. It must come before any component is built.
 func watch(res *service.Resources, options host.Options) error {
 	options.Blame = host.Blame{Alone: join.BlameAlone, Together: join.Blame, Recorded: join.Blamed, Awaited: join.Awaited}
+	options.LeftOut = sync.OnceFunc(func() {
+		outcome.Begin(res, "reading a file").End(errors.New("a message has failed a processor, and was not written"))
+	})
 	return host.Watch(res, options)
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // Some components hold processors or checks whose failures nothing outside of them can see. This file amends their
-// configs. It only ever appends, so every component that the user wrote keeps its path.
+// configs. It only ever appends to a list, so every component that the user wrote keeps its path.
 
 // These are processors that package host supplies.
 const (
@@ -17,6 +17,8 @@ const (
 	// Raise turns a failure that nothing has handled into an error of the component that holds it.
 	Raise = "jms_raise"
 )
+
+const autoReplay = "auto_replay_nacks"
 
 // unrouted is the label of the output that gets what no case of a switch has picked.
 const unrouted = "jms_unrouted"
@@ -36,6 +38,11 @@ func Amended(kind Kind, config *yaml.Node) *yaml.Node {
 		return changed(appended(c.fields.yaml, ofType(Raise), "processors"), c)
 	case kind == Output && slices.Contains(ownOutputs, c.Name) && c.processesBatches():
 		return appended(c.fields.yaml, ofType(Raise), "batching", "processors")
+	case kind == Input && (c.Name == "file" || c.Name == "csv") && scalar(c.fields.field(autoReplay), true):
+		// Package host retries for these in Benthos's place.
+		fields := omitting(c.fields, autoReplay)
+		fields.Content = append(fields.Content, text(autoReplay), &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!bool", Value: "false"})
+		return fields
 	case kind == Output && c.Name == "switch":
 		return withUnrouted(c)
 	}
@@ -84,10 +91,17 @@ func OutletOf(config *yaml.Node, templates Templates) Outlet {
 	case slices.Contains(ownOutputs, c.Name):
 		return Outlet{} // See Amended.
 	}
-	at := 2 * slices.Index(c.fields.keys(), "batching")
-	unbatched := *c.fields.yaml
-	unbatched.Content = slices.Concat(unbatched.Content[:at], unbatched.Content[at+2:])
-	return Outlet{Gated: true, Batching: c.fields.field("batching").yaml, Unbatched: &unbatched}
+	return Outlet{Gated: true, Batching: c.fields.field("batching").yaml, Unbatched: omitting(c.fields, "batching")}
+}
+
+// omitting returns a copy of some fields that lacks one of them.
+func omitting(fields node, name string) *yaml.Node {
+	rest := entries{}
+	for _, key := range fields.keys() {
+		rest[key] = fields.field(key).yaml
+	}
+	delete(rest, name)
+	return object(rest)
 }
 
 func (c component) processesBatches() bool {

@@ -124,6 +124,11 @@ var (
 			"To drop what producers sent twice, use jms_input.identity with a joined sql_output or kafka_output, " +
 			"jms_output.duplicate_id on Artemis, or a key by which the target ignores repeats",
 	}
+	fileDeletedEarly = &rule{
+		harm: refused, guarantee: noGuarantee,
+		text: "%s deletes a file once it has read it, and so would lose each row that is not then written. " +
+			"Use the file input with delete_on_finish and a csv scanner, which waits for the output",
+	}
 	keyUsedUp = &rule{
 		harm: refused, guarantee: noGuarantee,
 		text: "%s can keep a message from %s, and another step may merge messages, so nobody can tell which were written. " +

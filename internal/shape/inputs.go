@@ -58,6 +58,8 @@ func (w *walker) plainInput(c component) []flow {
 			}
 		}
 		return flows
+	case c.Name == "csv" && c.fields.field("delete_on_finish").flag():
+		return []flow{{origin: foreign, input: c.Site, earlyDelete: c.Site}}
 	case slices.Contains(foreignInputs, c.Name):
 		return []flow{{origin: foreign, input: c.Site}}
 	}

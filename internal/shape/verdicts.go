@@ -16,6 +16,7 @@ func (w *walker) written(f flow, output component) {
 	}
 	if len(affected) > 0 {
 		w.report(bufferAcks, f.memoryBuffer, Site{}, affected...)
+		w.report(fileDeletedEarly, f.earlyDelete, Site{}, affected...)
 		w.report(windowDrops, f.window, Site{}, affected...)
 		w.report(dedupeDropsRetries, f.dedupe, Site{}, affected...)
 		w.report(failureDropped, f.dropper, Site{}, affected...)

@@ -60,7 +60,7 @@ type flow struct {
 	tracker  Site // a batcher that maps the failures of messages back to the batches that they came in
 	unpacker Site // it then made several messages of one
 
-	memoryBuffer, window, dedupe, dropper Site // each can acknowledge a message that was not written
+	memoryBuffer, window, dedupe, dropper, earlyDelete Site // each can acknowledge a message that was not written
 
 	filter   Site // it may have removed every message of a batch
 	diverter Site // it may have removed a message, or sent it elsewhere, by something other than its identity

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -76,4 +77,42 @@ output: { jms_output: { %s, batching: { period: 10ms, processors: [ %s ] } } }`,
 		assert.Equal(t, allBut(n, bad), sortedAudit(t, tg, out))
 		assert.Equal(t, []int{bad}, sortedAudit(t, tg, dead))
 	})
+}
+
+func TestAFileIsWrittenWholeOrTheRunFails(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		input, processor string
+		code             int
+		written          []int
+	}{
+		"file":             {"file: { delete_on_finish: true, paths: [ %q ] }", "{ noop: {} }", 0, []int{0, 1, 2}},
+		"csv":              {"csv: { parse_header_row: false, paths: [ %q ] }", "{ mapping: root = this.0.number() }", 0, []int{0, 1, 2}},
+		"a failed mapping": {"file: { delete_on_finish: true, paths: [ %q ] }", failingOn(1), 1, []int{0, 2}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var mu sync.Mutex
+			var written []int
+			web := harness.NewService(t, func(post harness.Post) int {
+				if post.Has(2) && post.Try < 3 {
+					return http.StatusInternalServerError
+				}
+				mu.Lock()
+				defer mu.Unlock()
+				written = append(written, post.Numbers...)
+				return http.StatusOK
+			})
+			file := harness.WriteFile(t, "numbers", "0\n1\n2\n")
+			p := harness.Run(t, fmt.Sprintf("input: { "+c.input+" }\npipeline: { processors: [ %s ] }\noutput: %s", file, c.processor, postTo(web.URL)))
+			assert.Equal(t, c.code, p.Wait())
+			mu.Lock()
+			defer mu.Unlock()
+			assert.ElementsMatch(t, c.written, written)
+			if c.code != 0 {
+				assert.Contains(t, p.Logs(), "a message has failed a processor, and was not written")
+				assert.FileExists(t, file)
+			}
+		})
+	}
 }

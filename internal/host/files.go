@@ -1,0 +1,89 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// pauseAfterFailure is how long a message from a file waits before it is written again.
+const pauseAfterFailure = 500 * time.Millisecond
+
+// fileReader stands around Benthos's file and csv inputs. At the end of their last file, those forget the messages that
+// have failed, and the program exits with 0. So this one retries a failed write by itself, which holds the input open.
+// A message that has failed a processor would only fail again. It is left out, and reported.
+type fileReader[T any, Transaction transaction[T], Statuses any] struct {
+	streamedInput[T, Statuses]
+	leftOut func()
+	out     chan T
+	// Each retry holds retrying for reading, so that nothing more is read meanwhile.
+	retrying sync.RWMutex
+	// open ends when the input has ended, or is closed by force.
+	open  context.Context
+	close context.CancelFunc
+}
+
+func readingFiles[T any, Transaction transaction[T], Statuses any](inner streamedInput[T, Statuses], leftOut func()) streamedInput[T, Statuses] {
+	r := &fileReader[T, Transaction, Statuses]{streamedInput: inner, leftOut: leftOut, out: make(chan T)}
+	r.open, r.close = context.WithCancel(context.Background())
+	go r.forward()
+	return r
+}
+
+func (r *fileReader[T, _, _]) TransactionChan() <-chan T { return r.out }
+
+func (r *fileReader[_, _, _]) TriggerCloseNow() {
+	r.close()
+	r.streamedInput.TriggerCloseNow()
+}
+
+func (r *fileReader[T, _, _]) forward() {
+	for read := range r.streamedInput.TransactionChan() {
+		r.retrying.Lock()
+		r.retrying.Unlock() //nolint:staticcheck // It only waits for the retries.
+		r.send(read)
+	}
+	r.close()
+	r.retrying.Lock()
+	defer r.retrying.Unlock()
+	close(r.out)
+}
+
+func (r *fileReader[T, _, _]) retry(read T) {
+	r.retrying.RLock()
+	defer r.retrying.RUnlock()
+	select {
+	case <-time.After(pauseAfterFailure):
+		r.send(read)
+	case <-r.open.Done():
+	}
+}
+
+// send passes on a copy of what was read, since the pipeline may change its messages.
+func (r *fileReader[T, Transaction, _]) send(read T) {
+	copied := read
+	payload := reflect.ValueOf(&copied).Elem().FieldByName("Payload")
+	payload.Set(payload.MethodByName("ShallowCopy").Call(nil)[0])
+	var answered atomic.Bool
+	poke[answer](&copied, answerField, func(ctx context.Context, err error) error {
+		switch {
+		case answered.Swap(true): // Some outputs answer a failed write more than once.
+			return nil
+		case errors.Is(err, errRejected):
+			r.leftOut()
+		case err != nil:
+			go r.retry(read)
+			return nil
+		}
+		return Transaction(&read).Ack(ctx, err)
+	})
+	if r.open.Err() == nil {
+		select {
+		case r.out <- copied:
+		case <-r.open.Done():
+		}
+	}
+}
