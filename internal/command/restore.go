@@ -23,7 +23,8 @@ The file is left as it is, so a second run sends its messages again.
   benthos-jms jms restore --url amqp://localhost:5672 orders.jsonl
   benthos-jms jms restore --config ./config.yaml --queue orders.copy orders.jsonl`,
 		Flags: append(brokerFlags("the `QUEUE` to send to, in place of the config's or the one that each message was first sent to"),
-			&cli.BoolFlag{Name: "clear-expiry", Usage: "send each message without its expiry, which may have passed"}),
+			&cli.BoolFlag{Name: "clear-expiry", Usage: "send each message without its expiry, which may have passed"},
+			&cli.BoolFlag{Name: "as-new", Usage: "mark the messages, so that a joined output writes them even if it has before"}),
 		Action: runRestore,
 	}
 }
@@ -46,7 +47,7 @@ func runRestore(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	inConf, err := settings{"path": path}.parse(restore.Spec())
+	inConf, err := settings{"path": path, "as_new": c.Bool("as-new")}.parse(restore.Spec())
 	if err != nil {
 		return err
 	}

@@ -132,7 +132,7 @@ func (j *judge) downstream(stream string, isResource bool) shape.Downstream {
 	case !running:
 		return shape.Downstream{Mixing: epoch.MayMerge}
 	}
-	return shape.Downstream{Mixing: s.shape.Mixing, Parses: s.shape.Parses, Connected: func() error { return j.connected(s) }}
+	return shape.Downstream{Mixing: s.shape.Mixing, Parses: s.shape.Parses, Distinct: s.shape.Distinct, Connected: func() error { return j.connected(s) }}
 }
 
 var errNoOutputYet = errors.New("the output has not been built yet")

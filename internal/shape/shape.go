@@ -52,6 +52,8 @@ type Shape struct {
 	Mixing epoch.Mixing
 	// Parses is set if a step may parse the bodies.
 	Parses bool
+	// Distinct is set if each message that reaches a joined output is known to hold the data of its own delivery alone.
+	Distinct bool
 	// Findings are in the order of the config.
 	Findings []Finding
 	// Unseen lists the components that the messages of our inputs may reach and whose workings are unknown.
@@ -78,10 +80,12 @@ func Of(config Config) Shape {
 		w.impossibleLookups()
 	}
 	w.secondSinks()
+	w.forgottenKeys()
 	w.mergedConnections()
 	w.usedUpKeys()
 	w.shape.Failures, w.shape.Parses = w.failures(), slices.ContainsFunc(w.met, component.parses)
 	w.shape.Taps = w.taps.result(w.shape.Failures.Gates)
+	w.shape.Distinct = !w.taps.doubted && w.shape.Mixing != epoch.MayMerge
 	return w.shape
 }
 

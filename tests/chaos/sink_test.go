@@ -235,7 +235,7 @@ func (r *sinkRun) audit(messages int) {
 	}
 	assert.Zero(t, len(repeats), "rows or records were repeated, first %v", repeated)
 	if r.variant.forgets {
-		kept := r.store.claims()
+		kept := r.store.claims() / 2 // Each message has two ids.
 		assert.Less(t, kept, messages, "no claim was forgotten")
 		res.notes = append(res.notes, fmt.Sprintf("%s ended with %d of its %d claims in the store", res.name, kept, messages))
 	}

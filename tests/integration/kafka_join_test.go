@@ -38,7 +38,7 @@ func TestKafkaJoinWritesOnceThoughAcksAreCut(t *testing.T) {
 		t.Parallel()
 		const n, cuts = 1000, 2
 		proxy := tg.Proxy(t)
-		config := toKafka{url: proxy.URL(), seed: k.Addr(), name: tg.NewQueue(t), input: input, output: kafkaJoin, processors: reshaping}
+		config := toKafka{url: proxy.URL(), seed: k.Addr(), name: tg.NewQueue(t), input: input, output: kafkaJoin + kafkaKeeps, processors: reshaping}
 		tg.Java(t).SendNumbered(config.name, n)
 		cut := 0
 		proxy.Hook(func(c harness.Chunk) harness.Verdict {
@@ -213,7 +213,7 @@ func TestKafkaJoinReleasesEveryClaimAndLeavesNothingRunning(t *testing.T) {
 			delete(unreleased, string(record.Key))
 		}
 	}
-	assert.Equal(t, n, ids)
+	assert.Equal(t, idsPerMessage*n, ids)
 	assert.Empty(t, unreleased)
 }
 
@@ -224,7 +224,7 @@ func TestKafkaJoinDropsARepeatedIdentityForTheRetention(t *testing.T) {
 		tg.Java(t).SendNumbered(config.name, 10)
 		tg.Java(t).SendNumbered(config.name, 10)
 	}
-	config.input, config.output = kafkaKeyed+kafkaDrain, kafkaJoin
+	config.input, config.output = kafkaKeyed+kafkaDrain, kafkaJoin+kafkaKeeps
 	for range 2 { // The second process learns of the keys from the topic alone.
 		send()
 		bridge := harness.Run(t, config.String())

@@ -40,6 +40,8 @@ const (
 	kafkaDrain = ", mode: drain"
 	kafkaJoin  = ", transactions: join"
 	kafkaKeyed = `, identity: "${! @n }"`
+	// kafkaKeeps is what an output needs behind kafkaKeyed.
+	kafkaKeeps = ", claims: { retention: 10m }"
 )
 
 // kafkaAndArtemis gives the shared servers, and a config from a new queue to a new topic.

@@ -101,7 +101,7 @@ func TestSQLInboxFormatIsPinned(t *testing.T) {
 		format, inbox := formats[db.Driver()], newInbox(t, db, numbersTarget)
 		assert.Equal(t, format.ddl, inbox.DDL())
 		assert.Contains(t, readText(t, harness.Root(), "docs/sql.md"), strings.NewReplacer(`"`, "", "`", "", "; ", ";\n").Replace(format.ddl))
-		assert.Equal(t, "numbers", inbox.Scope())
+		assert.Equal(t, "numbers", inbox.Target())
 		db.Query(numberTable + "; " + format.ddl)
 
 		before := time.Now().Add(week).UnixMilli()

@@ -162,7 +162,7 @@ func TestSQLJoinKnowsARedeliveryOnEveryBrokerAndProtocol(t *testing.T) {
 			second.WaitLogCount("in the pipeline", len(messages))
 			tg.WaitDepth(t, queue, 0)
 			assert.Equal(t, len(messages), db.Count("numbers"))
-			assert.Equal(t, len(messages), db.Count("jms_inbox"))
+			assert.Equal(t, idsPerMessage*len(messages), db.Count("jms_inbox"))
 		})
 	}, harness.AllKinds()...)
 }
@@ -272,7 +272,7 @@ func TestSQLInboxForgetsWhatHasExpired(t *testing.T) {
 		harness.Eventually(t, "the first claims to go", func() bool {
 			tg.Java(t).SendNumbered(queue, 1)
 			sent++
-			return db.Count("jms_inbox") <= sent
+			return db.Count("jms_inbox") <= idsPerMessage*sent
 		})
 		tg.WaitDepth(t, queue, 0)
 		assert.Equal(t, 2500+sent, db.Count("numbers"))

@@ -82,7 +82,7 @@ func TestSQLReplicasDrainAQueue(t *testing.T) {
 		assert.Equal(t, harness.Numbers(count), db.Numbers(allNumbers))
 		tg.WaitDepth(t, queue, 0)
 		if transactions == joinedSQL {
-			assert.Equal(t, count, db.Count("jms_inbox"))
+			assert.Equal(t, idsPerMessage*count, db.Count("jms_inbox"))
 		}
 	})
 }

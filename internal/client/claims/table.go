@@ -79,12 +79,14 @@ type Table struct {
 	open       map[int64]*claim // A producer has at most one open claim.
 	committed  index
 	unreleased map[Key]*claim // These are open or committed.
+	// former has the claims, open or committed, whose ids are of version 1.
+	former map[*claim]bool
 	forgetting
 }
 
 // NewTable returns a table that is to be given the log from its start.
 func NewTable(limits Limits) *Table {
-	return &Table{limits: limits, open: map[int64]*claim{}, committed: newIndex(), unreleased: map[Key]*claim{}}
+	return &Table{limits: limits, open: map[int64]*claim{}, committed: newIndex(), unreleased: map[Key]*claim{}, former: map[*claim]bool{}}
 }
 
 // Next gives the offset after the last entry that the table has had.
@@ -92,6 +94,9 @@ func (t *Table) Next() int64 { return t.next }
 
 // Size counts the ids of the committed claims that the table holds.
 func (t *Table) Size() int { return t.committed.ids }
+
+// HoldsFormer reports whether some claim has ids of version 1.
+func (t *Table) HoldsFormer() bool { return len(t.former) > 0 }
 
 // Apply adds the next entry of the log. now must be no earlier than when the entry was fetched.
 func (t *Table) Apply(e Entry, now time.Time) {
@@ -107,6 +112,9 @@ func (t *Table) Apply(e Entry, now time.Time) {
 		}
 		c := &claim{Claim: e.Claim, key: e.Key, offset: e.Offset, producer: e.Producer, written: e.Written}
 		t.open[e.Producer], t.unreleased[e.Key] = c, c
+		if len(c.IDs) > 0 && c.IDs[0].Compare(sink.Lowest) < 0 {
+			t.former[c] = true
+		}
 	case e.Kind == Committed && open != nil:
 		t.commit(open)
 	case e.Kind == Aborted && open != nil:
@@ -130,6 +138,7 @@ func (t *Table) commit(c *claim) {
 }
 
 func (t *Table) drop(c *claim) {
+	delete(t.former, c)
 	delete(t.unreleased, c.key)
 	if t.open[c.producer] == c {
 		delete(t.open, c.producer)

@@ -214,7 +214,7 @@ func (f *fake) inOutage() bool {
 
 func (counters) Window(message.Amount)     {}
 func (counters) Commit(int, time.Duration) {}
-func (counters) AlreadyWritten(int)        {}
+func (counters) AlreadyWritten(int, int)   {}
 func (counters) HandedOut(int)             {}
 func (counters) Rerun()                    {}
 func (counters) Retry()                    {}

@@ -11,7 +11,6 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
-	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -149,22 +148,6 @@ func (s *Session) Pull(ctx context.Context, limit message.Amount, wait time.Dura
 		return 0, nil
 	}
 	return s.Conn.(transport.Puller).Pull(ctx, limit, wait)
-}
-
-var errNoMessageID = errors.New("a message has no JMSMessageID, so a joined output could not tell its repeat: " +
-	"have the sender give it one, read it over AMQP if the broker leaves it out over STOMP, or set the input's identity to a business key")
-
-// Identify is the engine.Claimable's.
-func (s *Session) Identify(namespace sink.Namespace, m engine.Message) (sink.ID, error) {
-	original := m.(*received).Message
-	if names, source := s.Conn.Broker().Names, s.source.config.Source.Destination; names.ConfusesCopies(source) {
-		// The copies of a message in two queues of one source share their id, and each is to be written.
-		namespace.Source += "\x00" + names.Origin(source, original.To).String()
-	}
-	if id, ok := namespace.OfMessage(original); ok {
-		return id, nil
-	}
-	return sink.ID{}, errNoMessageID
 }
 
 // Confirm is the engine.Claimable's.

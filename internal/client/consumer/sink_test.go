@@ -34,7 +34,7 @@ type table struct {
 	fault    func(work sink.Work) (result sink.Result, takesEffect bool)
 }
 
-func (*table) Scope() string { return "table" }
+func (*table) Scope() sink.Scope { return sink.Scope{Target: "table"} }
 
 func (s *table) with(change func()) {
 	s.mu.Lock()

@@ -34,6 +34,8 @@ type Inbox struct {
 	// undoable is set once a transaction has been seen to write only what a rollback would undo, and
 	// broken once one has been seen not to.
 	undoable, broken atomic.Bool
+	// noFormer is set while the table was last seen to hold no id of version 1.
+	noFormer atomic.Bool
 }
 
 // NewInbox makes no connection. The driver must be Known.
@@ -41,8 +43,8 @@ func (w *Writer) NewInbox(table string, retention time.Duration) *Inbox {
 	return &Inbox{db: w.DB, writer: w, name: table, Table: w.DB.QuoteTable(table), retention: retention}
 }
 
-// Scope is sink.Sink's.
-func (in *Inbox) Scope() string { return cmp.Or(in.writer.Target.Table, in.writer.Target.Query) }
+// Target is a sink.Scope's.
+func (in *Inbox) Target() string { return cmp.Or(in.writer.Target.Table, in.writer.Target.Query) }
 
 // Commit is sink.Sink's. Each write must be a Row.
 func (in *Inbox) Commit(ctx context.Context, work sink.Work) sink.Result {
@@ -54,7 +56,11 @@ func (in *Inbox) Commit(ctx context.Context, work sink.Work) sink.Result {
 		rows[i] = write.(Row)
 	}
 	started := time.Now()
-	switch err := in.writer.write(ctx, &Claim{Inbox: in, Work: work}, rows); {
+	err := in.ruleOutFormer(ctx, work)
+	if err == nil {
+		err = in.writer.write(ctx, &Claim{Inbox: in, Work: work}, rows)
+	}
+	switch {
 	case err == nil:
 		return sink.Result{Outcome: sink.Committed}
 	case errors.Is(err, errClaimed):
@@ -66,6 +72,34 @@ func (in *Inbox) Commit(ctx context.Context, work sink.Work) sink.Result {
 	default:
 		return sink.Result{Outcome: sink.Unavailable, Err: err}
 	}
+}
+
+// ruleOutFormer needs no lock, since nobody claims those ids any more.
+func (in *Inbox) ruleOutFormer(ctx context.Context, work sink.Work) error {
+	if work.Former == nil || in.noFormer.Load() {
+		return nil
+	}
+	ctx, cancel := in.db.bound(ctx)
+	defer cancel()
+	claimed := map[sink.ID]bool{}
+	if err := in.lookUp(ctx, in.db.Pool, work.Former(), claimed); err != nil || len(claimed) == 0 {
+		return in.failure("read", err)
+	}
+	return errClaimed
+}
+
+// seekFormer finds out whether commits must still look for ids of version 1.
+func (in *Inbox) seekFormer(ctx context.Context) error {
+	ctx, cancel := in.db.bound(ctx)
+	defer cancel()
+	query := fmt.Sprintf("SELECT 1 FROM %s WHERE claim_v1 < %s ORDER BY claim_v1 LIMIT 1", in.Table, in.db.parameters(0, 1))
+	found := false
+	err := Each(ctx, in.db.Pool, query, in.args([]sink.ID{sink.Lowest}), []any{new(int)}, func() error {
+		found = true
+		return nil
+	})
+	in.noFormer.Store(err == nil && !found)
+	return err
 }
 
 // answers tells a database that had too much to do from one that is down, by a request that costs it nothing.
@@ -102,13 +136,8 @@ func (in *Inbox) Claimed(ctx context.Context, ids []sink.ID) (map[sink.ID]bool, 
 		if err := run(ctx, tx, in.db.LimitIdling); err != nil {
 			return err
 		}
-		for chunk := range slices.Chunk(ids, MaxIDs) {
-			if err := in.lookUp(ctx, tx, chunk, claimed); err != nil {
-				return err
-			}
-		}
-		if len(claimed) == 0 {
-			return nil
+		if err := in.lookUp(ctx, tx, ids, claimed); err != nil || len(claimed) == 0 {
+			return err
 		}
 		return in.touch(ctx, tx)
 	})
@@ -135,15 +164,21 @@ func (in *Inbox) trialClaim() *Claim {
 	return trial
 }
 
-func (in *Inbox) lookUp(ctx context.Context, tx *sql.Tx, ids []sink.ID, claimed map[sink.ID]bool) error {
-	query := fmt.Sprintf("SELECT %s FROM %s WHERE claim_v1 IN (%s)", cmp.Or(in.db.SelectID, "claim_v1"), in.Table, in.db.parameters(0, len(ids)))
+func (in *Inbox) lookUp(ctx context.Context, q Querier, ids []sink.ID, claimed map[sink.ID]bool) error {
 	var stored []byte
-	return Each(ctx, tx, query, in.args(ids), []any{&stored}, func() error {
+	note := func() error {
 		var id sink.ID
 		copy(id[:], stored)
 		claimed[id] = true
 		return nil
-	})
+	}
+	for chunk := range slices.Chunk(ids, MaxIDs) {
+		query := fmt.Sprintf("SELECT %s FROM %s WHERE claim_v1 IN (%s)", cmp.Or(in.db.SelectID, "claim_v1"), in.Table, in.db.parameters(0, len(chunk)))
+		if err := Each(ctx, q, query, in.args(chunk), []any{&stored}, note); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (in *Inbox) args(ids []sink.ID) []any {

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -29,7 +30,7 @@ func (in *Inbox) Purge(ctx context.Context, progress func(claims int64)) error {
 			progress(deleted)
 		}
 	}
-	return in.failure("purge", err)
+	return in.failure("purge", cmp.Or(err, in.seekFormer(ctx)))
 }
 
 func (in *Inbox) present(ctx context.Context) (milliseconds sql.NullInt64, err error) {

@@ -154,7 +154,7 @@ func (a *Attempt) StageWrites(s sink.Sink, writes ...Write) error {
 	// An id hashes a whole body. Here that overlaps with the write before, where in a write it would hold up the next.
 	if !a.identified.Swap(true) {
 		for _, item := range a.Epoch().Items {
-			_, _ = a.session.idOf(s, item.Delivery) // The delivery keeps the result.
+			_, _ = a.session.idsOf(s, item.Delivery) // The delivery keeps the result.
 		}
 	}
 	var bytes int64

@@ -147,8 +147,8 @@ func (s *session) release(joined sink.Sink, c ledgerCommit, started time.Time, r
 	var ids []sink.ID
 	for _, a := range c.Attempts {
 		for i := 0; a.Epoch.Muted() && i < len(a.Epoch.Items); i++ {
-			if id, err := s.idOf(joined, a.Epoch.Items[i].Delivery); err == nil {
-				ids = append(ids, id)
+			if d := a.Epoch.Items[i].Delivery; d.claimed {
+				ids = append(ids, d.ids...)
 			}
 		}
 	}

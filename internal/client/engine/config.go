@@ -6,6 +6,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -35,7 +36,9 @@ type Config struct {
 	// Identity gives the business key that a sink claims in place of a message's own id. An error or an empty key fails the message.
 	Identity func(*Delivery) (string, error)
 	// Origin names the source in the ids that a sink claims.
-	Origin string
+	Origin sink.Origin
+	// Distinct is set if each write is known to hold the data of its own delivery alone.
+	Distinct bool
 
 	// Outputs, if set, returns nil while the pipeline's outputs are connected. It must not block.
 	Outputs func() error
@@ -54,7 +57,8 @@ type Metrics interface {
 	HandedOut(messages int)
 	Retry()
 	Rerun()
-	AlreadyWritten(n int)
+	// AlreadyWritten counts the deliveries that a sink has left out, and those of them that were first deliveries.
+	AlreadyWritten(n, first int)
 	Outage(ongoing bool)
 	Redeliveries(n int)
 	DeadLetter()

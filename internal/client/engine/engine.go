@@ -50,6 +50,10 @@ type Engine struct {
 	// lastFailure is what may be logged of the latest failure, and busiestHead names the failing message of Status.BusiestKey.
 	lastFailure, busiestHead string
 
+	// droppedRepeats counts the first deliveries that the sink has left out.
+	droppedRepeats int
+	repeatWarning  rate.Sometimes
+
 	outageReported                                             bool
 	rerunWarning, overflowWarning, sinkWarning, tooSlowWarning rate.Sometimes
 	refusalLines                                               *rate.Limiter
@@ -67,7 +71,7 @@ func New(config Config) *Engine {
 		ledger: epoch.New[*Delivery, staged](config.Ledger), keys: ulid.Monotonic(rand.Reader, 1),
 		rerunWarning: rate.Sometimes{Interval: RepeatEvery}, overflowWarning: rate.Sometimes{Interval: RepeatEvery},
 		sinkWarning: rate.Sometimes{Interval: RepeatEvery}, tooSlowWarning: rate.Sometimes{Interval: RepeatEvery},
-		refusalLines: rate.NewLimiter(refusalsPerSecond, refusalsAtOnce),
+		repeatWarning: rate.Sometimes{Interval: RepeatEvery}, refusalLines: rate.NewLimiter(refusalsPerSecond, refusalsAtOnce),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -28,6 +29,10 @@ type session struct {
 	abandonSink context.CancelFunc
 	// finished is closed once the session has been rolled back and closed.
 	finished chan struct{}
+
+	// namespace makes the ids that the sink claims. It is set by naming.
+	namespace sink.Namespace
+	naming    sync.Once
 
 	// The engine's lock guards the rest.
 	started bool

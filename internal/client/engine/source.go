@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/oklog/ulid/v2"
@@ -61,8 +60,9 @@ type Puller interface {
 
 // Claimable is a Session whose deliveries a sink can claim.
 type Claimable interface {
-	// Identify gives the id of a message, which is the same each time that it is delivered.
-	Identify(namespace sink.Namespace, m Message) (sink.ID, error)
+	// Identify gives the identity of a message, which is the same each time that it is delivered. A business key,
+	// unless it is empty, takes the place of the message's id and content.
+	Identify(m Message, key string) (sink.Identity, error)
 	// Confirm returns nil once the source has answered something that was sent after the call began. That shows that
 	// no other replica has been given the session's deliveries.
 	Confirm(ctx context.Context) error
@@ -136,10 +136,8 @@ type Delivery struct {
 	Message Message
 	Key     ulid.ULID // Keys sort in order of arrival.
 
-	// id is what a sink claims, or else noID says why there is none. They are worked out when first needed.
-	identify sync.Once
-	id       sink.ID
-	noID     error
+	redelivered bool
+	claiming
 }
 
 // Work is what one commit does.

@@ -81,8 +81,8 @@ func (s *session) Done() <-chan struct{}         { return s.life.Done() }
 func (s *session) Err() error                    { return context.Cause(s.life) }
 func (s *session) Confirm(context.Context) error { return s.Err() }
 
-func (s *session) Identify(_ sink.Namespace, m engine.Message) (sink.ID, error) {
-	return idOf(int(m.(number))), nil
+func (s *session) Identify(m engine.Message, _ string) (sink.Identity, error) {
+	return identityOf(int(m.(number))), nil
 }
 
 func (s *session) Allow(total message.Amount) {

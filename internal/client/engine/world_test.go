@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -240,9 +241,18 @@ type row int
 
 func (row) Footprint() int64 { return 100 }
 
-func idOf(n int) sink.ID { return sink.ID{byte(n)} }
+func identityOf(n int) sink.Identity { return sink.OfKey(strconv.Itoa(n), nil) }
 
-func (*world) Scope() string     { return "" }
+// numbersByID undoes the hash of an id.
+var numbersByID = func() map[sink.ID]int {
+	numbers := map[sink.ID]int{}
+	for n := range 256 {
+		numbers[sink.NewNamespace(sink.Origin{}, sink.Scope{}).IDs(identityOf(n))[0]] = n
+	}
+	return numbers
+}()
+
+func (*world) Scope() sink.Scope { return sink.Scope{} }
 func (*world) Closed() bool      { return false }
 func (*world) Release([]sink.ID) {}
 
@@ -250,7 +260,7 @@ func (w *world) Claimed(_ context.Context, ids []sink.ID) (map[sink.ID]bool, err
 	taken := map[sink.ID]bool{}
 	w.with(func() {
 		for _, id := range ids {
-			if w.written[id[0]] > 0 {
+			if n, known := numbersByID[id]; known && w.written[n] > 0 {
 				taken[id] = true
 			}
 		}
@@ -302,7 +312,7 @@ func (noMetrics) Commit(int, time.Duration)     {}
 func (noMetrics) HandedOut(int)                 {}
 func (noMetrics) Retry()                        {}
 func (noMetrics) Rerun()                        {}
-func (noMetrics) AlreadyWritten(int)            {}
+func (noMetrics) AlreadyWritten(int, int)       {}
 func (noMetrics) Outage(bool)                   {}
 func (noMetrics) Redeliveries(int)              {}
 func (noMetrics) DeadLetter()                   {}

@@ -5,20 +5,19 @@ import (
 	"slices"
 	"time"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 )
 
-var (
-	errUnclaimed  = errors.New("it reports a conflict, yet finds no claim that causes it")
-	errNoIdentity = errors.New("the input's identity is empty for a message, so a joined output could not tell its repeat")
-)
+var errUnclaimed = errors.New("it reports a conflict, yet finds no claim that causes it")
 
 // write is one commit of a sink, which goes before the source's (rule 10).
 type write struct {
-	sink sink.Sink
-	work sink.Work
+	sink      sink.Sink
+	namespace sink.Namespace
+	work      sink.Work
+	// claimed has the deliveries whose ids the work has.
+	claimed []*Delivery
 	// writers are the attempts that are not muted.
 	writers []*ledgerAttempt
 	// repeats is set if two of their deliveries share an id.
@@ -59,13 +58,16 @@ func (s *session) write(w *write, attempts []*ledgerAttempt) (conclude func()) {
 	case result.Outcome == sink.Committed:
 		return func() { e.ledger.Written(true, time.Now()) }
 	case result.Outcome == sink.Conflict:
-		claims := s.claimsOf(w, taken)
-		return func() { e.ledger.Conflicted(claims) }
+		claims, items := w.claimsOf(taken)
+		return func() {
+			e.reportTaken(items)
+			e.ledger.Conflicted(claims)
+		}
 	case result.Outcome == sink.TooSlow:
 		return func() {
 			e.ledger.TooSlow(time.Now())
 			e.tooSlowWarning.Do(func() {
-				e.config.Log.Warnf("The joined output ran out of time for %d messages, so it will commit fewer at a time: %v", len(w.work.IDs), result.Err)
+				e.config.Log.Warnf("The joined output ran out of time for %d messages, so it will commit fewer at a time: %v", len(w.claimed), result.Err)
 			})
 		}
 	case result.Outcome != sink.Refused:
@@ -83,18 +85,24 @@ func (s *session) write(w *write, attempts []*ledgerAttempt) (conclude func()) {
 
 // plan gathers the ids and the writes of the attempts that are not muted.
 func (s *session) plan(w *write, attempts []*ledgerAttempt) {
-	w.unidentified = map[*ledgerAttempt]failure.Error{}
+	w.unidentified, w.namespace = map[*ledgerAttempt]failure.Error{}, s.namespaceOf(w.sink)
+	w.work.Former, w.work.Pipeline = w.formerIDs, w.namespace.Names()
 	for _, a := range attempts {
 		if a.Epoch.Muted() {
 			continue
 		}
 		w.writers = append(w.writers, a)
+		s.markClaimed(a)
 		var missing error
 		for i := range a.Epoch.Items {
-			if id, err := s.idOf(w.sink, a.Epoch.Items[i].Delivery); err != nil {
-				missing = err
+			d := a.Epoch.Items[i].Delivery
+			if !d.claimed {
+				continue
+			}
+			if ids, err := s.idsOf(w.sink, d); err != nil {
+				missing, d.claimed = err, false
 			} else {
-				w.work.IDs = append(w.work.IDs, id)
+				w.claimed, w.work.IDs = append(w.claimed, d), append(w.work.IDs, ids...)
 			}
 		}
 		before := len(w.work.Writes)
@@ -111,24 +119,6 @@ func (s *session) plan(w *write, attempts []*ledgerAttempt) {
 	slices.SortFunc(w.work.IDs, sink.ID.Compare)
 	w.work.IDs = slices.Compact(w.work.IDs)
 	w.repeats = len(w.work.IDs) < all
-}
-
-// idOf gives the id under which a sink claims a delivery. It may run the user's code, so the caller holds no lock.
-func (s *session) idOf(joined sink.Sink, d *Delivery) (sink.ID, error) {
-	d.identify.Do(func() {
-		config := &s.engine.config
-		namespace := sink.Namespace{Source: config.Origin, Scope: joined.Scope()}
-		if config.Identity == nil {
-			d.id, d.noID = s.Session.(Claimable).Identify(namespace, d.Message)
-		} else if key, err := config.Identity(d); err != nil {
-			d.noID = err
-		} else if key != "" {
-			d.id = namespace.OfKey(key)
-		} else {
-			d.noID = errNoIdentity
-		}
-	})
-	return d.id, d.noID
 }
 
 // askSink tries the write until the sink gives a verdict. With a Conflict it also returns the ids that
@@ -174,14 +164,19 @@ func (s *session) try(w *write) (sink.Result, map[sink.ID]bool) {
 	// Deliveries that share an id cannot all be written, so such work is only looked up.
 	if !w.repeats {
 		result := w.sink.Commit(s.sinkCtx, w.work)
-		if result.Outcome == sink.TooSlow && len(w.work.IDs) == 1 {
+		if result.Outcome == sink.TooSlow || result.Outcome == sink.Unavailable {
+			for _, d := range w.claimed {
+				d.inDoubt = true
+			}
+		}
+		if result.Outcome == sink.TooSlow && len(w.claimed) == 1 {
 			result.Outcome = sink.Unavailable // It can be made no smaller.
 		}
 		if result.Outcome != sink.Conflict {
 			return result, nil
 		}
 	}
-	taken, err := w.sink.Claimed(s.sinkCtx, w.work.IDs)
+	taken, err := w.sink.Claimed(s.sinkCtx, append(w.formerIDs(), w.work.IDs...))
 	if err == nil && len(taken) == 0 && !w.repeats {
 		err = errUnclaimed // The claim may have been forgotten this moment, and then the next try succeeds.
 	}
@@ -189,27 +184,4 @@ func (s *session) try(w *write) (sink.Result, map[sink.ID]bool) {
 		return sink.Result{Outcome: sink.Unavailable, Err: err}, nil
 	}
 	return sink.Result{Outcome: sink.Conflict}, taken
-}
-
-// claimsOf says what stands in the way of each delivery.
-func (s *session) claimsOf(w *write, taken map[sink.ID]bool) map[*ledgerAttempt][]epoch.Claim {
-	claims, seen := map[*ledgerAttempt][]epoch.Claim{}, map[sink.ID]bool{}
-	alreadyWritten := 0
-	for _, a := range w.writers {
-		for _, item := range a.Epoch.Items {
-			id, err := s.idOf(w.sink, item.Delivery)
-			claim := epoch.Free
-			switch {
-			case err != nil:
-			case taken[id]:
-				claim = epoch.Taken
-				alreadyWritten++
-			case seen[id]:
-				claim = epoch.Repeated
-			}
-			claims[a], seen[id] = append(claims[a], claim), true
-		}
-	}
-	s.engine.config.Metrics.AlreadyWritten(alreadyWritten)
-	return claims
 }

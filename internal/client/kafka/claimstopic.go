@@ -24,7 +24,7 @@ type Claims struct {
 // idPrefix starts every transactional id. Users grant rights by it.
 func (c Claims) idPrefix() string { return c.Topic + "-" }
 
-// maxClaimBytes has room for the ids of a million deliveries.
+// maxClaimBytes has room for a million ids.
 const maxClaimBytes = 16 << 20
 
 // prepare creates the topic if there is none, and verifies it.

@@ -20,7 +20,7 @@ import (
 // SinkConfig is the config of a Sink.
 type SinkConfig struct {
 	Producing
-	Scope   string
+	Scope   sink.Scope
 	Claims  Claims
 	Log     Logger
 	Metrics SinkMetrics
@@ -73,7 +73,7 @@ func NewSink(config SinkConfig) (*Sink, error) {
 }
 
 // Scope implements sink.Sink.
-func (s *Sink) Scope() string { return s.config.Scope }
+func (s *Sink) Scope() sink.Scope { return s.config.Scope }
 
 // Closed implements sink.Sink.
 func (s *Sink) Closed() bool { return s.life.Err() != nil }
@@ -199,6 +199,14 @@ func (s *Sink) commit(ctx context.Context, work sink.Work) error {
 	s.mender.watch(s.config.chosenTopics(work))
 	if err := s.foresee(ctx, t, work.IDs, 0); err != nil {
 		return err
+	}
+	// Nobody claims the former ids any more, so no transaction need guard this look.
+	holdsFormer := false
+	t.with(func(table *claims.Table) { holdsFormer = table.HoldsFormer() })
+	if holdsFormer && work.Former != nil {
+		if err := s.foresee(ctx, t, work.Former(), 0); err != nil {
+			return err
+		}
 	}
 	x := s.borrow()
 	err = x.transact(ctx, t, work)

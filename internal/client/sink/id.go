@@ -3,106 +3,101 @@ package sink
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/binary"
-	"fmt"
-	"hash"
-	"slices"
-
-	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
-// ID identifies a delivery, and is the same each time that the broker delivers its message.
+// ID is what a sink claims for a delivery. It is the same each time that the broker delivers its message.
 //
-// Sinks store ids, so their recipe is a stored format, and this is its version 1. An id is the first 128
-// bits of the SHA-256 of a list of fields, each of which follows its length as a big-endian uint64.
+// Sinks store ids, so their recipe is a stored format, and this is its version 2. An id is four bytes of 0xff, and then
+// the first 96 bits of the SHA-256 of a namespace's digest and an Identity's. Those of version 1 are all hash.
 type ID [16]byte
+
+// Lowest is the least id of version 2. A store that holds nothing below it holds no id of version 1, short of a
+// chance of one in four billion for each.
+var Lowest = ID{0xff, 0xff, 0xff, 0xff}
+
+const markSize = 4
 
 // Compare orders ids as their bytes do.
 func (id ID) Compare(other ID) int { return bytes.Compare(id[:], other[:]) }
 
-// Namespace is what the ids of one input and one sink have in common.
+// Scope is what a sink adds to its ids.
+type Scope struct {
+	// Target is the table, the query or the topic, as the config spells it.
+	Target string
+	// Label is the output's. Outputs with different labels share no id.
+	Label string
+}
+
+// Origin is what a source adds to its ids.
+type Origin struct {
+	// Name is that of the queue or the subscription, since the copies of a topic's message share their id.
+	Name string
+	// Reader says on which broker and with which selector that is read. Inputs that have it in common compete for
+	// their messages. It is empty for an input that reads copies, since another may be given the same ones.
+	Reader string
+}
+
+// Namespace makes the ids of one input and one sink.
+//
+// A claim must outlive an edit of the config, yet two pipelines that keep their claims in one place must not mute each
+// other. No one name does both. If it had the target, a new query would repeat what was in doubt. If it had not, a
+// queue `orders` on one broker would use up the keys of `orders` on another, which goes to another table.
+//
+// So a delivery is claimed under two ids, one for where it was written and one for where it was read, and it is a
+// repeat if either is taken. An edit of one end leaves the other id as it was. Pipelines that differ at both ends
+// share neither.
 type Namespace struct {
-	// Source names the queue or the subscription, since the copies of a topic's message share their id.
-	Source string
-	// Scope is Sink.Scope.
-	Scope string
+	origin Origin
+	scope  Scope
+	ends   [][sha256.Size]byte
 }
 
-// OfKey gives the id of any message that has a business key.
-func (n Namespace) OfKey(key string) ID {
-	d := n.begin("key")
-	d.text(key)
+// NewNamespace hashes the parts that all its ids have in common.
+func NewNamespace(origin Origin, scope Scope) Namespace {
+	end := func(kind, name string) [sha256.Size]byte {
+		return newDigest("benthos-jms id 2", origin.Name, scope.Label, kind, name).sum()
+	}
+	n := Namespace{origin: origin, scope: scope, ends: [][sha256.Size]byte{end("target", scope.Target)}}
+	if origin.Reader != "" {
+		n.ends = append(n.ends, end("reader", origin.Reader))
+	}
+	return n
+}
+
+// IDs gives the one or two ids under which a delivery is claimed. The first is for the target.
+func (n Namespace) IDs(of Identity) []ID {
+	ids := make([]ID, len(n.ends))
+	var both [2 * sha256.Size]byte
+	copy(both[sha256.Size:], of.digest[:])
+	for i, end := range n.ends {
+		copy(both[:], end[:])
+		sum := sha256.Sum256(both[:])
+		ids[i] = Lowest
+		copy(ids[i][markSize:], sum[:])
+	}
+	return ids
+}
+
+// Names gives ids that no delivery has, by which the pipeline itself can be known again after an edit of either end.
+func (n Namespace) Names() []ID { return n.IDs(Identity{}) }
+
+// FormerID gives the id of version 1, which is looked up but never claimed.
+func (n Namespace) FormerID(of Identity) ID {
+	source := n.origin.Name
+	if of.queue != "" {
+		source += "\x00" + of.queue
+	}
+	d := newDigest("benthos-jms id 1", source, n.scope.Target)
+	if m := of.message; m == nil {
+		d.text("key", of.key)
+	} else {
+		d.text("message", m.ID.MessageID())
+		d.number(uint64(m.Timestamp))
+		d.bytes(m.Body.Data)
+		d.value(m.Body.Value)
+	}
+	if of.restore != "" {
+		d.text(of.restore) // No claim of version 1 has this.
+	}
 	return d.id()
-}
-
-// OfMessage gives the id of a message, unless it has no JMSMessageID. The timestamp and the body are
-// included because senders do reuse ids, and a repeat is better than a loss. The body alone would not
-// do, since two equal orders are legal.
-func (n Namespace) OfMessage(m *message.Message) (ID, bool) {
-	messageID := m.ID.MessageID()
-	if messageID == "" {
-		return ID{}, false
-	}
-	d := n.begin("message")
-	d.text(messageID)
-	d.number(uint64(m.Timestamp))
-	d.bytes(m.Body.Data)
-	d.value(m.Body.Value)
-	return d.id(), true
-}
-
-func (n Namespace) begin(kind string) *digest {
-	d := &digest{hash: sha256.New()}
-	for _, field := range [...]string{"benthos-jms id 1", n.Source, n.Scope, kind} {
-		d.text(field)
-	}
-	return d
-}
-
-type digest struct {
-	hash    hash.Hash
-	scratch [sha256.Size]byte
-}
-
-func (d *digest) number(n uint64) { d.hash.Write(binary.BigEndian.AppendUint64(d.scratch[:0], n)) }
-func (d *digest) text(s string)   { d.bytes([]byte(s)) }
-func (d *digest) id() ID          { return ID(d.hash.Sum(d.scratch[:0])) }
-
-func (d *digest) bytes(b []byte) {
-	d.number(uint64(len(b)))
-	d.hash.Write(b)
-}
-
-func (d *digest) value(v message.Value) {
-	switch v := v.(type) {
-	case nil:
-		d.text("null")
-	case []byte:
-		d.text("bytes")
-		d.bytes(v)
-	case message.List:
-		d.text("list")
-		d.number(uint64(len(v)))
-		for _, item := range v {
-			d.value(item)
-		}
-	case message.Map:
-		// A broker that converts a map for each delivery need not keep its entries in one order.
-		entries := make([]ID, len(v))
-		for i, entry := range v {
-			inner := &digest{hash: sha256.New()}
-			inner.value(entry.Key)
-			inner.value(entry.Value)
-			entries[i] = inner.id()
-		}
-		slices.SortFunc(entries, ID.Compare)
-		d.text("map")
-		d.number(uint64(len(v)))
-		for _, entry := range entries {
-			d.bytes(entry[:])
-		}
-	default:
-		d.text("scalar")
-		d.text(fmt.Sprint(v))
-	}
 }

@@ -1,6 +1,6 @@
 // Package sink is the contract between a consumer and a store that joins its epochs: a database, or
 // Kafka. A sink cannot share the broker's transaction, so it commits first, and in the same transaction
-// claims the id of every delivery. If the broker's commit is then lost, the deliveries come again, to
+// claims the ids of its deliveries. If the broker's commit is then lost, the deliveries come again, to
 // this replica or to another, and their claims keep them from being written twice.
 //
 // The ids are those of the deliveries, and never of the rows or records that were made from them.
@@ -16,9 +16,8 @@ import (
 //
 // Its errors are logged, so they must never quote a value, a key or a password.
 type Sink interface {
-	// Scope names what the sink writes to, and never changes. It is part of every ID, so that two
-	// pipelines which keep their claims in one place do not mute each other.
-	Scope() string
+	// Scope never changes.
+	Scope() Scope
 
 	// Commit claims every id and performs every write, all or nothing. Of two calls that share an id,
 	// in any processes, at most one may ever take effect. The claims are judged before the writes, so
@@ -48,6 +47,11 @@ type Write interface {
 type Work struct {
 	// IDs are sorted, and none is repeated. Claiming them in this order avoids deadlocks.
 	IDs []ID
+	// Former gives the deliveries' ids of version 1, in order. A committed claim on one of them is a Conflict too. It
+	// hashes every body again, so a sink calls it only while it holds an id below Lowest.
+	Former func() []ID
+	// Pipeline is Namespace.Names.
+	Pipeline []ID
 	// Writes are in the order of their epochs. There may be none, if the pipeline filtered everything.
 	Writes []Write
 

@@ -74,6 +74,7 @@ func New(res *service.Resources, config Config) *Input {
 	shared.Ledger.Ordering, shared.OrderingKey = config.Ordering.Mode, config.Ordering.keyFunc(config.Convert)
 	downstream := shape.DownstreamOf(res)
 	shared.Ledger.Mixing, shared.Ledger.Parses, shared.Outputs = downstream.Mixing, downstream.Parses, downstream.Connected
+	shared.Distinct = downstream.Distinct
 	in := &Input{config: config, res: res}
 	if shared.Ledger.Policy.Draining = config.Verb != ""; config.Verb != "" {
 		in.progress = &progress{Metrics: metrics, infof: res.Logger().Infof, job: config.Verb + " " + config.Subject, home: shared.Home}

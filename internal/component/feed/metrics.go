@@ -16,7 +16,7 @@ type metricSet struct {
 	windowMessages, windowBytes, epochSize, outage *service.MetricGauge
 	commitLatency                                  *service.MetricTimer
 
-	epochs, committed, retries, reruns, alreadyWritten, redeliveries, deadLetters, setAside, reconnects *service.MetricCounter
+	epochs, committed, retries, reruns, alreadyWritten, repeatsDropped, redeliveries, deadLetters, setAside, reconnects *service.MetricCounter
 }
 
 // NewMetrics gives each name a prefix, such as "jms".
@@ -38,6 +38,7 @@ func NewMetrics(m *service.Metrics, prefix string) engine.Metrics {
 		retries:        metrics.NewCounter(m, prefix+"_retries"),
 		reruns:         metrics.NewCounter(m, prefix+"_reruns"),
 		alreadyWritten: metrics.NewCounter(m, prefix+"_already_written"),
+		repeatsDropped: metrics.NewCounter(m, prefix+"_repeats_dropped"),
 		redeliveries:   metrics.NewCounter(m, prefix+"_redeliveries"),
 		deadLetters:    metrics.NewCounter(m, prefix+"_dead_letters"),
 		setAside:       metrics.NewCounter(m, prefix+"_set_aside"),
@@ -67,7 +68,10 @@ func (m *metricSet) Outage(ongoing bool) {
 	}
 }
 
-func (m *metricSet) AlreadyWritten(n int) { m.alreadyWritten.Incr(int64(n)) }
+func (m *metricSet) AlreadyWritten(n, first int) {
+	m.alreadyWritten.Incr(int64(n))
+	m.repeatsDropped.Incr(int64(first))
+}
 
 func (m *metricSet) HandedOut(messages int) { m.epochSize.Set(int64(messages)) }
 func (m *metricSet) Rerun()                 { m.reruns.Incr(1) }

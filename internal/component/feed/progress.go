@@ -23,7 +23,9 @@ type progress struct {
 	mu                        sync.Mutex
 	started, latest, reported time.Time
 	messages, setAside        int
-	ended                     bool
+	// dropped counts the first deliveries that a sink took for repeats, and recognised the others that it had written before.
+	dropped, recognised int
+	ended               bool
 }
 
 // start starts the clock once the input has connected, so that the rate leaves out the wait for a broker.
@@ -58,6 +60,13 @@ func (p *progress) SetAside() {
 	p.setAside++
 }
 
+func (p *progress) AlreadyWritten(n, first int) {
+	p.Metrics.AlreadyWritten(n, first)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.dropped, p.recognised = p.dropped+first, p.recognised+n-first
+}
+
 // finish records that the input has come to its end by itself. The cause is nil if its work is done.
 func (p *progress) finish(cause error) {
 	if cause == nil {
@@ -89,6 +98,12 @@ func (p *progress) tally() string {
 	}
 	if p.setAside > 0 {
 		text += fmt.Sprintf("; %d set aside and still %s", p.setAside, p.home)
+	}
+	if p.recognised > 0 {
+		text += fmt.Sprintf("; %d came again after they had been written", p.recognised)
+	}
+	if p.dropped > 0 {
+		text += fmt.Sprintf("; %d dropped as repeats, and not written. %s", p.dropped, engine.RepeatAdvice)
 	}
 	return text
 }

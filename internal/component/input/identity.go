@@ -14,9 +14,9 @@ const fieldIdentity = "identity"
 
 func identityField() *service.ConfigField {
 	return service.NewInterpolatedStringField(fieldIdentity).
-		Description("A business key by which a joined `sql_output` or `kafka_output` tells a repeat, in place of the message's id, timestamp and body. " +
+		Description("A business key by which a joined `sql_output` or `kafka_output` tells a repeat, in place of the message's id and content. " +
 			"Of the messages that share a key, only the first is written, for as long as the output keeps its claims. " +
-			"A message that is filtered out or routed elsewhere uses up its key too, so put into the key whatever the filter looks at, or use a `selector`. " +
+			"One that is filtered out or routed elsewhere uses up no key. " +
 			"It sees the message as received. A message for which it fails, is empty or lacks a value is poison.").
 		Example(`${! this.order_id }`).Default("").Advanced()
 }

@@ -69,7 +69,7 @@ func readSettings(r *fields.Reader, label string) settings {
 	}
 	s.mode = r.Choice(fieldMode, modeStream, modeDrain, modeBrowse)
 	s.engine = engine.Config{
-		Prefix: "jms", Home: "on the broker", KeyName: "JMSXGroupID", WindowField: fieldMaxInFlightMessages, Origin: s.request.Origin(),
+		Prefix: "jms", Home: "on the broker", KeyName: "JMSXGroupID", WindowField: fieldMaxInFlightMessages, Origin: s.origin(),
 		Ledger: epoch.Config{Policy: s.batching.policy, PaceWindow: s.batching.derived && s.batching.policy.Eager, Consumers: s.request.Consumers},
 	}
 	s.readRedelivery(r)

@@ -67,7 +67,7 @@ type table struct {
 	rows chan sink.Write
 }
 
-func (table) Scope() string     { return "table" }
+func (table) Scope() sink.Scope { return sink.Scope{} }
 func (table) Closed() bool      { return false }
 func (table) Release([]sink.ID) {}
 

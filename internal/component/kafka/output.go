@@ -30,8 +30,9 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.Batc
 	if s.claims == nil {
 		out = &direct{encoder: s.encoder, writer: kafka.NewWriter(s.Producing), metrics: newWriteMetrics(res.Metrics())}
 	} else {
-		target, err := kafka.NewSink(kafka.SinkConfig{
-			Producing: s.Producing, Scope: s.scope, Claims: *s.claims, Log: res.Logger(), Metrics: newSinkMetrics(res.Metrics()),
+		target, err := s.newSink(kafka.SinkConfig{
+			Producing: s.Producing, Scope: sink.Scope{Target: s.target, Label: res.Label()},
+			Claims: *s.claims, Log: res.Logger(), Metrics: newSinkMetrics(res.Metrics()),
 		})
 		if err != nil {
 			return nil, service.BatchPolicy{}, 0, err
@@ -40,6 +41,20 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.Batc
 	}
 	out, policy, err := batching.Apply(conf, announced{BatchOutput: out, settings: s, log: res.Logger()})
 	return out, policy, s.maxInFlight, err
+}
+
+// store is a sink as its output sees it.
+type store interface {
+	sink.Sink
+	Connect(context.Context) error
+	Close(context.Context)
+}
+
+func (s outputSettings) newSink(config kafka.SinkConfig) (store, error) {
+	if s.namesClaims {
+		return kafka.NewSink(config)
+	}
+	return kafka.NewFinder(config)
 }
 
 // announced logs the guarantee in force once its output has connected.
@@ -94,7 +109,7 @@ func (d *direct) Close(context.Context) error {
 // joined stages each record on its epoch, whose commit writes it.
 type joined struct {
 	encoder
-	sink *kafka.Sink
+	sink store
 }
 
 func (j *joined) Connect(ctx context.Context) error { return j.sink.Connect(ctx) }

@@ -27,8 +27,8 @@ const (
 
 	// claimsPrefix comes first in the default name, so that no reader of `orders.*` gets the claims of orders.
 	claimsPrefix = "jms-claims-"
-	// recentIDs is claims.Limits.RecentIDs. It is several seconds of acks at the highest rate.
-	recentIDs = 200_000
+	// recentIDs is claims.Limits.RecentIDs. At two ids a message, it is several seconds of acks at the highest rate.
+	recentIDs = 400_000
 )
 
 var codecs = map[string]kgo.CompressionCodec{
@@ -58,10 +58,10 @@ func outputSpec() *service.ConfigSpec {
 			service.NewObjectField("claims",
 				service.NewStringField("topic").
 					Description("The topic that holds the claims, which is created if need be. All replicas must use the same one. "+
-						"It defaults to `"+claimsPrefix+"` followed by `topic`, and must be set if that is interpolated.").
+						"It defaults to `"+claimsPrefix+"` followed by the `topic` that the pipeline first had, and must be set if that is interpolated.").
 					Example("jms-claims-orders").Default(""),
 				service.NewDurationField("retention").
-					Description("How long a claim is kept after its messages have been acked. It is also how long the input's `identity` drops a repeat.").
+					Description("How long a claim is kept after its messages have been acked. It is also how long the input's `identity` drops a repeat, which therefore needs it set.").
 					Example("1h").Default("10m"),
 				service.NewDurationField("unreleased_retention").
 					Description("How long a claim is kept if a crash left it unknown whether its messages were acked. One that is redelivered later is written again.").
@@ -104,14 +104,15 @@ output:
 // outputSettings is a validated config.
 type outputSettings struct {
 	encoder
-	scope       string
+	target      string
 	claims      *kafka.Claims // It is nil unless the output joins.
+	namesClaims bool          // The config gives the topic of claims.
 	maxInFlight int
 }
 
 // readOutput holds every rule of the output's config. It starts nothing, since lint calls it too.
 func readOutput(r *fields.Reader) outputSettings {
-	s := outputSettings{scope: r.Text(fieldTopic), maxInFlight: r.Number(fieldMaxInFlight, 1, 1024)}
+	s := outputSettings{target: r.Text(fieldTopic), maxInFlight: r.Number(fieldMaxInFlight, 1, 1024)}
 	maxBytes := r.Size(fieldMaxMessageBytes)
 	r.Require(maxBytes >= 1<<10 && maxBytes <= kafka.MaxMessageBytes, fieldMaxMessageBytes, "must be from 1KiB to 99MiB")
 	s.encoder = encoder{
@@ -133,7 +134,7 @@ func readOutput(r *fields.Reader) outputSettings {
 	}
 	if r.Choice(fields.Transactions, "auto", transactionsJoin) == transactionsJoin {
 		s.claims = readClaims(r, s.Topic)
-		s.claimsTopic = s.claims.Topic
+		s.claimsTopic, s.namesClaims = s.claims.Topic, r.Text(fieldClaimsTopic) != ""
 	} else {
 		r.Require(r.Text(fieldClaimsTopic) == "", fieldClaimsTopic, "has no use without transactions: join")
 	}

@@ -3,14 +3,19 @@ package restore
 import (
 	"bufio"
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
+	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/message/envelope"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
 // maxLineBytes holds a message of the default max_message_bytes, even if JSON takes six bytes for each of its own.
@@ -28,12 +33,18 @@ type line struct {
 type lines struct {
 	scanner *bufio.Scanner
 	number  int
+	// run is the value of sink.AsNewProperty, or empty if the messages are to stay as they are.
+	run string
 }
 
-func newLines(file io.Reader) *lines {
+func newLines(file io.Reader, asNew bool) *lines {
 	scanner := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	scanner.Buffer(nil, maxLineBytes)
-	return &lines{scanner: scanner}
+	l := &lines{scanner: scanner}
+	if asNew {
+		l.run = rand.Text()
+	}
+	return l
 }
 
 // next returns io.EOF after the last line.
@@ -41,7 +52,8 @@ func (l *lines) next() (line, error) {
 	for l.scanner.Scan() {
 		l.number++
 		if text := l.scanner.Bytes(); len(bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF")))) > 0 {
-			return line{number: l.number, text: bytes.Clone(text), fault: check(text)}, nil
+			text, fault := l.prepare(text)
+			return line{number: l.number, text: text, fault: fault}, nil
 		}
 	}
 	switch err := l.scanner.Err(); {
@@ -53,11 +65,24 @@ func (l *lines) next() (line, error) {
 	return line{}, io.EOF
 }
 
-func check(text []byte) error {
-	_, err := envelope.Unmarshal(text)
+// prepare gives the text to send for a line, which shares no memory with it.
+func (l *lines) prepare(text []byte) ([]byte, error) {
+	m, err := envelope.Unmarshal(text)
 	switch {
-	case err == nil:
-		return nil
+	case err != nil:
+		return bytes.Clone(text), explain(text, err)
+	case l.run == "":
+		return bytes.Clone(text), nil
+	}
+	m.Properties = slices.DeleteFunc(m.Properties, func(p message.Entry) bool {
+		return p.Key == sink.AsNewProperty || p.Key == provider.DuplicateIDProperty
+	})
+	m.Properties = append(m.Properties, message.Entry{Key: sink.AsNewProperty, Value: l.run})
+	return envelope.Marshal(m)
+}
+
+func explain(text []byte, err error) error {
+	switch {
 	case bytes.IndexByte(text, 0) >= 0:
 		return errors.New("it has NUL bytes, as a compressed file has, or UTF-16 without a byte order mark: save the file as plain UTF-8")
 	case bytes.ContainsRune(bytes.TrimSpace(text), '\r'):

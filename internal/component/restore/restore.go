@@ -11,12 +11,15 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 const (
-	fieldPath = "path"
+	fieldPath  = "path"
+	fieldAsNew = "as_new"
 
 	batchLines, batchBytes = 500, 4 << 20
 	// hopelessAfter is how many lines may fail, with none restored, before the file or the destination is to blame.
@@ -37,6 +40,10 @@ If any line fails, or the run is stopped early, benthos-jms exits non-zero.`).
 		Field(service.NewStringField(fieldPath).
 			Description("The file to read: UTF-8, or UTF-16 with a byte order mark.").
 			Example("orders.jsonl")).
+		Field(service.NewBoolField(fieldAsNew).
+			Description("Whether a joined `sql_output` or `kafka_output` is to write the messages even if it has before, with or without `identity`. "+
+				"Each then gains the property `"+sink.AsNewProperty+"`, whose value is new for each run, and loses its `"+provider.DuplicateIDProperty+"`.").
+			Example(true).Default(false)).
 		Example("Restore", "Sends each message to the queue that it came from.", `
 input:
   jms_restore: { path: orders.jsonl }
@@ -76,13 +83,17 @@ func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput
 	if err != nil {
 		return nil, err
 	}
+	asNew, err := conf.FieldBool(fieldAsNew)
+	if err != nil {
+		return nil, err
+	}
 	file, err := res.FS().Open(path)
 	if err != nil {
 		return nil, err
 	}
 	return &input{
 		path: path, file: file, log: res.Logger(), job: outcome.Begin(res, "restoring "+path),
-		lines: newLines(file), answers: make(chan error, 1), started: time.Now(), reported: time.Now(),
+		lines: newLines(file, asNew), answers: make(chan error, 1), started: time.Now(), reported: time.Now(),
 	}, nil
 }
 

@@ -85,7 +85,7 @@ func TestALineThatIsNoEnvelopeNamesItsCause(t *testing.T) {
 		"{\"body\":\"\xe9\"}":                             "not valid UTF-8",
 		`{"body":"a`:                                      "not one JSON document",
 	} {
-		l, err := newLines(strings.NewReader(content)).next()
+		l, err := newLines(strings.NewReader(content), false).next()
 		require.NoError(t, err)
 		assert.ErrorContains(t, l.fault, cause)
 	}

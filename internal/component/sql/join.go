@@ -16,6 +16,7 @@ import (
 // joiner is the sink.Sink of an output with transactions: join. It also keeps the inbox purged.
 type joiner struct {
 	*database.Inbox
+	label   string
 	log     *service.Logger
 	metrics outputMetrics
 	purged  *service.MetricCounter
@@ -26,7 +27,7 @@ type joiner struct {
 }
 
 func newJoiner(inbox *database.Inbox, m outputMetrics, res *service.Resources) *joiner {
-	j := &joiner{Inbox: inbox, log: res.Logger(), metrics: m, purged: metrics.NewCounter(res.Metrics(), "sql_inbox_purged")}
+	j := &joiner{Inbox: inbox, label: res.Label(), log: res.Logger(), metrics: m, purged: metrics.NewCounter(res.Metrics(), "sql_inbox_purged")}
 	j.open, j.cancel = context.WithCancel(context.Background())
 	return j
 }
@@ -60,6 +61,8 @@ func (j *joiner) stage(batch service.MessageBatch, rows []database.Row) error {
 	}
 	return join.StageWrites(j, batch, writes)
 }
+
+func (j *joiner) Scope() sink.Scope { return sink.Scope{Target: j.Target(), Label: j.label} }
 
 func (j *joiner) Commit(ctx context.Context, work sink.Work) sink.Result {
 	started := time.Now()
