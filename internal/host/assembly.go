@@ -226,7 +226,8 @@ func watchProcessors[C any, M manager, P processor[Batch], Batch ~[]Part, Part p
 			return none, err
 		}
 		text := yamlOf(config)
-		if fields := shape.Amended(shape.Processor, text); fields != nil && !a.judge.Lenient {
+		config = withGuardedNames(config)
+		if fields := shape.Amended(shape.Processor, yamlOf(config)); fields != nil && !a.judge.Lenient {
 			config = withFields(config, fields)
 		}
 		processor, err := build(config, mgr)
@@ -276,7 +277,7 @@ func watchOutputs[
 			if o.failures == nil {
 				o.failures = a.judge.failuresOf(text, o.path)
 			}
-			running, err := outlet[C, M, P, O, T, PT, S, Batch, Part]{o, a.judge.Options, mgr, build, public}.assemble(config, pipelines)
+			running, err := outlet[C, M, P, O, T, PT, S, Batch, Part]{o, a.judge.Options, mgr, build, public}.assemble(withGuardedNames(config), pipelines)
 			streamed, o.active = running, func() bool { return running.ConnectionStatus().AllActive() }
 			return err
 		}
