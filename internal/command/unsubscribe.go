@@ -1,16 +1,15 @@
 package command
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/drain"
+	"github.com/benthos-jms/benthos-jms/internal/client/durable"
 	"github.com/benthos-jms/benthos-jms/internal/component/input"
-	"github.com/benthos-jms/benthos-jms/internal/message"
-	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 func unsubscribeCommand() *cli.Command {
@@ -18,7 +17,7 @@ func unsubscribeCommand() *cli.Command {
 		Name:      "unsubscribe",
 		Usage:     "Delete the durable subscription of a jms_input, with the messages that it holds",
 		ArgsUsage: "CONFIG [LABEL]",
-		Description: "Stop the input's replicas first, and run this with the same environment variables.\n" +
+		Description: "Stop the input's replicas first, and run this with their config and environment variables.\n" +
 			"LABEL chooses the input where the config has several durable subscriptions.",
 		Action: func(c *cli.Context) error {
 			if c.NArg() < 1 || c.NArg() > 2 {
@@ -28,7 +27,10 @@ func unsubscribeCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			means, err := unsubscribe(c.Context, s)
+			means, err := durable.Delete(c.Context, s.Dialer, s.Request)
+			if errors.Is(err, durable.ErrUnconfirmed) {
+				return errors.Join(fmt.Errorf("%w: %w", drain.ErrUnconfirmed, err))
+			}
 			if err != nil {
 				return fmt.Errorf("cannot unsubscribe from %s: %w", s.Request.Destination, err)
 			}
@@ -70,24 +72,4 @@ func findSubscriber(file, label string) (found *input.Subscriber, err error) {
 		err = fmt.Errorf("%s has no jms_input with a durable subscription", file)
 	}
 	return found, err
-}
-
-func unsubscribe(ctx context.Context, s *input.Subscriber) (means string, err error) {
-	conn, _, err := s.Dialer.Dial(ctx)
-	if errors.Is(err, transport.ErrClientIDTaken) {
-		err = fmt.Errorf("the subscription is in use: stop its consumers first (%w)", err)
-	}
-	if err != nil {
-		return "", err
-	}
-	defer transport.CloseWithTimeout(ctx, conn, nil)
-	plan, err := s.Request.Plan(conn.Broker())
-	if err != nil {
-		return "", err
-	}
-	unsubscriber, able := conn.(transport.Unsubscriber)
-	if !able || plan.Source.Destination.Kind != message.Topic {
-		return "", fmt.Errorf("only the broker's own tools can delete %s", plan.Means)
-	}
-	return plan.Means, unsubscriber.Unsubscribe(ctx, plan.Source)
 }

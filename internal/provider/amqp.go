@@ -67,9 +67,6 @@ type AMQPQuirks struct {
 	// whole description.
 	NotFoundIsAddress bool
 
-	// DescribesSubscriptions is set where attaching with no source describes a durable subscription,
-	// and leaves it unharmed. Where there is a Names.QueueSeparator, it gives the queue instead of the topic.
-	DescribesSubscriptions bool
 	// UnsubscribeFailsSilently is set where deleting a subscription that is in use fails with no error.
 	UnsubscribeFailsSilently bool
 }

@@ -26,7 +26,7 @@ var artemis = Provider{
 			Browses:           true,
 			Paging:            artemisPaging,
 			Management:        artemisManagement,
-			Topics:            Topics{Durable: true, Shared: true, SoleClientID: true},
+			Topics:            Topics{Durable: true, Shared: true, SoleClientID: true, Described: true},
 			Names: Names{
 				OneWord: "*", AnyWords: "#", QueueWildcards: true, QueueSeparator: "::", QualifiedSends: true,
 				Options: true, SourceOptions: regexp.MustCompile(`^consumer-priority=-?\d+$`),
@@ -40,7 +40,7 @@ var artemis = Provider{
 			Selectors:   artemisSelectors,
 			Paging:      artemisPaging,
 			Management:  artemisManagement,
-			Topics:      Topics{Durable: true, SharedClientID: true, Advice: "use an amqp:// URL, or a durable subscription"},
+			Topics:      Topics{Durable: true, SharedClientID: true, DeletesBlindly: true, Advice: "use an amqp:// URL, or a durable subscription"},
 			Names:       Names{OneWord: "*", AnyWords: "#", QueueWildcards: true, QueueSeparator: "::", Options: true},
 		},
 	},
@@ -56,7 +56,6 @@ var artemis = Provider{
 		InflatedSizeProperty: "_AMQ_LARGE_SIZE",
 		ContentTypeProperty:  "_AMQ_CONTENT_TYPE",
 
-		DescribesSubscriptions:   true,
 		UnsubscribeFailsSilently: true,
 	},
 	STOMP: STOMPQuirks{

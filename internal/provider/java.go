@@ -84,7 +84,7 @@ var javaClients = []*Provider{
 			amqp := artemis.Capabilities[AMQP]
 			c.Obeys, c.DropsDuplicates, c.Names, c.Paging = amqp.Obeys, true, amqp.Names, artemisPaging
 			c.Selectors = classicSelectors // The client renames the headers.
-			c.KeepsGroups, c.Management = true, artemisManagement
+			c.KeepsGroups, c.Management, c.Topics.OwnNames = true, artemisManagement, true
 		}),
 		Java: JavaQuirks{
 			Packages:       []string{"org.apache.activemq.artemis."},

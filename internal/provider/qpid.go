@@ -12,7 +12,7 @@ var qpid = Provider{
 			Selectors:  &selector.Dialect{RepairActiveMQ: true},
 			Browses:    true,
 			Management: Management{Form: ManagementNode, Address: "$management", QueueType: "org.apache.qpid.Queue"},
-			Topics:     Topics{Durable: true, Shared: true, SoleClientID: true},
+			Topics:     Topics{Durable: true, Shared: true, SoleClientID: true, Described: true, Unrecorded: true},
 			Names:      exchangeNames,
 		},
 	},
@@ -26,7 +26,5 @@ var qpid = Provider{
 		ConfirmsAcks:      true,
 		ReleaseRequeues:   true,
 		DiscardCapability: "DISCARD_UNROUTABLE",
-
-		DescribesSubscriptions: true,
 	},
 }

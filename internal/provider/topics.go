@@ -20,6 +20,16 @@ type Topics struct {
 	// NamedQueues is set where a consumer may name the queue that the broker binds to the topic for it.
 	NamedQueues bool
 
+	// Described is set where an AMQP attach with no source describes a durable subscription, and leaves it unharmed. Where
+	// there is a Names.QueueSeparator, it gives the queue instead of the topic.
+	Described bool
+	// Unrecorded is set where that is all it takes, since every client has the same name for a subscription.
+	Unrecorded bool
+	// OwnNames is set where the client names a subscription, or words its selector, unlike other clients of its broker.
+	OwnNames bool
+	// DeletesBlindly is set where deleting a subscription succeeds even if there is none. It is the queue CLIENTID.NAME.
+	DeletesBlindly bool
+
 	// ConsumerQueue is the name of a queue that the broker fills from a topic, with {name} for the
 	// subscription and {topic}. It serves the topics that start with VirtualPrefix. A dot in {name}
 	// becomes NameDot, if that is set.
@@ -38,4 +48,9 @@ func ClientIDTaken(reason string) bool {
 		}
 	}
 	return false
+}
+
+// NoSubscription reports whether a STOMP broker's words say that there was no durable subscription to delete.
+func NoSubscription(reason string) bool {
+	return strings.Contains(reason, "No durable subscription exists")
 }

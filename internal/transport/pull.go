@@ -13,7 +13,8 @@ import (
 var ErrTransactionTooLarge = errors.New("the transaction is larger than the broker allows")
 
 // Puller is a Receiver that delivers nothing unasked. Where its Broker has SettlesTogether, the caller never lets a
-// commit with acks overlap a Pull. Ping, and a commit with no acks, may overlap anything.
+// commit with acks overlap a Pull. Ping, and a commit with no acks, may overlap anything. After a browse, it may
+// subscribe again.
 type Puller interface {
 	Receiver
 

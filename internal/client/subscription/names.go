@@ -1,7 +1,6 @@
 package subscription
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
@@ -42,14 +41,16 @@ func (r *Request) name() string {
 	return r.Name + instanceMark + r.Instance
 }
 
-// identity names a subscription on a broker that cannot tell us what it holds under a name. It
-// covers the topic and the selector, so that a change makes a new subscription and leaves the old one.
+// identity names a subscription on a broker that cannot tell us what it holds under a name. It covers the topic and the
+// selector, so that a change can never empty the old subscription, even where no Record can be kept.
 func (r *Request) identity(selector string) string {
+	return "benthos-jms-" + r.readableName() + "-" + digest("%q %t %q %q %q", r.name(), r.Durable, r.ClientID, r.Destination.Name, selector)
+}
+
+func (r *Request) readableName() string {
 	const maxReadable = 160 // bytes, which leaves RabbitMQ's 255 room for the rest
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %t %q %q %q", r.name(), r.Durable, r.ClientID, r.Destination.Name, selector))
-	readable := r.name()
-	readable = strings.ToValidUTF8(readable[:min(len(readable), maxReadable)], "")
-	return fmt.Sprintf("benthos-jms-%s-%x", readable, sum[:8])
+	name := r.name()
+	return strings.ToValidUTF8(name[:min(len(name), maxReadable)], "")
 }
 
 // Origin names what the request reads, in the same way for every broker and protocol. Sinks store ids

@@ -46,8 +46,7 @@ func subscriptionField() *service.ConfigField {
 			Description("What tells this replica's subscription from the others' when `shared` is false. It must outlast restarts. With none, it is the host name.").
 			Example("${POD_NAME}").Default(""),
 		service.NewBoolField(fieldNoLocal).
-			Description("Set it to take over a durable subscription that Java made with `noLocal`. "+
-				"ActiveMQ Classic discards the backlog if the two differ.").
+			Description("Set it to take over a durable subscription that Java made with `noLocal`.").
 			Example(true).Default(false).Advanced(),
 	).Description("How to subscribe, when `destination` is a topic.")
 }

@@ -131,11 +131,11 @@ func subscriptionInquiry(s transport.Subscription) engine.Inquiry {
 }
 
 // asStored gives the source to attach with. A broker empties a durable subscription when a consumer attaches with
-// other settings than the stored ones. So asStored adopts the stored spelling of the selector and the stored noLocal
-// flag, and refuses a different topic or selector.
+// other settings than the stored ones. So asStored adopts the stored spelling of the selector, and refuses any other
+// difference.
 func (c *conn) asStored(ctx context.Context, source transport.Source) (transport.Source, error) {
 	s := source.Subscription
-	if !s.Durable || !c.dialect.DescribesSubscriptions {
+	if !s.Durable || !c.broker.Topics.Described {
 		return source, nil
 	}
 	stored, found, err := c.inquire(ctx, subscriptionInquiry(s))
@@ -152,15 +152,15 @@ func (c *conn) asStored(ctx context.Context, source transport.Source) (transport
 			return source, err
 		}
 	}
-	const changed = "the durable subscription %q exists with another %s, and the broker would discard its messages: " +
-		"change it back, or choose another subscription.name, or first delete it with `benthos-jms jms unsubscribe`"
 	switch {
 	case !sameTopic:
-		return source, fmt.Errorf(changed, s.Name, "topic")
+		return source, transport.SubscriptionChanged{Name: s.Name, What: "topic"}
 	case stored.Selector != source.Selector && !slices.Contains(s.Spellings, stored.Selector):
-		return source, fmt.Errorf(changed, s.Name, "selector")
+		return source, transport.SelectorChanged(s.Name, stored.Selector)
+	case stored.NoLocal != s.NoLocal:
+		return source, transport.SubscriptionChanged{Name: s.Name, What: "no_local", Stored: strconv.FormatBool(stored.NoLocal)}
 	}
-	source.Selector, source.Subscription.NoLocal = stored.Selector, stored.NoLocal
+	source.Selector = stored.Selector
 	return source, nil
 }
 
@@ -170,6 +170,9 @@ func (c *conn) Unsubscribe(ctx context.Context, source transport.Source) error {
 		return err
 	}
 	defer c.linkLock.Release(1)
+	if _, err := c.asStored(ctx, source); err != nil { // It may be another input's subscription of the same name.
+		return err
+	}
 	q := subscriptionInquiry(source.Subscription)
 	q.Close = true
 	switch _, found, err := c.inquire(ctx, q); {
@@ -182,7 +185,7 @@ func (c *conn) Unsubscribe(ctx context.Context, source transport.Source) error {
 	}
 	_, found, err := c.inquire(ctx, subscriptionInquiry(source.Subscription))
 	if found {
-		return errors.New("the subscription is in use: stop its consumers first")
+		return transport.ErrSubscriptionInUse
 	}
 	return err
 }

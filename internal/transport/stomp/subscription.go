@@ -9,6 +9,7 @@ import (
 	"github.com/go-stomp/stomp/v3/frame"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -52,6 +53,12 @@ func (c *conn) Unsubscribe(ctx context.Context, src transport.Source) error {
 	f := frame.New(frame.UNSUBSCRIBE, frame.Id, subscriptionID(0))
 	c.nameSubscription(f, src.Subscription)
 	return c.confirm(ctx, f)
+}
+
+// Is lets callers see the transport's sentinels in an ERROR frame.
+func (e *brokerError) Is(target error) bool {
+	return target == transport.ErrNoSource && e.cause.NotFound ||
+		target == transport.ErrNoSubscription && provider.NoSubscription(e.reason)
 }
 
 var errBlocked = fmt.Errorf("the subscription cannot go on, as %w: "+
