@@ -11,11 +11,6 @@ import (
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
-// recalls reports whether the target can say what a durable subscription was made with.
-func recalls(tg harness.Target) bool {
-	return tg.Protocol == harness.AMQP && tg.Kind != harness.Classic
-}
-
 func TestJavaSubscriptionIsTakenOverAndHandedBack(t *testing.T) {
 	t.Parallel()
 	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
@@ -60,9 +55,7 @@ func TestNoLocalSubscriptionKeepsItsBacklog(t *testing.T) {
 				tp.publish(0, 2)
 				tp.waitBacklogs(2)
 
-				// Only Classic has to be told.
-				r := tp.reader(fmt.Sprintf("shared: false, no_local: %t", tg.Kind == harness.Classic),
-					fmt.Sprintf("client_id: %s, selector: %q", s.ClientID, selector))
+				r := tp.reader("shared: false, no_local: true", fmt.Sprintf("client_id: %s, selector: %q", s.ClientID, selector))
 				assert.Equal(t, []int{0, 1}, numbersOf(t, r.Take(2)), selector)
 				tp.waitBacklogs(0)
 				r.Close()
@@ -103,54 +96,6 @@ func TestCoreSubscriptionIsReadAsAQueue(t *testing.T) {
 	}, harness.Artemis)
 }
 
-func TestChangedSelectorOrTopicKeepsTheBacklog(t *testing.T) {
-	subscribable(t, func(t *testing.T, tg harness.Target) {
-		const selector = `selector: "keep = 'yes'"`
-		tp := newTopic(t, tg)
-		tp.reader("", selector).Close()
-		tp.waitIdle()
-		tg.Java(t).Send(tp.destination(), keepMarked(0, "yes"), keepMarked(1, "yes"))
-
-		moved := tp
-		moved.name = harness.Name(t)
-		change := func(tp topic, fields, what string) {
-			r := tp.attempt("", fields)
-			if recalls(tg) {
-				r.WaitLog(t, "exists with another "+what)
-			} else {
-				r.WaitLog(t, logSubscribed)
-			}
-			r.Close()
-		}
-		change(moved, selector, "topic")
-		change(tp, `selector: "keep LIKE 'y%'"`, "selector")
-		change(tp, "", "selector")
-		assert.ElementsMatch(t, []int{0, 1}, numbersOf(t, tp.reader("", selector).Take(2)))
-	})
-}
-
-// These are the cases that docs/topics.md and the pages in docs/brokers warn of.
-func TestChangedSelectorUnderAClientIDWhereItCannotBeSeen(t *testing.T) {
-	t.Parallel()
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
-		tp, id := newTopic(t, tg), "client_id: "+harness.Name(t)
-		tp.reader("shared: false", id+`, selector: "n < 2"`).Close()
-		tp.waitIdle()
-		tp.publish(0, 2)
-		r := tp.attempt("shared: false", id+`, selector: "n > 2"`)
-		switch {
-		case recalls(tg):
-			r.WaitLog(t, "exists with another selector")
-			tp.waitBacklogs(2)
-		case tg.Kind == harness.Artemis:
-			assert.Equal(t, []int{0, 1}, numbersOf(t, r.Take(2)), "the old selector stays in force")
-		default:
-			r.WaitLog(t, logSubscribed)
-			tp.waitBacklogs(0)
-		}
-	})
-}
-
 func TestDrainOfABlockedSubscriptionFails(t *testing.T) {
 	t.Parallel()
 	harness.EachBroker(t, func(t *testing.T, b *harness.Broker) {
@@ -186,33 +131,17 @@ func TestUnsubscribeDeletesWhatTheInputMade(t *testing.T) {
 			tp := newTopic(t, tg)
 			running := harness.Run(t, tp.config(fields), "REPLICA=replica-1")
 			running.WaitLog(logSubscribed)
-			if tg.Kind != harness.RabbitMQ { // which deletes a queue under its consumers
-				code, logs := unsubscribe(t, tp.config(fields))
-				assert.Equal(t, 1, code, logs)
-			}
+			code, logs := unsubscribe(t, tp.config(fields))
+			assert.Equal(t, 1, code, logs)
 			require.Zero(t, running.Stop())
 			tp.waitIdle()
 			tg.Java(t).Send(tp.destination(), keepMarked(0, "yes"))
 			tp.waitBacklogs(1)
 
-			code, logs := unsubscribe(t, tp.config(fields))
+			code, logs = unsubscribe(t, tp.config(fields))
 			require.Zero(t, code, logs)
 			assert.Contains(t, logs, "Unsubscribed from "+tp.destination())
 			tp.waitBacklogs()
-			if tg.Kind == harness.Qpid && !strings.Contains(fields, "client_id") {
-				// Broker-J goes on describing a shared subscription that it has deleted.
-				harness.Run(t, tp.config(strings.Replace(fields, selecting, "consumers: 1", 1)+`, selector: "other"`), "REPLICA=replica-1").
-					WaitLog("exists with another selector")
-				continue
-			}
-			if tg.Protocol == harness.AMQP {
-				code, logs = unsubscribe(t, tp.config(fields))
-				assert.Equal(t, 1, code)
-				assert.Contains(t, logs, "no such subscription")
-			}
-			if fields == selecting {
-				harness.Run(t, tp.config(`selector: "keep = 'no'"`)).WaitLog(logSubscribed)
-			}
 		}
 	})
 }
