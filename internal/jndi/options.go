@@ -28,17 +28,14 @@ func (o option) key() string { return wrappers.ReplaceAllString(strings.ToLower(
 var (
 	// securityWord finds the options that must never be ignored.
 	securityWord = regexp.MustCompile(`(?i)ssl|tls|sasl|secur|auth|passw|pwd|passphrase|secret|token|credential|principal|` +
-		`trust|cert|cipher|crypt|keystore|storetype|keyalias|private|apikey|verif|protocols|contextprotocol|crl|ocsp|revocation|` +
+		`trust|cert|cipher|crypt|keystore|storetype|keyalias|private|apikey|verif|protocols|contextprotocol|crl|crcoptions|ocsp|revocation|` +
 		`kerberos|krb|gssapi|jaas|login|sni(host|$)|proxy|socks|fips`)
 	secretWord = regexp.MustCompile(`passw|pwd|passphrase|secret|token|credential`)
 
-	// harmless lists options that tune a Java client. Those about
-	// deserialization are met already: we deserialize nothing.
-	harmless = regexp.MustCompile(`^(useopenssl|trustallpackages|trustedpackages|deserialization(policy\.)?(white|black|allow|deny)list|` +
-		`type|randomize|timeout|backup|prioritybackup|keepalive|tcpnodelay|sotimeout|usetopologyforloadbalancing|` +
-		`(max|initial|startupmax)?(reconnect|connect)(attempts|delay)|(max)?retryinterval(multiplier)?|useexponentialbackoff|` +
-		`call(failover)?timeout|clientfailurecheckperiod|(consumer|producer|confirmation)windowsize|minlargemessagesize|` +
-		`blockon(acknowledge|durablesend|nondurablesend)|failoveroninitialconnection)$`)
+	// harmless lists the options that only sound like those. Some tune a client, some are an acceptor's, and the rest are
+	// met already: we deserialize nothing, read no system properties, and never follow a redirect out of TLS.
+	harmless = wordSet(`compresslargemessage defaultsslport useopenssl sslhandshaketimeout sslautoreload protocols needclientauth wantclientauth
+		proxyprotocolenabled trustallpackages trustedpackages forcesslparameters allownonsecureredirects`)
 )
 
 // broker gathers the options of one endpoint.
@@ -75,7 +72,7 @@ var setters = func() map[string]setter {
 	add("truststorepassword", secret(func(b *broker) *string { return &b.Settings.TLS.TrustStore.Password }))
 	add("keystorelocation keystorepath keystore", text(func(b *broker) *string { return &b.Settings.TLS.KeyStore.Path }))
 	add("keystorepassword", secret(func(b *broker) *string { return &b.Settings.TLS.KeyStore.Password }))
-	add("keystorekeypassword", secret(func(b *broker) *string { return &b.Settings.TLS.KeyPassword }))
+	add("keystorekeypassword keypassword", secret(func(b *broker) *string { return &b.Settings.TLS.KeyPassword }))
 	add("keyalias keystorealias", text(func(b *broker) *string { return &b.Settings.TLS.KeyAlias }))
 	add("enabledprotocols", setProtocols)
 	add("trustall", flag(func(b *broker, on bool) { b.Settings.TLS.TrustAll = on }))
@@ -94,6 +91,8 @@ var setters = func() map[string]setter {
 	add("contextprotocol", only("set enabledProtocols instead", "tls", "tlsv1.2"))
 	add("disabledprotocols", checkDisabledProtocols)
 	add("storetype keystoretype truststoretype", only("convert the store to PKCS12, JKS or PEM", "jks", "pkcs12", "pem", "pemca"))
+	add("keystoreprovider truststoreprovider", only("convert the store to PKCS12, JKS or PEM", "sun", "sunjsse", "jks", "pkcs12"))
+	add("socksenabled usedefaultsslcontext", only("remove it, or use the java block", "false"))
 	add("sasllayer", only("SASL is always used: remove it", "true"))
 	add("security.authentication", only("remove it and set sasl_mechanism", "simple"))
 	add("httpenabled httpupgradeenabled useservlet", only("use the broker's AMQP port", "false"))
@@ -108,15 +107,14 @@ func isSecret(o option) bool { return secretWord.MatchString(o.key()) }
 // familiar reports whether a name is surely an option's, not part of a value.
 func familiar(o option) bool {
 	key := o.key()
-	return honoured(o) || harmless.MatchString(key) || len(key) < len(o.name) ||
-		slices.Contains([]string{"enabledciphersuites", "snihost", "crlpath"}, key)
+	return honoured(o) || known[key] || harmless[key] || len(key) < len(o.name)
 }
 
 func (b *broker) apply(o option) error {
 	key, err := o.key(), errNoEffect
 	if set := setters[key]; set != nil {
 		err = set(b, o.value)
-	} else if securityWord.MatchString(o.name) && !harmless.MatchString(key) {
+	} else if securityWord.MatchString(o.name) && !harmless[key] {
 		err = errors.New("it looks like a security option and cannot be honoured: remove it, and use the tls or login fields if you need it")
 	}
 	switch {
