@@ -26,6 +26,7 @@
     <dependency><groupId>org.apache.qpid</groupId><artifactId>qpid-broker-plugins-amqp-1-0-protocol</artifactId><version>${qpid.version}</version></dependency>
     <dependency><groupId>org.apache.qpid</groupId><artifactId>qpid-broker-plugins-management-amqp</artifactId><version>${qpid.version}</version></dependency>
     <dependency><groupId>org.apache.qpid</groupId><artifactId>qpid-broker-plugins-derby-store</artifactId><version>${qpid.version}</version></dependency>
+    <dependency><groupId>org.apache.qpid</groupId><artifactId>qpid-broker-plugins-amqp-1-0-protocol-jdbc-link-store</artifactId><version>${qpid.version}</version></dependency>
     <dependency><groupId>org.apache.qpid</groupId><artifactId>qpid-jms-client</artifactId><version>2.10.0</version></dependency>
     <dependency><groupId>org.apache.camel</groupId><artifactId>camel-core-engine</artifactId><version>${camel.version}</version></dependency>
     <dependency><groupId>org.apache.camel</groupId><artifactId>camel-core-languages</artifactId><version>${camel.version}</version></dependency>
