@@ -55,13 +55,17 @@ func (q *recordQueue) read(ctx context.Context) (stored *subscription.Record, er
 }
 
 func (q *recordQueue) write(ctx context.Context) error {
-	text, err := json.Marshal(q.record)
+	return q.connected(ctx, func(conn transport.Conn) error { return q.put(ctx, conn, q.record) })
+}
+
+func (q *recordQueue) put(ctx context.Context, conn transport.Conn, record subscription.Record) error {
+	text, err := json.Marshal(record)
 	if err != nil {
 		return err
 	}
 	m := q.message(recordProperty, string(text))
 	m.Persistent = true
-	return q.connected(ctx, func(conn transport.Conn) error { return send(ctx, conn, m) })
+	return send(ctx, conn, m)
 }
 
 func (q *recordQueue) forget(ctx context.Context) error {
@@ -69,10 +73,12 @@ func (q *recordQueue) forget(ctx context.Context) error {
 		if _, err := r.toBookmark(ctx); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(r.sofar(), func(d transport.Delivery) bool { return d.Unreadable != nil }) && !r.conn.Broker().SettlesTogether {
-			return errors.New("this protocol cannot remove it")
+		// Classic cannot settle over STOMP what was sent over AMQP. An empty record behind it cancels it instead.
+		unreadable := slices.ContainsFunc(r.sofar(), func(d transport.Delivery) bool { return d.Unreadable != nil })
+		if err := r.stream.Ack(ctx); err != nil || !unreadable || r.conn.Broker().SettlesTogether {
+			return err
 		}
-		return r.stream.Ack(ctx)
+		return q.put(ctx, r.conn, subscription.Record{})
 	})
 }
 
@@ -131,14 +137,19 @@ func (r *reading) sofar() []transport.Delivery {
 	return slices.Clone(r.deliveries)
 }
 
-func (r *reading) first() *subscription.Record {
+// first gives the first record that no later one has cancelled, or nil.
+func (r *reading) first() (first *subscription.Record) {
 	for _, d := range r.sofar() {
 		var record subscription.Record
-		if json.Unmarshal([]byte(property(d, recordProperty)), &record) == nil {
-			return &record
+		switch err := json.Unmarshal([]byte(property(d, recordProperty)), &record); {
+		case err != nil:
+		case record.Terms == "":
+			first = nil
+		case first == nil:
+			first = &record
 		}
 	}
-	return nil
+	return first
 }
 
 func property(d transport.Delivery, name string) string {
@@ -147,9 +158,9 @@ func property(d transport.Delivery, name string) string {
 	return text
 }
 
-// browse ends at the first record, or once two requests in a row have brought nothing.
+// browse ends once two requests in a row have brought nothing.
 func (r *reading) browse(ctx context.Context) error {
-	for seen, quiet := 0, 0; quiet < 2 && r.first() == nil; quiet++ {
+	for seen, quiet := 0, 0; quiet < 2; quiet++ {
 		if err := r.stream.Poll(ctx); err != nil {
 			return err
 		}
