@@ -52,13 +52,16 @@ func (c *conn) Unsubscribe(ctx context.Context, src transport.Source) error {
 	}
 	f := frame.New(frame.UNSUBSCRIBE, frame.Id, subscriptionID(0))
 	c.nameSubscription(f, src.Subscription)
-	return c.confirm(ctx, f)
+	err := c.confirm(ctx, f)
+	if err != nil && provider.NoSubscription(err.Error()) {
+		return transport.ErrNoSubscription
+	}
+	return err
 }
 
-// Is lets callers see the transport's sentinels in an ERROR frame.
+// Is lets callers see transport.ErrNoSource in an ERROR frame.
 func (e *brokerError) Is(target error) bool {
-	return target == transport.ErrNoSource && e.cause.NotFound ||
-		target == transport.ErrNoSubscription && provider.NoSubscription(e.reason)
+	return target == transport.ErrNoSource && e.cause.NotFound
 }
 
 var errBlocked = fmt.Errorf("the subscription cannot go on, as %w: "+
