@@ -2,7 +2,6 @@ package message
 
 import (
 	"errors"
-	"fmt"
 	"regexp"
 	"strings"
 )
@@ -63,26 +62,23 @@ func ParseDestination(s string) (Destination, error) {
 	switch {
 	case strings.TrimSpace(d.Name) == "":
 		return Destination{}, errors.New("the name is empty")
-	case d.Name == s && lacksSlashes(s):
-		return Destination{}, fmt.Errorf("the prefix lacks its slashes: write %s://NAME", s[:strings.IndexByte(s, ':')])
+	case d.Name == s && Misspelling(s) != "":
+		return Destination{}, errors.New(Misspelling(s))
 	case d.Name == s && strings.Contains(s, "://"):
 		return Destination{}, errors.New("the prefix is unknown: write NAME, queue://NAME or topic://NAME")
 	}
 	return d, nil
 }
 
-// lacksSlashes spots Camel's spelling, topic:prices, which would otherwise name a queue.
+// foreignPrefix matches how Camel's endpoints, and the addresses of STOMP and RabbitMQ, begin, also within a list of names.
 // Two colons are Artemis's way to name a queue within an address.
-func lacksSlashes(s string) bool {
-	kind, name, found := strings.Cut(s, ":")
-	return found && (kind == "queue" || kind == "topic") && !strings.HasPrefix(name, ":")
-}
+var foreignPrefix = regexp.MustCompile(`(?i)(?:^|,)\s*(?:` +
+	`(?:[\w-]+:){0,2}(?:temp-)?(?:queue|topic):[^:]|` +
+	`(?:s?jms2?|activemq\d?|amqp?|artemis|wmq|ibmmq):[^:]|` +
+	`/(?:(?:temp-|amq/)?queues?|(?:temp-)?topic|exchanges?)/)`)
 
-// foreignPrefix matches how Camel's endpoints, and the STOMP destinations of Spring, begin.
-var foreignPrefix = regexp.MustCompile(`^(?i:(?:[\w-]+:)?(?:queue|topic):[^:]|(?:s?jms2?|activemq6?|amqp):[^:]|/(?:queues?|topic)/)`)
-
-// Misspelling returns a warning for a bare name that another tool would read as a prefix and a name, or "".
-// ParseDestination accepts such a name, since a queue may really have it.
+// Misspelling says why a bare name is refused if another tool would read it as a prefix and a name, or else gives "".
+// Such a name is not translated, since a queue may really have it.
 func Misspelling(s string) string {
 	if !strings.ContainsAny(s, ":/") || strings.Contains(s, "://") {
 		return ""
@@ -91,9 +87,9 @@ func Misspelling(s string) string {
 	if prefix == "" {
 		return ""
 	}
-	if strings.Contains(prefix, "topic") {
+	if strings.Contains(prefix, "topic") || strings.Contains(prefix, "exchange") {
 		meant = Topic
 	}
-	return "the name starts as those of Camel or Spring do, but here the whole of it names a queue: write " + meant.Prefix() +
-		"NAME in its place, or put queue:// before it if the queue is really called that"
+	return "the name has a prefix of Camel's or STOMP's: write " + meant.Prefix() +
+		"NAME in its place, or put queue:// before the whole of it if a queue is really called that"
 }

@@ -4,20 +4,32 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
-func TestOtherToolsSpellingsAreRecognised(t *testing.T) {
-	for name, want := range map[string]string{
-		"jms:topic:prices": "topic://NAME", "activemq:queue:orders": "queue://NAME", "jms:orders": "queue://NAME",
-		"sjms2:Topic:prices": "topic://NAME", "myBroker:topic:prices": "topic://NAME", "Topic:prices": "topic://NAME",
-		"/topic/prices": "topic://NAME", "/queue/orders": "queue://NAME", "/queues/orders": "queue://NAME",
+func TestOtherToolsSpellingsAreRefusedUnlessMarkedAsAQueue(t *testing.T) {
+	for want, names := range map[string][]string{
+		"queue://NAME": {
+			"activemq:queue:orders", "jms:queue:orders", "queue:orders", "jms:orders", "activemq6:orders?concurrentConsumers=5", "amqp:queue:orders",
+			"jms:temp:queue:orders", "jms:temp-queue:orders", "wmq:orders", "a, jms:queue:orders", "/queue/orders", "/queues/orders", "/amq/queue/orders",
+		},
+		"topic://NAME": {
+			"topic:prices", "Topic:prices", "jms:topic:prices", "sjms2:Topic:prices", "myBroker:topic:prices", "/topic/prices", "/exchange/prices",
+		},
 	} {
-		assert.Contains(t, Misspelling(name), "write "+want, name)
-		assert.NotRegexp(t, "prices|orders|myBroker", Misspelling(name), "a name may come from a payload")
+		for _, name := range names {
+			_, err := ParseDestination(name)
+			require.ErrorContains(t, err, "write "+want, name)
+			assert.NotRegexp(t, "prices|orders|myBroker", err.Error(), "a name may come from a payload")
+
+			whole, err := ParseDestination("queue://" + name)
+			require.NoError(t, err)
+			assert.Equal(t, Destination{Name: name}, whole)
+		}
 	}
-	for _, name := range []string{"orders", "queue://jms:topic:prices", "jms.queue.orders", "topic::queue", "jms::q", "a:b", "a/topic/b"} {
-		assert.Empty(t, Misspelling(name), name)
+	for _, name := range []string{"orders", "jms.queue.orders", "topic::queue", "jms::q", "a:b", "a/topic/b", "a,b", "billing:global"} {
+		d, err := ParseDestination(name)
+		require.NoError(t, err, name)
+		assert.Equal(t, Destination{Name: name}, d)
 	}
-	_, err := ParseDestination("topic:prices")
-	assert.ErrorContains(t, err, "write topic://NAME")
 }

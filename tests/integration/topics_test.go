@@ -190,7 +190,11 @@ func TestStandbyTakesOverFromAKilledReplica(t *testing.T) {
 		waitPrinted(t, 10, standby)
 		assert.Equal(t, harness.Numbers(10), printedNumbers(standby))
 		assert.NotContains(t, standby.Logs(), "level=error")
-		harness.Eventually(t, "one connection to remain", func() bool { return proxy.Open() == 1 })
+		needed := 1
+		if tg.Kind == harness.RabbitMQ {
+			needed++ // This one marks the subscription as in use.
+		}
+		harness.Eventually(t, "the other connections to close", func() bool { return proxy.Open() == needed })
 	})
 }
 
@@ -258,7 +262,7 @@ func TestOutputPublishesToEverySubscriber(t *testing.T) {
 		tg = tg.Tuned()
 		tp := newTopic(t, tg)
 		r := tp.reader("", "")
-		require.NoError(t, newWriter(t, at(tg.URL(), tp.destination())).Write(numbered(3)...))
+		require.NoError(t, newWriter(t, at(tg.Sending().URL(), tp.destination())).Write(numbered(3)...))
 		got := r.Take(3)
 		assert.Equal(t, harness.Numbers(3), numbersOf(t, got))
 		from, _ := got[0].MetaGet("jms_destination")

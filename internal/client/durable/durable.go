@@ -6,6 +6,7 @@
 package durable
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,6 +93,9 @@ func (g *Guard) Subscribe(ctx context.Context, conn transport.Conn, spare queues
 	if err != nil {
 		return err
 	}
+	if err := cmp.Or(checkBound(ctx, conn, "redelivery.dead_letter", g.Request.DeadLetter), checkBound(ctx, conn, "--to", g.Request.MoveTo)); err != nil {
+		return err
+	}
 	if s.store == nil {
 		return subscribe()
 	}
@@ -121,6 +125,22 @@ func (g *Guard) Subscribe(ctx context.Context, conn transport.Conn, spare queues
 		g.unkept.Do(func() {
 			g.Log.Infof("The broker keeps no record of the subscription's terms, so a change to them may go unnoticed: %s (%v)", s.store.advice(), unkept)
 		})
+	}
+	return nil
+}
+
+// checkBound is subscription.CheckKeeps for a name whose kind only Java's JNDI knows.
+func checkBound(ctx context.Context, conn transport.Conn, field string, to message.Destination) error {
+	directory, able := conn.(transport.Directory)
+	if !to.Lookup || !able {
+		return nil
+	}
+	bound, err := directory.LookUp(ctx, to)
+	if err == nil {
+		err = subscription.CheckKeeps(bound)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", field, err)
 	}
 	return nil
 }

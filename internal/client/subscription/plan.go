@@ -25,6 +25,7 @@ type Request struct {
 	Connections int
 	Browse      bool
 	DeadLetter  message.Destination // zero for none
+	MoveTo      message.Destination // where jms move sends the messages
 
 	// The rest applies to topics.
 	Name, Instance  string
@@ -45,8 +46,6 @@ type Plan struct {
 	Filter *selector.Selector
 	// Means describes a topic's subscription, for the log.
 	Means string
-	// Repeats, if set, says why a message may come again although its ack has committed.
-	Repeats string
 }
 
 // Plan fails, with advice, where the broker would lose messages or give others than were asked for.
@@ -69,10 +68,6 @@ func (r *Request) Plan(b transport.Broker) (Plan, error) {
 			"remove selector, and route with jms_selector() in a switch", b)
 	default:
 		err = r.planSelector(&p, b)
-	}
-	if !r.Browse && b.Names.ConfusesCopies(p.Source.Destination) {
-		p.Repeats = fmt.Sprintf("%s confuses the copies of a message that was sent to several of the destinations in %s, "+
-			"and delivers some again even under transactions: join; give each destination an input of its own", b.Provider.Title, r.Destination)
 	}
 	return p, err
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
@@ -24,17 +23,6 @@ type Settings struct {
 	namesUnread bool // there is a jndi field, but lint does not load it
 	// javaLooksUp is set where jndi: names are left to Java's JNDI, on this component's connection or on that of the input that it joins.
 	javaLooksUp bool
-	// warnOfName logs the first warning about a name, and no more, since every message may bring its own name.
-	warnOfName func(warning string)
-}
-
-func warnOnce(r *fields.Reader) func(string) {
-	if r.Linting {
-		return func(string) {}
-	}
-	var once sync.Once
-	log := r.Conf.Resources().Logger()
-	return func(warning string) { once.Do(func() { log.Warnf("Check a destination: %s", warning) }) }
 }
 
 // Read reads the connection of a component that sends. It leaves the client id of a URL or a JNDI factory to the
@@ -46,7 +34,7 @@ func ReadForInput(r *fields.Reader) Settings { return read(r, true) }
 
 func read(r *fields.Reader, inheritsClientID bool) Settings {
 	r.AtStart().Check(fieldPassword, fields.ScrubberFault())
-	c := Settings{warnOfName: warnOnce(r)}
+	var c Settings
 	c.Options = transport.Options{
 		ClientID:    r.Text(fieldClientID),
 		VirtualHost: r.Text(fieldVirtualHost),
@@ -102,7 +90,7 @@ func ReadNamesOnly(r *fields.Reader) Settings {
 	}
 	r.Require(!hasTLSSettings(r) && !r.Flag(fieldTLSEnabled), fieldTLS, complaint)
 	r.AtStart().Require(r.Text(fieldSASLMechanism) == saslAuto, fieldSASLMechanism, complaint)
-	c := Settings{warnOfName: warnOnce(r)}
+	var c Settings
 	switch {
 	case !hasJNDI(r):
 		c.javaLooksUp = true
@@ -123,11 +111,7 @@ func (c Settings) Resolve(name string) (message.Destination, error) {
 	if name, ok := strings.CutPrefix(name, jndiPrefix); ok {
 		return c.lookup(name)
 	}
-	d, err := message.ParseDestination(name)
-	if warning := message.Misspelling(name); err == nil && warning != "" {
-		c.warnOfName(warning)
-	}
-	return d, err
+	return message.ParseDestination(name)
 }
 
 // Destination reads a field that names one destination.

@@ -9,6 +9,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
+	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/feed"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
@@ -28,7 +29,7 @@ const (
 
 func redeliveryField() *service.ConfigField {
 	return feed.RedeliveryField(
-		"Where to move a message that keeps failing. With none, it is retried for ever, with a warning, while the rest flows. "+
+		"The queue to which to move a message that keeps failing. With none, it is retried for ever, with a warning, while the rest flows. "+
 			"With `java`, the rest cannot flow past it, so set this or `block`.", "orders.dead",
 		service.NewBoolField("block").
 			Description("With `java` and no `dead_letter`, accept that a message which keeps failing, or cannot be read, holds up all others "+
@@ -61,6 +62,7 @@ func (s *settings) readRedelivery(r *fields.Reader) {
 		return
 	}
 	request.DeadLetter = s.conn.Destination(r, feed.FieldDeadLetter)
+	r.Check(feed.FieldDeadLetter, subscription.CheckKeeps(request.DeadLetter))
 	r.Require(request.DeadLetter != request.Destination, feed.FieldDeadLetter, "must differ from destination")
 	s.engine.Ledger.MaxDeliveries = cmp.Or(maxDeliveries, epoch.AloneAtDelivery)
 	if s.engine.Ledger.PaceWindow {

@@ -50,6 +50,16 @@ func (c *conn) TempQueue(ctx context.Context) (message.Destination, error) {
 	return c.readDestination(&a.fields), nil
 }
 
+func (c *conn) LookUp(ctx context.Context, name message.Destination) (message.Destination, error) {
+	r := newRequest(opLookUp, controlLane)
+	c.writeDestination(r, name)
+	a, err := c.control(ctx, r)
+	if err != nil {
+		return message.Destination{}, err
+	}
+	return c.readDestination(&a.fields), nil
+}
+
 func (c *conn) Unsubscribe(ctx context.Context, src transport.Source) error {
 	_, err := c.control(ctx, newRequest(opUnsubscribe, controlLane).string(src.Subscription.Name))
 	if threw(err, "InvalidDestinationException") {

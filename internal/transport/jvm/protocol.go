@@ -30,6 +30,7 @@ const (
 	opRollback              // (none)
 	opTempQueue             // → destination
 	opPing                  // (none)
+	opLookUp                // destination → destination
 )
 
 // The kinds of frame that the helper writes.

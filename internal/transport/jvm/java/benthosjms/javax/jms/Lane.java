@@ -41,6 +41,9 @@ final class Lane {
                 holdings.temporary.put(queue.getQueueName(), queue);
                 Destinations.write(queue, reply.done());
                 return;
+            case LOOK_UP:
+                Destinations.write(destinations.read(request), reply.done());
+                return;
             case SUBSCRIBE:
                 source = new Source(session, destinations.source(request), request, holdings, jms2);
                 break;
