@@ -280,10 +280,10 @@ func TestVirtualTopicIsSharedThroughAQueue(t *testing.T) {
 	t.Parallel()
 	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
 		tp := newTopic(t, tg)
-		tp.name, tp.sub = "VirtualTopic."+tp.name, "a.b"
+		tp.name, tp.sub = "VirtualTopic."+tp.name, "a."+tp.sub
 		const selector = `selector: "keep = 'yes'", max_in_flight_messages: 2`
 		first, second := tp.reader("", selector), tp.reader("", selector)
-		queue := "Consumer.a~b." + tp.name
+		queue := "Consumer.a~" + tp.sub[2:] + "." + tp.name
 		assert.Contains(t, first.Logs(), queue)
 		tg.WaitConsumers(t, queue, 2)
 		second.Close()
@@ -296,6 +296,10 @@ func TestVirtualTopicIsSharedThroughAQueue(t *testing.T) {
 		tg.WaitDepth(t, queue, 0)
 		first.Close()
 
+		code, logs := unsubscribe(t, tp.config(selector+", subscription: { name: "+tp.sub+" }"))
+		assert.Equal(t, 1, code)
+		assert.Contains(t, logs, "only the broker's own tools can delete")
+
 		typed := tp.attempt("", `selector: "n >= 3"`)
 		tp.publish(0, 5)
 		if tg.Protocol == harness.STOMP {
@@ -305,9 +309,6 @@ func TestVirtualTopicIsSharedThroughAQueue(t *testing.T) {
 			assert.Equal(t, []int{3, 4}, numbersOf(t, typed.Take(2)))
 			tg.WaitDepth(t, queue, 0)
 		}
-		code, logs := unsubscribe(t, tp.config("subscription: { name: a.b }"))
-		assert.Equal(t, 1, code)
-		assert.Contains(t, logs, "only the broker's own tools can delete")
 	}, harness.Classic)
 }
 

@@ -104,7 +104,7 @@ func (s *Session) Terms() engine.Terms {
 func (s *Session) Start(ctx context.Context, intake engine.Intake) error {
 	config := &s.source.config
 	s.intake = intake
-	if err := s.Conn.Subscribe(ctx, s.Subscribed, s.receive); err != nil {
+	if err := s.subscribe(ctx); err != nil {
 		return markRefusal(fmt.Errorf("cannot consume from %s: %w", s.Subscribed.Destination, err))
 	}
 	config.Log.Infof("Receiving from %s at %s, %s, with a window of %d messages; %s",
@@ -121,6 +121,14 @@ func (s *Session) Start(ctx context.Context, intake engine.Intake) error {
 	watcher.Go(func() { s.watchForDrop(watching) })
 	s.stopWatching = func() { cancel(); watcher.Wait() }
 	return nil
+}
+
+func (s *Session) subscribe(ctx context.Context) error {
+	subscribe := func() error { return s.Conn.Subscribe(ctx, s.Subscribed, s.receive) }
+	if guard := s.source.config.Guard; guard != nil {
+		return guard(ctx, s.Conn, s.dialSpare, subscribe)
+	}
+	return subscribe()
 }
 
 // settlement words how the session settles its epochs, for the log.

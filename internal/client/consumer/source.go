@@ -16,6 +16,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
+	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
@@ -33,6 +34,8 @@ type Config struct {
 
 	// Adapt, if set, gives the source to ask this broker for, or says why it cannot serve.
 	Adapt func(transport.Broker, transport.Source) (transport.Source, error)
+	// Guard, if set, is called in place of subscribe, and may refuse to call it.
+	Guard func(ctx context.Context, conn transport.Conn, spare queuestats.Dial, subscribe func() error) error
 	// DeadLetter makes the message to send in place of one that is moved.
 	DeadLetter func(letter engine.Letter, origin message.Destination) *message.Message
 	// Renewal makes the copy that replaces a message which nears the broker's delivery limit. With nil, none is renewed.

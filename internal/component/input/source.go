@@ -10,6 +10,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/drain"
+	"github.com/benthos-jms/benthos-jms/internal/client/durable"
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/component/feed"
 	"github.com/benthos-jms/benthos-jms/internal/component/selectorfn"
@@ -38,6 +39,7 @@ type source struct {
 func (s *source) consumerConfig() consumer.Config {
 	config := s.consumer
 	config.Dialer, config.Adapt, config.Log = dial.New(s.conn.Config), s.adapt, s.log
+	config.Guard = (&durable.Guard{Request: s.request, Log: s.log}).Subscribe
 	return config
 }
 
