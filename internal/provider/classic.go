@@ -33,7 +33,7 @@ var classic = Provider{
 			ListsCreateNothing: true,
 		},
 		ConfirmsAcks: true,
-		// DescribesSubscriptions stays off: attaching with no source drops a subscription's selector, and so its messages.
+		// Topics.Described stays off: attaching with no source drops a subscription's selector, and so its messages.
 		OneBodySection:      true,
 		AlwaysOffersDelay:   true,
 		NotFoundIsAddress:   true,
