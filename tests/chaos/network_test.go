@@ -60,6 +60,9 @@ func (n *network) marks() marks {
 	if n.target.Protocol == harness.STOMP {
 		m = marks{send: "SEND\n", commit: "COMMIT\n", reply: "RECEIPT\n"}
 	}
+	if n.target != n.target.Sending() {
+		m.send = "ACK\n" // The output takes another way, so only acks pass here.
+	}
 	if n.target.Kind == harness.RabbitMQ {
 		m.commit = m.send // with no transactions, each send is its own commit
 	}
