@@ -25,7 +25,7 @@ func backupCommand() *cli.Command {
 		Usage:     "Copy the messages of a queue into a new file, one JSON envelope a line",
 		ArgsUsage: "FILE",
 		Description: `The queue keeps its messages, unless --drain is given. The exit code is 0 only if the file has
-every message that the queue had to give.
+every message of the queue, and 3 if the broker cannot confirm that.
 
   benthos-jms jms backup --url amqp://localhost:5672 --queue orders orders.jsonl
   benthos-jms jms backup --config ./config.yaml --drain drained.jsonl`,
@@ -64,7 +64,7 @@ func runBackup(c *cli.Context) error {
 		return err
 	}
 	return runJob(c, func(ctx context.Context, res *service.Resources) error {
-		in, err := input.NewLabelled(conf, res, label)
+		in, err := input.NewForCommand(conf, res, label)
 		if err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func runBackup(c *cli.Context) error {
 	})
 }
 
-func backup(ctx context.Context, in input.Finite, path string, drains bool, log *service.Logger) error {
+func backup(ctx context.Context, in service.BatchInput, path string, drains bool, log *service.Logger) error {
 	file, err := createBackup(path)
 	if err != nil {
 		return err
@@ -99,8 +99,6 @@ func backup(ctx context.Context, in input.Finite, path string, drains bool, log 
 			}
 		}
 		switch {
-		case errors.Is(err, service.ErrEndOfInput) && in.SetAside() > 0:
-			return fmt.Errorf("%s lacks the messages that were set aside, which are still on the broker", path)
 		case errors.Is(err, service.ErrEndOfInput):
 			return nil
 		case err != nil:

@@ -196,20 +196,26 @@ func (s target) checkAt(ctx context.Context, endpoint dial.Endpoint) finding {
 // checkJoin cannot know which inputs feed the output, so it fails only if none could.
 func (s target) checkJoin(others []finding) finding {
 	f := finding{component: s.component, url: "(the input's)", destination: s.Destination}
-	var able, unable, repeating []string
+	var able, unable []string
 	var refusals []error
+	var failed string
 	for _, other := range others {
+		if other.component.name == "jms_input" && other.err != nil && !other.excused {
+			failed = other.component.String() // Nothing is known of its transactions.
+			continue
+		}
 		if other.Joinable {
 			able = append(able, other.component.String())
 			if err := other.names.CheckTarget(s.Target); err != nil {
 				refusals = append(refusals, err)
 			}
-			if other.Repeats {
-				repeating = append(repeating, other.component.String())
-			}
 		} else if other.component.name == "jms_input" && !other.excused {
 			unable = append(unable, other.component.String())
 		}
+	}
+	if len(able) == 0 && failed != "" {
+		f.Guarantee = "unknown until " + failed + " passes"
+		return f
 	}
 	if len(able) == 0 {
 		f.err = errors.New("transactions: join needs a jms_input whose epochs commit in a transaction, and none here does: " +
@@ -221,9 +227,6 @@ func (s target) checkJoin(others []finding) finding {
 		return f
 	}
 	f.Guarantee, f.Notes = "exactly once, in the input's transaction", s.notes
-	if len(repeating) > 0 {
-		f.Guarantee = "at least once: see the note on " + strings.Join(slices.Compact(repeating), ", ")
-	}
 	if len(unable) > 0 {
 		f.Notes = append(f.Notes, "it may refuse messages of "+strings.Join(slices.Compact(unable), ", ")+", for want of a transaction to join")
 	}

@@ -55,7 +55,7 @@ func TestCheckGivesEachStoreARow(t *testing.T) {
 	assert.Regexp(t, `(?m)^lake .* Fake 1.0 .* orders +at least once$`, printed)
 	assert.Contains(t, printed, "Note on lake: a note")
 
-	printed, err = check(t, stream+"pipeline: { processors: [ { mapping: root = this } ] }", lake)
+	printed, err = check(t, "error_handling: { strict: false }\n"+stream+"pipeline: { processors: [ { mapping: root = this } ] }", lake)
 	require.NoError(t, err)
 	assert.Equal(t, 2, strings.Count(printed, "acknowledges messages whose processor failed"), printed)
 	assert.NotContains(t, printed, "at least once")

@@ -17,14 +17,14 @@ import (
 
 // New returns the `jms` command and its subcommands.
 func New() *cli.Command {
-	return &cli.Command{
-		Name:  "jms",
-		Usage: "Work with brokers and their queues",
-		Subcommands: []*cli.Command{
-			depthCommand(), peekCommand(), sendCommand(), moveCommand(), purgeCommand(),
-			backupCommand(), restoreCommand(), checkCommand(), unsubscribeCommand(),
-		},
+	subcommands := []*cli.Command{
+		depthCommand(), peekCommand(), sendCommand(), moveCommand(), purgeCommand(),
+		backupCommand(), restoreCommand(), checkCommand(), unsubscribeCommand(),
 	}
+	for _, subcommand := range subcommands {
+		subcommand.Before = refuseRepeats
+	}
+	return &cli.Command{Name: "jms", Usage: "Work with brokers and their queues", Subcommands: subcommands}
 }
 
 // component is one of our plugins, as a config file sets it up.
@@ -91,7 +91,7 @@ func componentsIn(resolved string, names ...string) (found []component, err erro
 // resolveConfig lints a config and has Benthos fill in its environment variables, exactly as for a
 // run. Benthos would blank the fields that it knows to be secret, so it is not told what ours are.
 func resolveConfig(text string) (string, error) {
-	if err := service.NewStreamBuilder().SetYAML(text); err != nil {
+	if err := builderIn(service.GlobalEnvironment()).SetYAML(text); err != nil {
 		return "", err
 	}
 	env, opaque := service.NewEnvironment(), service.NewConfigSpec().Field(service.NewAnyField(""))
@@ -109,9 +109,10 @@ func resolveConfig(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	builder := env.NewStreamBuilder()
+	builder := builderIn(env)
 	if err := builder.SetYAML(text); err != nil {
 		return "", err
 	}
-	return builder.AsYAML()
+	resolved, err := builder.AsYAML()
+	return resolved + errorHandlingOf(text), err
 }

@@ -9,23 +9,24 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/drain"
 	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/component/input"
 )
 
+const depthName = "depth"
+
 func depthCommand() *cli.Command {
 	return &cli.Command{
-		Name:      "depth",
+		Name:      depthName,
 		Usage:     "Count the messages on queues",
 		ArgsUsage: "[QUEUE...]",
 		Description: `DEPTH counts the messages that are due. It includes those under HELD, which consumers have and have not
-acknowledged. A dash is a count that the broker does not give, and RabbitMQ's DEPTH leaves held messages out.
+acknowledged. A dash is a count that the broker does not give.
 
 The counts come from the broker's management. Where that cannot be asked, the queue is browsed and COUNTED BY
-says so: the broker then sends every message, and may leave some out. The exit code is 3 if it may have stopped early.
+says so: the broker then sends every message. A DEPTH that may be too low ends in +, and the exit code is then 3.
 
-  benthos-jms jms depth --url amqp://localhost:5672 --queue orders
+  benthos-jms jms depth --url amqp://localhost:5672 --queue orders --queue refunds
   benthos-jms jms depth --config ./config.yaml --selector "JMSPriority > 4" --json`,
 		Flags: append(queueFlags("count", "where the queue has to be browsed, stop after about `N` messages", 0),
 			jsonFlag("print a JSON object for each queue")),
@@ -64,7 +65,7 @@ func runDepth(c *cli.Context) error {
 		for _, q := range queues {
 			question := q.Question()
 			question.Enough.Messages = limit
-			depth, err := measure(ctx, q, question, res, s)
+			depth, err := measure(ctx, q, &question, s)
 			if errs = append(errs, err); errors.Is(err, queuestats.ErrNoQueue) {
 				continue
 			} else if err != nil {
@@ -74,8 +75,8 @@ func runDepth(c *cli.Context) error {
 				res.Logger().Warnf("The depth of %s is only what a browser was shown, as %s gave no count: %s",
 					q.Destination(), depth.Broker.Provider.Title, depth.Browsed)
 			}
-			if depth.Partial && (limit == 0 || depth.Messages < limit) {
-				errs = append(errs, fmt.Errorf("%s: %w, since the broker ends a long browse without saying so", q.Destination(), drain.ErrUnconfirmed))
+			if doubt := doubtOf(depth); doubt != nil && (limit == 0 || depth.Messages < limit) {
+				errs = append(errs, fmt.Errorf("%s: %w", q.Destination(), doubt))
 			}
 			reports = append(reports, reportOf(q, depth))
 		}
@@ -83,10 +84,19 @@ func runDepth(c *cli.Context) error {
 	})
 }
 
+// doubtOf says why a count may be too low, or returns nil.
+func doubtOf(d queuestats.Depth) error {
+	var left queuestats.Left
+	left.Doubt(d.Partial)
+	left.Withheld(queuestats.Depth{Unseen: d.Unseen}, 0)
+	left.DoubtName(d.Exists)
+	return left.Err()
+}
+
 func reportOf(q *input.Queue, d queuestats.Depth) depthReport {
 	r := depthReport{
 		Queue: q.Destination().Name, Selector: q.Selector(), Depth: d.Messages,
-		Held: d.Held, Scheduled: d.Scheduled, Consumers: d.Consumers, CountedBy: "management", AtLeast: d.Partial,
+		Held: d.Held, Scheduled: d.Scheduled, Consumers: d.Consumers, CountedBy: "management", AtLeast: d.Partial != "" || d.Unseen != "",
 	}
 	if d.Browsed != "" {
 		r.CountedBy = "browsing"

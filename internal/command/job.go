@@ -3,7 +3,6 @@ package command
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"log/slog"
@@ -52,31 +51,6 @@ func fileArgument(c *cli.Context) (string, error) {
 		return "", fmt.Errorf("usage: jms %s [options] FILE; see --help", c.Command.Name)
 	}
 	return args[0], nil
-}
-
-// arguments gives a subcommand's arguments. It also reads the flags that follow the first, which the library would take
-// for further arguments.
-func arguments(c *cli.Context) (args []string, err error) {
-	trailing := flag.NewFlagSet(c.Command.Name, flag.ContinueOnError)
-	trailing.SetOutput(io.Discard)
-	for _, f := range c.Command.Flags {
-		_, isSwitch := f.(*cli.BoolFlag)
-		for _, name := range f.Names() {
-			set := func(value string) error { return c.Set(f.Names()[0], value) }
-			if isSwitch {
-				trailing.BoolFunc(name, "", set)
-			} else {
-				trailing.Func(name, "", set)
-			}
-		}
-	}
-	for rest := c.Args().Slice(); len(rest) > 0; rest = trailing.Args() {
-		args = append(args, rest[0])
-		if trailing.Parse(rest[1:]) != nil || c.Bool("help") {
-			return nil, fmt.Errorf("usage: jms %s [options] %s; see --help", c.Command.Name, c.Command.ArgsUsage)
-		}
-	}
-	return args, nil
 }
 
 // reconnect calls connect until it succeeds, or there is no more to do. The component's own dialer backs off.

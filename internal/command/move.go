@@ -81,7 +81,7 @@ func runMove(c *cli.Context) error {
 			return err
 		}
 		n, err := t.run(ctx, "Moving", m.stage)
-		once := m.broker.AtomicAck && !m.broker.Names.ConfusesCopies(m.from)
+		once := m.broker.AtomicAck && m.broker.CheckJoin(transport.Source{Destination: m.from}) == nil
 		return s.result(err, moveReport{m.from.Name, n, once, err == nil}, fmt.Sprintf("Moved %s from %s to %s, %s",
 			messages(n), described(q), m.target(), map[bool]string{true: "exactly once", false: "at least once"}[once]))
 	})

@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/urfave/cli/v2"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
@@ -32,22 +31,8 @@ func TestAnOriginInJNDIIsNeverTakenForAQueuesName(t *testing.T) {
 	assert.Empty(t, moved.Properties)
 }
 
-func TestShortfallCountsOnlyWhatWasToBeTaken(t *testing.T) {
-	for _, c := range []struct{ counted, bound, taken, want int64 }{
-		{counted: 100, taken: 0, want: 100},
-		{counted: 100, taken: 120, want: 0},
-		{counted: 100, bound: 10, taken: 10, want: 0},
-		{counted: 100, bound: 10, taken: 4, want: 6},
-		{counted: 5, bound: 10, taken: 5, want: 0},
-		{counted: 0, bound: 10, taken: 3, want: 0}, // The queue could not be counted.
-	} {
-		job := &taking{depth: queuestats.Depth{Messages: c.counted}, bound: c.bound}
-		assert.Equal(t, c.want, job.shortfall(c.taken), "%+v", c)
-	}
-}
-
 func TestAMoveToATopicNeedsAYes(t *testing.T) {
-	app := cli.App{Commands: []*cli.Command{moveCommand()}}
+	app := cli.App{Commands: New().Subcommands}
 	err := app.Run([]string{"jms", "move", "--url", "amqp://127.0.0.1:1", "--queue", "orders", "--to", "topic://prices"})
 	assert.ErrorContains(t, err, "give --yes")
 }

@@ -20,8 +20,8 @@ func purgeCommand() *cli.Command {
 		Name:  "purge",
 		Usage: "Delete the messages of a queue, for good",
 		Description: `It asks first, and without a terminal it needs --yes. Messages that are scheduled for later, or that
-consumers hold, stay. Where the broker can count the queue, it deletes no more than it held at the start.
-To keep a copy, use jms backup --drain instead.
+consumers hold, cannot be deleted, and make it fail. Where the broker can count the queue, it deletes no more than it
+held at the start. To keep a copy, use jms backup --drain instead.
 
   benthos-jms jms purge --url amqp://localhost:5672 --queue orders.dead --selector "region = 'EU'" --yes`,
 		Flags: append(queueFlags("delete", "delete only the first `N` messages", 0),

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
@@ -61,10 +60,7 @@ func readQueues(c *cli.Context, mode string, names []string) (queues []*input.Qu
 	if err != nil {
 		return nil, err
 	}
-	if c.IsSet("destination") {
-		names = append([]string{c.String("destination")}, names...)
-	}
-	if len(names) > 0 {
+	if names = append(valuesOf(c, "destination"), names...); len(names) > 0 {
 		delete(s, "selector") // The config's was written for another queue.
 	}
 	s.override(c, readingFields)
@@ -94,19 +90,27 @@ func readQueues(c *cli.Context, mode string, names []string) (queues []*input.Qu
 	return queues, nil
 }
 
-// measure asks for a queue's depth. It shows the progress of a browse, and warns if the queue may not exist.
-func measure(ctx context.Context, q *input.Queue, question queuestats.Question, res *service.Resources, s *screen) (queuestats.Depth, error) {
+// measure asks for a queue's depth. It shows the progress of a browse.
+func measure(ctx context.Context, q *input.Queue, question *queuestats.Question, s *screen) (queuestats.Depth, error) {
 	s.startProgress("Counting", 0)
 	defer s.endProgress()
 	question.Progress = s.progress
 	depth, err := question.Depth(ctx)
+	switch broker := depth.Broker; {
+	case err != nil:
+	case !broker.CreatesQueues || q.Destination().Lookup:
+		depth.Exists = true // A wrong name would have been refused.
+	case !depth.Exists || broker.Names.Several(q.Destination()):
+		found := question.Exists(ctx, broker)
+		if depth.Exists = depth.Exists || found == nil; errors.Is(found, queuestats.ErrNoQueue) {
+			err = found
+		}
+	}
 	switch {
 	case errors.Is(err, queuestats.ErrNoQueue):
 		err = fmt.Errorf("%s: %w; check the name", q.Destination(), err)
 	case errors.Is(err, queuestats.ErrUncountable) && depth.Broker.Untyped:
 		err = fmt.Errorf("%w; use an amqp:// URL", err)
-	case err == nil && !depth.Exists:
-		res.Logger().Warnf("%s looks empty, but the broker does not say whether it existed: check its name", q.Destination())
 	}
 	return depth, err
 }

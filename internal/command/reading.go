@@ -77,7 +77,7 @@ func (r *reading) commit(ctx context.Context, attempt *engine.Attempt) error {
 func (r *reading) end(ctx context.Context, cause error) error {
 	r.Close(context.WithoutCancel(ctx))
 	var setAside, inDoubt error
-	if r.Status().SetAside.Messages > 0 {
+	if r.Status().SetAside.Messages > 0 && !errors.As(cause, new(drain.Unfinished)) {
 		setAside = errors.New("the messages that were set aside are still on the queue")
 	}
 	if n := r.Tally().InDoubt; n > 0 {

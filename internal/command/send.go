@@ -99,7 +99,11 @@ func (p properties) Set(flag string) (err error) {
 	if err != nil {
 		return fmt.Errorf("the value is no %s", kind)
 	}
-	p[convert.MetadataKey(name)] = value
+	key := convert.MetadataKey(name)
+	if earlier, given := p[key]; given && earlier != value {
+		return fmt.Errorf("%s is given more than once, and a property has only one value", name)
+	}
+	p[key] = value
 	return nil
 }
 

@@ -23,6 +23,8 @@ type taking struct {
 	screen *screen
 
 	depth queuestats.Depth
+	// limit is that of --limit, or 0.
+	limit int64
 	// bound is the most messages to take, or 0 for all. expected is how many there should be, or 0 if that is not known.
 	bound, expected int64
 	// empty is set where there is nothing to take. The queue then gets no consumer, which could create it.
@@ -34,19 +36,16 @@ type taking struct {
 func planTaking(ctx context.Context, q *input.Queue, limit int64, res *service.Resources, s *screen) (*taking, error) {
 	question := q.Question()
 	question.Enough = estimate
-	depth, err := measure(ctx, q, question, res, s)
-	t := &taking{queue: q, res: res, screen: s, depth: depth, bound: limit, expected: limit}
+	depth, err := measure(ctx, q, &question, s)
+	t := &taking{queue: q, res: res, screen: s, depth: depth, limit: limit, bound: limit, expected: limit}
 	switch n := min(depth.Messages, cmp.Or(limit, depth.Messages)); {
 	case errors.Is(err, queuestats.ErrUncountable):
 	case err != nil:
 		return nil, err
 	case depth.Browsed == "":
 		t.bound, t.expected, t.empty = n, n, n <= 0
-	case !depth.Partial:
+	case depth.Partial == "":
 		t.expected, t.empty = n, !depth.Exists
-	}
-	if n := depth.Scheduled; n != nil && *n > 0 {
-		res.Logger().Warnf("%s keeps the %s scheduled for later", q.Destination(), messages(*n))
 	}
 	return t, nil
 }
@@ -55,7 +54,7 @@ func planTaking(ctx context.Context, q *input.Queue, limit int64, res *service.R
 // that epoch on the queue.
 func (t *taking) run(ctx context.Context, verb string, prepare func(_ *engine.Attempt, taken int64) error) (int64, error) {
 	if t.empty {
-		return 0, nil
+		return 0, t.leftBeyondCount(ctx)
 	}
 	r, err := startReading(ctx, t.queue, t.bound, t.res)
 	t.screen.startProgress(verb, t.expected)
@@ -74,14 +73,25 @@ func (t *taking) run(ctx context.Context, verb string, prepare func(_ *engine.At
 	}
 	err = r.end(ctx, err)
 	taken := r.Tally().Committed
-	if left := t.shortfall(taken); err == nil && left > 0 {
-		t.res.Logger().Warnf("Took %s fewer than were counted: the broker may be keeping the rest for other consumers", messages(left))
+	if err == nil && t.bound != t.limit && r.ReachedLimit() {
+		err = t.leftBeyondCount(ctx)
 	}
 	return taken, err
 }
 
-// shortfall is how many of the messages that were counted, and that were to be taken, have not been. Most brokers do not
-// say what they keep for other consumers, so without this a purge could leave a full queue in silence.
-func (t *taking) shortfall(taken int64) int64 {
-	return max(0, min(t.depth.Messages, cmp.Or(t.bound, t.depth.Messages))-taken)
+// leftBeyondCount says what is left by a taking that has stopped at the count, and so has not asked the broker as a
+// drain does. What has arrived since was not asked for.
+func (t *taking) leftBeyondCount(ctx context.Context) error {
+	d := t.depth
+	var left queuestats.Left
+	if d.Held != nil && *d.Held > 0 { // Later arrivals may have been taken in place of those.
+		question := t.queue.Question()
+		now, err := question.Depth(ctx)
+		if d.Held = now.Held; err != nil {
+			left.Doubt("the broker could not be asked what is left: " + err.Error())
+		}
+	}
+	left.Withheld(d, 0)
+	left.DoubtName(d.Exists)
+	return left.Err()
 }

@@ -5,6 +5,8 @@ import "github.com/benthos-jms/benthos-jms/internal/message"
 // classicOver gives what the broker can do over every protocol, added to what is special to one.
 func classicOver(c Capabilities) Capabilities {
 	c.AtomicSend, c.AtomicAck, c.Selectors, c.Browses, c.BrowsesByPage = true, true, classicSelectors, true, true
+	c.BrowsesHeld, c.CreatesQueues = true, true
+	c.Advisories = Advisories{ConsumerTopic: "ActiveMQ.Advisory.Consumer.Queue.", Comma: "&sbquo;", CountProperty: "consumerCount"}
 	c.Topics = Topics{
 		Durable: true, SoleClientID: true,
 		ConsumerQueue: "Consumer.{name}.{topic}", VirtualPrefix: "VirtualTopic.", NameDot: "~",

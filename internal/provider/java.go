@@ -26,7 +26,9 @@ type JavaQuirks struct {
 	URIs bool
 	// TakesAnyURI is set where the client is unknown, and so is given queue:///Q just as it was written.
 	TakesAnyURI bool
-	Causes      []JavaCause
+	// ListsCreateNothing is as in a Dialect.
+	ListsCreateNothing bool
+	Causes             []JavaCause
 }
 
 // JavaSetting is a property of a connection, named as for java.connection_factory_properties.
@@ -84,7 +86,7 @@ var javaClients = []*Provider{
 			amqp := artemis.Capabilities[AMQP]
 			c.Obeys, c.DropsDuplicates, c.Names, c.Paging = amqp.Obeys, true, amqp.Names, artemisPaging
 			c.Selectors = classicSelectors // The client renames the headers.
-			c.KeepsGroups, c.Management, c.Topics.OwnNames = true, artemisManagement, true
+			c.KeepsGroups, c.CreatesQueues, c.Management, c.Topics.OwnNames = true, true, artemisManagement, true
 		}),
 		Java: JavaQuirks{
 			Packages:       []string{"org.apache.activemq.artemis."},
@@ -107,9 +109,10 @@ var javaClients = []*Provider{
 			c.KeepsGroups = true
 		}),
 		Java: JavaQuirks{
-			Packages:    []string{"org.apache.activemq."},
-			WaitsInSend: true,
-			Prefetch:    prefetchPolicy("100"),
+			Packages:           []string{"org.apache.activemq."},
+			WaitsInSend:        true,
+			ListsCreateNothing: true,
+			Prefetch:           prefetchPolicy("100"),
 			Settings: []JavaSetting{
 				// Otherwise a refusal names no message, a full queue stops the whole connection, and an old broker
 				// commits the rest of a transaction whose send it has refused.
@@ -125,6 +128,7 @@ var javaClients = []*Provider{
 		Capabilities: overJava(func(c *Capabilities) {
 			c.Transaction = TransactionLimit{Receives: 100, Sends: 1000}
 			c.Names = Names{OneWord: "*", AnyWords: ">"}
+			c.BrowsesHeld, c.CreatesQueues = true, true
 		}),
 		Java: JavaQuirks{
 			Packages:       []string{"com.sun.messaging."},

@@ -15,6 +15,8 @@ type Management struct {
 	LegacyPrefix string
 	// QueueType is a ManagementNode's name for the type of a queue.
 	QueueType string
+	// SharedQueue, if set, names the queue of a durable subscription that belongs to no client id.
+	SharedQueue func(subscription string) string
 }
 
 // ManagementForm is a way to word such requests.

@@ -105,8 +105,13 @@ type Capabilities struct {
 	// BrowsesByPage is set where a browser ends at a limit of the broker's, or at the first page of
 	// messages in which its selector matches none.
 	BrowsesByPage bool
+	// BrowsesHeld is set where a browser is also shown the messages that consumers hold.
+	BrowsesHeld bool
+	// CreatesQueues is set where, at its defaults, the broker creates the queue that a consumer names.
+	CreatesQueues bool
 	Paging        Paging
 	Management    Management
+	Advisories    Advisories
 	Topics        Topics
 	Names         Names
 }

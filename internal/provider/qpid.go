@@ -1,6 +1,16 @@
 package provider
 
-import "github.com/benthos-jms/benthos-jms/internal/selector"
+import (
+	"strings"
+
+	"github.com/benthos-jms/benthos-jms/internal/selector"
+)
+
+var qpidNameEscapes = strings.NewReplacer("_", "__", ".", "_:", "(", "_O", ")", "_C", "<", "_L", ">", "_R")
+
+func qpidSharedQueue(subscription string) string {
+	return "qpidsub_/_global__/" + qpidNameEscapes.Replace(subscription) + "_/durable"
+}
 
 var qpid = Provider{
 	Name:  "qpid",
@@ -11,7 +21,7 @@ var qpid = Provider{
 			AtomicAck:  true,
 			Selectors:  &selector.Dialect{RepairActiveMQ: true},
 			Browses:    true,
-			Management: Management{Form: ManagementNode, Address: "$management", QueueType: "org.apache.qpid.Queue"},
+			Management: Management{Form: ManagementNode, Address: "$management", QueueType: "org.apache.qpid.Queue", SharedQueue: qpidSharedQueue},
 			Topics:     Topics{Durable: true, Shared: true, SoleClientID: true, Described: true, Unrecorded: true},
 			Names:      exchangeNames,
 		},

@@ -45,6 +45,14 @@ func requireExit(t *testing.T, p *harness.Process, code int, logged ...string) {
 	}
 }
 
+// emptiedCode is the exit code of a drain that has left nothing. RabbitMQ cannot confirm that over STOMP.
+func emptiedCode(tg harness.Target) int {
+	if tg.Is(harness.RabbitMQ, harness.STOMP) {
+		return exitUnconfirmed
+	}
+	return 0
+}
+
 // prefixedQueue names a queue that the broker treats as its prefix says, and deletes it when the test ends.
 func prefixedQueue(t *testing.T, b *harness.Broker, prefix string) string {
 	queue := prefix + harness.Name(t)
@@ -70,19 +78,22 @@ func TestADrainFailsBehindThePageLimitOfArtemis(t *testing.T) {
 			b.EachProtocol(t, func(t *testing.T, tg harness.Target) {
 				t.Parallel()
 				queue := hiddenBacklog(t, b)
-				code, finding := exitFailed, "messages are still unread"
+				code, finding, emptied := exitFailed, "messages are still unread", 0
+				if b.User != "" { // It cannot see what other consumers hold.
+					emptied = exitUnconfirmed
+				}
 				if b.User != "" && tg.Protocol == harness.STOMP { // It can neither count nor browse.
 					code, finding = exitUnconfirmed, "messages may be left unread"
 				}
 				requireExit(t, runInput(t, tg, queue, `mode: drain, selector: "n >= 1000"`), code, finding, logPageLimit, "do not match the selector")
-				requireExit(t, runInput(t, tg, queue, "mode: drain, max_message_bytes: 10KiB"), code, finding, logPageLimit, "so set-aside messages")
+				requireExit(t, runInput(t, tg, queue, "mode: drain, max_message_bytes: 10KiB"), exitFailed, "messages are set aside")
 				assert.Equal(t, 310, b.Queue(t, queue).Depth)
 
 				if tg.Protocol == harness.AMQP {
-					requireExit(t, runInput(t, tg, queue, `mode: drain, selector: "n = 5000"`), 0, "Finished draining")
-					requireExit(t, runInput(t, tg, queue, "mode: browse"), 0, ": 310 messages")
+					requireExit(t, runInput(t, tg, queue, `mode: drain, selector: "n = 5000"`), emptied, ": 0 messages")
+					requireExit(t, runInput(t, tg, queue, "mode: browse"), emptied, ": 310 messages")
 				}
-				requireExit(t, runInput(t, tg, queue, "mode: drain"), 0, ": 310 messages")
+				requireExit(t, runInput(t, tg, queue, "mode: drain"), emptied, ": 310 messages")
 			})
 		})
 	}
@@ -122,34 +133,15 @@ func TestADrainReachesPastClassicsPageOfUnmatchedMessages(t *testing.T) {
 	}, harness.Classic)
 }
 
-func TestADrainSaysWhatItLeavesByRight(t *testing.T) {
-	onEveryTarget(t, func(t *testing.T, tg harness.Target) {
-		queue, java := tidyQueue(t, tg.Broker), tg.Java(t).Using(harness.QpidJMS)
-		java.Send(queue, keepMarked(0, "yes"), keepMarked(1, "yes"))
-		java.Subscribe(queue, harness.Subscription{Selector: "keep = 'yes'"})
-		tg.WaitQueue(t, queue, func(q harness.QueueStats) bool { return q.Delivering == 2 })
-		later := harness.Message{Text: "9", Delay: 60 * harness.Timeout}
-		java.Send(queue, later, later, later)
-		tg.Java(t).Send(queue, harness.Text("2"))
-
-		said := "The drain leaves out 3 messages scheduled for later and 2 messages held by other consumers"
-		if tg.Kind == harness.Classic {
-			said = "The drain cannot know whether messages are scheduled for later or held by other consumers"
-		}
-		p := runInput(t, tg, queue, "mode: drain")
-		requireExit(t, p, 0, said)
-		assert.Equal(t, []int{2}, printedNumbers(p))
-	})
-}
-
-func TestADrainLeavesAnotherConsumersGroupAndSucceeds(t *testing.T) {
+func TestADrainFailsForAnotherConsumersGroup(t *testing.T) {
 	t.Parallel()
 	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
 	queue := tidyQueue(t, tg.Broker)
 	grouped := harness.Message{Text: "0", GroupID: "a"}
 	tg.Java(t).Send(queue, grouped, grouped, grouped)
 	newReader(t, at(tg.URL(), queue)+", max_in_flight_messages: 1").Next()
-	requireExit(t, runInput(t, tg, queue, "mode: drain"), 0, "1 messages held by other consumers and 2 messages kept for other consumers")
+	requireExit(t, runInput(t, tg, queue, "mode: drain, idle_timeout: 3s"), exitFailed,
+		"The drain waits", "2 messages are kept for other consumers, and 1 message is held by other consumers")
 }
 
 func TestABrowseThatClassicMayHaveCutShortFails(t *testing.T) {
@@ -161,6 +153,12 @@ func TestABrowseThatClassicMayHaveCutShortFails(t *testing.T) {
 		tg.Java(t).SendNumbered(capped, 500)
 		requireExit(t, runInput(t, tg, queue, "mode: browse"), 0, ": 500 messages")
 		requireExit(t, runInput(t, tg, capped, "mode: browse"), exitUnconfirmed, "maxBrowsePageSize, and this one ended after 400")
+
+		// No client is told of a limit, but this one leaves out what a second browse can ask for.
+		odd := prefixedQueue(t, tg.Broker, "browse-37.")
+		tg.Java(t).SendNumbered(odd, 40)
+		tg.Java(t).SendNumbered(odd, 1)
+		requireExit(t, runInput(t, tg, odd, "mode: browse"), exitUnconfirmed, "maxBrowsePageSize, and this one ended after 37")
 	}, harness.Classic)
 }
 
@@ -178,29 +176,6 @@ func TestADrainOfAWildcardGetsItsMessages(t *testing.T) {
 		}
 		requireExit(t, runInput(t, tg, "denied.>", "mode: drain"), exitFailed, "not authorized")
 	}, harness.Classic)
-}
-
-func TestABrowseOfAMissingQueueDoesNotCreateIt(t *testing.T) {
-	t.Parallel()
-	harness.EachTarget(t, func(t *testing.T, tg harness.Target) {
-		t.Parallel()
-		queue := "strict." + harness.Name(t)
-		if tg.Kind != harness.Qpid { // It creates no queue as it ships, and does so only for the tests.
-			queue = harness.Name(t)
-		}
-		switch p := runInput(t, tg, queue, "mode: browse"); {
-		case tg.Is(harness.Artemis, harness.STOMP):
-			requireExit(t, p, exitFailed, "mode browse is refused")
-		case tg.Kind == harness.Artemis:
-			requireExit(t, p, exitFailed, "there is no such queue")
-			requireExit(t, runInput(t, tg, tidyQueue(t, tg.Broker), "mode: browse"), 0)
-		case tg.Kind == harness.Qpid:
-			requireExit(t, p, exitFailed, "not-found")
-		default:
-			requireExit(t, p, 0, "cannot know whether the queue existed")
-		}
-		assert.False(t, tg.Queue(t, queue).Exists)
-	}, harness.Artemis, harness.Classic, harness.Qpid)
 }
 
 func TestABrowseFindsAQueueWhoseAddressHasAnotherName(t *testing.T) {
@@ -260,7 +235,7 @@ output: { http_client: { url: %q, timeout: 1m } }`, proxy.URL(), tg.URL(), queue
 			close(lost)
 			p.WaitLog("The drain waits")
 			if !released {
-				requireExit(t, p, exitUnconfirmed, "a connection that was lost")
+				requireExit(t, p, exitFailed, "1 message is held by other consumers")
 				assert.Equal(t, 1, tg.Queue(t, queue).Depth)
 				return
 			}

@@ -176,7 +176,11 @@ func TestIdleAndBlockedPipelinesKeepTheirConnections(t *testing.T) {
 		check()
 	}
 	for target, proxy := range proxies {
-		assert.Equal(t, 3, proxy.Connections(), target)
+		looks := 1 // Each reader first looks for its queue, which takes two connections on Classic.
+		if strings.HasPrefix(target, string(harness.Classic)) {
+			looks = 2
+		}
+		assert.Equal(t, 3+2*looks, proxy.Connections(), target)
 	}
 }
 

@@ -56,8 +56,12 @@ func TestAnIdleStreamIsQuietAndOnlyASelectorMakesItLook(t *testing.T) {
 			harness.Run(t, fmt.Sprintf(config, at(plain.URL(), tidyQueue(t, tg.Broker)))),
 			harness.Run(t, fmt.Sprintf(config, at(selecting.URL(), unmatched)+", selector: n = 9")),
 		}
-		harness.Eventually(t, "two looks", func() bool { return selecting.Connections() > 2 && selecting.Open() == 1 })
-		assert.Equal(t, 1, plain.Connections())
+		for _, p := range streams {
+			p.WaitLog("Receiving from")
+		}
+		atStart := plain.Connections()
+		harness.Eventually(t, "more looks", func() bool { return selecting.Connections() > atStart+1 && selecting.Open() == 1 })
+		assert.Equal(t, atStart, plain.Connections())
 		for _, p := range streams {
 			assert.NotRegexp(t, "level=(warn|error)|cannot be asked", p.Logs())
 		}

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -52,7 +53,11 @@ output: { reject_errored: { %s } }
 func (j javaJob) run(t *testing.T) *harness.Process {
 	t.Helper()
 	p := harness.Run(t, j.String())
-	require.Zero(t, p.Wait())
+	code := 0
+	if strings.Contains(j.from, "org.apache.qpid") { // That client cannot show what other consumers hold.
+		code = exitUnconfirmed
+	}
+	require.Equal(t, code, p.Wait())
 	return p
 }
 

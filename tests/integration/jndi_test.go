@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
@@ -37,7 +36,7 @@ input: { jms_input: { %[1]s, destination: "jndi:orders", mode: drain } }
 pipeline: { threads: 1 }
 output: { reject_errored: { jms_output: { %[1]s, destination: "jndi:invoices", reply_to: "jndi:dynamicTopics/news", transactions: join } } }
 `, jndi))
-	require.Zero(t, relay.Wait())
+	requireExit(t, relay, exitUnconfirmed, "no management knows a name in JNDI")
 
 	assert.Contains(t, relay.Logs(), "no effect here: reconnectAttempts")
 	b.WaitDepth(t, in, 0)

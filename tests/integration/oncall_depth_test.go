@@ -53,13 +53,12 @@ func TestDepthCountsAsEachBrokerAllowsAndCreatesNoQueue(t *testing.T) {
 		assert.EqualValues(t, 7, answer["depth"])
 		if tg.Kind == harness.Classic {
 			assert.Equal(t, "browsing", answer["counted_by"])
-			requireExit(t, onCall(t, tg, "depth", absent), 0, "does not say whether it existed", "only what a browser was shown")
 		} else {
 			assert.Equal(t, "management", answer["counted_by"])
-			p := onCall(t, tg, "depth", absent, queue)
-			requireExit(t, p, exitFailed, absent+": there is no such queue")
-			assert.Regexp(t, `^QUEUE +DEPTH .*\n`+queue+` +7 .* management\n$`, p.Stdout())
 		}
+		p := onCall(t, tg, "depth", absent, "--queue", queue)
+		requireExit(t, p, exitFailed, absent+": there is no such queue")
+		assert.Regexp(t, `^QUEUE +DEPTH .*\n`+queue+` +7 .*\n$`, p.Stdout())
 		assert.False(t, tg.Queue(t, absent).Exists)
 
 		if selected := onCall(t, tg, "depth", queue, "--selector", "n > 4", "--json"); tg.Kind == harness.RabbitMQ || tg.Is(harness.Classic, harness.STOMP) {
@@ -124,12 +123,14 @@ func TestOnCallCommandsLogInOrFailAtOnce(t *testing.T) {
 	for _, step := range []struct {
 		args []string
 		says string
+		code int
 	}{
-		{[]string{"send", "--property", "n:int=3", "3"}, "Sent 1 message"},
-		{[]string{"depth", "--json"}, `"depth":4,"held":null,"scheduled":null,"consumers":null,"counted_by":"browsing"`}, // This user may not manage.
-		{[]string{"peek"}, "n=3"},
-		{[]string{"move", "--to", other, "--limit", "1"}, "Moved 1 message"},
-		{[]string{"purge", "--yes"}, "Purged 3 messages"},
+		{[]string{"send", "--property", "n:int=3", "3"}, "Sent 1 message", 0},
+		// This user may not manage, and so cannot see what consumers hold.
+		{[]string{"depth", "--json"}, `"depth":4,"held":null,"scheduled":null,"consumers":null,"counted_by":"browsing"`, exitUnconfirmed},
+		{[]string{"peek"}, "n=3", exitUnconfirmed},
+		{[]string{"move", "--to", other, "--limit", "1"}, "Moved 1 message", 0},
+		{[]string{"purge", "--yes"}, "Purged 3 messages", exitUnconfirmed},
 	} {
 		args := func(more ...string) []string {
 			return append(append([]string{"jms", step.args[0], "-q", queue}, more...), step.args[1:]...)
@@ -138,7 +139,7 @@ func TestOnCallCommandsLogInOrFailAtOnce(t *testing.T) {
 		p := harness.Start(t, args("--url", tg.URL(), "--username", tg.User), "JMS_PASSWORD=sesame")
 		requireExit(t, p, exitFailed, "refused the login")
 		assert.NotContains(t, p.Logs(), "sesame")
-		requireExit(t, harness.Start(t, args("--url", tg.URL(), "--username", tg.User, "--password-file", password)), 0, step.says)
+		requireExit(t, harness.Start(t, args("--url", tg.URL(), "--username", tg.User, "--password-file", password)), step.code, step.says)
 	}
 	assert.Equal(t, []int{0}, tg.Java(t).Audit(other))
 	assert.Empty(t, tg.Java(t).Audit(queue))

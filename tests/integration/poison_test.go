@@ -40,7 +40,7 @@ pipeline:
   processors: [ { mapping: 'root = if this == %d { throw("no such customer") } else { content() }' } ]
 output: { reject_errored: { jms_output: { %s } } }
 `, at(tg.URL(), in), dead, quickRetries, poison, at(tg.Sending().URL(), out)))
-		require.Zero(t, p.Wait())
+		require.Equal(t, emptiedCode(tg), p.Wait())
 		tg.WaitDepth(t, in, 0)
 
 		arrivals := map[int]int{}

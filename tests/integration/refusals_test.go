@@ -85,7 +85,7 @@ output: { jms_output: { %s, format: %[2]s } }`, at(proxy.URL(), in), tc.format, 
 			assert.ElementsMatch(t, tc.dead, tg.Java(t).Audit(dead))
 			assert.ElementsMatch(t, harness.Numbers(5), append(tg.Java(t).Audit(out), tc.dead...))
 			if tg.Kind == harness.Artemis {
-				connections++ // The drain ends by reading the broker's counters.
+				connections += 2 // The drain begins and ends by reading the broker's counters.
 			}
 			assert.Equal(t, connections, proxy.Connections())
 		})

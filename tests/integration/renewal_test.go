@@ -95,7 +95,7 @@ func TestADrainWaitsForTheMessagesThatItRenews(t *testing.T) {
 		const n = 50
 		in := wornQueue(t, tg, n, quorumLimit/2)
 		p := runInput(t, tg, in, "mode: drain, max_in_flight_messages: 8")
-		requireExit(t, p, 0, logRenewing, ": 50 messages")
+		requireExit(t, p, emptiedCode(tg), logRenewing, ": 50 messages")
 		assert.ElementsMatch(t, harness.Numbers(n), printedNumbers(p))
 		tg.WaitDepth(t, in, 0)
 	})
@@ -142,7 +142,7 @@ func TestAWornMessageKeepsItsPlaceIfRenewalIsOff(t *testing.T) {
 		tg.Java(t).SendNumbered(in, n)
 		wear(t, tg, in, 1, quorumLimit/2)
 		p := runInput(t, tg, in, "mode: drain, ordering: strict, redelivery: { renew: false }")
-		requireExit(t, p, 0, logWorn)
+		requireExit(t, p, emptiedCode(tg), logWorn)
 		assert.Equal(t, harness.Numbers(n), printedInOrder(p))
 	})
 }
@@ -182,7 +182,7 @@ func TestStopsOverSTOMPMoveNoMessage(t *testing.T) {
 	tg := harness.Shared(t, harness.RabbitMQ).Over(harness.STOMP)
 	in, dead := wornQueue(t, tg, 1, quorumLimit/2-1), tg.NewQueue(t)
 	p := runInput(t, tg, in, "mode: drain, redelivery: { dead_letter: "+dead+" }")
-	requireExit(t, p, 0)
+	requireExit(t, p, exitUnconfirmed)
 	assert.Equal(t, []int{0}, printedNumbers(p))
 }
 
@@ -221,7 +221,7 @@ func TestASubscriptionRenewsIntoItsOwnQueueAlone(t *testing.T) {
 	tg, topic := harness.Shared(t, harness.RabbitMQ).Over(harness.STOMP), harness.Name(t)
 	drain := func(name string) *harness.Process {
 		p := runInput(t, tg, "topic://"+topic, "mode: drain, subscription: { name: "+name+" }")
-		requireExit(t, p, 0)
+		requireExit(t, p, exitUnconfirmed)
 		return p
 	}
 	worn, other := harness.Name(t), harness.Name(t)

@@ -67,7 +67,7 @@ func TestAWornMessageWhoseCopyIsRefusedKeepsItsPlace(t *testing.T) {
 		// A quorum queue takes a message or two beyond its length before it refuses any.
 		harness.Eventually(t, "the queue to refuse", func() bool { return tg.Java(t).TrySend(in, harness.Text("-1")) != nil })
 		p := runInput(t, tg, in, "mode: drain, max_in_flight_messages: 1")
-		requireExit(t, p, 0, "Cannot renew", logWorn)
+		requireExit(t, p, emptiedCode(tg), "Cannot renew", logWorn)
 		assert.Equal(t, harness.Numbers(n), without(printedInOrder(p), -1))
 	})
 }

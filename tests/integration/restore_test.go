@@ -99,7 +99,7 @@ func TestBackupCopiesOrDrainsAndRestoreBringsItBack(t *testing.T) {
 
 		config := harness.WriteFile(t, "config.yaml", fmt.Sprintf(
 			"input: { jms_input: { %s, batching: { count: 7 } } }\noutput: { jms_output: { destination: elsewhere, transactions: join } }", at(tg.URL(), queue)))
-		requireExit(t, jmsCommand(t, "backup", drained, "--config", config, "--drain"), 0)
+		requireExit(t, jmsCommand(t, "backup", drained, "--config", config, "--drain"), emptiedCode(tg))
 		tg.WaitDepth(t, queue, 0)
 		requireExit(t, jmsCommand(t, "backup", drained, "--config", config), exitFailed, "give each backup a new file")
 		restore := jmsCommand(t, "restore", drained, "--config", config)
@@ -128,7 +128,7 @@ func TestABackupThatLacksAMessageFails(t *testing.T) {
 	tg.Java(t).Send(queue, harness.Text(strings.Repeat("x", 2000)), harness.Text("1"))
 	p := jmsCommand(t, "backup", "--url", tg.URL(), "-q", queue, "--max-message-bytes", "1KiB", file)
 	assert.Equal(t, exitFailed, p.Wait())
-	assert.Contains(t, p.Logs(), "lacks the messages that were set aside")
+	assert.Contains(t, p.Logs(), "1 message is set aside")
 	assert.Equal(t, 1, strings.Count(readText(t, file), "\n"))
 }
 
@@ -159,7 +159,7 @@ func TestBackupAndRestoreLogInOrFailAtOnce(t *testing.T) {
 		assert.NotContains(t, p.Logs(), "sesame")
 	}
 	login := []string{"--url", tg.URL(), "--username", tg.User, "-q", queue, file}
-	requireExit(t, harness.Start(t, append([]string{"jms", "backup"}, login...), "JMS_PASSWORD="+tg.Password), 0)
+	requireExit(t, harness.Start(t, append([]string{"jms", "backup"}, login...), "JMS_PASSWORD="+tg.Password), exitUnconfirmed, "manage permission")
 	requireExit(t, jmsCommand(t, append([]string{"restore", "--password-file", harness.WriteFile(t, "password", tg.Password+"\n")}, login...)...), 0)
 	assert.Equal(t, []int{0, 1, 0, 1}, tg.Java(t).Audit(queue))
 }

@@ -52,10 +52,9 @@ func TestOversizedMessagesStayAndBlockNothing(t *testing.T) {
 input: { jms_input: { %s, mode: drain, max_message_bytes: 100KiB, max_in_flight_bytes: 100KiB, max_in_flight_messages: 2 } }
 pipeline: { threads: 1 }
 output: { stdout: {} }`, at(tg.URL(), queue)))
-		require.Zero(t, p.Wait())
+		requireExit(t, p, exitFailed, "5 messages are set aside")
 		assert.ElementsMatch(t, []string{"5", "6", "7"}, strings.Fields(p.Stdout()))
 		assert.Equal(t, 5, strings.Count(p.Logs(), "max_message_bytes"))
-		assert.Contains(t, p.Logs(), "The drain ends with 5 messages set aside")
 		assert.ElementsMatch(t, harness.Numbers(5), tg.Java(t).Audit(queue))
 	}, harness.AllKinds()...)
 }

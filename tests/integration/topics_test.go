@@ -148,7 +148,7 @@ func TestReplicasShareOneCopyAndMissNothingWhileStopped(t *testing.T) {
 
 		tp.publish(60, 20)
 		again := harness.Run(t, tp.config("mode: drain"))
-		require.Zero(t, again.Wait())
+		require.Equal(t, emptiedCode(tp.Target), again.Wait())
 		assert.Equal(t, harness.Numbers(80)[60:], printedNumbers(again))
 		tp.waitBacklogs(0)
 	})

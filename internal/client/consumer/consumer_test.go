@@ -11,12 +11,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
-	"github.com/benthos-jms/benthos-jms/internal/client/drain"
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
+
+// nothingMore is how a drain ends that has had all that a fake has, since no fake can confirm that.
+const nothingMore = "has neither counters nor a browser"
 
 var errRejected = errors.New("rejected")
 
@@ -77,7 +79,7 @@ func TestAFrozenBrokerIsNotAnEmptyOne(t *testing.T) {
 
 		close(f.probes)
 		_, err = c.Next(t.Context())
-		assert.ErrorIs(t, err, drain.ErrDrained)
+		assert.ErrorContains(t, err, nothingMore)
 	})
 }
 

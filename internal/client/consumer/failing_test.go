@@ -63,7 +63,7 @@ func TestNothingIsReceivedUntilTheOutputsHaveConnected(t *testing.T) {
 			var drained sync.WaitGroup
 			p := &pusher{queue: q}
 			drained.Go(func() {
-				assert.ErrorIs(t, q.run(newReader(q.config(p.dialing, func(config *setup) {
+				ended := q.run(newReader(q.config(p.dialing, func(config *setup) {
 					config.Source.Destination.Kind = kind
 					config.Outputs = func() error {
 						if connected.Load() {
@@ -71,7 +71,8 @@ func TestNothingIsReceivedUntilTheOutputsHaveConnected(t *testing.T) {
 						}
 						return errors.New("the database is down")
 					}
-				})), relay(once)), drain.ErrDrained)
+				})), relay(once))
+				assert.Regexp(t, nothingMore+"|"+drain.ErrDrained.Error(), ended)
 			})
 			time.Sleep(time.Second)
 			assert.False(t, q.inOutage(), "outputs get a moment to connect")

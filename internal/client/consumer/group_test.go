@@ -21,7 +21,7 @@ func (q *queue) drainAsThree(pipeline func(*engine.Attempt) error, ended func())
 	var members sync.WaitGroup
 	for range 3 {
 		members.Go(func() {
-			assert.ErrorIs(q, q.run(newReader(q.config(func(config *setup) { config.Job = job })), pipeline), drain.ErrDrained)
+			assert.ErrorContains(q, q.run(newReader(q.config(func(config *setup) { config.Job = job })), pipeline), nothingMore)
 			q.with(ended)
 		})
 	}

@@ -1,6 +1,7 @@
 package consumer_test
 
 import (
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -40,11 +41,11 @@ func TestADrainEndsAfterALossOnlyOnceItsMessagesAreReleased(t *testing.T) {
 	for name, tc := range map[string]struct {
 		lost    []string
 		arrives string
-		want    error
+		waits   bool
 	}{
-		"nothing was held":      {nil, "ID:new", drain.ErrDrained},
-		"one of them came back": {[]string{"ID:a", "ID:b"}, "ID:b", drain.ErrDrained},
-		"only others came":      {[]string{"ID:a", "ID:b"}, "ID:new", drain.ErrUnconfirmed},
+		"nothing was held":      {nil, "ID:new", false},
+		"one of them came back": {[]string{"ID:a", "ID:b"}, "ID:b", false},
+		"only others came":      {[]string{"ID:a", "ID:b"}, "ID:new", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -54,8 +55,9 @@ func TestADrainEndsAfterALossOnlyOnceItsMessagesAreReleased(t *testing.T) {
 				next(t, c).Finish(nil)
 				f.answers <- transport.CommittedResult()
 				_, err := c.Next(t.Context())
-				assert.ErrorIs(t, err, tc.want)
-				assert.Equal(t, tc.want == drain.ErrUnconfirmed, time.Since(started) >= patience) //nolint:errorlint // These are the table's own values.
+				require.ErrorIs(t, err, drain.ErrUnconfirmed)
+				assert.Equal(t, tc.waits, strings.Contains(err.Error(), "a connection that was lost"), err)
+				assert.Equal(t, tc.waits, time.Since(started) >= patience)
 			})
 		})
 	}

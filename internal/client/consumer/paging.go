@@ -3,47 +3,12 @@ package consumer
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
-	"github.com/benthos-jms/benthos-jms/internal/message"
-	"github.com/benthos-jms/benthos-jms/internal/provider"
-	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
-
-var errNoStats = errors.New("the broker cannot be asked")
-
-// dialSpare makes another connection to the session's broker.
-func (s *Session) dialSpare(ctx context.Context) (transport.Conn, error) {
-	return s.source.config.Dialer.DialSpare(ctx, s.Endpoint)
-}
-
-// count reads the broker's own counters for a source.
-func (s *Session) count(ctx context.Context, source transport.Source) (queuestats.Counts, error) {
-	// A Puller's second connection would take a second JVM.
-	if s.Conn.Broker().Management.Form != provider.JSONOperations || s.Pulls() || source.Destination.Kind != message.Queue || s.uncountable.Load() {
-		return queuestats.Counts{}, errNoStats
-	}
-	counts, err := queuestats.Count(ctx, s.dialSpare, source)
-	if err != nil {
-		s.uncountable.Store(ctx.Err() == nil && !errors.Is(err, queuestats.ErrNoQueue))
-		s.source.config.Log.Debugf("Cannot read the broker's counters for %s: %v", source.Destination, err)
-	}
-	return counts, err
-}
-
-// checkBrowsable refuses to browse a queue that the broker says it lacks, since subscribing would create it.
-func (s *Session) checkBrowsable(ctx context.Context) error {
-	_, err := s.count(ctx, transport.Source{Destination: s.Subscribed.Destination})
-	if errors.Is(err, queuestats.ErrNoQueue) {
-		return fmt.Errorf("cannot browse %s: %w; check the name, and leave out any prefix that the broker strips", s.Subscribed.Destination, err)
-	}
-	s.Exists = err == nil
-	return nil
-}
 
 const (
 	// quietFor is how long nothing must have arrived before the broker is asked why.
@@ -71,7 +36,7 @@ func (s *Session) watchPaging(ctx context.Context) {
 		}
 		status := s.intake.Status()
 		// A Puller's second connection would take a second JVM.
-		q := inquiry{keptName: "set-aside or failing messages", mayDial: !s.Pulls()}
+		q := inquiry{keptName: "set-aside or failing messages", connections: 1, mayDial: !s.Pulls()}
 		q.kept = status.Held.Plus(status.SetAside)
 		keepsTooMuch := (status.SetAside.Messages > 0 || status.Failing) && broker.Paging.MayFill(q.kept)
 		quiet := status.Bursts == before && !status.Full && !status.Stalled
@@ -81,7 +46,7 @@ func (s *Session) watchPaging(ctx context.Context) {
 		}
 
 		began := time.Now()
-		left := s.survey(ctx, q)
+		left, _, _ := s.survey(ctx, q)
 		if ctx.Err() != nil || s.intake.Status().Bursts != before {
 			wait = max(quietFor, time.Since(began))
 			continue
@@ -104,21 +69,22 @@ type pagingWatch struct {
 
 // report logs what a survey has found while nothing arrived.
 func (w *pagingWatch) report(left Remainder, keepsTooMuch bool) {
-	foundBefore, unconfirmed := w.found, errors.Is(left.Unread, ErrUnconfirmed)
-	w.found = left.Unread != nil
+	unread := left.Err()
+	foundBefore, unconfirmed := w.found, errors.Is(unread, queuestats.ErrUnconfirmed)
+	w.found = unread != nil
 	switch {
-	case left.Unread == nil || left.paused:
+	case unread == nil || left.paused || left.WithOthers > 0:
 	case left.blind && !keepsTooMuch: // Nothing suggests that the queue is other than idle.
 		if !w.advised {
 			w.advised = true
-			w.log.Infof("The broker cannot be asked why nothing arrives. If the queue is long, %v", left.Unread)
+			w.log.Infof("The broker cannot be asked why nothing arrives. If the queue is long, %v", unread)
 		}
 	case left.Recheck && !foundBefore: // The messages may have only just come, or be on their way.
 	case unconfirmed && !w.warned:
 		w.warned = true
-		w.log.Warnf("Receiving may have stopped, and %v", left.Unread)
+		w.log.Warnf("Receiving may have stopped, and %v", unread)
 	case !unconfirmed && time.Since(w.stopped) >= engine.RepeatEvery:
 		w.stopped = time.Now()
-		w.log.Errorf("Receiving has stopped with work to do, as %v", left.Unread)
+		w.log.Errorf("Receiving has stopped with work to do, as %v", unread)
 	}
 }

@@ -1,27 +1,23 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
-// ErrUnconfirmed marks a Remainder that may well be empty, although the broker cannot confirm it.
-var ErrUnconfirmed = errors.New("messages may be left unread")
-
 // Remainder is what is known of a source from which nothing more arrives.
 type Remainder struct {
-	// Unread says why messages that the consumer was asked for are, or may be, still on the broker.
-	Unread error
-	// Stays is a warning that changes no exit code, as of scheduled messages that stay by right. It may be empty.
-	Stays string
-	// Unknown words what the broker cannot tell.
-	Unknown string
+	queuestats.Left
+	// WithOthers counts the messages that other consumers may yet finish or give back.
+	WithOthers int64
+	// Crowded is set where all that is in doubt would be known once the queue has no consumers.
+	Crowded bool
 	// NoneHeld is set where the broker has shown that no other connection holds a message.
 	NoneHeld bool
 	// Recheck is set where messages were found that might yet be delivered.
@@ -31,40 +27,86 @@ type Remainder struct {
 }
 
 // AfterBrowse says what a browse that has ended has missed.
-func (s *Session) AfterBrowse(ctx context.Context, received message.Amount) (r Remainder) {
+func (s *Session) AfterBrowse(ctx context.Context, shown queuestats.Shown) (r Remainder) {
 	broker := s.Conn.Broker()
-	if counts, err := s.count(ctx, transport.Source{Destination: s.Subscribed.Destination}); err == nil {
-		r.Stays = listOf(counted(counts.Scheduled, "scheduled for later"), counted(counts.Delivering, "held by consumers"))
-		return r
-	}
-	r.Unknown = "whether messages are scheduled for later or held by consumers"
-	if received.Messages == 0 && !s.Exists {
-		r.Stays = "found nothing, and cannot know whether the queue existed: check its name"
-	}
-	if broker.BrowsesByPage {
-		if why := cutShort(broker, received); why != "" {
-			r.Unread = fmt.Errorf("%w: %s; compare the count with the broker's own, or use mode: drain", ErrUnconfirmed, why)
+	after, err := s.counters(ctx)
+	switch {
+	case err == nil && !broker.BrowsesHeld && s.Subscribed.Selector != "":
+		r.withheld(s.depth(ctx, 0))
+	case err == nil:
+		if !broker.BrowsesHeld {
+			r.Withheld(after, 0)
 		}
+		// A message that was there before the browse and after it should have been shown.
+		if r.Err() == nil && s.Subscribed.Selector == "" {
+			r.Add(min(s.before.Messages, after.Messages)-shown.Messages, "on the queue, which the broker did not show; use mode: drain")
+		}
+	case broker.BrowsesByPage:
+		if why := queuestats.CutShort(ctx, s.dialSpare, broker, s.Subscribed.Destination, shown); why != "" {
+			r.Doubt(why + "; compare the count with the broker's own, or use mode: drain")
+		}
+	case !broker.BrowsesHeld:
+		r.Doubt(fmt.Sprintf("other consumers may hold some: %s leaves those out of a browse, and %v", broker.Provider.Title, err))
 	}
+	r.DoubtName(!s.mayBeMissing || shown.Messages > 0)
 	return r
 }
 
-// cutShort says why a browse that has listed so much may have ended early. It is empty for a browse that has
-// stayed clear of the broker's usual limits.
-func cutShort(broker transport.Broker, listed message.Amount) string {
-	const silently = "%s ends a browse without saying so at %s, and this one ended after %d messages"
-	switch paging := broker.Paging; {
-	case paging.MayFill(listed):
-		return fmt.Sprintf(silently, broker.Provider.Title, paging.Limit, listed.Messages)
-	case listed.Messages == paging.BrowseMessages:
-		return fmt.Sprintf(silently, broker.Provider.Title, "a policy's maxBrowsePageSize", listed.Messages)
+// withheld notes what a count shows that no browser gets.
+func (r *Remainder) withheld(d queuestats.Depth, err error) {
+	if err != nil {
+		r.Doubt("the broker could not be asked what is left: " + err.Error())
 	}
-	return ""
+	r.Withheld(d, 0)
 }
 
-// AfterDrain finds out what a drain has left. The consumer itself holds only the messages that it has set aside.
-func (s *Session) AfterDrain(ctx context.Context, setAside message.Amount, lostAny bool) Remainder {
-	return s.survey(ctx, inquiry{kept: setAside, keptName: "set-aside messages", lostAny: lostAny, mayDial: true})
+// Ending is what a drain knows of itself once nothing more arrives.
+type Ending struct {
+	// SetAside is all that its connections still hold.
+	SetAside    message.Amount
+	Connections int
+	// Received is set if any message has arrived.
+	Received bool
+}
+
+// AfterDrain finds out what a drain has left.
+func (s *Session) AfterDrain(ctx context.Context, drain Ending) Remainder {
+	own := drain.SetAside.Messages
+	r, d, err := s.survey(ctx, inquiry{kept: drain.SetAside, keptName: "set-aside messages", connections: drain.Connections, mayDial: true})
+	r.Add(own, "set aside, and still on the broker")
+	switch {
+	case err != nil && s.alone():
+		return r
+	case err != nil:
+		r.Doubt("other consumers may hold some: " + err.Error())
+		r.Recheck = !errors.Is(err, queuestats.ErrUncountable) // The broker may be on its way down.
+		return r
+	case d.Held == nil && d.Broker.BrowsesHeld:
+		r.WithOthers = max(0, d.Messages-own)
+		r.Add(r.WithOthers, "held by other consumers, or kept for them")
+	case d.Held != nil:
+		r.WithOthers += max(0, *d.Held-own)
+	}
+	r.Withheld(d, own)
+	r.DoubtName(!s.mayBeMissing || drain.Received || d.Exists)
+	r.WithOthers += max(0, d.Unsorted.Held-own)
+	r.NoneHeld = r.WithOthers == 0 && d.Unseen == "" && d.Partial == ""
+	r.Crowded = d.Browsed == "" && d.Unseen != "" && own == 0
+	return r
+}
+
+// AfterLeaving is AfterDrain for a drain that has closed its connections.
+func (s *Session) AfterLeaving(ctx context.Context) (r Remainder) {
+	d, err := s.depth(ctx, 0)
+	r.withheld(d, err)
+	r.Add(d.Messages, "on the queue, having arrived or come back as the drain ended")
+	r.Crowded = d.Unseen != ""
+	return r
+}
+
+// alone reports whether the broker lets no other consumer have the source's messages.
+func (s *Session) alone() bool {
+	return s.Subscribed.Destination.Kind != message.Queue && !s.Subscribed.Subscription.Shared
 }
 
 // inquiry is what a survey starts from.
@@ -72,8 +114,8 @@ type inquiry struct {
 	// kept is what the consumer itself holds, and keptName words that.
 	kept     message.Amount
 	keptName string
-	// lostAny is set if a connection that was lost may still hold messages.
-	lostAny bool
+	// connections is how many the input has, as far as it knows.
+	connections int
 	// mayDial is set if the answer is worth another connection.
 	mayDial bool
 }
@@ -83,9 +125,9 @@ func (s *Session) selectsFromPages() bool {
 	return s.Conn.Broker().Paging.Bytes > 0 && s.Subscribed.Destination.Kind == message.Queue && s.Subscribed.Selector != ""
 }
 
-// survey finds out what the broker withholds, by the best means that it and the user's permissions offer.
-func (s *Session) survey(ctx context.Context, q inquiry) (r Remainder) {
-	broker, source := s.Conn.Broker(), s.Subscribed
+// survey counts the source, and finds the messages that no consumer holds and that the broker still does not deliver.
+func (s *Session) survey(ctx context.Context, q inquiry) (r Remainder, d queuestats.Depth, err error) {
+	broker := s.Conn.Broker()
 	// blockers names the messages that could hide others, if there are any.
 	var blockers string
 	switch {
@@ -94,89 +136,44 @@ func (s *Session) survey(ctx context.Context, q inquiry) (r Remainder) {
 	case s.selectsFromPages():
 		blockers = "messages that do not match the selector"
 	}
-	if counts, err := s.count(ctx, source); err == nil {
-		return countedRemainder(broker, counts, q.kept, blockers)
+	if err = errNoStats; q.mayDial {
+		d, err = s.depth(ctx, q.connections)
 	}
+	if errors.Is(err, queuestats.ErrNoQueue) { // A wildcard's queues may all have been deleted.
+		d, err = queuestats.Depth{}, nil
+	}
+	held := *cmp.Or(d.Held, new(int64))
+	ready := d.Messages - held
+	if d.Held == nil && broker.BrowsesHeld {
+		ready = 0 // Such a browse does not tell those that are held from the rest.
+	}
+	r.Recheck, r.paused, r.blind = ready > 0, d.Paused, err != nil
 
-	r.Unknown = "whether messages are scheduled for later or held by other consumers"
-	unconfirmed := fmt.Errorf("%w: %s", ErrUnconfirmed, hiding(broker, blockers, "may hide"))
-	switch canBrowse := source.Destination.Kind == message.Queue && broker.Browses && q.mayDial; {
-	case canBrowse && broker.BrowsesByPage && (blockers != "" || q.lostAny):
-		// Such a browser lists the messages that consumers hold too. It also makes the broker page the queue in, which
-		// brings the consumer those that were hidden. A selector would end it at the first page without a match.
-		listed, err := queuestats.Browse(ctx, s.dialSpare, transport.Source{Destination: source.Destination}, broker.Paging.MayFill)
-		r.Recheck = listed.Messages > q.kept.Messages
-		r.NoneHeld = err == nil && !r.Recheck
-		switch why := cutShort(broker, listed); {
-		case blockers == "":
-		case err != nil || broker.Paging.MayFill(listed):
-			r.Unread, r.blind = unconfirmed, err != nil
-		case why != "":
-			r.Unread = fmt.Errorf("%w: %s may hide what lies behind them, which only a browse brings out, and %s; remove those, or raise that limit",
-				ErrUnconfirmed, blockers, why)
-		}
-	case blockers == "":
-	case canBrowse:
-		// This browser reads past the page limit, and lists only the messages that no consumer holds.
-		listed, err := queuestats.Browse(ctx, s.dialSpare, source, func(a message.Amount) bool { return a.Messages > 0 })
-		if err != nil {
-			r.Unread, r.blind = unconfirmed, true
-		} else if listed.Messages > 0 {
-			r.Unread, r.Recheck = fmt.Errorf("messages are still unread: %s", hiding(broker, blockers, "hide")), true
-		}
+	const unread = "still unread: "
+	switch {
+	case err != nil && blockers != "":
+		r.Doubt(hiding(broker, blockers, "may hide"))
+	case d.Partial != "" && broker.BrowsesByPage && blockers != "":
+		r.Doubt(fmt.Sprintf("%s may hide what lies behind them, which only a browse brings out, and %s; remove those, or raise that limit", blockers, d.Partial))
+	case ready <= 0:
+	case d.Paused:
+		r.Add(ready, unread+"the queue is paused")
+	case d.Reserved && !broker.Paging.MayFill(q.kept):
+		r.WithOthers = ready
+		r.Add(ready, "kept for other consumers")
+	case blockers != "":
+		r.Add(ready, unread+hiding(broker, blockers, "hide"))
+	case held > q.kept.Messages || d.Unseen != "":
+		r.WithOthers = ready
+		r.Add(ready, unread+"the broker keeps them for other consumers, or behind the messages that those hold")
 	default:
-		r.Unread, r.blind = unconfirmed, true
+		r.Add(ready, unread+"the broker does not deliver them; check the queue's settings for dispatch, and whether they have expired")
 	}
-	return r
+	return r, d, err
 }
 
 // hiding words how the messages at the head of a queue hide the rest.
 func hiding(broker transport.Broker, blockers, verb string) string {
 	return fmt.Sprintf("%s reads no further into a queue than %s, so %s %s what lies behind them; remove those, or raise the limit",
 		broker.Provider.Title, broker.Paging.Limit, blockers, verb)
-}
-
-func countedRemainder(broker transport.Broker, counts queuestats.Counts, kept message.Amount, blockers string) Remainder {
-	others := max(0, counts.Delivering-kept.Messages)
-	r := Remainder{NoneHeld: others == 0, Recheck: counts.Ready > 0, paused: counts.Paused}
-	var cause, reserved string
-	switch {
-	case counts.Ready == 0:
-	case counts.Paused:
-		cause = "the queue is paused"
-	case counts.Reserved && !broker.Paging.MayFill(kept):
-		reserved = counted(counts.Ready, "kept for other consumers")
-	case blockers != "":
-		cause = hiding(broker, blockers, "hide")
-	case others > 0:
-		cause = hiding(broker, "messages that other consumers hold", "may hide")
-	default:
-		cause = "the broker does not deliver them; check the queue's settings for dispatch, and " + broker.Paging.Limit
-	}
-	if cause != "" {
-		r.Unread = fmt.Errorf("%d messages are still unread: %s", counts.Ready, cause)
-	}
-	r.Stays = listOf(counted(counts.Scheduled, "scheduled for later"), counted(others, "held by other consumers"), reserved)
-	return r
-}
-
-func counted(n int64, state string) string {
-	if n == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%d messages %s", n, state)
-}
-
-// listOf joins the counts that are not empty into what a drain or a browse leaves.
-func listOf(counts ...string) string {
-	var parts []string
-	for _, count := range counts {
-		if count != "" {
-			parts = append(parts, count)
-		}
-	}
-	if len(parts) == 0 {
-		return ""
-	}
-	return "leaves out " + strings.Join(parts, " and ")
 }

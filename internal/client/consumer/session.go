@@ -24,8 +24,6 @@ type Session struct {
 	Endpoint dial.Endpoint
 	// Subscribed is what the broker is asked for.
 	Subscribed transport.Source
-	// Exists is set if the broker has confirmed that the queue to browse was there before.
-	Exists bool
 
 	source     *Source
 	transacted bool
@@ -37,8 +35,7 @@ type Session struct {
 	share    int64
 	admitted atomic.Int64
 	yielding sync.Once
-	// uncountable is set once the broker has failed to give its counters. It may log each refusal, so it is not asked again.
-	uncountable atomic.Bool
+	asking
 
 	// stopWatching ends the watches for messages that do not arrive. It is nil unless the broker has accepted the subscription.
 	stopWatching func()
@@ -58,10 +55,11 @@ func (s *Session) prepare(ctx context.Context, previous *Session) (err error) {
 			return err
 		}
 	}
-	if s.Subscribed.Browse {
-		err = s.checkBrowsable(ctx)
-	} else {
+	if !s.Subscribed.Browse {
 		s.transacted, err = config.Transactions.ForAcks(broker)
+	}
+	if err == nil {
+		err = s.checkQueue(ctx, previous)
 	}
 	s.Subscribed.AssumedSize, s.Subscribed.PrefetchChange = config.Source.AssumedSize, &transport.PrefetchChange{}
 	if previous != nil {

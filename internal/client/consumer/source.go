@@ -29,6 +29,8 @@ type Config struct {
 	Transactions commit.Transactions
 	// Ordered is set if the input keeps messages in order.
 	Ordered bool
+	// Finite is set for a drain or a browse.
+	Finite bool
 	// Limit, unless 0, is the most messages to take.
 	Limit int64
 

@@ -31,7 +31,7 @@ func onQueue(t *testing.T, name string, messages int, test func(*testing.T, *que
 
 func (q *queue) drain(pipeline func(*engine.Attempt) error, adjust ...func(*setup)) {
 	q.Helper()
-	require.ErrorIs(q.T, q.run(newReader(q.config(adjust...)), pipeline), drain.ErrDrained)
+	require.ErrorContains(q.T, q.run(newReader(q.config(adjust...)), pipeline), nothingMore)
 }
 
 func blocking(config *setup) {

@@ -1,6 +1,7 @@
 package drain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/commit"
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
+	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -20,9 +22,9 @@ var errBehindSetAside = errors.New("ordering holds messages back behind one that
 
 // Broker is the Source of one connection to a JMS broker. It is that connection's consumer.Observer.
 type Broker struct {
-	job         *Job
-	log         commit.Logger
-	lossWarning rate.Sometimes
+	job        *Job
+	log        commit.Logger
+	waitNotice rate.Sometimes
 
 	// Only the goroutine that connects and reads touches these.
 	engine  *engine.Engine
@@ -32,9 +34,9 @@ type Broker struct {
 	// lookedAfter is the job's activity at which this session last looked at what is left, or -1.
 	lookedAfter int64
 
-	mu       sync.Mutex
-	received message.Amount    // This is the total of the latest session.
-	started  *consumer.Session // This is the latest that the broker has accepted.
+	mu      sync.Mutex
+	shown   queuestats.Shown  // This is the total of the latest session.
+	started *consumer.Session // This is the latest that the broker has accepted.
 }
 
 // Started is the consumer.Observer's.
@@ -52,8 +54,7 @@ func (b *Broker) Arrived(s *consumer.Session, deliveries []transport.Delivery) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, d := range deliveries {
-		b.received.Messages++
-		b.received.Bytes += d.Size
+		b.shown.Add(d)
 	}
 }
 
@@ -61,7 +62,7 @@ func (b *Broker) Arrived(s *consumer.Session, deliveries []transport.Delivery) {
 func (b *Broker) Ended(s *consumer.Session, ending engine.Ending) {
 	b.mu.Lock()
 	started := b.started == s
-	b.received = message.Amount{}
+	b.shown = queuestats.Shown{}
 	b.mu.Unlock()
 	if started {
 		b.job.notePresent(b, false)
@@ -100,6 +101,9 @@ func (b *Broker) Drained(ctx context.Context) (bool, error) {
 		}
 		b.job.concluded(end)
 	}
+	if errors.Is(end, errCrowded) {
+		end = b.leave(ctx)
+	}
 	if errors.Is(end, ErrDrained) {
 		return true, nil
 	}
@@ -109,46 +113,48 @@ func (b *Broker) Drained(ctx context.Context) (bool, error) {
 // conclude decides about a job to which nothing more arrives, on any connection. It returns ErrDrained, or why the
 // job is unfinished, or nil if it is to go on.
 func (b *Broker) conclude(ctx context.Context, activity int64, setAside message.Amount) error {
-	s, job, left := b.session, "drain", consumer.Remainder{}
+	s, job := b.session, b.job
 	if s.Subscribed.Browse {
 		b.mu.Lock()
-		received := b.received
+		shown := b.shown
 		b.mu.Unlock()
-		job, left = "browse", s.AfterBrowse(ctx, received)
-	} else {
-		left = s.AfterDrain(ctx, setAside, !b.job.lastLoss(s, false).IsZero())
-		// Messages that were found may have only just come, so they get one more chance to be delivered.
-		secondLook := b.lookedAfter == activity
-		b.lookedAfter = activity
-		if b.job.latestActivity() != activity || s.Err() != nil || left.Recheck && !secondLook {
-			return nil
-		}
+		left := s.AfterBrowse(ctx, shown)
+		left.Add(setAside.Messages, "set aside, and still on the broker")
+		return verdict(ctx, left)
 	}
-	if ctx.Err() != nil {
+	if job.waiting.resting(activity) {
 		return nil
 	}
 
-	if lost := b.job.lastLoss(s, left.NoneHeld); !lost.IsZero() {
-		if wait := b.job.patience - time.Since(lost); wait > 0 {
-			b.lossWarning.Do(func() {
-				b.log.Warnf("The drain waits up to %v for the broker to release the messages of the lost connection", wait.Round(time.Second))
-			})
+	began := time.Now()
+	left := s.AfterDrain(ctx, consumer.Ending{SetAside: setAside, Connections: job.size, Received: job.hasReceived()})
+	// Messages that were found may have only just come, so they get one more chance to be delivered.
+	secondLook := b.lookedAfter == activity
+	b.lookedAfter = activity
+	if job.latestActivity() != activity || s.Err() != nil || ctx.Err() != nil || left.Recheck && !secondLook {
+		return nil
+	}
+
+	quiet := job.waiting.note(activity, left.WithOthers, began)
+	if lost := job.lastLoss(s, left.NoneHeld); !lost.IsZero() {
+		if b.waits(job.patience-time.Since(lost), b.log.Warnf, "the broker to release the messages of the lost connection") {
 			return nil
 		}
-		left.Unread = fmt.Errorf("%w: the broker may still hold some for a connection that was lost; "+
-			"drain again once it has dropped that connection", ErrUnconfirmed)
+		left.Doubt("the broker may still hold some for a connection that was lost; drain again once it has dropped that connection")
+	} else if left.WithOthers > 0 {
+		if b.waits(job.others-quiet, b.log.Infof, fmt.Sprintf("other consumers, alive or dead, to finish or give back %d messages", left.WithOthers)) {
+			return nil
+		}
+	} else if left.Crowded && errors.Is(left.Err(), ErrUnconfirmed) {
+		return errCrowded
 	}
-	if setAside.Messages > 0 {
-		b.log.Warnf("The %s ends with %d messages set aside, which are still on the broker", job, setAside.Messages)
+	return verdict(ctx, left)
+}
+
+// verdict is the one rule by which every job ends: it is done only if nothing is left.
+func verdict(ctx context.Context, left consumer.Remainder) error {
+	if ctx.Err() != nil {
+		return nil
 	}
-	if left.Stays != "" {
-		b.log.Warnf("The %s %s", job, left.Stays)
-	}
-	if left.Unknown != "" {
-		b.log.Infof("The %s cannot know %s", job, left.Unknown)
-	}
-	if left.Unread != nil {
-		return left.Unread
-	}
-	return ErrDrained
+	return cmp.Or(left.Err(), ErrDrained)
 }

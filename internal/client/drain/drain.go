@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
+	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -16,7 +16,7 @@ var (
 	// ErrDrained says that the source is empty and every epoch is settled.
 	ErrDrained = errors.New("the source is drained")
 	// ErrUnconfirmed marks an Unfinished drain that may well be complete, although the source cannot confirm it.
-	ErrUnconfirmed = consumer.ErrUnconfirmed
+	ErrUnconfirmed = queuestats.ErrUnconfirmed
 )
 
 // Unfinished ends a drain or a browse that has left messages which it was asked for.

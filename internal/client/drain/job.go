@@ -17,10 +17,14 @@ type Job struct {
 	size int
 	// patience is how long the broker gets to notice that a connection was lost.
 	patience time.Duration
+	// others is how long other consumers get to finish or give back what they hold, since that last became less.
+	others time.Duration
 
 	mu sync.Mutex
 	// activity counts the arrivals and the ends of sessions, on every connection.
 	activity int64
+	// received is set once any message has arrived.
+	received bool
 	losses   []loss
 	// returned has the session to which each message was last delivered again, by its id.
 	returned map[string]*consumer.Session
@@ -31,6 +35,8 @@ type Job struct {
 	// concluding is set while one of them finds out what the job has left, and end once it has.
 	concluding bool
 	end        error
+	// waiting belongs to the connection that concludes.
+	waiting waiting
 }
 
 // leftovers is what connections still hold when nothing more arrives.
@@ -42,14 +48,17 @@ type leftovers struct {
 
 // NewJob returns a job for so many connections, each of which calls Reader.
 func NewJob(size int, patience time.Duration) *Job {
-	return &Job{size: size, patience: patience, returned: map[string]*consumer.Session{}, empty: map[*Broker]leftovers{}, absent: map[*Broker]time.Time{}}
+	return &Job{size: size, patience: patience, others: patience, returned: map[string]*consumer.Session{}, empty: map[*Broker]leftovers{}, absent: map[*Broker]time.Time{}}
 }
+
+// Hurry is for a job at which a person waits. It gives other consumers only a moment. Call it before Reader.
+func (j *Job) Hurry() { j.others = min(j.others, hurriedPatience) }
 
 // Reader makes one of the job's connections.
 func (j *Job) Reader(source consumer.Config, config engine.Config) (*Reader, *consumer.Source) {
-	b := &Broker{job: j, log: config.Log, lossWarning: rate.Sometimes{Interval: engine.RepeatEvery}}
+	b := &Broker{job: j, log: config.Log, waitNotice: rate.Sometimes{Interval: engine.RepeatEvery}}
 	j.notePresent(b, false)
-	source.Observer = b
+	source.Observer, source.Finite = b, true
 	src := consumer.New(source)
 	config.Source = src
 	b.engine = engine.New(config)
@@ -86,6 +95,12 @@ func (j *Job) latestActivity() int64 {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return j.activity
+}
+
+func (j *Job) hasReceived() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.received
 }
 
 // foundEmpty records that a connection has found the source empty, by a look that began at some activity. The last

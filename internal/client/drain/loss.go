@@ -58,6 +58,7 @@ func (j *Job) noteArrivals(s *consumer.Session, deliveries []transport.Delivery)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.stir()
+	j.received = j.received || len(deliveries) > 0
 	for _, d := range deliveries {
 		m := d.Message
 		if j.size > 1 && m.Redeliveries > 0 && !m.ID.IsZero() {

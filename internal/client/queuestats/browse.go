@@ -19,20 +19,9 @@ var wide = message.Amount{Messages: 100_000, Bytes: 1 << 30}
 
 var errEnough = errors.New("the browse has seen enough")
 
-// Browse adds up the messages that a browser with the source's selector is shown, until they end or are enough.
-func Browse(ctx context.Context, dial Dial, source transport.Source, enough func(message.Amount) bool) (message.Amount, error) {
-	conn, err := dial(ctx)
-	if err != nil {
-		return message.Amount{}, err
-	}
-	defer transport.CloseWithTimeout(ctx, conn, nil)
-	listed, err := browse(ctx, conn, source, nil, func(l listing) bool { return enough(l.all) })
-	return listed.all, err
-}
-
 // listing is what a browser has been shown.
 type listing struct {
-	all      message.Amount
+	all      Shown
 	selected int64
 }
 
@@ -58,8 +47,7 @@ func browse(ctx context.Context, conn transport.Conn, source transport.Source, f
 		mu.Lock()
 		defer mu.Unlock()
 		for _, d := range burst.Deliveries {
-			listed.all.Messages++
-			listed.all.Bytes += d.Size
+			listed.all.Add(d)
 			if filter == nil || filter(d.Message) {
 				listed.selected++
 			}

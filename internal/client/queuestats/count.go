@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,59 +19,70 @@ import (
 // ErrNoQueue says that the broker has no queue of that name.
 var ErrNoQueue = errors.New("there is no such queue")
 
-// Counts are a broker's own counters for a queue.
-type Counts struct {
-	// Ready counts the messages that match the selector and are due, and that no consumer holds.
-	Ready int64
-	// Scheduled and Delivering count the messages that are not due, and those that consumers hold, of any selector.
-	Scheduled, Delivering int64
-	Consumers             int64
-	Paused                bool
-	// Reserved is set where other consumers are attached, and the queue keeps messages for particular ones.
-	Reserved bool
-}
-
 // answerTimeout bounds each answer. With a selector, the broker reads the whole queue from its disk first.
 const answerTimeout = 2 * time.Minute
 
-// Count asks the broker's management about the source's queue, which does not create it. It fails where the broker
-// has no provider.JSONOperations, or the user may not use it.
-func Count(ctx context.Context, dial Dial, source transport.Source) (Counts, error) {
-	conn, err := dial(ctx)
-	if err != nil {
-		return Counts{}, err
-	}
-	defer transport.CloseWithTimeout(ctx, conn, nil)
-	return count(ctx, conn, source)
-}
-
-func count(ctx context.Context, conn transport.Conn, source transport.Source) (Counts, error) {
+// byOperations asks a management that has provider.JSONOperations. So many of the queue's consumers are the caller's own.
+func byOperations(ctx context.Context, conn transport.Conn, source transport.Source, own int64) (Depth, error) {
 	m, err := newManager(ctx, conn)
 	if err != nil {
-		return Counts{}, err
+		return Depth{}, err
 	}
-	name := source.Destination.Name
-	q, err := m.find(ctx, name)
-	if bare, cut := strings.CutPrefix(name, conn.Broker().Management.LegacyPrefix); cut && errors.Is(err, ErrNoQueue) {
-		q, err = m.find(ctx, bare)
-	}
+	q, err := m.queueOf(ctx, source)
 	if err != nil {
-		return Counts{}, err
+		return Depth{}, err
+	}
+	count := func(operation string, arguments ...any) (n int64) {
+		if err == nil {
+			n, err = call[int64](ctx, m, "queue."+q.Name, operation, arguments...)
+		}
+		return n
 	}
 
-	counts := Counts{
-		Ready: max(0, q.Messages-q.Scheduled-q.Delivering), Scheduled: q.Scheduled, Delivering: q.Delivering,
-		Consumers: q.Consumers, Paused: q.Paused,
+	ready, held := max(0, q.Messages-q.Scheduled-q.Delivering), q.Delivering
+	d := Depth{Held: &held, Scheduled: &q.Scheduled, Consumers: &q.Consumers, Paused: q.Paused}
+	if source.Selector != "" && source.Destination.Kind == message.Queue { // A subscription has only what its selector matches.
+		d.Scheduled, d.Unsorted.Scheduled = nil, q.Scheduled
+		if ready > 0 {
+			ready = count("countMessages", source.Selector)
+		}
+		if held > 0 {
+			held = count("countDeliveringMessages", source.Selector)
+		}
 	}
-	if counts.Ready > 0 && source.Selector != "" {
-		counts.Ready, err = call[int64](ctx, m, "queue."+q.Name, "countMessages", source.Selector)
+	d.Messages = ready + held
+	d.Reserved = ready > 0 && q.Consumers > own && (q.Exclusive || count("getGroupCount") > 0)
+	return d, err
+}
+
+// queueOf finds the queue that a consumer of the source reads.
+func (m *manager) queueOf(ctx context.Context, source transport.Source) (queue, error) {
+	name := source.Destination.Name
+	find := m.find
+	if source.Destination.Kind == message.Topic {
+		find = func(ctx context.Context, topic string) (queue, error) {
+			return m.findSubscription(ctx, topic, source.Subscription.Name)
+		}
 	}
-	if err == nil && counts.Ready > 0 && q.Consumers > int64(source.Consumers) {
-		var groups int64
-		groups, err = call[int64](ctx, m, "queue."+q.Name, "getGroupCount")
-		counts.Reserved = q.Exclusive || groups > 0
+	q, err := find(ctx, name)
+	if bare, cut := strings.CutPrefix(name, m.conn.Broker().Management.LegacyPrefix); cut && errors.Is(err, ErrNoQueue) {
+		q, err = find(ctx, bare)
 	}
-	return counts, err
+	return q, err
+}
+
+// findSubscription returns the queue of a subscription that has a consumer. Each protocol spells its name in its own way:
+// a client id may come first, a note such as ":global" may follow, and a backslash may come before each dot.
+func (m *manager) findSubscription(ctx context.Context, topic, name string) (queue, error) {
+	queues, err := m.list(ctx, "address", topic)
+	spelling := regexp.MustCompile(`(^|\.)` + regexp.QuoteMeta(strings.ReplaceAll(name, `\`, "")) + `(:shared-volatile)?(:global)?$`)
+	queues = slices.DeleteFunc(queues, func(q queue) bool {
+		return q.Consumers == 0 || !spelling.MatchString(strings.ReplaceAll(q.Name, `\`, ""))
+	})
+	if len(queues) != 1 {
+		return queue{}, cmp.Or(err, errors.New("its management does not show which queue is the subscription's"))
+	}
+	return queues[0], nil
 }
 
 // queue is a row of the answer to listQueues, in which every value is a string.

@@ -18,38 +18,52 @@ var errNoManagement = errors.New("it has no counters that this protocol can ask 
 // counterTimeout bounds the wait for counters that the broker has at hand.
 const counterTimeout = 10 * time.Second
 
-// readCounters asks the broker's management, in whichever form it has. It reports whether they apply the selector.
-func readCounters(ctx context.Context, conn transport.Conn, source transport.Source) (d Depth, selective bool, err error) {
-	form := conn.Broker().Management.Form
-	if form == provider.JSONOperations {
-		d, err = byOperations(ctx, conn, source)
-		return d, true, err
+var (
+	errNoPermission = errors.New("its management refused the request, as it does for a user without the manage permission")
+	errNoPlugin     = errors.New("its statisticsBrokerPlugin is off")
+)
+
+// counters asks the broker's management, in whichever form it has. It reports whether they apply the selector.
+func (q *Question) counters(ctx context.Context, conn transport.Conn, source transport.Source) (d Depth, selective bool, err error) {
+	broker, queue := conn.Broker(), source.Destination
+	management, subscription := broker.Management, source.Subscription
+	if management.SharedQueue != nil && subscription.Global && subscription.Durable {
+		queue, selective = message.Destination{Name: management.SharedQueue(subscription.Name)}, true
 	}
-	ctx, cancel := context.WithTimeout(ctx, counterTimeout)
+	brief, cancel := context.WithTimeout(ctx, counterTimeout)
 	defer cancel()
-	switch form {
-	case provider.ManagementNode:
-		d, err = byNode(ctx, conn, source.Destination)
-	case provider.StatisticsPlugin:
-		d, err = byPlugin(ctx, conn, source.Destination)
-	case provider.HTTPOverAMQP:
-		d, err = byHTTP(ctx, conn, source.Destination)
+	switch form := management.Form; {
+	case q.Refusal != nil:
+		err = q.Refusal
+	case queue.Lookup:
+		err = errors.New("no management knows a name in JNDI")
+	case form == provider.JSONOperations:
+		selective = true
+		if d, err = byOperations(ctx, conn, source, q.Own); errors.As(err, new(transport.Refusals)) {
+			err = errNoPermission // The broker's own words for this are of no help.
+		}
+	case queue.Kind != message.Queue:
+		err = errors.New("its management does not show which queue is the subscription's")
+	case form == provider.ManagementNode:
+		d, err = byNode(brief, conn, queue)
+	case form == provider.StatisticsPlugin:
+		d, err = byPlugin(brief, conn, queue)
+	case form == provider.HTTPOverAMQP:
+		d, err = byHTTP(brief, conn, queue)
 	default:
 		err = errNoManagement
 	}
-	return d, false, err
-}
-
-func byOperations(ctx context.Context, conn transport.Conn, source transport.Source) (Depth, error) {
-	counts, err := count(ctx, conn, source)
-	if errors.As(err, new(transport.Refusals)) { // The broker's own words for this are of no help.
-		err = errors.New("its management refused the request, as it does for a user without the manage permission")
+	if errors.Is(err, errNoPermission) || errors.Is(err, errNoPlugin) {
+		q.Refusal = err
 	}
-	d := Depth{Messages: counts.Ready, Consumers: &counts.Consumers}
-	if source.Selector == "" {
-		d.Messages, d.Held, d.Scheduled = counts.Ready+counts.Delivering, &counts.Delivering, &counts.Scheduled
+	if err != nil {
+		return Depth{}, false, err
 	}
-	return d, err
+	d.Broker, d.Exists = broker, true
+	if d.Held == nil && (d.Consumers == nil || *d.Consumers > q.Own) {
+		d.Unseen = broker.Provider.Title + " does not count those, and the queue has other consumers"
+	}
+	return d, selective, nil
 }
 
 // pathEscapes keeps a name from being read as a path of several parts.
@@ -100,7 +114,7 @@ func byPlugin(ctx context.Context, conn transport.Conn, queue message.Destinatio
 	to := message.Destination{Kind: message.TempTopic, Name: prefix + queue.String() + prefix + ".List.End.With.Null"}
 	reply, err := m.ask(ctx, &message.Message{To: to, Body: message.Text(nil)})
 	if refusals, refused := errors.AsType[transport.Refusals](err); refused && refusals[0].NotFound {
-		return Depth{}, errors.New("its statisticsBrokerPlugin is off")
+		return Depth{}, errNoPlugin
 	}
 	total, found := Depth{Held: new(int64), Consumers: new(int64)}, false
 	for ; err == nil; reply, err = m.next(ctx) {
@@ -110,7 +124,7 @@ func byPlugin(ctx context.Context, conn transport.Conn, queue message.Destinatio
 			break
 		}
 		found, total.Messages = true, total.Messages+*size
-		*total.Held += *held
+		*total.Held += max(0, min(*held, *size)) // That counter also counts what browsers hold.
 		*total.Consumers += *consumers
 	}
 	if err == nil && !found {

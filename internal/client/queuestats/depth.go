@@ -19,11 +19,17 @@ type Depth struct {
 	// Messages counts those that are due and match the selector. It includes the ones that Held counts.
 	Messages                   int64
 	Held, Scheduled, Consumers *int64
+	// Unseen, unless it is empty, says why consumers may hold messages that Messages leaves out.
+	Unseen string
+	// Unsorted counts the messages of which the broker cannot say whether they match the selector.
+	Unsorted struct{ Held, Scheduled int64 }
+	// Paused is set where the queue delivers to nobody, and Reserved where it keeps messages for other consumers.
+	Paused, Reserved bool
 
 	// Browsed, unless it is empty, says why Messages is only a count of what a browser was shown.
 	Browsed string
-	// Partial is set where that browse was cut short, or may have been.
-	Partial bool
+	// Partial, unless it is empty, says why that browse was cut short, or may have been.
+	Partial string
 	// Exists is set where the queue is known to exist.
 	Exists bool
 }
@@ -36,15 +42,24 @@ type Question struct {
 	Dial Dial
 	// Plan gives the source to ask this broker about, and the filter that it needs, if any.
 	Plan func(transport.Broker) (transport.Source, Filter, error)
+	// Own is how many of the queue's consumers are the caller's.
+	Own int64
 	// Enough ends a browse that has been shown so much. A zero field sets no limit.
 	Enough message.Amount
 	// Progress, if set, is told how many messages a browse has counted. It must not block.
 	Progress func(messages int64)
+	// Refusal, if set, is what the management has answered before. It may log each refusal, so it is not asked again.
+	Refusal error
+}
+
+// About gives the question about a source that has been fitted to its broker already.
+func About(dial Dial, source transport.Source) Question {
+	return Question{Dial: dial, Plan: func(transport.Broker) (transport.Source, Filter, error) { return source, nil, nil }}
 }
 
 // Depth asks the broker's management, and failing that browses. A queue that the management does not know gives
 // ErrNoQueue, and is left uncreated.
-func (q Question) Depth(ctx context.Context) (Depth, error) {
+func (q *Question) Depth(ctx context.Context) (Depth, error) {
 	conn, err := q.Dial(ctx)
 	if err != nil {
 		return Depth{}, err
@@ -56,34 +71,97 @@ func (q Question) Depth(ctx context.Context) (Depth, error) {
 		return Depth{}, err
 	}
 
-	d, selective, why := readCounters(ctx, conn, source)
-	d.Broker, d.Exists = broker, why == nil
+	unused := q.Refusal != nil || broker.Management.Form == provider.NoManagement
+	counted, selective, why := q.counters(ctx, conn, source)
 	switch {
 	case errors.Is(why, ErrNoQueue), ctx.Err() != nil:
 		return Depth{}, errors.Join(ctx.Err(), why)
-	case why == nil && filter == nil && (selective || source.Selector == ""):
-		return d, nil
+	case why == nil && (counted.Messages == 0 || filter == nil && (selective || source.Selector == "")):
+		return counted, nil
 	case why == nil:
 		why = errors.New("its counters take no selector")
 	}
-	d = Depth{Broker: broker, Exists: d.Exists}
-	if !broker.Browses || broker.Contradicted {
-		return d, fmt.Errorf("%w: %s cannot browse, and %w", ErrUncountable, broker, why)
+	d := Depth{Broker: broker, Exists: counted.Exists, Browsed: why.Error()}
+	if !broker.Browses || broker.Contradicted || source.Destination.Kind != message.Queue {
+		return Depth{Broker: broker}, fmt.Errorf("%w: %s cannot browse it, and %w", ErrUncountable, broker, why)
 	}
-	if broker.Management.Form != provider.NoManagement { // The question has used up this connection's one subscription.
-		if conn, err = q.Dial(ctx); err != nil {
-			return Depth{}, err
-		}
-		defer transport.CloseWithTimeout(ctx, conn, nil)
+	switch {
+	case broker.BrowsesHeld:
+	case counted.Held == nil:
+		d.Unseen = fmt.Sprintf("%s leaves those out of a browse, and %s", broker.Provider.Title, why)
+	case *counted.Held > 0:
+		d.Unseen = fmt.Sprintf("%s cannot say which of the %d that they hold match the selector", broker.Provider.Title, *counted.Held)
+		d.Unsorted.Held = *counted.Held
 	}
-	listed, err := browse(ctx, conn, source, filter, q.enough)
-	d.Messages, d.Browsed, d.Exists = listed.selected, why.Error(), d.Exists || listed.all.Messages > 0
-	d.Partial = q.enough(listed) ||
-		broker.BrowsesByPage && (broker.Paging.MayFill(listed.all) || listed.all.Messages == broker.Paging.BrowseMessages)
+
+	// A connection has one subscription, which the question has used up.
+	if !unused {
+		transport.CloseWithTimeout(ctx, conn, nil)
+		conn = nil
+	}
+	err = q.browse(ctx, conn, source, filter, &d)
 	return d, err
 }
 
-func (q Question) enough(listed listing) bool {
+// Counters is Depth for a caller that wants no browse. It fails where the management cannot be asked, and applies no selector.
+func (q *Question) Counters(ctx context.Context) (Depth, error) {
+	if q.Refusal != nil {
+		return Depth{}, q.Refusal
+	}
+	conn, err := q.Dial(ctx)
+	if err != nil {
+		return Depth{}, err
+	}
+	defer transport.CloseWithTimeout(ctx, conn, nil)
+	source, _, err := q.Plan(conn.Broker())
+	if err != nil {
+		return Depth{}, err
+	}
+	source.Selector = ""
+	d, _, err := q.counters(ctx, conn, source)
+	return d, err
+}
+
+// Count is Counters for a single question about a source.
+func Count(ctx context.Context, dial Dial, source transport.Source) (Depth, error) {
+	q := About(dial, source)
+	return q.Counters(ctx)
+}
+
+// browse counts into d, on a connection that has not subscribed yet, or with nil on a new one.
+func (q *Question) browse(ctx context.Context, conn transport.Conn, source transport.Source, filter Filter, d *Depth) error {
+	list := func(source transport.Source, enough func(listing) bool) (_ listing, err error) {
+		if conn == nil {
+			if conn, err = q.Dial(ctx); err != nil {
+				return listing{}, err
+			}
+		}
+		listed, err := browse(ctx, conn, source, filter, enough)
+		transport.CloseWithTimeout(ctx, conn, nil)
+		conn, d.Exists = nil, d.Exists || listed.all.Messages > 0
+		switch {
+		case err != nil || d.Partial != "":
+		case enough(listed) && (!d.Broker.BrowsesByPage || !d.Broker.Paging.MayFill(listed.all.Amount)):
+			d.Partial = fmt.Sprintf("the count was stopped after %d messages", listed.all.Messages)
+		case d.Broker.BrowsesByPage && source.Selector == "":
+			d.Partial = CutShort(ctx, q.Dial, d.Broker, source.Destination, listed.all)
+		}
+		return listed, err
+	}
+	if d.Broker.BrowsesByPage && source.Selector != "" {
+		// A selector would end the browse at the first page without a match. A browse without one makes the broker page
+		// the queue in, which also brings a consumer the messages that were hidden from it.
+		listed, err := list(transport.Source{Destination: source.Destination}, func(l listing) bool { return d.Broker.Paging.MayFill(l.all.Amount) })
+		if err != nil || listed.all.Messages == 0 {
+			return err
+		}
+	}
+	listed, err := list(source, q.enough)
+	d.Messages = listed.selected
+	return err
+}
+
+func (q *Question) enough(listed listing) bool {
 	if q.Progress != nil {
 		q.Progress(listed.selected)
 	}

@@ -120,13 +120,6 @@ func (in *Input) forBenthos(err error) error {
 // Lost says why a connection has ended, if one has. Any goroutine may call it.
 func (in *Input) Lost() error { return in.receiver.lost() }
 
-// SetAside counts the messages that a drain or a browse has set aside.
-func (in *Input) SetAside() int {
-	in.progress.mu.Lock()
-	defer in.progress.mu.Unlock()
-	return in.progress.setAside
-}
-
 // Close is the service.BatchInput's.
 func (in *Input) Close(ctx context.Context) error {
 	in.receiver.close(ctx)

@@ -82,14 +82,13 @@ func (s settings) newJob(connections int) *drain.Job {
 
 // New is the constructor of jms_input.
 func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
-	return NewLabelled(conf, res, res.Label())
+	return newInput(conf, res, res.Label(), false)
 }
 
-// Finite is an input as the jms command runs it, in mode drain or browse.
-type Finite interface {
-	service.BatchInput
-	// SetAside counts the messages that it has set aside.
-	SetAside() int
+// NewForCommand is New for the jms command, at which a person waits. Its resources lack the input's label, which can name
+// the subscription.
+func NewForCommand(conf *service.ParsedConfig, res *service.Resources, label string) (service.BatchInput, error) {
+	return newInput(conf, res, label, true)
 }
 
 // input is a feed that also watches its connections and its backlog.
@@ -104,8 +103,7 @@ func (in input) Close(ctx context.Context) error {
 	return in.Input.Close(ctx)
 }
 
-// NewLabelled is New for a caller whose resources lack the input's label, which can name its subscription.
-func NewLabelled(conf *service.ParsedConfig, res *service.Resources, label string) (Finite, error) {
+func newInput(conf *service.ParsedConfig, res *service.Resources, label string, hurried bool) (service.BatchInput, error) {
 	r := &fields.Reader{Conf: conf}
 	s := readSettings(r, label)
 	inbound := s.inbound(convert.HasTracer(res))
@@ -121,6 +119,9 @@ func NewLabelled(conf *service.ParsedConfig, res *service.Resources, label strin
 	}
 	s.engine.Identity = identityFunc(s.identity, inbound)
 	job := s.newJob(s.request.Connections)
+	if hurried {
+		job.Hurry()
+	}
 
 	in := feed.New(res, feed.Config{
 		Engine: s.engine, Subject: s.request.Destination.String(), Verb: map[string]string{modeDrain: "draining", modeBrowse: "browsing"}[s.mode],

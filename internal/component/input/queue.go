@@ -115,7 +115,9 @@ func (q *Queue) Read(res *service.Resources, limit int64) *Reader {
 	}
 	config.Ledger.Mixing, config.Ledger.Ordering, config.Ledger.Policy.Draining = epoch.Separate, q.settings.ordering.Mode, true
 	config.Log, config.Metrics = res.Logger(), feed.NewMetrics(res.Metrics(), config.Prefix)
-	r.Reader, r.Source = q.settings.newJob(1).Reader(from, config)
+	job := q.settings.newJob(1)
+	job.Hurry()
+	r.Reader, r.Source = job.Reader(from, config)
 	return r
 }
 

@@ -22,9 +22,7 @@ type Subject struct {
 type Verdict struct {
 	Guarantee string
 	Joinable  bool
-	// Repeats is set for an input whose broker may deliver a message again after its ack has committed.
-	Repeats bool
-	Notes   []string
+	Notes     []string
 }
 
 // PerMessage is the Destination of a component whose messages each have their own.

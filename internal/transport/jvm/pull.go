@@ -63,6 +63,9 @@ func (c *conn) Subscribe(ctx context.Context, src transport.Source, handler tran
 	if limit <= 0 || limit > maxSendBytes {
 		limit = maxSendBytes
 	}
+	if src.Browse && c.broker.Provider.Java.ListsCreateNothing && !src.Destination.Lookup {
+		src.Destination.Name = provider.ListOfItself(src.Destination.Name)
+	}
 	r := newRequest(opSubscribe, l.id)
 	c.writeDestination(r, src.Destination)
 	r.string(src.Selector).int64(limit).string(provider.JavaOtherBodies).flag(src.Browse)

@@ -101,8 +101,11 @@ final class Classic implements Admin.Broker {
         // Any policy at all gives a queue the default maxBrowsePageSize.
         PolicyEntry queues = new PolicyEntry();
         queues.setQueue("policy.>");
+        PolicyEntry narrow = new PolicyEntry();
+        narrow.setQueue("browse-37.>");
+        narrow.setMaxBrowsePageSize(37);
         PolicyMap policy = new PolicyMap();
-        policy.setPolicyEntries(List.of(topics, queues));
+        policy.setPolicyEntries(List.of(topics, queues, narrow));
         return policy;
     }
 
