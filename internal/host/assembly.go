@@ -30,7 +30,8 @@ import (
 
 // assembly collects the parts of the stream that Benthos is building, and has the judge rule on them.
 type assembly struct {
-	judge *judge
+	judge  *judge
+	posted *posted
 	// building holds the places at which a constructor is running. See place.
 	building sync.Map
 	// failures holds an *atomic.Pointer[shape.Failures] for each stream, by its id. It is set once the stream is judged.
@@ -85,7 +86,7 @@ func watchAssembly(res *service.Resources, j *judge) error {
 	}
 	// The service gets an environment of its own, since other services of the program may share the plain one.
 	plain := mgr.Environment()
-	a, env := &assembly{judge: j}, plain.Clone()
+	a, env := &assembly{judge: j, posted: postedTo(res)}, plain.Clone()
 	if _, ok := streamOf(mgr); !ok || !poke(mgr, environment, env) {
 		return errUnknownBenthos
 	}
@@ -160,7 +161,7 @@ func (a *assembly) resource(kind shape.Kind, path []string, config any) error {
 	if !slices.Equal(path, []string{kind.Section()}) {
 		return nil
 	}
-	return a.judge.resource(kind, reflect.ValueOf(config).FieldByName("Label").String(), yamlOf(config))
+	return a.judge.resource(kind, a.posted.label(reflect.ValueOf(config).FieldByName("Label").String()), yamlOf(config))
 }
 
 // watchInputs puts off building a stream's input until the whole stream has been judged. The input of a
@@ -284,7 +285,7 @@ func watchOutputs[
 		if slices.Equal(path, []string{"output"}) {
 			err = a.finish(mgr, text, o, buildOutput)
 		} else if err = buildOutput(); err == nil && slices.Equal(path, []string{shape.Output.Section()}) {
-			a.judge.outputs.addResource(o)
+			a.judge.outputs.resources.Store(a.posted.label(o.label), o)
 		}
 		return streamed, err
 	}

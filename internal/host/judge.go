@@ -110,12 +110,7 @@ func (j *judge) rule(s *judged) (shape.Shape, error) {
 		once(log.Warn, "Check the config: "+finding.String())
 	}
 	for _, site := range found.Unseen {
-		if site.Name == "resource" {
-			once(log.Warn, fmt.Sprintf("Check the config: the %s cannot be checked, as after a resource is posted to the API. "+
-				"A dedupe in it would lose messages. To have it checked, write it into the stream's own config", site))
-		} else {
-			once(log.Debug, fmt.Sprintf("What %s does to the guarantee of JMS messages is unknown", site))
-		}
+		once(log.Debug, fmt.Sprintf("What %s does to the guarantee of JMS messages is unknown", site))
 	}
 	return found, nil
 }
@@ -183,11 +178,8 @@ var errOnlyLooking = errors.New("the resource is being checked")
 func (j *judge) resource(kind shape.Kind, label string, config *yaml.Node) error {
 	key := resourceKey{kind, label}
 	j.mu.Lock()
-	if label == "" {
-		j.forget(kind)
-	} else {
-		j.resources[key] = config
-	}
+	replaced := j.resources[key]
+	j.resources[key] = config
 	onlyLooking, streams := j.touching[key], slices.Collect(maps.Values(j.streams))
 	j.mu.Unlock()
 	if onlyLooking {
@@ -198,20 +190,10 @@ func (j *judge) resource(kind shape.Kind, label string, config *yaml.Node) error
 		if _, err := j.rule(s); err != nil {
 			// Benthos keeps the resource that was to be replaced, if there was one.
 			j.mu.Lock()
-			j.resources[key] = nil
+			j.resources[key] = replaced
 			j.mu.Unlock()
 			return err
 		}
 	}
 	return nil
-}
-
-// forget is for a resource from the REST API, which may replace any of its kind: Benthos gives its
-// constructor neither its label nor the name in the request's path. The caller holds mu.
-func (j *judge) forget(kind shape.Kind) {
-	for key := range j.resources {
-		if key.kind == kind {
-			j.resources[key] = nil
-		}
-	}
 }

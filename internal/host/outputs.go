@@ -81,15 +81,6 @@ func (all *outputs) begin(mgr manager, config *yaml.Node) (o *output, end func()
 
 func sameSlice(a, b []string) bool { return len(a) > 0 && len(b) > 0 && &a[0] == &b[0] }
 
-// addResource records a resource that has been built. One from the REST API has no label, and may replace any.
-func (all *outputs) addResource(o *output) {
-	if o.label == "" {
-		all.resources.Clear()
-	} else {
-		all.resources.Store(o.label, o)
-	}
-}
-
 // connected is shape.Downstream.Connected. Its error leaves out the cause, which may quote a login, and which
 // Benthos has logged already.
 func (all *outputs) connected(root *output) error {

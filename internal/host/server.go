@@ -21,6 +21,7 @@ type Server struct {
 	// Origins are those that http.cors allows, if that is on.
 	Origins []string
 
+	posted   *posted
 	server   *http.Server
 	address  reflect.Value
 	rootPath string
@@ -62,7 +63,7 @@ func ServerOf(res *service.Resources) (*Server, error) {
 	}
 	conf := field("conf")
 	cors, login := conf.FieldByName("CORS"), conf.FieldByName("BasicAuth")
-	s := &Server{address: conf.FieldByName("Address"), rootPath: conf.FieldByName("RootPath").String()}
+	s := &Server{posted: postedTo(res), address: conf.FieldByName("Address"), rootPath: conf.FieldByName("RootPath").String()}
 	if login.FieldByName("Enabled").Bool() {
 		s.Login = login.MethodByName("WrapHandler").Interface().(func(http.HandlerFunc) http.HandlerFunc)
 	}
@@ -95,12 +96,23 @@ func (s *Server) Handle(serve func(Route, http.ResponseWriter, *http.Request)) (
 	noRoutes := mux.NewRouter() // It answers 404, or redirects to the clean form of a path.
 	s.server.Handler, err = s.cors.WrapHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if route, variables := s.find(r); route.Handler != nil {
-			serve(route, w, mux.SetURLVars(r, variables))
+			serve(s.naming(route, variables["id"]), w, mux.SetURLVars(r, variables))
 		} else {
 			noRoutes.ServeHTTP(w, r)
 		}
 	}))
 	return err
+}
+
+// naming has the route of resources tell the assembly which one it builds.
+func (s *Server) naming(route Route, id string) Route {
+	if handler := route.Handler; route.Path == resourceRoute {
+		route.Handler = func(w http.ResponseWriter, r *http.Request) {
+			defer s.posted.begin(id)()
+			handler(w, r)
+		}
+	}
+	return route
 }
 
 func (s *Server) find(r *http.Request) (_ Route, variables map[string]string) {

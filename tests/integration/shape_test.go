@@ -124,15 +124,20 @@ func TestAChangeThatUndoesAJoinIsRefusedWhileRunning(t *testing.T) {
 			assert.Zero(t, p.Stop())
 		})
 	}
-	t.Run("but the API hides which resource it changes", func(t *testing.T) {
+	t.Run("a resource that is posted to the API", func(t *testing.T) {
 		t.Parallel()
-		p, post := serveStreams(t, "processor_resources: [ { label: step, noop: {} } ]\n")
+		_, post := serveStreams(t, seenCache+"processor_resources: [ { label: step, noop: {} } ]\n")
 		status, answer := post("/streams/relay", relay(tidyQueue(t, tg.Broker), harness.Name(t), "resource: step"))
 		require.Equal(t, http.StatusOK, status, answer)
-		require.NotContains(t, p.Logs(), "cannot be checked")
-		status, answer = post("/resources/processor/step", "label: step\nnoop: {}")
+		status, answer = post("/resources/processor/step", dedupeStep)
+		assert.NotEqual(t, http.StatusOK, status)
+		assert.Contains(t, answer, dedupeLoses)
+
+		status, answer = post("/resources/processor/once", dedupeStep)
 		require.Equal(t, http.StatusOK, status, answer)
-		p.WaitLog("the resource at pipeline.processors.0 cannot be checked")
+		status, answer = post("/streams/later", relay(tidyQueue(t, tg.Broker), harness.Name(t), "resource: once"))
+		assert.NotEqual(t, http.StatusOK, status)
+		assert.Contains(t, answer, dedupeLoses)
 	})
 }
 
