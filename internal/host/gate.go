@@ -67,7 +67,7 @@ func (g gate[Batch, Part]) partly(batch Batch, cause error) (Batch, verdict) {
 	some := service.NewBatchError(messages, cause)
 	for i, message := range batch {
 		if g.refuses(message) {
-			some.Failed(i, rejection(message.ErrorGet()))
+			some = some.Failed(i, rejection(message.ErrorGet()))
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(batch), g.refuses), func(written error) error {
