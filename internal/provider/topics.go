@@ -27,7 +27,7 @@ type Topics struct {
 	Unrecorded bool
 	// OwnNames is set where the client names a subscription, or words its selector, unlike other clients of its broker.
 	OwnNames bool
-	// DeletesBlindly is set where deleting a subscription succeeds even if there is none. It is the queue CLIENTID.NAME.
+	// DeletesBlindly is set where deleting a subscription succeeds even if there is none.
 	DeletesBlindly bool
 
 	// ConsumerQueue is the name of a queue that the broker fills from a topic, with {name} for the

@@ -40,7 +40,7 @@ input:
   broker:
     inputs:
       - { label: orders, jms_input: { %s, client_id: %s } }
-      - { label: prices, jms_input: { %s, subscription: { shared: false } } }
+      - { label: prices, jms_input: { %s, subscription: { shared: false, instance: one } } }
 pipeline: { processors: [ { label: call, jms_request: { %s, reply_to: %s } } ] }
 output: { reject_errored: { label: invoices, jms_output: { %s } } }
 `, at(tg.URL(), in), clientID, at(tg.URL(), "topic://"+topic), at(tg.URL(), calls), replies, at("${URL}", out)), "URL="+tg.URL())

@@ -106,7 +106,7 @@ const noSubscription = "offers no subscription"
 
 func checkDurable(t *testing.T, tg harness.Target, cell string) {
 	topic, out := "topic://"+harness.Name(t), tg.NewQueue(t)
-	fields := "subscription: { shared: false, name: " + harness.Name(t) + " }"
+	fields := "subscription: { shared: false, instance: one, name: " + harness.Name(t) + " }"
 	first := supportRelay(t, tg, topic, fields, out, "")
 	if cell == "no" {
 		first.WaitLog(noSubscription)

@@ -180,3 +180,35 @@ func TestChangedProtocolResumesTheSubscriptionOrIsRefused(t *testing.T) {
 		assert.Empty(t, old.drain(t))
 	})
 }
+
+// A subscription that Java has made has no record, so only the broker can say what it was made with.
+func TestTakeoverWithOtherTermsIsRefusedWhereTheBrokerShowsThem(t *testing.T) {
+	roads := []road{artemisSTOMP}
+	if harness.Heavy {
+		roads = append(roads, artemisAMQP, artemisCore, road{kind: harness.Qpid, protocol: harness.AMQP})
+	}
+	t.Parallel()
+	for _, r := range roads {
+		t.Run(r.String(), func(t *testing.T) {
+			t.Parallel()
+			same := newSubscriber(t, r, true, false)
+			same.selector, same.noLocal = "keep = 'yes' AND JMSPriority = 4", true
+			harness.Shared(t, r.kind).Java(t).Subscribe("topic://"+same.topic,
+				harness.Subscription{Name: same.name, ClientID: same.clientID, Durable: true, Selector: same.selector, NoLocal: true}).Close()
+			same.publish(t, keepMarked(0, "yes"))
+
+			unselective, moved, local := same, same, same
+			unselective.selector, moved.topic, local.noLocal = "", harness.Name(t), false
+			changes := map[string]subscriber{"selector": unselective, "topic": moved}
+			if r != artemisSTOMP {
+				changes["no_local"] = local
+			}
+			for what, changed := range changes {
+				p := harness.Run(t, changed.config(t, "stream"))
+				p.WaitLog("exists with another " + what)
+				p.Stop()
+			}
+			assert.Equal(t, []int{0}, same.drain(t))
+		})
+	}
+}

@@ -40,6 +40,11 @@ func Delete(ctx context.Context, dialer dial.Connector, request *subscription.Re
 			return "", err
 		}
 	}
+	if !recorded {
+		if err := s.compareManaged(ctx, spare); err != nil {
+			return "", err
+		}
+	}
 	unsubscriber, able := conn.(transport.Unsubscriber)
 	if able = able && s.plan.Source.Destination.Kind == message.Topic; able {
 		err = s.unsubscribe(ctx, unsubscriber, spare, recorded)
@@ -71,8 +76,7 @@ func (s *site) unsubscribe(ctx context.Context, conn transport.Unsubscriber, spa
 			return cmp.Or(err, transport.ErrNoSubscription)
 		}
 	} else if s.broker.Topics.DeletesBlindly {
-		queue := cmp.Or(s.request.ClientID, s.plan.ClientID) + "." + source.Subscription.Name
-		_, err := queuestats.Count(ctx, spare, transport.Source{Destination: message.Destination{Name: queue}})
+		_, err := s.binding(ctx, spare)
 		if errors.Is(err, queuestats.ErrNoQueue) {
 			return transport.ErrNoSubscription
 		}

@@ -106,6 +106,11 @@ func (g *Guard) Subscribe(ctx context.Context, conn transport.Conn, spare queues
 	case unread != nil && s.needsRecord():
 		return s.refuseUnkept(unread)
 	}
+	if !recorded {
+		if err := s.compareManaged(ctx, spare); err != nil {
+			return err
+		}
+	}
 	if err := subscribe(); err != nil {
 		return err
 	}

@@ -159,6 +159,8 @@ func (r *Request) planSelector(p *Plan, b transport.Broker) (err error) {
 	}
 	dialect := *b.Selectors
 	repaired, repairErr := r.Selector.Render(dialect)
+	dialect.NullIsUnequal = false
+	unguarded, _ := r.Selector.Render(dialect) // Subscriptions that earlier releases made have this text.
 	dialect.RepairActiveMQ = false
 	renamed, renameErr := r.Selector.Render(dialect)
 
@@ -172,7 +174,7 @@ func (r *Request) planSelector(p *Plan, b transport.Broker) (err error) {
 	if err != nil {
 		return fmt.Errorf("%s cannot run the selector: %w", b, err)
 	}
-	for _, text := range []string{r.Selector.String(), renamed, repaired} {
+	for _, text := range []string{r.Selector.String(), renamed, unguarded, repaired} {
 		if text != "" {
 			p.Source.Subscription.Spellings = append(p.Source.Subscription.Spellings, text)
 		}

@@ -25,12 +25,12 @@ func refusedEverywhere(t *testing.T, config, want string) {
 
 func TestConnectionsAreRefusedWhereTheyCannotHold(t *testing.T) {
 	for fields, want := range map[string]string{
-		`destination: q, mode: browse`:                                       "connections: must be 1 with mode: browse",
-		`destination: q, ordering: strict`:                                   "connections: must be 1 with ordering: strict",
-		`destination: q, ordering: group, ordering_key: "${! this.id }"`:     "connections: must be 1 with ordering: strict or an ordering_key",
-		`destination: q, client_id: c`:                                       "connections: must be 1 with a client id",
-		`destination: "topic://t", subscription: { name: a, shared: false }`: "connections: must be 1 with subscription.shared: false",
-		`destination: q, consumers: 2, max_in_flight_messages: 5`:            "max_in_flight_messages: must be at least consumers",
+		`destination: q, mode: browse`:                                                    "connections: must be 1 with mode: browse",
+		`destination: q, ordering: strict`:                                                "connections: must be 1 with ordering: strict",
+		`destination: q, ordering: group, ordering_key: "${! this.id }"`:                  "connections: must be 1 with ordering: strict or an ordering_key",
+		`destination: q, client_id: c`:                                                    "connections: must be 1 with a client id",
+		`destination: "topic://t", subscription: { name: a, shared: false, instance: i }`: "connections: must be 1 with subscription.shared: false",
+		`destination: q, consumers: 2, max_in_flight_messages: 5`:                         "max_in_flight_messages: must be at least consumers",
 	} {
 		refusedEverywhere(t, `{ urls: [ "amqp://localhost" ], connections: 3, `+fields+" }", want)
 	}

@@ -43,7 +43,8 @@ func subscriptionField() *service.ConfigField {
 			Description("Whether replicas get one copy of each message between them, rather than one each.").
 			Example(false).Default(true),
 		service.NewStringField(fieldInstance).
-			Description("What tells this replica's subscription from the others' when `shared` is false. It must outlast restarts. With none, it is the host name.").
+			Description("What tells this replica's durable subscription from the others' when `shared` is false. It must outlast restarts. "+
+				"It is required then, unless both `client_id` and `name` are set.").
 			Example("${POD_NAME}").Default(""),
 		service.NewBoolField(fieldNoLocal).
 			Description("Set it to take over a durable subscription that Java made with `noLocal`.").
@@ -96,11 +97,9 @@ func readSubscription(r *fields.Reader, request *subscription.Request, clientID,
 		return
 	}
 	request.Instance = r.Text(prefix + fieldInstance)
-	if request.Instance == "" {
-		var err error
-		request.Instance, err = os.Hostname()
-		r.Check(prefix+fieldInstance, err)
-	}
+	host, _ := os.Hostname() // It only completes the advice.
+	r.Require(request.Instance != "", prefix+fieldInstance, "must be set with shared: false, to a name of this replica that outlasts restarts; "+
+		"to resume a subscription that an earlier release made here, use the host name, %q", host)
 	r.Check(prefix+fieldInstance, subscription.CheckName(request.Instance, false))
 }
 

@@ -1,7 +1,6 @@
 package input
 
 import (
-	"os"
 	"testing"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -33,15 +32,13 @@ func TestSourceFaultsFailLintAndTheConstructor(t *testing.T) {
 	}
 }
 
-func TestSubscriptionIsNamedByLabelAndHost(t *testing.T) {
-	conf, err := Spec().ParseYAML(`{ destination: "topic://t", subscription: { shared: false } }`, nil)
+func TestSubscriptionIsNamedByLabelAndInstance(t *testing.T) {
+	conf, err := Spec().ParseYAML(`{ destination: "topic://t", subscription: { shared: false, instance: one } }`, nil)
 	require.NoError(t, err)
 	r := &fields.Reader{Conf: conf}
 	request := readRequest(r, connection.Settings{}, "billing")
 	require.NoError(t, r.Err)
-	host, err := os.Hostname()
-	require.NoError(t, err)
-	assert.Equal(t, []string{"billing", host}, []string{request.Name, request.Instance})
+	assert.Equal(t, []string{"billing", "one"}, []string{request.Name, request.Instance})
 
 	readRequest(r, connection.Settings{}, "")
 	assert.ErrorContains(t, r.Err, unnamedComplaint)
