@@ -192,13 +192,15 @@ func TestTakeoverWithOtherTermsIsRefusedWhereTheBrokerShowsThem(t *testing.T) {
 		t.Run(r.String(), func(t *testing.T) {
 			t.Parallel()
 			same := newSubscriber(t, r, true, false)
-			same.selector, same.noLocal = "keep = 'yes' AND JMSPriority = 4", true
+			if r.kind == harness.Artemis { // Its own client rewrites the selector for both of these.
+				same.selector, same.noLocal = same.selector+" AND JMSPriority = 4", true
+			}
 			harness.Shared(t, r.kind).Java(t).Subscribe("topic://"+same.topic,
-				harness.Subscription{Name: same.name, ClientID: same.clientID, Durable: true, Selector: same.selector, NoLocal: true}).Close()
+				harness.Subscription{Name: same.name, ClientID: same.clientID, Durable: true, Selector: same.selector, NoLocal: same.noLocal}).Close()
 			same.publish(t, keepMarked(0, "yes"))
 
 			unselective, moved, local := same, same, same
-			unselective.selector, moved.topic, local.noLocal = "", harness.Name(t), false
+			unselective.selector, moved.topic, local.noLocal = "", harness.Name(t), !same.noLocal
 			changes := map[string]subscriber{"selector": unselective, "topic": moved}
 			if r != artemisSTOMP {
 				changes["no_local"] = local
@@ -211,4 +213,19 @@ func TestTakeoverWithOtherTermsIsRefusedWhereTheBrokerShowsThem(t *testing.T) {
 			assert.Equal(t, []int{0}, same.drain(t))
 		})
 	}
+}
+
+func TestUnsubscribeClaimsNoSuccessThatItCannotSee(t *testing.T) {
+	t.Parallel()
+	b := harness.Secured(t, harness.Artemis) // Its user may not ask the management.
+	config := fmt.Sprintf("input: { jms_input: { %s, username: %q, password_file: %q, subscription: { name: %s } } }",
+		at(b.Over(harness.STOMP).URL(), "topic://"+harness.Name(t)), b.User, harness.WriteFile(t, "password", b.Password), harness.Name(t))
+	code, logs := unsubscribe(t, config)
+	assert.Equal(t, 3, code, logs)
+
+	p := harness.Run(t, config)
+	p.WaitLog(logSubscribed)
+	require.Zero(t, p.Stop())
+	code, logs = unsubscribe(t, config)
+	assert.Zero(t, code, logs)
 }
