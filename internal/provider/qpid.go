@@ -1,10 +1,6 @@
 package provider
 
-import (
-	"strings"
-
-	"github.com/benthos-jms/benthos-jms/internal/selector"
-)
+import "strings"
 
 var qpidNameEscapes = strings.NewReplacer("_", "__", ".", "_:", "(", "_O", ")", "_C", "<", "_L", ">", "_R")
 
@@ -19,7 +15,7 @@ var qpid = Provider{
 		AMQP: {
 			AtomicSend: true,
 			AtomicAck:  true,
-			Selectors:  &selector.Dialect{RepairActiveMQ: true},
+			Selectors:  qpidSelectors,
 			Browses:    true,
 			Management: Management{Form: ManagementNode, Address: "$management", QueueType: "org.apache.qpid.Queue", SharedQueue: qpidSharedQueue},
 			Topics:     Topics{Durable: true, Shared: true, SoleClientID: true, Described: true, Unrecorded: true},

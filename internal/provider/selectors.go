@@ -13,8 +13,11 @@ var artemisSelectors = &selector.Dialect{
 		"JMSTimestamp":    {Name: "AMQTimestamp"},
 		"JMSXGroupID":     {Name: "AMQGroupID"},
 	},
+	ReplacesValues:    true,
 	RepairActiveMQ:    true,
 	QuotedIdentifiers: true,
 }
+
+var qpidSelectors = &selector.Dialect{RepairActiveMQ: true, NullIsUnequal: true, Unseen: []string{"JMSXGroupID"}}
 
 var classicSelectors = &selector.Dialect{RepairActiveMQ: true}

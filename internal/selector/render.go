@@ -13,6 +13,8 @@ import (
 type Dialect struct {
 	// Identifiers gives the broker's own names, keyed by JMS name.
 	Identifiers map[string]Rename
+	// ReplacesValues says that the broker itself replaces the Values of those, wherever they stand.
+	ReplacesValues bool
 	// RepairActiveMQ rewrites what the selector engine of Artemis and Classic
 	// gets wrong. The result leans on that engine's habits: send it to no other
 	// but Broker-J's, which descends from it.
@@ -52,6 +54,7 @@ func (s *Selector) Render(d Dialect) (string, error) {
 			text = repaired
 		}
 	}
+	r.refuseMangled(s.tokens, text)
 	if r.err != nil {
 		return "", r.err
 	}
@@ -65,6 +68,19 @@ type renderer struct {
 	repaired bool         // the engine would get the text as written wrong
 	operands int          // how many comparisons enclose the condition being written
 	err      error
+}
+
+// refuseMangled fails on a literal that the broker would turn into its own word, although it is compared with another
+// identifier than the one whose Values have it. The other uses are gone from the rendered text.
+func (r *renderer) refuseMangled(tokens []token, rendered string) {
+	for _, rename := range r.Identifiers {
+		for value := range rename.Values {
+			i := slices.IndexFunc(tokens, func(t token) bool { return r.text[t.start:t.end] == quote(value) })
+			if r.ReplacesValues && i >= 0 && strings.Contains(rendered, quote(value)) {
+				r.fail(tokens[i], "this broker replaces the literal "+quote(value)+" wherever it stands: match it with LIKE "+quote(value+"%"))
+			}
+		}
+	}
 }
 
 // edit replaces a token and a number of those that follow it.

@@ -145,10 +145,12 @@ func TestRenderIsStable(t *testing.T) {
 func TestRenderRefuses(t *testing.T) {
 	for text, want := range map[string]string{
 		"JMSDeliveryMode = a": "column 19: this broker can compare JMSDeliveryMode only with string literals",
+		"a = 'PERSISTENT'":    "column 5: this broker replaces the literal 'PERSISTENT'",
+		"JMSXGroupID = 'g'":   "column 1: this broker's selectors cannot see JMSXGroupID",
 		"größe = 1":           "column 1: this broker reads only ASCII identifiers",
 		strings.Repeat("(", 60) + "a" + strings.Repeat(" = b)", 60): "too complex",
 	} {
-		_, err := mustParse(t, text).Render(Dialect{Identifiers: artemisNames, RepairActiveMQ: true})
+		_, err := mustParse(t, text).Render(Dialect{Identifiers: artemisNames, RepairActiveMQ: true, ReplacesValues: true, Unseen: []string{"JMSXGroupID"}})
 		assert.ErrorContains(t, err, want)
 	}
 }

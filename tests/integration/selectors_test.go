@@ -3,6 +3,7 @@ package integration
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,28 +38,26 @@ var selectorAnswers = map[string][]int{
 	"JMSCorrelationID = 'order:1'":       {1},
 	"JMSXGroupID = 'g'":                  {1},
 	"JMSTimestamp > 1700000000000 AND JMSMessageID LIKE 'ID:%' AND v IS NULL": {0, 1},
-	"JMSExpiration > 0":     {},
-	"v = 7":                 {2},
-	"v = '7'":               {3},
-	"v BETWEEN 3 AND 8":     {2, 4},
-	"NOT (v = 7)":           {3, 4, 5, 6, 7},
-	"v <> '7'":              {7},
-	"v NOT IN ('7')":        {2, 4, 5, 6, 7},
-	"v NOT BETWEEN 3 AND 7": {4, 6},
-	"v + 1 > 7":             {2, 4},
-	"v = w":                 {},
-	"v = v":                 {2, 3, 4, 5, 6, 7},
-	"v NOT LIKE '7'":        {2, 4, 5, 6, 7},
-	"-v < -2":               {2, 4},
-	"v = TRUE":              {5},
-	"1 < v":                 {2, 4, 6},
-	"v <> 7":                {4, 6},
-	`v LIKE 'é:\''_'`:       {7},
-	"v IN ('7',\n'none')":   {3},
+	"JMSExpiration > 0":          {},
+	"v = 7":                      {2},
+	"v = '7'":                    {3},
+	"v BETWEEN 3 AND 8":          {2, 4},
+	"NOT (v = 7)":                {3, 4, 5, 6, 7},
+	"NOT (v = '7' OR v <> TRUE)": {2, 4, 5, 6, 7},
+	"v <> '7'":                   {7},
+	"v NOT IN ('7')":             {2, 4, 5, 6, 7},
+	"v NOT BETWEEN 3 AND 7":      {4, 6},
+	"v + 1 > 7":                  {2, 4},
+	"v = w":                      {},
+	"v = v":                      {2, 3, 4, 5, 6, 7},
+	"v NOT LIKE '7'":             {2, 4, 5, 6, 7},
+	"-v < -2":                    {2, 4},
+	"v = TRUE":                   {5},
+	"1 < v":                      {2, 4, 6},
+	"v <> 7":                     {4, 6},
+	`v LIKE 'é:\''_'`:            {7},
+	"v IN ('7',\n'none')":        {3},
 }
-
-// brokerJAnswers are the deviations that docs/brokers/qpid.md lists.
-var brokerJAnswers = map[string][]int{"JMSXGroupID = 'g'": {}, "NOT (v = 7)": {0, 1, 3, 4, 5, 6, 7}}
 
 func TestSelectorsMeanTheSameEverywhere(t *testing.T) {
 	t.Parallel()
@@ -71,15 +70,17 @@ func TestSelectorsMeanTheSameEverywhere(t *testing.T) {
 			last := len(selectorSamples()) - 1
 			for _, prefix := range []string{"queue://", "topic://"} {
 				for selector, want := range selectorAnswers {
-					if deviation, ok := brokerJAnswers[selector]; ok && tg.Kind == harness.Qpid {
-						want = deviation
-					}
 					destination := prefix + harness.Name(t)
 					if tg.Kind == harness.Qpid && prefix == "queue://" {
 						destination = tg.NewQueue(t)
 					}
 					r := newReader(t, at(tg.URL(), destination)+
 						fmt.Sprintf(", selector: %q, subscription: { durable: false, shared: false }", selector+" OR last"))
+					if tg.Kind == harness.Qpid && strings.Contains(selector, "JMSXGroupID") {
+						r.WaitLog(t, "cannot see JMSXGroupID")
+						r.Close()
+						continue
+					}
 					r.WaitLog(t, "Receiving from")
 					java.Send(destination, selectorSamples()...)
 					var got []int
