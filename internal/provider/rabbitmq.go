@@ -66,6 +66,7 @@ var rabbitmq = Provider{
 		},
 		ExistingQueuePrefix: "/amq/queue/",
 		ReplyQueuePrefix:    "/reply-queue/",
+		AMQPTopicPrefix:     "/exchanges/amq.topic/",
 		TempKind:            message.TempQueue,
 		TempPrefix:          "/queue/",
 		TempHeaders:         []string{"exclusive", "true", "auto-delete", "true", "durable", "false"},

@@ -19,6 +19,8 @@ type STOMPQuirks struct {
 	// after this prefix. TempNames are then the starts of the names that it gives to temporary queues.
 	ReplyQueuePrefix string
 	TempNames        []string
+	// AMQPTopicPrefix starts a reply-to in which an AMQP sender named a topic. The name is escaped as in a URL.
+	AMQPTopicPrefix string
 	// ExistingQueuePrefix addresses a queue in SUBSCRIBE, where the usual prefix would declare it.
 	ExistingQueuePrefix string
 	// SendKindHeader and SubscribeKindHeader state a destination's kind, as its entry in KindNames.

@@ -134,6 +134,22 @@ func TestARenewedMessageIsTheSameMessage(t *testing.T) {
 	})
 }
 
+func TestAnyReplyToOutlivesARenewalOverSTOMP(t *testing.T) {
+	t.Parallel()
+	tg := harness.Shared(t, harness.RabbitMQ).Over(harness.STOMP)
+	in := tg.NewQueue(t)
+	tg.Java(t).Send(in, harness.Message{ReplyTo: "topic://replies"}, harness.Message{ReplyTo: "queue://a%2Fb"})
+	wear(t, tg, in, 2, quorumLimit/2)
+	r := newReader(t, at(tg.URL(), in))
+	var replyTo []string
+	for _, msg := range r.Take(2) {
+		to, _ := msg.MetaGet("jms_reply_to")
+		replyTo = append(replyTo, to)
+	}
+	assert.ElementsMatch(t, []string{"topic://replies", "queue://a/b"}, replyTo)
+	assert.NotContains(t, r.Logs(), "Cannot renew")
+}
+
 func TestAWornMessageKeepsItsPlaceIfRenewalIsOff(t *testing.T) {
 	eachRabbit(t, func(t *testing.T, tg harness.Target) {
 		t.Parallel()

@@ -128,6 +128,9 @@ func (c *codec) replyAddress(dest message.Destination) (string, error) {
 		address = prefix + dest.Name
 	} else if c.ReplyQueuePrefix != "" && isQueue(dest) {
 		address = dest.Name
+		if strings.Contains(address, "/") { // The broker would take it for an address, and hang up.
+			address = c.ReplyQueuePrefix + address
+		}
 	}
 	return address, err
 }
@@ -146,6 +149,11 @@ func (c *codec) replyDestination(address string) (message.Destination, bool) {
 	for kind, prefix := range c.ReplyPrefixes {
 		if name, ok := strings.CutPrefix(address, prefix); ok && prefix != "" {
 			return message.Destination{Kind: message.Kind(kind), Name: name}, true
+		}
+	}
+	if name, ok := strings.CutPrefix(address, c.AMQPTopicPrefix); ok && c.AMQPTopicPrefix != "" {
+		if name, err := url.PathUnescape(name); err == nil {
+			return message.Destination{Kind: message.Topic, Name: name}, true
 		}
 	}
 	if name, ok := strings.CutPrefix(address, c.ReplyQueuePrefix); ok && c.ReplyQueuePrefix != "" {
