@@ -1,9 +1,6 @@
 # The second half of async_sender.yaml: joins each reply to the request in the shared cache, and
 # passes the pair on in the transaction that consumes the reply. It leaves the cache entry, because
 # a reply whose transaction is rolled back will need it again.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]
@@ -31,10 +28,9 @@ pipeline:
             meta request = deleted()
 
 output:
-  reject_errored:
-    jms_output:
-      destination: ${DONE_QUEUE:hello.done}
-      transactions: join
+  jms_output:
+    destination: ${DONE_QUEUE:hello.done}
+    transactions: join
 
 # Replicas must share this cache. The directory must exist, and nothing removes its files: in
 # production, use a cache whose entries expire.

@@ -1,9 +1,6 @@
 # The first half of an exchange that survives its caller: keeps each POST in a cache, then sends it
 # one way, naming a fixed reply queue. Any replica of async_listener.yaml completes the exchange.
 #   mkdir pending; curl -d Ada localhost:4195/submit
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   http_server:
     path: /submit
@@ -20,11 +17,10 @@ pipeline:
         value: ${! content() }
 
 output:
-  reject_errored:
-    jms_output:
-      urls: [ "${JMS_URL:amqp://localhost:5672}" ]
-      destination: ${REQUEST_QUEUE:hello}
-      reply_to: ${REPLY_QUEUE:hello.replies}
+  jms_output:
+    urls: [ "${JMS_URL:amqp://localhost:5672}" ]
+    destination: ${REQUEST_QUEUE:hello}
+    reply_to: ${REPLY_QUEUE:hello.replies}
 
 # Replicas must share this cache. The directory must exist, and nothing removes its files: in
 # production, use a cache whose entries expire.

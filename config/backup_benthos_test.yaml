@@ -1,6 +1,6 @@
 tests:
   - name: an epoch is flushed once
-    target_processors: /output/reject_errored/broker/outputs/1/processors
+    target_processors: /output/broker/outputs/1/processors
     mocks:
       flush: { mapping: 'root = "flushed"' }
     input_batch:
@@ -10,7 +10,7 @@ tests:
       - - content_equals: flushed
 
   - name: a failed flush is an error, which holds back the commit
-    target_processors: /output/reject_errored/broker/outputs/1/processors
+    target_processors: /output/broker/outputs/1/processors
     environment:
       BACKUP_FILE: no/such/directory/orders.jsonl
     input_batch:

@@ -2,9 +2,6 @@
 # No transaction spans two brokers, so a crash can repeat a message; origin_id tells the copies.
 # STOMP carries only text and bytes: any other body goes to the dead-letter queue.
 # With Artemis as the target, bridge_to_artemis.yaml has no repeats.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]
@@ -20,7 +17,6 @@ pipeline:
     - mapping: meta origin_id = @origin_id | @jms_message_id | deleted()
 
 output:
-  reject_errored:
-    jms_output:
-      urls: [ "${TARGET_URL:stomp://localhost:61613}" ]
-      destination: ${TARGET_QUEUE:orders.bridged}
+  jms_output:
+    urls: [ "${TARGET_URL:stomp://localhost:61613}" ]
+    destination: ${TARGET_QUEUE:orders.bridged}

@@ -1,8 +1,5 @@
 # Moves a queue from any broker to Artemis with no repeats. No transaction spans two brokers, so after
 # a crash some messages are sent again, and Artemis drops those whose duplicate_id it remembers.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     urls: [ "${JMS_URL:amqp://localhost:5673}" ]
@@ -18,8 +15,7 @@ pipeline:
     - mapping: meta origin_id = @origin_id | @jms_message_id | deleted()
 
 output:
-  reject_errored:
-    jms_output:
-      urls: [ "${TARGET_URL:amqp://localhost:5672}" ]
-      destination: ${TARGET_QUEUE:orders.bridged}
-      duplicate_id: ${! @jms_message_id }
+  jms_output:
+    urls: [ "${TARGET_URL:amqp://localhost:5672}" ]
+    destination: ${TARGET_QUEUE:orders.bridged}
+    duplicate_id: ${! @jms_message_id }

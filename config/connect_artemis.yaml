@@ -1,7 +1,4 @@
 # Consumes and prints a queue of Artemis. Its port 61616 serves AMQP too, as tcp://localhost:61616.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]
@@ -15,5 +12,4 @@ pipeline:
     - mapping: root = @jms_message_id.or("-") + " " + content().string()
 
 output:
-  reject_errored:
-    stdout: {}
+  stdout: {}

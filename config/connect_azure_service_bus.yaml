@@ -1,9 +1,6 @@
 # Consumes and prints a queue of Azure Service Bus. JMS_URL is amqps://NAMESPACE.servicebus.windows.net,
 # and the user and password are the name and key of a shared access policy.
 # This follows the documentation, and has not been run on the real broker.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]
@@ -18,5 +15,4 @@ pipeline:
     - mapping: root = @jms_message_id.or("-") + " " + content().string()
 
 output:
-  reject_errored:
-    stdout: {}
+  stdout: {}

@@ -1,8 +1,5 @@
 # Consumes and prints a queue of ActiveMQ Classic. The broker needs an amqp:// or auto:// connector,
 # with transport.transformer=jms if OpenWire or STOMP clients are to read what AMQP clients send.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]
@@ -16,5 +13,4 @@ pipeline:
     - mapping: root = @jms_message_id.or("-") + " " + content().string()
 
 output:
-  reject_errored:
-    stdout: {}
+  stdout: {}

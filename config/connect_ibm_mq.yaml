@@ -1,8 +1,5 @@
 # Consumes and prints a queue of IBM MQ 9.2.1 or later, through an AMQP channel.
 # This follows the documentation, and has not been run on the real broker.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]
@@ -16,5 +13,4 @@ pipeline:
     - mapping: root = @jms_message_id.or("-") + " " + content().string()
 
 output:
-  reject_errored:
-    stdout: {}
+  stdout: {}

@@ -1,8 +1,5 @@
 # Puts each POST on a queue. The HTTP status is 200 only once the broker has the message.
 #   curl -d Ada localhost:4195/send
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   http_server:
     path: /send
@@ -13,7 +10,6 @@ pipeline:
     - mapping: meta = deleted()
 
 output:
-  reject_errored:
-    jms_output:
-      urls: [ "${JMS_URL:amqp://localhost:5672}" ]
-      destination: ${REQUEST_QUEUE:hello}
+  jms_output:
+    urls: [ "${JMS_URL:amqp://localhost:5672}" ]
+    destination: ${REQUEST_QUEUE:hello}

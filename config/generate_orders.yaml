@@ -18,7 +18,6 @@ pipeline:
         meta jms_type = "order"
 
 output:
-  reject_errored:
-    jms_output:
-      urls: [ "${JMS_URL:amqp://localhost:5672}" ]
-      destination: ${ORDERS:orders}
+  jms_output:
+    urls: [ "${JMS_URL:amqp://localhost:5672}" ]
+    destination: ${ORDERS:orders}

@@ -1,8 +1,5 @@
 # A service that answers each name with a greeting. The request is consumed and the reply is sent in
 # one transaction, so a request that fails stays on its queue and nothing is sent.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]
@@ -15,7 +12,6 @@ pipeline:
         root = if $name == "" { throw("the request names nobody") } else { "Hello, " + $name + "!" }
 
 output:
-  reject_errored:
-    jms_output:
-      reply: true
-      transactions: join
+  jms_output:
+    reply: true
+    transactions: join

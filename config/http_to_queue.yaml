@@ -1,8 +1,5 @@
 # Sends each POST to a queue, and answers 200 only once the broker has confirmed it.
 #   curl -H 'X-Request-Id: 7' -d '{"id":7}' localhost:4195/orders
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   http_server:
     path: /orders
@@ -18,8 +15,7 @@ pipeline:
         meta tracestate = metadata("Tracestate") | deleted()
 
 output:
-  reject_errored:
-    jms_output:
-      urls: [ "${JMS_URL:amqp://localhost:5672}" ]
-      destination: ${ORDERS:orders}
-      batching: { count: 100, period: 5ms } # requests that come together share a transaction
+  jms_output:
+    urls: [ "${JMS_URL:amqp://localhost:5672}" ]
+    destination: ${ORDERS:orders}
+    batching: { count: 100, period: 5ms } # requests that come together share a transaction

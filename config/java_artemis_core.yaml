@@ -1,8 +1,5 @@
 # Turns orders into invoices on Artemis, in one transaction, where only the Core protocol is open.
 # ./lib holds org.apache.artemis:artemis-jakarta-client and its dependencies.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     java:
@@ -23,7 +20,6 @@ pipeline:
         root.total = this.quantity * this.price
 
 output:
-  reject_errored:
-    jms_output:
-      destination: ${INVOICES:invoices}
-      transactions: join
+  jms_output:
+    destination: ${INVOICES:invoices}
+    transactions: join

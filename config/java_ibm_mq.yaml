@@ -1,9 +1,6 @@
 # Turns orders into invoices on IBM MQ, in one transaction, over a client channel.
 # ./lib holds com.ibm.mq:com.ibm.mq.allclient and its dependencies.
 # The client has built this factory and dialled with it, but the broker is untested.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     java:
@@ -27,8 +24,7 @@ pipeline:
         root.total = this.quantity * this.price
 
 output:
-  reject_errored:
-    jms_output:
-      # targetClient=1 leaves out the RFH2 header, for a reader that is not JMS.
-      destination: ${INVOICES:queue:///DEV.QUEUE.2?targetClient=1}
-      transactions: join
+  jms_output:
+    # targetClient=1 leaves out the RFH2 header, for a reader that is not JMS.
+    destination: ${INVOICES:queue:///DEV.QUEUE.2?targetClient=1}
+    transactions: join

@@ -1,9 +1,6 @@
 # Turns orders into invoices on IBM MQ, with the channel and the address from a channel table (CCDT).
 # ./lib holds com.ibm.mq:com.ibm.mq.allclient and its dependencies.
 # The client has built this factory and dialled with it, but the broker is untested.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     java:
@@ -26,7 +23,6 @@ pipeline:
         root.total = this.quantity * this.price
 
 output:
-  reject_errored:
-    jms_output:
-      destination: ${INVOICES:DEV.QUEUE.2}
-      transactions: join
+  jms_output:
+    destination: ${INVOICES:DEV.QUEUE.2}
+    transactions: join

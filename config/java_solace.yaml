@@ -1,9 +1,6 @@
 # Turns orders into invoices on Solace, in one transaction, which the client profile must allow.
 # ./lib holds com.solacesystems:sol-jms and its dependencies.
 # The client has built this factory and dialled with it, but the broker is untested.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     java:
@@ -27,7 +24,6 @@ pipeline:
         root.total = this.quantity * this.price
 
 output:
-  reject_errored:
-    jms_output:
-      destination: ${INVOICES:invoices}
-      transactions: join
+  jms_output:
+    destination: ${INVOICES:invoices}
+    transactions: join

@@ -1,8 +1,5 @@
 # Turns orders into invoices on TIBCO EMS, in one transaction. ./lib holds tibjms.jar and jms-2.0.jar.
 # This follows the documentation, and is untested: the client comes only with the product.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     java:
@@ -28,7 +25,6 @@ pipeline:
         root.total = this.quantity * this.price
 
 output:
-  reject_errored:
-    jms_output:
-      destination: ${INVOICES:invoices}
-      transactions: join
+  jms_output:
+    destination: ${INVOICES:invoices}
+    transactions: join

@@ -1,8 +1,5 @@
 # Turns orders into invoices on WebLogic, in one transaction. ./lib holds wlthint3client.jar.
 # This follows the documentation, and is untested: the client comes only with the product.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     java:
@@ -27,7 +24,6 @@ pipeline:
         root.total = this.quantity * this.price
 
 output:
-  reject_errored:
-    jms_output:
-      destination: ${INVOICES:jndi:jms/invoices}
-      transactions: join
+  jms_output:
+    destination: ${INVOICES:jndi:jms/invoices}
+    transactions: join

@@ -1,8 +1,5 @@
 # Moves a Kafka topic into a queue on Artemis with no repeats. After a crash some records are read
 # again, and Artemis drops those whose duplicate_id it remembers. For another broker, remove that field.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   kafka_input:
     seed_brokers: [ "${KAFKA_BROKERS:localhost:9092}" ]
@@ -19,8 +16,7 @@ pipeline:
         meta jms_group_id = if @kafka_key.or("") != "" { @kafka_key } else { @jms_group_id | deleted() }
 
 output:
-  reject_errored:
-    jms_output:
-      urls: [ "${JMS_URL:amqp://localhost:5672}" ]
-      destination: ${ORDERS:orders}
-      duplicate_id: ${! @jms_message_id }
+  jms_output:
+    urls: [ "${JMS_URL:amqp://localhost:5672}" ]
+    destination: ${ORDERS:orders}
+    duplicate_id: ${! @jms_message_id }

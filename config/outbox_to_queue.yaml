@@ -3,9 +3,6 @@
 #   CREATE TABLE outbox (id bigserial PRIMARY KEY, kind text, payload text)
 # A row can be sent twice, with the same id, and Artemis drops the repeat. For another broker,
 # remove duplicate_id.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   sql_input:
     driver: ${SQL_DRIVER:postgres}
@@ -20,8 +17,7 @@ pipeline:
         meta jms_type = this.kind
 
 output:
-  reject_errored:
-    jms_output:
-      urls: [ "${JMS_URL:amqp://localhost:5672}" ]
-      destination: ${ORDERS:orders}
-      duplicate_id: ${! @jms_message_id }
+  jms_output:
+    urls: [ "${JMS_URL:amqp://localhost:5672}" ]
+    destination: ${ORDERS:orders}
+    duplicate_id: ${! @jms_message_id }

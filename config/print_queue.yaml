@@ -16,5 +16,4 @@ pipeline:
         root.body = this.catch(content().string())
 
 output:
-  reject_errored:
-    stdout: {}
+  stdout: {}

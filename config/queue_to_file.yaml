@@ -1,8 +1,5 @@
 # Appends valid orders to a file, one a line, and moves the others to a queue with the reason.
 # Run it from the directory that holds resources/. The file is not flushed to disk: backup.yaml shows how to.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]
@@ -21,15 +18,14 @@ pipeline:
         - mapping: meta invalid_because = error()
 
 output:
-  reject_errored:
-    switch:
-      cases:
-        - check: "@invalid_because != null"
-          output:
-            jms_output:
-              urls: [ "${JMS_URL:amqp://localhost:5672}" ]
-              destination: ${INVALID_ORDERS:orders.invalid}
-        - output:
-            file:
-              path: ${ORDERS_FILE:orders.jsonl}
-              codec: lines
+  switch:
+    cases:
+      - check: "@invalid_because != null"
+        output:
+          jms_output:
+            urls: [ "${JMS_URL:amqp://localhost:5672}" ]
+            destination: ${INVALID_ORDERS:orders.invalid}
+      - output:
+          file:
+            path: ${ORDERS_FILE:orders.jsonl}
+            codec: lines

@@ -1,9 +1,6 @@
 # Posts each message to a web service. A message leaves the queue only after a 2xx answer, so an
 # outage loses nothing. It may be posted again, with the same Idempotency-Key. A message that the
 # service rejects moves to a dead-letter queue.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]
@@ -26,12 +23,11 @@ pipeline:
         meta content_type = @jms_content_type | "application/json"
 
 output:
-  reject_errored:
-    http_client:
-      url: ${SERVICE_URL:http://localhost:8080/orders}
-      verb: POST
-      headers:
-        Content-Type: ${! @content_type }
-        Idempotency-Key: ${! @key }
-      retries: 0 # the input retries, with backoff
-      max_in_flight: 16
+  http_client:
+    url: ${SERVICE_URL:http://localhost:8080/orders}
+    verb: POST
+    headers:
+      Content-Type: ${! @content_type }
+      Idempotency-Key: ${! @key }
+    retries: 0 # the input retries, with backoff
+    max_in_flight: 16

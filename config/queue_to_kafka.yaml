@@ -1,8 +1,5 @@
 # Moves a queue into a Kafka topic exactly once, with any number of replicas.
 # The topic's readers must set isolation.level=read_committed.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]
@@ -17,9 +14,8 @@ pipeline:
     - mapping: meta partition_key = @partition_key | @jms_group_id | deleted()
 
 output:
-  reject_errored:
-    kafka_output:
-      seed_brokers: [ "${KAFKA_BROKERS:localhost:9092}" ]
-      topic: ${TOPIC:orders}
-      key: ${! @partition_key }
-      transactions: join
+  kafka_output:
+    seed_brokers: [ "${KAFKA_BROKERS:localhost:9092}" ]
+    topic: ${TOPIC:orders}
+    key: ${! @partition_key }
+    transactions: join

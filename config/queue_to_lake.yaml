@@ -1,8 +1,5 @@
 # Writes orders to S3 as Parquet, in a directory for each day. A crash can repeat an order; message_id tells the copies.
 # The key is in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]
@@ -24,16 +21,15 @@ pipeline:
         meta day = root.sent_at.ts_format("2006-01-02")
 
 output:
-  reject_errored:
-    s3_output:
-      endpoint: ${S3_ENDPOINT:http://localhost:9000}
-      bucket: ${BUCKET:lake}
-      path: ${DIRECTORY:orders}/day=${! @day }/
-      format: parquet
-      schema:
-        - { name: id, type: INT64 }
-        - { name: quantity, type: INT32 }
-        - { name: price, type: DECIMAL, precision: 12, scale: 2 }
-        - { name: note, type: UTF8, optional: true }
-        - { name: sent_at, type: TIMESTAMP, unit: millis }
-      id_column: message_id
+  s3_output:
+    endpoint: ${S3_ENDPOINT:http://localhost:9000}
+    bucket: ${BUCKET:lake}
+    path: ${DIRECTORY:orders}/day=${! @day }/
+    format: parquet
+    schema:
+      - { name: id, type: INT64 }
+      - { name: quantity, type: INT32 }
+      - { name: price, type: DECIMAL, precision: 12, scale: 2 }
+      - { name: note, type: UTF8, optional: true }
+      - { name: sent_at, type: TIMESTAMP, unit: millis }
+    id_column: message_id

@@ -1,9 +1,6 @@
 # Writes each order to a table exactly once, through crashes and with any number of replicas. An
 # order that the database refuses moves to the dead-letter queue. With no settings it writes to the
 # SQLite file orders.db; SQL_DRIVER=postgres or mysql, and SQL_DSN, name a server.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]
@@ -18,13 +15,12 @@ pipeline:
     - mutation: root.quantity = this.quantity | 1
 
 output:
-  reject_errored:
-    sql_output:
-      driver: ${SQL_DRIVER:sqlite}
-      dsn: ${SQL_DSN:orders.db}
-      # The table needs no unique key: the inbox is what keeps repeats out.
-      init_statement: CREATE TABLE IF NOT EXISTS orders (id bigint NOT NULL, quantity integer, price decimal(12, 2))
-      table: orders
-      columns: [ id, quantity, price ]
-      args_mapping: root = [ this.id, this.quantity, this.price ]
-      transactions: join
+  sql_output:
+    driver: ${SQL_DRIVER:sqlite}
+    dsn: ${SQL_DSN:orders.db}
+    # The table needs no unique key: the inbox is what keeps repeats out.
+    init_statement: CREATE TABLE IF NOT EXISTS orders (id bigint NOT NULL, quantity integer, price decimal(12, 2))
+    table: orders
+    columns: [ id, quantity, price ]
+    args_mapping: root = [ this.id, this.quantity, this.price ]
+    transactions: join

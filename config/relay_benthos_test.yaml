@@ -7,7 +7,7 @@ tests:
       - - json_equals: { order: 7, total: 60 }
           metadata_equals: { jms_correlation_id: order-7 }
 
-  - name: an order with no price is flagged, for reject_errored to refuse
+  - name: an order with no price fails
     input_batch:
       - json_content: { id: 8, quantity: 3 }
     output_batches:

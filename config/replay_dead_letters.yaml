@@ -16,8 +16,7 @@ pipeline:
     - mapping: from "resources/revive_dead_letter.blobl"
 
 output:
-  reject_errored:
-    jms_output:
-      # ORDERS takes a message that does not say where it came from.
-      destination: ${! @jms_destination | "${ORDERS:orders}" }
-      transactions: join
+  jms_output:
+    # ORDERS takes a message that does not say where it came from.
+    destination: ${! @jms_destination | "${ORDERS:orders}" }
+    transactions: join

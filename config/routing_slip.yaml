@@ -1,9 +1,6 @@
 # One service of a routing slip. The property "slip" lists the queues still to visit, such as
 # "price,ship". Each service does its work and forwards straight to the next in its own transaction.
 # Run one for each queue: STEP_QUEUE=check, STEP_QUEUE=price, and so on.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]
@@ -21,9 +18,8 @@ pipeline:
             meta slip = if $hops.length() > 1 { $hops.slice(1).join(",") } else { deleted() }
 
 output:
-  reject_errored:
-    jms_output:
-      destination: ${! @next_hop }
-      transactions: join
-      metadata:
-        exclude_prefixes: [ next_hop ]
+  jms_output:
+    destination: ${! @next_hop }
+    transactions: join
+    metadata:
+      exclude_prefixes: [ next_hop ]

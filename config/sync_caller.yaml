@@ -1,8 +1,5 @@
 # Answers each POST with the reply of a JMS service, such as hello_service.yaml, or with status 504.
 #   curl -d Ada localhost:4195/call
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   http_server:
     path: /call
@@ -29,5 +26,4 @@ pipeline:
             meta gateway_status = 504
 
 output:
-  reject_errored:
-    sync_response: {}
+  sync_response: {}

@@ -1,8 +1,5 @@
 # Fans a topic out to two queues: every order goes to the audit queue, and large ones to review too.
 # Run as many replicas as you like. They share one durable subscription, named after the label.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   label: order_fan_out
   jms_input:
@@ -15,16 +12,15 @@ pipeline:
     - mutation: meta review = jms_selector("amount > 1000 OR JMSPriority > 6")
 
 output:
-  reject_errored:
-    switch:
-      cases:
-        - continue: true
-          output:
-            jms_output:
-              urls: [ "${JMS_URL:amqp://localhost:5672}" ]
-              destination: ${AUDIT_QUEUE:orders.audit}
-        - check: '@review'
-          output:
-            jms_output:
-              urls: [ "${JMS_URL:amqp://localhost:5672}" ]
-              destination: ${REVIEW_QUEUE:orders.review}
+  switch:
+    cases:
+      - continue: true
+        output:
+          jms_output:
+            urls: [ "${JMS_URL:amqp://localhost:5672}" ]
+            destination: ${AUDIT_QUEUE:orders.audit}
+      - check: '@review'
+        output:
+          jms_output:
+            urls: [ "${JMS_URL:amqp://localhost:5672}" ]
+            destination: ${REVIEW_QUEUE:orders.review}

@@ -1,7 +1,4 @@
 # Turns orders in XML into JSON, exactly once. One that is not well formed moves to the dead-letter queue.
-http:
-  address: ${HTTP_ADDRESS:127.0.0.1:4195}
-
 input:
   jms_input:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]
@@ -26,7 +23,6 @@ pipeline:
         meta jms_content_type = "application/json"
 
 output:
-  reject_errored:
-    jms_output:
-      destination: ${ORDERS:orders}
-      transactions: join
+  jms_output:
+    destination: ${ORDERS:orders}
+    transactions: join

@@ -21,12 +21,11 @@ input:
       dead_letter: ${DEAD_ORDERS:orders.dead}
 
 output:
-  reject_errored:
-    sql_output:
-      driver: ${SQL_DRIVER:postgres}
-      dsn: '${SQL_DSN}'
-      init_statement: CREATE TABLE IF NOT EXISTS orders (id bigint NOT NULL, quantity integer, price decimal(12, 2))
-      table: orders
-      columns: [ id, quantity, price ]
-      args_mapping: root = [ this.id, this.quantity, this.price ]
-      transactions: join
+  sql_output:
+    driver: ${SQL_DRIVER:postgres}
+    dsn: '${SQL_DSN}'
+    init_statement: CREATE TABLE IF NOT EXISTS orders (id bigint NOT NULL, quantity integer, price decimal(12, 2))
+    table: orders
+    columns: [ id, quantity, price ]
+    args_mapping: root = [ this.id, this.quantity, this.price ]
+    transactions: join

@@ -81,11 +81,10 @@ input:
     topics: [ orders ]
     consumer_group: orders-to-jms
 output:
-  reject_errored:
-    jms_output:
-      urls: [ amqp://localhost:5672 ]
-      destination: orders
-      duplicate_id: ${! @jms_message_id }
+  jms_output:
+    urls: [ amqp://localhost:5672 ]
+    destination: orders
+    duplicate_id: ${! @jms_message_id }
 `)
 }
 

@@ -93,11 +93,10 @@ input:
     urls: [ amqp://localhost:5672 ]
     destination: orders
 output:
-  reject_errored:
-    kafka_output:
-      seed_brokers: [ localhost:9092 ]
-      topic: orders
-      transactions: join
+  kafka_output:
+    seed_brokers: [ localhost:9092 ]
+    topic: orders
+    transactions: join
 `)
 }
 

@@ -57,9 +57,8 @@ input:
     urls: [ amqp://localhost:5672 ]
     destination: orders
 output:
-  reject_errored:
-    jms_output:
-      destination: invoices
-      transactions: join
+  jms_output:
+    destination: invoices
+    transactions: join
 `)
 }

@@ -81,12 +81,11 @@ input:
     destination: orders
     batching: { count: 20000, byte_size: 8388608, period: 30s }
 output:
-  reject_errored:
-    s3_output:
-      endpoint: https://s3.eu-west-1.amazonaws.com
-      bucket: lake
-      path: orders/
-      compression: gzip
-      id_column: message_id
+  s3_output:
+    endpoint: https://s3.eu-west-1.amazonaws.com
+    bucket: lake
+    path: orders/
+    compression: gzip
+    id_column: message_id
 `)
 }

@@ -71,11 +71,10 @@ pipeline:
   processors:
     - mapping: root = this.payload
 output:
-  reject_errored:
-    jms_output:
-      urls: [ amqp://localhost:5672 ]
-      destination: orders
-      duplicate_id: ${! @jms_message_id }
+  jms_output:
+    urls: [ amqp://localhost:5672 ]
+    destination: orders
+    duplicate_id: ${! @jms_message_id }
 `)
 }
 

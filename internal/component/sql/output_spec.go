@@ -75,14 +75,13 @@ input:
     urls: [ amqp://localhost:5672 ]
     destination: orders
 output:
-  reject_errored:
-    sql_output:
-      driver: postgres
-      dsn: postgres://app@localhost/shop
-      table: orders
-      columns: [ id, total ]
-      args_mapping: root = [ this.id, this.total ]
-      transactions: join
+  sql_output:
+    driver: postgres
+    dsn: postgres://app@localhost/shop
+    table: orders
+    columns: [ id, total ]
+    args_mapping: root = [ this.id, this.total ]
+    transactions: join
 `)
 }
 
