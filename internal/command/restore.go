@@ -7,6 +7,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
+	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/output"
 	"github.com/benthos-jms/benthos-jms/internal/component/restore"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -23,7 +24,7 @@ The file is left as it is, so a second run sends its messages again.
   benthos-jms jms restore --url amqp://localhost:5672 orders.jsonl
   benthos-jms jms restore --config ./config.yaml --queue orders.copy orders.jsonl`,
 		Flags: append(brokerFlags("the `QUEUE` to send to, in place of the config's or the one that each message was first sent to"),
-			&cli.BoolFlag{Name: "clear-expiry", Usage: "send each message without its expiry, which may have passed"},
+			&cli.BoolFlag{Name: "clear-expiry", Usage: "send each message without its expiry; otherwise a line fails if that has passed"},
 			&cli.BoolFlag{Name: "as-new", Usage: "mark the messages, so that a joined output writes them even if it has before"}),
 		Action: runRestore,
 	}
@@ -79,8 +80,8 @@ func relay(ctx context.Context, in service.BatchInput, out service.BatchOutput, 
 			return err
 		}
 		err = write(ctx, out, batch, log)
-		// The input tries a larger batch again line by line, and logs a broker's refusal itself.
-		if err != nil && len(batch) == 1 && ctx.Err() == nil && !errors.As(err, new(transport.Refusals)) {
+		// The input tries a larger batch again line by line, and logs a broker's refusal or an expiry itself.
+		if err != nil && len(batch) == 1 && ctx.Err() == nil && !errors.As(err, new(transport.Refusals)) && !errors.Is(err, convert.ErrExpired) {
 			log.Error(err.Error())
 		}
 		if err := ack(ctx, err); err != nil {

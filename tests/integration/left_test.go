@@ -218,3 +218,18 @@ func TestADrainOfASharedSubscriptionCountsWhatOthersHold(t *testing.T) {
 		assert.Equal(t, []int{0}, printedNumbers(p))
 	}, harness.Artemis, harness.Qpid)
 }
+
+func TestARestoreFailsForWhatHasExpired(t *testing.T) {
+	t.Parallel()
+	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
+	const expired = `{"body":"7","absoluteExpiry":1000}` + "\n"
+	file := harness.WriteFile(t, "backup", strings.Repeat(expired, 101)+envelopes(0, 2))
+	eachRestore(t, tg, func(t *testing.T, restore func(url, queue, file string) *harness.Process) {
+		queue := tidyQueue(t, tg.Broker)
+		requireExit(t, restore(tg.URL(), queue, file), exitFailed, "line 101 of "+file+": its expiry has passed", "the other 2 were restored")
+		assert.Equal(t, []int{0, 1}, tg.Java(t).Audit(queue))
+	})
+	queue := tidyQueue(t, tg.Broker)
+	requireExit(t, onCall(t, tg, "restore", queue, "--clear-expiry", file), 0)
+	assert.Len(t, tg.Java(t).Audit(queue), 103)
+}

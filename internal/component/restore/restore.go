@@ -12,6 +12,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
+	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -71,6 +72,7 @@ type input struct {
 	answers         chan error
 
 	restored, failed  int
+	expired           int // These are among the failed, but say nothing of the lines that follow.
 	firstFailed       int // These two are the numbers of lines.
 	settled           int
 	started, reported time.Time
@@ -141,7 +143,7 @@ func (in *input) nextBatch() (batch service.MessageBatch) {
 		if l.fault != nil || in.alone > 0 && len(batch) > 0 {
 			break
 		}
-		batch = append(batch, service.NewMessage(l.text))
+		batch = append(batch, convert.Restored(l.text))
 	}
 	in.inFlight = len(batch)
 	return batch
@@ -157,6 +159,9 @@ func (in *input) answered(cause error) {
 		in.settle(n)
 	case n > 1:
 		in.alone = n
+	case errors.Is(cause, convert.ErrExpired):
+		in.expired++
+		in.fail(convert.ErrExpired)
 	default:
 		// Any other error may come from a processor, and quote the line.
 		if refusals, ok := errors.AsType[transport.Refusals](cause); ok {
@@ -186,7 +191,7 @@ func (in *input) settle(n int) {
 	}
 }
 
-func (in *input) hopeless() bool { return in.restored == 0 && in.failed >= hopelessAfter }
+func (in *input) hopeless() bool { return in.restored == 0 && in.failed-in.expired >= hopelessAfter }
 
 func (in *input) tally() string {
 	elapsed := max(time.Since(in.started), time.Millisecond)
