@@ -24,7 +24,6 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
 	"github.com/benthos-jms/benthos-jms/internal/component/output"
 	"github.com/benthos-jms/benthos-jms/internal/component/request"
-	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/shape"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -89,7 +88,6 @@ func runCheck(c *cli.Context) error {
 type target struct {
 	component component
 	inspect.Subject
-	notes []string // These hold whatever the broker.
 }
 
 func readTarget(c component) (target, error) {
@@ -106,9 +104,6 @@ func readTarget(c component) (target, error) {
 		return target{}, err
 	}
 	t := target{component: c, Subject: kind.inspect(r, c.label)}
-	if warning := message.Misspelling(r.Text(fields.Destination)); warning != "" {
-		t.notes = []string{fields.Destination + ": " + warning}
-	}
 	return t, r.Err
 }
 
@@ -186,7 +181,6 @@ func (s target) checkAt(ctx context.Context, endpoint dial.Endpoint) finding {
 	if f.Verdict, f.err = s.Judge(broker); f.err != nil {
 		f.Verdict = inspect.Verdict{}
 	}
-	f.Notes = append(f.Notes, s.notes...)
 	if reached != endpoint {
 		f.Notes = append(f.Notes, fmt.Sprintf("%s redirected it to %s", endpoint, reached))
 	}
@@ -226,7 +220,7 @@ func (s target) checkJoin(others []finding) finding {
 		f.err = refusals[0]
 		return f
 	}
-	f.Guarantee, f.Notes = "exactly once, in the input's transaction", s.notes
+	f.Guarantee = "exactly once, in the input's transaction"
 	if len(unable) > 0 {
 		f.Notes = append(f.Notes, "it may refuse messages of "+strings.Join(slices.Compact(unable), ", ")+", for want of a transaction to join")
 	}

@@ -33,8 +33,6 @@ or the queue that the broker noted, or else the one that it was first sent to. A
 since every subscriber would get the message again. --to then takes the messages that name no origin.
 An origin such as jndi:orders is followed only if --to repeats it.
 
-A topic as --to needs --yes, since the broker drops the messages if it has no subscription.
-
 The move stops at the first message that is refused or has nowhere to go. Where the broker can count the queue, it takes
 no more than it held at the start. Elsewhere it stops if a message comes back.
 
@@ -43,7 +41,6 @@ no more than it held at the start. Elsewhere it stops if a message comes back.
 		Flags: append(queueFlags("move", "move only the first `N` messages", 0),
 			&cli.StringFlag{Name: "to", Usage: "the `QUEUE` to move them to"},
 			&cli.BoolFlag{Name: "to-origin", Usage: "send each dead letter back to the queue that it came from"},
-			&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "allow --to to be a topic"},
 			jsonFlag("print the result as a JSON object")),
 		Action: runMove,
 	}
@@ -63,11 +60,8 @@ func runMove(c *cli.Context) error {
 	}
 	m := &mover{from: q.Destination(), toOrigin: c.Bool("to-origin")}
 	if c.IsSet("to") {
-		if m.to, err = q.Resolve(c.String("to")); err != nil {
+		if m.to, err = q.MoveTo(c.String("to")); err != nil {
 			return fmt.Errorf("--to: %w", err)
-		}
-		if (m.to.Kind == message.Topic || m.to.Kind == message.TempTopic) && !c.Bool("yes") {
-			return fmt.Errorf("--to: %s drops the messages unless it has a subscription: give --yes if it has", m.to)
 		}
 	} else if !m.toOrigin {
 		return errors.New("say where the messages go, with --to or --to-origin")

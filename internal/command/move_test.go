@@ -31,8 +31,8 @@ func TestAnOriginInJNDIIsNeverTakenForAQueuesName(t *testing.T) {
 	assert.Empty(t, moved.Properties)
 }
 
-func TestAMoveToATopicNeedsAYes(t *testing.T) {
+func TestAMoveToATopicIsRefused(t *testing.T) {
 	app := cli.App{Commands: New().Subcommands}
 	err := app.Run([]string{"jms", "move", "--url", "amqp://127.0.0.1:1", "--queue", "orders", "--to", "topic://prices"})
-	assert.ErrorContains(t, err, "give --yes")
+	assert.ErrorContains(t, err, "is no lasting queue")
 }

@@ -80,8 +80,8 @@ func relay(ctx context.Context, in service.BatchInput, out service.BatchOutput, 
 			return err
 		}
 		err = write(ctx, out, batch, log)
-		// The input tries a larger batch again line by line, and logs a broker's refusal or an expiry itself.
-		if err != nil && len(batch) == 1 && ctx.Err() == nil && !errors.As(err, new(transport.Refusals)) && !errors.Is(err, convert.ErrExpired) {
+		// The input tries a larger batch again line by line, and logs these two kinds of error itself.
+		if err != nil && len(batch) == 1 && ctx.Err() == nil && !errors.As(err, new(transport.Refusals)) && !errors.As(err, new(convert.Unrestorable)) {
 			log.Error(err.Error())
 		}
 		if err := ack(ctx, err); err != nil {

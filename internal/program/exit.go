@@ -26,10 +26,10 @@ type jobs struct {
 	resources *service.Resources
 }
 
-// install passes over streams mode and --watcher. Those outlive their inputs, and replace them as a matter of course.
+// install lets a job stop the service, except in streams mode and under --watcher, which outlive their inputs.
 func (j *jobs) install(conf *service.ParsedConfig, watching bool, stop context.CancelFunc) {
+	j.resources = conf.Resources()
 	if conf.Contains("input") && !watching {
-		j.resources = conf.Resources()
 		outcome.StopWith(j.resources, stop)
 	}
 }

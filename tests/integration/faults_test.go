@@ -3,6 +3,7 @@ package integration
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -155,32 +156,26 @@ func TestIdleAndBlockedPipelinesKeepTheirConnections(t *testing.T) {
 	if long {
 		timeout, quiet = "", 90*time.Second
 	}
-	proxies := map[string]*harness.Proxy{}
 	var checks []func()
 	for _, kind := range []harness.Kind{harness.Artemis, harness.Classic} {
 		for _, protocol := range kind.Protocols() {
 			tg := harness.Shared(t, kind).Over(protocol)
-			proxy, empty, deep := tg.Proxy(t), tg.NewQueue(t), backlog(t, tg, 50)
-			proxies[fmt.Sprint(kind, "/", protocol)] = proxy
-			idle, out := newReader(t, at(proxy.URL(), empty)+timeout), newWriter(t, at(proxy.URL(), empty)+timeout)
-			blocked := newReader(t, at(proxy.URL(), deep)+timeout+", max_in_flight_messages: 8")
+			empty, deep := tg.NewQueue(t), backlog(t, tg, 50)
+			idle, out := newReader(t, at(tg.URL(), empty)+timeout), newWriter(t, at(tg.URL(), empty)+timeout)
+			blocked := newReader(t, at(tg.URL(), deep)+timeout+", max_in_flight_messages: 8")
 			checks = append(checks, func() {
 				require.NoError(t, out.Write(numbered(1)...))
 				assert.Len(t, idle.Take(1), 1)
 				assert.Equal(t, harness.Numbers(50), numbersOf(t, blocked.Take(50)))
+				for _, logs := range []string{idle.Logs(), out.Logs(), blocked.Logs()} {
+					assert.Len(t, regexp.MustCompile(`msg="(Receiving from|Sending to)`).FindAllString(logs, -1), 1, logs)
+				}
 			})
 		}
 	}
 	time.Sleep(quiet)
 	for _, check := range checks {
 		check()
-	}
-	for target, proxy := range proxies {
-		looks := 1 // Each reader first looks for its queue, which takes two connections on Classic.
-		if strings.HasPrefix(target, string(harness.Classic)) {
-			looks = 2
-		}
-		assert.Equal(t, 3+2*looks, proxy.Connections(), target)
 	}
 }
 

@@ -219,7 +219,7 @@ func TestADrainOfASharedSubscriptionCountsWhatOthersHold(t *testing.T) {
 	}, harness.Artemis, harness.Qpid)
 }
 
-func TestARestoreFailsForWhatHasExpired(t *testing.T) {
+func TestARestoreFailsForWhatWouldNotComeBack(t *testing.T) {
 	t.Parallel()
 	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
 	const expired = `{"body":"7","absoluteExpiry":1000}` + "\n"
@@ -232,4 +232,20 @@ func TestARestoreFailsForWhatHasExpired(t *testing.T) {
 	queue := tidyQueue(t, tg.Broker)
 	requireExit(t, onCall(t, tg, "restore", queue, "--clear-expiry", file), 0)
 	assert.Len(t, tg.Java(t).Audit(queue), 103)
+
+	published := harness.WriteFile(t, "backup", fmt.Sprintf(`{"body":"1","to":"topic://%s"}`, harness.Name(t)))
+	requireExit(t, jmsCommand(t, "restore", "--url", tg.URL(), published), exitFailed, "it was first sent to a topic")
+	requireExit(t, onCall(t, tg, "restore", queue, published), 0)
+	assert.Equal(t, []int{1}, tg.Java(t).Audit(queue))
+}
+
+func TestStreamsModeExitsByItsDrains(t *testing.T) {
+	t.Parallel()
+	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
+	for queue, code := range map[string]int{backlog(t, tg, 1): 0, harness.Name(t): exitFailed} {
+		stream := harness.WriteFile(t, "stream.yaml", fmt.Sprintf("input: { jms_input: { %s, mode: drain } }\noutput: { drop: {} }", at(tg.URL(), queue)))
+		p := harness.Start(t, []string{"streams", "--no-api", "--set", "http.enabled=false", stream})
+		p.WaitLog(map[int]string{0: "Finished", exitFailed: "did not finish"}[code] + " draining")
+		assert.Equal(t, code, p.Stop())
+	}
 }

@@ -137,9 +137,6 @@ func (e *Encoder) encodeOne(
 			return nil, fmt.Errorf("%s %w", f.field, err)
 		}
 	}
-	if err := checkExpiry(m, msg, now); err != nil {
-		return nil, err
-	}
 	m.Timestamp = created
 	if m.ID.IsZero() {
 		var buf [64]byte

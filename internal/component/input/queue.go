@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/drain"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
+	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/feed"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
@@ -60,9 +62,11 @@ func (q *Queue) Brokers() string {
 	return strings.Join(urls, " or ")
 }
 
-// Resolve reads the name of another destination on the same broker.
-func (q *Queue) Resolve(name string) (message.Destination, error) {
-	return q.settings.conn.Resolve(name)
+// MoveTo reads the name of the queue, on the same broker, to which the messages are to be moved.
+func (q *Queue) MoveTo(name string) (message.Destination, error) {
+	to, err := q.settings.conn.Resolve(name)
+	q.settings.request.MoveTo = to // Only the connection can tell what a name in Java's JNDI is.
+	return to, cmp.Or(err, subscription.CheckKeeps(to))
 }
 
 // Question gives the question for the queue's depth, which may be asked again and again.

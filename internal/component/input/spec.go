@@ -46,7 +46,7 @@ JMS headers become `+"`jms_*`"+` metadata, and each property becomes typed metad
 			connectionsField(),
 			service.NewStringAnnotatedEnumField(fieldMode, map[string]string{
 				modeStream: "Receive until stopped.",
-				modeDrain:  "End once the queue is empty and every epoch is settled. If messages are left unread, benthos-jms exits non-zero.",
+				modeDrain:  "End once the queue is empty and every epoch is settled. If messages are left, or the broker cannot confirm that none is, benthos-jms exits non-zero.",
 				modeBrowse: "Read a queue without consuming it, and end at its last message.",
 			}).Description("When to stop.").Default(modeStream),
 			convert.FormatField(),

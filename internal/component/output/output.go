@@ -116,6 +116,9 @@ func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) err
 		if err := o.Address(m, names, i, len(batch)); err != nil {
 			return err
 		}
+		if err := convert.CheckRestorable(m, batch[i], !o.Unset(names, i)); err != nil {
+			return err
+		}
 	}
 	if o.replier != nil {
 		batch, messages = withoutUnaddressed(batch, messages)

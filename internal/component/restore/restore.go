@@ -153,15 +153,18 @@ var errRejected = errors.New("the output rejected it, for the reason that it has
 
 func (in *input) answered(cause error) {
 	n := in.inFlight
+	var unrestorable convert.Unrestorable
 	switch in.inFlight = 0; {
 	case cause == nil:
 		in.restored += n
 		in.settle(n)
 	case n > 1:
 		in.alone = n
-	case errors.Is(cause, convert.ErrExpired):
-		in.expired++
-		in.fail(convert.ErrExpired)
+	case errors.As(cause, &unrestorable):
+		if unrestorable == convert.ErrExpired {
+			in.expired++
+		}
+		in.fail(unrestorable)
 	default:
 		// Any other error may come from a processor, and quote the line.
 		if refusals, ok := errors.AsType[transport.Refusals](cause); ok {
