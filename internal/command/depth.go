@@ -20,13 +20,13 @@ func depthCommand() *cli.Command {
 		Name:      depthName,
 		Usage:     "Count the messages on queues",
 		ArgsUsage: "[QUEUE...]",
-		Description: `DEPTH counts the messages that are due. It includes those under HELD, which consumers have and have not
-acknowledged. A dash is a count that the broker does not give.
+		Description: `DEPTH counts the messages that are due, on each --queue and QUEUE. It includes those under HELD, which
+consumers have and have not acknowledged. A dash is a count that the broker does not give.
 
 The counts come from the broker's management. Where that cannot be asked, the queue is browsed and COUNTED BY
 says so: the broker then sends every message. A DEPTH that may be too low ends in +, and the exit code is then 3.
 
-  benthos-jms jms depth --url amqp://localhost:5672 --queue orders --queue refunds
+  benthos-jms jms depth --url amqp://localhost:5672 --queue orders
   benthos-jms jms depth --config ./config.yaml --selector "JMSPriority > 4" --json`,
 		Flags: append(queueFlags("count", "where the queue has to be browsed, stop after about `N` messages", 0),
 			jsonFlag("print a JSON object for each queue")),

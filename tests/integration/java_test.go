@@ -170,7 +170,7 @@ func TestJavaLooksUpAFactoryAndDestinations(t *testing.T) {
 			assert.Equal(t, 1, refused.Wait())
 			assert.Contains(t, refused.Logs(), "topic://jndi:")
 			topic.input = ", subscription: { name: " + directory.Prefix + " }"
-			topic.run(t)
+			requireExit(t, harness.Run(t, topic.String()), exitUnconfirmed, "other consumers may hold some")
 			assert.True(t, p.Subscriptions(t, directory.Prefix+"_news")[0].Durable)
 		})
 	}

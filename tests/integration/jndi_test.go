@@ -36,7 +36,7 @@ input: { jms_input: { %[1]s, destination: "jndi:orders", mode: drain } }
 pipeline: { threads: 1 }
 output: { reject_errored: { jms_output: { %[1]s, destination: "jndi:invoices", reply_to: "jndi:dynamicTopics/news", transactions: join } } }
 `, jndi))
-	requireExit(t, relay, exitUnconfirmed, "no management knows a name in JNDI")
+	requireExit(t, relay, exitUnconfirmed, "manage permission")
 
 	assert.Contains(t, relay.Logs(), "no effect here: reconnectAttempts")
 	b.WaitDepth(t, in, 0)
