@@ -219,6 +219,8 @@ func TestKafkaLoginsRightsAndARestart(t *testing.T) {
 	grant(t, k, exactly().Topics(claims), kadm.OpCreate, kadm.OpRead, kadm.OpWrite, kadm.OpDescribeConfigs)
 	bridge.WaitLog(lacks("jms-claims"))
 	grant(t, k, exactly().Topics("jms-claims"), kadm.OpCreate, kadm.OpRead, kadm.OpWrite)
+	bridge.Kill() // An outage's cause is logged only once a minute.
+	bridge = harness.Run(t, config(kafkaLogin("SCRAM-SHA-512", harness.KafkaPassword, certs.CA)))
 	bridge.WaitLog("grant it Write on the transactional ids")
 	grant(t, k, kadm.NewACLs().ResourcePatternType(kadm.ACLPatternPrefixed).TransactionalIDs(claims), kadm.OpWrite)
 	tg.WaitDepth(t, topic, 0)

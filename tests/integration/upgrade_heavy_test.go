@@ -19,7 +19,7 @@ const firstRelease = "668a450"
 
 func buildFirstRelease(t *testing.T) (binary string) {
 	dir := t.TempDir()
-	build := exec.Command("sh", "-ec", `git -C "$0" archive "$1" | tar x; CGO_ENABLED=0 go build -trimpath -o released ./cmd/benthos-jms`, harness.Root(), firstRelease)
+	build := exec.Command("sh", "-ec", `git -C "$0" archive "$1" | tar x; CGO_ENABLED=0 go build -o released ./cmd/benthos-jms`, harness.Root(), firstRelease)
 	build.Dir = dir
 	output, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", output)

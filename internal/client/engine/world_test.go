@@ -241,7 +241,7 @@ type row int
 
 func (row) Footprint() int64 { return 100 }
 
-func identityOf(n int) sink.Identity { return sink.OfKey(strconv.Itoa(n), nil) }
+func identityOf(n int) sink.Identity { return sink.OfKey(strconv.Itoa(n), &message.Message{}) }
 
 // numbersByID undoes the hash of an id.
 var numbersByID = func() map[sink.ID]int {

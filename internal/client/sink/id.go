@@ -66,6 +66,9 @@ func NewNamespace(origin Origin, scope Scope) Namespace {
 
 // IDs gives the one or two ids under which a delivery is claimed. The first is for the target.
 func (n Namespace) IDs(of Identity) []ID {
+	if of.shared {
+		n.ends = n.ends[:1] // Its readers do not compete, so the reader is no name for one pipeline.
+	}
 	ids := make([]ID, len(n.ends))
 	var both [2 * sha256.Size]byte
 	copy(both[sha256.Size:], of.digest[:])

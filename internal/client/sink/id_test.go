@@ -50,8 +50,8 @@ func TestStoredIDsNeverChange(t *testing.T) {
 	labelled := NewNamespace(ordersQueue, Scope{Target: "invoices", Label: "eu"})
 	routed, _ := OfMessage(hello(), Route{Queue: "queue://a", Wildcard: true})
 	var got []string
-	for _, id := range slices.Concat(orders.IDs(OfKey("order-17", nil)), orders.IDs(identityOf(t, hello())), orders.IDs(routed),
-		orders.IDs(identityOf(t, order(message.Body{Value: entries}))), labelled.IDs(OfKey("order-17", nil)), orders.Names()) {
+	for _, id := range slices.Concat(orders.IDs(OfKey("order-17", hello())), orders.IDs(identityOf(t, hello())), orders.IDs(routed),
+		orders.IDs(identityOf(t, order(message.Body{Value: entries}))), labelled.IDs(OfKey("order-17", hello())), orders.Names()) {
 		got = append(got, hex.EncodeToString(id[:]))
 	}
 	assert.Equal(t, []string{
@@ -66,7 +66,7 @@ func TestStoredIDsNeverChange(t *testing.T) {
 
 func TestIDsOfVersion1AreStillKnown(t *testing.T) {
 	for want, identity := range map[string]Identity{
-		"2564d2f3d561f0560de99a99f9414245": OfKey("order-17", nil),
+		"2564d2f3d561f0560de99a99f9414245": OfKey("order-17", hello()),
 		"8600ba1a77fc987f3ce6126939b9bb2d": identityOf(t, hello()),
 		"f16b9c051086748dd5138cc4bd0f2768": identityOf(t, order(message.Body{Value: entries})),
 	} {
@@ -76,7 +76,7 @@ func TestIDsOfVersion1AreStillKnown(t *testing.T) {
 }
 
 func TestPipelinesShareAnIDOnlyIfTheyShareAnEnd(t *testing.T) {
-	key, us, audit := OfKey("17", nil), Origin{Name: ordersQueue.Name, Reader: "us:5672"}, Scope{Target: "audit"}
+	key, us, audit := OfKey("17", hello()), Origin{Name: ordersQueue.Name, Reader: "us:5672"}, Scope{Target: "audit"}
 	shares := func(a, b Namespace) bool {
 		return slices.ContainsFunc(a.IDs(key), func(id ID) bool { return slices.Contains(b.IDs(key), id) })
 	}
@@ -87,6 +87,8 @@ func TestPipelinesShareAnIDOnlyIfTheyShareAnEnd(t *testing.T) {
 	assert.False(t, shares(orders, NewNamespace(Origin{Name: "queue\x00refunds", Reader: ordersQueue.Reader}, invoices)), "another queue")
 	copies := Origin{Name: ordersQueue.Name}
 	assert.False(t, shares(NewNamespace(copies, invoices), NewNamespace(copies, audit)), "two readers of copies")
+	key = OfKey("17", hello(with("x-stream-offset", "3")))
+	assert.False(t, shares(orders, NewNamespace(ordersQueue, audit)), "two readers of a stream")
 }
 
 func TestAnIdentityIgnoresWhatABrokerChanges(t *testing.T) {
@@ -109,7 +111,7 @@ func TestAnIdentityIgnoresWhatABrokerChanges(t *testing.T) {
 }
 
 func TestWhatCouldBeAnotherMessageHasAnotherIdentity(t *testing.T) {
-	seen := map[[32]byte]string{OfKey("ID:host-1:1:1", nil).digest: "key"}
+	seen := map[[32]byte]string{OfKey("ID:host-1:1:1", hello()).digest: "key"}
 	for name, edit := range map[string]func(*message.Message){
 		"original":     func(*message.Message) {},
 		"timestamp":    func(m *message.Message) { m.Timestamp++ },

@@ -19,6 +19,8 @@ import (
 // Identity is what makes two deliveries one message, wherever they are read or written.
 type Identity struct {
 	digest [sha256.Size]byte
+	// shared is set if every reader of the queue is given the message, as by a stream of RabbitMQ's.
+	shared bool
 
 	// The rest is for Namespace.FormerID.
 	key, queue, restore string
@@ -30,17 +32,14 @@ const AsNewProperty = "restored_as_new"
 
 // restoreOf gives that value, or "".
 func restoreOf(m *message.Message) string {
-	if m == nil {
-		return ""
-	}
 	value, _ := m.Properties.Get(AsNewProperty)
 	return textOf(value)
 }
 
-// OfKey gives the identity of a message by its business key. The message may be nil.
+// OfKey gives the identity of a message by its business key.
 func OfKey(key string, m *message.Message) Identity {
 	restore := restoreOf(m)
-	return Identity{digest: newDigest("key", key, restore).sum(), key: key, restore: restore}
+	return Identity{digest: newDigest("key", key, restore).sum(), shared: isStreamed(m), key: key, restore: restore}
 }
 
 // Route is how a message has come.
@@ -84,7 +83,14 @@ func OfMessage(m *message.Message, route Route) (Identity, bool) {
 	} else if d.bytes(m.Body.Data); m.Body.Value != nil {
 		d.value(m.Body.Value)
 	}
-	return Identity{digest: d.sum(), queue: route.Queue, restore: restoreOf(m), message: m}, true
+	return Identity{digest: d.sum(), shared: isStreamed(m), queue: route.Queue, restore: restoreOf(m), message: m}, true
+}
+
+func isStreamed(m *message.Message) bool {
+	const offset = "x-stream-offset"
+	_, overAMQP := m.Annotations.Get(offset)
+	_, overSTOMP := m.Properties.Get(offset)
+	return overAMQP || overSTOMP
 }
 
 // sendersID looks past the id that Artemis makes up, afresh for each delivery, when it converts a message for its Core

@@ -23,6 +23,9 @@ func checkOutput(ctx context.Context, conf *service.ParsedConfig) (inspect.Store
 	if r.Err != nil {
 		return report, r.Err
 	}
+	if s.claims != nil && !s.namesClaims {
+		topics = append(topics, kafka.DirectoryTopic)
+	}
 	found, err := kafka.Check(ctx, s.Cluster, topics, s.claims)
 	report.Server = serverOf(found)
 	if err != nil {
@@ -30,6 +33,8 @@ func checkOutput(ctx context.Context, conf *service.ParsedConfig) (inspect.Store
 	}
 	for _, topic := range found.Missing {
 		switch {
+		case topic == kafka.DirectoryTopic:
+			report.Notes = append(report.Notes, fmt.Sprintf("The topic %q, which says where each pipeline's claims are, will be created", topic))
 		case topic != s.Topic:
 			report.Notes = append(report.Notes, fmt.Sprintf("The topic for claims, %q, will be created", topic))
 		case s.CreateTopics:
