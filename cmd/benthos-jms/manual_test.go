@@ -6,12 +6,16 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"gopkg.in/yaml.v3"
+
+	"github.com/benthos-jms/benthos-jms/internal/program"
+	"github.com/benthos-jms/benthos-jms/internal/shape"
 )
 
 var yamlBlock = regexp.MustCompile("(?ms)^ *```yaml\n(.*?)^ *```")
@@ -79,6 +83,15 @@ func TestEveryConfigInTheManualLints(t *testing.T) {
 		}
 	}
 	assert.Positive(t, blocks)
+}
+
+func TestNoSampleDrawsAWarning(t *testing.T) {
+	samples, err := filepath.Glob(filepath.Join(root, "config", "*.yaml"))
+	require.NoError(t, err)
+	require.NotEmpty(t, samples)
+	var printed strings.Builder
+	assert.True(t, program.Lint(&printed, samples, shape.Options{}))
+	assert.Empty(t, printed.String())
 }
 
 func TestTheManualsLintKnowsGoodFromBad(t *testing.T) {
