@@ -79,7 +79,7 @@ const intoOthers = `table: others, columns: [ n, note ], args_mapping: 'root = [
 
 func TestAClaimOutlivesAnEditOfTheQueryOrTheTable(t *testing.T) {
 	t.Parallel()
-	const n, query = 10, "query: 'INSERT INTO numbers VALUES (?)%s', args_mapping: 'root = [ this ]'"
+	const n, query = 10, "query: 'INSERT INTO numbers VALUES%s(?)', args_mapping: 'root = [ this ]'"
 	for name, target := range map[string]string{"query": fmt.Sprintf(query, " "), "table": intoOthers} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

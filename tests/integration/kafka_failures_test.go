@@ -83,13 +83,21 @@ func TestKafkaInputKeepsARecordWhoseLetterIsRefused(t *testing.T) {
 	p := harness.Run(t, config)
 	p.WaitLog("redelivery.dead_letter: the topic")
 
-	createTopic(t, k, topic+".dead", 1, "cleanup.policy", "compact") // It refuses a record that has no key.
+	createTopic(t, k, topic+".dead", 1, "max.message.bytes", "80") // No letter is so small.
 	require.NoError(t, kafkaClient(t, k).ProduceSync(patient(t), &kgo.Record{Topic: topic, Value: []byte("bad")}).FirstErr())
-	p.WaitLog("refuses a record")
+	p.WaitLog("a record is too large")
 	produceNumbered(t, k, topic, n)
 	harness.Eventually(t, "the good records", func() bool { return len(printedNumbers(p)) == n })
 	require.Zero(t, p.Stop())
 	assert.Zero(t, committedOffsets(t, k, topic)())
+}
+
+func TestKafkaInputRefusesToDeadLetterToACompactedTopic(t *testing.T) {
+	t.Parallel()
+	k, topic := harness.SharedKafka(t), harness.Name(t)
+	createTopic(t, k, topic, 1)
+	createTopic(t, k, topic+".dead", 1, "cleanup.policy", "compact")
+	harness.Run(t, kafkaInput(k, topic, kafkaRedelivery(topic))+printingNumbers).WaitLog("set its cleanup.policy to delete")
 }
 
 func TestKafkaInputCommitsFinishedRecordsAtAStop(t *testing.T) {

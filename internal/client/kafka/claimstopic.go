@@ -68,19 +68,9 @@ func (c Claims) verify(ctx context.Context, cl *client) error {
 	if err != nil {
 		return err
 	}
-	described, err := kadm.NewClient(cl.Client).DescribeTopicConfigs(ctx, c.Topic)
-	if refusal, ok := errors.AsType[*kadm.AuthError](err); ok {
-		err = refusal.Err
-	}
-	settings := map[string]string{}
-	for _, topic := range described {
-		err = errors.Join(err, topic.Err)
-		for _, setting := range topic.Configs {
-			settings[setting.Key] = setting.MaybeValue()
-		}
-	}
+	settings, err := cl.settingsOf(ctx, c.Topic)
 	if err != nil {
-		return cl.explain(err, c.Topic)
+		return err
 	}
 
 	var faults []string

@@ -53,6 +53,9 @@ func (c ReaderConfig) Check(ctx context.Context) (Findings, error) {
 		topics = append(slices.Clip(topics), c.DeadLetter)
 	}
 	found, err := Check(ctx, c.Cluster, topics, nil)
+	if err == nil && len(found.Missing) == 0 && c.DeadLetter != "" {
+		err = c.checkDeadLetter(ctx)
+	}
 	if err != nil || len(found.Missing) == 0 {
 		return found, err
 	}
