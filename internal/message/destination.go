@@ -62,8 +62,8 @@ func ParseDestination(s string) (Destination, error) {
 	switch {
 	case strings.TrimSpace(d.Name) == "":
 		return Destination{}, errors.New("the name is empty")
-	case d.Name == s && Misspelling(s) != "":
-		return Destination{}, errors.New(Misspelling(s))
+	case d.Name == s && misspelling(s) != "":
+		return Destination{}, errors.New(misspelling(s))
 	case d.Name == s && strings.Contains(s, "://"):
 		return Destination{}, errors.New("the prefix is unknown: write NAME, queue://NAME or topic://NAME")
 	}
@@ -77,9 +77,9 @@ var foreignPrefix = regexp.MustCompile(`(?i)(?:^|,)\s*(?:` +
 	`(?:s?jms2?|activemq\d?|amqp?|artemis|wmq|ibmmq):[^:]|` +
 	`/(?:(?:temp-|amq/)?queues?|(?:temp-)?topic|exchanges?)/)`)
 
-// Misspelling says why a bare name is refused if another tool would read it as a prefix and a name, or else gives "".
+// misspelling says why a bare name is refused if another tool would read it as a prefix and a name, or else gives "".
 // Such a name is not translated, since a queue may really have it.
-func Misspelling(s string) string {
+func misspelling(s string) string {
 	if !strings.ContainsAny(s, ":/") || strings.Contains(s, "://") {
 		return ""
 	}
