@@ -71,7 +71,7 @@ func runMove(c *cli.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := m.prepare(t, res.Logger()); err != nil {
+		if err := m.prepare(ctx, t, res.Logger()); err != nil {
 			return err
 		}
 		n, err := t.run(ctx, "Moving", m.stage)
@@ -102,7 +102,7 @@ func (m *mover) target() string {
 }
 
 // prepare fits the move to the broker that has answered.
-func (m *mover) prepare(t *taking, log *service.Logger) error {
+func (m *mover) prepare(ctx context.Context, t *taking, log *service.Logger) error {
 	m.broker = t.depth.Broker
 	if t.depth.Browsed != "" || !t.depth.Exists {
 		m.laps = newLaps()
@@ -115,14 +115,13 @@ func (m *mover) prepare(t *taking, log *service.Logger) error {
 			return fmt.Errorf("%s would get its own messages back: choose another queue with --to", m.from)
 		}
 	}
-	switch {
-	case t.empty:
-	case m.broker.Untyped:
-		log.Warnf("%s makes every property a string, and may drop a header: an amqp:// URL keeps them", m.broker)
-	case m.broker.KeepsEncoding:
-		log.Warn("Clients of other protocols get the moved messages as raw bytes, unless the broker's AMQP connector has transport.transformer=jms")
+	if t.empty {
+		return nil
 	}
-	return nil
+	if m.broker.Untyped {
+		log.Warnf("%s makes every property a string, and may drop a header: an amqp:// URL keeps them", m.broker)
+	}
+	return checkEncoding(ctx, t.queue, m.broker)
 }
 
 func (m *mover) returnsHere(to message.Destination) bool {

@@ -23,8 +23,9 @@ var classic = Provider{
 	ClosedPortAdvice: "its AMQP and STOMP connectors ship switched off, so uncomment them under transportConnectors in conf/activemq.xml",
 	Capabilities: map[Protocol]Capabilities{
 		AMQP: classicOver(Capabilities{
-			BestWindow: classicWindow, RequeuesAtTail: true, KeepsGroups: true, BlanksBlobs: true, KeepsEncoding: true, AcksTwinsInTurn: true,
-			Management: Management{Form: StatisticsPlugin, Address: "ActiveMQ.Statistics.Destination"},
+			BestWindow: classicWindow, RequeuesAtTail: true, KeepsGroups: true, BlanksBlobs: true, AcksTwinsInTurn: true,
+			ForeignSelector: "JMS_AMQP_NATIVE IS NULL",
+			Management:      Management{Form: StatisticsPlugin, Address: "ActiveMQ.Statistics.Destination"},
 		}),
 		STOMP: classicOver(Capabilities{BestWindow: classicWindow, HidesGroups: true, ReplacesID: true, DropsConsumers: true}),
 	},

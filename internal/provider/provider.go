@@ -79,8 +79,9 @@ type Capabilities struct {
 	Obeys []string
 	// BlanksBlobs is set where a message whose body is kept outside the broker arrives like one without a body.
 	BlanksBlobs bool
-	// KeepsEncoding is set where, at stock settings, clients of other protocols get what we send as raw bytes.
-	KeepsEncoding bool
+	// ForeignSelector is set where, at stock settings, clients of other protocols get what we send as raw bytes. It selects
+	// the messages that are not stored so.
+	ForeignSelector string
 	// ReplacesID is set where a message loses the id that its sender gave it.
 	ReplacesID bool
 	// RequeuesAtTail is set where the messages that a consumer gives back go behind those that were given

@@ -37,7 +37,7 @@ func TestNoCommandSucceedsWhileAnotherConsumerHoldsTheMessages(t *testing.T) {
 		}
 		takers := []*harness.Process{
 			onCall(t, tg, "backup", queue, "--drain", filepath.Join(dir, "drained")),
-			onCall(t, tg, "move", queue, "--to", tidyQueue(t, tg.Broker)),
+			onCall(t, tg.Tuned(), "move", queue, "--to", tidyQueue(t, tg.Broker)),
 			onCall(t, tg, "purge", queue, "--yes"),
 		}
 		for _, p := range takers {

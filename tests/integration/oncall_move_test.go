@@ -18,6 +18,7 @@ import (
 
 func TestALimitTouchesExactlySoManyMessages(t *testing.T) {
 	onAllTargets(t, func(t *testing.T, tg harness.Target) {
+		tg = tg.Tuned()
 		from, to := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
 		tg.Java(t).SendNumbered(from, 60)
 		tg.WaitDepth(t, from, 60)
@@ -80,15 +81,16 @@ func TestAMoveKeepsTheWholeMessage(t *testing.T) {
 
 func TestAMoveIsExactlyOnceThroughLostConnections(t *testing.T) {
 	t.Parallel()
-	harness.EachBroker(t, func(t *testing.T, b *harness.Broker) {
+	harness.EachTunedBroker(t, func(t *testing.T, b *harness.Broker) {
 		t.Parallel()
 		tg := b.Over(harness.AMQP)
 		from, to, proxy := tidyQueue(t, b), tidyQueue(t, b), tg.Proxy(t)
 		b.Java(t).SendSeries(from, harness.Series{Count: 400, Size: 1000})
-		sent := map[int]int{}
+		sent, cuts := map[int]int{}, 0
 		proxy.Hook(func(c harness.Chunk) harness.Verdict {
 			if c.Direction == harness.ToBroker {
-				if sent[c.Conn] += len(c.Data); sent[c.Conn] > 200_000 && c.Conn < 5 {
+				if sent[c.Conn] += len(c.Data); sent[c.Conn] > 200_000 && cuts < 2 {
+					cuts++
 					return harness.CutAfter(0)
 				}
 			}
@@ -129,6 +131,7 @@ func TestAStopDoesNotHideACommitInDoubt(t *testing.T) {
 
 func TestAMoveThatCannotBeDoneLosesNothing(t *testing.T) {
 	onEveryTarget(t, func(t *testing.T, tg harness.Target) {
+		tg = tg.Tuned()
 		queue, absent := tidyQueue(t, tg.Broker), harness.Name(t)
 		tg.Java(t).SendNumbered(queue, 20)
 		requireExit(t, onCall(t, tg, "move", queue, "--to", "queue://"+queue), exitFailed, "would get its own messages back")
@@ -186,7 +189,8 @@ func TestTheBrokersOwnDeadLettersGoBackToTheirOrigin(t *testing.T) {
 			harness.Eventually(t, "the broker to give up", func() bool { return b.GivenUp(t, origin) == 1 })
 			args := []string{"--to-origin", "--selector", fmt.Sprintf("test = '%s'", origin)}
 			if client == harness.OpenWire { // Classic tells the origin of such a message only over STOMP.
-				requireExit(t, onCall(t, tg, "move", b.Kind.DLQ(), args...), exitFailed, "names no origin")
+				requireExit(t, onCall(t, tg, "move", b.Kind.DLQ(), args...), exitFailed, "would get them as raw bytes")
+				requireExit(t, onCall(t, tg.Tuned(), "move", b.Kind.DLQ(), args...), exitFailed, "names no origin")
 				tg = b.Over(harness.STOMP)
 			}
 			requireExit(t, onCall(t, tg, "move", b.Kind.DLQ(), args...), 0, "Moved 1 message")

@@ -8,9 +8,7 @@ import (
 
 	goamqp "github.com/Azure/go-amqp"
 
-	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
-	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
 )
 
 const (
@@ -44,47 +42,10 @@ func (c *conn) checkDelay(ctx context.Context, on *sender) error {
 	return refusal
 }
 
-// tryScheduler reports whether a plain message overtakes a delayed one on a temporary queue. It has
-// a connection of its own, since every delivery on ours belongs to the subscription.
+// tryScheduler reports whether a plain message overtakes a delayed one.
 func tryScheduler(ctx context.Context, options transport.Options) (bool, error) {
-	login, err := saslType(options)
-	if err != nil {
-		return false, err
-	}
-	netConn, err := socket.Dial(ctx, options.Address, options.TLS)
-	if err != nil {
-		return false, err
-	}
-	hangUp := func() { _ = socket.Close(netConn) }
-	defer hangUp()
-	defer context.AfterFunc(ctx, hangUp)()
-
-	client, err := goamqp.NewConn(ctx, netConn, &goamqp.ConnOptions{HostName: hostName(options), SASLType: login})
-	if err != nil {
-		return false, err
-	}
-	defer client.Close()
-	session, err := client.NewSession(ctx, nil)
-	if err != nil {
-		return false, err
-	}
-	temporary := []string{capabilities[message.TempQueue]}
-	sender, err := session.NewSender(ctx, "", &goamqp.SenderOptions{DynamicAddress: true, TargetCapabilities: temporary})
-	if err != nil {
-		return false, err
-	}
-	receiver, err := session.NewReceiver(ctx, sender.Address(), &goamqp.ReceiverOptions{SourceCapabilities: temporary})
-	if err != nil {
-		return false, err
-	}
 	delayed := &goamqp.Message{Value: "delayed", Annotations: goamqp.Annotations{"x-opt-delivery-delay": trialDelay.Milliseconds()}}
 	plain := &goamqp.Message{Value: "plain"}
-	if err := errors.Join(sender.Send(ctx, delayed, nil), sender.Send(ctx, plain, nil)); err != nil {
-		return false, err
-	}
-	first, err := receiver.Receive(ctx, nil)
-	if err != nil {
-		return false, err
-	}
-	return first.Value == plain.Value, receiver.AcceptMessage(ctx, first)
+	first, err := echo(ctx, options, delayed, plain)
+	return err == nil && first.Value == plain.Value, err
 }
