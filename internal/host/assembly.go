@@ -5,7 +5,6 @@ import (
 	"errors"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -36,6 +35,8 @@ type assembly struct {
 	building sync.Map
 	// failures holds an *atomic.Pointer[shape.Failures] for each stream, by its id. It is set once the stream is judged.
 	failures sync.Map
+	// inputResources holds the label of each input resource whose constructor is running, by its scope.
+	inputResources sync.Map
 
 	// These belong to the stream being built.
 	sections   map[string]*yaml.Node
@@ -97,6 +98,7 @@ func watchAssembly(res *service.Resources, j *judge) error {
 		replaceAll(env.ProcessorDocs(), env.ProcessorAdd, processors),
 		addType(shape.MarkHandled, env.ProcessorAdd, processors),
 		addType(shape.Raise, env.ProcessorAdd, processors),
+		addType(shape.EndLoop, env.ProcessorAdd, processors),
 		replaceAll(env.OutputDocs(), env.OutputAdd, watchOutputs(a, plain.OutputInit, plain.ProcessorInit, service.NewInternalMessage)))
 
 	j.touch = map[shape.Kind]func(label string){
@@ -186,6 +188,9 @@ func watchInputs[C any, M manager, I streamedInput[T, S], T any, PT transaction[
 		if err := a.resource(shape.Input, path, config); err != nil {
 			return none, err
 		}
+		if slices.Equal(path, []string{shape.Input.Section()}) {
+			defer a.withinInput(mgr)()
+		}
 		if !slices.Equal(path, []string{"input"}) {
 			return build(config, mgr)
 		}
@@ -218,7 +223,7 @@ func watchProcessors[C any, M manager, P processor[Batch], Batch ~[]Part, Part p
 	a *assembly, build func(C, M) (P, error),
 ) func(C, M) (P, error) {
 	return func(config C, mgr M) (none P, err error) {
-		if name := reflect.ValueOf(config).FieldByName("Type").String(); name == shape.MarkHandled || name == shape.Raise {
+		if name := reflect.ValueOf(config).FieldByName("Type").String(); slices.Contains(hiddenSteps, name) {
 			return as[P](hiddenStep[Batch, Part]{name})
 		}
 		path, built := a.place(mgr)
@@ -238,22 +243,9 @@ func watchProcessors[C any, M manager, P processor[Batch], Batch ~[]Part, Part p
 		if err != nil || a.judge.Lenient {
 			return processor, err
 		}
-		return as[P](&step[P, Batch, Part]{
-			inner: processor, Treatment: shape.TreatmentOf(text), path: strings.Join(mgr.Path(), "."), failures: a.failuresAt(mgr),
-		})
+		at, failures := a.failuresAt(mgr)
+		return as[P](&step[P, Batch, Part]{inner: processor, Treatment: shape.TreatmentOf(text), path: at, failures: failures})
 	}
-}
-
-// failuresAt gives a processor the Failures that speak of it. It returns nil if there are none.
-func (a *assembly) failuresAt(mgr manager) func() *shape.Failures {
-	if o := a.judge.outputs.within(mgr); o != nil {
-		return func() *shape.Failures { return o.failures }
-	}
-	id, _ := streamOf(mgr)
-	if failures, ok := a.failures.Load(id); ok && len(mgr.Path()) > 0 && slices.Contains([]string{"input", "buffer", "pipeline"}, mgr.Path()[0]) {
-		return failures.(*atomic.Pointer[shape.Failures]).Load
-	}
-	return nil
 }
 
 // watchOutputs has its third argument only for the type of a batch.

@@ -62,21 +62,60 @@ func (r *fileReader[T, _, _]) retry(read T) {
 	}
 }
 
+// reading is in the context of the messages of one read.
+type reading struct {
+	leftOut func()
+	// failure is why one of them was left out. The input must hear of it, or it would delete the file.
+	failure atomic.Pointer[error]
+}
+
+type readingKey struct{}
+
+// leaveOut reports false if a message has not come from a file.
+func leaveOut(message context.Context, cause error) bool {
+	r, fromFile := message.Value(readingKey{}).(*reading)
+	if fromFile {
+		r.failure.Store(&cause)
+		r.leftOut()
+	}
+	return fromFile
+}
+
+// refusal is the error of a reject output, which would refuse the message again.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+func refusing[Batch any](batch Batch) (Batch, verdict) {
+	return batch, func(err error) error {
+		if err == nil {
+			return nil
+		}
+		return refusal{err}
+	}
+}
+
 // send passes on a copy of what was read, since the pipeline may change its messages.
 func (r *fileReader[T, Transaction, _]) send(read T) {
-	copied := read
+	copied, state := read, &reading{leftOut: r.leftOut}
 	payload := reflect.ValueOf(&copied).Elem().FieldByName("Payload")
 	payload.Set(payload.MethodByName("ShallowCopy").Call(nil)[0])
+	for _, message := range payload.Seq2() {
+		ctx := context.WithValue(message.Interface().(interface{ GetContext() context.Context }).GetContext(), readingKey{}, state)
+		message.Set(message.MethodByName("WithContext").Call([]reflect.Value{reflect.ValueOf(ctx)})[0])
+	}
 	var answered atomic.Bool
 	poke[answer](&copied, answerField, func(ctx context.Context, err error) error {
-		switch {
+		switch failure := state.failure.Load(); {
 		case answered.Swap(true): // Some outputs answer a failed write more than once.
 			return nil
-		case errors.Is(err, errRejected):
+		case errors.As(err, new(refusal)):
 			r.leftOut()
 		case err != nil:
 			go r.retry(read)
 			return nil
+		case failure != nil:
+			err = *failure
 		}
 		return Transaction(&read).Ack(ctx, err)
 	})

@@ -7,6 +7,7 @@ import (
 
 // part is Benthos's own type of a message. Its error is the flag that a failed processor leaves on it.
 type part[Part any] interface {
+	comparable
 	GetContext() context.Context
 	WithContext(context.Context) Part
 	ErrorGet() error

@@ -20,13 +20,12 @@ type gate[Batch ~[]Part, Part part[Part]] struct {
 	public func(Part) *service.Message
 }
 
-// errRejected has the words of reject_errored, so that a dead letter gives the same reason with and without that.
-var errRejected = errors.New("rejecting due to failed processing")
-
-func rejection(flag error) error { return fmt.Errorf("%w: %w", errRejected, flag) }
+// rejection has the words of reject_errored, so that a dead letter gives the same reason with and without that.
+func rejection(flag error) error { return fmt.Errorf("rejecting due to failed processing: %w", flag) }
 
 // sift is a filter.
 func (g gate[Batch, Part]) sift(batch Batch) (Batch, verdict) {
+	batch = g.leftOut(batch)
 	if g.exact {
 		batch = g.blamed(batch)
 	}
@@ -40,6 +39,16 @@ func (g gate[Batch, Part]) sift(batch Batch) (Batch, verdict) {
 		return nil, func(error) error { return cause }
 	}
 	return g.partly(batch, cause)
+}
+
+// leftOut takes out the failed messages that have come from a file, and tells its input.
+func (g gate[Batch, Part]) leftOut(batch Batch) Batch {
+	if !slices.ContainsFunc(batch, g.refuses) {
+		return batch
+	}
+	return slices.DeleteFunc(slices.Clone(batch), func(message Part) bool {
+		return g.refuses(message) && leaveOut(message.GetContext(), rejection(message.ErrorGet()))
+	})
 }
 
 // blamed has the inputs retry the deliveries of the failed messages alone, and returns the other messages. It leaves in
@@ -60,11 +69,7 @@ func (g gate[Batch, Part]) blamed(batch Batch) Batch {
 
 // partly passes the good messages of one of Benthos's own inputs, and tells it which others to send again.
 func (g gate[Batch, Part]) partly(batch Batch, cause error) (Batch, verdict) {
-	messages := make(service.MessageBatch, len(batch))
-	for i, message := range batch {
-		messages[i] = g.public(message)
-	}
-	some := service.NewBatchError(messages, cause)
+	some := service.NewBatchError(g.publicBatch(batch), cause)
 	for i, message := range batch {
 		if g.refuses(message) {
 			some = some.Failed(i, rejection(message.ErrorGet()))
@@ -76,4 +81,12 @@ func (g gate[Batch, Part]) partly(batch Batch, cause error) (Batch, verdict) {
 		}
 		return some.Unwrap()
 	}
+}
+
+func (g gate[Batch, _]) publicBatch(batch Batch) service.MessageBatch {
+	messages := make(service.MessageBatch, len(batch))
+	for i, message := range batch {
+		messages[i] = g.public(message)
+	}
+	return messages
 }

@@ -16,7 +16,7 @@ import (
 //
 //  1. the tap of a case of a switch, and the mark on the failures that the config has sent here;
 //  2. the output's own processors;
-//  3. a gate;
+//  3. a gate, and the trial of a switch's checks;
 //  4. the batch policy of one of Benthos's outputs, if that has processors, and a second gate;
 //  5. the output itself.
 type outlet[C any, M manager, P any, O streamedOutput[T, S], T any, PT transaction[T], S statuses, Batch ~[]Part, Part part[Part]] struct {
@@ -31,7 +31,7 @@ func (o outlet[C, _, P, O, _, _, _, Batch, Part]) assemble(config C, pipelines [
 	at, text := strings.Join(o.path, "."), yamlOf(config)
 	needs := shape.OutletOf(text, o.options.Templates)
 	if o.options.Lenient {
-		needs = shape.Outlet{Rejects: needs.Rejects}
+		needs = shape.Outlet{Rejects: needs.Rejects, Refuses: needs.Refuses}
 	} else if fields := shape.Amended(shape.Output, text); fields != nil {
 		config = withFields(config, fields)
 	}
@@ -51,8 +51,15 @@ func (o outlet[C, _, P, O, _, _, _, Batch, Part]) assemble(config C, pipelines [
 	} else {
 		running, err = o.build(bare, o.mgr)
 	}
+	g.exact = slices.Contains(o.taps.Gates, at)
+	if needs.Refuses {
+		running, err = o.filtered(running, err, refusing[Batch])
+	}
+	if needs.Checks != nil && err == nil {
+		checks, malformed := parseChecks(o.mgr, needs.Checks)
+		running, err = o.filtered(running, malformed, g.routing(checks))
+	}
 	if slices.Contains(o.failures.Gates, at) || needs.Gated && needs.Batching == nil {
-		g.exact = slices.Contains(o.taps.Gates, at)
 		running, err = o.filtered(running, err, g.sift)
 	}
 	if hasProcessors {

@@ -148,14 +148,17 @@ func (s *step[_, Batch, _]) flagNoted(results []Batch) {
 	}
 }
 
+var hiddenSteps = []string{shape.MarkHandled, shape.Raise, shape.EndLoop}
+
 // hiddenStep is one of the processors that shape.Amended adds. It has no metrics.
 type hiddenStep[Batch ~[]Part, Part part[Part]] struct{ name string }
 
-func (h hiddenStep[Batch, Part]) ProcessBatch(_ context.Context, batch Batch) ([]Batch, error) {
+func (h hiddenStep[Batch, Part]) ProcessBatch(ctx context.Context, batch Batch) ([]Batch, error) {
 	if h.name == shape.MarkHandled {
 		return []Batch{handled(batch)}, nil
 	}
-	if i := slices.IndexFunc(batch, failed[Part]); i >= 0 {
+	told, _ := ctx.Value(outlookKey{}).(outlook)
+	if i := slices.IndexFunc(batch, failed[Part]); i >= 0 && (h.name == shape.Raise || told.final) {
 		return nil, batch[i].ErrorGet()
 	}
 	return []Batch{batch}, nil

@@ -1,6 +1,9 @@
 package host
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -13,6 +16,12 @@ const cache = "\ncache_resources: [ { label: results, memory: {} } ]"
 
 func piped(processors string) string {
 	return "pipeline: { processors: [ " + processors + " ] }\noutput: STORE" + cache
+}
+
+func blobl(t *testing.T, mapping string) string {
+	file := filepath.Join(t.TempDir(), "mapping.blobl")
+	require.NoError(t, os.WriteFile(file, []byte(mapping), 0o600))
+	return file
 }
 
 func TestAFailedMessageIsNeitherWorkedOnNorWritten(t *testing.T) {
@@ -31,6 +40,7 @@ func TestAFailedMessageIsNeitherWorkedOnNorWritten(t *testing.T) {
 		"pipeline: { processors: [ " + both + " ] }\noutput: { fallback: [ STORE, STORE ] }",
 		"pipeline: { processors: [ " + both + " ] }\noutput: { broker: { outputs: [ STORE, { drop: {} } ] } }",
 		"pipeline: { processors: [ " + both + " ] }\noutput: { resource: out }\noutput_resources: [ { label: out, s3_output: {} } ]",
+		"input: { resource: in }\noutput: STORE\ninput_resources: [ { label: in, jms_input: {}, processors: [ " + both + " ] } ]",
 		piped("{ resource: both }") + "\nprocessor_resources: [ { label: both, processors: [ " + both + " ] } ]",
 		piped("{ workflow: { branch_resources: [ b ], meta_path: '' } }") +
 			"\nprocessor_resources: [ { label: b, branch: { processors: [ " + both + " ] } } ]",
@@ -42,6 +52,9 @@ func TestAFailedMessageIsNeitherWorkedOnNorWritten(t *testing.T) {
 		both + ", { switch: [ { check: errored(), processors: [ { log: { message: failed } } ] } ] }",
 		both + ", { branch: { processors: [ { catch: [] } ] } }",
 		both + `, { mapping: 'root = if content().contains("bad") { deleted() }' }`,
+		both + `, { mapping: "root = content() # if errored(), never mind\n" }`,
+		both + ", { branch: { processors: [ { noop: {} } ], result_map: 'meta ok = !errored()' } }",
+		"{ for_each: [ { while: { check: '@done == null', processors: [ " + both + ", { mutation: meta done = true } ] } } ] }",
 		"CHECK, { retry: { processors: [ CALL ] } }",
 		"CHECK, { while: { check: 'false', at_least_once: true, processors: [ CALL ] } }",
 		"CHECK, { branch: { processors: [ CALL, { catch: [] } ] } }",
@@ -70,6 +83,7 @@ func TestAFailedMessageIsNeitherWorkedOnNorWritten(t *testing.T) {
 func TestAFailureAmongMergedMessagesFailsTheirWholeBatch(t *testing.T) {
 	for _, config := range []string{
 		piped("CHECK, ARCHIVE"),
+		piped("CHECK, CALL, { mapping: 'from \"" + blobl(t, "root = content()") + "\"' }"),
 		piped("CHECK, { select_parts: { parts: [ 0 ] } }"),
 		piped("CHECK, { mapping: 'root = if batch_index() == 0 { content().string().from_all() } else { deleted() }' }"),
 		piped("CHECK, { branch: { processors: [ ARCHIVE, { unarchive: { format: lines } } ] } }"),
@@ -95,6 +109,8 @@ func TestAConfigThatHandlesAFailureMeansWhatItDoesInBenthos(t *testing.T) {
 	)
 	for _, config := range []string{
 		piped("CHECK, CALL, { catch: [] }"),
+		piped("CHECK, CALL, { mapping: 'from \"" + blobl(t, "root = if errored() { 0 }") + "\"' }"),
+		"input: { resource: in }\n" + piped("{ catch: [] }") + "\ninput_resources: [ { label: in, jms_input: {}, processors: [ CHECK, CALL ] } ]",
 		piped("{ try: [ CHECK, CALL ] }, { catch: [ " + mend + " ] }"),
 		piped("CHECK, CALL, { mapping: 'root = if errored() { error_source_name() }' }, CALL"),
 		piped("CHECK, { mapping: 'meta why = error()' }, { mapping: 'root = error_source_path() | content()' }"),
@@ -150,7 +166,7 @@ func TestAFailureIsNotCached(t *testing.T) {
 
 func TestAFailedBranchOfAWorkflowFailsItsMessage(t *testing.T) {
 	const workflow = "{ workflow: { branches: { a: { processors: [ CHECK ] } } } }"
-	a := try(t, piped(workflow), `{}`, `{"bad":1}`)
+	a := try(t, piped(workflow+", { mutation: 'meta next = \"orders.failed\"' }"), `{}`, `{"bad":1}`)
 	require.Equal(t, [][]string{{`{"bad":1}`}}, a.blamed)
 	assert.Regexp(t, "workflow branches failed: a: .*it is bad", a.causes[0])
 	assert.Len(t, a.written, 1)
@@ -160,12 +176,20 @@ func TestAFailedBranchOfAWorkflowFailsItsMessage(t *testing.T) {
 }
 
 func TestASwitchDropsNoMessageWhoseCheckHasFailed(t *testing.T) {
-	const config = "output: { switch: { cases: [ { check: this.n == 1, output: STORE }, { check: this.n == 2, output: STORE } ] } }"
-	assert.ErrorContains(t, try(t, config, `{"n":1}`, "no JSON").answered, "rejecting due to failed processing")
-
-	a := try(t, config, `{"n":1}`, `{"n":3}`)
-	assert.NoError(t, a.answered, "a message that no case wants is filtered out")
-	assert.Equal(t, []string{`{"n":1}`}, a.written)
+	const cases = "cases: [ { check: this.n > 1, output: STORE, continue: %v }, { check: this.n == 1 || this.n == null, output: STORE } ]"
+	for _, output := range []string{
+		"{ switch: { " + fmt.Sprintf(cases, false) + " } }",
+		"{ switch: { " + fmt.Sprintf(cases, true) + " } }",
+		"{ switch: { retry_until_success: true, " + fmt.Sprintf(cases, false) + " } }",
+		"{ broker: { outputs: [ { switch: { " + fmt.Sprintf(cases, false) + " } } ] } }",
+	} {
+		a := try(t, "output: "+output, `{"n":2}`, "no JSON", `{"n":0}`, `{}`)
+		assert.NoError(t, a.answered, output)
+		assert.Equal(t, [][]string{{"no JSON"}}, a.blamed, output)
+		assert.ElementsMatch(t, []string{`{"n":2}`, `{}`}, a.written, "%s: a later case may take it, and none need", output)
+	}
+	a := try(t, "output: { switch: { cases: [ { check: errored(), output: STORE }, { check: this.n > 1, output: { drop: {} } } ] } }", "no JSON")
+	assert.Equal(t, []string{"no JSON"}, a.written)
 }
 
 func TestAnotherInputIsToldWhichOfItsMessagesFailed(t *testing.T) {

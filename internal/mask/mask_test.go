@@ -13,18 +13,19 @@ func TestTextMasksLoginsAndQuotedValues(t *testing.T) {
 	Variable("SHOP_API_TOKEN", "t0p-Secret")
 	Variable("ENCODED_PASSWORD", "aHVudGVyMjIy")
 	for text, masked := range map[string]string{
-		"amqp://app:pw@mq:5672":                      "amqp://***@mq:5672",
-		"https://t0ken@git/a@b":                      "https://***@git/a@b",
-		"amqp://app:p/w@#d@mq is down":               "amqp://***@mq is down",
-		"amqp://app:1234@mq":                         "amqp://***@mq",
-		"failover:(amqp://a:5672,amqp://u:p@b)":      "failover:(amqp://a:5672,amqp://***@b)",
-		"tcp://mq:61616?user=app&password=pw&ha=1":   "tcp://mq:61616?user=app&password=***&ha=1",
-		"ssl://mq?trustStorePassword=pw;key=k":       "ssl://mq?trustStorePassword=***;key=***",
-		"SharedAccessKeyName=a;SharedAccessKey=k+/=": "SharedAccessKeyName=a;SharedAccessKey=***",
-		"host=db password='p w' user=app":            "host=db password=*** user=app",
-		"dsn app:p@w@tcp(db:3306)/shop":              "dsn ***@tcp(db:3306)/shop",
-		"map[Authorization:Bearer a.b-c Accept:*]":   "map[Authorization:Bearer *** Accept:*]",
-		"sent t0p-Secret and hunter222":              "sent *** and ***",
+		"amqp://app:pw@mq:5672":                                        "amqp://***@mq:5672",
+		"https://t0ken@git/a@b":                                        "https://***@git/a@b",
+		"amqp://app:p/w@#d@mq is down":                                 "amqp://***@mq is down",
+		"amqp://app:1234@mq":                                           "amqp://***@mq",
+		"failover:(amqp://a:5672,amqp://u:p@b)":                        "failover:(amqp://a:5672,amqp://***@b)",
+		"tcp://mq:61616?user=app&password=pw&ha=1":                     "tcp://mq:61616?user=app&password=***&ha=1",
+		"ssl://mq?trustStorePassword=pw;key=k":                         "ssl://mq?trustStorePassword=***;key=***",
+		"SharedAccessKeyName=a;SharedAccessKey=k+/=":                   "SharedAccessKeyName=a;SharedAccessKey=***",
+		"host=db password='p w' user=app":                              "host=db password=*** user=app",
+		"dsn app:p@w@tcp(db:3306)/shop":                                "dsn ***@tcp(db:3306)/shop",
+		"map[Authorization:Bearer a.b-c Accept:*]":                     "map[Authorization:Bearer *** Accept:*]",
+		"HTTP request to 'http://h/hook/k?a=${! this.a }' failed: EOF": "HTTP request to 'http://h/***' failed: EOF",
+		"sent t0p-Secret and hunter222":                                "sent *** and ***",
 
 		"Cannot send message \"ID:1\": priority: field `this.p`: strconv.ParseInt: parsing \"high\": invalid syntax": "" +
 			"Cannot send message \"ID:1\": priority: field `this.p`: strconv.ParseInt: parsing \"***\": invalid syntax",

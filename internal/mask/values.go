@@ -53,6 +53,7 @@ var quotations = slices.Concat(afterSource, ofDurations, ofJQ, forms{
 
 	// An HTTP request, whose URL may be interpolated, and its response.
 	newForm(", Error: ", `unexpected response code \(\d+\): .*?, Error: (.*)`),
+	newForm("HTTP request to '", `HTTP request to '(?:\w+://[^\s/?']*[/?]?)?(.*?)' (?:failed: |was empty)`),
 	newForm("://", `\b(?:http|ws)s?://[^\s/?"']+[/?](\S*?)(?:": |' failed: |' was empty|: )`),
 
 	// Other processors.

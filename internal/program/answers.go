@@ -75,7 +75,7 @@ func maskStrings(document []byte) []byte {
 }
 
 // withoutSecretsInFailures masks the error with which an http_server input answers when its message was not delivered.
-// The values in that error are the caller's own. Any other answer passes straight through.
+// Any other answer passes straight through.
 func withoutSecretsInFailures(handler http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		answer := &heldAnswer{ResponseWriter: w, holds: func(status int) bool {
@@ -91,7 +91,7 @@ func withoutSecretsInFailures(handler http.HandlerFunc) http.HandlerFunc {
 			text, _ = io.ReadAll(unzipped)
 			w.Header().Del("Content-Encoding")
 		}
-		answer.send([]byte(mask.Secrets(string(text))))
+		answer.send([]byte(mask.Text(strings.TrimSuffix(string(text), "\n")) + "\n"))
 	}
 }
 

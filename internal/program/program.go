@@ -24,7 +24,7 @@ import (
 func watch(res *service.Resources, options host.Options) error {
 	options.Blame = host.Blame{Alone: join.BlameAlone, Together: join.Blame, Recorded: join.Blamed, Awaited: join.Awaited}
 	options.LeftOut = sync.OnceFunc(func() {
-		outcome.Begin(res, "reading a file").End(errors.New("a message has failed a processor, and was not written"))
+		outcome.Begin(res, "reading a file").End(errors.New("a message has failed, and was not written"))
 	})
 	return host.Watch(res, options)
 }

@@ -16,12 +16,11 @@ const (
 	MarkHandled = "jms_handled"
 	// Raise turns a failure that nothing has handled into an error of the component that holds it.
 	Raise = "jms_raise"
+	// EndLoop does the same where nothing will handle that failure. The steps that would end a while loop skip the message.
+	EndLoop = "jms_end_loop"
 )
 
 const autoReplay = "auto_replay_nacks"
-
-// unrouted is the label of the output that gets what no case of a switch has picked.
-const unrouted = "jms_unrouted"
 
 // Amended returns the fields with which a component is to be built, or nil if they need no change.
 func Amended(kind Kind, config *yaml.Node) *yaml.Node {
@@ -33,9 +32,11 @@ func Amended(kind Kind, config *yaml.Node) *yaml.Node {
 			fields = appended(fields, ofType(MarkHandled), strconv.Itoa(i), "processors")
 		}
 		return changed(fields, c)
-	case kind == Processor && c.Name == "cached" && !c.fields.field("skip_on").mentions(readsFailure):
+	case kind == Processor && c.Name == "cached" && !c.fields.field("skip_on").asks():
 		// A result is cached without its flag, so the next attempt would succeed with it. An error is never cached.
 		return changed(appended(c.fields.yaml, ofType(Raise), "processors"), c)
+	case kind == Processor && c.Name == "while":
+		return appended(c.fields.yaml, ofType(EndLoop), "processors")
 	case kind == Output && slices.Contains(ownOutputs, c.Name) && c.processesBatches():
 		return appended(c.fields.yaml, ofType(Raise), "batching", "processors")
 	case kind == Input && (c.Name == "file" || c.Name == "csv") && scalar(c.fields.field(autoReplay), true):
@@ -43,27 +44,8 @@ func Amended(kind Kind, config *yaml.Node) *yaml.Node {
 		fields := omitting(c.fields, autoReplay)
 		fields.Content = append(fields.Content, text(autoReplay), &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!bool", Value: "false"})
 		return fields
-	case kind == Output && c.Name == "switch":
-		return withUnrouted(c)
 	}
 	return nil
-}
-
-// withUnrouted amends a switch output that can drop a message. Benthos takes a check that fails for one that is false.
-// So a last case runs the checks again, in a processor, which flags the message. Like any output, its drop refuses that.
-func withUnrouted(c component) *yaml.Node {
-	var checks []*yaml.Node
-	for _, each := range c.fields.field("cases").items() {
-		if each.field("check").text() == "" || each.field("continue").flag() {
-			return nil
-		}
-		checks = append(checks, object(entries{"check": each.field("check").yaml, "processors": list(ofType("noop"))}))
-	}
-	if len(checks) < 2 || c.fields.field("strict_mode").flag() {
-		return nil
-	}
-	drop := object(entries{"label": text(unrouted), "drop": object(nil), "processors": list(object(entries{"switch": list(checks...)}))})
-	return appended(c.fields.yaml, object(entries{"output": drop}), "cases")
 }
 
 // Outlet is how an output is kept from writing a message that has failed.
@@ -72,6 +54,11 @@ type Outlet struct {
 	Gated bool
 	// Rejects is set for reject_errored, which refuses a failed message even if the config has handled it.
 	Rejects bool
+	// Refuses is set for reject, with which the config fails a message on purpose.
+	Refuses bool
+	// Checks are those of a switch that drops what none of them picks. Benthos takes a check that fails for one that is
+	// false, so they must be tried before it.
+	Checks []string
 	// Batching is a batch policy whose processors could fail behind that gate. It must be run in front of the gate,
 	// and the output be built with the fields in Unbatched.
 	Batching, Unbatched *yaml.Node
@@ -83,8 +70,8 @@ func OutletOf(config *yaml.Node, templates Templates) Outlet {
 	_, isTemplate := templates[templateKey{Output, c.Name}]
 	switch {
 	case isTemplate || slices.Contains(holdingOutputs, c.Name) || c.Name == "reject":
-		return Outlet{Rejects: c.Name == "reject_errored"}
-	case c.fields.mentions(readsFailure, "batching"):
+		return Outlet{Rejects: c.Name == "reject_errored", Refuses: c.Name == "reject", Checks: c.droppingChecks()}
+	case c.fields.asks("batching"):
 		return Outlet{}
 	case !c.processesBatches():
 		return Outlet{Gated: true}
@@ -92,6 +79,20 @@ func OutletOf(config *yaml.Node, templates Templates) Outlet {
 		return Outlet{} // See Amended.
 	}
 	return Outlet{Gated: true, Batching: c.fields.field("batching").yaml, Unbatched: omitting(c.fields, "batching")}
+}
+
+// droppingChecks gives the checks of a switch output that has no case for all other messages.
+func (c component) droppingChecks() (checks []string) {
+	if c.Name != "switch" || c.fields.field("strict_mode").flag() {
+		return nil
+	}
+	for _, each := range c.fields.field("cases").items() {
+		checks = append(checks, each.field("check").text())
+	}
+	if slices.Contains(checks, "") {
+		return nil
+	}
+	return checks
 }
 
 // omitting returns a copy of some fields that lacks one of them.
@@ -142,8 +143,6 @@ func changed(fields *yaml.Node, c component) *yaml.Node {
 func text(value string) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
 }
-
-func list(items ...*yaml.Node) *yaml.Node { return &yaml.Node{Kind: yaml.SequenceNode, Content: items} }
 
 func object(entries entries) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.MappingNode}

@@ -12,13 +12,8 @@ import (
 // fails its message, unless the config handles it. Package host sees to that as the stream runs. This file tells it
 // what each component does about flags, and where nothing further on can handle one.
 
-var (
-	readsFailure      = regexp.MustCompile(`\berror(ed|_source_\w+)?\(\)`)
-	readsFailedBranch = regexp.MustCompile(`\.failed\b`)
-	// selectsSuccess matches a check that picks the messages which have not failed.
-	selectsSuccess = regexp.MustCompile(`!\s*\(?\s*errored\(\)|errored\(\)\s*(==\s*false|!=\s*true|\.not\(\))|\berror\(\)\s*==\s*null`)
-	importsFile    = regexp.MustCompile(`\b(from|import)\s+"`)
-)
+// selectsSuccess matches a check that picks the messages which have not failed.
+var selectsSuccess = regexp.MustCompile(`!\s*\(?\s*errored\(\)|errored\(\)\s*(==\s*false|!=\s*true|\.not\(\))|\berror\(\)\s*==\s*null`)
 
 // Failures says what becomes of the failed messages of a stream. Its keys are the paths of components.
 type Failures struct {
@@ -70,7 +65,7 @@ func TreatmentOf(processor *yaml.Node) Treatment {
 
 func (c component) treatment() (t Treatment) {
 	traits, plain := c.traits()
-	asks := c.fields.mentions(readsFailure, slices.Concat(nested, []string{"skip_on"})...)
+	asks := c.fields.asks(slices.Concat(nested, []string{"skip_on", "result_map"})...) // Those two see only results.
 	switch {
 	case c.Name == "retry":
 		t.Manner = Forgets
@@ -131,8 +126,8 @@ func (f flow) resuming(before flow) flow {
 
 // picks reports whether the check of a case picks failed messages, and whether it leaves them to the cases after it.
 func picks(check node) (itself, others bool) {
-	others = check.mentions(selectsSuccess)
-	return check.mentions(readsFailure) && !others, others
+	others = check.says(selectsSuccess.MatchString)
+	return check.asks() && !others, others
 }
 
 // handlingCases lists the cases of a switch or a group_by that pick failed messages, and do more than observe them.
@@ -157,13 +152,25 @@ func sortsFailures(cases []node) bool {
 		!cases[0].field("continue").flag()
 }
 
+// readsBranches reports whether a component is a workflow whose list of failed branches some Bloblang reads.
+func (w *walker) readsBranches(workflow component) bool {
+	if workflow.Name != "workflow" {
+		return false
+	}
+	notes := workflow.treatment().Notes
+	reads := func(text string) bool {
+		return notes != "" && strings.Contains(text, notes) && strings.Contains(text, "failed")
+	}
+	return slices.ContainsFunc(w.met, func(c component) bool { return c.fields.says(reads) })
+}
+
 // inPolicy matches the part of a path that Benthos shortens when its own batcher builds a processor.
 var inPolicy = regexp.MustCompile(`\.\w+\.(batching|policy|batch_policy)\.processors\.`)
 
 // failures gathers what the walk has found.
 func (w *walker) failures() Failures {
 	found := Failures{Steps: map[string]Step{}, Handlers: w.handlers}
-	found.BranchesRead = slices.ContainsFunc(w.met, func(c component) bool { return c.fields.mentions(readsFailedBranch) })
+	found.BranchesRead = slices.ContainsFunc(w.met, w.readsBranches)
 	for path, step := range w.steps {
 		found.Steps[path], found.Steps[inPolicy.ReplaceAllString(path, ".batching.processors.")] = *step, *step
 	}

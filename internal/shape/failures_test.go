@@ -13,6 +13,7 @@ func TestAGateStandsWhereNothingBeneathItHandlesAFailure(t *testing.T) {
 	for output, want := range map[string]Failures{
 		"SEND":                                {Gates: []string{"output"}},
 		"{ retry: { output: SEND } }":         {Gates: []string{"output", "output.retry.output"}},
+		"{ dynamic: {} }":                     {Gates: []string{"output"}},
 		"{ inproc: elsewhere }":               {},
 		"{ file: { path: '${! error() }' } }": {},
 		"{ switch: { cases: [ { check: errored(), output: SEND }, { output: SEND } ] } }": {
@@ -29,6 +30,12 @@ func TestAGateStandsWhereNothingBeneathItHandlesAFailure(t *testing.T) {
 		assert.Equal(t, want.Gates, got.Gates, output)
 		assert.Equal(t, want.Handlers, got.Handlers, output)
 	}
+}
+
+func TestAServerThatAnswersByTheFailureHandlesIt(t *testing.T) {
+	const server = "input: { http_server: { sync_response: { status: '${! if errored() { 400 } else { 200 } }' } } }; "
+	assert.Equal(t, []string{"output"}, Of(configOf(t, server+"output: { sync_response: {} }")).Failures.Handlers)
+	assert.Equal(t, []string{"output"}, Of(configOf(t, server+"output: SEND")).Failures.Gates)
 }
 
 func TestOnlyAConfigThatAsksForItAcknowledgesAFailure(t *testing.T) {

@@ -124,6 +124,11 @@ var (
 			"To drop what producers sent twice, use jms_input.identity with a joined sql_output or kafka_output, " +
 			"jms_output.duplicate_id on Artemis, or a key by which the target ignores repeats",
 	}
+	failureBuffered = &rule{
+		harm: refused, guarantee: noGuarantee,
+		text: "%s acknowledges each message at once, so one on which %s fails could be neither written nor dead-lettered. " +
+			"Remove the buffer, or follow the processors with catch",
+	}
 	fileDeletedEarly = &rule{
 		harm: refused, guarantee: noGuarantee,
 		text: "%s deletes a file once it has read it, and so would lose each row that is not then written. " +

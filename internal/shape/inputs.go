@@ -61,7 +61,7 @@ func (w *walker) plainInput(c component) []flow {
 	case c.Name == "csv" && c.fields.field("delete_on_finish").flag():
 		return []flow{{origin: foreign, input: c.Site, earlyDelete: c.Site}}
 	case slices.Contains(foreignInputs, c.Name):
-		return []flow{{origin: foreign, input: c.Site}}
+		return []flow{{origin: foreign, input: c.Site, answersFailures: c.fields.field("sync_response").asks()}}
 	}
 	f := flow{origin: opaque, input: c.Site}
 	w.unseen(f, c)

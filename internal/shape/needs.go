@@ -26,7 +26,7 @@ func NeedOf(output *yaml.Node) (need Need, resource string) {
 	switch {
 	case c.Name == "resource":
 		return NeedsResource, c.fields.text()
-	case c.Name == "reject", c.Label == unrouted:
+	case c.Name == "reject":
 		return NeverWrites, ""
 	case c.Name == "dynamic", c.Name == "drop_on" && c.fields.field("back_pressure").duration() > 0:
 		return NeedsNothing, ""

@@ -88,6 +88,11 @@ func (n node) duration() time.Duration {
 // mentions reports whether any text within the node matches, leaving out the fields with the given
 // names, in which components are nested.
 func (n node) mentions(pattern *regexp.Regexp, except ...string) bool {
+	return n.has(pattern.MatchString, except...)
+}
+
+// has is mentions for any test of a text.
+func (n node) has(matches func(string) bool, except ...string) bool {
 	seen := map[*yaml.Node]bool{}
 	var search func(node) bool
 	search = func(n node) bool {
@@ -100,7 +105,7 @@ func (n node) mentions(pattern *regexp.Regexp, except ...string) bool {
 				return true
 			}
 		}
-		return pattern.MatchString(n.text()) || slices.ContainsFunc(n.items(), search)
+		return matches(n.text()) || slices.ContainsFunc(n.items(), search)
 	}
 	return search(n)
 }

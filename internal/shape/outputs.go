@@ -12,7 +12,7 @@ var ownOutputs = []string{"jms_output", "kafka_output", "s3_output", "sql_output
 var foreignOutputs = []string{"cache", "file", "http_client", "http_server", "socket", "subprocess", "websocket"}
 
 // holdingOutputs pass their messages on to other outputs, or to another stream.
-var holdingOutputs = []string{"broker", "drop_on", "dynamic", "fallback", "inproc", "reject_errored", "resource", "retry", "switch"}
+var holdingOutputs = []string{"broker", "drop_on", "fallback", "inproc", "reject_errored", "resource", "retry", "switch"}
 
 // outcome is how an output, with all that it holds, can answer a write.
 //
@@ -191,6 +191,7 @@ func (w *walker) switchOutput(f flow, c component) outcome {
 	if all.fails {
 		w.failsInPart(f, all.joined...)
 	}
+	all.fails = all.fails || len(c.droppingChecks()) > 0 // Those are tried before anything is staged.
 	return all
 }
 
@@ -255,7 +256,11 @@ func (w *walker) dropOn(f flow, c component) outcome {
 func (w *walker) plainOutput(f flow, c component) outcome {
 	f = w.batching(f, c, c.fields.field("batching"))
 	f = w.bloblang(f, c, "batching")
-	if c.Name != "reject" && c.fields.mentions(readsFailure, "batching") || slices.Contains(holdingOutputs, c.Name) {
+	answers := c.Name == "sync_response" && f.answersFailures
+	if answers {
+		w.handlers = append(w.handlers, c.Path)
+	}
+	if answers || c.Name != "reject" && c.fields.asks("batching") || slices.Contains(holdingOutputs, c.Name) {
 		w.heed(f)
 		f.failure = Site{}
 	}

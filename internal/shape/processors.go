@@ -71,7 +71,7 @@ func (w *walker) processor(f flow, n node) flow {
 		return f
 	}
 
-	if c.treatment().Manner == Handles || c.fields.mentions(importsFile, nested...) {
+	if c.treatment().Manner == Handles {
 		w.heed(f)
 	}
 	f = w.bloblang(f, c, nested...)
@@ -79,12 +79,13 @@ func (w *walker) processor(f flow, n node) flow {
 	case "parallel":
 		return w.singly(f, c.fields.field("processors"))
 	case "while":
-		// If a failed message skipped the step that ends the loop, it would never end.
-		if c.fields.field("check").mentions(readsFailure) {
+		if c.fields.field("check").asks() {
 			w.heed(f)
 		}
 		after := w.processors(f.afresh(), c.fields.field("processors"))
-		w.heed(after)
+		if !f.trail.FinalWithin {
+			w.heed(after) // What looks at failures in one round sees those of the round before.
+		}
 		return after.resuming(f)
 	case "retry", "cached":
 		return w.processors(f.afresh(), c.fields.field("processors")).resuming(f)

@@ -84,7 +84,7 @@ func Of(config Config) Shape {
 	w.mergedConnections()
 	w.usedUpKeys()
 	w.shape.Failures, w.shape.Parses = w.failures(), slices.ContainsFunc(w.met, component.parses)
-	w.shape.Taps = w.taps.result(w.shape.Failures.Gates)
+	w.shape.Taps = w.taps.result()
 	w.shape.Distinct = !w.taps.doubted && w.shape.Mixing != epoch.MayMerge
 	return w.shape
 }

@@ -95,13 +95,15 @@ func TestDedupeIsRefusedOnlyOnTheWayToAJoinedOutput(t *testing.T) {
 
 func TestBuffers(t *testing.T) {
 	checkFindings(t, map[string][]found{
-		"buffer: { memory: {} }; output: JOIN":                       {{bufferBeforeJoin, "buffer"}},
-		"buffer: { memory: {} }; output: HTTP":                       {{bufferAcks, "buffer"}},
-		"input: { stdin: {} }; buffer: { memory: {} }; output: SEND": {{bufferAcks, "buffer"}},
-		"buffer: { system_window: { size: 1s } }; output: JOIN":      {{bufferBeforeJoin, "buffer"}},
-		"buffer: { system_window: { size: 1s } }; output: SEND":      {{windowDrops, "buffer"}},
-		"buffer: { none: {} }; output: JOIN":                         nil,
-		"input: { stdin: {} }; buffer: { memory: {} }; output: HTTP": nil,
+		"buffer: { memory: {} }; output: JOIN":                                     {{bufferBeforeJoin, "buffer"}},
+		"buffer: { memory: {} }; output: HTTP":                                     {{bufferAcks, "buffer"}},
+		"input: { stdin: {} }; buffer: { memory: {} }; output: SEND":               {{bufferAcks, "buffer"}},
+		"buffer: { system_window: { size: 1s } }; output: JOIN":                    {{bufferBeforeJoin, "buffer"}},
+		"buffer: { system_window: { size: 1s } }; output: SEND":                    {{windowDrops, "buffer"}},
+		"buffer: { memory: {} }; pipeline: { processors: [ MAP ] }":                {{failureBuffered, "buffer"}, {bufferAcks, "buffer"}},
+		"buffer: { memory: {} }; pipeline: { processors: [ MAP, { catch: [] } ] }": {{bufferAcks, "buffer"}},
+		"buffer: { none: {} }; output: JOIN":                                       nil,
+		"input: { stdin: {} }; buffer: { memory: {} }; output: HTTP":               nil,
 	})
 }
 

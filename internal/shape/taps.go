@@ -9,7 +9,7 @@ import "slices"
 
 // Taps lists the outputs that may be tapped, by their paths.
 type Taps struct {
-	// Gates are those of the Failures that may blame a failed message, and let the rest of its batch go on.
+	// Gates have one that may blame a failed message, and let the rest of its batch go on.
 	Gates []string
 	// Writes may answer a failed write with success, having blamed its messages.
 	Writes []string
@@ -39,11 +39,10 @@ func note(f flow, output node, allowed, barred *[]string) {
 	}
 }
 
-func (t *tapping) result(gates []string) Taps {
+func (t *tapping) result() Taps {
 	if t.doubted {
 		return Taps{}
 	}
-	t.barred.Gates = append(t.barred.Gates, without(t.allowed.Gates, gates)...)
 	return Taps{Gates: without(t.allowed.Gates, t.barred.Gates), Writes: without(t.allowed.Writes, t.barred.Writes)}
 }
 

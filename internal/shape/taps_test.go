@@ -48,7 +48,6 @@ func TestTapsGoWhereAFailureTravelsUnchanged(t *testing.T) {
 		"{ broker: { pattern: fan_out_sequential_fail_fast, outputs: [ ROUTES, HTTP ] } }": {Gates: root},
 		"{ switch: { retry_until_success: true, cases: [ { output: GATE } ] } }":           {Gates: root},
 		"{ resource: out }; output_resources: [ { label: out, reject_errored: ROUTES } ]":  {Gates: root},
-		"{ fallback: [ GATE, HTTP ] }":                                                     {Gates: []string{"output.fallback.0.reject_errored", "output.fallback.1"}},
 	} {
 		got := tapsOf(t, "output: "+output, false)
 		assert.Equal(t, want, Taps{Gates: outermost(got.Gates), Writes: got.Writes}, output)

@@ -14,6 +14,9 @@ func (w *walker) written(f flow, output component) {
 	if len(affected) > 0 && w.config.Lenient {
 		w.report(failureAcked, f.failure, Site{}, affected...)
 	}
+	if len(affected) > 0 && !w.config.Lenient && f.failure.exists() {
+		w.report(failureBuffered, f.memoryBuffer, f.failure, affected...)
+	}
 	if len(affected) > 0 {
 		w.report(bufferAcks, f.memoryBuffer, Site{}, affected...)
 		w.report(fileDeletedEarly, f.earlyDelete, Site{}, affected...)

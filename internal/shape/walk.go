@@ -39,9 +39,10 @@ type flow struct {
 	origin origin
 	input  Site
 	// These come from the fields of the input.
-	identity    string
-	deadLetters bool
-	spread      bool // it has several connections
+	identity        string
+	deadLetters     bool
+	answersFailures bool // it is an http_server whose answer depends on whether the message has failed
+	spread          bool // it has several connections
 
 	divider Site // it is the latest to have made a batch into several
 	batcher Site // it put messages of several epochs in one batch

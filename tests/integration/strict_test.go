@@ -81,14 +81,20 @@ output: { jms_output: { %s, batching: { period: 10ms, processors: [ %s ] } } }`,
 
 func TestAFileIsWrittenWholeOrTheRunFails(t *testing.T) {
 	t.Parallel()
+	const file = "file: { delete_on_finish: true, paths: [ %q ] }"
+	after := func(processor string) string {
+		return "{ processors: [ " + processor + " ], broker: { pattern: greedy, outputs: [ %s ] } }"
+	}
 	for name, c := range map[string]struct {
-		input, processor string
-		code             int
-		written          []int
+		input, output string
+		code          int
+		written       []int
 	}{
-		"file":             {"file: { delete_on_finish: true, paths: [ %q ] }", "{ noop: {} }", 0, []int{0, 1, 2}},
-		"csv":              {"csv: { parse_header_row: false, paths: [ %q ] }", "{ mapping: root = this.0.number() }", 0, []int{0, 1, 2}},
-		"a failed mapping": {"file: { delete_on_finish: true, paths: [ %q ] }", failingOn(1), 1, []int{0, 2}},
+		"file":              {file, "%s", 0, []int{0, 1, 2}},
+		"csv":               {"csv: { parse_header_row: false, paths: [ %q ] }", after("{ mapping: root = this.0.number() }"), 0, []int{0, 1, 2}},
+		"a failed mapping":  {file, after(failingOn(1)), 1, []int{0, 2}},
+		"one under a retry": {file, "{ retry: { output: " + after(failingOn(1)) + " } }", 1, []int{0, 2}},
+		"a reject":          {file, "{ switch: { cases: [ { check: this == 1, output: { reject: odd } }, { output: %s } ] } }", 1, []int{0, 2}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -103,15 +109,15 @@ func TestAFileIsWrittenWholeOrTheRunFails(t *testing.T) {
 				written = append(written, post.Numbers...)
 				return http.StatusOK
 			})
-			file := harness.WriteFile(t, "numbers", "0\n1\n2\n")
-			p := harness.Run(t, fmt.Sprintf("input: { "+c.input+" }\npipeline: { processors: [ %s ] }\noutput: %s", file, c.processor, postTo(web.URL)))
+			numbers := harness.WriteFile(t, "numbers", "0\n1\n2\n")
+			p := harness.Run(t, fmt.Sprintf("input: { "+c.input+" }\noutput: "+c.output, numbers, postTo(web.URL)))
 			assert.Equal(t, c.code, p.Wait())
 			mu.Lock()
 			defer mu.Unlock()
 			assert.ElementsMatch(t, c.written, written)
 			if c.code != 0 {
-				assert.Contains(t, p.Logs(), "a message has failed a processor, and was not written")
-				assert.FileExists(t, file)
+				assert.Contains(t, p.Logs(), "a message has failed, and was not written")
+				assert.FileExists(t, numbers)
 			}
 		})
 	}
