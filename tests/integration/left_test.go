@@ -190,7 +190,7 @@ func TestADrainOfSeveralQueuesNeedsEachToExist(t *testing.T) {
 	requireExit(t, right, 0)
 }
 
-// The broker applies both acks of a message's copies to one of them, and so goes on counting the other as held.
+// The broker may apply both acks of a message's copies to one of them, and then goes on counting the other as held.
 func TestADrainOfAListSucceedsOnlyIfItsQueuesAreEmpty(t *testing.T) {
 	t.Parallel()
 	tg := harness.Shared(t, harness.Classic).Over(harness.AMQP)
