@@ -31,8 +31,6 @@ func Spec() *service.ConfigSpec {
 		Description(`Each batch is an *epoch*. Nothing is settled with the broker until the output has acknowledged the epoch,
 which then commits in one transaction. An epoch that fails is retried from memory, and taken apart if it keeps failing.
 
-Benthos acknowledges a message whose processor failed, so wrap the output in `+"`reject_errored`"+`.
-
 JMS headers become `+"`jms_*`"+` metadata, and each property becomes typed metadata under its own name.`).
 		Fields(connection.Fields()...).
 		Fields(
@@ -84,7 +82,6 @@ input:
     destination: orders
     batching: { count: 100, period: 1s }
 output:
-  reject_errored:
-    file: { path: orders.txt }
+  file: { path: orders.txt }
 `)
 }

@@ -49,10 +49,9 @@ If any line fails, or the run is stopped early, benthos-jms exits non-zero.`).
 input:
   jms_restore: { path: orders.jsonl }
 output:
-  reject_errored:
-    jms_output:
-      urls: [ amqp://localhost:5672 ]
-      format: envelope
+  jms_output:
+    urls: [ amqp://localhost:5672 ]
+    format: envelope
 `)
 }
 
