@@ -20,11 +20,19 @@ var (
 	// An interpolation starts at ${!, and ${{!...}} stands for the text of one.
 	interpolationStart = regexp.MustCompile(`(?s)\$\{\{!.*?\}\}|\$\{!`)
 	// A token is a string, a comment, a method that makes text, a bracket with any trailing comma, or one character.
-	token = regexp.MustCompile(`(?s)\A(?:""".*?"""|"(?:\\.|[^"\\])*"|#[^\n]*|\.(?:string|bytes|format)\(\)|\.format\(|,\s*\)|.)`)
+	token         = regexp.MustCompile(`(?s)\A(?:""".*?"""|"(?:\\.|[^"\\])*"|#[^\n]*|\.\s*(?:string|bytes|format_json)\(|\.format\(\)?|,\s*\)|.)`)
+	conversion    = regexp.MustCompile(`\A\.\s*(?:string|bytes|format_json)\(`)
+	objectLiteral = regexp.MustCompile(`\A\{\s*"[^"]*"\s*:`)
 )
 
-// GuardMissing rewrites an interpolated field so that a missing value fails it, also where string, bytes or format would
-// make text of that value. Any other value gives the same bytes as before. Whole reports that the field is one
+// eachMember follows a literal that becomes text as a whole, by the way in which it opens.
+var eachMember = map[string]string{
+	"[":      ".map_each(jms_member -> jms_member" + onMissing + ")",
+	"object": ".map_each(jms_member -> jms_member.value" + onMissing + ")",
+}
+
+// GuardMissing rewrites an interpolated field so that a missing value fails it, also where a method such as string, or a
+// literal array or object, would make text of that value. Any other value gives the same bytes as before. Whole reports that the field is one
 // interpolation and nothing else.
 func GuardMissing(field string) (guarded string, whole bool) { return guardEach(field, "") }
 
@@ -58,8 +66,12 @@ func guardQuery(text string) (guarded string, length int) {
 		next := token.FindString(text[length:])
 		inFormat := len(brackets) > 0 && brackets[len(brackets)-1] == ".format("
 		switch last := next[len(next)-1]; {
-		case next == ".string()" || next == ".bytes()":
+		case conversion.MatchString(next):
+			brackets = append(brackets, "(")
 			out.WriteString(onMissing + next)
+		case objectLiteral.MatchString(text[length:]):
+			brackets = append(brackets, "object")
+			out.WriteString(next)
 		case next == ".format(":
 			brackets = append(brackets, next)
 			out.WriteString(next + "(")
@@ -72,10 +84,14 @@ func guardQuery(text string) (guarded string, length int) {
 			if len(brackets) == 0 {
 				return out.String(), length
 			}
+			opened := brackets[len(brackets)-1]
 			if brackets = brackets[:len(brackets)-1]; inFormat {
 				out.WriteString(")" + onMissing)
 			}
 			out.WriteString(next)
+			if rest := text[length+len(next):]; conversion.MatchString(rest) || len(brackets) == 0 && strings.HasPrefix(strings.TrimSpace(rest), "}") {
+				out.WriteString(eachMember[opened])
+			}
 		default:
 			out.WriteString(next)
 		}

@@ -110,7 +110,7 @@ func (e *Engine) reportTaken(taken []epoch.Item[*Delivery]) {
 	e.repeatWarning.Do(func() {
 		sameness, advice := "id and content", RepeatAdvice
 		if e.config.Identity != nil {
-			sameness, advice = "identity", "If they are different messages, put what tells them apart into the identity"
+			sameness, advice = "identity", "If they are different messages, put what tells them apart into the identity, or give the output of each pipeline its own label"
 		}
 		e.config.Log.Warnf("Dropped %s as a repeat, %d so far: the broker has not marked it as redelivered, but the joined output has written one with the same %s. %s",
 			e.describe(&epoch.Epoch[*Delivery]{Items: dropped[:1]}), e.droppedRepeats, sameness, advice)

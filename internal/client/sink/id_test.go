@@ -96,7 +96,8 @@ func TestAnIdentityIgnoresWhatABrokerChanges(t *testing.T) {
 		"a redelivery": func(m *message.Message) { m.Redeliveries, m.Expiration, m.UserID = 3, 5, []byte("ann") },
 		"a count":      with("JMSXDeliveryCount", int32(4)),
 		"a failover":   with("_AMQ_ROUTE_TO", []byte{1}),
-		"a null":       with("absent", nil),
+		"bytes that Artemis shows by their address": with("signature", "[B@3ed959bb"),
+		"a null": with("absent", nil),
 		"a renewal": func(m *message.Message) {
 			m.To.Name, m.Annotations = "other", message.Map{{Key: message.Symbol("x-routing-key"), Value: "k"}}
 		},

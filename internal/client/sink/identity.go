@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -158,9 +159,15 @@ func sendersProperties(m *message.Message, route Route) []property {
 	return properties
 }
 
+// javaArray is how Artemis shows bytes over STOMP: by an address, which differs on each delivery.
+var javaArray = regexp.MustCompile(`\A\[B@[0-9a-f]+\z`)
+
 func (p property) isSenders(m *message.Message, route Route) bool {
 	if p.name == "" || p.value == "" || p.value == "null" {
 		return false // STOMP shows a null in either way, or not at all.
+	}
+	if javaArray.MatchString(p.value) {
+		return false
 	}
 	switch p.name {
 	case provider.LastValueProperty:
@@ -185,6 +192,8 @@ func textOf(v message.Value) string {
 		return v
 	case []byte:
 		return string(v)
+	case message.Char:
+		return string(rune(v))
 	case bool:
 		return strconv.FormatBool(v)
 	case int32:

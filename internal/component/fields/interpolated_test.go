@@ -39,6 +39,8 @@ func TestValuesThatArePresentGiveBenthossOwnText(t *testing.T) {
 		`${! this.id.string() + this.word.string() }`, `${! this.string().hash("sha256").encode("hex") }`, `${! 7.string() }`, `${! this.id.bytes() }`,
 		"${! this.id.\n string() }", `${! "%v-%v".format(this.shop, [1, 2].index(0) + this.id) }`, `${! "%v".format( this.word, ) }`,
 		`${! "x".format() }`, `${! this.lines.filter(value -> value != null).map_each(value -> value.string()).join(",") }`,
+		`${! [this.shop, this.id, this.lines] }`, `${! {"b": this.id, "a": this.price}.format_json(no_indent: true) }`, `${! [this.big].string() }`,
+		`${! [this.gone, this.id].filter(v -> v != null).length() }`, `${! if this.paid { [1] } else { {"a": 1} } }`,
 		`${! 0.ts_format("2006", "UTC") }`, `${! batch_index() }/${! batch_size() }`,
 	} {
 		plain, err := service.NewInterpolatedString(text)
@@ -64,6 +66,8 @@ func TestAMissingValueIsNeverText(t *testing.T) {
 		"${! this.gone }": true, "${! this.none }": true, "${! this.gone.deeper }": true, "${! @gone }": true, `${! meta("gone") }`: true,
 		`${! json("gone") }`: true, "${! if !this.paid { 1 } }": true, "${! deleted() }": true, "${! this.gone.string() }": true,
 		`${! this.gone.bytes().hash("md5") }`: true, `${! "%v-%v".format(this.gone, this.id) }`: true, `${! "%v-%v".format(this.id, @gone) }`: true,
+		"${! [this.id, this.gone] }": true, `${! {"a": @gone} }`: true, `${! [this.gone].string().hash("md5") }`: true,
+		"${! this.gone.format_json() }": true, "${! this.gone.\n string() }": true,
 		"${! this.shop }-${! this.gone }": false, "${! @gone }${! this.id }": false, "orders.${! @gone }": false, "${! @gone }/": false,
 	} {
 		r := readerOf(t, text, nil)
