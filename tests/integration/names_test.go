@@ -118,13 +118,10 @@ func TestADeadLetterNamesItsOwnQueue(t *testing.T) {
 	}, harness.Classic)
 }
 
-func TestCamelsSpellingDrawsOneWarning(t *testing.T) {
+func TestCamelsSpellingFailsItsMessageUnlessMarkedAsAQueue(t *testing.T) {
 	t.Parallel()
 	tg, name := harness.Shared(t, harness.Artemis).Over(harness.AMQP), "jms:topic:"+harness.Name(t)
-	for _, destination := range []string{name, fmt.Sprintf("${! %q.trim() }", name)} {
-		out := newWriter(t, at(tg.URL(), destination))
-		require.NoError(t, out.Write(numbered(2)...))
-		assert.Equal(t, 1, strings.Count(out.Logs(), "write topic://NAME"), out.Logs())
-	}
-	tg.WaitDepth(t, name, 4)
+	require.ErrorContains(t, newWriter(t, at(tg.URL(), fmt.Sprintf("${! %q.trim() }", name))).Write(numbered(1)...), "write topic://NAME")
+	require.NoError(t, newWriter(t, at(tg.URL(), "queue://"+name)).Write(numbered(2)...))
+	tg.WaitDepth(t, name, 2)
 }

@@ -33,7 +33,7 @@ func followOneTrace(t *testing.T, overHTTP, overGRPC string, received func() []r
 		tracer := fmt.Sprintf("tracer: { open_telemetry_collector: { %s: [ { address: %q } ] } }", protocol, collector)
 		// With so long a delay, only the stop sends any span.
 		env = append(env, "JMS_URL="+tg.URL(), "ORDERS="+orders, "OTEL_BSP_SCHEDULE_DELAY=3600000")
-		return harness.Run(t, readText(t, harness.Root(), "config", sample)+tracer, env...)
+		return harness.Run(t, readText(t, harness.Root(), "config", sample)+"http: {}\n"+tracer, env...)
 	}
 
 	front := start("http_to_queue.yaml", "http", overHTTP, "HTTP_ADDRESS="+addr)

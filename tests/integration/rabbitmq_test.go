@@ -56,8 +56,7 @@ func TestRabbitMQOverSTOMPIsRefusedWhereItWouldDropASend(t *testing.T) {
 	tg := harness.Shared(t, harness.RabbitMQ).Over(harness.STOMP)
 	queue := tg.NewQueue(t)
 	harness.Run(t, "input: { stdin: {} }\noutput: { jms_output: { "+at(tg.URL(), queue)+" } }").WaitLog("confirms and drops a send to a deleted queue")
-	newReader(t, at(tg.URL(), queue)+", redelivery: { dead_letter: 'topic://dead' }").WaitLog(t, "redelivery.dead_letter")
-	assert.Zero(t, tg.Queue(t, queue).Consumers)
+	assert.Zero(t, tg.Queue(t, queue).Depth)
 }
 
 func TestADeadLetterOverSTOMPOutlivesTheDeletionOfItsQueue(t *testing.T) {

@@ -121,7 +121,7 @@ func TestWrongProviderCannotMakeRabbitMQIgnoreASelectorOrConsumeABrowse(t *testi
 		tg.Java(t).SendNumbered(queue, 3)
 		fields := at(tg.URL(), queue) + ", provider: classic"
 		if tg.Protocol == harness.AMQP {
-			fields = at(tg.URL(), "/queues/"+queue) + ", provider: artemis"
+			fields = at(tg.URL(), "queue:///queues/"+queue) + ", provider: artemis"
 		}
 		newReader(t, fields+`, selector: "n = 1"`).WaitLog(t, "not what provider says")
 		newReader(t, fields+", mode: browse").WaitLog(t, "not what provider says")
