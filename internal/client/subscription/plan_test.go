@@ -65,6 +65,12 @@ func TestStoredNamesAndSelectorsNeverChange(t *testing.T) {
 			p, err := r.Plan(broker(target))
 			require.NoError(t, err)
 			s := p.Source.Subscription
+			if target == "qpid/amqp" && c.name == "selector" {
+				// This broker says which text a subscription has, and the transport keeps that if it is among the spellings.
+				const older = "((region <> 'EU' AND region LIKE '%') AND NOT (n = 1) AND JMSPriority > 4 AND JMSDeliveryMode = 'PERSISTENT')"
+				assert.True(t, broker(target).Topics.Described)
+				assert.Contains(t, s.Spellings, older)
+			}
 			fmt.Fprintf(&got, "%s %s: %s name=%q shared=%t global=%t client=%q selector=%q\n",
 				target, c.name, p.Source.Destination, s.Name, s.Shared, s.Global, p.ClientID, p.Source.Selector)
 		}
