@@ -46,6 +46,8 @@ func (c SubscriptionChanged) Error() string {
 type Subscription struct {
 	Name    string
 	Durable bool
+	// ClientID is that of the connection which subscribes, if it is known to have one.
+	ClientID string
 	// Shared is set where several consumers may divide the subscription's messages.
 	Shared bool
 	// Global is set for a shared subscription that belongs to no client id.
@@ -55,6 +57,12 @@ type Subscription struct {
 	// Spellings are other ways to write Source.Selector. If an existing durable subscription uses one of them, the
 	// transport subscribes with that text, so that the broker does not see a changed selector.
 	Spellings []string
+}
+
+// SubscriptionFinder is a Conn that can ask whether a durable subscription exists, before it subscribes. Unless the broker
+// has provider.Topics.Described, the question empties a subscription that has a selector.
+type SubscriptionFinder interface {
+	HasSubscription(ctx context.Context, s Subscription) (bool, error)
 }
 
 // Unsubscriber is a Conn that can delete a durable subscription.

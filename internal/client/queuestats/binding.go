@@ -27,7 +27,8 @@ func BindingOf(ctx context.Context, dial Dial, name string) (b Binding, err erro
 	if len(queues) == 0 {
 		return b, ErrNoQueue
 	}
-	if b.Address, err = call[string](ctx, m, "queue."+name, "getAddress"); err == nil {
+	// For a queue with no filter, the answer to getFilter could not be told from a failure.
+	if b.Address, err = call[string](ctx, m, "queue."+name, "getAddress"); err == nil && queues[0].Filter != "" {
 		b.Filter, err = call[string](ctx, m, "queue."+name, "getFilter")
 	}
 	return b, err

@@ -61,7 +61,7 @@ func (m *manager) queueOf(ctx context.Context, source transport.Source) (queue, 
 	find := m.find
 	if source.Destination.Kind == message.Topic {
 		find = func(ctx context.Context, topic string) (queue, error) {
-			return m.findSubscription(ctx, topic, source.Subscription.Name)
+			return m.findSubscription(ctx, topic, source.Subscription)
 		}
 	}
 	q, err := find(ctx, name)
@@ -71,24 +71,39 @@ func (m *manager) queueOf(ctx context.Context, source transport.Source) (queue, 
 	return q, err
 }
 
-// findSubscription returns the queue of a subscription that has a consumer. Each protocol spells its name in its own way:
-// a client id may come first, a note such as ":global" may follow, and a backslash may come before each dot.
-func (m *manager) findSubscription(ctx context.Context, topic, name string) (queue, error) {
+// findSubscription returns the queue of a subscription that has a consumer.
+func (m *manager) findSubscription(ctx context.Context, topic string, s transport.Subscription) (queue, error) {
 	queues, err := m.list(ctx, "address", topic)
-	spelling := regexp.MustCompile(`(^|\.)` + regexp.QuoteMeta(strings.ReplaceAll(name, `\`, "")) + `(:shared-volatile)?(:global)?$`)
-	queues = slices.DeleteFunc(queues, func(q queue) bool {
-		return q.Consumers == 0 || !spelling.MatchString(strings.ReplaceAll(q.Name, `\`, ""))
-	})
-	if len(queues) != 1 {
+	if queues = spelling(queues, s); len(queues) != 1 {
 		return queue{}, cmp.Or(err, errors.New("its management does not show which queue is the subscription's"))
 	}
 	return queues[0], nil
+}
+
+// spelling gives the queues in use that may be the subscription's. Each protocol spells the name in its own way: a note
+// such as ":global" may follow, and a backslash may come before each dot. The client id comes first. Any prefix will do
+// if no queue has the one that we know, since a vendor's client may have an id of its own.
+func spelling(queues []queue, s transport.Subscription) (found []queue) {
+	plain := func(name string) string { return strings.ReplaceAll(name, `\`, "") }
+	exact := "^"
+	if s.ClientID != "" {
+		exact += regexp.QuoteMeta(plain(s.ClientID) + ".")
+	}
+	for _, prefix := range []string{exact, `(^|\.)`} {
+		pattern := regexp.MustCompile(prefix + regexp.QuoteMeta(plain(s.Name)) + `(:shared-volatile)?(:global)?$`)
+		found = slices.DeleteFunc(slices.Clone(queues), func(q queue) bool { return q.Consumers == 0 || !pattern.MatchString(plain(q.Name)) })
+		if len(found) > 0 {
+			break
+		}
+	}
+	return found
 }
 
 // queue is a row of the answer to listQueues, in which every value is a string.
 type queue struct {
 	Name        string `json:"name"`
 	RoutingType string `json:"routingType"`
+	Filter      string `json:"filter"`
 	Messages    int64  `json:"messageCount,string"`
 	Scheduled   int64  `json:"scheduledCount,string"`
 	Delivering  int64  `json:"deliveringCount,string"`

@@ -125,6 +125,7 @@ func (r *Request) planTopic(p *Plan, b transport.Broker) error {
 	default:
 		return r.refuse(b)
 	}
+	s.ClientID = cmp.Or(r.ClientID, p.ClientID)
 	if !s.Shared {
 		p.Source.Consumers = 1 // each would get its own copy, or be refused
 	}

@@ -22,6 +22,9 @@ type Record struct {
 	Protocol string `json:"protocol"`
 }
 
+// RecordPrefix starts the name of each queue that holds a Record.
+const RecordPrefix = "benthos_jms.subscription."
+
 // maxQuoted keeps a record within the 10 KiB that Classic allows a STOMP header, even if every byte has to be escaped.
 const maxQuoted = 600
 
@@ -53,8 +56,11 @@ func (r *Request) RecordName(b transport.Broker) string {
 	if b.Topics.NamedQueues { // A permission that covers the subscription's queue is likely to cover this name too.
 		return "benthos-jms-" + r.readableName() + "-" + key
 	}
-	return "benthos_jms.subscription." + key // IBM MQ allows 48 characters, and no hyphen.
+	return RecordPrefix + key // IBM MQ allows 48 characters, and no hyphen.
 }
+
+// TopicKey stands for the record's topic in the name of a queue.
+func (r Record) TopicKey() string { return digest("%q", r.Topic) }
 
 // Changed gives the refusal of a config that wants something else than the stored record.
 func (r *Request) Changed(stored, wanted Record) error {

@@ -3,6 +3,7 @@ package input
 import (
 	"cmp"
 	"os"
+	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -61,6 +62,8 @@ func readRequest(r *fields.Reader, conn connection.Settings, label string) *subs
 		Browse:      r.Text(fieldMode) == modeBrowse,
 	}
 	r.AtStart().Require(!request.Destination.Kind.Temporary(), fields.Destination, "must be a queue or a topic")
+	r.AtStart().Require(request.Browse || !strings.HasPrefix(request.Destination.Name, subscription.RecordPrefix), fields.Destination,
+		"holds the record that protects a durable subscription's backlog, so it may only be browsed: `jms unsubscribe` deletes both")
 	r.Require(request.Consumers <= 1 || conn.Options.Java == nil, fieldConsumers,
 		"must be 1 with java, where a connection has one session: set connections instead")
 	if request.Browse {
