@@ -241,9 +241,14 @@ func TestASubscriptionRenewsIntoItsOwnQueueAlone(t *testing.T) {
 		return p
 	}
 	worn, other := harness.Name(t), harness.Name(t)
-	drain(worn)
+	subscribe := func(name string) {
+		p := runInput(t, tg, "topic://"+topic, "subscription: { name: "+name+" }")
+		p.WaitLog(logSubscribed)
+		require.Zero(t, p.Stop())
+	}
+	subscribe(worn)
 	queue := tg.Subscriptions(t, topic)[0].Name
-	drain(other)
+	subscribe(other)
 	for _, subscription := range tg.Subscriptions(t, topic) {
 		t.Cleanup(func() { tg.DeleteQueue(t, subscription.Name) })
 	}

@@ -64,6 +64,14 @@ func (s subscriber) drain(t *testing.T) []int {
 	return printedNumbers(p)
 }
 
+// subscribe makes the subscription, which a drain would not.
+func (s subscriber) subscribe(t *testing.T) {
+	t.Helper()
+	p := harness.Run(t, s.config(t, "stream"))
+	p.WaitLog(logSubscribed)
+	require.Zero(t, p.Stop())
+}
+
 // requireDrained leaves it to other tests whether the broker can confirm the end.
 func requireDrained(t *testing.T, p *harness.Process) {
 	t.Helper()
@@ -114,7 +122,7 @@ func TestChangedSubscriptionIsRefusedUntilTheOldOneIsDrainedAndDeleted(t *testin
 	}
 	light := []string{"classic/amqp/client_id,unshared", "artemis/stomp/client_id,shared", "rabbitmq/stomp/shared", "qpid/amqp/shared"}
 	eachSubscriber(t, roads, light, func(t *testing.T, old subscriber) {
-		require.Empty(t, old.drain(t))
+		old.subscribe(t)
 		old.publish(t, keepMarked(0, "yes"), keepMarked(-1, "no"), keepMarked(1, "yes"))
 
 		widened, moved, local := old, old, old
@@ -147,7 +155,7 @@ func TestChangedSubscriptionIsRefusedUntilTheOldOneIsDrainedAndDeleted(t *testin
 		require.Contains(t, logs, "no such subscription")
 		require.Empty(t, old.backlogs(t))
 
-		require.Empty(t, widened.drain(t))
+		widened.subscribe(t)
 		old.publish(t, keepMarked(2, "no"), keepMarked(-1, "neither"))
 		assert.Equal(t, []int{2}, widened.drain(t))
 		assert.Len(t, old.backlogs(t), 1)
@@ -161,7 +169,7 @@ func TestChangedProtocolResumesTheSubscriptionOrIsRefused(t *testing.T) {
 	}
 	roads := []road{artemisAMQP, artemisSTOMP, artemisCore, artemisQpid, classicAMQP, classicSTOMP}
 	eachSubscriber(t, roads, []string{"artemis/stomp/shared", "classic/amqp/shared"}, func(t *testing.T, old subscriber) {
-		require.Empty(t, old.drain(t))
+		old.subscribe(t)
 		last := old
 		for n, other := range others[old.road] {
 			old.publish(t, keepMarked(n, "yes"))
@@ -183,7 +191,7 @@ func TestChangedProtocolResumesTheSubscriptionOrIsRefused(t *testing.T) {
 		code, logs := unsubscribe(t, last.config(t, "stream"))
 		require.Zero(t, code, logs)
 		old.selector = ""
-		assert.Empty(t, old.drain(t))
+		old.subscribe(t)
 	})
 }
 

@@ -151,8 +151,8 @@ func TestUnsubscribeNeverGuessesBetweenInputs(t *testing.T) {
 	tp := newTopic(t, harness.Shared(t, harness.Artemis).Over(harness.AMQP))
 	label, where := strings.ToLower(tp.sub), at(tp.URL(), tp.destination())
 	config := fmt.Sprintf(`
-input: { broker: { inputs: [ { label: %[1]s_a, jms_input: { %[2]s, mode: drain } }, { resource: %[1]s_b } ] } }
-input_resources: [ { label: %[1]s_b, jms_input: { %[2]s, mode: drain } } ]
+input: { broker: { inputs: [ { label: %[1]s_a, jms_input: { %[2]s } }, { resource: %[1]s_b } ] } }
+input_resources: [ { label: %[1]s_b, jms_input: { %[2]s } } ]
 `, label, where)
 	running := harness.Run(t, config)
 	running.WaitLogCount(logSubscribed, 2)

@@ -128,6 +128,10 @@ func (b *Broker) conclude(ctx context.Context, activity int64, setAside message.
 
 	began := time.Now()
 	left := s.AfterDrain(ctx, consumer.Ending{SetAside: setAside, Connections: job.size, Received: job.hasReceived()})
+	if job.mayBeMisnamed() {
+		left.Doubt("nothing was found, and the broker does not say whether the subscription existed: check its name, topic and selector. " +
+			"It exists now, so if one is wrong, give this config to `benthos-jms jms unsubscribe`")
+	}
 	// Messages that were found may have only just come, so they get one more chance to be delivered.
 	secondLook := b.lookedAfter == activity
 	b.lookedAfter = activity

@@ -25,6 +25,8 @@ type Job struct {
 	activity int64
 	// received is set once any message has arrived.
 	received bool
+	// mayBeNew is set if the job may itself have made the subscription that it reads.
+	mayBeNew bool
 	losses   []loss
 	// returned has the session to which each message was last delivered again, by its id.
 	returned map[string]*consumer.Session
@@ -101,6 +103,20 @@ func (j *Job) hasReceived() bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return j.received
+}
+
+// DoubtSubscription says that the job may itself be making the subscription that it reads.
+func (j *Job) DoubtSubscription() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.mayBeNew = true
+}
+
+// mayBeMisnamed reports whether nothing shows that the subscription was there before the job.
+func (j *Job) mayBeMisnamed() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.mayBeNew && !j.received
 }
 
 // foundEmpty records that a connection has found the source empty, by a look that began at some activity. The last

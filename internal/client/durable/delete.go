@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
-	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -33,29 +32,26 @@ func Delete(ctx context.Context, dialer dial.Connector, request *subscription.Re
 		return "", err
 	}
 
-	var recorded bool
-	if s.store != nil {
-		// A user who cannot read the record can have written none.
-		if recorded, err = s.compare(ctx); errors.As(err, new(transport.SubscriptionChanged)) {
-			return "", err
-		}
+	// A user who may not read the record can have written none. A foreign one is left as it is.
+	record, err := s.compare(ctx)
+	recorded := record.ours
+	if err == nil && !recorded {
+		err = s.compareManaged(ctx)
 	}
-	if !recorded {
-		if err := s.compareManaged(ctx, spare); err != nil {
-			return "", err
-		}
+	if err != nil {
+		return "", err
 	}
 	unsubscriber, able := conn.(transport.Unsubscriber)
 	if able = able && s.plan.Source.Destination.Kind == message.Topic; able {
-		err = s.unsubscribe(ctx, unsubscriber, spare, recorded)
-	} else {
-		err = fmt.Errorf("only the broker's own tools can delete %s, though a changed config may now start", s.plan.Means)
+		err = s.unsubscribe(ctx, unsubscriber, recorded)
+	} else if err = fmt.Errorf("only the broker's own tools can delete %s", s.plan.Means); record.foreign == nil {
+		err = fmt.Errorf("%w, though a changed config may now start", err)
 	}
 	if recorded && (err == nil || !able || errors.Is(err, transport.ErrNoSubscription)) {
 		ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 		defer cancel()
 		if kept := s.store.forget(ctx); kept != nil {
-			return "", fmt.Errorf("its record in %s is left, and will refuse a changed config: run this again, or purge that queue (%w)",
+			return "", fmt.Errorf("its record in %s is left, and will refuse a changed config: run this again, or delete that with the broker's own tools (%w)",
 				request.RecordName(s.broker), kept)
 		}
 	}
@@ -63,7 +59,7 @@ func Delete(ctx context.Context, dialer dial.Connector, request *subscription.Re
 }
 
 // unsubscribe first asks what the broker's own answer would leave out.
-func (s *site) unsubscribe(ctx context.Context, conn transport.Unsubscriber, spare queuestats.Dial, recorded bool) error {
+func (s *site) unsubscribe(ctx context.Context, conn transport.Unsubscriber, recorded bool) error {
 	source := s.plan.Source
 	var doubt error
 	if m, ok := s.store.(*markers); ok {
@@ -75,12 +71,13 @@ func (s *site) unsubscribe(ctx context.Context, conn transport.Unsubscriber, spa
 		if exists, err := m.exists(ctx, source.Subscription.Name); !exists {
 			return cmp.Or(err, transport.ErrNoSubscription)
 		}
-	} else if s.broker.Topics.DeletesBlindly {
-		_, err := s.binding(ctx, spare)
-		if errors.Is(err, queuestats.ErrNoQueue) {
+	} else if blind := s.broker.Topics.DeletesBlindly; blind || s.counted() { // Broker-J may remember the link of a deleted one.
+		switch found, err := s.look(ctx); {
+		case err != nil:
+			return err
+		case found == absent:
 			return transport.ErrNoSubscription
-		}
-		if err != nil && !recorded {
+		case found == unknown && blind && !recorded:
 			doubt = ErrUnconfirmed
 		}
 	}

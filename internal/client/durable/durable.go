@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"sync"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
 )
 
 // stepTimeout bounds each reading or writing of a record.
@@ -36,6 +38,8 @@ type store interface {
 // site is one subscription at the broker that has answered.
 type site struct {
 	request *subscription.Request
+	conn    transport.Conn
+	spare   queuestats.Dial
 	plan    subscription.Plan
 	broker  transport.Broker
 	record  subscription.Record
@@ -44,7 +48,7 @@ type site struct {
 }
 
 func locate(request *subscription.Request, conn transport.Conn, spare queuestats.Dial) (*site, error) {
-	s := &site{request: request, broker: conn.Broker()}
+	s := &site{request: request, conn: conn, spare: spare, broker: conn.Broker()}
 	var err error
 	if s.plan, err = request.Plan(s.broker); err != nil {
 		return nil, err
@@ -60,15 +64,42 @@ func locate(request *subscription.Request, conn transport.Conn, spare queuestats
 	return s, nil
 }
 
-// compare reports whether there is a record, and fails with transport.SubscriptionChanged if that is not ours.
-func (s *site) compare(ctx context.Context) (recorded bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-	stored, err := s.store.read(ctx)
-	if err == nil && stored != nil && stored.Terms != s.record.Terms {
-		err = s.request.Changed(*stored, s.record)
+// standing is what the record says of a subscription. With the zero value, there is no record.
+type standing struct {
+	ours bool
+	// foreign, if set, is the difference from a record that describes a subscription apart from ours.
+	foreign error
+	// unread, if set, is the broker's refusal to show the record.
+	unread error
+}
+
+// compare reads the record. It fails with transport.SubscriptionChanged if that gives our subscription other terms.
+func (s *site) compare(ctx context.Context) (standing, error) {
+	if s.store == nil {
+		return standing{}, nil
 	}
-	return stored != nil && err == nil, err
+	reading, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	stored, err := s.store.read(reading)
+	switch {
+	case unanswered(err):
+		return standing{}, fmt.Errorf("cannot read the record of the subscription's terms: %w", err)
+	case err != nil || stored == nil:
+		return standing{unread: err}, nil
+	case stored.Terms == s.record.Terms:
+		return standing{ours: true}, nil
+	}
+	changed := s.request.Changed(*stored, s.record)
+	if apart, err := s.apart(ctx, *stored); !apart {
+		return standing{}, cmp.Or(err, changed)
+	}
+	return standing{foreign: changed}, nil
+}
+
+// unanswered reports whether a failure is the connection's, and so says nothing of what the broker allows or has.
+func unanswered(err error) bool {
+	return errors.As(err, new(net.Error)) || socket.HungUp(err) || errors.Is(err, socket.ErrIdle) ||
+		errors.Is(err, transport.ErrHungUp) || errors.Is(err, transport.ErrClosed) || errors.Is(err, context.Canceled)
 }
 
 // needsRecord reports whether nothing but the record protects the backlog. Elsewhere the broker describes the
@@ -82,8 +113,12 @@ func (s *site) needsRecord() bool {
 type Guard struct {
 	Request *subscription.Request
 	Log     commit.Logger
+	// Doubt is set for a drain, which is to make no subscription. It is called if the drain may have made one nonetheless.
+	Doubt func()
 
 	unkept sync.Once
+	// admitted is set once this guard has subscribed.
+	admitted bool
 }
 
 // Subscribe calls subscribe, unless conn would thereby change a durable subscription. It records the terms only once the
@@ -96,26 +131,26 @@ func (g *Guard) Subscribe(ctx context.Context, conn transport.Conn, spare queues
 	if err := cmp.Or(checkBound(ctx, conn, "redelivery.dead_letter", g.Request.DeadLetter), checkBound(ctx, conn, "--to", g.Request.MoveTo)); err != nil {
 		return err
 	}
-	if s.store == nil {
-		return subscribe()
-	}
-	recorded, unread := s.compare(ctx)
+	record, err := s.compare(ctx)
 	switch {
-	case errors.As(unread, new(transport.SubscriptionChanged)):
-		return unread
-	case unread != nil && s.needsRecord():
-		return s.refuseUnkept(unread)
+	case err != nil:
+		return err
+	case record.unread != nil && s.needsRecord():
+		return s.refuseUnkept(record.unread)
+	case s.store != nil && !record.ours:
+		err = s.compareManaged(ctx)
 	}
-	if !recorded {
-		if err := s.compareManaged(ctx, spare); err != nil {
-			return err
-		}
+	if err == nil && !g.admitted {
+		err = g.admit(ctx, s, record)
 	}
-	if err := subscribe(); err != nil {
+	if err == nil {
+		err = subscribe()
+	}
+	if g.admitted = g.admitted || err == nil; err != nil || s.store == nil {
 		return err
 	}
-	unkept := unread
-	if unread == nil && !recorded {
+	unkept := record.unread
+	if !record.ours && record.foreign == nil && unkept == nil {
 		writing, cancel := context.WithTimeout(ctx, stepTimeout)
 		defer cancel()
 		// A broker that holds the send back is full, and may stay so until this very subscription has been read.
@@ -130,6 +165,35 @@ func (g *Guard) Subscribe(ctx context.Context, conn transport.Conn, spare queues
 		g.unkept.Do(func() {
 			g.Log.Infof("The broker keeps no record of the subscription's terms, so a change to them may go unnoticed: %s (%v)", s.store.advice(), unkept)
 		})
+	}
+	return nil
+}
+
+// admit refuses to make a subscription for a drain, or beside the one that the record describes.
+func (g *Guard) admit(ctx context.Context, s *site, record standing) error {
+	// The consumer itself looks for a queue that a drain names.
+	drains := g.Doubt != nil && s.request.Durable && s.plan.Source.Destination.Kind == message.Topic
+	_, pulls := s.conn.(transport.Puller)
+	// The record will do where a look costs a second JVM, or counts as a delivery of the first message.
+	if record.foreign == nil && (!drains || record.ours && (pulls || s.broker.Topics.NamedQueues)) {
+		return nil
+	}
+	switch found, err := s.look(ctx); {
+	case err != nil:
+		return fmt.Errorf("cannot find out whether the subscription exists: %w", err)
+	case found == absent && record.foreign != nil:
+		return record.foreign
+	case found == absent:
+		return fmt.Errorf("%w as %s: check the name, the topic and the selector, or make it by running once with mode: stream",
+			transport.ErrNoSubscription, s.plan.Means)
+	case found == present && record.foreign != nil:
+		g.Log.Infof("Another subscription has this one's name and its record, so a change to this one's terms may go unnoticed: give each input a name of its own")
+	case found == present || record.ours:
+	case g.Doubt == nil:
+		return fmt.Errorf("%w. If that is another input's subscription, leave it: drain and unsubscribe this config instead, "+
+			"and then give it a name of its own", record.foreign)
+	default:
+		g.Doubt()
 	}
 	return nil
 }

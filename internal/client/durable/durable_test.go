@@ -3,6 +3,9 @@ package durable
 import (
 	"context"
 	"errors"
+	"io"
+	"net"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -62,5 +65,18 @@ func TestWithNoRecordOnlyASubscriptionThatAChangeCouldHarmIsRefused(t *testing.T
 			require.NoError(t, err, "%+v", c)
 			assert.Equal(t, 1, log.count, "%+v", c)
 		}
+	}
+}
+
+func TestARecordThatCannotBeReachedIsNotTakenForOneThatIsForbidden(t *testing.T) {
+	p := provider.Named("rabbitmq")
+	conn := lockedDown{broker: transport.Broker{Provider: p, Capabilities: p.Capabilities[provider.STOMP]}}
+	for _, cause := range []error{context.DeadlineExceeded, &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}, io.EOF, transport.ErrHungUp} {
+		guard := Guard{Log: new(notes), Request: &subscription.Request{
+			Destination: message.Destination{Kind: message.Topic, Name: "prices"}, Name: "billing", Durable: true, Shared: true,
+		}}
+		err := guard.Subscribe(t.Context(), conn, func(context.Context) (transport.Conn, error) { return nil, cause },
+			func() error { t.Errorf("subscribed after %v", cause); return nil })
+		assert.ErrorIs(t, err, cause)
 	}
 }

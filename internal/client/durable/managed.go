@@ -1,7 +1,6 @@
 package durable
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -13,20 +12,22 @@ import (
 )
 
 // binding asks the broker's management about the queue that holds the subscription.
-func (s *site) binding(ctx context.Context, spare queuestats.Dial) (queuestats.Binding, error) {
+func (s *site) binding(ctx context.Context) (queuestats.Binding, error) {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	return queuestats.BindingOf(ctx, spare, s.broker.Topics.QueueOf(cmp.Or(s.request.ClientID, s.plan.ClientID), s.plan.Source.Subscription.Name))
+	return queuestats.BindingOf(ctx, s.spare, s.broker.Topics.QueueOf(s.plan.Source.Subscription.ClientID, s.plan.Source.Subscription.Name))
 }
 
 // compareManaged stands in for the record of a subscription that another program has made. It finds nothing wrong
 // where the broker has no management, or this user may not ask it.
-func (s *site) compareManaged(ctx context.Context, spare queuestats.Dial) error {
+func (s *site) compareManaged(ctx context.Context) error {
 	if !s.needsRecord() || s.broker.Management.Form != provider.JSONOperations {
 		return nil
 	}
-	stored, err := s.binding(ctx, spare)
-	if err != nil {
+	stored, err := s.binding(ctx)
+	if unanswered(err) {
+		return err
+	} else if err != nil {
 		return nil
 	}
 	source, name := s.plan.Source, s.plan.Source.Subscription.Name

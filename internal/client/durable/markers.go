@@ -19,12 +19,14 @@ type markers struct {
 	record subscription.Record
 }
 
-// recorded exists while there is a record, and ours if that is ours. Ours is made first and deleted last.
+// recorded exists while there is a record, ours if that is ours, and ourTopic if it has our topic. The first of these is
+// made last and deleted first.
 func (m *markers) recorded() string { return m.name + ".record" }
 func (m *markers) ours() string     { return m.name + ".record-" + m.record.Terms }
+func (m *markers) ourTopic() string { return m.name + ".topic-" + m.record.TopicKey() }
 
 // inUse exists while some replica is subscribed. The broker would delete a subscription under its consumers.
-func (m *markers) inUse() string { return m.name + ".in-use" }
+func (m *markers) inUse() string { return m.name + ".in-use-" + m.record.TopicKey() }
 
 func (m *markers) advice() string {
 	return fmt.Sprintf("let this user configure, write to and read the queues whose names start with %s", m.name)
@@ -42,7 +44,7 @@ func (m *markers) read(ctx context.Context) (*subscription.Record, error) {
 }
 
 func (m *markers) write(ctx context.Context) error {
-	for _, name := range []string{m.ours(), m.recorded()} {
+	for _, name := range []string{m.ourTopic(), m.ours(), m.recorded()} {
 		err := briefly(ctx, m.spare, func(conn transport.Conn) error { return conn.Subscribe(ctx, marker(name, true), ignore) })
 		if err != nil {
 			return err
@@ -52,7 +54,7 @@ func (m *markers) write(ctx context.Context) error {
 }
 
 func (m *markers) forget(ctx context.Context) error {
-	for _, name := range []string{m.recorded(), m.ours()} {
+	for _, name := range []string{m.recorded(), m.ours(), m.ourTopic()} {
 		err := briefly(ctx, m.spare, func(conn transport.Conn) error {
 			return conn.(transport.Unsubscriber).Unsubscribe(ctx, marker(name, true))
 		})

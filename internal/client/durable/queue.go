@@ -28,6 +28,9 @@ const (
 	glance = 200 * time.Millisecond
 )
 
+// errHeldBack counts as the broker's answer, since it may stay full until this very subscription has been read.
+var errHeldBack = errors.New("the broker holds back what is sent to that queue, as it does when it is full")
+
 // recordQueue keeps the record as a message in a queue of its own. Replicas that start together may each write one, and
 // the first counts.
 type recordQueue struct {
@@ -116,6 +119,9 @@ func (q *recordQueue) receive(ctx context.Context, browsing bool, work func(*rea
 		if err != nil {
 			return err
 		}
+		if _, pulls := conn.(transport.Puller); !pulls {
+			defer r.giveBack(context.WithoutCancel(ctx))
+		}
 		return work(r)
 	})
 }
@@ -135,6 +141,16 @@ func (r *reading) sofar() []transport.Delivery {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.deliveries)
+}
+
+// giveBack closes the connection, and names what it holds as unseen. Artemis would otherwise count each look as a failed
+// delivery, and dead-letter the record at the tenth.
+func (r *reading) giveBack(ctx context.Context) {
+	var held []transport.Held
+	for _, d := range r.sofar() {
+		held = append(held, transport.Held{Tag: d.Tag})
+	}
+	transport.CloseWithTimeout(ctx, r.conn, held)
 }
 
 // first gives the first record that no later one has cancelled, or nil.
@@ -195,6 +211,9 @@ func (r *reading) glance(ctx context.Context) error {
 func (r *reading) toBookmark(ctx context.Context) (transport.Delivery, error) {
 	id := rand.Text()
 	err := send(ctx, r.conn, r.message(bookmarkProperty, id))
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return transport.Delivery{}, errHeldBack
+	}
 	for err == nil && ctx.Err() == nil {
 		for _, d := range r.sofar() {
 			if property(d, bookmarkProperty) == id {

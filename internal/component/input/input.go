@@ -136,6 +136,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources, label string, 
 				config.Source = consumer.New(source.consumerConfig())
 				source.reader = engine.New(config)
 			} else {
+				source.doubt = job.DoubtSubscription
 				source.reader, _ = job.Reader(source.consumerConfig(), config)
 			}
 			return feed.Connection{Reader: source.reader, Connect: source.connect, Selects: source.selects, Prepare: source.prepare}

@@ -30,6 +30,8 @@ type source struct {
 	means  string
 	// windowOn, if set, gives the window for a broker.
 	windowOn func(transport.Broker) message.Amount
+	// doubt is the durable.Guard's.
+	doubt func()
 
 	reconnector dial.Reconnector
 	connected   bool // It has connected at least once.
@@ -39,7 +41,7 @@ type source struct {
 func (s *source) consumerConfig() consumer.Config {
 	config := s.consumer
 	config.Dialer, config.Adapt, config.Log = dial.New(s.conn.Config), s.adapt, s.log
-	config.Guard = (&durable.Guard{Request: s.request, Log: s.log}).Subscribe
+	config.Guard = (&durable.Guard{Request: s.request, Log: s.log, Doubt: s.doubt}).Subscribe
 	return config
 }
 
