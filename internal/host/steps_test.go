@@ -41,6 +41,7 @@ func TestAFailedMessageIsNeitherWorkedOnNorWritten(t *testing.T) {
 		"pipeline: { processors: [ " + both + " ] }\noutput: { broker: { outputs: [ STORE, { drop: {} } ] } }",
 		"pipeline: { processors: [ " + both + " ] }\noutput: { resource: out }\noutput_resources: [ { label: out, s3_output: {} } ]",
 		"input: { resource: in }\noutput: STORE\ninput_resources: [ { label: in, jms_input: {}, processors: [ " + both + " ] } ]",
+		piped("CHECK, CALL, { mapping: 'from \"" + blobl(t, "root = content()") + "\"' }"),
 		piped("{ resource: both }") + "\nprocessor_resources: [ { label: both, processors: [ " + both + " ] } ]",
 		piped("{ workflow: { branch_resources: [ b ], meta_path: '' } }") +
 			"\nprocessor_resources: [ { label: b, branch: { processors: [ " + both + " ] } } ]",
@@ -83,7 +84,6 @@ func TestAFailedMessageIsNeitherWorkedOnNorWritten(t *testing.T) {
 func TestAFailureAmongMergedMessagesFailsTheirWholeBatch(t *testing.T) {
 	for _, config := range []string{
 		piped("CHECK, ARCHIVE"),
-		piped("CHECK, CALL, { mapping: 'from \"" + blobl(t, "root = content()") + "\"' }"),
 		piped("CHECK, { select_parts: { parts: [ 0 ] } }"),
 		piped("CHECK, { mapping: 'root = if batch_index() == 0 { content().string().from_all() } else { deleted() }' }"),
 		piped("CHECK, { branch: { processors: [ ARCHIVE, { unarchive: { format: lines } } ] } }"),

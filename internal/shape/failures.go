@@ -126,7 +126,7 @@ func (f flow) resuming(before flow) flow {
 
 // picks reports whether the check of a case picks failed messages, and whether it leaves them to the cases after it.
 func picks(check node) (itself, others bool) {
-	others = check.says(selectsSuccess.MatchString)
+	others = check.mentions(selectsSuccess)
 	return check.asks() && !others, others
 }
 
@@ -161,7 +161,10 @@ func (w *walker) readsBranches(workflow component) bool {
 	reads := func(text string) bool {
 		return notes != "" && strings.Contains(text, notes) && strings.Contains(text, "failed")
 	}
-	return slices.ContainsFunc(w.met, func(c component) bool { return c.fields.says(reads) })
+	return slices.ContainsFunc(w.met, func(c component) bool {
+		texts, _ := c.fields.bloblang()
+		return slices.ContainsFunc(texts, reads)
+	})
 }
 
 // inPolicy matches the part of a path that Benthos shortens when its own batcher builds a processor.

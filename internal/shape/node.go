@@ -1,7 +1,6 @@
 package shape
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -85,29 +84,29 @@ func (n node) duration() time.Duration {
 	return d
 }
 
-// mentions reports whether any text within the node matches, leaving out the fields with the given
-// names, in which components are nested.
-func (n node) mentions(pattern *regexp.Regexp, except ...string) bool {
-	return n.has(pattern.MatchString, except...)
-}
-
-// has is mentions for any test of a text.
-func (n node) has(matches func(string) bool, except ...string) bool {
+// texts lists the scalars within the node, leaving out the fields with the given names.
+func (n node) texts(except ...string) (all []string) {
 	seen := map[*yaml.Node]bool{}
-	var search func(node) bool
-	search = func(n node) bool {
+	var gather func(node)
+	gather = func(n node) {
 		if n.yaml == nil || seen[n.yaml] {
-			return false
+			return
 		}
 		seen[n.yaml] = true
 		for _, key := range n.keys() {
-			if !slices.Contains(except, key) && search(n.field(key)) {
-				return true
+			if !slices.Contains(except, key) {
+				gather(n.field(key))
 			}
 		}
-		return matches(n.text()) || slices.ContainsFunc(n.items(), search)
+		for _, item := range n.items() {
+			gather(item)
+		}
+		if text := n.text(); text != "" {
+			all = append(all, text)
+		}
 	}
-	return search(n)
+	gather(n)
+	return all
 }
 
 // component is an input, a buffer, a processor or an output.

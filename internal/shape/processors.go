@@ -32,10 +32,9 @@ var plainProcessors = map[string]trait{
 	"benchmark": idle, "group_by_value": idle | divides, "noop": idle, "rate_limit": idle, "sleep": idle, "split": idle | divides,
 }
 
-// Bloblang can stand in almost any field, so the walk searches the text of them all.
 var (
 	readsBatch     = regexp.MustCompile(`\.(\s|#.*\n)*(from_all|from)\s*\(`)
-	mayReadBatch   = regexp.MustCompile(`\b(from|import)\s+"|\bbatch_(index|size)\(`)
+	mayReadBatch   = regexp.MustCompile(`\bbatch_(index|size)\(`)
 	deletesMessage = regexp.MustCompile(`(?m)(^\s*|\broot\s*=[^=\n]*|[{>]\s*)deleted\(\)`)
 )
 
@@ -155,9 +154,9 @@ func (f flow) failedBy(c component) flow {
 
 // bloblang follows the mappings and interpolations in a component's own fields.
 func (w *walker) bloblang(f flow, c component, except ...string) flow {
-	// An imported file may read across the batch. A mapping that asks for its place in the batch may be
+	// A file that cannot be read here may read across the batch. A mapping that asks for its place in the batch may be
 	// gathering the batch through a cache.
-	if c.fields.mentions(mayReadBatch, except...) {
+	if _, whole := c.fields.bloblang(except...); !whole || c.fields.mentions(mayReadBatch, except...) {
 		if f = f.blending(); f.batcher.exists() {
 			w.mix(epoch.MayMerge)
 		}

@@ -197,6 +197,21 @@ func TestMergesBeforeAJoinedOutput(t *testing.T) {
 	})
 }
 
+func TestAnImportedFileIsSeenInto(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"outer": "import \"inner\"\nroot = this.apply(\"all\")", "inner": "map all { root = content().from_all() }", "plain": "root = this # from_all()",
+	} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	joined := func(file string) string {
+		return batchedJoin(`POLICY, processors: [ { mapping: 'from "` + filepath.Join(dir, file) + `"' } ]`)
+	}
+	checkFindings(t, map[string][]found{joined("outer"): {{epochsMerged, "output.jms_output.batching.processors.0"}}})
+	assert.Equal(t, epoch.MayBatch, Of(configOf(t, joined("plain"))).Mixing)
+	assert.Equal(t, epoch.MayMerge, Of(configOf(t, joined("absent"))).Mixing)
+}
+
 func TestMixing(t *testing.T) {
 	const gathered = "input: { batched: { child: IN, policy: { POLICY } } }; "
 	after := func(processor string) string { return gathered + "pipeline: { processors: [ " + processor + " ] }" }

@@ -63,7 +63,7 @@ func (r *run) gatedConfig(replica int) string {
 	case merged:
 		outputs = fmt.Sprintf(`{ broker: {
           outputs: [ %s ],
-          batching: { count: %d, period: 20ms, processors: [ %s ] } } }, %s`, send, r.window/2, harness.HiddenMerge(r.t), gate)
+          batching: { count: %d, period: 20ms, processors: [ %s ] } } }, %s`, send, r.window/2, harness.HiddenMerge, gate)
 	}
 	return fmt.Sprintf(`
 input:
@@ -74,5 +74,5 @@ output:
     broker:
       pattern: fan_out_sequential_fail_fast
       outputs: [ %s ]
-`, connection, source, r.window, gateFailures+1, r.dead, outputs)
+`+harness.MergeCache, connection, source, r.window, gateFailures+1, r.dead, outputs)
 }

@@ -1,13 +1,14 @@
 package harness
 
-import (
-	"fmt"
-	"testing"
-)
+// HiddenMerge is a processor that makes the messages of a batch into the lines of one. It gathers them through
+// MergeCache, which the checks of a config cannot follow, so it is not refused before a joined output as archive is.
+const HiddenMerge = `{ processors: [
+  { cache: { resource: merge, operator: set, key: '${! batch_index() }', value: '${! content() }' } },
+  { mapping: 'root = if batch_index() == 0 { range(0, batch_size()) } else { deleted() }' },
+  { for_each: [
+    { unarchive: { format: json_array } },
+    { cache: { resource: merge, operator: get, key: '${! content() }' } },
+    { archive: { format: lines } } ] } ] }`
 
-// HiddenMerge is a processor that makes the messages of a batch into the lines of one. Its mapping is in a file, into
-// which the checks of a config do not look, so it is not refused before a joined output as archive is.
-func HiddenMerge(t testing.TB) string {
-	const mapping = `root = if batch_index() == 0 { content().string().from_all().join("\n") } else { deleted() }`
-	return fmt.Sprintf(`{ mapping: 'from %q' }`, WriteFile(t, "merge.blobl", mapping))
-}
+// MergeCache is the section that a config with a HiddenMerge needs.
+const MergeCache = "\ncache_resources: [ { label: merge, memory: {} } ]\n"

@@ -39,12 +39,12 @@ func checkSlowJoin(t *testing.T, tg harness.Target, mishap string, merges bool) 
 	})
 	send := joinedTo(out)
 	if merges {
-		send = merging(t, send, "count: 2, period: 10ms")
+		send = merging(send, "count: 2, period: 10ms")
 	}
 	s := runScraped(t, fmt.Sprintf(`
 input: { jms_input: { %s, batching: { count: 1 } } }
 pipeline: { threads: 1, processors: [ %s ] }
-output: { reject_errored: %s }`, at(proxy.URL(), in), passThrough(slow.URL), inTurn(send, postTo(afterStaging.URL))))
+output: { reject_errored: %s }`+harness.MergeCache, at(proxy.URL(), in), passThrough(slow.URL), inTurn(send, postTo(afterStaging.URL))))
 
 	started, passes := time.Now(), func() int { return slow.Posts(0) + slow.Posts(1) }
 	for tg.Queue(t, in).Depth > 0 {
@@ -92,7 +92,7 @@ func TestARerunIsLoggedAndCounted(t *testing.T) {
 		s := runScraped(t, fmt.Sprintf(`
 input: { jms_input: { %s, batching: { count: 1 }, redelivery: { %s } } }
 pipeline: { threads: 1 }
-output: %s`, at(tg.URL(), in), quickRetries, inTurn(merging(t, joinedTo(out), "count: 2, period: 2s"), postTo(web.URL))))
+output: %s`+harness.MergeCache, at(tg.URL(), in), quickRetries, inTurn(merging(joinedTo(out), "count: 2, period: 2s"), postTo(web.URL))))
 		tg.WaitDepth(t, in, 0)
 
 		assert.Equal(t, []int{0, 1}, sortedAudit(t, tg, out))
@@ -142,12 +142,12 @@ func checkPassesBesidePoison(t *testing.T, tg harness.Target, merges bool, drain
 	})
 	send := joinedTo(out)
 	if merges {
-		send = merging(t, send, "count: 200, period: 5ms")
+		send = merging(send, "count: 200, period: 5ms")
 	}
 	drain(t, fmt.Sprintf(`
 input: { jms_input: { %s, mode: drain, redelivery: { dead_letter: %s, %s } } }
 pipeline: { processors: [ %s ] }
-output: { reject_errored: %s }`, at(tg.URL(), in), dead, quickRetries, passThrough(web.URL), send))
+output: { reject_errored: %s }`+harness.MergeCache, at(tg.URL(), in), dead, quickRetries, passThrough(web.URL), send))
 
 	var healthy, poison []int
 	mostPasses := 0

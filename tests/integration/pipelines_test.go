@@ -32,9 +32,9 @@ func inTurn(outputs ...string) string {
 	return fmt.Sprintf("{ broker: { pattern: fan_out_sequential_fail_fast, outputs: [ %s ] } }", strings.Join(outputs, ", "))
 }
 
-// merging is an output that makes the messages of several epochs into one before it writes.
-func merging(t *testing.T, output, policy string) string {
-	return fmt.Sprintf("{ broker: { outputs: [ %s ], batching: { %s, processors: [ %s ] } } }", output, policy, harness.HiddenMerge(t))
+// merging is an output that makes the messages of several epochs into one before it writes. It needs harness.MergeCache.
+func merging(output, policy string) string {
+	return fmt.Sprintf("{ broker: { outputs: [ %s ], batching: { %s, processors: [ %s ] } } }", output, policy, harness.HiddenMerge)
 }
 
 // onEveryAMQPTarget runs a test in parallel on Artemis and Classic. It is for what needs credit or a

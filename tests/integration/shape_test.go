@@ -184,7 +184,7 @@ func TestEachInputLearnsHowItsOwnStreamMixesEpochs(t *testing.T) {
 	streams := map[string]string{
 		"separate":  input + "output: " + joinedTo("out") + "\n",
 		"may batch": input + fmt.Sprintf(batched, ""),
-		"may merge": input + fmt.Sprintf(batched, harness.HiddenMerge(t)),
+		"may merge": input + fmt.Sprintf(batched, "{ mutation: meta place = batch_index() }"),
 	}
 	p, post := serveStreams(t, seenCache)
 	for mixing, stream := range streams {
