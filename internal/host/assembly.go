@@ -173,14 +173,18 @@ func watchInputs[C any, M manager, I streamedInput[T, S], T any, PT transaction[
 ) func(C, M) (I, error) {
 	build := func(config C, mgr M) (I, error) {
 		fields := shape.Amended(shape.Input, yamlOf(config))
-		if fields == nil || a.judge.LeftOut == nil {
-			return plain(config, mgr)
+		readsFiles := fields != nil && a.judge.LeftOut != nil
+		if readsFiles {
+			config = withFields(config, fields)
 		}
-		input, err := plain(withFields(config, fields), mgr)
-		if err != nil {
+		switch input, err := plain(config, mgr); {
+		case err == nil && readsFiles:
+			return as[I](readingFiles[T, PT](input, a.judge.LeftOut))
+		case err == nil && reflect.ValueOf(config).FieldByName("Type").String() == "http_server":
+			return as[I](maskingAnswers[T, PT](input))
+		default:
 			return input, err
 		}
-		return as[I](readingFiles[T, PT](input, a.judge.LeftOut))
 	}
 	return func(config C, mgr M) (none I, err error) {
 		path, built := a.place(mgr)

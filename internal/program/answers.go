@@ -2,7 +2,6 @@ package program
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -23,7 +22,7 @@ func withoutSecrets(route host.Route, secret mask.Fields) http.HandlerFunc {
 		if hasConfigs && refuseScrubbed(w, r) {
 			return
 		}
-		answer := &heldAnswer{ResponseWriter: w, status: http.StatusOK, holds: func(int) bool { return true }}
+		answer := &heldAnswer{ResponseWriter: w, status: http.StatusOK}
 		route.Handler(answer, r)
 
 		body, failed := answer.body.Bytes(), answer.status >= http.StatusBadRequest
@@ -74,47 +73,16 @@ func maskStrings(document []byte) []byte {
 	})
 }
 
-// withoutSecretsInFailures masks the error with which an http_server input answers when its message was not delivered.
-// Any other answer passes straight through.
-func withoutSecretsInFailures(handler http.HandlerFunc) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		answer := &heldAnswer{ResponseWriter: w, holds: func(status int) bool {
-			// The header tells http.Error from a sync_response of the same status.
-			return status == http.StatusBadGateway && w.Header().Get("X-Content-Type-Options") != ""
-		}}
-		handler(answer, r)
-		if !answer.holds(answer.status) {
-			return
-		}
-		text := answer.body.Bytes()
-		if unzipped, err := gzip.NewReader(&answer.body); err == nil {
-			text, _ = io.ReadAll(unzipped)
-			w.Header().Del("Content-Encoding")
-		}
-		answer.send([]byte(mask.Text(strings.TrimSuffix(string(text), "\n")) + "\n"))
-	}
-}
-
-// heldAnswer keeps back an answer of certain statuses, so that its body can be edited.
+// heldAnswer keeps back an answer, so that its body can be edited.
 type heldAnswer struct {
 	http.ResponseWriter
-	holds  func(status int) bool
 	status int
 	body   bytes.Buffer
 }
 
-func (a *heldAnswer) WriteHeader(status int) {
-	if a.status = status; !a.holds(status) {
-		a.ResponseWriter.WriteHeader(status)
-	}
-}
+func (a *heldAnswer) WriteHeader(status int) { a.status = status }
 
-func (a *heldAnswer) Write(part []byte) (int, error) {
-	if a.holds(a.status) {
-		return a.body.Write(part)
-	}
-	return a.ResponseWriter.Write(part)
-}
+func (a *heldAnswer) Write(part []byte) (int, error) { return a.body.Write(part) }
 
 func (a *heldAnswer) send(body []byte) {
 	a.Header().Del("Content-Length")

@@ -30,11 +30,9 @@ const (
 	clients                   // The config's http_server inputs and outputs are there for others to call.
 )
 
-const postsMessage = "Post a message into Benthos."
-
 // clientRoutes are the descriptions under which http_server registers its paths.
 var clientRoutes = []string{
-	postsMessage,
+	"Post a message into Benthos.",
 	"Post messages via websocket into Benthos.",
 	"Read a single message from Benthos.",
 	"Read a continuous stream of messages from Benthos.",
@@ -88,11 +86,8 @@ func (p *port) serve(route host.Route, w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	handler := route.Handler
-	switch {
-	case audience != clients:
+	if audience != clients {
 		handler = withoutSecrets(route, p.secret)
-	case route.Description == postsMessage:
-		handler = withoutSecretsInFailures(handler)
 	}
 	if p.login != nil && audience != monitors {
 		handler = p.login(handler)

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
@@ -159,4 +160,16 @@ output:
 		assertNoSecret(t, p.Logs(), password...)
 		assertNoSecret(t, fmt.Sprint(tg.Java(t).ReceiveOne(dead).Properties, tg.Java(t).ReceiveOne(out).Properties), password...)
 	}, harness.AllKinds()...)
+}
+
+func TestAServerOnItsOwnPortTellsCallersNoSecret(t *testing.T) {
+	t.Parallel()
+	addr, web := harness.FreeAddr(t), harness.NewService(t, func(harness.Post) int { return http.StatusInternalServerError })
+	hook := strings.Replace(web.URL, "//", "//app:hunter22@", 1) + "/hooks/Sup3rS3cret"
+	harness.Run(t, fmt.Sprintf("input: { http_server: { address: %q } }\noutput: %s", addr, postTo(hook)))
+	harness.Eventually(t, "the failure", func() bool {
+		status, answer := tryHTTP(t, http.MethodPost, "http://"+addr+"/post", "1", nil)
+		assert.NotRegexp(t, "hunter22|Sup3rS3cret", answer)
+		return status == http.StatusBadGateway && strings.Contains(answer, "(500)")
+	})
 }
