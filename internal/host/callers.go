@@ -10,25 +10,13 @@ import (
 // maskedAnswers stands around an http_server input, which tells each caller why its message has failed. That error may
 // quote the login or the answer of a service further on.
 type maskedAnswers[T any, Transaction transaction[T], Statuses any] struct {
-	streamedInput[T, Statuses]
-	out chan T
-	// open ends when the input is closed by force.
-	open  context.Context
-	close context.CancelFunc
+	relay[T, Statuses]
 }
 
 func maskingAnswers[T any, Transaction transaction[T], Statuses any](inner streamedInput[T, Statuses]) streamedInput[T, Statuses] {
-	m := &maskedAnswers[T, Transaction, Statuses]{streamedInput: inner, out: make(chan T)}
-	m.open, m.close = context.WithCancel(context.Background())
+	m := &maskedAnswers[T, Transaction, Statuses]{relayOf(inner)}
 	go m.forward()
 	return m
-}
-
-func (m *maskedAnswers[T, _, _]) TransactionChan() <-chan T { return m.out }
-
-func (m *maskedAnswers[_, _, _]) TriggerCloseNow() {
-	m.close()
-	m.streamedInput.TriggerCloseNow()
 }
 
 func (m *maskedAnswers[_, Transaction, _]) forward() {
@@ -41,9 +29,6 @@ func (m *maskedAnswers[_, Transaction, _]) forward() {
 			}
 			return Transaction(&call).Ack(ctx, err)
 		})
-		select {
-		case m.out <- masked:
-		case <-m.open.Done():
-		}
+		m.pass(masked)
 	}
 }

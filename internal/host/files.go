@@ -16,28 +16,16 @@ const pauseAfterFailure = 500 * time.Millisecond
 // have failed, and the program exits with 0. So this one retries a failed write by itself, which holds the input open.
 // A message that has failed a processor would only fail again. It is left out, and reported.
 type fileReader[T any, Transaction transaction[T], Statuses any] struct {
-	streamedInput[T, Statuses]
+	relay[T, Statuses]
 	leftOut func()
-	out     chan T
 	// Each retry holds retrying for reading, so that nothing more is read meanwhile.
 	retrying sync.RWMutex
-	// open ends when the input has ended, or is closed by force.
-	open  context.Context
-	close context.CancelFunc
 }
 
 func readingFiles[T any, Transaction transaction[T], Statuses any](inner streamedInput[T, Statuses], leftOut func()) streamedInput[T, Statuses] {
-	r := &fileReader[T, Transaction, Statuses]{streamedInput: inner, leftOut: leftOut, out: make(chan T)}
-	r.open, r.close = context.WithCancel(context.Background())
+	r := &fileReader[T, Transaction, Statuses]{relay: relayOf(inner), leftOut: leftOut}
 	go r.forward()
 	return r
-}
-
-func (r *fileReader[T, _, _]) TransactionChan() <-chan T { return r.out }
-
-func (r *fileReader[_, _, _]) TriggerCloseNow() {
-	r.close()
-	r.streamedInput.TriggerCloseNow()
 }
 
 func (r *fileReader[T, _, _]) forward() {
@@ -119,10 +107,5 @@ func (r *fileReader[T, Transaction, _]) send(read T) {
 		}
 		return Transaction(&read).Ack(ctx, err)
 	})
-	if r.open.Err() == nil {
-		select {
-		case r.out <- copied:
-		case <-r.open.Done():
-		}
-	}
+	r.pass(copied)
 }

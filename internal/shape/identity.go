@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 )
 
 // Where messages may be merged, a sink cannot tell which deliveries it has written, so it claims the identity of them all.
@@ -13,7 +11,7 @@ import (
 // usedUpKeys reports each step that could have a sink claim the identity of a message which it has not written.
 func (w *walker) usedUpKeys() {
 	for _, a := range w.arrivals {
-		if a.origin.joinable() && a.toSink() && (w.taps.doubted || w.shape.Mixing == epoch.MayMerge) {
+		if a.origin.joinable() && a.toSink() && !w.shape.Distinct {
 			w.report(keyUsedUp, a.diverter, a.output, a.input, a.output)
 		}
 	}

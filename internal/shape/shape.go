@@ -82,10 +82,10 @@ func Of(config Config) Shape {
 	w.secondSinks()
 	w.forgottenKeys()
 	w.mergedConnections()
+	w.shape.Distinct = !w.taps.doubted && w.shape.Mixing != epoch.MayMerge
 	w.usedUpKeys()
 	w.shape.Failures, w.shape.Parses = w.failures(), slices.ContainsFunc(w.met, component.parses)
 	w.shape.Taps = w.taps.result()
-	w.shape.Distinct = !w.taps.doubted && w.shape.Mixing != epoch.MayMerge
 	return w.shape
 }
 

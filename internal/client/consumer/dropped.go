@@ -7,7 +7,6 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/message"
-	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 // watchForDrop subscribes again if messages wait in the queue while the session holds none and gets none, on a broker
@@ -45,11 +44,8 @@ func (s *Session) watchForDrop(ctx context.Context) {
 
 // listsMoreThan reports whether a browse shows more than n of the messages that the session was asked for.
 func (s *Session) listsMoreThan(ctx context.Context, n int64) bool {
-	question := queuestats.Question{
-		Dial:   s.dialSpare,
-		Plan:   func(transport.Broker) (transport.Source, queuestats.Filter, error) { return s.Subscribed, nil, nil },
-		Enough: message.Amount{Messages: n + 1},
-	}
+	question := queuestats.About(s.dialSpare, s.Subscribed)
+	question.Enough = message.Amount{Messages: n + 1}
 	depth, err := question.Depth(ctx)
 	return err == nil && depth.Messages > n
 }
