@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -46,6 +47,11 @@ func planTaking(ctx context.Context, q *input.Queue, limit int64, res *service.R
 		t.bound, t.expected, t.empty = n, n, n <= 0
 	case depth.Partial == "":
 		t.expected, t.empty = n, !depth.Exists
+	}
+	takesAll := err == nil && depth.Partial == "" && depth.Messages <= limit
+	if b := depth.Broker; limit > 0 && !takesAll && !b.HasCredit && !b.SettlesTogether {
+		return nil, fmt.Errorf("%s answers each ack with a further message, so --limit would cost those beyond it a delivery attempt: "+
+			"use an amqp:// URL, or leave out --limit", b)
 	}
 	return t, nil
 }

@@ -22,7 +22,12 @@ func TestALimitTouchesExactlySoManyMessages(t *testing.T) {
 		from, to := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
 		tg.Java(t).SendNumbered(from, 60)
 		tg.WaitDepth(t, from, 60)
-		atomic := tg.Kind != harness.RabbitMQ && !tg.Is(harness.Artemis, harness.STOMP)
+		if tg.Protocol == harness.STOMP {
+			requireExit(t, onCall(t, tg, "move", from, "--to", to, "--limit", "23"), exitFailed, "a delivery attempt: use an amqp:// URL")
+			requireUntouched(t, tg, from, between(0, 60))
+			return
+		}
+		atomic := tg.Kind != harness.RabbitMQ
 		assert.Equal(t, map[string]any{"queue": from, "moved": 23.0, "exactly_once": atomic, "done": true},
 			answerOf(t, onCall(t, tg, "move", from, "--to", to, "--limit", "23", "--json")))
 		tg.WaitDepth(t, from, 37)
@@ -30,11 +35,7 @@ func TestALimitTouchesExactlySoManyMessages(t *testing.T) {
 		assert.Equal(t, harness.Numbers(23), tg.Java(t).Using(clientOf(tg)).Audit(to))
 
 		requireExit(t, onCall(t, tg, "purge", from, "--limit", "7", "--yes"), 0, "Purged 7 messages")
-		if tg.Protocol == harness.AMQP {
-			requireUntouched(t, tg, from, between(30, 60))
-		} else { // STOMP has no credit, so the broker sends some ahead.
-			tg.WaitDepth(t, from, 30)
-		}
+		requireUntouched(t, tg, from, between(30, 60))
 	})
 }
 
