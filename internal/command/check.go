@@ -24,6 +24,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
 	"github.com/benthos-jms/benthos-jms/internal/component/output"
 	"github.com/benthos-jms/benthos-jms/internal/component/request"
+	"github.com/benthos-jms/benthos-jms/internal/mask"
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/shape"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
@@ -269,10 +270,10 @@ func report(w io.Writer, findings []finding, whole shape.Shape) error {
 			f.Guarantee, f.Notes = "no answer", []string{fmt.Sprintf("unless it is a backup that stands by, mend this: %v", f.err)}
 		} else if f.err != nil {
 			f.Guarantee, failures = "FAILED", failures+1
-			fmt.Fprintf(&remarks, "FAILED %s: %s\n", f.component, convert.Printable(f.err.Error()))
+			fmt.Fprintf(&remarks, "FAILED %s: %s\n", f.component, convert.Printable(mask.Text(f.err.Error())))
 		}
 		for _, note := range f.Notes {
-			fmt.Fprintf(&remarks, "Note on %s: %s\n", f.component, convert.Printable(note))
+			fmt.Fprintf(&remarks, "Note on %s: %s\n", f.component, convert.Printable(mask.Text(note)))
 		}
 		cells := []string{f.component.String(), f.url, f.broker, f.protocol, f.tls, f.login, f.destination, f.Guarantee}
 		for i := range cells {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
+	"github.com/benthos-jms/benthos-jms/internal/mask"
 )
 
 // New returns the `jms` command and its subcommands.
@@ -22,7 +23,10 @@ func New() *cli.Command {
 		backupCommand(), restoreCommand(), checkCommand(), unsubscribeCommand(),
 	}
 	for _, subcommand := range subcommands {
-		subcommand.Before = refuseRepeats
+		subcommand.Before = func(c *cli.Context) error {
+			mask.Environment()
+			return refuseRepeats(c)
+		}
 	}
 	return &cli.Command{Name: "jms", Usage: "Work with brokers and their queues", Subcommands: subcommands}
 }

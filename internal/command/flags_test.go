@@ -1,6 +1,7 @@
 package command
 
 import (
+	"net"
 	"os"
 	"strings"
 	"testing"
@@ -10,18 +11,26 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
+// closedAddress is one at which nothing listens any more.
+func closedAddress(t *testing.T) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, listener.Close())
+	return listener.Addr().String()
+}
+
 func TestAFlagThatIsGivenTwiceIsRefused(t *testing.T) {
-	const url = " --url amqp://127.0.0.1:1 "
+	url := " --url amqp://" + closedAddress(t) + " "
 	for line, says := range map[string]string{
-		"purge" + url + "--queue a --queue b --yes":           "--queue is given more than once, and jms purge takes only one",
-		"move" + url + "--queue a --to b --to c":              "--to is given more than once",
-		"peek" + url + "-q a -n 1 -n 2":                       "--limit is given more than once",
-		"depth" + url + "--url amqp://u:secret@127.0.0.1:2 a": "--url is given more than once",
-		"depth" + url + "--selector a=1 a --selector a=2":     "--selector is given more than once",
-		"backup" + url + "--queue a file --queue b":           "--queue is given more than once",
-		"backup" + url + "-q a --drain=false file --drain":    "--drain is given more than once",
-		"restore" + url + "file -q a --destination b":         "--queue is given more than once",
-		"send" + url + "-q a --property n=1 --property n=2 x": "n is given more than once",
+		"purge" + url + "--queue a --queue b --yes":                        "--queue is given more than once, and jms purge takes only one",
+		"move" + url + "--queue a --to b --to c":                           "--to is given more than once",
+		"peek" + url + "-q a -n 1 -n 2":                                    "--limit is given more than once",
+		"depth" + url + "--url amqp://u:secret@" + closedAddress(t) + " a": "--url is given more than once",
+		"depth" + url + "--selector a=1 a --selector a=2":                  "--selector is given more than once",
+		"backup" + url + "--queue a file --queue b":                        "--queue is given more than once",
+		"backup" + url + "-q a --drain=false file --drain":                 "--drain is given more than once",
+		"restore" + url + "file -q a --destination b":                      "--queue is given more than once",
+		"send" + url + "-q a --property n=1 --property n=2 x":              "n is given more than once",
 	} {
 		app := cli.App{Commands: []*cli.Command{New()}, Writer: new(strings.Builder)}
 		err := app.Run(append([]string{"benthos-jms", "jms"}, strings.Fields(line)...))
@@ -33,7 +42,7 @@ func TestAFlagThatIsGivenTwiceIsRefused(t *testing.T) {
 func TestAnInputThatIsDownFailsOneCheck(t *testing.T) {
 	file := t.TempDir() + "/config.yaml"
 	require.NoError(t, os.WriteFile(file, []byte(`
-input: { jms_input: { urls: [ "amqp://127.0.0.1:1" ], destination: a } }
+input: { jms_input: { urls: [ "amqp://`+closedAddress(t)+`" ], destination: a } }
 output: { jms_output: { destination: b, transactions: join } }`), 0o600))
 	var printed strings.Builder
 	app := cli.App{Commands: []*cli.Command{New()}, Writer: &printed}

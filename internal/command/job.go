@@ -17,6 +17,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/drain"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/outcome"
+	"github.com/benthos-jms/benthos-jms/internal/mask"
 )
 
 // runJob runs a subcommand that drives components itself, with their log on the standard error. The first signal ends
@@ -94,6 +95,6 @@ func (t terminal) WithAttrs(attrs []slog.Attr) slog.Handler {
 
 func (t terminal) Handle(_ context.Context, r slog.Record) error {
 	prefix := map[slog.Level]string{slog.LevelWarn: "Warning: ", slog.LevelError: "Error: "}[r.Level]
-	_, err := fmt.Fprintln(t.w, prefix+convert.Printable(r.Message))
+	_, err := fmt.Fprintln(t.w, prefix+convert.Printable(mask.Text(r.Message)))
 	return err
 }

@@ -33,6 +33,6 @@ func TestAnOriginInJNDIIsNeverTakenForAQueuesName(t *testing.T) {
 
 func TestAMoveToATopicIsRefused(t *testing.T) {
 	app := cli.App{Commands: New().Subcommands}
-	err := app.Run([]string{"jms", "move", "--url", "amqp://127.0.0.1:1", "--queue", "orders", "--to", "topic://prices"})
+	err := app.Run([]string{"jms", "move", "--url", "amqp://" + closedAddress(t), "--queue", "orders", "--to", "topic://prices"})
 	assert.ErrorContains(t, err, "is no lasting queue")
 }

@@ -41,14 +41,21 @@ type maskedLogger[L logger[L]] struct {
 	inner L
 	// finest is the last level that is logged. Benthos logs each batch at levelTrace, which must cost nothing.
 	finest level
-	// listening, if it is set, is called when the HTTP server is about to listen.
+	watching
+}
+
+// watching is what a logger looks out for. Either may be nil.
+type watching struct {
+	// listening is called when the HTTP server is about to listen.
 	listening func()
+	// relayed recognises a line that holds the words of another program.
+	relayed func(format string, args []any) bool
 }
 
 // maskLogger wraps a logger of Benthos's type. The first argument only supplies that type.
-func maskLogger[M interface{ Logger() L }, L logger[L]](_ func(M) *service.Resources, plain reflect.Value, listening func()) reflect.Value {
+func maskLogger[M interface{ Logger() L }, L logger[L]](_ func(M) *service.Resources, plain reflect.Value, w watching) reflect.Value {
 	inner := plain.Interface().(L)
-	masked := maskedLogger[L]{inner, finestLevel(inner), listening}.around(inner)
+	masked := maskedLogger[L]{inner, finestLevel(inner), w}.around(inner)
 	return reflect.ValueOf(&masked).Elem()
 }
 
@@ -121,7 +128,11 @@ func (m *maskedLogger[L]) Info(format string, args ...any) {
 }
 
 func (m *maskedLogger[L]) log(at level, write func(L, string, ...any), format string, args []any) {
-	if at <= m.finest {
+	switch {
+	case at > m.finest:
+	case m.relayed != nil && m.relayed(format, args):
+		write(m.inner, "%s", mask.Text(mask.Relayed+line(format, args)))
+	default:
 		write(m.inner, "%s", line(format, args))
 	}
 }
@@ -142,7 +153,7 @@ func maskLogs(options reflect.Value, listening func()) {
 	hook.Set(reflect.MakeFunc(hook.Type(), func(args []reflect.Value) []reflect.Value {
 		results := theirs.Call(args) // This adds a program's tee, which must get masked lines too.
 		if results[1].IsNil() {
-			results[0] = maskLogger(service.NewInternalResources, results[0], listening)
+			results[0] = maskLogger(service.NewInternalResources, results[0], watching{listening: listening})
 		}
 		return results
 	}))
@@ -150,14 +161,14 @@ func maskLogs(options reflect.Value, listening func()) {
 
 // MaskLogs masks all that a stream will log. It must be called before the stream runs.
 func MaskLogs(stream *service.Stream) error {
-	maskEnvironment()
+	mask.Environment()
 	mgr, _ := unwrap[manager](stream.Resources())
 	for _, owner := range []any{stream, mgr} {
 		field, ok := hidden(owner, "logger")
 		if !ok {
 			return errUnknownBenthos
 		}
-		field.Set(maskLogger(service.NewInternalResources, field, nil))
+		field.Set(maskLogger(service.NewInternalResources, field, watching{}))
 	}
 	return nil
 }

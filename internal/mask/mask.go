@@ -10,6 +10,9 @@ import (
 // hidden stands for what has been taken out of a text.
 const hidden = "***"
 
+// Relayed goes before the words of a subprocess, which may be anything. All that follows it is masked.
+const Relayed = "subprocess reported: "
+
 // Text masks the secrets in a text, and the values that any error in it quotes.
 func Text(text string) string { return Secrets(quotations.apply(text, hidden)) }
 

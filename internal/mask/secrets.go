@@ -2,6 +2,7 @@ package mask
 
 import (
 	"encoding/base64"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,6 +30,9 @@ var logins = forms{
 	newForm("uthorization", `uthorization\W{1,6}(?i:basic|bearer) ([\w.~+/=-]+)`),
 }
 
+// NamesASecret reports whether a name, such as a property's, is that of a password, a token or the like.
+func NamesASecret(name string) bool { return secretName.MatchString(name) }
+
 // variables are the values of the environment's secrets, with the longest first.
 var variables struct {
 	sync.RWMutex
@@ -50,6 +54,14 @@ func Variable(name, value string) {
 		}
 	}
 	slices.SortFunc(variables.values, func(a, b string) int { return len(b) - len(a) })
+}
+
+// Environment does that for each of the process's variables.
+func Environment() {
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		Variable(name, value)
+	}
 }
 
 // Secrets masks the logins in a text, and the values of secret variables.

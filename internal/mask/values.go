@@ -68,7 +68,8 @@ var quotations = slices.Concat(afterSource, ofDurations, ofJQ, forms{
 	newForm("New group formed: ", `New group formed: (.*)`),                                  // group_by_value
 	newForm("execution error: ", `execution error: [^:]*: (.*)`),                             // command
 	newForm("Process exited with", `Process exited with(?: error)?: (.*)`),                   // subprocess
-	newForm("expected ", `expected (?:opening|closing) '.' but got (.*)`),                    // json_array
+	newForm(Relayed, Relayed+`(.*)`),
+	newForm("expected ", `expected (?:opening|closing) '.' but got (.*)`), // json_array
 })
 
 // The parser of ISO 8601 durations puts the value first.
