@@ -3,6 +3,8 @@ package integration
 import (
 	"errors"
 	"fmt"
+	"net/http"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -51,7 +53,7 @@ func TestBrowseReadsAQueueAndExits(t *testing.T) {
 	})
 }
 
-func TestBrowseKeepsToItsWindowRetriesAndStartsAgainOnReconnect(t *testing.T) {
+func TestBrowseKeepsToItsWindowRetriesAndEndsWithItsConnection(t *testing.T) {
 	eachBrowser(t, 20, func(t *testing.T, tg harness.Target, queue string) {
 		proxy := tg.Proxy(t)
 		r := newReader(t, at(proxy.URL(), queue)+", mode: browse, max_in_flight_messages: 4, batching: { count: 10, period: 1h }")
@@ -61,9 +63,16 @@ func TestBrowseKeepsToItsWindowRetriesAndStartsAgainOnReconnect(t *testing.T) {
 		assert.Equal(t, []int{0, 1, 2, 3}, numbersOf(t, r.Take(4)))
 		assert.Equal(t, []int{4, 5, 6, 7}, r.Next().Numbers())
 
-		proxy.Cut()
-		assert.Equal(t, harness.Numbers(20), numbersOf(t, r.Take(20)))
 		r.Close()
+
+		var cut atomic.Bool
+		web := harness.NewService(t, func(p harness.Post) int { p.HoldUntil(cut.Load); return http.StatusOK })
+		p := harness.Run(t, fmt.Sprintf("input: { jms_input: { %s, mode: browse, max_in_flight_messages: 4 } }\noutput: %s", at(proxy.URL(), queue), postTo(web.URL)))
+		harness.Eventually(t, "the first post", func() bool { return web.Seen() > 0 })
+		proxy.Cut()
+		cut.Store(true)
+		requireExit(t, p, exitFailed, "a browse can only start again from the head")
+		assert.LessOrEqual(t, len(web.Accepted()), 4)
 	})
 }
 

@@ -32,9 +32,12 @@ type source struct {
 	windowOn func(transport.Broker) message.Amount
 	// doubt is the durable.Guard's.
 	doubt func()
+	// browsesOnce is set for a browse that cannot take back what it has passed on, as the jms command can.
+	browsesOnce bool
 
 	reconnector dial.Reconnector
 	connected   bool // It has connected at least once.
+	passedOn    bool // It has given the pipeline a batch.
 }
 
 // consumerConfig completes the settings' config for this connection.
@@ -60,8 +63,14 @@ func (s *source) adapt(broker transport.Broker, limits transport.Source) (transp
 	return plan.Source, err
 }
 
+var errBrowseCut = errors.New("the connection was lost, and a browse can only start again from the head, which would repeat messages: " +
+	"discard what it has written, and run it again")
+
 // connect stands by for as long as another connection has the client id.
 func (s *source) connect(ctx context.Context) error {
+	if s.browsesOnce && s.passedOn {
+		return drain.Unfinished{Cause: errBrowseCut}
+	}
 	standingBy := false
 	err := s.reconnector.Connect(ctx, s.reader.Connect, func(err error, news bool) (retry bool) {
 		if errors.As(err, new(drain.Unfinished)) || s.misconfigured(err) {
@@ -99,6 +108,7 @@ func (s *source) misconfigured(err error) bool {
 
 // prepare is a feed.Connection.Prepare.
 func (s *source) prepare(ctx context.Context, attempt *engine.Attempt, batch service.MessageBatch) (service.MessageBatch, func(error) error, error) {
+	s.passedOn = true
 	objects := s.objectsOf(attempt, batch)
 	err := s.admitObjects(objects)
 	if err == nil {
