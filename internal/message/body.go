@@ -67,6 +67,8 @@ type Body struct {
 	Splits []int
 	// Kept is set in place of the content where that stays in a vendor's Java client.
 	Kept Handle
+	// Encoded is set in place of the content of a body that is only to be copied. It holds the AMQP sections as they came.
+	Encoded []byte
 }
 
 // Handle stands for a body that cannot leave the Java client which received it: an object, since JMS gives that only

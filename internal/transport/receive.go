@@ -16,7 +16,7 @@ type Source struct {
 	// Browse reads copies. Acks then only make room for more.
 	Browse    bool
 	Consumers int
-	// MaxMessageBytes is the size past which a message arrives as unreadable, its body never held.
+	// MaxMessageBytes is the size past which a message arrives as unreadable, its body not held unless it is to be renewed.
 	MaxMessageBytes int64
 
 	// Window bounds what is delivered and not yet acked, over all consumers.
@@ -74,8 +74,8 @@ type Delivery struct {
 	// Unreadable says why the message cannot be passed on: too large, malformed, or blanked by the
 	// broker. Such a delivery must never be acked. The transport sets it aside, so that the rest flows.
 	Unreadable error
-	// Packed stands in for Unreadable on a message that is to be renewed, and whose body is whole though we cannot unpack
-	// it. It is not set aside, so that it can be acked once it has been copied.
+	// Packed stands in for Unreadable on a message that is to be renewed, and whose body is whole though it is too large or
+	// we cannot unpack it. It is not set aside, so that it can be acked once it has been copied.
 	Packed error
 }
 
@@ -85,7 +85,7 @@ func (d *Delivery) Returned() uint32 { return max(d.Returns, d.Message.Redeliver
 // CheckWrapper marks a delivery from a source if a JMS client has packed its body.
 func (d *Delivery) CheckWrapper(w *provider.Wrapper, from *Source) {
 	switch {
-	case d.Unreadable != nil:
+	case d.Unreadable != nil || d.Packed != nil:
 	case from.Renews(*d):
 		d.Packed = w.Check(d.Message.Body.Data)
 	default:

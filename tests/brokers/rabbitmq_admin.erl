@@ -89,6 +89,9 @@ answer('POST', <<"/delete-queue">>, Name) ->
             Deleted;
         {error, not_found} -> 0
     end;
+answer('POST', <<"/add-reader">>, Name) ->
+    ok = rabbit_auth_backend_internal:add_user(Name, Name, ?ACTOR),
+    ok = rabbit_auth_backend_internal:set_permissions(Name, ?VHOST, <<"^$">>, <<"^$">>, <<".*">>, ?ACTOR);
 %% A queue of RabbitMQ never blocks. An alarm does, and blocks every sender.
 answer('POST', <<"/fill-block">>, _) ->
     ok = rabbit_alarm:set_alarm({{resource_limit, disk, node()}, []});

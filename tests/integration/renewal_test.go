@@ -193,6 +193,41 @@ func TestAMapAndASetAsideMessageAreRenewedToo(t *testing.T) {
 	})
 }
 
+// One has too many bytes and the other too many values. Each is on its last return.
+func TestAMessageOverTheLimitIsRenewedWhole(t *testing.T) {
+	eachRabbit(t, func(t *testing.T, tg harness.Target) {
+		t.Parallel()
+		in, entries := tg.NewQueue(t), map[string]harness.Value{}
+		for n := range 2000 {
+			entries[strconv.Itoa(n)] = harness.Bool(true)
+		}
+		text := strings.Repeat("0123456789", 30_000)
+		tg.Java(t).Send(in, harness.Text(text), harness.Message{Body: harness.MapBody, Map: entries})
+		wear(t, tg, in, 2, quorumLimit)
+		requireExit(t, runInput(t, tg, in, "mode: drain, max_message_bytes: 100KiB"), exitFailed, logRenewing, "2 messages are set aside")
+		tg.WaitConsumers(t, in, 0)
+		require.Equal(t, 2, tg.Queue(t, in).Depth)
+		copies := tg.Java(t).Receive(in, 2)
+		assert.Equal(t, text, copies[0].Text)
+		if tg.Protocol == harness.AMQP { // A copy that is sent over STOMP is bytes to Java.
+			assert.Equal(t, entries, copies[1].Map)
+		}
+	})
+}
+
+func TestAUserWhoCannotRenewIsRefused(t *testing.T) {
+	eachRabbit(t, func(t *testing.T, tg harness.Target) {
+		t.Parallel()
+		in, user := tg.NewQueue(t), tg.NewReader(t)
+		tg.Java(t).SendNumbered(in, 1)
+		fields := fmt.Sprintf("%s, username: %[2]s, password: %[2]s", at(tg.URL(), in), user)
+		newReader(t, fields).WaitLog(t, "let the user write to amq.default")
+		first := newReader(t, fields+", redelivery: { renew: false }").Next().MessageBatch[0]
+		redelivered, _ := first.MetaGet("jms_redelivered")
+		assert.Equal(t, "false", redelivered)
+	})
+}
+
 func TestStopsOverSTOMPMoveNoMessage(t *testing.T) {
 	t.Parallel()
 	tg := harness.Shared(t, harness.RabbitMQ).Over(harness.STOMP)

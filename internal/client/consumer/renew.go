@@ -2,10 +2,13 @@ package consumer
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
+	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -20,6 +23,9 @@ import (
 
 // renewTimeout bounds the sending of copies, since a full broker would hold it up for ever.
 const renewTimeout = 30 * time.Second
+
+// permissionPatience bounds the check of the permission, which must not keep a consumer from a broker that is full.
+const permissionPatience = 5 * time.Second
 
 // renewer stands between a connection and the engine. While it has worn messages, all later ones wait behind them. A
 // message that cannot be renewed thus keeps its place, and none can kill the process before the worn ones are safe.
@@ -59,9 +65,24 @@ func (c *Config) renewsFrom(broker transport.Broker) uint32 {
 	return max(broker.DeliveryLimit/2, uint32(min(c.MaxDeliveries, LastRenewal(broker))+1))
 }
 
-// renews reports whether a delivery is to be renewed. The body of an unreadable one is not there to be copied.
+// renews reports whether a delivery is to be renewed. The body of one that is set aside is not there to be copied.
 func (s *Session) renews(d transport.Delivery) bool {
 	return d.Unreadable == nil && s.Subscribed.Renews(d)
+}
+
+// checkRenewal finds out whether the user may renew, before a message is received that needs it.
+func (s *Session) checkRenewal(ctx context.Context) error {
+	checker, checks := s.Conn.(transport.RenewalChecker)
+	if !checks || !s.source.config.MustRenew || s.Subscribed.RenewsFrom == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, permissionPatience)
+	defer cancel()
+	if err := checker.CheckRenewal(ctx, s.ownQueue()); err != nil && ctx.Err() == nil {
+		return fmt.Errorf("cannot send to the input's own queue, to renew a message before %s drops it: let the user write to amq.default, or set "+
+			"redelivery.renew to false if the queue is a classic one, or has a delivery-limit of -1 or a dead-letter exchange: %w", s.Conn.Broker(), err)
+	}
+	return nil
 }
 
 // Renewing reports whether messages have arrived that the engine does not know of. They, or their copies, are still to come.
@@ -125,10 +146,11 @@ func (r *renewer) renew(batch []transport.Delivery) (rest []transport.Delivery) 
 	accepted, err := r.send(copies)
 	if err != nil && r.ctx.Err() == nil {
 		src.renewalFailure.Do(func() {
-			src.config.Log.Errorf("Cannot renew messages that near the broker's delivery limit, so they run as they are: %v. "+
-				"Let the user send to the queue, or set redelivery.renew to false", err)
+			src.config.Log.Errorf("Cannot renew messages that near the broker's delivery limit, so they run as they are: %v", err)
 		})
 	}
+	copied := accepted
+	accepted = slices.Concat(copied, r.rescue(worn, copied))
 
 	var acks []transport.Tag
 	var renewed message.Amount
@@ -144,15 +166,53 @@ func (r *renewer) renew(batch []transport.Delivery) (rest []transport.Delivery) 
 	}
 	// If the ack fails, the connection has ended, and the broker has the originals again.
 	if len(acks) > 0 && s.Conn.Commit(r.ctx, transport.Work{Acks: acks}).Err == nil {
-		first := worn[accepted[0]]
-		src.renewalWarning.Do(func() {
-			src.config.Log.Warnf("Renewing message %q and any others that have gone back to their queue %d times, since by default the broker "+
-				"drops them after %d. A copy of each goes to the end of the queue, so they lose their order",
-				first.Message.ID.MessageID(), first.Returned(), s.Conn.Broker().DeliveryLimit)
-		})
+		if len(copied) > 0 {
+			r.warnOfRenewal(worn[copied[0]])
+		}
 		r.makeUpFor(renewed)
 	}
-	return slices.DeleteFunc(slices.Clone(batch), func(d transport.Delivery) bool { return acked[d.Tag] })
+	rest = slices.DeleteFunc(slices.Clone(batch), func(d transport.Delivery) bool { return acked[d.Tag] })
+	for _, d := range rest {
+		if d.Packed != nil { // The engine will set it aside, for which the transport has made no room.
+			r.makeUpFor(message.Amount{Messages: 1, Bytes: d.Size})
+		}
+	}
+	return rest
+}
+
+func (r *renewer) warnOfRenewal(first transport.Delivery) {
+	s := r.session
+	s.source.renewalWarning.Do(func() {
+		s.source.config.Log.Warnf("Renewing message %q and any others that have gone back to their queue %d times, since by default the broker "+
+			"drops them after %d. A copy of each goes to the end of the queue, so they lose their order",
+			first.Message.ID.MessageID(), first.Returned(), s.Conn.Broker().DeliveryLimit)
+	})
+}
+
+// rescue sends to the dead-letter queue those worn messages that were not copied and have one return or none to spare.
+// It gives the indexes of those that the broker has accepted.
+func (r *renewer) rescue(worn []transport.Delivery, copied []int) (rescued []int) {
+	s, config := r.session, &r.session.source.config
+	var places []int
+	var letters []*message.Message
+	for i, d := range worn {
+		if _, safe := slices.BinarySearch(copied, i); !safe && config.DeadLetter != nil && d.Returned()+1 >= s.Conn.Broker().DeliveryLimit {
+			letter := engine.Letter{Delivery: &engine.Delivery{Message: &received{Message: d.Message}}, Rule: epoch.MaxDeliveries}
+			places, letters = append(places, i), append(letters, config.DeadLetter(letter, s.Subscribed.Destination))
+		}
+	}
+	if len(letters) == 0 {
+		return nil
+	}
+	// Only a new connection is sure to declare the queue. The refusal of the copies has been logged already.
+	r.closeSpare(r.ctx)
+	accepted, _ := r.send(letters)
+	for _, i := range accepted {
+		rescued = append(rescued, places[i])
+		config.Log.Warnf("Moving message %q to %s, since it cannot be renewed, and the broker would soon drop it",
+			worn[places[i]].Message.ID.MessageID(), letters[i].To)
+	}
+	return rescued
 }
 
 // send gives the indexes of the copies that the broker has accepted, and why it has not accepted the others.

@@ -58,6 +58,9 @@ func (s *Session) prepare(ctx context.Context, previous *Session) (err error) {
 	if !s.Subscribed.Browse {
 		s.transacted, err = config.Transactions.ForAcks(broker)
 	}
+	if cause := s.noSends(); err == nil && config.JoinsSends && cause != nil {
+		err = fmt.Errorf("transactions: join is refused: %w", cause)
+	}
 	if err == nil {
 		err = s.checkQueue(ctx, previous)
 	}
@@ -69,6 +72,9 @@ func (s *Session) prepare(ctx context.Context, previous *Session) (err error) {
 	s.Subscribed.DispatchAll = broker.RequeuesAtTail && config.Ordered
 	s.Subscribed.RenewsFrom = config.renewsFrom(broker)
 	s.window, s.twins = transport.WindowFor(s.Conn, s.Subscribed), newTwins(s)
+	if err == nil && previous == nil {
+		err = s.checkRenewal(ctx)
+	}
 	return err
 }
 
@@ -85,17 +91,24 @@ func (s *Session) Terms() engine.Terms {
 		Terms:            epoch.Terms{Window: s.window, Rotates: broker.RequeuesAtTail && !s.Pulls(), Together: s.Pulls(), Transaction: broker.Transaction},
 		LettersPerCommit: 1, Copies: s.Subscribed.Browse, StartsAtOnce: s.Subscribed.Destination.Kind == message.Topic,
 	}
-	switch {
-	case s.transacted:
-		terms.LettersPerCommit, terms.NoSends = maxDeadLetters, broker.CheckJoin(s.Subscribed)
-	case s.Subscribed.Browse:
-		terms.NoSends = errors.New("the jms_input has mode: browse, so there is no transaction to join")
-	case broker.AtomicAck:
-		terms.NoSends = errors.New("the jms_input has transactions: none, so there is no transaction to join")
-	default:
-		terms.NoSends = fmt.Errorf("%s cannot receive and send in one transaction: use a protocol on which it can, or transactions: auto", broker)
+	if terms.NoSends = s.noSends(); s.transacted {
+		terms.LettersPerCommit = maxDeadLetters
 	}
 	return terms
+}
+
+// noSends says why a commit cannot hold the sends of a joined jms_output, or is nil if it can.
+func (s *Session) noSends() error {
+	broker := s.Conn.Broker()
+	switch {
+	case s.transacted:
+		return broker.CheckJoin(s.Subscribed)
+	case s.Subscribed.Browse:
+		return errors.New("the jms_input has mode: browse, so there is no transaction to join")
+	case broker.AtomicAck:
+		return errors.New("the jms_input has transactions: none, so there is no transaction to join")
+	}
+	return fmt.Errorf("%s cannot receive and send in one transaction: use a protocol on which it can, or transactions: auto", broker)
 }
 
 // Start subscribes.

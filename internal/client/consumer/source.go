@@ -42,6 +42,10 @@ type Config struct {
 	DeadLetter func(letter engine.Letter, origin message.Destination) *message.Message
 	// Renewal makes the copy that replaces a message which nears the broker's delivery limit. With nil, none is renewed.
 	Renewal func(original *message.Message, to message.Destination) *message.Message
+	// MustRenew refuses a user whom the broker would not let renew.
+	MustRenew bool
+	// JoinsSends refuses a session whose commits could not hold the sends of a joined jms_output.
+	JoinsSends bool
 	// MaxDeliveries is the ledger's.
 	MaxDeliveries int
 	// CountsStops is set if that limit applies even where the broker's count cannot tell a clean stop from a crash.

@@ -122,12 +122,13 @@ func newInput(conf *service.ParsedConfig, res *service.Resources, label string, 
 	if hurried {
 		job.Hurry()
 	}
+	s.consumer.MustRenew = s.isLasting() && !hurried
 
 	in := feed.New(res, feed.Config{
 		Engine: s.engine, Subject: s.request.Destination.String(), Verb: map[string]string{modeDrain: "draining", modeBrowse: "browsing"}[s.mode],
 		Convert: inbound, Ordering: s.ordering.Ordering, Connections: s.request.Connections, Close: s.batching.close,
 		Connect: func(i int, config engine.Config) feed.Connection {
-			source := &source{settings: s, res: res, log: config.Log}
+			source := &source{settings: s, res: res, log: config.Log, browsesOnce: s.mode == modeBrowse && !hurried}
 			// An output that batches may need the whole window, and so may an ordering, to take all that comes back.
 			if config.Ledger.Mixing == epoch.Separate && !s.consumer.Ordered {
 				source.windowOn = s.batching.windowOn

@@ -74,11 +74,15 @@ func (s *settings) readRedelivery(r *fields.Reader) {
 	}
 }
 
+// isLasting reports whether a message that is given back waits for the next connection.
+func (s *settings) isLasting() bool {
+	return s.request.Destination.Kind == message.Queue || s.request.Durable
+}
+
 // checkRedelivery refuses a broker on which the redelivery block would not do as it says, or would break the ordering.
 func (s *settings) checkRedelivery(broker transport.Broker) error {
 	const noLimit = "give the queue a delivery-limit of -1, which a classic queue does not need, and set " + fieldRenew + " to false"
-	lasting := s.request.Destination.Kind == message.Queue || s.request.Durable
-	renews := s.consumer.Renewal != nil && broker.DeliveryLimit > 0 && lasting
+	renews := s.consumer.Renewal != nil && broker.DeliveryLimit > 0 && s.isLasting()
 	switch limit := s.consumer.MaxDeliveries; {
 	case renews && s.ordering.Mode != epoch.Unordered:
 		return fmt.Errorf("ordering cannot hold on %s, which drops a message that has gone back to its queue %d times "+

@@ -10,6 +10,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqp/engine"
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
 // Filters are written as Qpid JMS writes them, since some brokers look for no other key.
@@ -49,6 +50,12 @@ func (c *conn) attachReceiver(ctx context.Context, source transport.Source, n in
 	}
 	link := c.adapter.Expect(options.Name, engine.Receiver, source.MaxMessageBytes)
 	link.AsksCopies = source.Browse || s.Durable
+	if source.RenewsFrom > 0 {
+		link.KeepsWhole = func(start []byte) bool {
+			m, _ := amqpcodec.DecodeToCopy(start[:min(len(start), engine.MaxFrameSize)], source.Destination, c.dialect) // The rest is missing.
+			return source.Renews(transport.Delivery{Message: m, Returns: c.returns(m)})
+		}
+	}
 	address := c.dialect.Address(source.Destination)
 	if source.Browse {
 		address = c.dialect.BrowseAddress(address)

@@ -96,7 +96,12 @@ func (c *conn) receive(arrived []engine.Incoming) {
 }
 
 func (c *conn) decode(source *transport.Source, in engine.Incoming) transport.Delivery {
-	m, err := amqpcodec.DecodeMessage(in.Payload, source.Destination, c.dialect)
+	decode := amqpcodec.DecodeMessage
+	if in.Spared {
+		decode = amqpcodec.DecodeToCopy
+	}
+	m, err := decode(in.Payload, source.Destination, c.dialect)
+	copiable := in.Spared && err == nil
 	switch {
 	case in.Size > source.MaxMessageBytes:
 		err = fmt.Errorf("it has %d bytes, more than max_message_bytes (%d)", in.Size, source.MaxMessageBytes)
@@ -112,6 +117,9 @@ func (c *conn) decode(source *transport.Source, in engine.Incoming) transport.De
 	d := transport.Delivery{
 		Tag: transport.Tag(in.ID), Size: in.Size + in.Expansion, Expansion: in.Expansion,
 		Message: m, Returns: c.returns(m), Unreadable: err,
+	}
+	if copiable {
+		d.Unreadable, d.Packed = nil, err
 	}
 	d.CheckWrapper(c.dialect.Wrapper, source)
 	return d

@@ -38,22 +38,38 @@ type decoder struct {
 	bodyType            Field
 	// met marks the sections before the body that have been read. Each may come only once.
 	met [data - header]bool
+	// copying leaves the body encoded.
+	copying bool
 }
 
 // DecodeMessage reads a message that arrived from a destination. The message shares memory with
 // payload. With an error it holds the sections before the fault.
 func DecodeMessage(payload []byte, from message.Destination, names Addressing) (*message.Message, error) {
+	return decode(payload, from, names, false)
+}
+
+// DecodeToCopy is DecodeMessage for a message that is only to be sent on. Its body stays encoded, and so cannot grow.
+func DecodeToCopy(payload []byte, from message.Destination, names Addressing) (*message.Message, error) {
+	return decode(payload, from, names, true)
+}
+
+func decode(payload []byte, from message.Destination, names Addressing, copying bool) (*message.Message, error) {
 	d := decoder{
 		Message: &message.Message{Priority: message.DefaultPriority, To: from},
-		toKind:  from.Kind, replyToKind: from.Kind,
+		toKind:  from.Kind, replyToKind: from.Kind, copying: copying,
 	}
 	var err error
 	for err == nil && len(payload) > 0 {
 		var section Field
 		section, payload, err = Cut(payload)
-		if err == nil {
-			err = d.section(section.Described())
+		if err != nil {
+			break
 		}
+		kind, content := section.Described()
+		if d.copying && (kind == data || kind == amqpSequence || kind == AMQPValue) {
+			content = d.keepEncoded(section, content)
+		}
+		err = d.section(kind, content)
 	}
 	if to := d.to.Bytes(); len(to) > 0 && (string(to) != from.Name || d.toKind != from.Kind) {
 		d.To = names.Destination(string(to), d.toKind)
@@ -98,6 +114,18 @@ func (d *decoder) section(kind Descriptor, content Field) (err error) {
 		err = errors.New("a section is of no known kind")
 	}
 	return err
+}
+
+// keepEncoded adds a section to the encoded body, and gives content that is cheap to decode and shows the same type.
+func (d *decoder) keepEncoded(section, content Field) Field {
+	d.Body.Encoded = append(d.Body.Encoded, section...)
+	switch {
+	case content.is(codeList8):
+		return Encode(func(w *Writer) { _ = w.value(message.List{}) }) // Only an item could fail.
+	case content.is(codeMap8):
+		return Encode(func(w *Writer) { w.End(w.Map()) })
+	}
+	return content
 }
 
 // isEmptyDeliveryCount recognizes the null JMSXDeliveryCount that Artemis leaves among the properties of a message

@@ -106,6 +106,10 @@ func (w *Writer) mapSection(kind Descriptor, m message.Map) error {
 
 // Body writes the sections of a body.
 func (w *Writer) Body(b *message.Body) error {
+	if b.Encoded != nil {
+		w.item(b.Encoded...)
+		return nil
+	}
 	switch b.Section {
 	case message.StringSection:
 		w.Describe(AMQPValue)

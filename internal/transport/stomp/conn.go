@@ -65,7 +65,7 @@ func newConn(netConn net.Conn, opts transport.Options) *conn {
 	c.receipts.prefix, c.transactions.prefix = c.idPrefix, c.idPrefix+"t"
 	c.consumers.needsReplacement = make(chan struct{}, 1)
 	c.socket = socket.Idle{Conn: netConn, Timeout: opts.IdleTimeout, MaxWrite: writeSize}
-	c.reader = newReader(c, c.consumers.maxBody)
+	c.reader = newReader(c, c.maxBody)
 	return c
 }
 

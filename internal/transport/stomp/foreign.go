@@ -31,13 +31,13 @@ func (c *codec) takeEncodedType(f *inbound) bool {
 }
 
 // expansion gives how much an encoded body will grow as it is decoded. If that would take it past the limit, the frame
-// becomes unreadable instead.
-func (c *codec) expansion(f *inbound, limit int64) int64 {
+// becomes unreadable instead, unless it is worn.
+func (c *codec) expansion(f *inbound, limit int64, worn bool) int64 {
 	if c.EncodedType == "" || !slices.Contains(f.headers, header{typeHeader, c.EncodedType}) {
 		return 0
 	}
 	expansion := amqpcodec.Expansion(f.body)
-	if size := int64(len(f.body)) + expansion; size > limit {
+	if size := int64(len(f.body)) + expansion; size > limit && !worn {
 		f.unreadable = transport.TooLargeDecoded(size, limit)
 		return 0
 	}

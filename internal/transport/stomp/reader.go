@@ -68,7 +68,7 @@ func (f *inbound) get(name string) string {
 type reader struct {
 	in *bufio.Reader
 	// maxBody gives the limit on a message's body. It may change while a read is blocked.
-	maxBody func() int64
+	maxBody func(*inbound) int64
 	// keepCR is set for STOMP 1.1, where a carriage return is not part of a line's end.
 	keepCR bool
 	// endsWithNewline is set where a newline follows every frame, as part of it.
@@ -78,7 +78,7 @@ type reader struct {
 	lines []byte // the current frame's headers, a newline after each
 }
 
-func newReader(in io.Reader, maxBody func() int64) *reader {
+func newReader(in io.Reader, maxBody func(*inbound) int64) *reader {
 	return &reader{in: bufio.NewReaderSize(in, maxHeaderLine), maxBody: maxBody}
 }
 
@@ -208,7 +208,7 @@ func (r *reader) readLine() ([]byte, error) {
 func (r *reader) readBody() error {
 	body := bodyBuffer{limit: maxOtherBody}
 	if r.frame.command == frame.MESSAGE {
-		body.limit = r.maxBody()
+		body.limit = r.maxBody(&r.frame)
 	}
 	var err error
 	if i := r.frame.index(frame.ContentLength); i >= 0 {
@@ -222,9 +222,13 @@ func (r *reader) readBody() error {
 		r.frame.size++
 	}
 	if body.length > body.limit {
-		r.frame.unreadable = fmt.Errorf("its body of %d bytes is over max_message_bytes (%d)", body.length, body.limit)
+		r.frame.unreadable = bodyTooLarge(body.length, body.limit)
 	}
 	return err
+}
+
+func bodyTooLarge(size, limit int64) error {
+	return fmt.Errorf("its body of %d bytes is over max_message_bytes (%d)", size, limit)
 }
 
 func (r *reader) readSized(body *bodyBuffer, contentLength string) error {

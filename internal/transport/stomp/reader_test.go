@@ -14,7 +14,7 @@ import (
 )
 
 func readerOf(in io.Reader, maxBody int64) *reader {
-	return newReader(in, func() int64 { return maxBody })
+	return newReader(in, func(*inbound) int64 { return maxBody })
 }
 
 // STOMP 1.2, Value Encoding and Repeated Header Entries.

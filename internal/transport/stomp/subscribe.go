@@ -144,9 +144,13 @@ func (c *conn) deliver(f *inbound) error {
 	if c.codec.v11 || c.codec.AckByMessageID {
 		ackHeader = frame.MessageId
 	}
-	expansion := c.codec.expansion(f, c.consumers.maxBody())
+	limit, worn := c.consumers.maxBody(), c.isWorn(f)
+	expansion := c.codec.expansion(f, limit, worn)
 	d, ackID := transport.Delivery{Size: f.size + expansion, Expansion: expansion}, f.get(ackHeader)
 	d.Message, d.Unreadable = c.codec.decode(f, src.Destination)
+	if size := int64(len(f.body)) + expansion; worn && size > limit {
+		d.Packed = bodyTooLarge(size, limit)
+	}
 	d.CheckWrapper(c.codec.Wrapper, src)
 	if d.Unreadable == nil && ackID == "" {
 		d.Unreadable = fmt.Errorf("it has no %s header, so it could never be acked", ackHeader)

@@ -28,6 +28,9 @@ type Link struct {
 	role Role
 	// AsksCopies, set before a receiver is attached, asks for the distribution mode copy.
 	AsksCopies bool
+	// KeepsWhole, if set before a receiver is attached, is shown the start of each message that is over the limit, and
+	// says whether to keep the rest after all.
+	KeepsWhole func(start []byte) bool
 
 	handle        uint32 // our handle, not the broker's
 	open          bool

@@ -20,9 +20,12 @@ type Incoming struct {
 	Excess int64
 	// Payload holds only the start, where the headers are, of a message that was too large to keep.
 	Payload []byte
-	Format  uint32
+	// Spared is set on a message that is too large, and that Link.KeepsWhole has had kept.
+	Spared bool
+	Format uint32
 
 	arriving assembly.Buffer // It is empty once the delivery is whole.
+	cut      bool
 }
 
 // maxBurst is the most deliveries that are gathered before they are passed on, even if the socket has more.
@@ -45,7 +48,7 @@ func (a *Adapter) onTransfer(f *frame) error {
 	default:
 		s.noteID(in.ID)
 	}
-	in.add(f.payload, link.maxBytes)
+	in.add(f.payload, link)
 
 	aborted := f.fields[transferAborted].Bool()
 	if f.fields[transferMore].Bool() && !aborted {
@@ -61,7 +64,7 @@ func (a *Adapter) onTransfer(f *frame) error {
 		a.progress()
 		return nil
 	}
-	in.complete(link.maxBytes)
+	in.complete(link)
 	size := in.Size + in.Expansion
 	s.received.Messages++
 	s.received.Bytes += size
@@ -70,24 +73,39 @@ func (a *Adapter) onTransfer(f *frame) error {
 	return nil
 }
 
-func (in *Incoming) add(payload []byte, maxBytes int64) {
-	if in.Size == 0 || in.Size+int64(len(payload)) <= maxBytes {
+func (in *Incoming) add(payload []byte, link *Link) {
+	first := in.Size == 0
+	if first {
 		in.arriving.Add(payload)
-	} else {
-		in.arriving.Truncate(MaxFrameSize)
 	}
-	in.Size += int64(len(payload))
+	if in.Size += int64(len(payload)); in.Size > link.maxBytes {
+		in.overLimit(link)
+	}
+	if !first && !in.cut {
+		in.arriving.Add(payload)
+	}
 }
 
-func (in *Incoming) complete(maxBytes int64) {
-	if in.Size <= maxBytes {
+// overLimit lets go of all but the start of a message, unless it is spared.
+func (in *Incoming) overLimit(link *Link) {
+	if in.cut || in.Spared {
+		return
+	}
+	if in.Spared = link.KeepsWhole != nil && link.KeepsWhole(in.arriving.Bytes()); !in.Spared {
+		in.arriving.Truncate(MaxFrameSize)
+		in.cut = true
+	}
+}
+
+func (in *Incoming) complete(link *Link) {
+	if in.Size <= link.maxBytes {
 		in.Expansion = amqpcodec.Expansion(in.arriving.Bytes())
 	}
-	if excess := in.Size + in.Expansion - maxBytes; excess > 0 && in.Expansion > 0 {
+	if excess := in.Size + in.Expansion - link.maxBytes; excess > 0 && in.Expansion > 0 {
 		in.Expansion, in.Excess = 0, excess
-		in.arriving.Truncate(MaxFrameSize)
+		in.overLimit(link)
 	}
-	in.Payload, in.arriving = in.arriving.Bytes(), assembly.Buffer{}
+	in.Payload, in.arriving, in.cut = in.arriving.Bytes(), assembly.Buffer{}, false
 }
 
 var (

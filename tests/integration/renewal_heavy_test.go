@@ -1,0 +1,24 @@
+//go:build heavy
+
+package integration
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/benthos-jms/benthos-jms/tests/harness"
+)
+
+func TestAMessageThatAFullQueueWillNotRenewIsDeadLettered(t *testing.T) {
+	t.Parallel()
+	harness.Private(t, harness.RabbitMQ).EachProtocol(t, func(t *testing.T, tg harness.Target) {
+		in, dead := tg.NewQueue(t), tg.NewQueue(t)
+		tg.Java(t).SendNumbered(in, 10)
+		wear(t, tg, in, 1, quorumLimit)
+		tg.Fill(t, in, harness.Fail)
+		newReader(t, at(tg.URL(), in)+", max_in_flight_messages: 1, redelivery: { dead_letter: "+dead+" }").WaitLog(t, "since it cannot be renewed")
+		tg.WaitDepth(t, in, 9)
+		assert.Equal(t, []int{0}, tg.Java(t).Audit(dead))
+	})
+}
