@@ -96,10 +96,8 @@ func watchAssembly(res *service.Resources, j *judge) error {
 		replaceAll(env.InputDocs(), env.InputAdd, watchInputs(a, plain.InputInit)),
 		replaceAll(env.BufferDocs(), env.BufferAdd, watchBuffers(a, plain.BufferInit)),
 		replaceAll(env.ProcessorDocs(), env.ProcessorAdd, processors),
-		addType(shape.MarkHandled, env.ProcessorAdd, processors),
-		addType(shape.Raise, env.ProcessorAdd, processors),
-		addType(shape.EndLoop, env.ProcessorAdd, processors),
-		replaceAll(env.OutputDocs(), env.OutputAdd, watchOutputs(a, plain.OutputInit, plain.ProcessorInit, service.NewInternalMessage)))
+		addTypes(hiddenSteps, env.ProcessorAdd, processors),
+		replaceAll(env.OutputDocs(), env.OutputAdd, watchOutputs(a, plain.OutputInit, plain.ProcessorInit)))
 
 	j.touch = map[shape.Kind]func(label string){
 		shape.Input:     touch(mgr.AccessInput),
@@ -129,11 +127,13 @@ func replaceAll[Spec, Constructor any](specs []Spec, add func(Constructor, Spec)
 	return nil
 }
 
-// addType makes the name of a component known to an environment.
-func addType[Spec, Constructor any](name string, add func(Constructor, Spec) error, constructor Constructor) error {
-	var spec Spec
-	reflect.ValueOf(&spec).Elem().FieldByName("Name").SetString(name)
-	return add(constructor, spec)
+// addTypes makes the names of components known to an environment.
+func addTypes[Spec, Constructor any](names []string, add func(Constructor, Spec) error, constructor Constructor) error {
+	specs := make([]Spec, len(names))
+	for i, name := range names {
+		reflect.ValueOf(&specs[i]).Elem().FieldByName("Name").SetString(name)
+	}
+	return replaceAll(specs, add, constructor)
 }
 
 // touch returns a function that has Benthos call the constructor of a resource, unless it already has.
@@ -248,14 +248,15 @@ func watchProcessors[C any, M manager, P processor[Batch], Batch ~[]Part, Part p
 			return processor, err
 		}
 		at, failures := a.failuresAt(mgr)
-		return as[P](&step[P, Batch, Part]{inner: processor, Treatment: shape.TreatmentOf(text), path: at, failures: failures})
+		reader := readerOf[Batch](mgr, shape.ReadingOf(shape.Processor, text))
+		return as[P](&step[P, Batch, Part]{inner: processor, Treatment: shape.TreatmentOf(text), path: at, reader: reader, failures: failures})
 	}
 }
 
 // watchOutputs has its third argument only for the type of a batch.
 func watchOutputs[
 	C any, M manager, P any, O streamedOutput[T, S], T any, PT transaction[T], S statuses, PC any, Proc processor[Batch], Batch ~[]Part, Part part[Part],
-](a *assembly, build func(C, M, ...P) (O, error), _ func(PC, M) (Proc, error), public func(Part) *service.Message,
+](a *assembly, build func(C, M, ...P) (O, error), _ func(PC, M) (Proc, error),
 ) func(C, M, ...P) (O, error) {
 	return func(config C, mgr M, pipelines ...P) (streamed O, err error) {
 		if parent := a.judge.outputs.within(mgr); parent != nil && parent.built != nil {
@@ -274,7 +275,7 @@ func watchOutputs[
 			if o.failures == nil {
 				o.failures = a.judge.failuresOf(text, o.path)
 			}
-			running, err := outlet[C, M, P, O, T, PT, S, Batch, Part]{o, a.judge.Options, mgr, build, public}.assemble(withGuardedNames(config), pipelines)
+			running, err := outlet[C, M, P, O, T, PT, S, Batch, Part]{o, a.judge.Options, mgr, build}.assemble(withGuardedNames(config), pipelines)
 			streamed, o.active = running, func() bool { return running.ConnectionStatus().AllActive() }
 			return err
 		}
@@ -295,7 +296,7 @@ func (a *assembly) finish(mgr manager, config *yaml.Node, root *output, buildOut
 	}
 	buildInput := a.buildInput
 	a.buildInput, a.sections["output"] = nil, config
-	a.sections["pipeline"] = mapping(map[string]*yaml.Node{"processors": sequence(a.processors)})
+	a.sections["pipeline"] = shape.Object(shape.Entries{"processors": shape.List(a.processors...)})
 	defer func() {
 		for i := 0; err != nil && i < len(a.closers); i++ {
 			_ = a.closers[i](context.Background()) // the first error is the one to report
@@ -303,7 +304,7 @@ func (a *assembly) finish(mgr manager, config *yaml.Node, root *output, buildOut
 	}()
 
 	id, _ := streamOf(mgr)
-	s, err := a.judge.stream(id, mapping(a.sections))
+	s, err := a.judge.stream(id, shape.Object(a.sections))
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,8 @@ import (
 	"reflect"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/benthos-jms/benthos-jms/internal/shape"
 )
 
 // yamlOf turns Benthos's struct for a component back into YAML. The struct cannot simply be marshalled,
@@ -11,16 +13,16 @@ import (
 func yamlOf(config any) *yaml.Node {
 	value := reflect.ValueOf(config)
 	name := value.FieldByName("Type").String()
-	fields := map[string]*yaml.Node{"type": scalar(name)}
+	fields := map[string]*yaml.Node{"type": shape.Text(name)}
 	if label := value.FieldByName("Label"); label.IsValid() {
-		fields["label"] = scalar(label.String())
+		fields["label"] = shape.Text(label.String())
 	}
 	if list := value.FieldByName("Processors"); list.IsValid() {
 		var processors []*yaml.Node
 		for _, processor := range list.Seq2() {
 			processors = append(processors, yamlOf(processor.Interface()))
 		}
-		fields["processors"] = sequence(processors)
+		fields["processors"] = shape.List(processors...)
 	}
 	plugin := value.FieldByName("Plugin").Interface()
 	own, isYAML := plugin.(*yaml.Node)
@@ -29,21 +31,5 @@ func yamlOf(config any) *yaml.Node {
 		_ = own.Encode(plugin) // a default of Benthos's, which is plain data
 	}
 	fields[name] = own
-	return mapping(fields)
-}
-
-func scalar(text string) *yaml.Node {
-	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
-}
-
-func sequence(items []*yaml.Node) *yaml.Node {
-	return &yaml.Node{Kind: yaml.SequenceNode, Content: items}
-}
-
-func mapping(fields map[string]*yaml.Node) *yaml.Node {
-	n := &yaml.Node{Kind: yaml.MappingNode}
-	for name, value := range fields {
-		n.Content = append(n.Content, scalar(name), value)
-	}
-	return n
+	return shape.Object(fields)
 }

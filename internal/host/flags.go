@@ -3,6 +3,8 @@ package host
 import (
 	"context"
 	"errors"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
 )
 
 // part is Benthos's own type of a message. Its error is the flag that a failed processor leaves on it.
@@ -13,7 +15,21 @@ type part[Part any] interface {
 	ErrorGet() error
 	ErrorSet(error)
 	AsStructured() (any, error)
+	HasStructured() bool
+	AsBytes() []byte
+	HasBytes() bool
+	SetBytes([]byte) Part
+	ShallowCopy() Part
 }
+
+func publicMessage[Part any](message Part) *service.Message {
+	return any(service.NewInternalMessage).(func(Part) *service.Message)(message)
+}
+
+// some is a set of messages.
+type some[Part comparable] map[Part]bool
+
+func (s some[Part]) has(message Part) bool { return s[message] }
 
 // handledKey finds the failure that the config has handled in a message's context. The flag itself stays as it is, since
 // later steps may still ask about it, and a new failure replaces it.

@@ -16,12 +16,16 @@ type gate[Batch ~[]Part, Part part[Part]] struct {
 	exact bool
 	// refuses says which messages may not pass.
 	refuses func(Part) bool
-	// public is service.NewInternalMessage.
-	public func(Part) *service.Message
 }
 
 // rejection has the words of reject_errored, so that a dead letter gives the same reason with and without that.
 func rejection(flag error) error { return fmt.Errorf("rejecting due to failed processing: %w", flag) }
+
+// only returns a gate that refuses just the given messages, which must have failed.
+func (g gate[Batch, Part]) only(refused some[Part]) gate[Batch, Part] {
+	g.refuses = refused.has
+	return g
+}
 
 // sift is a filter.
 func (g gate[Batch, Part]) sift(batch Batch) (Batch, verdict) {
@@ -69,24 +73,24 @@ func (g gate[Batch, Part]) blamed(batch Batch) Batch {
 
 // partly passes the good messages of one of Benthos's own inputs, and tells it which others to send again.
 func (g gate[Batch, Part]) partly(batch Batch, cause error) (Batch, verdict) {
-	some := service.NewBatchError(g.publicBatch(batch), cause)
+	partial := service.NewBatchError(g.publicBatch(batch), cause)
 	for i, message := range batch {
 		if g.refuses(message) {
-			some = some.Failed(i, rejection(message.ErrorGet()))
+			partial = partial.Failed(i, rejection(message.ErrorGet()))
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(batch), g.refuses), func(written error) error {
 		if written != nil {
 			return errors.New(written.Error()) // Its own list of failed messages would leave out ours.
 		}
-		return some.Unwrap()
+		return partial.Unwrap()
 	}
 }
 
 func (g gate[Batch, _]) publicBatch(batch Batch) service.MessageBatch {
 	messages := make(service.MessageBatch, len(batch))
 	for i, message := range batch {
-		messages[i] = g.public(message)
+		messages[i] = publicMessage(message)
 	}
 	return messages
 }

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"unsafe"
 
+	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"github.com/redpanda-data/benthos/v4/public/service"
 )
 
@@ -30,6 +31,17 @@ func unwrap[M any](res *service.Resources) (mgr M, ok bool) {
 // managerOf returns the manager as its own type, which is internal. The first argument only supplies that type.
 func managerOf[M any](_ func(M) *service.Resources, res *service.Resources) (M, bool) {
 	return unwrap[M](res)
+}
+
+// resourcesOf is the reverse of unwrap.
+func resourcesOf(mgr manager) *service.Resources {
+	return reflect.ValueOf(service.NewInternalResources).Call([]reflect.Value{reflect.ValueOf(mgr)})[0].Interface().(*service.Resources)
+}
+
+// bloblangOf returns the Bloblang with which a manager's components are built, with all that the program has added.
+func bloblangOf(mgr manager) *bloblang.Environment {
+	internal := reflect.ValueOf(mgr).MethodByName("BloblEnvironment").Call(nil)
+	return reflect.ValueOf(bloblang.XWrapEnvironment).Call(internal)[0].Interface().(*bloblang.Environment)
 }
 
 // as gives one of our stand-ins the type of Benthos's internal interface.

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/benthos-jms/benthos-jms/internal/shape"
 )
 
 var httpNames = [][]string{{"url"}, {"headers", "Idempotency-Key"}}
@@ -42,7 +44,7 @@ func guardAt(node *yaml.Node, path []string, method string) *yaml.Node {
 			return node
 		}
 		text, _ = guardEach(text, method)
-		return scalar(text)
+		return shape.Text(text)
 	}
 	var fields map[string]yaml.Node // Decoding resolves aliases and merges.
 	if node.Decode(&fields) != nil {
@@ -58,5 +60,5 @@ func guardAt(node *yaml.Node, path []string, method string) *yaml.Node {
 	if !changed {
 		return node
 	}
-	return mapping(guarded)
+	return shape.Object(guarded)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/redpanda-data/benthos/v4/public/service"
 	"gopkg.in/yaml.v3"
 
 	"github.com/benthos-jms/benthos-jms/internal/shape"
@@ -16,7 +15,7 @@ import (
 //
 //  1. the tap of a case of a switch, and the mark on the failures that the config has sent here;
 //  2. the output's own processors;
-//  3. a gate, and the trial of a switch's checks;
+//  3. a gate, a reader of payloads, and the trial of a switch's checks;
 //  4. the batch policy of one of Benthos's outputs, if that has processors, and a second gate;
 //  5. the output itself.
 type outlet[C any, M manager, P any, O streamedOutput[T, S], T any, PT transaction[T], S statuses, Batch ~[]Part, Part part[Part]] struct {
@@ -24,7 +23,6 @@ type outlet[C any, M manager, P any, O streamedOutput[T, S], T any, PT transacti
 	options Options
 	mgr     M
 	build   func(C, M, ...P) (O, error)
-	public  func(Part) *service.Message
 }
 
 func (o outlet[C, _, P, O, _, _, _, Batch, Part]) assemble(config C, pipelines []P) (running O, err error) {
@@ -35,7 +33,7 @@ func (o outlet[C, _, P, O, _, _, _, Batch, Part]) assemble(config C, pipelines [
 	} else if fields := shape.Amended(shape.Output, text); fields != nil {
 		config = withFields(config, fields)
 	}
-	g := gate[Batch, Part]{blame: o.options.Blame, refuses: failed[Part], public: o.public}
+	g := gate[Batch, Part]{blame: o.options.Blame, refuses: failed[Part]}
 	if needs.Rejects {
 		g.refuses = flagged[Part]
 	}
@@ -59,11 +57,14 @@ func (o outlet[C, _, P, O, _, _, _, Batch, Part]) assemble(config C, pipelines [
 		checks, malformed := parseChecks(o.mgr, needs.Checks)
 		running, err = o.filtered(running, malformed, g.routing(checks))
 	}
+	if reading := shape.ReadingOf(shape.Output, text); reading != (shape.Reading{}) && !o.options.Lenient {
+		running, err = o.filtered(running, err, g.reading(readerOf[Batch](o.mgr, reading)))
+	}
 	if slices.Contains(o.failures.Gates, at) || needs.Gated && needs.Batching == nil {
 		running, err = o.filtered(running, err, g.sift)
 	}
 	if hasProcessors {
-		running, err = o.around(running, err, config, mapping(nil), pipelines...)
+		running, err = o.around(running, err, config, shape.Object(nil), pipelines...)
 	}
 	if slices.Contains(o.failures.Handlers, at) {
 		running, err = o.filtered(running, err, func(batch Batch) (Batch, verdict) { return handled(batch), nil })
@@ -90,9 +91,9 @@ func (o outlet[C, _, P, O, _, _, _, _, _]) around(inner O, err error, config C, 
 	if err != nil {
 		return inner, err
 	}
-	standIn := mapping(map[string]*yaml.Node{"drop": mapping(nil)})
-	config = withFields(config, mapping(map[string]*yaml.Node{
-		"pattern": scalar("greedy"), "outputs": sequence([]*yaml.Node{standIn}), "batching": batching,
+	standIn := shape.Object(shape.Entries{"drop": shape.Object(nil)})
+	config = withFields(config, shape.Object(shape.Entries{
+		"pattern": shape.Text("greedy"), "outputs": shape.List(standIn), "batching": batching,
 	}))
 	reflect.ValueOf(&config).Elem().FieldByName("Type").SetString("broker")
 	o.built = inner

@@ -25,8 +25,7 @@ type Private struct {
 // Option keeps the hooks and the schema that earlier options have set.
 func (p Private) Option() service.CLIOptFunc {
 	return func(builder *service.CLIOptBuilder) {
-		held, _ := hidden(builder, "opts")
-		options := held.Elem()
+		options := cliOptions(builder)
 		defaultAddress(options, p.Address)
 		maskLookups(options)
 
@@ -47,7 +46,6 @@ func (p Private) Option() service.CLIOptFunc {
 				}
 				return err
 			},
-			StreamStarted: func(*service.RunningStreamSummary) error { return nil },
 		}.Option()(builder)
 	}
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
-	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -13,10 +11,8 @@ import (
 
 // parseChecks parses the checks of a switch as Benthos has just done.
 func parseChecks(mgr manager, texts []string) (checks []*bloblang.Executor, err error) {
-	internal := reflect.ValueOf(mgr).MethodByName("BloblEnvironment").Call(nil)
-	env := reflect.ValueOf(bloblang.XWrapEnvironment).Call(internal)[0].Interface().(*bloblang.Environment)
 	for _, text := range texts {
-		check, err := env.Parse(text)
+		check, err := bloblangOf(mgr).Parse(text)
 		if err != nil {
 			return nil, err
 		}
@@ -34,7 +30,7 @@ func (g gate[Batch, Part]) routing(checks []*bloblang.Executor) filter[Batch] {
 		for i, check := range checks {
 			bound[i] = messages.BloblangExecutor(check)
 		}
-		var refused []Part
+		refused := some[Part]{}
 		for i, message := range batch {
 			picked, err := pick(bound, i)
 			if !picked && err != nil && !failed(message) {
@@ -42,12 +38,10 @@ func (g gate[Batch, Part]) routing(checks []*bloblang.Executor) filter[Batch] {
 				picked, _ = pick(bound, i) // A case may ask for failed messages.
 			}
 			if !picked && failed(message) {
-				refused = append(refused, message)
+				refused[message] = true
 			}
 		}
-		unrouted := g
-		unrouted.refuses = func(message Part) bool { return slices.Contains(refused, message) }
-		return unrouted.sift(batch)
+		return g.only(refused).sift(batch)
 	}
 }
 

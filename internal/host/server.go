@@ -134,15 +134,12 @@ func (s *Server) Handler() http.Handler { return s.server.Handler }
 
 // defaultAddress changes the default of http.address in the command line's schema, unless a program's own schema has.
 func defaultAddress(options reflect.Value, address func() string) {
-	hook := options.FieldByName("MainConfigSpecCtor")
-	theirs := reflect.ValueOf(hook.Interface())
-	hook.Set(reflect.MakeFunc(hook.Type(), func([]reflect.Value) []reflect.Value {
-		schema := theirs.Call(nil)
-		eachField(schema[0], "", func(path string, field reflect.Value) {
+	editSchema(options, func(schema reflect.Value) reflect.Value {
+		eachField(schema, "", func(path string, field reflect.Value) {
 			if byDefault, _ := field.FieldByName("Default").Interface().(*any); path == "http.address" && byDefault != nil && *byDefault == benthosAddress {
 				*byDefault = address()
 			}
 		})
 		return schema
-	}))
+	})
 }

@@ -23,7 +23,8 @@ type processor[Batch any] interface {
 type step[P processor[Batch], Batch ~[]Part, Part part[Part]] struct {
 	inner P
 	shape.Treatment
-	path string
+	path   string
+	reader reader[Batch, Part]
 	// failures gives those of the stream. It is nil for a processor in a resource, which goes by the step that calls it.
 	failures func() *shape.Failures
 }
@@ -50,29 +51,37 @@ func (s *step[_, Batch, Part]) ProcessBatch(ctx context.Context, batch Batch) (r
 		ctx = context.WithValue(ctx, outlookKey{}, within)
 	}
 
+	batch, unreadable := s.reader.prepare(batch)
+	skips := unreadable.has
 	switch {
 	case !slices.ContainsFunc(batch, flagged[Part]):
 		results, err = s.inner.ProcessBatch(ctx, batch)
 	case s.Manner == shape.Handles:
-		results, err = s.inner.ProcessBatch(ctx, handled(batch))
+		results, err = skipping(ctx, batch, skips, func(ctx context.Context, batch Batch) ([]Batch, error) {
+			return s.inner.ProcessBatch(ctx, handled(batch))
+		})
 	case s.Manner == shape.Forgets, s.Manner == shape.Works && final:
-		results, err = s.skipping(ctx, batch)
+		skips = failed[Part]
+		fallthrough
 	default:
-		results, err = s.keeping(ctx, batch)
+		results, err = skipping(ctx, batch, skips, s.keeping)
 	}
+	s.reader.checkBuilt(results)
 	if s.Notes != "" && !within.branchesRead {
 		s.flagNoted(results)
 	}
 	return results, err
 }
 
-// skipping runs the processor on each stretch of messages between the failed ones. That keeps their order, by which a
+// skipping runs a processor on each stretch of messages between those that it skips. That keeps their order, by which a
 // branch matches its results with its messages.
-func (s *step[_, Batch, Part]) skipping(ctx context.Context, batch Batch) ([]Batch, error) {
+func skipping[Batch ~[]Part, Part any](
+	ctx context.Context, batch Batch, skips func(Part) bool, process func(context.Context, Batch) ([]Batch, error),
+) ([]Batch, error) {
 	var joined Batch
 	var results []Batch
 	for len(batch) > 0 {
-		n := slices.IndexFunc(batch, failed[Part])
+		n := slices.IndexFunc(batch, skips)
 		if n < 0 {
 			n = len(batch)
 		}
@@ -80,7 +89,7 @@ func (s *step[_, Batch, Part]) skipping(ctx context.Context, batch Batch) ([]Bat
 			joined, batch = append(joined, batch[0]), batch[1:]
 			continue
 		}
-		made, err := s.keeping(ctx, batch[:n:n])
+		made, err := process(ctx, batch[:n:n])
 		if err != nil {
 			return nil, err
 		}
@@ -148,14 +157,18 @@ func (s *step[_, Batch, _]) flagNoted(results []Batch) {
 	}
 }
 
-var hiddenSteps = []string{shape.MarkHandled, shape.Raise, shape.EndLoop}
+var hiddenSteps = []string{shape.MarkHandled, shape.Raise, shape.EndLoop, shape.ReadJSON}
 
 // hiddenStep is one of the processors that shape.Amended adds. It has no metrics.
 type hiddenStep[Batch ~[]Part, Part part[Part]] struct{ name string }
 
 func (h hiddenStep[Batch, Part]) ProcessBatch(ctx context.Context, batch Batch) ([]Batch, error) {
-	if h.name == shape.MarkHandled {
+	switch h.name {
+	case shape.MarkHandled:
 		return []Batch{handled(batch)}, nil
+	case shape.ReadJSON:
+		batch, _ = reader[Batch, Part]{Reading: shape.Reading{JSON: true}}.prepare(batch) // The branch reports a failure.
+		return []Batch{batch}, nil
 	}
 	told, _ := ctx.Value(outlookKey{}).(outlook)
 	if i := slices.IndexFunc(batch, failed[Part]); i >= 0 && (h.name == shape.Raise || told.final) {

@@ -23,12 +23,7 @@ func Lenient(main *service.ParsedConfig) bool {
 // WithErrorHandling adds that section to whatever schema an earlier option has set.
 func WithErrorHandling() service.CLIOptFunc {
 	return func(builder *service.CLIOptBuilder) {
-		held, _ := hidden(builder, "opts")
-		schema := held.Elem().FieldByName("MainConfigSpecCtor")
-		theirs := reflect.ValueOf(schema.Interface())
 		field := reflect.ValueOf(ErrorHandling().XUnwrapper()).MethodByName("Unwrap").Call(nil)
-		schema.Set(reflect.MakeFunc(schema.Type(), func([]reflect.Value) []reflect.Value {
-			return []reflect.Value{reflect.Append(theirs.Call(nil)[0], field...)}
-		}))
+		editSchema(cliOptions(builder), func(schema reflect.Value) reflect.Value { return reflect.Append(schema, field...) })
 	}
 }

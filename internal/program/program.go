@@ -3,6 +3,7 @@
 package program
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,6 +61,7 @@ func RunCLI(ctx context.Context, options ...service.CLIOptFunc) int {
 	var ready readiness
 	var shapes shapes
 	var jobs jobs
+	var blobl host.Blobl
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	hooks := host.Hooks{
@@ -72,9 +74,9 @@ func RunCLI(ctx context.Context, options ...service.CLIOptFunc) int {
 		StreamStarted: ready.started,
 	}
 	private := host.Private{Address: defaultAddress, Guard: guardPort}
-	ours := []service.CLIOptFunc{hooks.Option(), host.WithErrorHandling(), private.Option(), service.CLIOptAddCommand(shapes.watch(command.New()))}
+	ours := []service.CLIOptFunc{hooks.Option(), host.WithErrorHandling(), private.Option(), blobl.Option(), service.CLIOptAddCommand(shapes.watch(command.New()))}
 	code, err := service.RunCLIToCode(ctx, slices.Concat(options, ours)...)
-	if err == nil {
+	if err = cmp.Or(err, blobl.Finish()); err == nil {
 		var lintCode int
 		lintCode, err = shapes.lint()
 		code = max(code, lintCode)

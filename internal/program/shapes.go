@@ -77,7 +77,7 @@ func (s *shapes) explainNames(w io.Writer) {
 	for _, file := range lintTargets(append(targets, options.ResourceFiles...)) {
 		for _, document := range documentsIn(file) {
 			for _, name := range shape.ConnectNames(options.Config(document)) {
-				fmt.Fprintf(w, "%s(%d,1) %s\n", file, name.Line, name)
+				fmt.Fprintf(w, "%s(%d,1) %s\n", file, name.Line, name.Advice)
 			}
 		}
 	}

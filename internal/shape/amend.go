@@ -18,6 +18,8 @@ const (
 	Raise = "jms_raise"
 	// EndLoop does the same where nothing will handle that failure. The steps that would end a while loop skip the message.
 	EndLoop = "jms_end_loop"
+	// ReadJSON prepares the results of a branch for its result_map, as a step does for any other reader of JSON.
+	ReadJSON = "jms_read_json"
 )
 
 const autoReplay = "auto_replay_nacks"
@@ -37,12 +39,22 @@ func Amended(kind Kind, config *yaml.Node) *yaml.Node {
 		return changed(appended(c.fields.yaml, ofType(Raise), "processors"), c)
 	case kind == Processor && c.Name == "while":
 		return appended(c.fields.yaml, ofType(EndLoop), "processors")
+	case kind == Processor && c.Name == "branch" && c.fields.field("result_map").readsJSON():
+		return appended(c.fields.yaml, ofType(ReadJSON), "processors")
+	case kind == Processor && c.Name == "workflow":
+		fields := c.fields.yaml
+		for _, name := range c.fields.field("branches").keys() {
+			if c.fields.field("branches").field(name).field("result_map").readsJSON() {
+				fields = appended(fields, ofType(ReadJSON), "branches", name, "processors")
+			}
+		}
+		return changed(fields, c)
 	case kind == Output && slices.Contains(ownOutputs, c.Name) && c.processesBatches():
 		return appended(c.fields.yaml, ofType(Raise), "batching", "processors")
 	case kind == Input && (c.Name == "file" || c.Name == "csv") && scalar(c.fields.field(autoReplay), true):
 		// Package host retries for these in Benthos's place.
 		fields := omitting(c.fields, autoReplay)
-		fields.Content = append(fields.Content, text(autoReplay), &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!bool", Value: "false"})
+		fields.Content = append(fields.Content, Text(autoReplay), &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!bool", Value: "false"})
 		return fields
 	}
 	return nil
@@ -97,12 +109,12 @@ func (c component) droppingChecks() (checks []string) {
 
 // omitting returns a copy of some fields that lacks one of them.
 func omitting(fields node, name string) *yaml.Node {
-	rest := entries{}
+	rest := Entries{}
 	for _, key := range fields.keys() {
 		rest[key] = fields.field(key).yaml
 	}
 	delete(rest, name)
-	return object(rest)
+	return Object(rest)
 }
 
 func (c component) processesBatches() bool {
@@ -123,7 +135,7 @@ func appended(root, item *yaml.Node, path ...string) *yaml.Node {
 		return &copied
 	}
 	at, err := strconv.Atoi(path[0])
-	if err != nil {
+	if err != nil || n.is(yaml.MappingNode) {
 		at = 2*slices.Index(n.keys(), path[0]) + 1
 	}
 	if at < 0 {
@@ -139,19 +151,3 @@ func changed(fields *yaml.Node, c component) *yaml.Node {
 	}
 	return fields
 }
-
-func text(value string) *yaml.Node {
-	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
-}
-
-func object(entries entries) *yaml.Node {
-	n := &yaml.Node{Kind: yaml.MappingNode}
-	for name, value := range entries {
-		n.Content = append(n.Content, text(name), value)
-	}
-	return n
-}
-
-type entries = map[string]*yaml.Node
-
-func ofType(name string) *yaml.Node { return object(entries{"type": text(name)}) }

@@ -92,15 +92,19 @@ func TestTheStoresOwnInputsAreFollowed(t *testing.T) {
 func TestRedpandaConnectsNamesAreFoundAtAnyDepth(t *testing.T) {
 	for sections, advice := range map[string]string{
 		"input: { kafka: {} }": "input kafka belongs to Redpanda Connect, and is not in benthos-jms: use kafka_input",
-		"input: { broker: { inputs: [ IN, { redpanda: {} } ] } }":    "use kafka_input",
-		"input_resources: [ { label: a, sql_select: {} } ]":          "use sql_input",
-		"pipeline: { processors: [ { try: [ { sql_raw: {} } ] } ] }": "write with sql_output",
-		"output: { reject_errored: { kafka_franz: {} } }":            "use kafka_output",
-		"output: { fallback: [ SEND, { sql_insert: {} } ] }":         "use sql_output",
-		"output_resources: [ { label: a, aws_s3: {} } ]":             "use s3_output",
+		"input: { broker: { inputs: [ IN, { redpanda: {} } ] } }":                      "use kafka_input",
+		"input_resources: [ { label: a, sql_select: {} } ]":                            "use sql_input",
+		"pipeline: { processors: [ { try: [ { sql_raw: {} } ] } ] }":                   "write with sql_output",
+		"input: { amqp_1: {} }":                                                        "use jms_input",
+		"output: { amqp_1: {} }":                                                       "use jms_output",
+		"output: { kafka_output: { addresses: [ a ] } }":                               "kafka_output has no field addresses: use seed_brokers",
+		"output: { broker: { batching: { processors: [ { parquet_encode: {} } ] } } }": "use s3_output, with format: parquet",
+		"output: { reject_errored: { kafka_franz: {} } }":                              "use kafka_output",
+		"output: { fallback: [ SEND, { sql_insert: {} } ] }":                           "use sql_output",
+		"output_resources: [ { label: a, aws_s3: {} } ]":                               "use s3_output",
 	} {
 		if names := ConnectNames(configOf(t, sections)); assert.Len(t, names, 1, sections) {
-			assert.Contains(t, names[0].String(), advice)
+			assert.Contains(t, names[0].Advice, advice)
 		}
 	}
 	assert.Empty(t, ConnectNames(configOf(t, "output: { label: kafka, http_client: { headers: { kafka: {} } } }")))

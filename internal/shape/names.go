@@ -9,39 +9,51 @@ const (
 	noSQLProcessor = "write with sql_output, or read with sql_input"
 	useSQLInput    = "use sql_input, with delete: false to read a table once"
 	noS3Input      = "s3_output writes objects, but nothing here reads them"
+	useParquet     = "use s3_output, with format: parquet and a schema"
 )
 
 // connectNames gives the advice for each of Redpanda Connect's components whose work one of ours does.
 var connectNames = map[Kind]map[string]string{
 	Input: {
-		"kafka": "use kafka_input", "kafka_franz": "use kafka_input", "redpanda": "use kafka_input",
+		"amqp_1": "use jms_input", "kafka": "use kafka_input", "kafka_franz": "use kafka_input", "redpanda": "use kafka_input",
 		"sql_raw": useSQLInput, "sql_select": useSQLInput, "aws_s3": noS3Input,
 	},
-	Processor: {"sql_insert": noSQLProcessor, "sql_raw": noSQLProcessor, "sql_select": noSQLProcessor},
+	Processor: {
+		"sql_insert": noSQLProcessor, "sql_raw": noSQLProcessor, "sql_select": noSQLProcessor,
+		"parquet": useParquet, "parquet_encode": useParquet, "xml": "use a mapping, as in root = content().parse_xml()",
+	},
 	Output: {
-		"kafka": "use kafka_output", "kafka_franz": "use kafka_output", "redpanda": "use kafka_output",
+		"amqp_1": "use jms_output", "kafka": "use kafka_output", "kafka_franz": "use kafka_output", "redpanda": "use kafka_output",
 		"sql_insert": "use sql_output", "sql_raw": "use sql_output, with query", "aws_s3": "use s3_output",
 	},
 }
 
-// ConnectName is a component of Redpanda Connect, which the benthos-jms binary does not have.
+// connectFields gives the same for the fields that come along when a component is only renamed.
+var connectFields = map[string]map[string]string{
+	"jms_input":    {"url": "urls", "source_address": "destination", "sasl": "username and password", "credit": "max_in_flight_messages"},
+	"jms_output":   {"url": "urls", "target_address": "destination", "sasl": "username and password", "content_type": "message_type"},
+	"kafka_input":  {"addresses": "seed_brokers", "start_from_oldest": "start_offset"},
+	"kafka_output": {"addresses": "seed_brokers", "max_msg_bytes": "max_message_bytes"},
+}
+
+// ConnectName is a component or a field of Redpanda Connect, which the benthos-jms binary does not have.
 type ConnectName struct {
-	Site
-	kind Kind
+	Line int
+	// Advice says which of ours to use.
+	Advice string
 }
 
-// String says which of our components to use.
-func (n ConnectName) String() string {
-	return fmt.Sprintf("the %s %s belongs to Redpanda Connect, and is not in benthos-jms: %s", n.kind, n.Name, connectNames[n.kind][n.Name])
-}
-
-// ConnectNames finds Redpanda Connect's components for Kafka, SQL and S3 in a file, resources included.
-// A template of such a name is not one of them.
+// ConnectNames finds those in a file, resources included. A template of such a name is not one of them.
 func ConnectNames(config Config) (names []ConnectName) {
 	for _, c := range componentsOf(config) {
 		_, isTemplate := config.Templates[templateKey{c.kind, c.Name}]
-		if connectNames[c.kind][c.Name] != "" && !isTemplate {
-			names = append(names, ConnectName{c.Site, c.kind})
+		if advice := connectNames[c.kind][c.Name]; advice != "" && !isTemplate {
+			names = append(names, ConnectName{c.Line, fmt.Sprintf("the %s %s belongs to Redpanda Connect, and is not in benthos-jms: %s", c.kind, c.Name, advice)})
+		}
+		for _, field := range c.fields.keys() {
+			if ours := connectFields[c.Name][field]; ours != "" {
+				names = append(names, ConnectName{c.fields.field(field).line, fmt.Sprintf("%s has no field %s: use %s", c.Name, field, ours)})
+			}
 		}
 	}
 	return names

@@ -1,9 +1,25 @@
 package shape
 
-import "regexp"
+import (
+	"regexp"
+	"slices"
+	"strings"
 
-// readsDocument matches Bloblang that may look inside a body.
-var readsDocument = regexp.MustCompile(`\bthis\b|json\(`)
+	"gopkg.in/yaml.v3"
+)
+
+var (
+	// readsDocument matches Bloblang that may look inside a body.
+	readsDocument = regexp.MustCompile(`\bthis\b|json\(`)
+	// readsPayload matches Bloblang that may have Benthos parse the payload itself.
+	readsPayload = regexp.MustCompile(`\bthis\b|\bjson\(`)
+	// namesField matches Bloblang that takes a body for an object, and testsKind Bloblang that is ready for another kind.
+	namesField = regexp.MustCompile(`\bthis\.[A-Za-z_"]\w*(?:[^\w(]|$)|\bjson\("[^"\d]`)
+	testsKind  = regexp.MustCompile(`\bthis\.(?:\d|(?:type|array|index|length|map_each|filter|fold|flatten|parse_json)\()|\bmatch\s+this\s`)
+	decodes    = regexp.MustCompile(`\bdecode_charset\(`)
+)
+
+var mappingProcessors = []string{"mapping", "mutation", "bloblang"}
 
 // parses reports whether a component may parse the bodies that pass it. The answer only sets how much a pipeline is
 // given at a time, so it need not be exact.
@@ -19,3 +35,54 @@ func (c component) parses() bool {
 	}
 	return c.fields.mentions(readsDocument)
 }
+
+// Reading is how a component itself looks into payloads, leaving aside the components that it holds.
+type Reading struct {
+	// JSON is set if it may parse any payload as JSON, other than in Mapping.
+	JSON bool
+	// Mapping is the Bloblang that makes its result, if it has one. Only a trial shows whether that parses a payload.
+	Mapping string
+	// NeedsObject is set if Mapping reads named fields of the payload, and is not ready for an array or a scalar.
+	NeedsObject bool
+	// Builds is set if Bloblang builds the payloads that it passes on.
+	Builds bool
+}
+
+// ReadingOf reads the config of one processor or output.
+func ReadingOf(kind Kind, config *yaml.Node) (r Reading) {
+	c := componentAt(kind, rootOf(config))
+	others := slices.Concat(nested, []string{"args_mapping", "request_map", "result_map", "batching", "output", "outputs"})
+	mapping := c.fields.field("args_mapping")
+	switch {
+	case kind == Output:
+		// The fields of a reject are only its reason, and those of an output that processes batches see the results.
+		if c.Name == "reject" || c.processesBatches() || c.Name != "switch" && slices.Contains(holdingOutputs, c.Name) {
+			return r
+		}
+	case slices.Contains([]string{"processors", "try", "catch", "for_each", "log", "metric", "crash"}, c.Name):
+		return r
+	case slices.Contains(mappingProcessors, c.Name):
+		// A mutation parses every payload that it can, and writes it anew.
+		return readingBy(c.fields, Reading{JSON: c.Name == "mutation", Builds: true})
+	case c.Name == "branch":
+		mapping, r.Builds = c.fields.field("request_map"), true
+		r.JSON = c.fields.field("result_map").text() != "" // That is a mutation too.
+	default:
+		r.JSON = slices.Contains([]string{"jq", "jmespath", "json_schema", "workflow"}, c.Name) || strings.HasPrefix(c.fields.field("format").text(), "json_")
+	}
+	r.JSON = r.JSON || c.fields.readsJSON(others...)
+	return readingBy(mapping, r)
+}
+
+func readingBy(mapping node, r Reading) Reading {
+	r.Mapping, r.NeedsObject = mapping.text(), mapping.mentions(namesField) && !mapping.mentions(testsKind)
+	return r
+}
+
+// readsJSON reports whether Bloblang within the node may parse a payload, and does not itself see to its charset.
+func (n node) readsJSON(except ...string) bool {
+	return n.mentions(readsPayload, except...) && !n.mentions(decodes, except...)
+}
+
+// ReadsJSON reports the same of one field's Bloblang.
+func ReadsJSON(bloblang string) bool { return rootOf(Text(bloblang)).readsJSON() }

@@ -106,7 +106,7 @@ func (c component) traits() (_ trait, plain bool) {
 		traits |= merges | collapses
 	case c.Name == "archive" && c.fields.field("format").text() != "json_array":
 		traits &^= fails // only that format parses the messages
-	case slices.Contains([]string{"mapping", "mutation", "bloblang"}, c.Name) && c.fields.mentions(deletesMessage):
+	case slices.Contains(mappingProcessors, c.Name) && c.fields.mentions(deletesMessage):
 		if traits |= filters; c.fields.mentions(readsBatch) {
 			traits |= collapses
 		}

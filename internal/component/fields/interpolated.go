@@ -9,6 +9,8 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/host"
+	"github.com/benthos-jms/benthos-jms/internal/shape"
+	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
 // Interpolated is an interpolated field. Each of ours names or identifies something, so a missing value fails the
@@ -19,9 +21,10 @@ type Interpolated struct {
 	// Fallback is the Bloblang that errors suggest for a missing value, if a constant would be bad advice.
 	Fallback string
 
-	field   string
-	guarded *service.InterpolatedString
-	whole   bool
+	field     string
+	guarded   *service.InterpolatedString
+	whole     bool
+	readsJSON bool
 }
 
 // Interpolated reads an interpolated field. It returns nil if the field is absent or does not parse.
@@ -42,7 +45,7 @@ func (r *Reader) Interpolated(field string) *Interpolated {
 	if r.Check(field, err); err != nil {
 		return nil
 	}
-	return &Interpolated{field: field, guarded: guarded, whole: whole}
+	return &Interpolated{field: field, guarded: guarded, whole: whole, readsJSON: shape.ReadsJSON(r.Text(field))}
 }
 
 // OptionalInterpolated reads an interpolated field that is Optional.
@@ -57,8 +60,17 @@ func (r *Reader) OptionalInterpolated(field string) *Interpolated {
 // Static gives the field's text if that is the same for every message.
 func (f *Interpolated) Static() (text string, static bool) { return f.guarded.Static() }
 
-// TryString gives the field's text for a message.
+// TryString gives the field's text for a message within an input, where package host has yet to look at the payload.
 func (f *Interpolated) TryString(msg *service.Message) (string, error) {
+	if f.readsJSON && msg.HasBytes() {
+		raw, _ := msg.AsBytes() // It never fails.
+		if clean, err := text.JSON(raw); err != nil {
+			return "", failure.Error{Err: fmt.Errorf("%s cannot read the payload: %w", f.field, err)}
+		} else if len(clean) < len(raw) {
+			msg = msg.Copy()
+			msg.SetBytes(clean)
+		}
+	}
 	text, err := f.guarded.TryString(msg)
 	return text, f.explain(err)
 }

@@ -1,0 +1,163 @@
+package host
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/redpanda-data/benthos/v4/public/bloblang"
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/shape"
+	"github.com/benthos-jms/benthos-jms/internal/text"
+)
+
+// Benthos parses a payload deep within whatever first asks for it, and offers no hook there. It garbles text that is not
+// UTF-8, stumbles over a byte-order mark, and gives null for any field of an array or a scalar. So a reader looks at
+// each payload before a component does. A payload that nothing parses passes as it is, whatever it holds.
+
+// reader stands before one processor or output.
+type reader[Batch ~[]Part, Part part[Part]] struct {
+	shape.Reading
+	// mapping is a copy of the component's own. It is tried only on the rare payloads that could be misread.
+	mapping *bloblang.Executor
+	log     *service.Logger
+}
+
+func readerOf[Batch ~[]Part, Part part[Part]](mgr manager, reading shape.Reading) reader[Batch, Part] {
+	r := reader[Batch, Part]{Reading: reading, log: resourcesOf(mgr).Logger()}
+	if reading.Mapping != "" {
+		r.mapping, _ = bloblangOf(mgr).Parse(reading.Mapping) // The component's own constructor reports an error.
+	}
+	return r
+}
+
+// prepare returns a batch in which each payload that would be misread is mended, or else has failed and is among the
+// unreadable. It changes copies, since a fallback gives the same messages to its next output.
+func (r reader[Batch, Part]) prepare(batch Batch) (prepared Batch, unreadable some[Part]) {
+	if !r.JSON && r.mapping == nil {
+		return batch, nil
+	}
+	prepared = batch
+	for i, message := range batch {
+		mended, err := r.read(message)
+		if mended == message && err == nil {
+			continue
+		}
+		if unreadable == nil {
+			prepared, unreadable = slices.Clone(batch), some[Part]{}
+		}
+		if err != nil {
+			mended = message.ShallowCopy()
+			unreadable[mended] = true
+			r.fail(mended, fmt.Errorf("cannot read the payload: %w", err))
+		}
+		prepared[i] = mended
+	}
+	return prepared, unreadable
+}
+
+// fail leaves a failure that nothing has handled as it is, since that is the first cause.
+func (r reader[_, Part]) fail(message Part, err error) {
+	if !failed(message) {
+		message.ErrorSet(err)
+		r.log.Error(err.Error())
+	}
+}
+
+var errNoObject = errors.New("it is JSON but no object, so the fields that the mapping reads would be null: split an array " +
+	"with unarchive, or read JSON that is encoded twice with this.parse_json()")
+
+func (r reader[_, Part]) read(message Part) (Part, error) {
+	if message.HasBytes() {
+		raw := message.AsBytes()
+		if clean, err := text.JSON(raw); (err != nil || len(clean) < len(raw)) && r.parses(message, clean) {
+			if err != nil {
+				return message, err
+			}
+			message = message.ShallowCopy().SetBytes(clean)
+		}
+	}
+	if r.NeedsObject && r.mapping != nil && isOtherJSON(message) && r.givesNull(message) {
+		return message, errNoObject
+	}
+	return message, nil
+}
+
+// parses reports whether the component would parse a message that had the given payload.
+func (r reader[_, Part]) parses(message Part, payload []byte) bool {
+	if r.JSON {
+		return true
+	}
+	trial := publicMessage(message.ShallowCopy().SetBytes(payload))
+	_, err := trial.BloblangQuery(r.mapping)
+	return trial.HasStructured() || errors.As(err, new(*json.SyntaxError))
+}
+
+// givesNull reports whether the mapping makes a payload with a null in it. One that passes a message on, drops it or has
+// defaults for its fields is meant for such a message.
+func (r reader[_, Part]) givesNull(message Part) bool {
+	trial := publicMessage(message.ShallowCopy())
+	before, _ := trial.AsBytes()
+	result, err := trial.BloblangQuery(r.mapping)
+	if err != nil || result == nil {
+		return false
+	}
+	after, _ := result.AsBytes()
+	value, err := result.AsStructured()
+	return err == nil && !bytes.Equal(before, after) && holdsNull(value)
+}
+
+func holdsNull(value any) bool {
+	switch value := value.(type) {
+	case []any:
+		return slices.ContainsFunc(value, holdsNull)
+	case map[string]any:
+		return slices.ContainsFunc(slices.Collect(maps.Values(value)), holdsNull)
+	case string:
+		return value == "null" // That is what the method string makes of it.
+	}
+	return value == nil
+}
+
+// isOtherJSON reports whether a payload is JSON other than an object. It parses none that is one.
+func isOtherJSON[Part part[Part]](message Part) bool {
+	if message.HasStructured() {
+		value, _ := message.AsStructured()
+		_, isObject := value.(map[string]any)
+		return !isObject
+	}
+	raw := bytes.TrimSpace(message.AsBytes())
+	return len(raw) > 0 && raw[0] != '{' && json.Valid(raw)
+}
+
+// checkBuilt fails each result that would be garbled when it is written as JSON.
+func (r reader[Batch, _]) checkBuilt(results []Batch) {
+	for i := 0; r.Builds && i < len(results); i++ {
+		for _, message := range results[i] {
+			if message.HasBytes() || !message.HasStructured() {
+				continue
+			}
+			value, _ := message.AsStructured()
+			if err := text.Writable(value); err != nil {
+				r.fail(message, fmt.Errorf("cannot make JSON of the mapping's result: %w", err))
+			}
+		}
+	}
+}
+
+// reading is the filter before an output that looks into payloads. Its failures are the output's own, which a fallback
+// may handle, so it blames no delivery itself.
+func (g gate[Batch, Part]) reading(r reader[Batch, Part]) filter[Batch] {
+	g.exact = false
+	return func(batch Batch) (Batch, verdict) {
+		batch, unreadable := r.prepare(batch)
+		if len(unreadable) == 0 {
+			return batch, nil
+		}
+		return g.only(unreadable).sift(batch)
+	}
+}
