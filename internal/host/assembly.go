@@ -110,7 +110,7 @@ func watchAssembly(res *service.Resources, j *judge) error {
 			return shape.Downstream{Mixing: epoch.MayMerge}
 		}
 		id, _ := streamOf(mgr)
-		downstream := j.downstream(id, slices.Contains(mgr.Path(), shape.Input.Section()))
+		downstream := j.downstream(id, mgr.Path())
 		input.Logger().Debugf("Epochs in this pipeline: %s", downstream.Mixing)
 		return downstream
 	})
@@ -177,6 +177,7 @@ func watchInputs[C any, M manager, I streamedInput[T, S], T any, PT transaction[
 		if readsFiles {
 			config = withFields(config, fields)
 		}
+		makeInputDiscreet(config, mgr)
 		switch input, err := plain(config, mgr); {
 		case err == nil && readsFiles:
 			return as[I](readingFiles[T, PT](input, a.judge.LeftOut))
@@ -240,7 +241,10 @@ func watchProcessors[C any, M manager, P processor[Batch], Batch ~[]Part, Part p
 		if fields := shape.Amended(shape.Processor, yamlOf(config)); fields != nil && !a.judge.Lenient {
 			config = withFields(config, fields)
 		}
-		processor, err := build(config, mgr)
+		processor, err := buildDiscreet(build, config, mgr)
+		if err == nil {
+			processor, err = as[P](numbering[P, Batch, Part]{processor})
+		}
 		if err == nil && len(path) == 3 && path[0] == "pipeline" {
 			a.processors, a.closers = append(a.processors, text), append(a.closers, processor.Close)
 		}

@@ -117,7 +117,8 @@ func (j *judge) rule(s *judged) (shape.Shape, error) {
 
 // downstream answers for one of our inputs. One that is a resource outlives the stream that uses it, where streams
 // can be replaced. In streams mode it belongs to no stream, and so is not found.
-func (j *judge) downstream(stream string, isResource bool) shape.Downstream {
+func (j *judge) downstream(stream string, path []string) shape.Downstream {
+	isResource := slices.Contains(path, shape.Input.Section())
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	s, running := j.streams[stream]
@@ -127,7 +128,10 @@ func (j *judge) downstream(stream string, isResource bool) shape.Downstream {
 	case !running:
 		return shape.Downstream{Mixing: epoch.MayMerge}
 	}
-	return shape.Downstream{Mixing: s.shape.Mixing, Parses: s.shape.Parses, Distinct: s.shape.Distinct, Connected: func() error { return j.connected(s) }}
+	return shape.Downstream{
+		Mixing: s.shape.Mixing, Parses: s.shape.Parses, Distinct: s.shape.Distinct, Connected: func() error { return j.connected(s) },
+		JoinsSends: slices.Contains(s.shape.JoinedBySends, strings.Join(path, ".")),
+	}
 }
 
 var errNoOutputYet = errors.New("the output has not been built yet")

@@ -3,9 +3,7 @@ package host
 import (
 	"context"
 	"io"
-	"os"
 	"reflect"
-	"strings"
 	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -34,7 +32,7 @@ func (p Private) Option() service.CLIOptFunc {
 		release := sync.OnceFunc(func() { close(guarded) })
 		Hooks{
 			FlagsParsed: func(command *cli.Context) error {
-				maskEnvironment() // The files of --env-file have been read by now.
+				mask.Environment() // The files of --env-file have been read by now.
 				maskLogs(options, func() { <-guarded })
 				maskPrinting(options, command.Command.Name)
 				return nil
@@ -50,15 +48,7 @@ func (p Private) Option() service.CLIOptFunc {
 	}
 }
 
-// maskEnvironment has the secrets among the process's variables masked.
-func maskEnvironment() {
-	for _, variable := range os.Environ() {
-		name, value, _ := strings.Cut(variable, "=")
-		mask.Variable(name, value)
-	}
-}
-
-// maskLookups does the same for the variables that a program looks up in a store of its own.
+// maskLookups has the secrets masked among the variables that a program looks up in a store of its own.
 func maskLookups(options reflect.Value) {
 	hook := options.FieldByName("SecretAccessFn").Addr().Interface().(*func(context.Context, string) (string, bool))
 	if lookUp := *hook; lookUp != nil {

@@ -54,6 +54,8 @@ type Shape struct {
 	Parses bool
 	// Distinct is set if each message that reaches a joined output is known to hold the data of its own delivery alone.
 	Distinct bool
+	// JoinedBySends has the path of each input whose messages reach a joined jms_output.
+	JoinedBySends []string
 	// Findings are in the order of the config.
 	Findings []Finding
 	// Unseen lists the components that the messages of our inputs may reach and whose workings are unknown.
@@ -84,6 +86,11 @@ func Of(config Config) Shape {
 	w.mergedConnections()
 	w.shape.Distinct = !w.taps.doubted && w.shape.Mixing != epoch.MayMerge
 	w.usedUpKeys()
+	for _, a := range w.arrivals {
+		if !a.toSink() {
+			w.shape.JoinedBySends = append(w.shape.JoinedBySends, a.input.Path)
+		}
+	}
 	w.shape.Failures, w.shape.Parses = w.failures(), slices.ContainsFunc(w.met, component.parses)
 	w.shape.Taps = w.taps.result()
 	return w.shape
