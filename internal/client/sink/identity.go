@@ -102,10 +102,23 @@ func sendersID(m *message.Message) string {
 		return id
 	}
 	_, converted := m.Properties.Get("JMS_AMQP_ORIGINAL_ENCODING")
-	if native, ok := m.Properties.Get("NATIVE_MESSAGE_ID"); ok && (converted || id == "") {
+	switch native, ok := m.Properties.Get("NATIVE_MESSAGE_ID"); {
+	case ok && (converted || id == ""):
 		return message.ParseMessageID(textOf(native)).MessageID()
+	case ok && isBareValue(m):
+		return ""
 	}
 	return id
+}
+
+// isBareValue recognises the one conversion that Artemis does not mark, that of an AMQP value for which JMS has no body,
+// such as a number. Both its id and its bytes then differ between deliveries, so it has no identity. A copy that was sent
+// over another protocol shows that in a property, and its id lasts.
+func isBareValue(m *message.Message) bool {
+	return m.Body.Type == message.BytesBody && !slices.ContainsFunc(m.Properties, func(p message.Entry) bool {
+		name, _ := p.Name()
+		return provider.Listed([]string{"__AMQ_CID", "__HDR_*", "content-length", "_AMQ_BRIDGE_DUP"}, name)
+	})
 }
 
 // typeOf also finds the type of a message that RabbitMQ has converted to AMQP.
