@@ -43,6 +43,9 @@ type Message struct {
 
 	// FromJava is set on a message that a vendor's Java client has received, and so may have written properties on.
 	FromJava bool
+	// Lasting has those of a vendor's JMS_ properties that belong to the message and not to one delivery of it, such as
+	// IBM's character set. A received message has them in Properties too. Only that vendor's client is given them to send.
+	Lasting Map
 	// DeadLetter is set on a copy that has nowhere else to go. A transport changes a property that it cannot send as it
 	// is, where it would refuse any other message.
 	DeadLetter bool

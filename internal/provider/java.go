@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/benthos-jms/benthos-jms/internal/selector"
@@ -20,6 +21,8 @@ type JavaQuirks struct {
 	TempQueueClass string
 	// WaitsInSend is set where a full destination holds up only a send, so that a commit with no answer is a fault.
 	WaitsInSend bool
+	// RefusesAtCommit is set where a send in a transaction never waits for the broker, so that only a commit shows a refusal.
+	RefusesAtCommit bool
 	// KeepsReading is set where the broker answers on a connection whose send it is holding up.
 	KeepsReading bool
 	// URIs is set where the client takes and gives names such as queue://QM/Q?option=1.
@@ -28,7 +31,22 @@ type JavaQuirks struct {
 	TakesAnyURI bool
 	// ListsCreateNothing is as in a Dialect.
 	ListsCreateNothing bool
-	Causes             []JavaCause
+	// DescribeBytes and Lasting list the vendor's properties that a sender sets, and that the client takes back just as it
+	// has delivered them. The first kind says how to read the body. Any other JMS_ property tells of one delivery.
+	DescribeBytes, Lasting []string
+	// ReceiveAdvice says why receiving may throw at the same message on each connection, and what to do.
+	ReceiveAdvice string
+	Causes        []JavaCause
+}
+
+// Keeps reports whether a property is one of DescribeBytes or Lasting.
+func (q *JavaQuirks) Keeps(property string) bool {
+	return IsVendorProperty(property) && (slices.Contains(q.DescribeBytes, property) || slices.Contains(q.Lasting, property))
+}
+
+// DescribesBytes reports whether a property is one by which some vendor says how to read a body.
+func DescribesBytes(property string) bool {
+	return slices.ContainsFunc(javaClients, func(p *Provider) bool { return slices.Contains(p.Java.DescribeBytes, property) })
 }
 
 // JavaSetting is a property of a connection, named as for java.connection_factory_properties.
@@ -78,6 +96,9 @@ func overJava(adjust func(*Capabilities)) map[Protocol]Capabilities {
 	return map[Protocol]Capabilities{Java: c}
 }
 
+const ibmBackout = "IBM's client throws at a message that it cannot decode, or that has reached BOTHRESH, unless it can move it aside: " +
+	"give the queue a BOQNAME and a BOTHRESH above redelivery.max_deliveries, and grant inq on the queue, and put and passall on the backout queue"
+
 // javaClients are apart from All, because the client names them and the provider field cannot.
 var javaClients = []*Provider{
 	{
@@ -93,6 +114,11 @@ var javaClients = []*Provider{
 			TempQueueClass: "org.apache.activemq.artemis.jms.client.ActiveMQTemporaryQueue",
 			WaitsInSend:    true,
 			Prefetch:       []JavaPrefetch{{Key: "consumerWindowSize", Stock: "1048576", Value: prefetchBytes}},
+			// The broker makes these of an AMQP sender's fields, and turns them back for an AMQP reader.
+			DescribeBytes: []string{"JMS_AMQP_ContentType", "JMS_AMQP_ContentEncoding"},
+			Lasting:       []string{"JMS_AMQP_ReplyToGroupID"},
+			ReceiveAdvice: "the broker closes a consumer for which it cannot convert a message, and says so in its own log: " +
+				"read that message with an amqp:// URL",
 			Causes: []JavaCause{
 				{Text: "AMQ219058", Full: true},
 				{Text: "AMQ229102", Full: true, UndoesCommit: true},
@@ -136,6 +162,7 @@ var javaClients = []*Provider{
 			WaitsInSend:    true,
 			KeepsReading:   true,
 			Prefetch:       []JavaPrefetch{{Key: "imqConsumerFlowLimit", Keyed: true, Stock: "1000", Value: prefetchMessages}},
+			Lasting:        []string{"JMS_SUN_COMPRESS", "JMS_SUN_PRESERVE_UNDELIVERED", "JMS_SUN_LOG_DEAD_MESSAGES", "JMS_SUN_TRUNCATE_MSG_BODY"},
 			Causes:         []JavaCause{{Text: "in a single transaction", TooLarge: true}, {Text: "Unknown Destination", NotFound: true}},
 		},
 	},
@@ -157,11 +184,21 @@ var javaClients = []*Provider{
 		Java: JavaQuirks{
 			Packages: []string{"com.ibm.mq.", "com.ibm.msg."},
 			// It needs no Prefetch, since it reads ahead only outside a transaction.
-			URIs: true,
+			URIs:          true,
+			DescribeBytes: []string{"JMS_IBM_Format", "JMS_IBM_Character_Set", "JMS_IBM_Encoding"},
+			// The reports of arrival and delivery are left out, since the sender has had them.
+			Lasting: []string{
+				"JMS_IBM_MsgType", "JMS_IBM_Feedback", "JMS_IBM_Last_Msg_In_Group", "JMS_IBM_Report_Exception", "JMS_IBM_Report_Expiration",
+				"JMS_IBM_Report_PAN", "JMS_IBM_Report_NAN", "JMS_IBM_Report_Pass_Msg_ID", "JMS_IBM_Report_Pass_Correl_ID", "JMS_IBM_Report_Discard_Msg",
+			},
+			ReceiveAdvice: ibmBackout,
 			Causes: []JavaCause{
 				{Text: "mqjbnd", Setup: true, Advice: "the factory is set to reach a queue manager on this machine: " +
 					"set transportType to 1 in java.connection_factory_properties to connect as a client"},
 				{Text: "MQRC_SYNCPOINT_LIMIT_REACHED", TooLarge: true},
+				// The client has failed to move a message aside. These come first, since their cause may be a full queue.
+				{Text: "JMSWMQ1079", Advice: ibmBackout},
+				{Text: "when handling a poison message", Advice: ibmBackout},
 				{Text: "MQRC_Q_FULL", Full: true},
 				{Text: "MQRC_Q_SPACE_NOT_AVAILABLE", Full: true},
 				{Text: "MQRC_PUT_INHIBITED", Full: true},
@@ -172,9 +209,15 @@ var javaClients = []*Provider{
 		Name: solace.Name, Title: solace.Title, Untested: true,
 		Capabilities: overJava(func(c *Capabilities) { c.Transaction.Operations = 256 }),
 		Java: JavaQuirks{
-			Packages: []string{"com.solacesystems."},
-			Prefetch: []JavaPrefetch{{Key: "receiveADWindowSize", Value: 16}},
+			Packages:        []string{"com.solacesystems."},
+			Prefetch:        []JavaPrefetch{{Key: "receiveADWindowSize", Value: 16}},
+			RefusesAtCommit: true,
+			DescribeBytes:   []string{"JMS_Solace_HTTPContentType", "JMS_Solace_HTTPContentEncoding"},
+			Lasting: []string{
+				"JMS_Solace_isXML", "JMS_Solace_DeadMsgQueueEligible", "JMS_Solace_ElidingEligible", "JMS_Solace_DeliverToOne", "JMS_Solace_SenderId",
+			},
 			Causes: []JavaCause{
+				{Text: "Too many messages in", TooLarge: true},
 				{Text: "Spool Over Quota", Full: true},
 				{Text: "direct transport", Setup: true, Advice: "set directTransport to false in java.connection_factory_properties"},
 			},
@@ -183,7 +226,10 @@ var javaClients = []*Provider{
 	{
 		Name: "tibco_ems", Title: "TIBCO EMS", Untested: true,
 		Capabilities: overJava(nil),
-		Java:         JavaQuirks{Packages: []string{"com.tibco.tibjms."}},
+		Java: JavaQuirks{
+			Packages: []string{"com.tibco.tibjms."},
+			Lasting:  []string{"JMS_TIBCO_COMPRESS", "JMS_TIBCO_DISABLE_SENDER", "JMS_TIBCO_MSG_EXT", "JMS_TIBCO_MSG_TRACE", "JMS_TIBCO_PRESERVE_UNDELIVERED"},
+		},
 	},
 	{
 		Name: "weblogic", Title: "WebLogic", Untested: true,

@@ -20,3 +20,6 @@ const (
 	// BinaryPropertyPrefix starts the only properties that a client wants as bytes, such as IBM's message id.
 	BinaryPropertyPrefix = "JMS_IBM_MQMD_"
 )
+
+// InstructsBroker reports whether a property is in a namespace that a broker reads for its orders.
+func InstructsBroker(name string) bool { return Listed([]string{"_AMQ_*", "_HQ_*", "AMQ_*"}, name) }

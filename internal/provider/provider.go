@@ -2,6 +2,8 @@
 package provider
 
 import (
+	"cmp"
+	"math"
 	"strings"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -122,6 +124,16 @@ type TransactionLimit struct {
 	Receives, Sends int
 	// Operations counts receives and sends together.
 	Operations int
+}
+
+// MaxSends is how many messages a transaction that receives none may send.
+func (l TransactionLimit) MaxSends() int {
+	return min(cmp.Or(l.Sends, math.MaxInt32), cmp.Or(l.Operations, math.MaxInt32))
+}
+
+// Allows reports whether a transaction is within the limit.
+func (l TransactionLimit) Allows(receives, sends int) bool {
+	return sends <= l.MaxSends() && receives <= cmp.Or(l.Receives, receives) && receives+sends <= cmp.Or(l.Operations, receives+sends)
 }
 
 // Dialect is how a broker names itself and its destinations over one protocol.

@@ -18,6 +18,9 @@ type Work struct {
 	// Doubtful is set where the sends have failed before, or are dead letters. A transport then takes no short cut that
 	// pays only if the broker accepts them at once.
 	Doubtful bool
+	// Rehearsal asks only whether the sends would be refused: none is made, and Committed means that none was refused. It needs
+	// Transacted, no acks, and a vendor's client, since no other transport has a limit on its transactions.
+	Rehearsal bool
 }
 
 // Outcome is how a commit ended.

@@ -60,6 +60,8 @@ type Producer struct {
 	mu         sync.Mutex
 	conn       transport.Sender
 	transacted bool
+	// learned is the most messages that a transaction may send, as far as the broker's refusals have shown.
+	learned int
 }
 
 // maxLosses is how many connections in a row may end during a send before the send fails. A broker may
@@ -70,7 +72,7 @@ const allTurns = math.MaxInt32
 
 // New returns a producer that has not connected yet.
 func New(config Config) *Producer {
-	return &Producer{config: config, connecting: make(chan struct{}, 1), turns: semaphore.NewWeighted(allTurns)}
+	return &Producer{config: config, connecting: make(chan struct{}, 1), turns: semaphore.NewWeighted(allTurns), learned: math.MaxInt32}
 }
 
 // Lost returns why the last connection ended, until there is a new one.
@@ -154,23 +156,22 @@ func (p *Producer) connect(ctx context.Context) error {
 	confirming := "each batch is one transaction"
 	if !transacted {
 		confirming = "with no transaction, a batch is confirmed message by message"
+	} else if limit := p.limit(); limit < math.MaxInt32 {
+		confirming += fmt.Sprintf(", or several if it has more than %d messages", limit)
 	}
 	p.config.Log.Infof("Sending to %s, %s; %s", endpoint, conn.Broker(), confirming)
 	return nil
 }
 
-// Send returns nil once the broker has confirmed every message.
+// sendPart sends a batch, or a part of one, in one commit.
 //
 // A small batch makes its first try in a commit that it may share. Unless that succeeds, it goes on by itself, so that
 // a refusal fails only the batch that drew it.
 //
 // A batch on which the broker hangs up takes the other batches in flight with it. So each batch counts its own losses,
 // and makes its last try alone: only the batch that is at fault then fails.
-func (p *Producer) Send(ctx context.Context, messages []*message.Message) error {
-	conn, transacted := p.current()
-	if conn == nil || conn.Err() != nil {
-		return ErrDisconnected
-	}
+func (p *Producer) sendPart(ctx context.Context, messages []*message.Message) error {
+	_, transacted := p.current()
 	var result transport.Result
 	for losses := range maxLosses {
 		var err error
@@ -204,7 +205,7 @@ func (p *Producer) tryShared(ctx context.Context, batch []*message.Message) (tra
 	if !ok {
 		return p.try(ctx, batch, 1, 1)
 	}
-	g, err := p.lanes.share(ctx, batch, bytes, func(g *group) { g.result, g.err = p.try(ctx, g.messages, g.batches, 1) })
+	g, err := p.lanes.share(ctx, batch, bytes, p.limit(), func(g *group) { g.result, g.err = p.try(ctx, g.messages, g.batches, 1) })
 	switch {
 	case err != nil:
 		return transport.Result{}, err

@@ -67,10 +67,10 @@ func shareable(batch []*message.Message) (bytes int64, ok bool) {
 }
 
 // share puts a batch in a group, and returns that once it has its result. It calls commit if the batch is the group's
-// first. The only error is that of ctx, and the batch may then still be sent.
-func (ls *lanes) share(ctx context.Context, batch []*message.Message, bytes int64, commit func(*group)) (*group, error) {
+// first. No group grows past limit messages. The only error is that of ctx, and the batch may then still be sent.
+func (ls *lanes) share(ctx context.Context, batch []*message.Message, bytes int64, limit int, commit func(*group)) (*group, error) {
 	to := batch[0].To
-	l, g, first := ls.join(to, batch, bytes)
+	l, g, first := ls.join(to, batch, bytes, limit)
 	if !first {
 		select {
 		case <-g.done:
@@ -90,7 +90,7 @@ func (ls *lanes) share(ctx context.Context, batch []*message.Message, bytes int6
 	return g, nil
 }
 
-func (ls *lanes) join(to message.Destination, batch []*message.Message, bytes int64) (l *lane, g *group, first bool) {
+func (ls *lanes) join(to message.Destination, batch []*message.Message, bytes int64, limit int) (l *lane, g *group, first bool) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	if ls.of == nil {
@@ -99,6 +99,9 @@ func (ls *lanes) join(to message.Destination, batch []*message.Message, bytes in
 	if l = ls.of[to]; l == nil {
 		l = &lane{}
 		ls.of[to] = l
+	}
+	if l.open != nil && len(l.open.messages)+len(batch) > limit {
+		l.seal()
 	}
 	if first = l.open == nil; first {
 		l.open = &group{sealed: make(chan struct{}), done: make(chan struct{})}

@@ -29,6 +29,7 @@ type peer struct {
 	producer *Producer
 	commits  chan pending
 	inDoubt  int
+	limit    provider.TransactionLimit
 }
 
 type pending struct {
@@ -50,15 +51,20 @@ func (*peer) Err() error                              { return nil }
 func (*peer) Done() <-chan struct{}                   { return nil }
 func (*peer) Close(context.Context, []transport.Held) {}
 
-func (*peer) Broker() transport.Broker {
+func (p *peer) Broker() transport.Broker {
 	artemis := provider.Named("artemis")
-	return transport.Broker{Provider: artemis, Capabilities: artemis.Capabilities[provider.AMQP]}
+	broker := transport.Broker{Provider: artemis, Capabilities: artemis.Capabilities[provider.AMQP]}
+	broker.Transaction = p.limit
+	return broker
 }
 
 func (p *peer) Commit(_ context.Context, work transport.Work) transport.Result {
 	c := pending{answer: make(chan transport.Result)}
 	for _, m := range work.Sends {
 		c.bodies += string(m.Body.Data)
+	}
+	if work.Rehearsal {
+		c.bodies += "?"
 	}
 	p.commits <- c
 	return <-c.answer

@@ -34,6 +34,41 @@ meta JMS_IBM_MQMD_CorrelId = "key".bytes()`)
 	assert.ErrorContains(t, err, "vendor_properties")
 }
 
+func TestAVendorsPropertiesLastAsLongAsTheyAreTrue(t *testing.T) {
+	charset, all := wireMap("JMS_IBM_Character_Set", "IBM037"), wireMap("JMS_IBM_Character_Set", "IBM037", "JMS_IBM_MsgType", int32(1))
+	ebcdic, text := message.Bytes([]byte{0xC1}), message.Text([]byte("A"))
+	const replay = `meta replayed_message_id = "ID:1"` + "\n"
+	for name, c := range map[string]struct {
+		body            message.Body
+		mapping, config string
+		want            message.Map
+	}{
+		"a replay":           {body: text, mapping: replay, want: all},
+		"a changed replay":   {body: ebcdic, mapping: replay + `root = "A"`},
+		"relayed bytes":      {body: ebcdic, want: charset},
+		"relayed text":       {body: text},
+		"deleted metadata":   {body: ebcdic, mapping: "meta = deleted()"},
+		"excluded metadata":  {body: ebcdic, config: "metadata: { exclude_prefixes: [ JMS_ ] }"},
+		"text sent as bytes": {body: text, config: "message_type: bytes"},
+	} {
+		e, err := parseEncoder(t, "{"+c.config+"}")
+		require.NoError(t, err)
+		msg := piped(t, &message.Message{FromJava: true, Body: c.body, Properties: all, Lasting: all}, c.mapping)
+		out, err := e.Encode(service.MessageBatch{msg})
+		require.NoError(t, err)
+		e.KeepLasting(out[0], msg)
+		assert.Equal(t, c.want, out[0].Lasting, name)
+	}
+
+	for _, body := range []message.Body{text, ebcdic} {
+		copied := FormatEnvelope.Inbound(t.Context(), &message.Message{FromJava: true, Timestamp: 1, Body: body, Properties: all}, "", 0)
+		line, err := copied.AsBytes()
+		require.NoError(t, err)
+		assert.Equal(t, all, encoded(t, "format: envelope", copied).Lasting)
+		assert.Equal(t, all, encoded(t, "format: envelope", Restored(line)).Lasting)
+	}
+}
+
 func TestOnlyAJoinedEncoderTakesAKeptBody(t *testing.T) {
 	m := &message.Message{ID: message.ID{Value: "ID:1"}, Body: message.Body{Type: message.ObjectBody, Kept: message.Handle{Connection: 1, Delivery: 2}}}
 	_, err := tryEncode(t, "{}", piped(t, m, ""))

@@ -1,9 +1,12 @@
 package convert
 
 import (
+	"bytes"
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/provider"
@@ -40,6 +43,26 @@ func (e *Encoder) withholds(name string, original *message.Message) bool {
 	return java && provider.IsVendorProperty(name) && !provider.Listed(e.vendorProperties, name)
 }
 
+// KeepLasting gives m, which was encoded from msg, the vendor's properties that are still true of it. They all are if
+// it is a replay of the received message. Any other message with the same bytes keeps those that say how to read them.
+// Text needs none, since the client encodes it anew, as the destination asks.
+func (e *Encoder) KeepLasting(m *message.Message, msg *service.Message) {
+	original := OriginalOf(msg)
+	if e.Format == FormatEnvelope || original == nil || original.Lasting == nil || !sameBody(m, original) {
+		return
+	}
+	_, replayed := m.Properties.Get(ReplayedIDProperty)
+	m.Lasting = without(original.Lasting, func(name string) bool {
+		now, wanted := e.metadata(msg, name)
+		was, _ := original.Lasting.Get(name)
+		return !wanted || !untouched(now, was) || !replayed && (m.Body.Type != message.BytesBody || !provider.DescribesBytes(name))
+	})
+}
+
+func sameBody(a, b *message.Message) bool {
+	return a.Body.Type == b.Body.Type && a.Body.Kept == b.Body.Kept && bytes.Equal(a.Body.Data, b.Body.Data) && reflect.DeepEqual(a.Body.Value, b.Body.Value)
+}
+
 func inheritedAnnotations(m *message.Message) message.Map {
 	return without(m.Annotations, func(name string) bool {
 		return provider.IsOwnAnnotation(name) || provider.IsScheduleAnnotation(name)
@@ -58,6 +81,9 @@ func (e *Encoder) unmark(m, original *message.Message) {
 		now, _ := stated.Get(name)
 		was, ok := original.Properties.Get(name)
 		return ok && reflect.DeepEqual(now, was)
+	}
+	if original == nil || sameBody(m, original) {
+		m.Lasting = without(stated, func(name string) bool { return !provider.IsVendorProperty(name) || !received(name) })
 	}
 	m.Properties = without(stated, func(name string) bool {
 		own, spent := provider.IsOwnProperty(name), provider.IsSpentProperty(name, stated)

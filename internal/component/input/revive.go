@@ -49,14 +49,21 @@ func Moved(original *message.Message, to message.Destination, now int64) *messag
 func Revived(letter *message.Message, origin message.Destination, now int64) *message.Message {
 	m := Moved(letter, origin, now)
 	m.Expiration = 0
-	NoteFirstID(m)
 	m.Properties = convert.WithoutNames(m.Properties, []string{deadLetterPrefix})
+	noteID(m, FirstID(letter))
 	return m
 }
 
-// NoteFirstID keeps the first id of a message from Moved in a property, which outlasts a new id.
+// NoteFirstID keeps the first id of a message from Moved in a property, which outlasts a new id. A dead letter has
+// one already, and a second would make its replay by a pipeline look like no change.
 func NoteFirstID(m *message.Message) {
-	if id := FirstID(m); id != "" {
+	if _, noted := m.Properties.Get(deadLetterMessageID); !noted {
+		noteID(m, FirstID(m))
+	}
+}
+
+func noteID(m *message.Message, id string) {
+	if id != "" {
 		m.Properties = slices.DeleteFunc(m.Properties, func(p message.Entry) bool { return p.Key == convert.ReplayedIDProperty })
 		m.Properties = append(m.Properties, message.Entry{Key: convert.ReplayedIDProperty, Value: id})
 	}

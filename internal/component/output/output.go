@@ -110,6 +110,7 @@ func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) err
 	}
 	names := o.Destination.In(batch)
 	for i, m := range messages {
+		o.encoder.KeepLasting(m, batch[i])
 		if o.replier != nil && (!m.To.IsZero() || o.Unset(names, i)) {
 			continue
 		}

@@ -3,13 +3,17 @@ package output
 import (
 	"cmp"
 	"fmt"
+	"reflect"
+	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/metrics"
+	"github.com/benthos-jms/benthos-jms/internal/mask"
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
 const fieldReply = "reply"
@@ -17,7 +21,8 @@ const fieldReply = "reply"
 func replyField() *service.ConfigField {
 	return service.NewBoolField(fieldReply).
 		Description("Whether each message answers a request. It then goes to `jms_reply_to`, correlated by the request's correlation id " +
-			"or else its message id, and does not inherit the request's reply-to, expiry or group. " +
+			"or else its message id. It inherits the request's properties, except credentials and those that steer a broker, " +
+			"and not its reply-to, expiry or group. " +
 			"With no reply-to it goes to `destination`, or nowhere if that is empty. " +
 			"A reply to a temporary queue that has gone is dropped, and counted in `jms_replies_dropped`.").
 		Example(true).Default(false)
@@ -28,6 +33,8 @@ type replier struct {
 	resolve func(string) (message.Destination, error)
 	log     *service.Logger
 	drops   *service.MetricCounter
+
+	withheld sync.Once
 }
 
 func newReplier(conn connection.Settings, res *service.Resources) *replier {
@@ -53,7 +60,37 @@ func (r *replier) turnAround(m *message.Message, msg *service.Message, f convert
 	m.ReplyTo, m.ReplyToGroup = message.Destination{}, ""
 	// A request's expiry says how long it may wait to be served, not how long its answer is of use.
 	m.ID, m.Timestamp, m.Expiration, m.DeliveryTime = message.ID{}, 0, 0, 0
+	m.Lasting = nil
+	asked := convert.OriginalOf(msg)
+	if asked == nil && request == m {
+		asked = m
+	}
+	if asked != nil {
+		m.Properties, m.Annotations = r.withoutPrivate(m.Properties, asked.Properties), r.withoutPrivate(m.Annotations, asked.Annotations)
+	}
 	return nil
+}
+
+// withoutPrivate leaves out of a reply's entries what the request had for this service or its broker alone. Others may
+// read the reply-to, and a gateway may have added the credential. A key such as _AMQ_LVQ_NAME would have one reply replace
+// another, and a management request would run with this service's login. A value that the pipeline has set is sent.
+func (r *replier) withoutPrivate(entries, asked message.Map) (kept message.Map) {
+	for _, e := range entries {
+		name, _ := e.Name()
+		if was, ok := asked.Get(name); ok && r.isPrivate(name) && reflect.DeepEqual(e.Value, was) {
+			r.withheld.Do(func() {
+				r.log.Infof("Replies leave out the request's %.100q, and any other credential or instruction to a broker: "+
+					"to send one back, copy it to another name", name)
+			})
+			continue
+		}
+		kept = append(kept, e)
+	}
+	return kept
+}
+
+func (r *replier) isPrivate(name string) bool {
+	return provider.InstructsBroker(name) || mask.NamesASecret(name)
 }
 
 // requestOf finds the headers that address a reply. Metadata wins, whatever the config excludes.

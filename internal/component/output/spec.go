@@ -33,8 +33,8 @@ Messages are persistent unless the config or their metadata says otherwise.
 				Example("invoices").Example(`orders.${! this.region }`).Default(""),
 			replyField(),
 			service.NewStringAnnotatedEnumField(fields.Transactions, map[string]string{
-				"auto":           "Send each batch in a transaction where the broker can, and elsewhere have each message confirmed.",
-				"required":       "Refuse a broker that cannot send in a transaction.",
+				"auto":           "Send each batch in a transaction where the broker can, or in several if it limits their size. Elsewhere have each message confirmed.",
+				"required":       "Refuse a broker that cannot send in a transaction, and fail a batch that is too large for one.",
 				"none":           "Have each message confirmed on its own. A batch that fails may have been sent in part.",
 				transactionsJoin: "Send on the connection of the `jms_input` that the message came from, in the transaction that consumes it: exactly once.",
 			}).Description("Whether a batch is sent in a transaction.").Default("auto"),

@@ -93,6 +93,7 @@ func (p *processor) ProcessBatch(ctx context.Context, batch service.MessageBatch
 	for i, msg := range batch {
 		m, err := encode(i)
 		if err == nil {
+			p.encoder.KeepLasting(m, msg)
 			err = p.Address(m, names, i, len(batch))
 		}
 		if err != nil {

@@ -95,21 +95,33 @@ func (c *conn) commitSends(work transport.Work) transport.Result {
 		return c.sendEach(l, work.Sends)
 	}
 
-	s, err := c.send(l, work.Sends)
+	send := c.send
+	if work.Rehearsal && c.broker.Provider.Java.RefusesAtCommit {
+		send = c.build
+	}
+	s, err := send(l, work.Sends)
 	if err != nil {
 		return c.rolledBack(err)
 	}
-	if s.refusals == nil {
+	if s.refusals == nil && !work.Rehearsal {
 		result := c.commit(l, 0, work.Sends)
 		if s.refusals = result.Refusals; s.refusals == nil {
 			return result
 		}
 	}
-	if s.tried && c.rollBack(l) != nil { // The send failed because the connection had.
+	if s.tried {
+		err = c.rollBack(l)
+	}
+	switch {
+	case err != nil && s.refusals != nil: // The send failed because the connection had.
 		return c.rolledBack(s.refusals[0].Reason)
+	case err != nil:
+		return c.rolledBack(err)
+	case s.refusals == nil:
+		return transport.CommittedResult()
 	}
 	if err := tooLarge(s.refusals); err != nil {
-		s.refusals[0].Reason = fmt.Errorf("%w, so send smaller batches: %w", transport.ErrTransactionTooLarge, err)
+		s.refusals[0].Reason = fmt.Errorf("%w: %w", transport.ErrTransactionTooLarge, err)
 	}
 	return transport.RefusedResult(s.refusals)
 }
@@ -176,13 +188,16 @@ func (c *conn) commit(l *lane, deliveries int, sends []*message.Message) transpo
 	case len(sends) == 0 || e.has(mistake) || c.Err() != nil:
 		return c.rolledBack(err)
 	}
+	if e.unexplained() && !c.broker.Transaction.Allows(deliveries, len(sends)) {
+		e.known.TooLarge = true
+	}
 	return transport.RefusedResult(blame(sends, e))
 }
 
 // blame gives the sends to the destination that an exception names, or all of them if it names none.
 func blame(sends []*message.Message, e *exception) (refusals transport.Refusals) {
 	// A client also rolls back when it fails over, which must not count against any message.
-	text, unexplained := e.Quote(), e.known.Text == "" && !answered(e)
+	text, unexplained := e.Quote(), e.unexplained()
 	var named message.Destination
 	for _, m := range sends {
 		if len(m.To.Name) > len(named.Name) && strings.Contains(text, m.To.Name) {

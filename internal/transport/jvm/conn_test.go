@@ -2,6 +2,8 @@ package jvm
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -76,11 +78,48 @@ func TestARollbackWithNoKnownCauseCountsAgainstNoMessage(t *testing.T) {
 	t.Parallel()
 	opts, _ := fakeOptions(t, "commit:rollback")
 	s := mustSubscribe(t, opts)
+	q := &message.Message{To: message.Destination{Name: "q"}}
+
+	s.poseAs("com.solacesystems.")
+	tooMany := slices.Repeat([]*message.Message{q}, 257)
+	assert.ErrorIs(t, s.Commit(patient(t), transport.Work{Sends: tooMany, Transacted: true}).Err, transport.ErrTransactionTooLarge)
+	assert.NotErrorIs(t, s.Commit(patient(t), transport.Work{Sends: tooMany[1:], Transacted: true}).Err, transport.ErrTransactionTooLarge)
+
 	work := s.pullOne()
-	work.Sends = []*message.Message{{To: message.Destination{Name: "q"}}}
+	work.Sends = []*message.Message{q}
 	result := s.Commit(patient(t), work)
 	require.Equal(t, transport.RolledBack, result.Outcome)
 	assert.True(t, result.Refusals[0].Full)
+}
+
+func TestADeadLetterKeepsWhatItsOwnClientTakesBack(t *testing.T) {
+	t.Parallel()
+	opts, out := fakeOptions(t, "refuse:content-type refuse:JMS_IBM_Feedback")
+	s := mustSubscribe(t, opts)
+	s.poseAs("com.ibm.mq.")
+	s.pullOne()
+	received := s.delivered[0].Message.Lasting
+	for want, m := range map[string]message.Message{
+		"[JMS_IBM_MsgType=8]":                 {Lasting: append(message.Map{{Key: "JMS_Solace_isXML", Value: true}}, received...)},
+		"[JMS_IBM_MsgType=8, content_type=x]": {Lasting: received, Properties: message.Map{{Key: "content-type", Value: "x"}}},
+		"[_JMS_IBM_Feedback=1]":               {Lasting: message.Map{{Key: "JMS_IBM_Feedback", Value: int32(1)}}},
+	} {
+		m.To.Name, m.DeadLetter = "dead", true
+		require.NoError(t, s.Commit(patient(t), transport.Work{Sends: []*message.Message{&m}, Transacted: true}).Err)
+		out.await(t, "sending "+want)
+	}
+}
+
+func TestAReceiveThatThrowsIsExplainedOnlyIfTheBrokerAnswers(t *testing.T) {
+	t.Parallel()
+	for faults, explained := range map[string]bool{"receive:fail": true, "receive:fail createTemporaryQueue:fail": false} {
+		opts, _ := fakeOptions(t, faults)
+		s := mustSubscribe(t, opts)
+		s.poseAs("com.ibm.mq.")
+		err := s.tryPull()
+		require.ErrorContains(t, err, "JMSException: failed")
+		assert.Equal(t, explained, strings.Contains(err.Error(), "BOTHRESH"), err)
+	}
 }
 
 func TestASessionThatIsNotReallyTransactedIsRefused(t *testing.T) {

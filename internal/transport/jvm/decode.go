@@ -34,6 +34,7 @@ func (c *conn) decode(f *fields) transport.Delivery {
 	}
 	if follows() {
 		decodeProperties(f, m)
+		m.Lasting = c.lasting(m.Properties)
 	}
 	if follows() {
 		decodeBody(f, &m.Body)

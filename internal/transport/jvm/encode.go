@@ -57,7 +57,7 @@ func (c *conn) encode(r *request, m *message.Message, mayKeep bool) (err error) 
 	if err := r.value(correlationID(m.CorrelationID)); err != nil {
 		return fmt.Errorf("the correlation id %w", err)
 	}
-	if err := encodeProperties(r.string(m.Type), m); err != nil {
+	if err := c.encodeProperties(r.string(m.Type), m); err != nil {
 		return err
 	}
 	r.closeRecord(start)
@@ -111,11 +111,24 @@ func encodeText(r *request, m *message.Message) error {
 	return err
 }
 
-func encodeProperties(r *request, m *message.Message) error {
-	for _, p := range m.Properties {
-		if err := r.entry(p); err != nil {
-			name, _ := p.Name()
-			return fmt.Errorf("the property %.100q %w", name, err)
+// lasting gives those of the properties that this client takes back. Another vendor's it might refuse, as IBM's does.
+func (c *conn) lasting(properties message.Map) (kept message.Map) {
+	for _, p := range properties {
+		if name, _ := p.Name(); p.Value != nil && c.broker.Provider.Java.Keeps(name) {
+			kept = append(kept, p)
+		}
+	}
+	return kept
+}
+
+func (c *conn) encodeProperties(r *request, m *message.Message) error {
+	// Where both have a name, the client is left with the later value.
+	for _, properties := range [...]message.Map{c.lasting(m.Lasting), m.Properties} {
+		for _, p := range properties {
+			if err := r.entry(p); err != nil {
+				name, _ := p.Name()
+				return fmt.Errorf("the property %.100q %w", name, err)
+			}
 		}
 	}
 	if m.GroupID != "" {
@@ -138,10 +151,18 @@ var (
 
 // salvaged gives a dead letter with only such properties as every client takes. A client may deliver a property that it
 // refuses to send, such as one named content-type, and the letter would then hold up its queue for ever.
-func salvaged(letter *message.Message) *message.Message {
+//
+// The vendor's own properties, which a replay needs, are renamed only as the last resort.
+func salvaged(letter *message.Message, last bool) *message.Message {
 	m := *letter
-	m.DeadLetter, m.Properties = false, nil
-	for _, p := range letter.Properties {
+	if m.Properties = portable(m.Properties); last {
+		m.Properties, m.Lasting = append(m.Properties, portable(m.Lasting)...), nil
+	}
+	return &m
+}
+
+func portable(properties message.Map) (changed message.Map) {
+	for _, p := range properties {
 		name, _ := p.Name()
 		if name = notInIdentifier.ReplaceAllString(name, "_"); reservedName.MatchString(name) {
 			name = "_" + name
@@ -156,7 +177,7 @@ func salvaged(letter *message.Message) *message.Message {
 		case message.List, message.Map:
 			p.Value = fmt.Sprint(v)
 		}
-		m.Properties = append(m.Properties, message.Entry{Key: name, Value: p.Value})
+		changed = append(changed, message.Entry{Key: name, Value: p.Value})
 	}
-	return &m
+	return changed
 }

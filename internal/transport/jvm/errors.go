@@ -66,6 +66,9 @@ func (e *exception) Is(target error) bool {
 	return false
 }
 
+// unexplained reports whether neither the exception's class nor its words show a cause.
+func (e *exception) unexplained() bool { return e.known == provider.JavaCause{} && !answered(e) }
+
 // threw reports whether err is an exception with one of these standard classes among its causes.
 func threw(err error, classes ...string) bool {
 	e, ok := errors.AsType[*exception](err)

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -105,6 +106,12 @@ func mustSubscribe(t *testing.T, opts transport.Options) *subscribed {
 	s, err := subscribe(t, opts, message.Destination{Name: "/Q?targetClient=1"})
 	require.NoError(t, err)
 	return s
+}
+
+// poseAs has the connection take the fake for the client in a Java package.
+func (s *subscribed) poseAs(javaPackage string) {
+	p := provider.DetectJava(javaPackage)
+	s.broker.Provider, s.broker.Capabilities = p, p.Capabilities[provider.Java]
 }
 
 func (s *subscribed) tryPull() error {

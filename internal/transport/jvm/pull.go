@@ -1,6 +1,7 @@
 package jvm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,7 +86,7 @@ func (c *conn) Pull(ctx context.Context, limit message.Amount, wait time.Duratio
 		r := newRequest(opPull, l.id).int32(int(min(limit.Messages, math.MaxInt32))).int64(max(1, limit.Bytes))
 		a, err := c.call(l, r.int32(millisUp(first)).int32(millisUp(next)))
 		if err != nil {
-			return 0, c.fail(err)
+			return 0, c.fail(c.explainReceive(err))
 		}
 		if n := len(a.deliveries); n > 0 {
 			in.record(a.deliveries)
@@ -105,6 +106,22 @@ func (c *conn) Pull(ctx context.Context, limit message.Amount, wait time.Duratio
 		}
 	}
 	return 0, c.Err()
+}
+
+// explainReceive adds advice to an exception of receive, unless the broker has gone. The client has then kept a message
+// to itself. The session may hold it, so nothing can be committed, and the next connection will meet it again.
+func (c *conn) explainReceive(err error) error {
+	e, thrown := errors.AsType[*exception](err)
+	if !thrown || e.known != (provider.JavaCause{}) || c.Err() != nil {
+		return err
+	}
+	// Ping itself would end the connection with its own error in place of this one.
+	if _, lost := c.control(c.Context(), newRequest(opPing, controlLane)); lost != nil && !answered(lost) {
+		return err
+	}
+	advice := cmp.Or(c.broker.Provider.Java.ReceiveAdvice, "move the queue's first messages aside with the broker's own tools, and check the user's rights")
+	return fmt.Errorf("the client's receive has failed although the broker answers: %w; if this repeats, a message that dead_letter cannot reach "+
+		"may be holding up the queue; %s", err, advice)
 }
 
 func (in *input) record(deliveries []transport.Delivery) {

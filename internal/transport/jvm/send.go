@@ -24,20 +24,28 @@ type sent struct {
 
 // send sends messages on a lane, and neither commits nor rolls back. After an error, the connection has ended.
 func (c *conn) send(l *lane, messages []*message.Message) (sent, error) {
-	result, err := c.sendOnce(l, messages)
-	if err != nil || result.tried || !slices.ContainsFunc(result.refusals, func(r transport.Refusal) bool { return messages[r.Index].DeadLetter }) {
-		return result, err
-	}
-	messages = slices.Clone(messages)
-	for _, r := range result.refusals {
-		if m := messages[r.Index]; m.DeadLetter {
-			messages[r.Index] = salvaged(m)
+	result, err := c.sendOnce(l, messages, true)
+	for _, last := range []bool{false, true} {
+		if err != nil || result.tried || !slices.ContainsFunc(result.refusals, func(r transport.Refusal) bool { return messages[r.Index].DeadLetter }) {
+			break
 		}
+		messages = slices.Clone(messages)
+		for _, r := range result.refusals {
+			if m := messages[r.Index]; m.DeadLetter {
+				messages[r.Index] = salvaged(m, last)
+			}
+		}
+		result, err = c.sendOnce(l, messages, true)
 	}
-	return c.sendOnce(l, messages)
+	return result, err
 }
 
-func (c *conn) sendOnce(l *lane, messages []*message.Message) (result sent, _ error) {
+// build has the client make the messages, which shows those that it finds invalid, and sends none.
+func (c *conn) build(l *lane, messages []*message.Message) (sent, error) {
+	return c.sendOnce(l, messages, false)
+}
+
+func (c *conn) sendOnce(l *lane, messages []*message.Message, wanted bool) (result sent, _ error) {
 	c.sending.Add(1)
 	defer c.sending.Add(-1)
 	mayKeep := l.id == inputLane || l.id == rehearsalLane
@@ -55,7 +63,7 @@ func (c *conn) sendOnce(l *lane, messages []*message.Message) (result sent, _ er
 			r.buf = r.buf[:headerBytes]
 		}
 	}
-	a, err := c.call(l, newRequest(opSend, l.id).flag(result.refusals == nil))
+	a, err := c.call(l, newRequest(opSend, l.id).flag(wanted && result.refusals == nil))
 	if err != nil {
 		return sent{}, c.fail(err)
 	}

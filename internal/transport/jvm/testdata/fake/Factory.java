@@ -10,7 +10,9 @@ import java.net.ConnectException;
 import java.net.URL;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
 import javax.jms.Connection;
 import javax.jms.ConnectionFactory;
 import javax.jms.JMSContext;
@@ -32,6 +34,8 @@ public class Factory implements ConnectionFactory {
     /** These have the form METHOD:FAULT. */
     private String faults = "";
     private String text = "hello";
+    /** These are the properties of the last message that was made. */
+    private final List<String> set = new CopyOnWriteArrayList<>();
 
     public void setFaults(String value) { faults = value; }
     public boolean isPreAcknowledge() { return faults.contains("preAck"); }
@@ -95,6 +99,19 @@ public class Factory implements ConnectionFactory {
                 STDOUT.print("\0\0\0\2\0\0 is noise\n");
                 System.gc();
                 return stub(TextMessage.class);
+            case "setObjectProperty":
+                if (faults.contains("refuse:" + args[0])) {
+                    throw new JMSException("reserved");
+                }
+                set.add(args[0] + "=" + args[1]);
+                break;
+            case "createMessage":
+            case "createTextMessage":
+                set.clear();
+                break;
+            case "send":
+                STDOUT.println("sending " + set);
+                break;
             case "getText": return text;
             case "getTransacted": return !faults.contains("container");
             case "getPropertyNames": return Collections.enumeration(PROPERTIES.keySet());
