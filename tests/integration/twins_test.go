@@ -78,8 +78,10 @@ func TestWhatSeveralQueuesOfClassicWouldBreakIsRefused(t *testing.T) {
 	code, output := runCheck(t, joinedDrain(tg, root+".*", out))
 	require.NotZero(t, code, output)
 	assert.Contains(t, output, complaint)
-	harness.Run(t, joinedDrain(tg, root+".*", out)).WaitLog(complaint)
-	assert.Zero(t, tg.Queue(t, out).Depth)
+	p := harness.Run(t, joinedDrain(tg, root+".*", out))
+	requireExit(t, p, exitFailed, complaint)
+	assert.NotContains(t, p.Logs(), "Receiving from")
+	requireUntouched(t, tg, root+".a", []int{0})
 
 	code, output = runCheck(t, joinedDrain(tg.Over(harness.AMQP), root+".*", out+".>"))
 	assert.NotZero(t, code)

@@ -17,6 +17,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/feed"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/shape"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -122,7 +123,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources, label string, 
 	if hurried {
 		job.Hurry()
 	}
-	s.consumer.MustRenew = s.isLasting() && !hurried
+	s.consumer.MustRenew, s.consumer.JoinsSends = s.isLasting() && !hurried, shape.DownstreamOf(res).JoinsSends
 
 	in := feed.New(res, feed.Config{
 		Engine: s.engine, Subject: s.request.Destination.String(), Verb: map[string]string{modeDrain: "draining", modeBrowse: "browsing"}[s.mode],
