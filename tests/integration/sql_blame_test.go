@@ -47,3 +47,20 @@ func TestSQLBlamesNoRowForATriggerWhoseDefinerIsGone(t *testing.T) {
 	db.Query("DROP TRIGGER stamp")
 	assert.Equal(t, sink.Result{Outcome: sink.Committed}, inbox.Commit(t.Context(), workOf(1, int64(1))))
 }
+
+func TestSQLBlamesNoRowForASequenceThatHasRunOut(t *testing.T) {
+	t.Parallel()
+	tables := map[string]string{
+		harness.Postgres: "CREATE TABLE numbers (n integer, id smallserial); SELECT setval('numbers_id_seq', 32767)",
+		harness.MariaDB:  "CREATE TABLE numbers (n integer, id tinyint AUTO_INCREMENT PRIMARY KEY); INSERT INTO numbers VALUES (0, 127)",
+	}
+	for kind, table := range tables {
+		db := harness.NewDatabase(t, kind)
+		db.Query(table)
+		inbox := newInbox(t, db, numbersTarget)
+		require.NoError(t, inbox.Create(t.Context()))
+		result := inbox.Commit(t.Context(), workOf(1, int64(1)))
+		assert.Equal(t, sink.Unavailable, result.Outcome, kind)
+		assert.ErrorContains(t, result.Err, "run out of numbers", kind)
+	}
+}

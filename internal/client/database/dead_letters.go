@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
@@ -61,10 +60,7 @@ func (d *DeadLetters) withDDL(err error) error {
 	return fmt.Errorf("redelivery.dead_letter: %w. The user needs INSERT on a table made by: %s", err, d.DDL())
 }
 
-var (
-	errNotOurs = sqlerr.Errorf(sqlerr.Unavailable, "another replica holds the row, or it has been changed or deleted")
-	errNotText = sqlerr.Errorf(sqlerr.BadRow, "the row has text that is not UTF-8, which JSON cannot keep")
-)
+var errNotOurs = sqlerr.Errorf(sqlerr.Unavailable, "another replica holds the row, or it has been changed or deleted")
 
 // copy writes the letter of a row that stays in its table.
 func (d *DeadLetters) copy(ctx context.Context, letter engine.Letter) error {
@@ -90,10 +86,8 @@ func (d *DeadLetters) insert(ctx context.Context, tx *sql.Tx, row *Record, lette
 	if len(found) == 0 {
 		return errNotOurs
 	}
-	for _, value := range found[0].Columns {
-		if text, ok := value.(string); ok && !utf8.ValidString(text) {
-			return errNotText
-		}
+	if err := found[0].Garbled(); err != nil {
+		return err
 	}
 	columns, err := json.Marshal(found[0].Columns)
 	if err != nil {

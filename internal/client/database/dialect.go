@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqltext"
 )
 
 // Dialect is what differs between databases. Names are quoted before they go into its formats.
@@ -24,7 +25,7 @@ type Dialect struct {
 	Translate func(error, sqlerr.Exposure) *sqlerr.Error
 	// Describe selects the two fields of Server.
 	Describe string
-	// Vet, if set, refuses a database that would not keep what is written.
+	// Vet, if set, refuses a database that would not keep what is written, and learns what the dialect must know of it.
 	Vet func(context.Context, *DB) error
 
 	// Transactional, if set, refuses a statement that a rollback would not undo.
@@ -45,8 +46,13 @@ type Dialect struct {
 	// Insert gives the statement that inserts some tuples, which have at most MaxParameters in all.
 	Insert        func(table, columns string, tuples []string) string
 	MaxParameters int
-	// Bind turns a Value into what the driver should get, unless Write is set.
-	Bind func(Value) (any, error)
+	// Lexicon is nil for a registered driver, which gets its values as they are.
+	Lexicon *sqltext.Lexicon
+	// Respell, if set, gives the text that the driver gets for a query.
+	Respell func(*sqltext.Query) string
+	// Columns and Operand are what Writer.Layout needs, unless Write is set.
+	Columns func(context.Context, Querier, sqltext.Name) ([]Column, error)
+	Operand func(sqltext.Use) Column
 	// Write and VerifyWriter, if set, take the place of those that use database/sql. The claim may be nil.
 	Write        func(context.Context, *Writer, *Claim, []Row) error
 	VerifyWriter func(context.Context, *Writer) error
@@ -70,6 +76,10 @@ type Dialect struct {
 	DeadLetterDDL string
 	// BinaryTypes matches the types of column whose bytes are not text.
 	BinaryTypes *regexp.Regexp
+	// Scanned, if set, corrects what the driver gives for a type of column.
+	Scanned func(typeName string, scanned any) any
+	// PrepareReads is set if only a prepared statement gives every digit of a float.
+	PrepareReads bool
 	// VetOutbox, if set, refuses a table that cannot serve.
 	VetOutbox func(context.Context, *Outbox) error
 }
@@ -85,8 +95,7 @@ func DialectOf(config Config) Dialect {
 	if Known(config.Driver) {
 		return Dialects[config.Driver](config)
 	}
-	return Dialect{Open: openRegistered, Translate: translateBySQLState, QuoteMark: `"`, Insert: InsertValues, MaxParameters: 1,
-		Bind: func(v Value) (any, error) { return v, nil }}
+	return Dialect{Open: openRegistered, Translate: translateBySQLState, QuoteMark: `"`, Insert: InsertValues, MaxParameters: 1}
 }
 
 func openRegistered(config Config) (*sql.DB, error) {

@@ -140,6 +140,9 @@ func (o *Outbox) query(format string, s Selection) (query string, args []any) {
 			args = append(args, keys...)
 		}
 	}
+	if o.DB.PrepareReads { // A query is prepared if it has a parameter.
+		condition, args = condition+" AND 1 = "+o.DB.parameters(0, 1), []any{1}
+	}
 	compare(">", s.After)
 	compare("IN", s.Among...)
 	compare("NOT IN", s.Except...)
@@ -173,8 +176,8 @@ func (o *Outbox) Verify(ctx context.Context) error {
 	if o.Source.Kept {
 		return o.failure("read", o.verifyScan(ctx), sqlerr.WithoutValues)
 	}
-	query, _ := o.query(o.DB.Select, Selection{})
-	if _, err := o.DB.exec(ctx, query); err != nil {
+	query, args := o.query(o.DB.Select, Selection{})
+	if _, err := o.DB.exec(ctx, query, args...); err != nil {
 		return o.failure("read", err, sqlerr.WithoutValues)
 	}
 	if _, err := o.DB.exec(ctx, "DELETE FROM "+o.Table+" WHERE 1 = 0"); err != nil {

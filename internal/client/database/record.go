@@ -8,9 +8,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 )
 
 // Record is a row of an outbox.
@@ -57,6 +61,16 @@ func (r *Record) Mentions(text string) bool {
 	return false
 }
 
+// Garbled names a column whose text is not UTF-8, which JSON cannot keep. It gives nil if there is none.
+func (r *Record) Garbled() error {
+	for name, value := range r.Columns {
+		if text, ok := value.(string); ok && !utf8.ValidString(text) {
+			return sqlerr.Errorf(sqlerr.BadRow, "column %s has text that is not UTF-8, which JSON cannot keep", name)
+		}
+	}
+	return nil
+}
+
 // Read runs the dialect's Select or Peek.
 func (o *Outbox) Read(ctx context.Context, q Querier, format string, s Selection) ([]*Record, error) {
 	query, args := o.query(format, s)
@@ -69,9 +83,9 @@ func (o *Outbox) Read(ctx context.Context, q Querier, format string, s Selection
 	if err != nil {
 		return nil, err
 	}
-	values, targets, kinds := make([]any, len(columns)), make([]any, len(columns)), make([]columnKind, len(columns))
+	values, targets, readers := make([]any, len(columns)), make([]any, len(columns)), make([]func(any) any, len(columns))
 	for i, column := range columns {
-		targets[i], kinds[i] = &values[i], o.DB.kindOfColumn(column.DatabaseTypeName())
+		targets[i], readers[i] = &values[i], o.DB.readerOf(column.DatabaseTypeName())
 	}
 	var records []*Record
 	var lastKey string
@@ -80,14 +94,14 @@ func (o *Outbox) Read(ctx context.Context, q Querier, format string, s Selection
 			return nil, err
 		}
 		record := &Record{Key: values[0], Columns: make(map[string]any, len(columns)-1), size: Row(values[1:]).Footprint()}
-		key := kinds[0].value(record.Key)
+		key := readers[0](record.Key)
 		text := fmt.Sprintf("%T %[1]v", key)
 		if key == nil || text == lastKey {
 			return nil, errKeyNotUnique
 		}
 		lastKey = text
 		for i := 1; i < len(columns); i++ {
-			record.Columns[columns[i].Name()] = kinds[i].value(values[i])
+			record.Columns[columns[i].Name()] = readers[i](values[i])
 		}
 		if record.MessageID, err = messageID(o.Source.Table, key, record.Columns); err != nil {
 			return nil, err
@@ -113,10 +127,22 @@ const (
 	textColumn columnKind = iota
 	binaryColumn
 	numberColumn
+	dateColumn
 )
+
+// readerOf gives the function that makes a message's value of what the driver has scanned.
+func (d *Dialect) readerOf(typeName string) func(any) any {
+	kind := d.kindOfColumn(typeName)
+	if d.Scanned == nil {
+		return kind.value
+	}
+	return func(scanned any) any { return kind.value(d.Scanned(typeName, scanned)) }
+}
 
 func (d *Dialect) kindOfColumn(typeName string) columnKind {
 	switch {
+	case typeName == "DATE":
+		return dateColumn
 	case d.BinaryTypes.MatchString(typeName):
 		return binaryColumn
 	case typeName == "NUMERIC", typeName == "DECIMAL", typeName == "UNSIGNED BIGINT":
@@ -124,6 +150,8 @@ func (d *Dialect) kindOfColumn(typeName string) columnKind {
 	}
 	return textColumn
 }
+
+var leadingZeros = regexp.MustCompile(`^0+(\d)`)
 
 // value gives what JSON cannot hold, such as NaN, as text. Benthos would send such a message with no body.
 func (k columnKind) value(scanned any) any {
@@ -133,7 +161,11 @@ func (k columnKind) value(scanned any) any {
 			return k.value(string(v))
 		}
 	case string:
-		if k == numberColumn && json.Valid([]byte(v)) {
+		if k != numberColumn {
+			break
+		}
+		// A column with ZEROFILL has zeros in front, which JSON does not allow.
+		if v = leadingZeros.ReplaceAllString(v, "$1"); json.Valid([]byte(v)) {
 			return json.Number(v)
 		}
 	case float32:
@@ -143,6 +175,9 @@ func (k columnKind) value(scanned any) any {
 			return fmt.Sprint(v)
 		}
 	case time.Time:
+		if k == dateColumn && IsMidnight(v) {
+			return v.Format(time.DateOnly)
+		}
 		if v = v.UTC(); v.Year() < 0 || v.Year() > 9999 {
 			return v.Format(time.RFC3339Nano)
 		}

@@ -93,8 +93,8 @@ var unpagedTypes = []string{"FLOAT", "ENUM", "SET", "BIT"}
 
 // verifyScan finds a missing table, column or right, and a key by which rows would be skipped.
 func (o *Outbox) verifyScan(ctx context.Context) error {
-	query, _ := o.query(o.DB.Peek, Selection{Condition: "t." + o.Key + " IS NULL", Limit: 1})
-	rows, err := o.DB.Pool.QueryContext(ctx, query)
+	query, args := o.query(o.DB.Peek, Selection{Condition: "t." + o.Key + " IS NULL", Limit: 1})
+	rows, err := o.DB.Pool.QueryContext(ctx, query, args...)
 	if err != nil {
 		return err
 	}

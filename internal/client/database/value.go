@@ -2,9 +2,8 @@ package database
 
 import (
 	"math"
+	"strconv"
 	"time"
-
-	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 )
 
 // Value is nil, a bool, an int64, a float64, a string, a []byte, a time.Time, a Decimal or a Document.
@@ -51,10 +50,34 @@ func plain(v Value) any {
 	return v
 }
 
-// BindFinite is the Bind of a database that has no NaN or infinity.
-func BindFinite(v Value) (any, error) {
-	if f, ok := v.(float64); ok && (math.IsNaN(f) || math.IsInf(f, 0)) {
-		return nil, sqlerr.Errorf(sqlerr.BadRow, "a number is not finite")
+// AppendText spells any value but nil. A time is in UTC.
+func AppendText(text []byte, v Value) []byte {
+	switch v := v.(type) {
+	case bool:
+		return strconv.AppendBool(text, v)
+	case int64:
+		return strconv.AppendInt(text, v, 10)
+	case float64:
+		if size := math.Abs(v); size == 0 || 1e-6 <= size && size < 1e21 {
+			return strconv.AppendFloat(text, v, 'f', -1, 64)
+		}
+		return strconv.AppendFloat(text, v, 'g', -1, 64)
+	case string:
+		return append(text, v...)
+	case []byte:
+		return append(text, v...)
+	case time.Time:
+		return v.UTC().AppendFormat(text, time.RFC3339Nano)
+	case Decimal:
+		return append(text, v...)
+	case Document:
+		return append(text, v...)
 	}
-	return v, nil
+	panic("a row has a value of a type that Value does not list")
+}
+
+// IsMidnight reports whether a time is the start of a day in its own zone.
+func IsMidnight(t time.Time) bool {
+	hour, minute, second := t.Clock()
+	return hour+minute+second+t.Nanosecond() == 0
 }

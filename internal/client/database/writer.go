@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"slices"
+	"sync/atomic"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqltext"
 )
 
 // maxStatementBytes keeps an INSERT of several rows below the smallest packet that MySQL takes by default.
@@ -31,25 +34,44 @@ type Writer struct {
 	Target Target
 	// Single is the statement for one row.
 	Single string
+
+	query  *sqltext.Query // This is Single, and is nil if the dialect has no lexicon.
+	latest atomic.Pointer[insertion]
+}
+
+// insertion is the statement that inserts so many rows into a table.
+type insertion struct {
+	rows int
+	text string
 }
 
 // NewWriter makes no connection.
 func (db *DB) NewWriter(target Target) *Writer {
 	w := &Writer{DB: db, Target: target}
-	w.Single = w.Statement(1)
+	if w.Single = target.Query; target.Table != "" {
+		w.Single = w.insertion(1)
+	}
+	if db.Lexicon != nil {
+		w.query = db.Lexicon.Parse(w.Single)
+	}
+	if db.Respell != nil {
+		w.Single = db.Respell(w.query)
+	}
 	return w
 }
 
-// Statement writes so many rows.
-func (w *Writer) Statement(rows int) string {
-	if w.Target.Table == "" {
-		return w.Target.Query
+// insertion keeps its latest answer, since most of a batch comes in chunks of one size.
+func (w *Writer) insertion(rows int) string {
+	if latest := w.latest.Load(); latest != nil && latest.rows == rows {
+		return latest.text
 	}
 	tuples, width := make([]string, rows), len(w.Target.Columns)
 	for i := range tuples {
 		tuples[i] = w.DB.parameters(i*width, width)
 	}
-	return w.DB.Insert(w.DB.QuoteTable(w.Target.Table), w.DB.quoteAll(w.Target.Columns, ", "), tuples)
+	text := w.DB.Insert(w.DB.QuoteTable(w.Target.Table), w.DB.quoteAll(w.Target.Columns, ", "), tuples)
+	w.latest.Store(&insertion{rows, text})
+	return text
 }
 
 // Verify finds a missing table, column or right, as far as that can be done without writing.
@@ -106,26 +128,61 @@ func (w *Writer) failure(err error, given sqlerr.Exposure) error {
 	return w.DB.failure("cannot write to "+w.Target.String(), err, given)
 }
 
-// execute prepares each size of statement once, and runs it for as long as the rows come in that size.
+// maxPrepared bounds the statements that one transaction keeps. A server has a limit for all its clients together.
+const maxPrepared = 32
+
 func (w *Writer) execute(ctx context.Context, tx *sql.Tx, rows []Row) error {
-	var statement *sql.Stmt // The transaction closes it.
-	var args []any
-	for prepared := 0; len(rows) > 0; rows = rows[prepared:] {
-		var err error
-		if n := w.NextChunk(rows); n != prepared {
-			if statement, err = tx.PrepareContext(ctx, w.Statement(n)); err != nil {
-				return w.DB.Blameless(err, sqlerr.WithoutValues)
-			}
-			prepared = n
-		}
-		if args, err = w.DB.appendArgs(args[:0], rows[:prepared]); err != nil {
+	if len(rows) == 0 {
+		return nil
+	}
+	layout, err := w.layout(ctx, tx, len(rows[0]))
+	if err != nil {
+		return w.DB.Blameless(err, sqlerr.WithoutValues)
+	}
+	prepared := map[string]*sql.Stmt{} // The transaction closes those that are left.
+	var values []Value
+	for n := 0; len(rows) > 0; rows = rows[n:] {
+		n = w.NextChunk(rows)
+		if values, err = layout.Fit(values[:0], rows[:n]); err != nil {
 			return err
 		}
-		if _, err := statement.ExecContext(ctx, args...); err != nil {
+		text := w.StatementFor(layout, values)
+		statement := prepared[text]
+		if statement == nil {
+			if len(prepared) == maxPrepared {
+				for _, old := range prepared {
+					_ = old.Close() // A broken connection fails the next step too.
+				}
+				clear(prepared)
+			}
+			if statement, err = tx.PrepareContext(ctx, text); err != nil {
+				return w.DB.Blameless(err, sqlerr.WithoutValues)
+			}
+			prepared[text] = statement
+		}
+		for i, v := range values {
+			values[i] = plain(v)
+		}
+		if _, err := statement.ExecContext(ctx, values...); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// layout asks in each transaction, so that it follows an ALTER TABLE at once.
+func (w *Writer) layout(ctx context.Context, tx *sql.Tx, width int) (Layout, error) {
+	if w.query == nil {
+		return slices.Repeat(Layout{{Name: "a parameter"}}, width), nil
+	}
+	columns := map[string][]Column{}
+	for _, table := range w.Tables() {
+		var err error
+		if columns[table.String()], err = w.DB.Columns(ctx, tx, table); err != nil {
+			return nil, err
+		}
+	}
+	return w.Layout(columns, w.DB.Operand), nil
 }
 
 // NextChunk says how many of the rows go in the next statement.
@@ -141,17 +198,4 @@ func (w *Writer) NextChunk(rows []Row) int {
 		}
 	}
 	return cmp.Or(n, 1)
-}
-
-func (d *Dialect) appendArgs(args []any, rows []Row) ([]any, error) {
-	for _, row := range rows {
-		for _, v := range row {
-			bound, err := d.Bind(plain(v))
-			if err != nil {
-				return nil, err
-			}
-			args = append(args, bound)
-		}
-	}
-	return args, nil
 }

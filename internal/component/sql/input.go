@@ -41,7 +41,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 		return nil, err
 	}
 	config := feed.Config{
-		Engine: s.engine, Subject: "table " + s.source.Table, Convert: messageOf,
+		Engine: s.engine, Subject: "table " + s.source.Table, Convert: converter(res.Logger()),
 		Close: func(context.Context) error { db.Close(); return nil },
 		Connect: func(_ int, config engine.Config) feed.Connection {
 			reader := s.reader(db)
@@ -65,10 +65,16 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 	return service.InputBatchedWithMaxInFlight(1, feed.New(res, config)), nil // This keeps the order of the keys.
 }
 
-func messageOf(ctx context.Context, d *engine.Delivery, _ int64) *service.Message {
-	row, msg := d.Message.(*database.Record), service.NewMessage(nil).WithContext(ctx)
-	msg.SetStructured(row.Columns) // A processor that changes it gets a copy, so a retry finds it as it was.
-	return reading.Mark(convert.WithStableID(msg, row.MessageID))
+func converter(log *service.Logger) feed.Convert {
+	return func(ctx context.Context, d *engine.Delivery, _ int64) *service.Message {
+		row, msg := d.Message.(*database.Record), service.NewMessage(nil).WithContext(ctx)
+		msg.SetStructured(row.Columns) // A processor that changes it gets a copy, so a retry finds it as it was.
+		if err := row.Garbled(); err != nil {
+			log.Errorf("Message %q fails: %v", row.MessageID, err)
+			msg.SetError(err)
+		}
+		return reading.Mark(convert.WithStableID(msg, row.MessageID))
+	}
 }
 
 // noteTries tells each row how it has been tried.

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
+	"unicode/utf8"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -54,7 +56,11 @@ func (s outputSettings) rowOf(executor *service.MessageBatchBloblangExecutor, in
 	row := make(database.Row, len(values))
 	for i, v := range values {
 		if row[i], err = valueOf(v); err != nil {
-			return nil, fmt.Errorf("gave a value at index %d that cannot be written as JSON", i)
+			place := fmt.Sprintf("parameter %d", i+1)
+			if s.target.Table != "" {
+				place = "column " + s.target.Columns[i]
+			}
+			return nil, fmt.Errorf("gave a value for %s that cannot be written as JSON: it has text that is not UTF-8, or a number that is not finite", place)
 		}
 	}
 	return row, nil
@@ -86,9 +92,29 @@ func valueOf(v any) (database.Value, error) {
 	case n.CanUint():
 		return database.Decimal(strconv.FormatUint(n.Uint(), 10)), nil
 	}
+	if !isText(v) {
+		return nil, database.ErrNotText
+	}
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(v)
 	return database.Document(bytes.TrimSuffix(text.Bytes(), []byte("\n"))), err
+}
+
+// isText reports whether every string and key is UTF-8. The encoder would replace the bytes of one that is not.
+func isText(v any) bool {
+	switch v := v.(type) {
+	case string:
+		return utf8.ValidString(v)
+	case []any:
+		return !slices.ContainsFunc(v, func(element any) bool { return !isText(element) })
+	case map[string]any:
+		for key, element := range v {
+			if !utf8.ValidString(key) || !isText(element) {
+				return false
+			}
+		}
+	}
+	return true
 }

@@ -16,9 +16,19 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqltext"
 )
 
-func init() { database.Dialects["mysql"] = func(database.Config) database.Dialect { return dialect } }
+func init() { database.Dialects["mysql"] = dialectFor }
+
+func dialectFor(config database.Config) database.Dialect {
+	d, z := dialect, &zones{loc: time.UTC}
+	if parsed, err := driver.ParseDSN(config.DSN); err == nil { // Otherwise Open fails.
+		z.loc = parsed.Loc
+	}
+	d.Vet, d.Columns, d.Operand, d.Scanned = z.learn, z.columns, z.operand, z.read
+	return d
+}
 
 const peek = "SELECT t.%[2]s, %[3]s FROM %[1]s t WHERE %[4]s ORDER BY t.%[2]s LIMIT %[5]d"
 
@@ -26,7 +36,7 @@ var dialect = database.Dialect{
 	Open: open, Translate: translate, Transactional: transactional, Undoable: undoable, Fence: fence,
 	Describe: `SELECT CONCAT(IF(VERSION() LIKE '%MariaDB%', 'MariaDB ', 'MySQL '), SUBSTRING_INDEX(VERSION(), '-', 1)),
 		IF(@@innodb_flush_log_at_trx_commit IN (0, 2), 'innodb_flush_log_at_trx_commit is not 1', '')`,
-	QuoteMark: "`", Insert: database.InsertValues, MaxParameters: 16384, Bind: database.BindFinite,
+	QuoteMark: "`", Insert: database.InsertValues, MaxParameters: 16384, Lexicon: sqltext.MySQL, PrepareReads: true,
 
 	Now:      "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)",
 	InboxDDL: "CREATE TABLE %[1]s (claim_v1 BINARY(16) PRIMARY KEY, expires_ms BIGINT NOT NULL, INDEX (expires_ms)) ENGINE=InnoDB",
@@ -64,8 +74,13 @@ func open(config database.Config) (*sql.DB, error) {
 	}
 	maps.Copy(session, parsed.Params)
 	parsed.Params = session
-	parsed.InterpolateParams, parsed.MultiStatements, parsed.ParseTime = false, true, true
-	parsed.MaxAllowedPacket = 0 // The driver then asks the server.
+	parsed.InterpolateParams, parsed.MultiStatements, parsed.ParseTime = false, true, false
+	// Our text is UTF-8 whatever the dsn says, and the server converts it for each column.
+	if !strings.HasPrefix(parsed.Collation, "utf8mb4_") {
+		parsed.Collation = "utf8mb4_general_ci"
+	}
+	_ = parsed.Apply(driver.Charset("utf8mb4", parsed.Collation)) // It never fails.
+	parsed.MaxAllowedPacket = 0                                   // The driver then asks the server.
 	// The driver's commit takes no context.
 	parsed.ReadTimeout, parsed.WriteTimeout = cmp.Or(parsed.ReadTimeout, config.Timeout), cmp.Or(parsed.WriteTimeout, config.Timeout)
 	parsed.Logger = &driver.NopLogger{}
@@ -92,6 +107,7 @@ func inTheWay(ctx context.Context, o *database.Outbox, _ *sql.Tx) bool {
 
 // mysqlErrors has the errors whose SQLSTATE says too little.
 var mysqlErrors = map[uint16]sqlerr.Error{
+	167:  sqlerr.MeaningOf("2200H"),
 	1020: sqlerr.MeaningOf("40"),
 	1021: sqlerr.MeaningOf("53"),
 	1026: sqlerr.MeaningOf("58"),
@@ -125,6 +141,7 @@ var mysqlErrors = map[uint16]sqlerr.Error{
 	1412: sqlerr.MeaningOf("55"),
 	1449: {Text: "the definer of a trigger, a view or a procedure does not exist"},
 	1452: sqlerr.MeaningOf("23503"),
+	1467: sqlerr.MeaningOf("2200H"),
 	1526: {Text: "no partition takes a row", Cause: sqlerr.BadRow},
 	1615: sqlerr.MeaningOf("55"),
 	1637: sqlerr.MeaningOf("53"),
@@ -138,6 +155,7 @@ var mysqlErrors = map[uint16]sqlerr.Error{
 	3854: sqlerr.MeaningOf("22"),
 	3988: sqlerr.MeaningOf("22"),
 	4031: sqlerr.MeaningOf("25P03"),
+	4084: sqlerr.MeaningOf("2200H"),
 }
 
 var (
@@ -146,7 +164,7 @@ var (
 )
 
 // mysqlName finds a column, a key or a constraint where a message names one. A value can be at neither end.
-var mysqlName = regexp.MustCompile("^(?:Column|Field) '\\w+'|^CONSTRAINT `[\\w.]+`|(?:column|key) [`'][\\w.`]+[`'](?: at row \\d+)?$")
+var mysqlName = regexp.MustCompile("^(?:Column|Field) '\\w+'|^CONSTRAINT `[\\w.]+`|(?:column|key) [`'][\\w.`]+[`'](?: at row \\d+|\\.)?$")
 
 func translate(err error, given sqlerr.Exposure) *sqlerr.Error {
 	reported, ok := errors.AsType[*driver.MySQLError](err)
@@ -166,6 +184,7 @@ func translate(err error, given sqlerr.Exposure) *sqlerr.Error {
 		e.Text = reported.Message
 	case sqlerr.ClassOf(state) != "45" && reported.Number != 1644: // A SIGNAL words its own message.
 		name, _, _ = strings.Cut(mysqlName.FindString(reported.Message), " at row ")
+		name = strings.TrimSuffix(name, ".")
 	}
 	if name != "" {
 		name = ": " + name

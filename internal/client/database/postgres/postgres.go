@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 
@@ -16,6 +17,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqltext"
 )
 
 func init() { database.Dialects["postgres"] = dialect }
@@ -32,7 +34,7 @@ func dialect(config database.Config) database.Dialect {
 		// Only a warning says that a wait for the standby was cut short, and a user's settings may hide warnings.
 		BeforeCommit: "SET LOCAL client_min_messages = warning", Replicated: replicated, LimitIdling: limitIdling,
 
-		QuoteMark: `"`, Numbered: true, Write: new(pipeline).write, VerifyWriter: verifyWriter,
+		QuoteMark: `"`, Numbered: true, Lexicon: sqltext.Postgres, Write: new(pipeline).write, VerifyWriter: verifyWriter,
 		// Round trips cost nothing in a pipeline, and a short statement is quick to parse and to plan.
 		Insert: database.InsertValues, MaxParameters: 128,
 
@@ -42,7 +44,7 @@ func dialect(config database.Config) database.Dialect {
 			"AND expires_ms < $1",
 		SelectID: "uuid_send(claim_v1)", BindID: func(id []byte) any { return hex.EncodeToString(id) },
 
-		Hold: database.LockRows(limitIdling, inTheWay), BinaryTypes: regexp.MustCompile("BYTEA"),
+		Hold: database.LockRows(limitIdling, inTheWay), BinaryTypes: regexp.MustCompile("^BYTEA$"), Scanned: scanned,
 		Select: peek + " FOR UPDATE SKIP LOCKED", Peek: peek,
 		DeadLetterDDL: "CREATE TABLE %s (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, message_id text NOT NULL, origin text NOT NULL, row_v1 text NOT NULL, " +
 			"rule text NOT NULL, attempts integer NOT NULL, reason text NOT NULL, moved_at timestamptz NOT NULL DEFAULT now())",
@@ -71,6 +73,14 @@ func open(config database.Config) (*sql.DB, error) {
 	pool := stdlib.OpenDB(*parsed)
 	pool.SetConnMaxLifetime(database.ConnectionLifetime)
 	return pool, nil
+}
+
+// scanned narrows a real again, which the driver has widened: 0.1 to 0.10000000149.
+func scanned(typeName string, v any) any {
+	if f, ok := v.(float64); ok && typeName == "FLOAT4" && !math.IsNaN(f) && !math.IsInf(f, 0) {
+		return float32(f)
+	}
+	return v
 }
 
 // unreplicated marks a connection on which a commit's wait for the standby was cancelled. Such a commit stands, and is

@@ -26,10 +26,11 @@ type script struct {
 type answer struct {
 	err       error
 	described bool
-	types     []uint32 // These are the parameters of the statement that was described.
-	value     string   // This is the first column of the last row.
-	tag       string   // This names the last command that completed.
-	status    byte     // This is 'I' outside a transaction, 'T' in one, and 'E' in one that has failed.
+	types     []uint32  // These are the parameters of the statement that was described.
+	tables    [][]field // These are the columns of each query that was described after it.
+	value     string    // This is the first column of the last row.
+	tag       string    // This names the last command that completed.
+	status    byte      // This is 'I' outside a transaction, 'T' in one, and 'E' in one that has failed.
 }
 
 func (s *script) add(messages ...pgproto3.FrontendMessage) {
@@ -80,7 +81,17 @@ func readAnswers(conn *pgconn.PgConn, groups int) ([]answer, error) {
 		case *pgproto3.ErrorResponse:
 			a.err = pgconn.ErrorResponseToPgError(message)
 		case *pgproto3.ParameterDescription:
-			a.described, a.types = true, slices.Clone(message.ParameterOIDs)
+			if a.described {
+				a.tables = append(a.tables, nil)
+			} else {
+				a.described, a.types = true, slices.Clone(message.ParameterOIDs)
+			}
+		case *pgproto3.RowDescription:
+			if last := len(a.tables) - 1; last >= 0 {
+				for _, f := range message.Fields {
+					a.tables[last] = append(a.tables[last], field{name: string(f.Name), oid: f.DataTypeOID, modifier: f.TypeModifier})
+				}
+			}
 		case *pgproto3.DataRow:
 			if len(message.Values) > 0 {
 				a.value = string(message.Values[0])

@@ -2,22 +2,12 @@ package postgres
 
 import (
 	"encoding/json"
-	"math"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
 )
-
-// parameterKind is what we must know of a parameter's type. Every other type reads a value from its
-// text, so the server does each conversion itself, and refuses what it cannot convert.
-type parameterKind struct {
-	bytea bool // Its text would have backslashes taken for escapes.
-	array bool
-}
 
 // parameters are those of one statement. The memory is used again for the next.
 type parameters struct {
@@ -26,77 +16,68 @@ type parameters struct {
 	buffer  []byte
 }
 
-func (p *parameters) encode(rows []database.Row, kinds []parameterKind) {
+// encode gives each value as text, but for a bytea, whose text would have backslashes taken for escapes.
+func (p *parameters) encode(values []database.Value, bytea []bool) {
 	if p.buffer == nil {
 		p.buffer = make([]byte, 0, 1<<10) // An empty value must not be nil, which stands for NULL.
 	}
 	p.values, p.formats, p.buffer = p.values[:0], p.formats[:0], p.buffer[:0]
-	for _, row := range rows {
-		for i, v := range row {
-			var value []byte
-			if v != nil {
-				start := len(p.buffer)
-				p.buffer = appendText(p.buffer, v, kinds[i])
-				value = p.buffer[start:]
-			}
-			format := int16(pgtype.TextFormatCode)
-			if kinds[i].bytea {
-				format = pgtype.BinaryFormatCode
-			}
-			p.values, p.formats = append(p.values, value), append(p.formats, format)
+	for i, v := range values {
+		var value []byte
+		if v != nil {
+			start := len(p.buffer)
+			p.buffer = database.AppendText(p.buffer, v)
+			value = p.buffer[start:]
 		}
+		format := int16(pgtype.TextFormatCode)
+		if bytea[i%len(bytea)] {
+			format = pgtype.BinaryFormatCode
+		}
+		p.values, p.formats = append(p.values, value), append(p.formats, format)
 	}
 }
 
-func appendText(text []byte, v database.Value, kind parameterKind) []byte {
-	switch v := v.(type) {
-	case bool:
-		return strconv.AppendBool(text, v)
-	case int64:
-		return strconv.AppendInt(text, v, 10)
-	case float64:
-		if v == math.Trunc(v) && math.Abs(v) < 1e21 {
-			return strconv.AppendFloat(text, v, 'f', 0, 64) // An integer column takes no exponent.
+// arrayOf rewrites JSON as an array literal. The rule for the elements may be nil.
+func arrayOf(rule database.Rule) database.Rule {
+	return func(v database.Value) (database.Value, error) {
+		document, ok := v.(database.Document)
+		if !ok {
+			return v, nil
 		}
-		return strconv.AppendFloat(text, v, 'g', -1, 64)
-	case string:
-		return append(text, v...)
-	case []byte:
-		return append(text, v...)
-	case time.Time:
-		return v.UTC().AppendFormat(text, time.RFC3339Nano)
-	case database.Decimal:
-		return append(text, v...)
-	case database.Document:
-		if kind.array {
-			return appendArray(text, []byte(v))
-		}
-		return append(text, v...)
+		text, err := appendArray(nil, []byte(document), rule)
+		return string(text), err
 	}
-	panic("a row has a value of a type that Value does not list")
 }
 
 var arrayEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
-// appendArray rewrites JSON as an array literal, or as an element of one.
-func appendArray(text []byte, document json.RawMessage) []byte {
+// appendArray appends an array or an element of one.
+func appendArray(text []byte, document json.RawMessage, rule database.Rule) (_ []byte, err error) {
 	if string(document) == "null" {
-		return append(text, "NULL"...)
+		return append(text, "NULL"...), nil
 	}
 	var elements []json.RawMessage
 	if json.Unmarshal(document, &elements) != nil {
-		var element string
-		if json.Unmarshal(document, &element) != nil {
-			element = string(document)
+		var unquoted string
+		if json.Unmarshal(document, &unquoted) != nil {
+			unquoted = string(document)
 		}
-		return append(text, `"`+arrayEscaper.Replace(element)+`"`...)
+		var element database.Value = unquoted
+		if rule != nil {
+			if element, err = rule(element); err != nil {
+				return nil, err
+			}
+		}
+		return append(text, `"`+arrayEscaper.Replace(string(database.AppendText(nil, element)))+`"`...), nil
 	}
 	text = append(text, '{')
 	for i, element := range elements {
 		if i > 0 {
 			text = append(text, ',')
 		}
-		text = appendArray(text, element)
+		if text, err = appendArray(text, element, rule); err != nil {
+			return nil, err
+		}
 	}
-	return append(text, '}')
+	return append(text, '}'), nil
 }

@@ -5,7 +5,10 @@ import (
 	"context"
 	"database/sql"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"regexp"
+	"strconv"
 	"sync"
 
 	"github.com/jackc/pgx/v5"
@@ -54,11 +57,11 @@ func verifyWriter(ctx context.Context, w *database.Writer) error {
 
 // pipeline writes to one database.
 type pipeline struct {
-	kinds sync.Map // This caches a parameterKind for each type.
+	types sync.Map // This has a dataType for each OID that has been met.
 }
 
 // write takes two round trips, however many rows there are. The first begins, claims, and asks
-// for the types of the parameters. The second writes and commits. It leaves nothing prepared.
+// for the types of the parameters and columns. The second writes and commits. It leaves nothing prepared.
 func (p *pipeline) write(ctx context.Context, w *database.Writer, c *database.Claim, rows []database.Row) error {
 	return borrow(ctx, w.DB, func(conn *pgx.Conn) error {
 		begun, err := begin(ctx, w, conn.PgConn(), c)
@@ -68,18 +71,18 @@ func (p *pipeline) write(ctx context.Context, w *database.Writer, c *database.Cl
 		if err != nil {
 			return err
 		}
-		kinds, err := p.kindsOf(ctx, conn, begun.types)
+		layout, bytea, err := p.layoutOf(ctx, conn, w, begun)
 		if err != nil {
 			return w.DB.Blameless(err, sqlerr.WithoutValues)
 		}
 		var s script
-		if err := addRows(w, &s, kinds, rows); err != nil {
+		if err := addRows(w, &s, layout, bytea, rows); err != nil {
 			return err
 		}
 		if standbys := begun.value; standbys != "" {
 			s.run(awaitStandby)
 		}
-		return commit(ctx, w, conn.PgConn(), &s)
+		return blame(w, layout, commit(ctx, w, conn.PgConn(), &s))
 	})
 }
 
@@ -90,6 +93,10 @@ func begin(ctx context.Context, w *database.Writer, conn *pgconn.PgConn, c *data
 	s.run("BEGIN")
 	s.add(&pgproto3.Parse{Query: w.DB.LimitIdling}, &pgproto3.Bind{DestinationPortal: marker}, &pgproto3.Execute{Portal: marker})
 	s.add(&pgproto3.Parse{Query: w.Single}, &pgproto3.Describe{ObjectType: 'S'})
+	for _, table := range w.Tables() {
+		// It takes no right to describe a query that is never run.
+		s.add(&pgproto3.Parse{Query: "SELECT * FROM " + table.String()}, &pgproto3.Describe{ObjectType: 'S'})
+	}
 	if c != nil {
 		s.run(fmt.Sprintf("INSERT INTO %s (claim_v1, expires_ms) SELECT unnest($1::uuid[]), %s", c.Inbox.Table, c.Inbox.Expiry()), uuidArray(c))
 	} else {
@@ -123,20 +130,24 @@ func uuidArray(c *database.Claim) []byte {
 
 // addRows starts a group with each statement's values. The server's timer for an idle transaction runs only from
 // a Sync to the end of the next message, and a replica that froze while it was sending must lose its locks.
-func addRows(w *database.Writer, s *script, kinds []parameterKind, rows []database.Row) error {
-	for _, row := range rows {
-		if len(row) != len(kinds) {
-			return sqlerr.ErrValueCount
-		}
+func addRows(w *database.Writer, s *script, layout database.Layout, bytea []bool, rows []database.Row) (err error) {
+	if len(layout) != len(bytea) {
+		return sqlerr.Errorf(sqlerr.Unavailable, "the query's parameters cannot be told from its comments and strings: take every $ out of those")
 	}
 	var args parameters
-	for prepared := 0; len(rows) > 0; rows = rows[prepared:] {
-		if n := w.NextChunk(rows); n != prepared {
-			s.add(&pgproto3.Parse{Query: w.Statement(n)})
-			s.sync()
-			prepared = n
+	var values []database.Value
+	var prepared string
+	for n := 0; len(rows) > 0; rows = rows[n:] {
+		n = w.NextChunk(rows)
+		if values, err = layout.Fit(values[:0], rows[:n]); err != nil {
+			return err
 		}
-		args.encode(rows[:prepared], kinds)
+		if text := w.StatementFor(layout, values); text != prepared {
+			s.add(&pgproto3.Parse{Query: text})
+			s.sync()
+			prepared = text
+		}
+		args.encode(values, bytea)
 		s.add(&pgproto3.Bind{Parameters: args.values, ParameterFormatCodes: args.formats}, requireMarker, &pgproto3.Execute{})
 		s.sync()
 	}
@@ -168,19 +179,23 @@ func commit(ctx context.Context, w *database.Writer, conn *pgconn.PgConn, s *scr
 	return last.err
 }
 
-// kindsOf asks the catalogue, since a domain can hide a bytea or an array.
-func (p *pipeline) kindsOf(ctx context.Context, conn *pgx.Conn, types []uint32) ([]parameterKind, error) {
-	kinds := make([]parameterKind, len(types))
-	for i, oid := range types {
-		if known, ok := p.kinds.Load(oid); ok {
-			kinds[i] = known.(parameterKind)
-			continue
-		}
-		const query = "SELECT typsend = 'byteasend'::regproc, typcategory = 'A' FROM pg_catalog.pg_type WHERE oid = $1"
-		if err := conn.QueryRow(ctx, query, oid).Scan(&kinds[i].bytea, &kinds[i].array); err != nil {
-			return nil, err
-		}
-		p.kinds.Store(oid, kinds[i])
+// badParameter matches the context of a value that its type could not read.
+var badParameter = regexp.MustCompile(`(?m)^unnamed portal parameter \$(\d+)`)
+
+// blame names the column of a value, where the server gives only the number of its parameter.
+func blame(w *database.Writer, layout database.Layout, err error) error {
+	reported, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || len(layout) == 0 {
+		return err
 	}
-	return kinds, nil
+	// The statement has been parsed once in this transaction, so only a cast that was added for a row can be at fault.
+	if reported.Position > 0 && sqlerr.ClassOf(reported.Code) == "42" {
+		return sqlerr.Errorf(sqlerr.BadRow, "a value is not an integer, where the query needs one (SQLSTATE %s)", reported.Code)
+	}
+	if match := badParameter.FindStringSubmatch(reported.Where); match != nil {
+		if n, _ := strconv.Atoi(match[1]); n > 0 {
+			return fmt.Errorf("%w in %s", w.DB.Explain(err, sqlerr.WithValues), layout[(n-1)%len(layout)].Name)
+		}
+	}
+	return err
 }

@@ -108,6 +108,7 @@ var sqlStates = map[string]Error{
 	"22":    {"a value does not suit its column", BadRow},
 	"22001": {"a value is too long for its column", BadRow},
 	"22003": {"a number is out of range", BadRow},
+	"2200H": {"a sequence has run out of numbers", Unavailable},
 	"23":    {"a row breaks a constraint", BadRow},
 	"23502": {"a null is not allowed", BadRow},
 	"23503": {"a foreign key has no match", BadRow},

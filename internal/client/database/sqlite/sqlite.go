@@ -20,6 +20,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqltext"
 )
 
 func init() { database.Dialects["sqlite"] = func(database.Config) database.Dialect { return dialect } }
@@ -36,7 +37,8 @@ var dialect = database.Dialect{
 	// A ROLLBACK fails if there is no transaction, and a BEGIN if there is one.
 	Reset: "BEGIN; ROLLBACK",
 	// SQLite would take a name in double quotes for a string, if no column had that name.
-	QuoteMark: "`", Insert: database.InsertValues, MaxParameters: 256, Bind: bind,
+	QuoteMark: "`", Insert: database.InsertValues, MaxParameters: 256,
+	Lexicon: sqltext.SQLite, Respell: numberParameters, Columns: columns, Operand: operand,
 
 	Now:      "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
 	InboxDDL: "CREATE TABLE %[1]s (claim_v1 BLOB PRIMARY KEY, expires_ms INTEGER NOT NULL) WITHOUT ROWID; CREATE INDEX %[2]s ON %[3]s (expires_ms)",
@@ -86,13 +88,6 @@ func transactional(_ context.Context, _ *database.DB, statement string) error {
 		return sqlerr.ErrEndsTransaction
 	}
 	return nil
-}
-
-func bind(v database.Value) (any, error) {
-	if t, ok := v.(time.Time); ok {
-		return t.Format("2006-01-02 15:04:05.999999999"), nil // SQLite's own functions read this, and it sorts as text.
-	}
-	return database.BindFinite(v)
 }
 
 var (

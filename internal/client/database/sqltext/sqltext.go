@@ -1,0 +1,256 @@
+// Package sqltext finds the parameters of a query, and the columns into which they go unchanged. It reads no more of
+// the SQL than that takes, and leaves every complaint to the database.
+package sqltext
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Lexicon is how a database's SQL falls into tokens.
+type Lexicon struct {
+	token *regexp.Regexp
+	// marks are the characters with which a parameter begins.
+	marks string
+}
+
+func newLexicon(marks, tokens string) *Lexicon {
+	const common = `--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'|"(?:[^"]|"")*"|` + "`(?:[^`]|``)*`" + `|::|[\w$\x{80}-\x{10FFFF}]+|\S`
+	return &Lexicon{marks: marks, token: regexp.MustCompile(`(?s)^\s*(` + tokens + "|" + common + ")")}
+}
+
+// The lexicons.
+var (
+	Postgres = newLexicon("$", `[eE]'(?:[^'\\]|\\.|'')*'|\$(?:[a-zA-Z_]\w*)?\$`)
+	MySQL    = newLexicon("?", `#[^\n]*|'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.|"")*"`)
+	SQLite   = newLexicon("?$", `\?\d*|\[[^\]]*\]`)
+)
+
+// Query is a text with one or more statements.
+type Query struct {
+	text string
+	// Uses are in the order of the text. A parameter with a number can have several.
+	Uses []Use
+	// Parameters is how many values the query takes.
+	Parameters int
+	// Several is set if there is more than one statement.
+	Several bool
+}
+
+// Use is one mention of a parameter.
+type Use struct {
+	// Parameter counts from 0, through all the statements.
+	Parameter int
+	// Table is empty unless the value goes straight into a column. That is then Column, or else the one at Position.
+	Table    Name
+	Column   string
+	Position int
+	// Cast is set if the query says what type the value has, and ByNumber if it does arithmetic with it and a literal.
+	Cast, ByNumber bool
+
+	start, end int
+}
+
+// Name is the parts of a table's name, each as it is written in SQL.
+type Name []string
+
+func (n Name) String() string { return strings.Join(n, ".") }
+
+// Unquote gives the name that an identifier stands for. One without quotes is in lower case, as PostgreSQL reads it.
+func Unquote(identifier string) string {
+	if !strings.Contains("\"`['", identifier[:1]) || len(identifier) < 2 {
+		return strings.ToLower(identifier)
+	}
+	mark := identifier[len(identifier)-1:]
+	return strings.ReplaceAll(identifier[1:len(identifier)-1], mark+mark, mark)
+}
+
+// Rewrite gives the text with whatever replace makes of each use.
+func (q *Query) Rewrite(replace func(u Use, written string) string) string {
+	var text strings.Builder
+	done := 0
+	for _, u := range q.Uses {
+		text.WriteString(q.text[done:u.start])
+		text.WriteString(replace(u, q.text[u.start:u.end]))
+		done = u.end
+	}
+	text.WriteString(q.text[done:])
+	return text.String()
+}
+
+// Parse never fails. Of a form that it does not know, it finds only the parameters.
+func (l *Lexicon) Parse(text string) *Query {
+	p := parser{Query: &Query{text: text}, uses: map[int]int{}}
+	for at := 0; ; {
+		match := l.token.FindStringSubmatchIndex(text[at:])
+		if match == nil {
+			break
+		}
+		start := at + match[2]
+		at += match[3]
+		token := text[start:at]
+		number, err := strconv.Atoi(token[1:])
+		switch marked := strings.Contains(l.marks, token[:1]); {
+		case strings.HasPrefix(token, "--"), strings.HasPrefix(token, "/*"), l == MySQL && token[0] == '#':
+			continue
+		case marked && token == "?":
+			number = p.Parameters + 1
+			fallthrough
+		case marked && err == nil && number > 0:
+			p.uses[len(p.tokens)] = len(p.Uses)
+			p.Uses, p.Parameters = append(p.Uses, Use{Parameter: number - 1, start: start, end: at}), max(p.Parameters, number)
+		case l == Postgres && token[0] == '$': // This opens a string, which the same token closes.
+			_, rest, _ := strings.Cut(text[at:], token)
+			at = len(text) - len(rest)
+		}
+		p.tokens = append(p.tokens, token)
+	}
+	p.read()
+	return p.Query
+}
+
+type parser struct {
+	*Query
+	tokens []string
+	uses   map[int]int // This has the index of the Use for each token that is a parameter.
+}
+
+func (p *parser) at(i int) string {
+	if i < 0 || i >= len(p.tokens) {
+		return ";"
+	}
+	return p.tokens[i]
+}
+
+// is reports whether a token is one of the words, which have spaces between them.
+func (p *parser) is(i int, words string) bool {
+	return slices.Contains(strings.Fields(words), strings.ToUpper(p.at(i)))
+}
+
+func (p *parser) skip(i int, words string) int {
+	for p.is(i, words) {
+		i++
+	}
+	return i
+}
+
+// modifiers can stand between a verb and its table.
+const modifiers = "OR REPLACE ROLLBACK ABORT FAIL IGNORE LOW_PRIORITY HIGH_PRIORITY DELAYED INTO ONLY"
+
+// clauses end a list that has no brackets.
+const clauses = "; ) FROM WHERE ON RETURNING ORDER LIMIT WHEN"
+
+func (p *parser) read() {
+	var table Name
+	for i := range p.tokens {
+		first := p.is(i-1, ";")
+		if first && !p.is(i, ";") {
+			table, p.Several = nil, p.Several || i > 0
+		}
+		switch u, isUse := p.uses[i]; {
+		case isUse:
+			p.Uses[u].Cast = p.is(i+1, "::") || p.is(i-2, "CAST") && p.is(i+1, "AS")
+			p.Uses[u].ByNumber = p.is(i-1, "+ - * /") && isDigits(p.at(i-2)) || p.is(i+1, "+ - * /") && isDigits(p.at(i+2))
+		case p.is(i, "INSERT REPLACE MERGE") && (first || p.is(i+1, "INTO") && !p.is(i-1, "OR")):
+			var next int
+			table, next = p.name(p.skip(i+1, modifiers))
+			if p.is(next, "AS") {
+				next += 2
+			}
+			p.insert(table, next)
+		case p.is(i, "INSERT") && p.is(i-1, "THEN"):
+			p.insert(table, i+1)
+		case p.is(i, "UPDATE") && first:
+			var next int
+			// In an update of several tables, a column may be any one's.
+			if table, next = p.name(p.skip(i+1, modifiers)); !p.is(next, "SET AS") && !p.is(next+1, "SET") {
+				table = nil
+			}
+		case p.is(i, "UPDATE") && !p.is(i-1, "DO THEN KEY FOR"):
+			table = nil
+		case p.is(i, "SET"), p.is(i, "UPDATE") && p.is(i-1, "KEY"):
+			items, _ := p.list(i + 1)
+			for _, item := range items {
+				if item.end-item.start >= 3 && p.is(item.end-2, "=") && (item.end-item.start == 3 || item.end-item.start == 5 && p.is(item.start+1, ".")) {
+					p.place(item.end-1, table, Unquote(p.at(item.end-3)), 0)
+				}
+			}
+		}
+	}
+}
+
+func isDigits(token string) bool { return strings.Trim(token, "0123456789") == "" }
+
+// name reads a name with dots in it, and gives the index of the token that follows.
+func (p *parser) name(i int) (Name, int) {
+	if p.is(i, "( ;") {
+		return nil, i
+	}
+	name := Name{p.at(i)}
+	for i++; p.is(i, "."); i += 2 {
+		name = append(name, p.at(i+1))
+	}
+	return name, i
+}
+
+// insert reads what follows the table: its columns, if they are named, and then VALUES or a plain SELECT.
+func (p *parser) insert(table Name, i int) {
+	var columns []span
+	if p.is(i, "(") {
+		columns, i = p.list(i + 1)
+		i++
+	}
+	if p.is(i, "OVERRIDING") {
+		i += 3
+	}
+	row := func(start int) (end int) {
+		items, end := p.list(start)
+		for n, item := range items {
+			switch {
+			case p.is(item.end-1, "*"): // This stands for any number of columns.
+				return end
+			case item.end-item.start != 1 && (item.end-item.start != 3 || !p.is(item.start+1, "AS")):
+			case columns == nil:
+				p.place(item.start, table, "", n)
+			case n < len(columns) && columns[n].end-columns[n].start == 1:
+				p.place(item.start, table, Unquote(p.at(columns[n].start)), 0)
+			}
+		}
+		return end
+	}
+	if p.is(i, "SELECT") {
+		row(i + 1)
+		return
+	}
+	for p.is(i, "VALUES VALUE ,") && p.is(i+1, "(") {
+		i = row(i+2) + 1
+	}
+}
+
+// span is some tokens, without the one at end.
+type span struct{ start, end int }
+
+// list reads items that have commas between them, and gives the index of the token that ends the last.
+func (p *parser) list(i int) (items []span, end int) {
+	for start, depth := i, 0; ; i++ {
+		switch {
+		case i >= len(p.tokens), depth == 0 && p.is(i, clauses):
+			return append(items, span{start, i}), i
+		case p.is(i, "( [ CASE"):
+			depth++
+		case depth > 0 && p.is(i, ") ] END"):
+			depth--
+		case depth == 0 && p.is(i, ","):
+			items, start = append(items, span{start, i}), i+1
+		}
+	}
+}
+
+// place notes a column, if the token is a parameter.
+func (p *parser) place(token int, table Name, column string, position int) {
+	if u, ok := p.uses[token]; ok && table != nil {
+		p.Uses[u].Table, p.Uses[u].Column, p.Uses[u].Position = table, column, position
+	}
+}

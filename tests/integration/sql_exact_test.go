@@ -1,0 +1,258 @@
+package integration
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/database"
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
+	"github.com/benthos-jms/benthos-jms/tests/harness"
+)
+
+// exactTable has a column for each case that suits a database. Message n fills column cN, and leaves the others null.
+type exactTable struct {
+	db    *harness.Database
+	cases []exactCase
+	// operands has what stands for each column in an INSERT.
+	operands []string
+}
+
+func newExactTable(db *harness.Database, withExpressions bool) exactTable {
+	pick := func(choices string) string {
+		parts := strings.Split(choices, "|")
+		i := slices.Index([]string{harness.Postgres, harness.MariaDB, harness.SQLite, harness.MySQL}, db.Kind)
+		if i >= len(parts) {
+			i = min(1, len(parts)-1)
+		}
+		return parts[i]
+	}
+	table, definitions := exactTable{db: db}, "n integer NOT NULL UNIQUE"
+	for _, c := range exactCases {
+		c.column, c.stored, c.read = pick(c.column), pick(c.stored), pick(c.read)
+		kind, operand, isExpression := strings.Cut(c.column, " = ")
+		if kind == "-" || c.stored == "-" || isExpression && !withExpressions {
+			continue
+		}
+		if !isExpression {
+			operand = "?"
+		}
+		definitions += fmt.Sprintf(", c%d %s", len(table.cases), kind)
+		table.cases, table.operands = append(table.cases, c), append(table.operands, operand)
+	}
+	setup := map[string]string{harness.Postgres: "CREATE DOMAIN blob AS bytea; CREATE DOMAIN cents AS numeric(12, 2); "}[db.Kind]
+	db.Query(setup + "CREATE TABLE exact (" + definitions + ")")
+	return table
+}
+
+func (e exactTable) bodies() (bodies []string) {
+	for n, c := range e.cases {
+		if !json.Valid([]byte(c.value)) {
+			c.value = "null"
+		}
+		bodies = append(bodies, fmt.Sprintf(`{"n":%d,"value":%s}`, n, c.value))
+	}
+	return bodies
+}
+
+func (e exactTable) mapping() string {
+	var computed string
+	for n, c := range e.cases {
+		if !json.Valid([]byte(c.value)) {
+			computed += fmt.Sprintf("this.n == %d => %s\n", n, c.value)
+		}
+	}
+	return fmt.Sprintf("args_mapping: %q", fmt.Sprintf("let value = match {\n%s_ => this.value\n}\n"+
+		"root = [ this.n ].concat(range(0, %d).map_each(i -> if i == this.n { $value } else { null }))", computed, len(e.cases)))
+}
+
+// audit is given the reason of each message that has failed.
+func (e exactTable) audit(t *testing.T, reasons map[int]string) {
+	script := map[string]string{harness.MySQL: "SET time_zone = '+00:00';"}[e.db.Driver()]
+	for n, c := range e.cases {
+		shown := "c%d"
+		if regexp.MustCompile(`^(bytea|blob|binary|bit)`).MatchString(c.column) {
+			shown = map[string]string{harness.Postgres: "upper(encode(c%d, 'hex'))", harness.MySQL: "hex(CAST(c%d AS BINARY))", harness.SQLite: "hex(c%d)"}[e.db.Driver()]
+		}
+		script += fmt.Sprintf("SELECT n, "+shown+" FROM exact WHERE n = %[1]d;\n", n)
+	}
+	stored := map[string]string{}
+	for _, line := range e.db.Query(strings.TrimSuffix(script, ";\n")) {
+		n, value, _ := strings.Cut(line, "\t")
+		stored[n] = value
+	}
+	for n, c := range e.cases {
+		got, written := stored[strconv.Itoa(n)]
+		if !written {
+			got = inexact
+			assert.Regexp(t, fmt.Sprintf(`\bc%d\b|parameter %d\b|where the query needs`, n, n+2), reasons[n], "%s into %s", c.value, c.column)
+			assert.NotContains(t, reasons[n], sqlCanary)
+			if e.operands[n] == "?" && !strings.Contains(reasons[n], "args_mapping") {
+				assert.NotContains(t, reasons[n], "parameter", "%s into %s", c.value, c.column)
+			}
+		}
+		assert.Equal(t, c.stored, got, "%s into %s: %s", c.value, c.column, reasons[n])
+	}
+}
+
+func (e exactTable) auditRead(t *testing.T, output string) {
+	rows := map[string]map[string]json.RawMessage{}
+	for line := range strings.Lines(output) {
+		var row map[string]json.RawMessage
+		require.NoError(t, json.Unmarshal([]byte(line), &row))
+		rows[string(row["n"])] = row
+	}
+	for n, c := range e.cases {
+		if c.read != "" && c.stored != inexact {
+			assert.Equal(t, c.read, string(rows[strconv.Itoa(n)][fmt.Sprint("c", n)]), "%s from %s", c.value, c.column)
+		}
+	}
+}
+
+func readingOf(db *harness.Database, dsn string, deletes bool) string {
+	return fmt.Sprintf("input: { sql_input: { driver: %s, dsn: %q, table: exact, key_column: n, delete: %t } }\noutput: { stdout: {} }", db.Driver(), dsn, deletes)
+}
+
+func TestSQLValuesAreExactOrFailInATable(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		table, columns := newExactTable(db, false), "n"
+		for n := range table.cases {
+			columns += fmt.Sprint(", c", n)
+		}
+		p := harness.Run(t, fmt.Sprintf(`
+input: { file: { paths: [ %q ] } }
+output:
+  fallback:
+    - { %s }
+    - { stdout: {}, processors: [ mapping: 'root = this.n.string() + " " + @fallback_error' ] }`,
+			harness.WriteFile(t, "bodies", strings.Join(table.bodies(), "\n")),
+			intoSQL{db: db, target: "table: exact, columns: [ " + columns + " ], " + table.mapping()}.component()))
+		require.Zero(t, p.Wait())
+		reasons := map[int]string{}
+		for line := range strings.Lines(p.Stdout()) {
+			number, reason, _ := strings.Cut(line, " ")
+			if n, err := strconv.Atoi(number); err == nil { // The other lines are the log.
+				reasons[n] = reason
+			}
+		}
+		table.audit(t, reasons)
+
+		scan := harness.Run(t, readingOf(db, db.DSN(), false))
+		require.Zero(t, scan.Wait())
+		table.auditRead(t, scan.Stdout())
+	})
+}
+
+func TestSQLValuesAreExactOrFailInAJoinedQuery(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		table, tg := newExactTable(db, true), artemisOverAMQP(t)
+		query := "INSERT INTO exact VALUES (?, " + strings.Join(table.operands, ", ") + ")"
+		for n := 1; db.Kind == harness.Postgres && strings.Contains(query, "?"); n++ {
+			query = strings.Replace(query, "?", fmt.Sprint("$", n), 1)
+		}
+		queue, dead := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
+		var messages []harness.Message
+		for _, body := range table.bodies() {
+			messages = append(messages, harness.Text(body))
+		}
+		tg.Java(t).Send(queue, messages...)
+		p := harness.Run(t, intoSQL{url: tg.URL(), queue: queue, db: db, output: joinedSQL, target: fmt.Sprintf("query: %q, %s", query, table.mapping()),
+			input: drainMode + ", redelivery: { dead_letter: " + dead + ", permanent_errors: [ cannot write ] }"}.String())
+		require.Zero(t, p.Wait())
+		reasons, kept := map[int]string{}, db.Count("exact")
+		for _, letter := range tg.Java(t).Receive(dead, len(messages)-kept) {
+			var body struct{ N int }
+			require.NoError(t, json.Unmarshal([]byte(harness.Texts([]harness.Message{letter})[0]), &body))
+			reasons[body.N] = fmt.Sprint(letter.Properties)
+		}
+		table.audit(t, reasons)
+
+		outbox := harness.Run(t, readingOf(db, db.DSN(), true))
+		harness.Eventually(t, "every row", func() bool { return strings.Count(outbox.Stdout(), "\n") >= kept })
+		table.auditRead(t, outbox.Stdout())
+	})
+}
+
+// The server's own zone is the machine's, so each dsn names the session's.
+func TestSQLTimesKeepTheirMeaningWhateverTheZonesOfAMySQLDSN(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		db.Query("CREATE TABLE exact (n integer PRIMARY KEY, day date, wall datetime, instant timestamp NULL, words text)")
+		for options, wall := range map[string]string{
+			"?loc=Europe%2FBerlin&time_zone=%27%2B00:00%27&parseTime=true": "11:00:00",
+			"?time_zone=%27-05:00%27&charset=latin1":                       "10:00:00",
+		} {
+			pool := openAt(t, db, db.DSN()+options)
+			_, err := pool.Connect(t.Context())
+			require.NoError(t, err)
+			const moment = "2026-03-05T10:00:00Z"
+			require.NoError(t, pool.NewWriter(database.Target{Query: "REPLACE INTO exact VALUES (1, ?, ?, ?, ?)"}).
+				Write(t.Context(), []database.Row{{"2026-03-05", moment, moment, "é😀"}}))
+			assert.Equal(t, []string{"2026-03-05\t2026-03-05 " + wall + "\t2026-03-05 10:00:00\té😀"},
+				db.Query("SET time_zone = '+00:00'; SELECT day, wall, instant, words FROM exact"), options)
+
+			records, err := pool.NewOutbox(database.Source{Table: "exact", Key: "n"}).Read(t.Context(), pool.Pool, pool.Peek, database.Selection{Limit: 1})
+			require.NoError(t, err)
+			read, err := json.Marshal(records[0].Columns)
+			require.NoError(t, err)
+			assert.JSONEq(t, fmt.Sprintf(`{"n":1,"day":"2026-03-05","wall":%q,"instant":%[1]q,"words":"é😀"}`, moment), string(read), options)
+		}
+	}, harness.MariaDB)
+}
+
+func TestSQLChecksValuesWithOnlyTheRightToInsertAndFollowsAnAlteredColumn(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		user, alter := db.Schema, "MODIFY price"
+		db.Query("CREATE TABLE prices (secret text, price decimal(12, 2)); CREATE USER " + user + "; GRANT INSERT (price) ON prices TO " + user)
+		if db.Kind == harness.Postgres {
+			db.Query("GRANT USAGE ON SCHEMA " + db.Schema + " TO " + user)
+			alter = "ALTER price TYPE"
+		}
+		writer := openAt(t, db, db.DSNAs(user, db.Server.Addr())).NewWriter(database.Target{Table: "prices", Columns: []string{"price"}})
+		rows := []database.Row{{int64(1)}, {database.Decimal("1.005")}}
+		err := writer.Write(t.Context(), rows)
+		assert.True(t, sqlerr.Refused(err))
+		require.ErrorContains(t, err, "column price cannot take its value exactly: the number has more than 2 decimal places")
+
+		db.Query("ALTER TABLE prices " + alter + " decimal(12, 3)")
+		require.NoError(t, writer.Write(t.Context(), rows))
+		assert.Equal(t, []string{"1.000", "1.005"}, db.Query("SELECT price FROM prices ORDER BY price"))
+	}, harness.Postgres, harness.MariaDB)
+}
+
+func TestSQLiteGivesEachStatementOfAQueryItsOwnValues(t *testing.T) {
+	t.Parallel()
+	db := harness.NewDatabase(t, harness.SQLite)
+	db.Query("CREATE TABLE a (x, y); CREATE TABLE b (x, y)")
+	write := func(query string, row ...database.Value) error {
+		return openAt(t, db, db.DSN()).NewWriter(database.Target{Query: query}).Write(t.Context(), []database.Row{row})
+	}
+	const both = "INSERT INTO a VALUES (?, ?); /* ? */ INSERT INTO b VALUES (?, '?;' || ?);"
+	require.NoError(t, write(both, "1", "2", "3", "4"))
+	require.NoError(t, write("INSERT INTO a VALUES (?1, ?2); INSERT INTO b VALUES (?2, ?1)", "5", "6"))
+	assert.ErrorIs(t, write(both, "7", "8"), sqlerr.ErrValueCount)
+	assert.ErrorIs(t, write("INSERT INTO a VALUES (?, ?)", "7", "8", "9"), sqlerr.ErrValueCount)
+	assert.Equal(t, []string{"1\t2", "5\t6", "3\t?;4", "6\t5"}, db.Query("SELECT * FROM a; SELECT * FROM b"))
+}
+
+func TestSQLInputSendsNoRowWhoseTextIsNotUTF8(t *testing.T) {
+	t.Parallel()
+	db := harness.NewDatabase(t, harness.SQLite)
+	db.Query("CREATE TABLE exact (n text PRIMARY KEY, name text); INSERT INTO exact VALUES ('a', CAST(x'4dfc' AS text)), ('b', 'good')")
+	p := harness.Run(t, readingOf(db, db.DSN(), true))
+	harness.Eventually(t, "the good row to go, and the reason", func() bool {
+		return db.Count("exact") < 2 && strings.Contains(p.Logs(), "column name has text that is not UTF-8")
+	})
+	assert.Equal(t, []string{"a"}, db.Query("SELECT n FROM exact"))
+	assert.NotContains(t, p.Stdout(), `"n":"a"`)
+}
