@@ -52,7 +52,7 @@ type Options struct {
 	ResourcesChange bool
 	// Lenient is set where error_handling.strict is false.
 	Lenient bool
-	// LeftOut is told of each message from a file that is not written, since it has failed a processor.
+	// LeftOut is told of each message from a file that is not written, since it has failed a processor or cannot be read.
 	LeftOut func()
 	// Blame is what the taps report to. With its zero value, nothing is tapped.
 	Blame Blame
@@ -178,10 +178,11 @@ func watchInputs[C any, M manager, I streamedInput[T, S], T any, PT transaction[
 			config = withFields(config, fields)
 		}
 		makeInputDiscreet(config, mgr)
+		prepareReading(yamlOf(config), mgr, a.judge.LeftOut)
 		switch input, err := plain(config, mgr); {
 		case err == nil && readsFiles:
 			return as[I](readingFiles[T, PT](input, a.judge.LeftOut))
-		case err == nil && reflect.ValueOf(config).FieldByName("Type").String() == "http_server":
+		case err == nil && typeOf(config) == "http_server":
 			return as[I](maskingAnswers[T, PT](input))
 		default:
 			return input, err
@@ -228,7 +229,7 @@ func watchProcessors[C any, M manager, P processor[Batch], Batch ~[]Part, Part p
 	a *assembly, build func(C, M) (P, error),
 ) func(C, M) (P, error) {
 	return func(config C, mgr M) (none P, err error) {
-		if name := reflect.ValueOf(config).FieldByName("Type").String(); slices.Contains(hiddenSteps, name) {
+		if name := typeOf(config); slices.Contains(hiddenSteps, name) {
 			return as[P](hiddenStep[Batch, Part]{name})
 		}
 		path, built := a.place(mgr)

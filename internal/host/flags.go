@@ -45,6 +45,14 @@ func failed[Part part[Part]](message Part) bool {
 	return seen == nil || !errors.Is(flag, seen)
 }
 
+// fail flags a message as a processor would. It keeps an earlier failure that nothing has handled, which is the first cause.
+func fail[Part part[Part]](message Part, log *service.Logger, err error) {
+	if !failed(message) {
+		message.ErrorSet(err)
+		log.Error(err.Error())
+	}
+}
+
 func flagged[Part part[Part]](message Part) bool { return message.ErrorGet() != nil }
 
 // handled returns the messages of a batch with their present failures marked as handled.

@@ -9,9 +9,10 @@ import (
 )
 
 // gate stands before an output, after that output's own processors, and lets no failed message through. It has no
-// metrics, and needs no log, since the processor that failed has reported the cause and the input reports each retry.
+// metrics, and logs no refusal, since the processor that failed has reported the cause and the input reports each retry.
 type gate[Batch ~[]Part, Part part[Part]] struct {
 	blame Blame
+	log   *service.Logger
 	// exact is set where a message holds the data of no delivery but its own.
 	exact bool
 	// refuses says which messages may not pass.
@@ -45,8 +46,16 @@ func (g gate[Batch, Part]) sift(batch Batch) (Batch, verdict) {
 	return g.partly(batch, cause)
 }
 
-// leftOut takes out the failed messages that have come from a file, and tells its input.
+// leftOut takes out the failed messages that have come from a file, and tells its input. A row of CSV fails here if its
+// text is still not UTF-8, since until now a mapping could have converted it.
 func (g gate[Batch, Part]) leftOut(batch Batch) Batch {
+	for _, message := range batch {
+		if !message.HasBytes() && message.GetContext().Value(readingKey{}) != nil {
+			if err := writableAsJSON(message); err != nil {
+				fail(message, g.log, fmt.Errorf("cannot make JSON of a row: %w", err))
+			}
+		}
+	}
 	if !slices.ContainsFunc(batch, g.refuses) {
 		return batch
 	}

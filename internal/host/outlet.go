@@ -33,7 +33,7 @@ func (o outlet[C, _, P, O, _, _, _, Batch, Part]) assemble(config C, pipelines [
 	} else if fields := shape.Amended(shape.Output, text); fields != nil {
 		config = withFields(config, fields)
 	}
-	g := gate[Batch, Part]{blame: o.options.Blame, refuses: failed[Part]}
+	g := gate[Batch, Part]{blame: o.options.Blame, log: resourcesOf(o.mgr).Logger(), refuses: failed[Part]}
 	if needs.Rejects {
 		g.refuses = flagged[Part]
 	}

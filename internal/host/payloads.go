@@ -53,19 +53,11 @@ func (r reader[Batch, Part]) prepare(batch Batch) (prepared Batch, unreadable so
 		if err != nil {
 			mended = message.ShallowCopy()
 			unreadable[mended] = true
-			r.fail(mended, fmt.Errorf("cannot read the payload: %w", err))
+			fail(mended, r.log, fmt.Errorf("cannot read the payload: %w", err))
 		}
 		prepared[i] = mended
 	}
 	return prepared, unreadable
-}
-
-// fail leaves a failure that nothing has handled as it is, since that is the first cause.
-func (r reader[_, Part]) fail(message Part, err error) {
-	if !failed(message) {
-		message.ErrorSet(err)
-		r.log.Error(err.Error())
-	}
 }
 
 var errNoObject = errors.New("it is JSON but no object, so the fields that the mapping reads would be null: split an array " +
@@ -138,15 +130,20 @@ func isOtherJSON[Part part[Part]](message Part) bool {
 func (r reader[Batch, _]) checkBuilt(results []Batch) {
 	for i := 0; r.Builds && i < len(results); i++ {
 		for _, message := range results[i] {
-			if message.HasBytes() || !message.HasStructured() {
-				continue
-			}
-			value, _ := message.AsStructured()
-			if err := text.Writable(value); err != nil {
-				r.fail(message, fmt.Errorf("cannot make JSON of the mapping's result: %w", err))
+			if err := writableAsJSON(message); err != nil {
+				fail(message, r.log, fmt.Errorf("cannot make JSON of the mapping's result: %w", err))
 			}
 		}
 	}
+}
+
+// writableAsJSON says why a payload that has no bytes yet cannot be given any.
+func writableAsJSON[Part part[Part]](message Part) error {
+	if message.HasBytes() || !message.HasStructured() {
+		return nil
+	}
+	value, _ := message.AsStructured()
+	return text.Writable(value)
 }
 
 // reading is the filter before an output that looks into payloads. Its failures are the output's own, which a fallback

@@ -86,3 +86,9 @@ func (n node) readsJSON(except ...string) bool {
 
 // ReadsJSON reports the same of one field's Bloblang.
 func ReadsJSON(bloblang string) bool { return rootOf(Text(bloblang)).readsJSON() }
+
+// ReadsFiles reports whether an input is one of Benthos's that end with their files, and whether those are plain CSV.
+func ReadsFiles(input *yaml.Node) (ends, csv bool) {
+	c := componentAt(Input, rootOf(input))
+	return slices.Contains([]string{"file", "csv", "stdin"}, c.Name), c.Name == "csv" || c.Name == "file" && c.fields.field("scanner").field("csv").yaml != nil
+}

@@ -121,3 +121,18 @@ func BenchmarkInterpolation(b *testing.B) {
 		}
 	}
 }
+
+func TestAnInputsFieldReadsJSONAsAProcessorWould(t *testing.T) {
+	field := func(text, payload string) (string, error) {
+		return readerOf(t, text, nil).Interpolated("key").TryString(service.NewMessage([]byte(payload)))
+	}
+	key, err := field("${! this.id }", "\ufeff"+order)
+	require.NoError(t, err)
+	assert.Equal(t, "7", key)
+	// Müller and Möller would be one key.
+	_, err = field("${! this.name }", "{\"name\":\"M\xfcller\"}")
+	assert.ErrorContains(t, err, "decode_charset")
+	key, err = field("${! content() }", "\ufeff\"\xfc\"")
+	require.NoError(t, err)
+	assert.Equal(t, "\ufeff\"\xfc\"", key)
+}
