@@ -19,6 +19,16 @@ tests:
         - json_equals: { id: "007", customer: Müller & Söhne, items: [ { sku: pen, quantity: 2 } ] }
         - json_equals: { id: "008", customer: Doe, items: [ { sku: pen, quantity: 1 }, { sku: ink, quantity: 3 } ] }
 
+  - name: nil, CDATA and padding are read as their sender meant them
+    input_batch:
+      - content: |
+          <order xmlns:i="http://www.w3.org/2001/XMLSchema-instance" id="010">
+            <customer i:nil="true"/>
+            <item><sku><![CDATA[A&B]]></sku><quantity> 2 </quantity></item>
+          </order>
+    output_batches:
+      - - json_equals: { id: "010", customer: null, items: [ { sku: A&B, quantity: 2 } ] }
+
   - name: an order that is cut short fails
     input_batch:
       - content: <order id="009"><customer>Doe

@@ -20,7 +20,7 @@ const (
 	// ebcdicStart is "<?xm" in every EBCDIC code page.
 	ebcdicStart = "\x4C\x6F\xA7\x94"
 	// nextLine is what EBCDIC's line ending decodes to. Java reads it as a line feed.
-	nextLine = "\u0085"
+	nextLine = '\u0085'
 	// escape is never valid in XML, so it betrays ISO 2022, whose bytes would pass for UTF-8.
 	escape = 0x1B
 	// declarationBytes is more than an XML declaration needs.
@@ -29,9 +29,10 @@ const (
 
 var declaredEncoding = regexp.MustCompile(`^\s*<\?xml[^>]*encoding\s*=\s*["']([\w.:-]{1,40})["']`)
 
-// toUTF8 decodes a document. One that is valid UTF-8 is taken as that whatever it declares, because a
-// TextMessage arrives converted, and still has the declaration that its sender wrote.
-func toUTF8(data []byte) ([]byte, error) {
+// toUTF8 decodes a document. Text that has been converted to UTF-8, as a TextMessage has, still has the declaration
+// that its sender wrote, so valid UTF-8 is taken as that. Where unconverted reports that nothing has converted it,
+// it may as well be what it declares: many a short name in GBK is valid UTF-8.
+func toUTF8(data []byte, unconverted func() bool) ([]byte, error) {
 	for _, wide := range wideStarts {
 		if bytes.HasPrefix(data, []byte(wide.start)) {
 			return decode(data, wide.charset)
@@ -41,13 +42,24 @@ func toUTF8(data []byte) ([]byte, error) {
 	if bytes.HasPrefix(data, []byte(ebcdicStart)) {
 		head, _ = message.DecodeCharset(head, "IBM037") // Every byte is valid in it.
 		text, err := decodeAsDeclared(data, head)
-		return bytes.ReplaceAll(text, []byte(nextLine), []byte("\n")), err
+		return bytes.ReplaceAll(text, []byte(string(nextLine)), []byte("\n")), err
 	}
-	if utf8.Valid(data) && bytes.IndexByte(data, escape) < 0 {
-		return data, nil
+	if !utf8.Valid(data) || bytes.IndexByte(data, escape) >= 0 {
+		return decodeAsDeclared(data, head)
 	}
-	return decodeAsDeclared(data, head)
+	if !isASCII(data) && unconverted() {
+		// A declaration of UTF-16 or EBCDIC does not read as itself in that encoding, and so is plainly wrong.
+		if text, err := decodeAsDeclared(data, head); err == nil && declaredEncoding.Match(text) && !bytes.Equal(text, data) {
+			return nil, errTwoReadings
+		}
+	}
+	return data, nil
 }
+
+var errTwoReadings = errors.New("the XML reads one way in the encoding that it declares, and another in UTF-8: " +
+	"call decode_charset first, with the one that its sender uses")
+
+func isASCII(data []byte) bool { return utf8.RuneCount(data) == len(data) }
 
 func decodeAsDeclared(data, head []byte) ([]byte, error) {
 	declared := declaredEncoding.FindSubmatch(head)

@@ -9,186 +9,326 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 )
 
-// defaultRoot is the element around an object that is not one element, as in Redpanda Connect.
-const defaultRoot = "doc"
-
-// The characters that may start a name, from section 2.3 of XML 1.0, and then a name with or without a prefix.
 const (
-	nameStart = `A-Z_a-z\xC0-\xD6\xD8-\xF6\xF8-\x{2FF}\x{370}-\x{37D}\x{37F}-\x{1FFF}\x{3001}-\x{D7FF}`
-	localName = `[` + nameStart + `][-.0-9\xB7\x{300}-\x{36F}` + nameStart + `]*`
+	// defaultRoot is the element around an object that is not one element, as in Redpanda Connect.
+	defaultRoot   = "doc"
+	defaultIndent = "    "
 )
 
-var validName = regexp.MustCompile(`^` + localName + `(:` + localName + `)?$`)
-
-// layout holds the parameters of format_xml.
-type layout struct {
+// style holds the parameters of format_xml.
+type style struct {
 	indent  string
 	oneLine bool
-	root    string
+	// reindent is set if the user has asked for an indent or for none, which then replaces that of a layout.
+	reindent bool
+	root     string
 	// rank is negative for the names in order, so that they sort ahead of all others.
 	rank map[string]int
 }
 
-func newLayout(indent string, oneLine bool, root string, order any) (*layout, error) {
+func newStyle(indent *string, oneLine bool, root string, order any) (*style, error) {
+	s := &style{indent: defaultIndent, oneLine: oneLine, reindent: oneLine || indent != nil, root: root, rank: map[string]int{}}
+	if indent != nil {
+		s.indent = *indent
+	}
 	names, ok := order.([]any)
 	switch {
 	case !ok:
 		return nil, errors.New("order must be an array of names")
-	case strings.Trim(indent, " \t") != "":
+	case strings.Trim(s.indent, " \t") != "":
 		return nil, errors.New("indent must be spaces or tabs")
 	case root != "" && !validName.MatchString(root):
 		return nil, errors.New("root_tag is not a valid name in XML")
 	}
-	rank := map[string]int{}
 	for i, name := range names {
-		rank[bloblang.ValueToString(name)] = i - len(names)
+		s.rank[bloblang.ValueToString(name)] = i - len(names)
 	}
-	return &layout{indent: indent, oneLine: oneLine, root: root, rank: rank}, nil
+	return s, nil
 }
 
-func (l *layout) format(object map[string]any) ([]byte, error) {
-	name, value := cmp.Or(l.root, defaultRoot), any(object)
-	if l.root == "" && len(object) == 1 {
-		for key, only := range object {
-			if _, repeats := only.([]any); !repeats && isElement(key) {
-				name, value = key, only
-			}
-		}
+// writer writes one document. It spells its tags itself, because xml.Encoder checks no names, has no
+// empty tags, and takes an indent of "" to mean one line.
+type writer struct {
+	*style
+	out bytes.Buffer
+}
+
+// position says where an element is written.
+type position struct {
+	depth int
+	// margin is the line break and the indent before the element, or "" where none are to be added.
+	margin string
+	// keepsSpace is set in mixed content and under xml:space="preserve", where white space is text.
+	keepsSpace bool
+}
+
+func (s *style) format(object map[string]any) ([]byte, error) {
+	w, at := writer{style: s}, position{margin: "\n"}
+	if s.oneLine {
+		at.margin = ""
 	}
-	w := writer{layout: l}
-	if err := w.element(name, value, 0); err != nil {
+	var err error
+	if name, ok := onlyElement(object); ok && s.root == "" {
+		err = w.document(name, object, at)
+	} else {
+		err = w.element(part{text: cmp.Or(s.root, defaultRoot), value: object}, at)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return w.out.Bytes(), nil
 }
 
-func isElement(key string) bool { return key != textKey && !strings.HasPrefix(key, attributePrefix) }
-
-// writer writes one document. It spells its tags itself, because xml.Encoder checks no names, has no
-// empty tags, and takes an indent of "" to mean one line.
-type writer struct {
-	*layout
-	out bytes.Buffer
+func onlyElement(object map[string]any) (name string, ok bool) {
+	for key, value := range object {
+		if key == layoutKey {
+			continue
+		}
+		if _, repeats := value.([]any); repeats || ok || !isElement(key) {
+			return "", false
+		}
+		name, ok = key, true
+	}
+	return name, ok
 }
 
-func (w *writer) element(name string, value any, depth int) error {
-	if depth >= maxDepth {
-		return errTooDeep
-	}
-	fields, isObject := value.(map[string]any)
-	if !isObject {
-		fields = map[string]any{textKey: value}
-	}
-	keys := slices.SortedFunc(maps.Keys(fields), func(a, b string) int {
-		return cmp.Or(cmp.Compare(w.rank[a], w.rank[b]), cmp.Compare(a, b))
-	})
-	if err := w.startTag(name, keys, fields); err != nil {
-		return err
-	}
+func isElement(key string) bool {
+	return key != textKey && key != layoutKey && !strings.HasPrefix(key, attributePrefix)
+}
 
-	empty := w.out.Len()
-	if err := w.text(name, fields[textKey]); err != nil {
-		return err
+var (
+	declaration   = regexp.MustCompile(`^<\?xml\s`)
+	encodingValue = regexp.MustCompile(`(encoding\s*=\s*["'])[^"']*`)
+)
+
+// document writes the root element, and what its layout has around that.
+func (w *writer) document(name string, object map[string]any, at position) error {
+	parts := []part{{kind: childPart, text: name, value: object[name]}}
+	if recorded, present := object[layoutKey]; present {
+		around, err := readLayout(recorded)
+		if err != nil {
+			return err
+		}
+		parts = w.placeChildren(around.parts, []string{name}, object, true)
 	}
-	afterText := w.out.Len()
-	for _, key := range keys {
-		if isElement(key) {
-			if err := w.children(key, fields[key], depth+1); err != nil {
+	for _, p := range parts {
+		switch {
+		case p.isChild():
+			if err := w.element(p, at); err != nil {
 				return err
 			}
+		case p.isSpace() && w.out.Len() > 0 && !w.oneLine:
+			w.out.WriteString(strings.ReplaceAll(p.text, string(nextLine), "\n"))
+		case p.isMarkup() && !declaration.MatchString(p.text):
+			w.out.WriteString(p.text)
+		case p.isMarkup() && w.out.Len() == 0:
+			// The declaration must name the encoding that the document now has.
+			if !strings.Contains(p.text, "utf-8") {
+				p.text = encodingValue.ReplaceAllString(p.text, "${1}UTF-8")
+			}
+			w.out.WriteString(p.text)
 		}
-	}
-	if w.out.Len() > afterText {
-		w.newLine(depth)
-	}
-	if w.out.Len() == empty {
-		w.out.Truncate(empty - len(">"))
-		w.out.WriteString("/>")
-	} else {
-		w.out.WriteString("</" + name + ">")
-	}
-	if w.out.Len() > maxBytes {
-		return errTooLarge
 	}
 	return nil
 }
 
-func (w *writer) startTag(name string, keys []string, fields map[string]any) error {
+func (w *writer) element(e part, at position) error {
+	if at.depth >= maxDepth {
+		return errTooDeep
+	}
+	var err error
+	if _, isObject := e.value.(map[string]any); isObject || !e.leaf.isPlain() {
+		err = w.laidOut(e, at)
+	} else {
+		err = w.plain(e.text, e.value)
+	}
+	if err == nil && w.out.Len() > maxBytes {
+		return errTooLarge
+	}
+	return err
+}
+
+// plain writes an element that has nothing but text, as most have.
+func (w *writer) plain(name string, value any) error {
+	text, err := textOf(name, value)
+	if err := cmp.Or(w.startTag(name, nil, nil, nil), err); err != nil {
+		return err
+	}
+	start := w.out.Len()
+	w.text(text)
+	w.endTag(name, start)
+	return nil
+}
+
+func (w *writer) laidOut(e part, at position) error {
+	fields, l, err := fieldsOf(e)
+	if err != nil {
+		return err
+	}
+	pieces, err := piecesOf(e.text, fields)
+	if err != nil {
+		return err
+	}
+	keys := slices.Sorted(maps.Keys(fields))
+	if err := w.startTag(e.text, l.attributes, keys, fields); err != nil {
+		return err
+	}
+
+	isMixed := len(pieces) > 0 || slices.ContainsFunc(l.parts, part.holdsText)
+	at.keepsSpace = at.keepsSpace || isMixed || fields["-xml:space"] == "preserve"
+	parts := w.placeChildren(placeText(slices.Clone(l.parts), pieces), keys, fields, at.keepsSpace)
+	isNew := !slices.ContainsFunc(l.parts, part.isChild)
+	if (w.reindent || isNew) && !at.keepsSpace && slices.ContainsFunc(parts, part.isChild) {
+		parts = w.indented(parts, at.margin)
+	}
+
+	start := w.out.Len()
+	err = w.content(parts, at)
+	w.endTag(e.text, start)
+	return err
+}
+
+// endTag ends the element whose content began at start.
+func (w *writer) endTag(name string, start int) {
+	if w.out.Len() == start {
+		w.out.Truncate(start - len(">"))
+		w.out.WriteString("/>")
+	} else {
+		w.out.WriteString("</" + name + ">")
+	}
+}
+
+// fieldsOf gives any element as an object, and its layout, which may be empty.
+func fieldsOf(e part) (map[string]any, *layout, error) {
+	fields, isObject := e.value.(map[string]any)
+	if _, present := fields[mixedKey]; present {
+		return nil, nil, fmt.Errorf("%.60q has text among its elements: to write it, parse with preserve_namespaces: true", e.text)
+	}
+	if recorded, present := fields[layoutKey]; present {
+		l, err := readLayout(recorded)
+		return fields, l, err
+	}
+	if !isObject {
+		fields = map[string]any{textKey: e.value}
+	}
+	if e.leaf == nil {
+		return fields, &layout{}, nil
+	}
+	if len(e.leaf.attributes) == 0 {
+		return fields, e.leaf, nil
+	}
+	// The element was parsed as null, so its attributes are in no object.
+	all := map[string]any{}
+	for _, a := range e.leaf.attributes {
+		if e.value == nil || !saysNil(a) {
+			all[attributePrefix+keyOf(a.Name, true)] = a.Value
+		}
+	}
+	maps.Copy(all, fields)
+	return all, e.leaf, nil
+}
+
+// piecesOf gives an element's text. Only a layout can say where each of several pieces goes.
+func piecesOf(name string, fields map[string]any) (pieces []string, err error) {
+	values := []any{fields[textKey]}
+	if _, hasLayout := fields[layoutKey]; hasLayout {
+		values = itemsOf(fields, textKey)
+	}
+	for _, value := range values {
+		text, err := textOf(name, value)
+		if err != nil {
+			return nil, err
+		}
+		if text != "" || len(values) > 1 {
+			pieces = append(pieces, text)
+		}
+	}
+	return pieces, nil
+}
+
+// startTag writes the attributes in their recorded order, and then any others.
+func (w *writer) startTag(name string, recorded []xml.Attr, keys []string, fields map[string]any) error {
 	if err := checkName(name); err != nil {
 		return err
 	}
+	rank := w.rank
+	if len(recorded) > 0 {
+		rank = make(map[string]int, len(recorded))
+		for i, a := range recorded {
+			rank[attributePrefix+keyOf(a.Name, true)] = i - len(recorded)
+		}
+	}
+	slices.SortStableFunc(keys, func(a, b string) int { return cmp.Compare(rank[a], rank[b]) })
 	w.out.WriteString("<" + name)
 	for _, key := range keys {
 		attribute, isAttribute := strings.CutPrefix(key, attributePrefix)
 		if !isAttribute {
 			continue
 		}
-		if err := checkName(attribute); err != nil {
+		value, err := textOf(key, fields[key])
+		if err := cmp.Or(checkName(attribute), err); err != nil {
 			return err
 		}
-		w.out.WriteString(" " + attribute + `="`)
-		if err := w.text(key, fields[key]); err != nil {
-			return err
-		}
-		w.out.WriteString(`"`)
+		w.out.WriteString(" " + attribute + `="` + attributeEscapes.Replace(value) + `"`)
 	}
 	w.out.WriteString(">")
 	return nil
 }
 
-// children writes one element, or for an array one for each item.
-func (w *writer) children(name string, value any, depth int) error {
-	items, repeats := value.([]any)
-	if !repeats {
-		items = []any{value}
+// indented replaces the white space between children, so that each has a line of its own unless margin is "".
+func (w *writer) indented(parts []part, margin string) []part {
+	parts = slices.DeleteFunc(parts, part.isSpace)
+	if margin == "" {
+		return parts
 	}
-	for _, item := range items {
-		w.newLine(depth)
-		if err := w.element(name, item, depth); err != nil {
-			return err
+	spaced, gap := make([]part, 0, 2*len(parts)+1), part{kind: spacePart, text: margin + w.indent}
+	for _, p := range parts {
+		spaced = append(spaced, gap, p)
+	}
+	return append(spaced, part{kind: spacePart, text: margin})
+}
+
+func (w *writer) content(parts []part, at position) error {
+	at.depth++
+	for i, p := range parts {
+		switch p.kind {
+		case spacePart:
+			w.out.WriteString(p.text)
+		case textPart:
+			w.text(p.text)
+		case cdataPart:
+			w.cdata(p.text)
+		case markupPart:
+			// A document may have been put inside an element, where these two are not allowed.
+			if !declaration.MatchString(p.text) && !isDoctype(p.text) {
+				w.out.WriteString(p.text)
+			}
+		case childPart:
+			at.margin = ""
+			if i > 0 && parts[i-1].isSpace() {
+				at.margin = lastLine(parts[i-1].text)
+			}
+			if err := w.element(p, at); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (w *writer) text(key string, value any) error {
-	var text string
-	switch value := value.(type) {
-	case nil:
-	case map[string]any, []any:
-		return fmt.Errorf("%.60q holds an object or an array where XML has room only for text", key)
-	case float64:
-		text = strconv.FormatFloat(value, 'f', -1, 64) // xs:decimal and xs:integer allow no exponent.
-	default:
-		text = bloblang.ValueToString(value)
-	}
-	// EscapeText would replace such characters, and say nothing.
-	if !utf8.ValidString(text) || strings.ContainsFunc(text, forbidden) {
-		return fmt.Errorf(`%.60q holds a control character or bytes that XML cannot carry: use encode("base64")`, key)
-	}
-	return xml.EscapeText(&w.out, []byte(text))
+func isDoctype(markup string) bool {
+	return strings.HasPrefix(markup, "<!") && !strings.HasPrefix(markup, "<!--")
 }
 
-func (w *writer) newLine(depth int) {
-	if !w.oneLine {
-		w.out.WriteString("\n" + strings.Repeat(w.indent, depth))
+// lastLine gives the last line break in white space and what follows it, or "" if there is none.
+func lastLine(space string) string {
+	if at := strings.LastIndexByte(space, '\n'); at >= 0 {
+		return space[at:]
 	}
-}
-
-func checkName(name string) error {
-	if !validName.MatchString(name) {
-		return fmt.Errorf("the key %.60q is not a valid name in XML", name)
-	}
-	return nil
-}
-
-func forbidden(r rune) bool {
-	return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xFFFE || r == 0xFFFF
+	return ""
 }

@@ -6,176 +6,243 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 )
 
-// whiteSpace is trimmed from the ends of an element's text.
-const whiteSpace = " \t\r\n" + nextLine
+// isWhiteSpace tells what is trimmed from the ends of an element's text.
+func isWhiteSpace(r rune) bool {
+	return r == ' ' || r == '\n' || r == '\t' || r == '\r' || r == nextLine
+}
 
-// parser builds the structured form of one document. encoding/xml hands it a DTD as one token, which it
-// drops. No entity is ever defined, so none can be fetched or expanded.
+// parser builds the structured form of one document.
 type parser struct {
-	cast, namespaces bool
+	cast bool
+	// exact keeps all that format_xml needs to write the same document: prefixes, xmlns and layouts.
+	exact bool
 
 	// open holds the document, and then the elements that have yet to end.
-	open  []element
-	nodes int
+	open []element
+	// text is all the character data so far, so what an element and its children hold is one span of it.
+	text []byte
+
+	nodes, mixedBytes int
 }
 
 type element struct {
-	name   xml.Name
+	xml.StartElement
 	fields map[string]any
-	text   []byte
+	// namespaces holds the prefixes that the element declares, once they have been asked for.
+	namespaces map[string]string
+	// keepsSpace is set under xml:space="preserve".
+	keepsSpace bool
+
+	// start and firstChild are where in parser.text the element and its first child began.
+	start, firstChild int
+	hasChildren       bool
+	// own runs from the first to the last significant byte of the element's own text. all includes its children's.
+	own, all span
+	// parts is recorded only for an exact parse.
+	parts []part
 }
 
-func (p *parser) parse(data []byte) (map[string]any, error) {
-	if len(data) > maxBytes {
-		return nil, errTooLarge
-	}
-	text, err := toUTF8(data)
-	if err != nil {
-		return nil, err
-	}
-	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
-	decoder := xml.NewDecoder(bytes.NewReader(text))
-	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+type span struct{ from, to int }
 
-	p.open = []element{{}}
+func (s span) empty() bool { return s.from >= s.to }
+
+func (s *span) extend(by span) {
+	switch {
+	case by.empty():
+	case s.empty():
+		*s = by
+	default:
+		s.to = by.to
+	}
+}
+
+// parse reads a document in UTF-8.
+func (p *parser) parse(text []byte) (map[string]any, error) {
+	tokens := newTokens(bytes.TrimPrefix(text, []byte("\uFEFF")))
+	p.open, p.text = make([]element, 1, 4), make([]byte, 0, len(text)/4)
 	for {
-		if attributesAhead(text[decoder.InputOffset():]) > maxNodes {
-			return nil, errTooMany
-		}
-		// RawToken leaves prefixes as they were written, and leaves it to us to match end tags.
-		token, err := decoder.RawToken()
+		token, source, err := tokens.next()
 		switch {
-		case errors.Is(err, io.EOF) && len(p.open) > 1:
+		case err == nil:
+			err = p.take(token, source)
+		case !errors.Is(err, io.EOF):
+		case len(p.open) > 1:
 			err = errCutShort
-		case errors.Is(err, io.EOF) && p.nodes == 0:
+		case !p.open[0].hasChildren:
 			return nil, errors.New("the XML has no element")
-		case errors.Is(err, io.EOF):
-			return p.open[0].fields, nil
-		case err != nil:
-			err = withoutPayload(err)
 		default:
-			err = p.take(token)
+			return p.document(), nil
 		}
 		if err != nil {
-			line, column := decoder.InputPos()
+			line, column := tokens.InputPos()
 			return nil, fmt.Errorf("%w, at line %d, column %d", err, line, column)
 		}
 	}
 }
 
-// attributesAhead counts the quoted values in the start tag that text begins with, if it does. The decoder
-// reads a tag whole, and one with millions of attributes would take a gigabyte before we could refuse it.
-func attributesAhead(text []byte) (count int) {
-	if len(text) < 2 || text[0] != '<' || text[1] == '!' || text[1] == '?' {
-		return 0
-	}
-	for {
-		at := bytes.IndexAny(text, `"'>`)
-		if at < 0 || text[at] == '>' {
-			return count
-		}
-		_, text, _ = bytes.Cut(text[at+1:], text[at:at+1])
-		count++
-	}
-}
+func (p *parser) current() *element { return &p.open[len(p.open)-1] }
 
-func (p *parser) take(token xml.Token) error {
+func (p *parser) take(token xml.Token, source []byte) error {
 	switch token := token.(type) {
 	case xml.StartElement:
 		return p.start(token)
 	case xml.EndElement:
 		return p.end(token.Name)
 	case xml.CharData:
-		if len(p.open) == 1 && len(bytes.Trim(token, whiteSpace)) > 0 {
-			return errors.New("the XML has text outside its root element")
-		}
-		current := &p.open[len(p.open)-1]
-		current.text = append(current.text, token...)
+		return p.characters(token, source)
+	}
+	return p.recordMarkup(source)
+}
+
+func (p *parser) count(nodes int) error {
+	if p.nodes += nodes; p.nodes > maxNodes {
+		return errTooMany
 	}
 	return nil
 }
 
-func (p *parser) start(tag xml.StartElement) error {
-	p.nodes += 1 + len(tag.Attr)
-	switch {
-	case p.nodes > maxNodes:
-		return errTooMany
-	case len(p.open) > maxDepth:
-		return errTooDeep
-	case len(p.open) == 1 && p.open[0].fields != nil:
-		return errors.New("the XML has a second root element")
+// characters takes text. White space at its ends is significant only in CDATA, or as a reference such as &#32;.
+func (p *parser) characters(text, source []byte) error {
+	whole := span{len(p.text), len(p.text) + len(text)}
+	significant, isCDATA := whole, bytes.HasPrefix(source, []byte(cdataStart))
+	if !isCDATA {
+		rest := bytes.TrimLeftFunc(source, isWhiteSpace)
+		significant.from += lengthAsRead(source[:len(source)-len(rest)])
+		significant.to -= lengthAsRead(rest[len(bytes.TrimRightFunc(rest, isWhiteSpace)):])
 	}
-	attributes, err := p.attributes(tag.Attr)
-	p.open = append(p.open, element{name: tag.Name, fields: attributes})
-	return err
+	if len(p.open) == 1 && (isCDATA || !significant.empty()) {
+		return errors.New("the XML has text outside its root element")
+	}
+	p.text = append(p.text, text...)
+	p.current().own.extend(significant)
+	p.current().all.extend(significant)
+	return p.recordText(len(text), isCDATA)
 }
 
-func (p *parser) attributes(attributes []xml.Attr) (map[string]any, error) {
-	if len(attributes) == 0 {
-		return nil, nil
+// lengthAsRead allows for XML's reading CRLF as one line feed.
+func lengthAsRead(space []byte) int {
+	if len(space) < 2 {
+		return len(space)
 	}
-	uses := make(map[string]int, len(attributes))
-	for _, a := range attributes {
+	return len(space) - bytes.Count(space, []byte("\r\n"))
+}
+
+func (p *parser) start(tag xml.StartElement) error {
+	parent := p.current()
+	switch err := p.count(1 + len(tag.Attr)); {
+	case err != nil:
+		return err
+	case len(p.open) > maxDepth:
+		return errTooDeep
+	case len(p.open) == 1 && parent.hasChildren:
+		return errors.New("the XML has a second root element")
+	}
+	if !parent.hasChildren {
+		parent.hasChildren, parent.firstChild = true, len(p.text)
+	}
+	p.open = append(p.open, element{StartElement: tag, start: len(p.text), keepsSpace: parent.keepsSpace})
+	return p.attributes(p.current())
+}
+
+func (p *parser) attributes(e *element) error {
+	if len(e.Attr) == 0 {
+		return nil
+	}
+	uses := make(map[string]int, len(e.Attr))
+	for _, a := range e.Attr {
 		if !declaresNamespace(a.Name) {
 			uses[a.Name.Local]++
 		}
 	}
-	fields := make(map[string]any, len(attributes))
-	for _, a := range attributes {
-		if declaresNamespace(a.Name) && !p.namespaces {
+	e.fields = make(map[string]any, len(e.Attr))
+	for _, a := range e.Attr {
+		if declaresNamespace(a.Name) && !p.exact {
 			continue
 		}
 		// Where only a prefix tells two attributes apart, as with type and xsi:type, it stays.
-		key := attributePrefix + keyOf(a.Name, p.namespaces || uses[a.Name.Local] > 1)
-		if _, repeated := fields[key]; repeated {
-			return nil, errors.New("the XML repeats an attribute")
+		key := attributePrefix + keyOf(a.Name, p.exact || uses[a.Name.Local] > 1)
+		if _, repeated := e.fields[key]; repeated {
+			return errors.New("the XML repeats an attribute")
 		}
-		fields[key] = p.value(a.Value)
+		e.fields[key] = p.value(a.Value)
+		if a.Name == (xml.Name{Space: "xml", Local: "space"}) {
+			e.keepsSpace = a.Value == "preserve"
+		}
 	}
-	return fields, nil
+	return nil
 }
 
 func (p *parser) end(name xml.Name) error {
-	last := len(p.open) - 1
-	if p.open[last].name != name {
+	ended := p.current()
+	if ended.Name != name {
 		return errors.New("the XML has an end tag that does not match its start tag")
 	}
-	ended, parent := p.open[last], &p.open[last-1]
-	p.open = p.open[:last]
-
-	value := p.value(string(bytes.Trim(ended.text, whiteSpace)))
-	if len(ended.fields) > 0 {
-		if value != "" {
-			ended.fields[textKey] = value
-		}
-		value = ended.fields
+	isNil := p.isNil(ended)
+	if ended.keepsSpace && !isNil && (!ended.hasChildren || !ended.own.empty()) {
+		ended.own = span{ended.start, len(p.text)}
+		ended.all = ended.own
 	}
-	parent.add(keyOf(name, p.namespaces), value)
+	var value any
+	if !isNil {
+		value = p.valueOf(ended)
+	}
+	if p.mixedBytes > maxMixedBytes {
+		return errTooMixed
+	}
+
+	p.open = p.open[:len(p.open)-1]
+	parent := p.current()
+	parent.all.extend(ended.all)
+	parent.add(keyOf(name, p.exact), value)
+	p.recordChild(ended, value)
 	return nil
+}
+
+func (p *parser) valueOf(e *element) any {
+	switch {
+	case len(e.fields) == 0:
+		return p.value(p.textOf(e.own))
+	case e.own.empty():
+	case !e.hasChildren:
+		e.fields[textKey] = p.value(p.textOf(e.own))
+	case p.exact:
+		e.fields[textKey] = p.pieces(e)
+	default:
+		// Text among elements makes sense only together with theirs, as in "Take <b>2</b> a day".
+		e.fields[textKey] = p.value(p.textOf(e.all))
+		p.mixedBytes += e.all.to - e.all.from
+		if e.all.to > e.firstChild {
+			e.fields[mixedKey] = true
+		}
+	}
+	return e.fields
+}
+
+func (p *parser) textOf(s span) string { return string(p.text[s.from:s.to]) }
+
+func (p *parser) value(text string) any {
+	if p.cast {
+		return cast(text, p.exact)
+	}
+	return text
 }
 
 func (e *element) add(key string, value any) {
 	if e.fields == nil {
-		e.fields = map[string]any{}
+		e.fields = map[string]any{key: value}
+		return
 	}
-	switch earlier := e.fields[key].(type) {
-	case nil:
-		e.fields[key] = value
-	case []any:
-		e.fields[key] = append(earlier, value)
-	default:
+	earlier, repeats := e.fields[key]
+	switch items, isArray := earlier.([]any); {
+	case isArray:
+		e.fields[key] = append(items, value)
+	case repeats:
 		e.fields[key] = []any{earlier, value}
+	default:
+		e.fields[key] = value
 	}
-}
-
-func (p *parser) value(text string) any {
-	if p.cast {
-		return cast(text)
-	}
-	return text
 }
 
 func declaresNamespace(name xml.Name) bool {
@@ -187,27 +254,4 @@ func keyOf(name xml.Name, prefixed bool) string {
 		return name.Space + ":" + name.Local
 	}
 	return name.Local
-}
-
-var errCutShort = errors.New("the XML is cut short")
-
-// withoutPayload says in our own words what encoding/xml found, because its errors quote the document.
-func withoutPayload(err error) error {
-	problem := err.Error()
-	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
-		problem = syntax.Msg
-	}
-	switch {
-	case strings.HasPrefix(problem, "unexpected EOF"):
-		return errCutShort
-	case strings.HasPrefix(problem, "invalid character entity"):
-		return errors.New("the XML has a bare & or an entity other than XML's own five (a DTD's entities are never expanded)")
-	case strings.HasPrefix(problem, "illegal character code"):
-		return errors.New("the XML has a control character")
-	case strings.HasPrefix(problem, "unquoted or missing attribute value"):
-		return errors.New("the XML has an attribute without quotes")
-	case strings.HasPrefix(problem, "xml: unsupported version"):
-		return errors.New("the XML is not version 1.0")
-	}
-	return errors.New("the XML is not well formed")
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
+	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding"
@@ -20,6 +21,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 	"pgregory.net/rapid"
+
+	"github.com/benthos-jms/benthos-jms/internal/message/messagetest"
 )
 
 func call(t require.TestingT, value any, method string) (any, error) {
@@ -43,7 +46,6 @@ func TestTheShapeOfADocument(t *testing.T) {
 		`<a id="7"/>`:                             `{"a":{"-id":"7"}}`,
 		"<a id='7'>\r\n  x y\u00a0\r\n</a>":       `{"a":{"-id":"7","#text":"x y\u00a0"}}`,
 		`<a><b>1</b><c/><b id="2">2</b><b/></a>`:  `{"a":{"b":["1",{"-id":"2","#text":"2"},""],"c":""}}`,
-		`<a>one <b>two</b>three</a>`:              `{"a":{"#text":"one three","b":"two"}}`,
 		`<a>x<!-- c --><![CDATA[<&>]]>&#233;</a>`: `{"a":"x<&>é"}`,
 		`<a>&lt;&amp;&gt;&quot;&apos;</a>`:        `{"a":"<&>\"'"}`,
 		`<a type="x" xsi:type="y"/>`:              `{"a":{"-type":"x","-xsi:type":"y"}}`,
@@ -55,16 +57,46 @@ func TestTheShapeOfADocument(t *testing.T) {
 	}
 }
 
-func TestNamespacesSurviveARoundTrip(t *testing.T) {
-	assert.Equal(t, envelope, text(t, envelope, "parse_xml(preserve_namespaces: true).format_xml(no_indent: true)"))
+func TestTextIsReadAsXMLDefinesIt(t *testing.T) {
+	for document, want := range map[string]string{
+		`<a><![CDATA[  AB  ]]></a>`:                     `"  AB  "`,
+		"<a>\r\n <![CDATA[ &#xD83D;]]>\r\n</a>":         `" &#xD83D;"`,
+		"<a>\r\n &#32;A\r\nB&#13;\r\n</a>":              `" A\nB\r"`,
+		`<a xml:space="preserve"> <b> x </b> </a>`:      `{"-space":"preserve","b":" x "}`,
+		"<a b='x\r\n\ty&#10;z'/>":                       `{"-b":"x  y\nz"}`,
+		`<a>&#x1F600;&#xFFFD;</a>`:                      `"😀\ufffd"`,
+		`<a> Take <b>2</b> every <b>8</b> hours </a>`:   `{"#text":"Take 2 every 8 hours","#mixed":true,"b":["2","8"]}`,
+		`<a><b>Do <i>not</i></b> <b>ever</b> chew</a>`:  `{"#text":"Do not ever chew","#mixed":true,"b":[{"#text":"Do not","#mixed":true,"i":"not"},"ever"]}`,
+		"<a>\n Asthma\n <reference value='#p1'/>\n</a>": `{"#text":"Asthma","reference":{"-value":"#p1"}}`,
+	} {
+		assert.JSONEq(t, `{"a":`+want+`}`, text(t, document, "parse_xml()"), document)
+	}
+}
+
+const xsi = `"http://www.w3.org/2001/XMLSchema-instance"`
+
+func TestNilIsNull(t *testing.T) {
+	for content, want := range map[string]string{
+		`<b xsi:nil="true"/>`:                     `null`,
+		`<b i:nil="1"> </b>`:                      `null`,
+		`<b p2:nil="true" xmlns:p2=` + xsi + `/>`: `null`,
+		`<b i:type="xsd:string" i:nil="true"/>`:   `null`,
+		`<b i:nil="true"/><b>x</b><b i:nil="1"/>`: `[null,"x",null]`,
+		`<b i:nil="true" currency="EUR"/>`:        `{"-nil":"true","-currency":"EUR"}`,
+		`<b i:nil="true">x</b>`:                   `{"-nil":"true","#text":"x"}`,
+		`<b i:nil="true" xmlns:i="urn:other"/>`:   `{"-nil":"true"}`,
+		`<b nil="true"/>`:                         `{"-nil":"true"}`,
+	} {
+		assert.JSONEq(t, `{"a":{"b":`+want+`}}`, text(t, `<a xmlns:i=`+xsi+`>`+content+`</a>`, "parse_xml()"), content)
+	}
 }
 
 func TestCastLosesNoDigit(t *testing.T) {
 	for spelled, want := range map[string]any{
-		"True": true, "false": false, "-007": int64(-7), "9007199254740993": int64(9007199254740993),
+		"True": true, "false": false, "-7": int64(-7), "0": int64(0), "9007199254740993": int64(9007199254740993),
 		"19.90": 19.9, "1E3": 1000.0, ".5": 0.5, "0.0": 0.0, "0.30000000000000004": 0.30000000000000004,
 		"12345678901234567890123": nil, "1234567890123456.78": nil, "1e999": nil, "1e-999": nil,
-		"F": nil, "NaN": nil, "Inf": nil, "0x10": nil, "1_000": nil, "1,5": nil,
+		"007": nil, "+4930123": nil, "100000000000000000000": nil, "F": nil, "NaN": nil, "Inf": nil, "0x10": nil, "1_000": nil, "1,5": nil,
 	} {
 		if want == nil {
 			want = spelled
@@ -105,6 +137,31 @@ func TestEncodings(t *testing.T) {
 	}
 }
 
+func TestBytesThatReadTwoWaysAreNotGuessedAt(t *testing.T) {
+	parse := func(bodyType, declared, steps string) (string, error) {
+		// These two bytes are 茅 in GBK, and é in UTF-8.
+		message := service.NewMessage([]byte(`<?xml version="1.0" encoding="` + declared + `"?><a>` + "\xC3\xA9</a>"))
+		message.MetaSetMut("jms_body_type", bodyType)
+		executor, err := bloblang.Parse("root = content()" + steps + ".parse_xml().a")
+		require.NoError(t, err)
+		if message, err = message.BloblangQuery(executor); err != nil {
+			return "", err
+		}
+		name, err := message.AsBytes()
+		return string(name), err
+	}
+	_, err := parse("bytes", "GBK", "")
+	require.ErrorContains(t, err, "call decode_charset first")
+	for _, c := range [][3]string{
+		{"text", "GBK"}, {"bytes", "utf-8"}, {"bytes", "utf-16"}, {"bytes", "IBM037"}, {"bytes", "US-ASCII"},
+		{"bytes", "GBK", ".string()"}, // A string, such as decode_charset gives, has been converted.
+	} {
+		name, err := parse(c[0], c[1], c[2])
+		require.NoError(t, err, c)
+		assert.Equal(t, "é", name, c)
+	}
+}
+
 func TestAMainframesLineEndingsAreWhiteSpace(t *testing.T) {
 	data, err := charmap.CodePage037.NewEncoder().String("<?xml version='1.0' encoding='IBM037'?>\u0085<a\u0085b='1'>\u0085<c/>\u0085</a>\u0085")
 	require.NoError(t, err)
@@ -126,6 +183,8 @@ func TestErrorsNameTheCauseAndQuoteNothing(t *testing.T) {
 		"<a b4711='1' b4711='2'/>":        "repeats an attribute",
 		"<a>R&D4711</a>":                  "bare &",
 		"<a>4711\x1b</a>":                 "control character",
+		"<a>4711&#xd83d;&#xde00;</a>":     "half of a surrogate pair",
+		"<a b='4711&#55357;&#56832;'/>":   "half of a surrogate pair",
 		"<4711/>":                         "not well formed",
 		"<?xml version='4711'?><a/>":      "not version 1.0",
 		"<a>4711\xe9</a>":                 "declares no other encoding",
@@ -181,6 +240,11 @@ func TestLimits(t *testing.T) {
 	_, err = (&parser{nodes: maxNodes - 2}).parse([]byte(`<a b="1"><c/></a>`))
 	assert.ErrorContains(t, err, "limit of 1000000 elements and attributes")
 
+	_, err = (&parser{exact: true, nodes: maxNodes - 2}).parse([]byte(`<a><!----><![CDATA[x]]></a>`))
+	assert.ErrorIs(t, err, errTooMany)
+	_, err = (&parser{mixedBytes: maxMixedBytes - 2}).parse([]byte(`<a>1<b>2<c/></b></a>`))
+	assert.ErrorIs(t, err, errTooMixed)
+
 	// This tag never ends, so the decoder would call it cut short if it got to read it.
 	_, err = call(t, "<?xml version='1.0' encoding='latin1'?><a>x<b"+strings.Repeat(` c="'>"`, maxNodes+1), "parse_xml()")
 	assert.ErrorIs(t, err, errTooMany)
@@ -225,6 +289,11 @@ func TestFormatRefusesWhatXMLCannotSay(t *testing.T) {
 		{object{"a": []byte("4711\xff")}, "cannot carry"},
 		{object{"a": object{"-b": []any{"4711"}}}, `"-b" holds an object or an array`},
 		{object{"a": []any{[]any{"4711"}}}, "holds an object or an array"},
+		{object{"a": object{textKey: "4711 2", mixedKey: true, "b": "2"}}, "parse with preserve_namespaces: true"},
+		{object{"a": object{layoutKey: 4711}}, "not as parse_xml made it"},
+		{object{"a": object{layoutKey: "<_>x4711</_>"}}, "not as parse_xml made it"},
+		{object{"a": object{layoutKey: "<_><!-- 4711</_>"}}, "not as parse_xml made it"},
+		{object{"a": object{layoutKey: "<_><b><c4711/></b></_>"}}, "not as parse_xml made it"},
 	} {
 		_, err := call(t, c.value, "format_xml()")
 		if assert.ErrorContains(t, err, c.want) {
@@ -244,11 +313,11 @@ func TestWhatIsFormattedParsesToTheSame(t *testing.T) {
 	var element *rapid.Generator[any]
 	element = rapid.OneOf(anyText, anyText, anyText, rapid.Custom(func(t *rapid.T) any {
 		return map[string]any{
-			"-a": anyText.Draw(t, "attribute"), textKey: anyText.Draw(t, "text"),
-			"a": element.Draw(t, "child"), "b": rapid.SliceOfN(element, 2, 2).Draw(t, "children"),
+			"-a": anyText.Draw(t, "attribute"),
+			"a":  element.Draw(t, "child"), "b": rapid.SliceOfN(element, 2, 2).Draw(t, "children"),
 		}
 	}))
-	rapid.Check(t, func(t *rapid.T) {
+	messagetest.Check(t, func(t *rapid.T) {
 		want := map[string]any{"root": element.Draw(t, "root")}
 		got, err := call(t, want, "format_xml().parse_xml()")
 		require.NoError(t, err)
