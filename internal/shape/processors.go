@@ -42,6 +42,7 @@ var (
 var nested = []string{"processors", "branches"}
 
 func (w *walker) processors(f flow, list node) flow {
+	w.rewrittenXML(list)
 	for _, n := range list.items() {
 		f = w.processor(f, n)
 	}
