@@ -257,5 +257,11 @@ func TestKafkaJoinRefusesAnUnsafeTopicForClaims(t *testing.T) {
 		assert.Contains(t, report, fault)
 		bridge.WaitLog(fault)
 	}
+	bridge.Kill()
+
+	// This topic takes each record's time from its writer.
+	createTopic(t, k, claims+"2", 1, "cleanup.policy", "compact", "min.compaction.lag.ms", "600000")
+	config.input, config.output = kafkaKeyed, fmt.Sprintf("%s, claims: { topic: %s2, retention: 10m }", kafkaJoin, claims)
+	harness.Run(t, config.String()).WaitLog("set its message.timestamp.type to LogAppendTime")
 	assert.Equal(t, 1, tg.Queue(t, config.name).Depth)
 }

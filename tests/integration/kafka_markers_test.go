@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -33,8 +32,8 @@ type skip struct {
 	interpolated bool
 	// aborts kills the replica before it commits, and dies kills it afterwards.
 	aborts, dies bool
-	// menderDies also kills the next replica, halfway through writing the missing marker.
-	menderDies bool
+	// unprivileged runs the next replica as a user who has no right to the cluster.
+	unprivileged bool
 
 	config toKafka
 	bridge *harness.Process
@@ -66,7 +65,7 @@ func TestKafkaJoinWritesTheMarkersThatTheClusterSkips(t *testing.T) {
 	skips := []*skip{
 		{name: "a commit, and the replica lives", data: leavingNode, claims: stayingNode},
 		{name: "a commit, and the replica dies", data: leavingNode, claims: stayingNode, dies: true, interpolated: true},
-		{name: "a commit, and its mender dies too", data: leavingNode, claims: stayingNode, dies: true, menderDies: true},
+		{name: "a commit, and its mender lacks the right", data: leavingNode, claims: stayingNode, dies: true, unprivileged: true},
 		{name: "a commit, for the claim", data: stayingNode, claims: leavingNode, dies: true},
 		{name: "an abort", data: leavingNode, claims: stayingNode, aborts: true},
 		{name: "an abort, for the claim", data: stayingNode, claims: leavingNode, aborts: true},
@@ -101,7 +100,13 @@ func TestKafkaJoinWritesTheMarkersThatTheClusterSkips(t *testing.T) {
 	for _, s := range skips {
 		if s.aborts || s.dies {
 			require.True(t, c.hangs(t, s), "this Kafka has skipped no marker, so the test proves nothing: %s", s.name)
-			s.run(t, s.menderDies)
+			if s.unprivileged {
+				grant(t, k, kadm.NewACLs().ResourcePatternType(kadm.ACLPatternPrefixed).Topics(s.config.name, "jms-claims-"+s.config.name).
+					TransactionalIDs("jms-claims-"+s.config.name), kadm.OpRead, kadm.OpWrite, kadm.OpDescribeConfigs)
+				s.config.seed = k.SecuredAddr()
+				s.config.output += kafkaLogin("PLAIN", harness.KafkaPassword, harness.Certs(t).CA)
+			}
+			s.run(t, false)
 		}
 	}
 
@@ -188,14 +193,11 @@ func (c skipping) hangs(t *testing.T, s *skip) (hangs bool) {
 
 func (c skipping) audit(t *testing.T, s *skip) {
 	name := s.config.name
-	if s.menderDies {
-		harness.Eventually(t, "the mender's commit to be held", s.held)
-		s.bridge.Kill()
-		mending := c.transaction(t, s)
-		assert.Equal(t, "Ongoing", mending.State)
-		assert.Greater(t, time.Duration(mending.TimeoutMillis)*time.Millisecond, 14*time.Minute, "a timeout would abort the records")
+	if s.unprivileged {
+		s.bridge.WaitLog("grant this user Alter on the cluster")
+		assert.Equal(t, "CompleteCommit", c.transaction(t, s).State, "a timeout of any further transaction would abort the records")
 		assert.Equal(t, 1, c.tg.Queue(t, name).Depth)
-		s.run(t, false)
+		grant(t, c.k, exactly().Clusters(), kadm.OpAlter)
 	}
 	c.tg.WaitDepth(t, name, 0)
 	c.tg.Java(t).SendSeries(name, harness.Series{From: 1, Count: 1})

@@ -39,6 +39,15 @@ type forgetting struct {
 	// stops it, so that the claims which its redeliveries will need do not expire meanwhile.
 	traffic     time.Duration
 	lastRelease time.Time
+
+	// lastWritten is when the cluster appended the latest entry, by its clock, and lastRead when we read it, by ours.
+	lastWritten, lastRead time.Time
+}
+
+// age gives the least time that can have passed since the cluster appended an entry. It compares no reading of the
+// cluster's clock with one of ours, so the two need not agree.
+func (f *forgetting) age(written, now time.Time) time.Duration {
+	return f.lastWritten.Sub(written) + now.Sub(f.lastRead)
 }
 
 // releasing is the part of a claim that leads to its end.
@@ -74,7 +83,7 @@ func (t *Table) Acked(ids []sink.ID, now time.Time) (tombstones []Key) {
 		}
 	}
 	for _, c := range t.unreleased {
-		if !c.overdue && now.Sub(c.written) > t.limits.Unreleased {
+		if !c.overdue && t.age(c.written, now) > t.limits.Unreleased {
 			c.overdue, c.since = true, t.traffic
 		}
 		// A tombstone can be lost, so an overdue claim is asked for again and again.
@@ -102,10 +111,10 @@ func (t *Table) released(c *claim, written, now time.Time) {
 	t.Forget(now)
 }
 
-// Forget drops the released claims that are past the limits. A business key goes by the wall clock,
+// Forget drops the released claims that are past the limits. A business key goes by its age,
 // since the user counts on it being free again.
 func (t *Table) Forget(now time.Time) {
-	for len(t.keyed) > 0 && now.Sub(t.keyed[0].releaseWritten) > t.limits.Retention {
+	for len(t.keyed) > 0 && t.age(t.keyed[0].releaseWritten, now) > t.limits.Retention {
 		t.keyed = t.forgetFirst(t.keyed)
 	}
 	for len(t.unkeyed) > 0 {

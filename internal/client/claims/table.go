@@ -103,7 +103,7 @@ func (t *Table) Apply(e Entry, now time.Time) {
 	if e.Offset > t.next {
 		t.lack(now) // Compaction has been here, and may have taken released claims.
 	}
-	t.next = e.Offset + 1
+	t.next, t.lastWritten, t.lastRead = e.Offset+1, e.Written, now
 
 	switch open := t.open[e.Producer]; {
 	case e.Kind == Claimed:

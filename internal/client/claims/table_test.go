@@ -36,10 +36,12 @@ func TestTheStoredFormatIsPinned(t *testing.T) {
 type script struct {
 	*Table
 	now time.Time
+	// ahead is how far the replica's clock is ahead of the cluster's.
+	ahead time.Duration
 }
 
 func newScript() *script {
-	return &script{NewTable(Limits{Retention: time.Minute, RecentIDs: 50, Unreleased: time.Hour}), time.Unix(1e9, 0)}
+	return &script{NewTable(Limits{Retention: time.Minute, RecentIDs: 50, Unreleased: time.Hour}), time.Unix(1e9, 0), 0}
 }
 
 func keyOf(n byte) Key { return Key(keyPrefix + string(rune('a'+n))) }
@@ -47,7 +49,7 @@ func keyOf(n byte) Key { return Key(keyPrefix + string(rune('a'+n))) }
 func (s *script) add(n byte, keyed bool, kinds ...Kind) {
 	for _, kind := range kinds {
 		claim := Claim{IDs: []sink.ID{{n}}, Keyed: keyed}
-		s.Apply(Entry{Kind: kind, Offset: s.Next(), Producer: int64(n), Written: s.now, Key: keyOf(n), Claim: claim}, s.now)
+		s.Apply(Entry{Kind: kind, Offset: s.Next(), Producer: int64(n), Written: s.now.Add(-s.ahead), Key: keyOf(n), Claim: claim}, s.now)
 	}
 }
 
@@ -59,14 +61,17 @@ func (s *script) pass(d time.Duration) {
 func (s *script) has(n byte) bool { return len(s.Taken([]sink.ID{{n}})) > 0 }
 
 func TestABusinessKeyIsKeptForTheRetentionAndNoLonger(t *testing.T) {
-	s := newScript()
-	for n := range byte(100) {
-		s.add(n, true, Claimed, Committed, Released)
+	for _, ahead := range []time.Duration{0, 30 * time.Minute, -30 * time.Minute} {
+		s := newScript()
+		s.ahead = ahead
+		for n := range byte(100) {
+			s.add(n, true, Claimed, Committed, Released)
+		}
+		s.pass(time.Minute)
+		assert.Equal(t, 100, s.Size(), "RecentIDs does not apply, with a clock %v ahead", ahead)
+		s.pass(time.Second)
+		assert.Zero(t, s.Size(), "with a clock %v ahead", ahead)
 	}
-	s.pass(time.Minute)
-	assert.Equal(t, 100, s.Size(), "RecentIDs does not apply")
-	s.pass(time.Second)
-	assert.Zero(t, s.Size())
 }
 
 func TestTheLatestAcksOutlastAnOutageOfTheBroker(t *testing.T) {

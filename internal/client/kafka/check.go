@@ -3,16 +3,15 @@ package kafka
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 )
 
 // Findings are what Check learns.
 type Findings struct {
-	Survey
+	// Version is a guess from the requests that the cluster knows, such as "v4.1".
+	Version string
 	// Missing has the topics that do not exist.
 	Missing []string
 }
@@ -26,9 +25,11 @@ func Check(ctx context.Context, cluster Cluster, topics []string, claims *Claims
 	defer cl.close()
 	ctx, cancel := context.WithTimeout(ctx, cluster.Timeout)
 	defer cancel()
-	if found.Survey, err = cl.survey(ctx); err != nil {
-		return found, err
+	versions, err := versionsOf(ctx, cl)
+	if err != nil {
+		return found, cl.explain(err, "")
 	}
+	found.Version = kversion.FromApiVersionsResponse(versions).VersionGuess()
 	note := func(topic string, err error) error {
 		if errors.Is(err, kerr.UnknownTopicOrPartition) {
 			found.Missing = append(found.Missing, topic)
@@ -47,6 +48,11 @@ func Check(ctx context.Context, cluster Cluster, topics []string, claims *Claims
 		if err == nil && mustRead {
 			err = checkRead(described.Topics[0])
 		}
+		if err == nil && claims != nil && topic != DirectoryTopic {
+			if _, err = cl.vet(ctx, topic, claims.Topic); errors.Is(err, kerr.UnknownTopicOrPartition) {
+				err = nil // The settings could be seen only through the topic of claims, which is yet to be created.
+			}
+		}
 		if note(topic, err) != nil {
 			return found, err
 		}
@@ -55,13 +61,4 @@ func Check(ctx context.Context, cluster Cluster, topics []string, claims *Claims
 		err = note(claims.Topic, claims.verify(ctx, cl))
 	}
 	return found, err
-}
-
-func surveyOf(response *kmsg.ApiVersionsResponse) Survey {
-	return Survey{
-		Version: kversion.FromApiVersionsResponse(response).VersionGuess(),
-		Before4: !slices.ContainsFunc(response.FinalizedFeatures, func(f kmsg.ApiVersionsResponseFinalizedFeature) bool {
-			return f.Name == "transaction.version" && f.MaxVersionLevel >= 2
-		}),
-	}
 }

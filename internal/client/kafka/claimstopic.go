@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/claims"
@@ -32,8 +31,7 @@ func (c Claims) prepare(ctx context.Context, cl *client) error {
 	cluster, err := cl.describe(ctx, false, c.Topic)
 	missing := errors.Is(err, kerr.UnknownTopicOrPartition)
 	if missing {
-		// A cluster's default is often one copy, and a lost claim is a repeat.
-		err = c.create(ctx, cl, min(3, len(cluster.Brokers)))
+		err = c.create(ctx, cl, len(cluster.Brokers))
 	}
 	if err != nil {
 		return err
@@ -41,25 +39,35 @@ func (c Claims) prepare(ctx context.Context, cl *client) error {
 	return untilKnown(ctx, missing, func() error { return c.verify(ctx, cl) })
 }
 
-func (c Claims) create(ctx context.Context, cl *client, copies int) error {
+func (c Claims) create(ctx context.Context, cl *client, nodes int) error {
 	milliseconds := func(d time.Duration) *string { return new(strconv.FormatInt(d.Milliseconds(), 10)) }
-	_, err := kadm.NewClient(cl.Client).CreateTopic(ctx, 1, int16(copies), map[string]*string{
-		"cleanup.policy":                 new("compact"),
-		"min.compaction.lag.ms":          milliseconds(c.Retention),
-		"unclean.leader.election.enable": new("false"),
-		// The lag then runs on the cluster's clock, whatever a replica's says.
-		"message.timestamp.type": new("LogAppendTime"),
-		"max.message.bytes":      new(strconv.Itoa(maxClaimBytes)),
+	err := cl.createOwn(ctx, c.Topic, nodes, map[string]*string{
+		"min.compaction.lag.ms": milliseconds(c.Retention),
+		// The lag and the retention then run on the cluster's clock, whatever a replica's says.
+		timestampType:       new("LogAppendTime"),
+		"max.message.bytes": new(strconv.Itoa(maxClaimBytes)),
 		// Compaction spares the newest segment and recent tombstones, so these bound the topic's size.
 		"segment.ms":                milliseconds(c.Retention),
 		"segment.bytes":             new(strconv.Itoa(4 * maxClaimBytes)),
 		"delete.retention.ms":       milliseconds(c.Retention),
 		"min.cleanable.dirty.ratio": new("0.1"),
-	}, c.Topic)
-	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-		return fmt.Errorf("cannot create the topic for claims: %w", cl.explain(err, c.Topic))
+	})
+	if err != nil {
+		return fmt.Errorf("cannot create the topic for claims: %w", err)
 	}
 	return nil
+}
+
+const timestampType = "message.timestamp.type"
+
+// verifyClock refuses a topic in which the age of a business key would depend on the clocks of two replicas.
+func (c Claims) verifyClock(ctx context.Context, cl *client) error {
+	settings, err := cl.settingsOf(ctx, c.Topic)
+	if err == nil && settings.value(timestampType) == "CreateTime" {
+		err = fmt.Errorf("the topic %q cannot hold the claims of an identity, since one replica with a wrong clock would make all forget them: "+
+			"set its %s to LogAppendTime", c.Topic, timestampType)
+	}
+	return err
 }
 
 // verify refuses a topic that could lose a claim, or give two replicas different orders.
@@ -76,16 +84,16 @@ func (c Claims) verify(ctx context.Context, cl *client) error {
 	var faults []string
 	need := func(ok bool, name, want string) {
 		if !ok {
-			faults = append(faults, fmt.Sprintf("%s is %q, and must be %s", name, settings[name], want))
+			faults = append(faults, fmt.Sprintf("%s is %q, and must be %s", name, settings.value(name), want))
 		}
 	}
 	if partitions := len(cluster.Topics[0].Partitions); partitions != 1 {
 		faults = append(faults, fmt.Sprintf("it has %d partitions, and must have 1", partitions))
 	}
-	lag, _ := strconv.ParseInt(settings["min.compaction.lag.ms"], 10, 64) // A cluster that has no such setting has no lag.
-	need(settings["cleanup.policy"] == "compact", "cleanup.policy", "compact")
+	lag, _ := strconv.ParseInt(settings.value("min.compaction.lag.ms"), 10, 64) // A cluster that has no such setting has no lag.
+	need(settings.value("cleanup.policy") == "compact", "cleanup.policy", "compact")
 	need(lag >= c.Retention.Milliseconds(), "min.compaction.lag.ms", fmt.Sprintf("at least claims.retention, %d", c.Retention.Milliseconds()))
-	need(settings["unclean.leader.election.enable"] != "true", "unclean.leader.election.enable", "false")
+	need(settings.value(uncleanElection) != "true", uncleanElection, "false")
 	if len(faults) > 0 {
 		return fmt.Errorf("the topic %q cannot hold claims safely: %s. Change it, or set claims.topic to a new name",
 			c.Topic, strings.Join(faults, "; "))

@@ -156,26 +156,6 @@ func (cl *client) describe(ctx context.Context, create bool, topics ...string) (
 	return response, nil
 }
 
-// Survey is what a cluster says of itself.
-type Survey struct {
-	// Version is a guess from the requests that the cluster knows, such as "v4.1".
-	Version string
-	// Before4 is set unless the cluster gives each transaction an epoch of its own, as Kafka does from 4.0.
-	Before4 bool
-}
-
-// OldClusterWarning says what Survey.Before4 means for exactly once.
-const OldClusterWarning = "The cluster is older than Kafka 4.0, or has not been upgraded to transaction.version 2. " +
-	"There, a request that the network delays can end the wrong transaction, which could lose or repeat records: upgrade it"
-
-func (cl *client) survey(ctx context.Context) (Survey, error) {
-	response, err := versionsOf(ctx, cl)
-	if err != nil {
-		return Survey{}, cl.explain(err, "")
-	}
-	return surveyOf(response), nil
-}
-
 // versionsOf asks a node which requests it knows.
 func versionsOf(ctx context.Context, node kmsg.Requestor) (*kmsg.ApiVersionsResponse, error) {
 	request := kmsg.NewPtrApiVersionsRequest()

@@ -19,12 +19,11 @@ type producer struct {
 	epoch  int16
 }
 
-// The states of a transactional id that has no transaction under way, and the one in which it is writing.
+// The states of a transactional id that has no transaction under way.
 const (
 	stateCommitted = "CompleteCommit"
 	stateAborted   = "CompleteAbort"
 	stateEmpty     = "Empty" // The id has been initialised, which erases the outcome of its last transaction.
-	stateOngoing   = "Ongoing"
 )
 
 // over reports whether the coordinator has no more markers to write for an id in that state.

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/semaphore"
@@ -199,15 +198,11 @@ func explainDirectory(err error) error {
 func (cl *client) readDirectory(ctx context.Context) (map[string]string, error) {
 	cluster, err := cl.describe(ctx, false, DirectoryTopic)
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		settings := map[string]*string{"cleanup.policy": new("compact"), "unclean.leader.election.enable": new("false")}
-		_, err = kadm.NewClient(cl.Client).CreateTopic(ctx, 1, int16(min(3, len(cluster.Brokers))), settings, DirectoryTopic)
-		if err == nil || errors.Is(err, kerr.TopicAlreadyExists) {
+		if err = cl.createOwn(ctx, DirectoryTopic, len(cluster.Brokers), nil); err == nil {
 			err = untilKnown(ctx, true, func() (err error) {
 				cluster, err = cl.describe(ctx, false, DirectoryTopic)
 				return err
 			})
-		} else {
-			err = cl.explain(err, DirectoryTopic)
 		}
 	}
 	if err != nil {

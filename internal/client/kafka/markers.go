@@ -27,6 +27,9 @@ type opening struct {
 	partition int32
 	producer  int64
 	offset    int64
+	// epoch is the producer's, as it wrote the records, and coordinatorEpoch is that of its latest marker there.
+	epoch            int16
+	coordinatorEpoch int32
 }
 
 // maySkipMarkers reports whether any node is of Kafka 4.3 or later, since any may be a coordinator.
@@ -115,7 +118,7 @@ func (cl *client) openings(ctx context.Context, partitions kadm.TopicsSet) (open
 			err = cmp.Or(err, partition.Err)
 			for _, p := range partition.ActiveProducers {
 				if p.CurrentTxnStartOffset >= 0 {
-					open = append(open, opening{p.Topic, p.Partition, p.ProducerID, p.CurrentTxnStartOffset})
+					open = append(open, opening{p.Topic, p.Partition, p.ProducerID, p.CurrentTxnStartOffset, p.ProducerEpoch, p.CoordinatorEpoch})
 				}
 			}
 		}
@@ -124,6 +127,24 @@ func (cl *client) openings(ctx context.Context, partitions kadm.TopicsSet) (open
 		return open, fmt.Errorf("cannot see whether a transaction has ended in every partition: %w", cl.explainAdmin(err))
 	}
 	return open, nil
+}
+
+// commitOpening has the leader write a commit marker, which takes the right Alter on the cluster. latest is the epoch that
+// the coordinator has for the producer.
+func (cl *client) commitOpening(ctx context.Context, o opening, latest int16) error {
+	// If this request is delayed, it must not end a later transaction. From Kafka 4.0 that has a later epoch, for which
+	// the leader refuses the marker. Otherwise it is the marker that has the later epoch, and the records that are refused.
+	marker := kadm.TxnMarkers{ProducerID: o.producer, ProducerEpoch: o.epoch, Commit: true, CoordinatorEpoch: max(o.coordinatorEpoch, 0)}
+	if latest == o.epoch {
+		marker.ProducerEpoch++
+	}
+	marker.Topics.Add(o.topic, o.partition)
+	written, err := kadm.NewClient(cl.Client).WriteTxnMarkers(ctx, marker)
+	if refusal, ok := errors.AsType[*kadm.AuthError](err); ok {
+		return refusal.Err
+	}
+	written.EachPartition(func(p kadm.TxnMarkersPartitionResponse) { err = cmp.Or(err, p.Err) })
+	return err
 }
 
 // explainAdmin is explain for an error that may concern any of several topics, and so is no message's fault.

@@ -19,13 +19,12 @@ import (
 // mendPeriod is the pause between two looks for hanging records.
 const mendPeriod = 2 * time.Second
 
-// A mender writes the markers that the cluster has skipped, for its own replica and for any other. It runs
-// an empty transaction over the partition, under the same id and with the same outcome. The coordinator still
-// knows that outcome, because a transactor never uses an id again until it has seen all of its markers.
+// A mender writes the markers that the cluster has skipped, for its own replica and for any other. The coordinator still
+// knows the outcome, because a transactor never uses an id again until it has seen all of its markers.
 //
-// A commit takes care. If the mender died halfway, its transaction would time out, and the marker of that abort
-// would discard records that have been committed. So it first pledges the id, by giving it one of pledgeTimeouts.
-// That one request gives the other replicas time to finish the job, and tells them that it is to be a commit.
+// To abort, it runs an empty transaction over the partition under the same id, which needs no further right. It must
+// not commit that way: if it died halfway, the transaction would time out, and the marker of that abort would discard
+// records that have been committed. So it asks the partition's leader for the marker, in one request.
 type mender struct {
 	config SinkConfig
 	client *client
@@ -39,17 +38,12 @@ type mender struct {
 
 	// The rest belongs to the one goroutine that sweeps. earlier is what its last sweep found.
 	earlier []opening
-	// pledged has the time at which it first knew of each pledge, and reported has the ids that it cannot mend.
-	pledged  map[string]time.Time
+	// reported has the ids that it cannot mend.
 	reported map[string]bool
 }
 
-// pledgeTimeouts are tried in turn, since a cluster may allow less than the stock 15 minutes. No transactor
-// asks for one of them: see transactor.timeout.
-var pledgeTimeouts = []time.Duration{899_997 * time.Millisecond, 299_997 * time.Millisecond, 59_997 * time.Millisecond, 9_997 * time.Millisecond}
-
 func newMender(config SinkConfig, cl *client) *mender {
-	return &mender{config: config, client: cl, chosen: map[string]time.Time{}, pledged: map[string]time.Time{}, reported: map[string]bool{}}
+	return &mender{config: config, client: cl, chosen: map[string]time.Time{}, reported: map[string]bool{}}
 }
 
 // assess finds out whether the cluster needs a mender. It may come to, as its nodes are upgraded.
@@ -142,7 +136,6 @@ func (m *mender) sweep(ctx context.Context) {
 	open := m.look(ctx)
 	lasting := common(open, m.earlier)
 	if m.earlier = open; len(lasting) == 0 {
-		clear(m.pledged)
 		return
 	}
 	transactions := m.transactionsOf(ctx, lasting)
@@ -150,15 +143,13 @@ func (m *mender) sweep(ctx context.Context) {
 		return
 	}
 	// Records hang if they had no marker both before and after the coordinator said that it was done.
-	hanging := map[int64]kadm.TopicsSet{}
+	hanging := map[int64][]opening{}
 	for _, o := range common(m.look(ctx), lasting) {
-		partitions := hanging[o.producer]
-		partitions.Add(o.topic, o.partition)
-		hanging[o.producer] = partitions
+		hanging[o.producer] = append(hanging[o.producer], o)
 	}
 	for _, txn := range transactions {
-		if partitions := hanging[txn.ProducerID]; len(partitions) > 0 && ctx.Err() == nil {
-			m.mend(ctx, txn, partitions)
+		if open := hanging[txn.ProducerID]; len(open) > 0 && ctx.Err() == nil {
+			m.mend(ctx, txn, open)
 		}
 	}
 }
@@ -194,96 +185,65 @@ func (m *mender) transactionsOf(ctx context.Context, open []opening) (transactio
 type remedy uint8
 
 const (
-	wait   remedy = iota // The coordinator is not done.
-	pledge               // They were committed.
-	commit               // They were committed, and the id has been pledged.
+	wait remedy = iota // The coordinator is not done.
+	commit
 	abort
 	unknown // The id may have run further transactions, so its last outcome need not be theirs.
 )
 
 func remedyFor(txn kadm.DescribedTransaction) remedy {
-	pledged := slices.Contains(pledgeTimeouts, time.Duration(txn.TimeoutMillis)*time.Millisecond)
 	switch {
-	case !over(txn.State) && (!pledged || txn.State != stateOngoing):
+	case !over(txn.State):
 		return wait
 	case !strings.HasSuffix(txn.TxnID, idSuffix):
 		return unknown
-	case pledged:
-		return commit
 	case txn.State == stateCommitted:
-		return pledge
+		return commit
 	}
 	return abort // This covers stateEmpty, since a transactor initialises an id only to abort.
 }
 
-func (m *mender) mend(ctx context.Context, txn kadm.DescribedTransaction, partitions kadm.TopicsSet) {
+func (m *mender) mend(ctx context.Context, txn kadm.DescribedTransaction, open []opening) {
+	// A replica that is told to stop halfway still finishes.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), m.config.Timeout)
+	defer cancel()
+	var partitions kadm.TopicsSet
+	for _, o := range open {
+		partitions.Add(o.topic, o.partition)
+	}
 	p := producer{txn.TxnID, txn.ProducerID, txn.ProducerEpoch}
 	what := fmt.Sprintf("Kafka skipped the marker of the transaction %q in %v, which holds up readers", p.id, partitions.Sorted())
 	var err error
+	outcome := "committed"
 	switch remedyFor(txn) {
 	case wait:
-	case pledge:
-		err = m.pledge(ctx, p)
+		return
+	case unknown:
+		m.report(p.id, what+". It is from an older benthos-jms, so its outcome is not known")
+		return
 	case commit:
-		// Another replica's pledge may be on its way, and would abort our transaction if it arrived meanwhile.
-		if since, known := m.pledged[p.id]; !known {
-			m.pledged[p.id] = time.Now()
-		} else if time.Since(since) >= mendPeriod {
-			err = m.writeMarkers(ctx, p, partitions, true, what)
+		for _, o := range open {
+			err = cmp.Or(err, m.client.commitOpening(ctx, o, p.epoch))
 		}
 	case abort:
-		err = m.writeMarkers(ctx, p, partitions, false, what)
-	case unknown:
-		if !m.reported[p.id] {
-			m.reported[p.id] = true
-			m.config.Log.Errorf("%s. It is from an older benthos-jms, so its outcome is not known: "+
-				"see docs/kafka.md#when-a-partition-loses-its-leader", what)
+		if outcome, err = "aborted", m.client.include(ctx, p, partitions); err == nil {
+			err = m.client.end(ctx, p, false)
 		}
 	}
-	// These two say that another replica has got there first.
-	if err != nil && !isAny(err, kerr.ProducerFenced, kerr.ConcurrentTransactions) {
+	switch {
+	case err == nil:
+		m.config.Log.Warnf("%s. It has now been written, and the records are %s", what, outcome)
+	case errors.Is(err, kerr.ClusterAuthorizationFailed):
+		m.report(p.id, what+". Its records are committed and safe. To let them through, grant this user Alter on the cluster until the marker has been written")
+	case !isAny(err, kerr.ProducerFenced, kerr.ConcurrentTransactions, kerr.InvalidProducerEpoch): // Those say that another replica got there first.
 		m.config.Log.Errorf("%s. Keep a replica running until it has been written: %v", what, m.client.explainAdmin(err))
 	}
 }
 
-// pledge acts only on a state that it has read within half a mendPeriod. Whoever sees a pledge waits for a whole one.
-func (m *mender) pledge(ctx context.Context, p producer) error {
-	ctx, cancel := context.WithTimeout(ctx, mendPeriod/2)
-	defer cancel()
-	txn, err := m.client.transactionOf(ctx, p.id)
-	if err != nil || remedyFor(txn) != pledge {
-		return err
+// report logs, once for each id, what only an operator can mend.
+func (m *mender) report(id, trouble string) {
+	if !m.reported[id] {
+		m.reported[id] = true
+		m.config.Log.Errorf("%s: see docs/kafka.md#when-a-partition-loses-its-leader", trouble)
 	}
-	for _, timeout := range pledgeTimeouts {
-		if err = m.client.initialise(ctx, p, timeout); !errors.Is(err, kerr.InvalidTransactionTimeout) {
-			break
-		}
-	}
-	if err == nil {
-		m.pledged[p.id] = time.Now()
-	}
-	return err
-}
-
-func (m *mender) writeMarkers(ctx context.Context, p producer, partitions kadm.TopicsSet, committed bool, what string) error {
-	// A replica that is told to stop between the two requests still makes the second.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), m.config.Timeout)
-	defer cancel()
-	if err := m.client.include(ctx, p, partitions); err != nil {
-		return err
-	}
-	if err := m.client.end(ctx, p, committed); err != nil {
-		if txn, _ := m.client.transactionOf(ctx, p.id); committed && strings.HasSuffix(txn.State, "Abort") {
-			m.config.Log.Errorf("%s. The cluster has now aborted its records, although they had been committed: "+
-				"only a read_uncommitted consumer can still copy them", what)
-			return nil
-		}
-		return err
-	}
-	outcome := "aborted"
-	if committed {
-		outcome = "committed"
-	}
-	m.config.Log.Warnf("%s. It has now been written, and the records are %s", what, outcome)
-	return nil
 }

@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -11,43 +10,26 @@ import (
 )
 
 func TestHangingRecordsAreAbortedOnlyIfTheyCannotHaveBeenCommitted(t *testing.T) {
-	// The ids, and the timeouts that pledge them, are kept by the cluster and read by later releases.
-	const ours, older, ordinary, pledged = "jms-claims-a-X:2", "jms-claims-a-X", 10_000, 899_997
+	// The ids are kept by the cluster and read by later releases.
+	const ours, older = "jms-claims-a-X:2", "jms-claims-a-X"
 	for _, c := range []struct {
 		id, state string
-		timeout   int32
 		want      remedy
 	}{
-		{ours, "Ongoing", ordinary, wait},
-		{ours, "PrepareCommit", ordinary, wait},
-		{ours, "PrepareAbort", ordinary, wait},
-		{ours, "", 0, wait},
-		{ours, "CompleteCommit", ordinary, pledge},
-		{ours, "CompleteAbort", ordinary, abort},
-		{ours, "Empty", ordinary, abort},
+		{ours, "Ongoing", wait},
+		{ours, "PrepareCommit", wait},
+		{ours, "PrepareAbort", wait},
+		{ours, "", wait},
+		{ours, "CompleteCommit", commit},
+		{ours, "CompleteAbort", abort},
+		{ours, "Empty", abort},
 
-		{ours, "Empty", pledged, commit},
-		{ours, "Empty", 9_997, commit},
-		{ours, "Ongoing", pledged, commit},
-		{ours, "PrepareCommit", pledged, wait},
-		{ours, "CompleteCommit", pledged, commit},
-		{ours, "CompleteAbort", pledged, commit},
-
-		{older, "Ongoing", ordinary, wait},
-		{older, "CompleteCommit", ordinary, unknown},
-		{older, "CompleteAbort", ordinary, unknown},
-		{older, "Empty", ordinary, unknown},
+		{older, "Ongoing", wait},
+		{older, "CompleteCommit", unknown},
+		{older, "CompleteAbort", unknown},
+		{older, "Empty", unknown},
 	} {
-		assert.Equal(t, c.want, remedyFor(kadm.DescribedTransaction{TxnID: c.id, State: c.state, TimeoutMillis: c.timeout}), "%+v", c)
-	}
-}
-
-func TestNoConfigLooksLikeAPledge(t *testing.T) {
-	for _, timeout := range pledgeTimeouts {
-		var x transactor
-		x.config.Timeout = timeout
-		assert.NotContains(t, pledgeTimeouts, x.timeout())
-		assert.Less(t, timeout-x.timeout(), 10*time.Millisecond)
+		assert.Equal(t, c.want, remedyFor(kadm.DescribedTransaction{TxnID: c.id, State: c.state}), "%+v", c)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -151,7 +150,7 @@ func untilKnown(ctx context.Context, created bool, request func() error) error {
 
 // produce writes the records, and returns those that failed. The error is a refusal if any record had one.
 // It adds the partitions that it may have written to, unless touched is nil.
-func (cl *client) produce(ctx context.Context, records []*Record, touched kadm.TopicsSet) (failed []*Record, err error) {
+func (cl *client) produce(ctx context.Context, records []*Record, touched ends) (failed []*Record, err error) {
 	// franz-go writes to what it is given, and the same records may be tried again.
 	copies, pointers := make([]kgo.Record, len(records)), make([]*kgo.Record, len(records))
 	now := time.Now()
@@ -162,7 +161,7 @@ func (cl *client) produce(ctx context.Context, records []*Record, touched kadm.T
 	var failures map[*kgo.Record]bool
 	for _, result := range cl.ProduceSync(ctx, pointers...) {
 		if touched != nil {
-			touched.Add(result.Record.Topic, result.Record.Partition)
+			touched.add(result.Record.Topic, result.Record.Partition, result.Record.Offset+1)
 		}
 		if result.Err == nil {
 			continue

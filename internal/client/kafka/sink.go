@@ -47,7 +47,10 @@ type Sink struct {
 	// starting admits one start of a tail at a time.
 	starting *semaphore.Weighted
 	tail     atomic.Pointer[tail]
-	warning  sync.Once
+	// clockVerified is set once the tail's topic has passed Claims.verifyClock.
+	clockVerified atomic.Bool
+	// lone is the partition that last lacked a second copy, until it has one again.
+	lone atomic.Pointer[loneCopy]
 
 	// Close ends life, which ends every call.
 	life  context.Context
@@ -115,13 +118,6 @@ func (s *Sink) follow(ctx context.Context) (*tail, error) {
 
 	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
 	defer cancel()
-	survey, err := s.plain.survey(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if survey.Before4 {
-		s.warning.Do(func() { s.config.Log.Warnf(OldClusterWarning) })
-	}
 	if err := s.config.reach(ctx, s.plain); err != nil {
 		return nil, err
 	}
@@ -131,6 +127,12 @@ func (s *Sink) follow(ctx context.Context) (*tail, error) {
 	if err := s.config.Claims.prepare(ctx, s.plain); err != nil {
 		return nil, err
 	}
+	if s.config.Topic != "" {
+		if _, err := s.plain.vet(ctx, s.config.Topic, s.config.Claims.Topic); err != nil {
+			return nil, err
+		}
+	}
+	s.clockVerified.Store(false)
 	start, err := s.mark(ctx)
 	if err != nil {
 		return nil, err
@@ -197,6 +199,9 @@ func (s *Sink) commit(ctx context.Context, work sink.Work) error {
 		return err
 	}
 	s.mender.watch(s.config.chosenTopics(work))
+	if err := s.admit(ctx, work); err != nil {
+		return err
+	}
 	if err := s.foresee(ctx, t, work.IDs, 0); err != nil {
 		return err
 	}
@@ -211,6 +216,9 @@ func (s *Sink) commit(ctx context.Context, work sink.Work) error {
 	x := s.borrow()
 	err = x.transact(ctx, t, work)
 	s.giveBack(x)
+	if lone, ok := errors.AsType[loneCopy](err); ok {
+		s.lone.Store(&lone)
+	}
 	if resultOf(err).Outcome != sink.Refused {
 		return err
 	}
@@ -225,6 +233,28 @@ func (s *Sink) commit(ctx context.Context, work sink.Work) error {
 		return hindrance
 	}
 	return err
+}
+
+// admit fails work that could not be committed safely, before any of it is written.
+func (s *Sink) admit(ctx context.Context, work sink.Work) error {
+	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
+	defer cancel()
+	if work.Keyed && !s.clockVerified.Load() {
+		if err := s.config.Claims.verifyClock(ctx, s.plain); err != nil {
+			return err
+		}
+		s.clockVerified.Store(true)
+	}
+	// Each try would otherwise leave aborted records, for as long as a node is away.
+	if lone := s.lone.Load(); lone != nil {
+		if lax, _ := s.plain.vet(ctx, lone.topic, s.config.Claims.Topic); lax {
+			if err := s.plain.verifyCopies(ctx, ends{lone.topic: {lone.partition: 0}}); err != nil {
+				return err
+			}
+		}
+		s.lone.Store(nil)
+	}
+	return nil
 }
 
 // abortDelay is twice the interval at which a stock cluster looks for transactions that have timed out.

@@ -6,12 +6,14 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
+	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/claims"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
@@ -31,22 +33,34 @@ const lastEpoch = 32_000
 //
 // The mender counts on two rules. An id is used again only once its last transaction has all its markers.
 // And an id is never initialised after a commit has been asked for, since that would erase the outcome.
+//
+// Nor is an id used again after its commit has been sent twice. Before Kafka 4.0, all the transactions of a client
+// share an epoch, so a first request that the network had only delayed would commit half of a later transaction.
 type transactor struct {
 	config SinkConfig
 	mender *mender
 	pace   *pace
 	id     string
 	client *client // It is nil after any failure, so that no transaction inherits another's troubles.
-	// topics has those that the client has found. It may not create topics as it writes, since it would then
-	// also create a missing topic for claims, with unsafe settings.
-	topics map[string]bool
+	// lax has the topics that the client has found, with what client.vet said of each. The client may not create topics
+	// as it writes, since it would then also create a missing topic for claims, with unsafe settings.
+	lax map[string]bool
+	// commits counts the requests to end the latest transaction.
+	commits atomic.Int32
+}
+
+// OnBrokerWrite is a hook of franz-go, which repeats a request that has had no answer.
+func (x *transactor) OnBrokerWrite(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, _ error) {
+	if key == kmsg.EndTxn.Int16() {
+		x.commits.Add(1)
+	}
 }
 
 // transaction is how far one attempt has got.
 type transaction struct {
-	stage      stage
-	producer   producer
-	partitions kadm.TopicsSet
+	stage    stage
+	producer producer
+	written  ends
 }
 
 type stage uint8
@@ -64,7 +78,8 @@ func (x *transactor) transact(ctx context.Context, t *tail, work sink.Work) erro
 	if err := x.connect(); err != nil {
 		return err
 	}
-	txn := &transaction{partitions: kadm.TopicsSet{}}
+	txn := &transaction{written: ends{}}
+	x.commits.Store(0)
 	timed, cancel := context.WithTimeout(ctx, x.config.Timeout)
 	defer cancel()
 	err := x.attempt(timed, t, work, txn)
@@ -78,7 +93,7 @@ func (x *transactor) transact(ctx context.Context, t *tail, work sink.Work) erro
 		err = fmt.Errorf("this user may not use transactions: grant it Write on the transactional ids that start with %q (%w)",
 			x.config.Claims.Topic, code(err))
 	}
-	if err != nil || x.client.closed.Load() || txn.producer.epoch >= lastEpoch {
+	if err != nil || x.client.closed.Load() || x.commits.Load() > 1 || txn.producer.epoch >= lastEpoch {
 		x.abandon(txn, err)
 	}
 	return err
@@ -90,11 +105,8 @@ func (x *transactor) verifyEnd(ctx context.Context, cl *client, txn *transaction
 	}
 	ctx, cancel := context.WithTimeout(ctx, x.config.Timeout)
 	defer cancel()
-	return cl.verifyEnd(ctx, txn.producer, txn.partitions)
+	return cl.verifyEnd(ctx, txn.producer, txn.written.partitions())
 }
-
-// timeout is rounded, so that it is never one of pledgeTimeouts.
-func (x *transactor) timeout() time.Duration { return x.config.Timeout.Truncate(10 * time.Millisecond) }
 
 func (x *transactor) connect() error {
 	if x.client != nil {
@@ -104,8 +116,8 @@ func (x *transactor) connect() error {
 		x.id = x.config.Claims.idPrefix() + rand.Text() + idSuffix
 	}
 	cl, err := x.config.newClient(x.config.options(
-		kgo.TransactionalID(x.id), kgo.TransactionTimeout(x.timeout()),
-		kgo.ConcurrentTransactionsBackoff(2*time.Millisecond), kgo.WithHooks(x.pace),
+		kgo.TransactionalID(x.id), kgo.TransactionTimeout(x.config.Timeout),
+		kgo.ConcurrentTransactionsBackoff(2*time.Millisecond), kgo.WithHooks(x.pace, x),
 		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 {
 			if topic == x.config.Claims.Topic {
 				return maxClaimBytes
@@ -114,7 +126,7 @@ func (x *transactor) connect() error {
 		}),
 	)...)
 	if err == nil {
-		x.client, x.topics = cl, map[string]bool{}
+		x.client, x.lax = cl, map[string]bool{}
 	}
 	return err
 }
@@ -139,18 +151,22 @@ func (x *transactor) attempt(ctx context.Context, t *tail, work sink.Work, txn *
 	}
 	txn.stage, txn.producer = writing, producer{x.id, number, epoch}
 	// The claim goes last, so that others wait on it only briefly, and a refused record leaves none behind.
-	if _, err := cl.produce(ctx, records, txn.partitions); err != nil {
+	if _, err := cl.produce(ctx, records, txn.written); err != nil {
 		return x.config.blameTopic(err)
 	}
 	key := claims.NewKey()
 	claim := x.config.claimRecord(key, work)
 	txn.stage = claiming
-	txn.partitions.Add(t.topic, 0)
+	txn.written.add(t.topic, 0, 0)
 	if err := cl.ProduceSync(ctx, claim).FirstErr(); err != nil {
 		if isAny(err, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID) {
 			t.end(err) // The next tail creates the topic again.
 		}
 		return cl.explain(err, t.topic)
+	}
+	txn.written.add(t.topic, 0, claim.Offset+1)
+	if err := x.awaitCopies(ctx, txn.written); err != nil {
+		return err
 	}
 	if err := x.judge(ctx, t, key, claim.Offset, work); err != nil {
 		return err
@@ -180,15 +196,37 @@ func (c SinkConfig) claimRecord(key claims.Key, work sink.Work) *kgo.Record {
 }
 
 func (x *transactor) findTopic(ctx context.Context, topic string) error {
-	if x.topics[topic] {
+	if _, found := x.lax[topic]; found {
 		return nil
 	}
 	err := x.config.findTopic(ctx, x.client, topic)
 	if err == nil && x.mender.needed.Load() {
 		err = untilKnown(ctx, x.config.CreateTopics, func() error { return x.client.requireRead(ctx, topic) })
 	}
-	x.topics[topic] = err == nil
+	if err != nil {
+		return err
+	}
+	return untilKnown(ctx, x.config.CreateTopics, func() error { return x.vet(ctx, topic) })
+}
+
+func (x *transactor) vet(ctx context.Context, topic string) error {
+	lax, err := x.client.vet(ctx, topic, x.config.Claims.Topic)
+	if err == nil {
+		x.lax[topic] = lax
+	}
 	return err
+}
+
+// awaitCopies returns nil once two nodes have what was written to the topics for which the cluster does not see to that.
+func (x *transactor) awaitCopies(ctx context.Context, written ends) error {
+	if _, found := x.lax[x.config.Claims.Topic]; !found {
+		if err := x.vet(ctx, x.config.Claims.Topic); err != nil {
+			return err
+		}
+	}
+	written = maps.Clone(written)
+	maps.DeleteFunc(written, func(topic string, _ map[int32]int64) bool { return !x.lax[topic] })
+	return x.client.awaitCopies(ctx, written)
 }
 
 // judge returns nil if the claim may commit.
@@ -242,7 +280,7 @@ func (x *transactor) conclude(txn *transaction, verify bool) error {
 	if txn.stage == committing {
 		return cl.end(ctx, txn.producer, true)
 	}
-	if err := cl.initialise(ctx, txn.producer, x.timeout()); err != nil && !errors.Is(err, kerr.ConcurrentTransactions) {
+	if err := cl.initialise(ctx, txn.producer, x.config.Timeout); err != nil && !errors.Is(err, kerr.ConcurrentTransactions) {
 		return err
 	}
 	if !verify {

@@ -43,9 +43,6 @@ func checkOutput(ctx context.Context, conf *service.ParsedConfig) (inspect.Store
 			return report, kafka.MissingTopic(topic)
 		}
 	}
-	if s.claims != nil && found.Before4 {
-		report.Notes = append(report.Notes, kafka.OldClusterWarning)
-	}
 	return report, nil
 }
 
