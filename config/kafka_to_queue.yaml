@@ -12,7 +12,7 @@ pipeline:
     - mapping: |
         # A record with no value only deletes its key.
         root = if @kafka_tombstone_message == true { deleted() }
-        # The records of one key then go to one JMS consumer.
+        # The records of one key then go to one JMS consumer. A binary key gives an id in hex.
         meta jms_group_id = if @kafka_key.or("") != "" { @kafka_key } else { @jms_group_id | deleted() }
 
 output:

@@ -10,12 +10,12 @@ input:
 
 pipeline:
   processors:
-    # The messages of one group share a key, and so a partition. One with no group has no key.
-    - mapping: meta partition_key = @partition_key | @jms_group_id | deleted()
+    # The messages of one group share a key, and so a partition. One that came from Kafka keeps its key.
+    - mapping: meta partition_key = @partition_key | if @kafka_key.or("") == "" { @jms_group_id } | deleted()
 
 output:
   kafka_output:
     seed_brokers: [ "${KAFKA_BROKERS:localhost:9092}" ]
     topic: ${TOPIC:orders}
-    key: ${! @partition_key }
+    key: ${! @partition_key | @kafka_key }
     transactions: join

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 // Kafka is one real Kafka node, which creates topics on demand.
@@ -37,6 +38,7 @@ const (
 const (
 	Kafka44 = "kafka" // It skips a transaction's marker for a partition that has no leader.
 	Kafka41 = "kafka41"
+	Kafka39 = "kafka39" // All the transactions of a client share one epoch.
 )
 
 // SharedKafka returns the node of Kafka 4.4 that all tests of the package use.
@@ -90,7 +92,9 @@ func (k Kafka) CompactAgain(t testing.TB) {
 type KafkaRecord struct {
 	Partition  int
 	Key, Value []byte
-	Headers    map[string]string
+	// Headers has the last value of each name, and Listed has every header in its order.
+	Headers map[string]string
+	Listed  []kgo.RecordHeader
 }
 
 // Records reads a whole topic with Kafka's Java consumer, read committed, once its open transactions have ended.
@@ -140,6 +144,7 @@ func (k Kafka) read(t testing.TB, topic string, mostBytes int, headers ...string
 		require.NoError(t, err)
 		for header := range slices.Chunk(fields[3:], 2) {
 			record.Headers[string(decode(header[0]))] = string(decode(header[1]))
+			record.Listed = append(record.Listed, kgo.RecordHeader{Key: string(decode(header[0])), Value: decode(header[1])})
 		}
 		records = append(records, record)
 	}

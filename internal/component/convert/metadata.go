@@ -38,6 +38,17 @@ const (
 	maxPriority = 9
 )
 
+// IsHeaderKey reports whether a key is one of those of a message's headers.
+func IsHeaderKey(key string) bool {
+	switch key {
+	case MetaMessageID, MetaCorrelationID, metaDestination, MetaReplyTo, MetaType, MetaTimestamp, MetaExpiration, MetaPriority,
+		MetaDeliveryMode, MetaRedelivered, MetaDeliveryCount, MetaGroupID, MetaGroupSeq, MetaUserID, metaContentType, metaBodyType,
+		metaKey, metaEpoch:
+		return true
+	}
+	return false
+}
+
 // MetadataKey gives the key of a property. A name of the form jms_x gains an underscore in front,
 // and so do _jms_x, __jms_x and the rest, which keeps every name apart.
 func MetadataKey(property string) string {
@@ -80,7 +91,7 @@ func setMetadata(msg *service.Message, m *message.Message) {
 		msg.MetaSetMut(MetaGroupSeq, int64(int32(m.GroupSeq))) // signed in Java, where -1 closes a group
 	}
 	for _, p := range m.Properties {
-		msg.MetaSetMut(MetadataKey(entryName(p)), plainValue(p.Value))
+		msg.MetaSetMut(metadataOf(p))
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -142,7 +143,7 @@ func (e *Encoder) encodeOne(
 		var buf [64]byte
 		m.ID.Value = string(strconv.AppendUint(append(buf[:0], e.idPrefix...), e.lastID.Add(1), 10))
 	}
-	return m, nil
+	return m, mendText(m)
 }
 
 // fromEnvelope gives the message of an envelope, less what only a broker may say.
@@ -183,6 +184,9 @@ func (e *Encoder) fromBody(msg *service.Message, texts []string) (*message.Messa
 	}
 	if v, _ := e.metadata(msg, MetaMessageID); HeaderText(v) != "" && hasStableID(msg) {
 		m.ID.Value = HeaderText(v)
+	}
+	if utf8.ValidString(original.GroupID) && m.GroupID == groupOf(original.GroupID) {
+		m.GroupID = original.GroupID // A group that a JMS sender chose keeps its id, even with NUL in it.
 	}
 	if m.ReplyTo == original.ReplyTo && !e.overridden(header{field: FieldReplyTo}, texts) {
 		m.ReplyToGroup = original.ReplyToGroup

@@ -46,6 +46,9 @@ func (a Addresser) Address(m *message.Message, names *fields.Texts, i, n int) er
 		return fmt.Errorf("cannot send message %d of %d: %w", i+1, n, err)
 	}
 	if name != "" || m.To.IsZero() {
+		if err = CheckText(name); err != nil {
+			return fmt.Errorf("%s of message %d of %d %w", fields.Destination, i+1, n, err)
+		}
 		m.To, err = a.resolve(name)
 	}
 	if err != nil {

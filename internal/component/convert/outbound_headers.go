@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
@@ -49,7 +50,7 @@ func headerTable(resolve func(string) (message.Destination, error)) []header {
 			return nil
 		}},
 		{fieldGroupID, MetaGroupID, func(m *message.Message, v any) error {
-			m.GroupID = HeaderText(v)
+			m.GroupID = groupOf(v)
 			return nil
 		}},
 		{"", MetaGroupSeq, setGroupSeq},
@@ -104,6 +105,15 @@ func setExpiration(m *message.Message, v any) (err error) {
 		return errors.New("must be a whole number of milliseconds since 1970")
 	}
 	return nil
+}
+
+// groupOf gives bytes in hex, since a group's id is only ever compared with others, and is often a record's key.
+func groupOf(v any) string {
+	text := HeaderText(v)
+	if IsText(text) {
+		return text
+	}
+	return hex.EncodeToString([]byte(text))
 }
 
 func setGroupSeq(m *message.Message, v any) error {

@@ -42,7 +42,9 @@ func (e *Encoder) setProperties(m *message.Message, msg *service.Message, r *res
 		if !ok || inherited[name] {
 			continue
 		}
-		inherited[name] = true
+		if inherited[name] = true; strings.HasPrefix(name, AliasPrefix) && LeftOut(msg, name, e.excluded) {
+			continue
+		}
 		if !untouched(v, p.Value) {
 			if err := e.addProperty(m, r, name, v, p.Value); err != nil {
 				return err
@@ -58,10 +60,14 @@ func (e *Encoder) setProperties(m *message.Message, msg *service.Message, r *res
 	kept := len(m.Properties)
 	err := msg.MetaWalkMut(func(key string, v any) error {
 		name, ok := propertyName(key)
-		if !ok || inherited[name] || startsWithAny(key, e.excluded) {
-			return nil
+		switch {
+		case ok && inherited[name], LeftOut(msg, key, e.excluded):
+		case needsHex(key, v) && beganAsRecord(msg, r.original):
+			m.Properties = append(m.Properties, hexProperty(key, v))
+		case ok:
+			return e.addProperty(m, r, name, v, nil)
 		}
-		return e.addProperty(m, r, name, v, nil)
+		return nil
 	})
 	slices.SortFunc(m.Properties[kept:], byEntryName)
 	return err
@@ -75,7 +81,7 @@ func (e *Encoder) addProperty(m *message.Message, r *restorer, name string, v an
 	case name == "":
 		err = errEmptyKey
 	case name == "JMSXGroupID", name == provider.GroupIDProperty: // Java sets these two headers as properties, so a mapping may too.
-		m.GroupID = HeaderText(v)
+		m.GroupID = groupOf(v)
 	case name == "JMSXGroupSeq", name == provider.GroupSeqProperty:
 		err = setGroupSeq(m, v)
 	default:

@@ -76,6 +76,10 @@ func TestRelayKeepsWhatASenderSets(t *testing.T) {
 		slices.SortFunc(m.Properties, func(a, b message.Entry) int { return byEntryName(b, a) })
 		m.Properties = slices.CompactFunc(m.Properties, func(a, b message.Entry) bool { return a.Key == b.Key })
 
+		if mendText(m) != nil {
+			return // TestNoInvalidTextIsSent has these.
+		}
+
 		want := *m
 		got := encoded(t, "{}", piped(t, m, ""))
 		want.ID, want.Timestamp, want.To = got.ID, got.Timestamp, message.Destination{}

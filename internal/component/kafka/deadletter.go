@@ -3,7 +3,6 @@ package kafka
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -19,9 +18,11 @@ const deadLetterPrefix = "dead_letter_"
 // header, since retention would otherwise count from the first writing.
 func (s inputSettings) deadLetter(letter engine.Letter) *kafka.Record {
 	r := letter.Delivery.Message.(*kafka.Fetched)
-	headers := slices.DeleteFunc(slices.Clone(r.Headers), func(h kgo.RecordHeader) bool { return strings.HasPrefix(h.Key, deadLetterPrefix) })
+	headers := slices.Clone(r.Headers)
 	add := func(name, value string) {
-		headers = append(headers, kgo.RecordHeader{Key: deadLetterPrefix + name, Value: []byte(value)})
+		name = deadLetterPrefix + name
+		headers = slices.DeleteFunc(headers, func(h kgo.RecordHeader) bool { return h.Key == name })
+		headers = append(headers, kgo.RecordHeader{Key: name, Value: []byte(value)})
 	}
 	add("reason", convert.Printable(letter.Reason()))
 	add("rule", string(letter.Rule))

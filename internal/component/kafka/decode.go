@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/kafka"
@@ -15,7 +16,7 @@ import (
 // The metadata that kafka_input gives a message, under the names that Redpanda Connect uses.
 const (
 	metaKey             = "kafka_key"
-	metaTopic           = "kafka_topic"
+	metaTopic           = convert.MetaKafkaTopic
 	metaPartition       = "kafka_partition"
 	metaOffset          = "kafka_offset"
 	metaTimestampUnix   = "kafka_timestamp_unix"
@@ -23,24 +24,36 @@ const (
 	metaTombstone       = "kafka_tombstone_message"
 )
 
-// metaOriginID keeps a record's jms_message_id header. That cannot serve as the message's id, since the
-// records that one JMS message was split into all have it.
-const metaOriginID = "kafka_jms_message_id"
+// metaEmptyKey is set only on a record whose key is empty and not null, since metaKey is empty for both.
+const metaEmptyKey = "kafka_empty_key"
+
+type fetchedKey struct{}
+
+// headersOf gives the headers of the record that msg was made of, if any.
+func headersOf(msg *service.Message) []kgo.RecordHeader {
+	if r, ok := msg.Context().Value(fetchedKey{}).(*kafka.Fetched); ok {
+		return r.Headers
+	}
+	return nil
+}
 
 // decode makes the message of a record, afresh for each try.
 func decode(ctx context.Context, d *engine.Delivery, _ int64) *service.Message {
 	r := d.Message.(*kafka.Fetched)
-	msg := service.NewMessage(slices.Clip(r.Value)).WithContext(ctx)
-	for _, header := range r.Headers {
-		key := header.Key
-		if key == convert.MetaMessageID {
-			key = metaOriginID
-		}
-		if key != "" {
-			msg.MetaSetMut(key, string(header.Value))
-		}
+	if len(r.Headers) > 0 {
+		ctx = context.WithValue(ctx, fetchedKey{}, r)
 	}
-	// These come last, so that no header can pass for one of them.
+	msg := service.NewMessage(slices.Clip(r.Value)).WithContext(ctx)
+	eachKey(r.Headers, func(i int, key string) {
+		if value := r.Headers[i].Value; value != nil {
+			msg.MetaSetMut(key, string(value))
+		} else {
+			msg.MetaSetMut(key, nil)
+		}
+	})
+	if r.Key != nil && len(r.Key) == 0 {
+		msg.MetaSetMut(metaEmptyKey, true)
+	}
 	msg.MetaSetMut(metaKey, string(r.Key))
 	msg.MetaSetMut(metaTopic, r.Topic)
 	msg.MetaSetMut(metaPartition, int64(r.Partition))

@@ -49,7 +49,8 @@ func outputSpec() *service.ConfigSpec {
 			service.NewInterpolatedStringField(fieldTopic).Description("The topic to write to.").
 				Example("orders").Example(`orders.${! @region }`),
 			service.NewInterpolatedStringField(fieldKey).
-				Description("The record's key, which picks its partition as Java's producer would. If it is empty, or is one value that is missing, the record has none.").
+				Description("The record's key, which picks its partition as Java's producer would. If it gives nothing, or is one value that is missing, the record has none. "+
+					"When this is unset, `kafka_key` is kept.").
 				Example(`${! @jms_group_id }`).Default(""),
 			service.NewStringAnnotatedEnumField(fields.Transactions, map[string]string{
 				"auto":           "Have the cluster confirm each batch, with no transaction: at least once.",

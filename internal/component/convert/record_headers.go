@@ -1,0 +1,113 @@
+package convert
+
+// A Kafka record's key and headers are bytes, and a header may be null, be repeated or have any name. This file gives
+// them forms that metadata and JMS properties can hold. Both are stored formats, since messages wait in queues.
+
+import (
+	"encoding/hex"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
+)
+
+// MetaKafkaTopic is on every message that began as a record.
+const MetaKafkaTopic = "kafka_topic"
+
+// AliasPrefix starts the metadata key of a header that cannot have its own name for a key.
+const AliasPrefix = "kafka_header_"
+
+// Alias gives that key. later counts the headers of the same name that follow this one.
+func Alias(name string, later int) string { return AliasPrefix + strconv.Itoa(later) + "_" + name }
+
+// Unalias undoes Alias, and gives any other key as it is.
+func Unalias(key string) (name string, later int) {
+	if rest, ok := strings.CutPrefix(key, AliasPrefix); ok {
+		count, name, _ := strings.Cut(rest, "_")
+		if later, err := strconv.Atoi(count); err == nil && later >= 0 && Alias(name, later) == key {
+			return name, later
+		}
+	}
+	return key, 0
+}
+
+// LeftOut reports whether metadata is excluded by one of the prefixes. The earlier values of a repeated header also go
+// with its last, so that a mapping which deletes a header leaves none of it behind.
+func LeftOut(msg *service.Message, key string, excluded []string) bool {
+	name, later := Unalias(key)
+	if startsWithAny(key, excluded) || startsWithAny(name, excluded) {
+		return true
+	}
+	if later == 0 {
+		return false
+	}
+	_, named := msg.MetaGetMut(name)
+	_, aliased := msg.MetaGetMut(Alias(name, 0))
+	return !named && !aliased
+}
+
+// IsText reports whether every protocol can carry s as the text of a header.
+func IsText(s string) bool { return utf8.ValidString(s) && strings.IndexByte(s, 0) < 0 }
+
+// A property whose name starts with hexPrefix carries metadata that no property can be. The rest of its name is the
+// key, with a dollar sign and two hex digits for each byte that Java might refuse. Its value is in hex, or is hexNull.
+const (
+	hexPrefix = "kafka_hex_"
+	hexNull   = "null"
+)
+
+// needsHex reports whether a key or a header of a record would be lost, changed or refused as a property.
+func needsHex(key string, v any) bool {
+	text, isString := v.(string)
+	if v != nil && !isString || IsHeaderKey(key) || strings.HasPrefix(key, provider.BinaryPropertyPrefix) {
+		return false
+	}
+	name, ok := propertyName(key)
+	return v == nil || !IsText(text) || !ok || !IsText(name) || strings.HasPrefix(name, hexPrefix) || provider.IsOwnProperty(name)
+}
+
+// beganAsRecord also knows a message whose first sender left out MetaKafkaTopic.
+func beganAsRecord(msg *service.Message, original *message.Message) bool {
+	_, ok := msg.MetaGetMut(MetaKafkaTopic)
+	return ok || slices.ContainsFunc(original.Properties, func(p message.Entry) bool { return strings.HasPrefix(entryName(p), hexPrefix) })
+}
+
+func hexProperty(key string, v any) message.Entry {
+	name := []byte(hexPrefix)
+	for _, b := range []byte(key) {
+		if b == '_' || '0' <= b && b <= '9' || 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' {
+			name = append(name, b)
+		} else {
+			name = fmt.Appendf(name, "$%02X", b)
+		}
+	}
+	if v == nil {
+		return message.Entry{Key: string(name), Value: hexNull}
+	}
+	return message.Entry{Key: string(name), Value: hex.EncodeToString([]byte(HeaderText(v)))}
+}
+
+// metadataOf gives the key and the value of a received property. It undoes hexProperty, unless the result would pose as
+// a JMS header.
+func metadataOf(p message.Entry) (key string, v any) {
+	name := entryName(p)
+	if escaped, ok := strings.CutPrefix(name, hexPrefix); ok {
+		text, isString := p.Value.(string)
+		key, keyErr := url.PathUnescape(strings.ReplaceAll(escaped, "$", "%"))
+		switch value, err := hex.DecodeString(text); {
+		case !isString || keyErr != nil || IsHeaderKey(key):
+		case text == hexNull:
+			return key, nil
+		case err == nil:
+			return key, string(value)
+		}
+	}
+	return MetadataKey(name), plainValue(p.Value)
+}
