@@ -182,8 +182,8 @@ func (e *Encoder) fromBody(msg *service.Message, texts []string) (*message.Messa
 			}
 		}
 	}
-	if v, _ := e.metadata(msg, MetaMessageID); HeaderText(v) != "" && hasStableID(msg) {
-		m.ID.Value = HeaderText(v)
+	if id, found := e.stableID(msg); found {
+		m.ID.Value = id
 	}
 	if utf8.ValidString(original.GroupID) && m.GroupID == groupOf(original.GroupID) {
 		m.GroupID = original.GroupID // A group that a JMS sender chose keeps its id, even with NUL in it.

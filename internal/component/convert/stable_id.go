@@ -14,11 +14,6 @@ func WithStableID(msg *service.Message, id string) *service.Message {
 	return msg.WithContext(host.NumberParts(msg.Context(), MetaMessageID))
 }
 
-func hasStableID(msg *service.Message) bool {
-	_, numbered := host.PartID(msg.Context(), "")
-	return numbered
-}
-
 // stableID gives the id under which a message is sent, if it has one. That of a part ends in its number.
 func (e *Encoder) stableID(msg *service.Message) (_ string, found bool) {
 	v, _ := e.metadata(msg, MetaMessageID)
