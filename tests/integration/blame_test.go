@@ -74,7 +74,7 @@ func TestAMessageThatFailsAMappingRepeatsNoOtherInALake(t *testing.T) {
 	s3, tg, directory := harness.SharedS3(t), artemisOverAMQP(t), harness.Name(t)
 	queue, dead := backlog(t, tg, count), tg.NewQueue(t)
 	p := harness.Run(t, intoSQL{
-		url: tg.URL(), queue: queue, processors: failingOn(bad),
+		url: tg.URL(), queue: queue, processors: failingOn(bad) + ", " + numberToRow,
 		input: fmt.Sprintf("mode: drain, batching: { count: %d, period: 1m }, redelivery: { max_attempts: 2, dead_letter: %s }", perFile, dead),
 	}.around(fmt.Sprintf("s3_output: { %s, path: %s/ }", s3At(s3.Addr(), "writer"), directory)))
 	require.Zero(t, p.Wait())

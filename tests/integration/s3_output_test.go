@@ -33,13 +33,23 @@ func newS3Writer(t *testing.T, fields string) *writer {
 	return &writer{logBuffer: logs, t: t, res: res, Close: stop}
 }
 
-// numbersInLake reads objects of JSON lines that are numbers.
+// numberToRow is a processor that makes a number what numberedRows would.
+const numberToRow = "{ mapping: root.n = this }"
+
+func numberedRows(count int) (batch service.MessageBatch) {
+	for n := range count {
+		batch = append(batch, service.NewMessage(fmt.Appendf(nil, `{"n":%d}`, n)))
+	}
+	return batch
+}
+
+// numbersInLake reads objects of JSON lines that numberedRows made.
 func numbersInLake(t *testing.T, objects map[string][]byte) (numbers []int) {
 	for _, content := range objects {
 		for line := range bytes.Lines(content) {
-			var n int
-			require.NoError(t, json.Unmarshal(line, &n))
-			numbers = append(numbers, n)
+			var row struct{ N int }
+			require.NoError(t, json.Unmarshal(line, &row))
+			numbers = append(numbers, row.N)
 		}
 	}
 	return numbers
@@ -93,7 +103,7 @@ func TestReplicasOverwriteNoObjectWhateverThePath(t *testing.T) {
 	for _, name := range []string{"", "same.jsonl"} {
 		directory := harness.Name(t)
 		var replicas sync.WaitGroup
-		for share := range slices.Chunk(numbered(4), 2) {
+		for share := range slices.Chunk(numberedRows(4), 2) {
 			w := newS3Writer(t, s3At(s3.Addr(), "writer")+", path: "+directory+"/"+name)
 			for _, msg := range share {
 				replicas.Go(func() { assert.NoError(t, w.Write(msg)) })
@@ -112,11 +122,26 @@ func TestReplicasOverwriteNoObjectWhateverThePath(t *testing.T) {
 func TestEachDirectoryOfABatchGetsOneObject(t *testing.T) {
 	t.Parallel()
 	s3, directory := harness.SharedS3(t), harness.Name(t)
-	w := newS3Writer(t, s3At(s3.Addr(), "writer")+", path: '"+directory+`/é ?#%41+=${! this % 2 }/${! this }.jsonl'`+
-		", batching: { count: 1, processors: [ { mapping: 'root = if this > 3 { deleted() }' } ] }")
-	require.NoError(t, w.Write(numbered(5)...))
-	require.NoError(t, w.Write(numbered(5)[4]), "a batch that is filtered to nothing")
-	assert.Equal(t, map[string][]byte{"é ?#%41+=0/0.jsonl": []byte("0\n2\n"), "é ?#%41+=1/1.jsonl": []byte("1\n3\n")}, s3.Objects(t, directory))
+	w := newS3Writer(t, s3At(s3.Addr(), "writer")+", path: '"+directory+`/é ?#%41+=${! this.n % 2 }/${! this.n }.jsonl'`+
+		", batching: { count: 1, processors: [ { mapping: 'root = if this.n > 3 { deleted() }' } ] }")
+	require.NoError(t, w.Write(numberedRows(5)...))
+	require.NoError(t, w.Write(numberedRows(5)[4]), "a batch that is filtered to nothing")
+	assert.Equal(t, map[string][]byte{
+		"é ?#%41+=0/0.jsonl": []byte(`{"n":0}` + "\n" + `{"n":2}` + "\n"),
+		"é ?#%41+=1/1.jsonl": []byte(`{"n":1}` + "\n" + `{"n":3}` + "\n"),
+	}, s3.Objects(t, directory))
+}
+
+func TestTheServerEncryptsWhatItIsAskedTo(t *testing.T) {
+	t.Parallel()
+	s3 := harness.SharedS3(t)
+	for _, want := range []string{"", "AES256"} {
+		directory := harness.Name(t)
+		w := newS3Writer(t, s3At(s3.Addr(), "writer")+", path: "+directory+"/a.jsonl, server_side_encryption: '"+want+"'")
+		require.NoError(t, w.Write(numberedRows(1)...))
+		assert.Equal(t, want, s3.Encryption(t, directory+"/a.jsonl"))
+		assert.Equal(t, []int{0}, numbersInLake(t, s3.Objects(t, directory)))
+	}
 }
 
 func TestAnS3OutageDeadLettersNothing(t *testing.T) {
@@ -131,7 +156,7 @@ output: { s3_output: { %s, path: %s/ } }`, addr, at(tg.URL(), queue), dead, s3At
 	p.WaitLog("Writing to s3://lake")
 	proxy.Refuse()
 	proxy.Cut()
-	tg.Java(t).SendNumbered(queue, 1)
+	tg.Java(t).Send(queue, harness.Text(`{"n":0}`))
 	p.WaitLogCount("Failed to send message to s3_output", 3)
 	proxy.Accept()
 
@@ -140,15 +165,15 @@ output: { s3_output: { %s, path: %s/ } }`, addr, at(tg.URL(), queue), dead, s3At
 	assert.Equal(t, []int{0}, numbersInLake(t, s3.Objects(t, directory)))
 	assert.NotContains(t, p.Logs(), directory+"/")
 	_, metrics := tryHTTP(t, http.MethodGet, "http://"+addr+"/metrics", "", nil)
-	assert.Regexp(t, `(?s)s3_bytes_written\S* 2\n.*s3_names_taken\S* 0\n.*s3_objects_written\S* 1\n`, metrics)
+	assert.Regexp(t, `(?s)s3_bytes_written\S* 8\n.*s3_names_taken\S* 0\n.*s3_objects_written\S* 1\n`, metrics)
 }
 
 func TestAnUploadWhoseAnswerIsLostIsRepeatedAndNotLost(t *testing.T) {
 	t.Parallel()
 	s3, directory := harness.SharedS3(t), harness.Name(t)
 	proxy := s3.Proxy(t)
-	w := newS3Writer(t, s3At(proxy.Addr(), "writer")+", path: '"+directory+"/${! this }.jsonl'")
-	require.NoError(t, w.Write(numbered(1)...))
+	w := newS3Writer(t, s3At(proxy.Addr(), "writer")+", path: '"+directory+"/${! this.n }.jsonl'")
+	require.NoError(t, w.Write(numberedRows(1)...))
 	cut := false
 	proxy.Hook(func(c harness.Chunk) harness.Verdict {
 		if c.Direction == harness.ToClient && !cut {
@@ -157,7 +182,7 @@ func TestAnUploadWhoseAnswerIsLostIsRepeatedAndNotLost(t *testing.T) {
 		}
 		return harness.Pass
 	})
-	require.NoError(t, w.Write(numbered(2)[1]))
+	require.NoError(t, w.Write(numberedRows(2)[1]))
 	objects := s3.Objects(t, directory)
 	assert.ElementsMatch(t, []int{0, 1, 1}, numbersInLake(t, objects))
 	for name := range objects {
@@ -176,7 +201,7 @@ func TestAMissingBucketRightOrKeyIsOneClearError(t *testing.T) {
 		"check credentials.id":                 s3At(s3.Addr(), "stranger"),
 		"check credentials.secret":             strings.Replace(reader, "reader-secret", "wrong-secret", 1),
 	} {
-		p := harness.Run(t, "input: { generate: { mapping: root = 1 } }\noutput: { s3_output: { "+fields+" } }")
+		p := harness.Run(t, "input: { generate: { mapping: root.n = 1 } }\noutput: { s3_output: { "+fields+" } }")
 		p.WaitLog(want)
 		p.Kill()
 		assert.NotRegexp(t, "-secret|stranger", p.Logs())
@@ -187,7 +212,7 @@ func TestCheckShowsWhatAnS3OutputWouldMeet(t *testing.T) {
 	t.Parallel()
 	s3, directory := harness.SharedS3(t), harness.Name(t)
 	check := func(fields string) (int, string) {
-		return runCheck(t, "input: { generate: { mapping: root = 1 } }\noutput: { s3_output: { "+fields+", path: "+directory+"/a } }")
+		return runCheck(t, "input: { generate: { mapping: root.n = 1 } }\noutput: { s3_output: { "+fields+", path: "+directory+"/a } }")
 	}
 	code, output := check(s3At(s3.Addr(), "writer"))
 	assert.Zero(t, code, output)

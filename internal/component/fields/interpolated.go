@@ -40,12 +40,17 @@ func (r *Reader) Interpolated(field string) *Interpolated {
 	if Read(r, field, r.Conf.FieldInterpolatedString) == nil {
 		return nil
 	}
-	text, whole := host.GuardMissing(r.Text(field))
+	return r.InterpolatedPart(field, r.Text(field))
+}
+
+// InterpolatedPart parses some of the text of an interpolated field. It is not for lint.
+func (r *Reader) InterpolatedPart(field, part string) *Interpolated {
+	text, whole := host.GuardMissing(part)
 	guarded, err := host.Interpolation(r.Conf.Resources(), text)
 	if r.Check(field, err); err != nil {
 		return nil
 	}
-	return &Interpolated{field: field, guarded: guarded, whole: whole, readsJSON: shape.ReadsJSON(r.Text(field))}
+	return &Interpolated{field: field, guarded: guarded, whole: whole, readsJSON: shape.ReadsJSON(part)}
 }
 
 // OptionalInterpolated reads an interpolated field that is Optional.
@@ -90,6 +95,12 @@ func (f *Interpolated) In(batch service.MessageBatch) *Texts {
 func (t *Texts) TryString(i int) (string, error) {
 	text, err := t.executor.TryString(i)
 	return text, t.field.explain(err)
+}
+
+// Lookup is TryString for an Optional field whose empty text differs from a missing value.
+func (t *Texts) Lookup(i int) (text string, present bool, err error) {
+	text, err = t.executor.TryString(i)
+	return text, err == nil, t.field.explain(err)
 }
 
 // TryBytes gives the text for message i. The caller must not change it.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/minio/minio-go/v7/pkg/encrypt"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
@@ -29,11 +30,13 @@ type bucket struct {
 	client    *minio.Client
 	transport *http.Transport
 	timeout   time.Duration
+	// encryption is nil if uploads ask for none.
+	encryption encrypt.ServerSide
 }
 
-// readBucket connects to nothing. For lint, or after a problem, the bucket has no client.
+// readBucket does not connect to the server. For lint, or after a problem, the bucket has no client.
 func readBucket(r *fields.Reader) *bucket {
-	b := &bucket{name: r.Text(fieldBucket), timeout: r.Duration(fieldTimeout, time.Millisecond)}
+	b := &bucket{name: r.Text(fieldBucket), timeout: r.Duration(fieldTimeout, time.Millisecond), encryption: readEncryption(r)}
 	r.AtStart().Check(fieldBucket, s3utils.CheckValidBucketName(b.name))
 	endpoint, err := url.Parse(r.Text(fieldEndpoint))
 	if err != nil || (endpoint.Scheme != "http" && endpoint.Scheme != "https") || endpoint.Host == "" ||
@@ -41,6 +44,8 @@ func readBucket(r *fields.Reader) *bucket {
 		// An unset variable leaves the field empty for lint. The value is not quoted, as it may hold a secret.
 		r.Require(r.Linting && r.Text(fieldEndpoint) == "", fieldEndpoint,
 			"must be http:// or https:// and a host, with no login, bucket or path, as in https://s3.eu-west-1.amazonaws.com")
+	} else {
+		r.Check(fieldEndpoint, checkEndpoint(endpoint, b.name, r.Text(fieldRegion)))
 	}
 	source := readCredentials(r)
 	if r.Linting || r.Err != nil {
@@ -48,7 +53,7 @@ func readBucket(r *fields.Reader) *bucket {
 	}
 
 	options := minio.Options{
-		Creds: credentials.New(source), Secure: endpoint.Scheme == "https", Region: r.Text(fieldRegion), MaxRetries: triesPerRequest,
+		Creds: credentials.New(&neverAnonymous{Provider: source}), Secure: endpoint.Scheme == "https", Region: r.Text(fieldRegion), MaxRetries: triesPerRequest,
 	}
 	if r.Flag(fieldPathStyle) {
 		options.BucketLookup = minio.BucketLookupPath
@@ -60,8 +65,14 @@ func readBucket(r *fields.Reader) *bucket {
 		b.transport.TLSClientConfig = config
 	}
 	options.Transport = oneTryAtATime{b.transport}
-	b.client, err = minio.New(endpoint.Host, &options)
+	b.client, err = clientOf(endpoint, b.name, options)
 	r.Check(fieldEndpoint, err)
+	if _, isProfile := source.(*credentials.FileAWSCredentials); isProfile && r.Err == nil {
+		// Any other failure to get the key may pass, and is left to Connect.
+		if _, err := options.Creds.GetWithContext(b.client.CredContext()); errors.Is(err, errEmptyLogin) {
+			r.Check(fieldCredentials, err)
+		}
+	}
 	return b
 }
 
@@ -139,6 +150,7 @@ func (b *bucket) upload(ctx context.Context, name string, content []byte, option
 	// The digest is signed, so the body need not be. Over http:// minio-go would sign it as it streams, and that signer
 	// can crash the process if a redirect closes it in the middle of a read.
 	options.DisableContentSha256 = true
+	options.ServerSideEncryption = b.encryption
 	_, err := b.client.PutObject(ctx, b.name, name, bytes.NewReader(content), int64(len(content)), options)
 	return err
 }

@@ -33,6 +33,8 @@ func TestLintAndTheStartRefuseTheSameConfigs(t *testing.T) {
 		nowhere + ", credentials: { profile: a, from_ec2_role: true }":           "give only one",
 		valid + "path: /orders/":                                                 "path: starts with a slash",
 		valid + "path: /":                                                        "path: starts with a slash",
+		valid + "server_side_encryption: kms":                                    "must be AES256, aws:kms or",
+		valid + "server_side_encryption: AES256, kms_key_id: a":                  "kms_key_id: would be ignored",
 		valid + "compression: zstd":                                              "none or gzip",
 		valid + "format: parquet":                                                "schema: is required",
 		valid + "schema: [ { name: a, type: UTF8 } ]":                            "set format to parquet",

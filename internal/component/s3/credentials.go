@@ -1,6 +1,8 @@
 package s3
 
 import (
+	"errors"
+
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -20,7 +22,7 @@ func credentialsField() *service.ConfigField {
 		service.NewStringField(fieldKeyID).Description("The access key's id.").Example("${S3_KEY_ID}").Default(""),
 		service.NewStringField(fieldSecret).Description("The access key's secret.").Example("${S3_SECRET}").Default("").Secret(),
 		service.NewStringField(fieldToken).Description("The session token of a temporary key.").Example("${S3_TOKEN}").Default("").Secret(),
-		service.NewStringField(fieldProfile).Description("A profile in AWS's shared credentials file.").Example("lake").Default(""),
+		service.NewStringField(fieldProfile).Description("A profile in AWS's shared files, with a key, SSO or a `credential_process`. Its `role_arn` is not assumed.").Example("lake").Default(""),
 		service.NewBoolField(fieldFromEC2Role).
 			Description("Whether to take the role of the EC2 instance, ECS task or EKS pod. Nothing else makes the output ask a cloud's metadata address.").
 			Example(true).Default(false),
@@ -57,4 +59,23 @@ func readCredentials(r *fields.Reader) credentials.Provider {
 	r.AtStart().Require(key.AccessKeyID != "" && key.SecretAccessKey != "", fieldCredentials,
 		"there are none: set id and secret, profile or from_ec2_role, or the variables AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	return environment
+}
+
+var errEmptyLogin = errors.New("the login has no key. A profile's role_arn is not assumed: give the profile a key or a credential_process, " +
+	"such as aws configure export-credentials --profile ROLE --format process, or use from_ec2_role")
+
+// neverAnonymous fails where its source gives an empty key, with which minio-go would send requests unsigned.
+type neverAnonymous struct {
+	credentials.Provider
+	empty bool // The source takes even an empty key for a good one, which it would not be asked for again.
+}
+
+func (n *neverAnonymous) IsExpired() bool { return n.empty || n.Provider.IsExpired() }
+
+func (n *neverAnonymous) RetrieveWithCredContext(cc *credentials.CredContext) (credentials.Value, error) {
+	key, err := n.Provider.RetrieveWithCredContext(cc)
+	if n.empty = err == nil && (key.AccessKeyID == "" || key.SecretAccessKey == ""); n.empty {
+		err = errEmptyLogin
+	}
+	return key, err
 }

@@ -28,21 +28,28 @@ func describe(batch service.MessageBatch, i int) string {
 
 // advice has the cause and the fix for each error code that a user can mend.
 var advice = map[string]string{
-	minio.NoSuchBucket:                 "the bucket does not exist: create it, or mend its name",
-	minio.AccessDenied:                 "the login may not write there: grant it s3:PutObject",
-	minio.InvalidAccessKeyID:           "the server does not know the key: check credentials.id",
-	minio.SignatureDoesNotMatch:        "the server does not accept the key's secret: check credentials.secret",
-	minio.AuthorizationHeaderMalformed: wrongRegion,
-	"PermanentRedirect":                wrongRegion,
-	"ExpiredToken":                     "the session token has expired: renew it, or use a profile or from_ec2_role",
-	"RequestTimeTooSkewed":             "this machine's clock is far from the server's: set it",
-	minio.EntityTooLarge:               "the object is too large for one upload: make the batches smaller",
+	minio.NoSuchBucket:                   "the bucket does not exist: create it, or mend its name",
+	minio.AccessDenied:                   mayNotWrite,
+	minio.InvalidAccessKeyID:             "the server does not know the key: check credentials.id",
+	minio.SignatureDoesNotMatch:          "the server does not accept the key's secret: check credentials.secret",
+	minio.AuthorizationHeaderMalformed:   wrongRegion,
+	"PermanentRedirect":                  wrongRegion,
+	"TemporaryRedirect":                  wrongRegion,
+	"IllegalLocationConstraintException": wrongRegion,
+	"KMS.NotFoundException":              "the server does not know the KMS key: check kms_key_id, and that the key is in the bucket's region",
+	"ExpiredToken":                       "the session token has expired: renew it, or use a profile or from_ec2_role",
+	"RequestTimeTooSkewed":               "this machine's clock is far from the server's: set it",
+	minio.EntityTooLarge:                 "the object is too large for one upload: make the batches smaller",
 }
 
-const wrongRegion = "the bucket is in another region: check region and endpoint"
+const (
+	wrongRegion = "the bucket is in another region: check region and endpoint"
+	mayNotWrite = "the login may not write there: grant it s3:PutObject. If the bucket's policy demands encryption, " +
+		"set server_side_encryption or kms_key_id to match it, and grant kms:GenerateDataKey on the key"
+)
 
 var (
-	errorCode = regexp.MustCompile(`^[A-Za-z]{1,64}$`)
+	errorCode = regexp.MustCompile(`^(?:KMS\.)?[A-Za-z]{1,64}$`)
 	urlInText = regexp.MustCompile(`https?://\S+`)
 )
 

@@ -1,15 +1,15 @@
 package s3
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"unicode/utf8"
+	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
 const (
@@ -43,18 +43,29 @@ func readFormat(r *fields.Reader) format {
 }
 
 var (
-	errNotUTF8   = errors.New("it is not UTF-8: decode it, or encode it as base64, in a mapping")
 	errNotJSON   = errors.New(`it is not one JSON document: wrap it in a mapping, as in root.text = content().string()`)
-	errNotObject = errors.New("it is not a JSON object, so it has no columns: make it one in a mapping")
+	errNotObject = errors.New("it is not a JSON object, so it has no columns: make it one in a mapping, as in root.value = this")
 )
 
-// payloadText gives a payload less any byte order mark. A JSON decoder would replace bad UTF-8 in silence.
-func payloadText(msg *service.Message) ([]byte, error) {
-	text, err := msg.AsBytes()
-	if err != nil || !utf8.Valid(text) {
-		return nil, errNotUTF8
+// asText refuses a payload that parsing would garble, and takes off any byte-order mark. It comes before the path, whose
+// interpolations parse the payloads too. It changes only copies, since another output may have the same messages.
+func asText(batch service.MessageBatch) (service.MessageBatch, error) {
+	batch = slices.Clone(batch)
+	for i, msg := range batch {
+		if !msg.HasBytes() {
+			continue
+		}
+		raw, _ := msg.AsBytes() // It has nothing to encode, so it cannot fail.
+		clean, err := text.JSON(raw)
+		if err != nil {
+			return nil, poison(batch, i, err)
+		}
+		if len(clean) < len(raw) {
+			batch[i] = msg.Copy()
+			batch[i].SetBytes(clean)
+		}
 	}
-	return bytes.TrimPrefix(text, []byte("\uFEFF")), nil
+	return batch, nil
 }
 
 // messageID gives the value of the id column, which is null for a message that has no id.

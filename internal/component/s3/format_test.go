@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+	thrift "github.com/parquet-go/parquet-go/format"
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -45,7 +46,11 @@ func encode(t *testing.T, config string, values ...any) ([]byte, error) {
 	for i := range indexes {
 		indexes[i] = i
 	}
-	return f.encode(batchOf(values...), indexes)
+	batch, err := asText(batchOf(values...))
+	if err != nil {
+		return nil, err
+	}
+	return f.encode(batch, indexes)
 }
 
 func requireKind(t *testing.T, want failure.Kind, err error) {
@@ -78,7 +83,9 @@ func TestAPayloadThatIsNoRowIsPoison(t *testing.T) {
 			"private":                 "not one JSON document",
 			`{"a":"private"} {}`:      "not one JSON document",
 			`{"a":"private"}}`:        "not one JSON document",
-			"{\"a\":\"private\xe9\"}": "not UTF-8",
+			"{\"a\":\"private\xe9\"}": "decode_charset",
+			`{"a":"private\ud83d"}`:   "half of a character",
+			`{"a":"\uDE00private"}`:   "half of a character",
 			"\xff\xfe{\x00}\x00":      "not UTF-8",
 			`["private"]`:             "not a JSON object",
 			`{"id":"private"}`:        "choose another id_column",
@@ -93,6 +100,23 @@ func TestAPayloadThatIsNoRowIsPoison(t *testing.T) {
 	}
 }
 
+func TestOnlyAnObjectBecomesALine(t *testing.T) {
+	for _, payload := range []string{"42", "null", `[{"a":1}]`, `"{\"a\":1}"`} {
+		_, err := encode(t, "format: json_lines", payload)
+		assert.ErrorContains(t, err, "not a JSON object", payload)
+	}
+}
+
+func TestTextThatAMappingMadeIsNotGarbledInALine(t *testing.T) {
+	for _, record := range []map[string]any{{"a": []any{"M\xfcller"}}, {"\xfc": 1}} {
+		_, err := encode(t, "format: json_lines", record)
+		assert.ErrorContains(t, err, "decode_charset")
+	}
+	line, err := encode(t, "format: json_lines", map[string]any{"a": "\uFFFD\\ufffd"})
+	require.NoError(t, err)
+	assert.Equal(t, "{\"a\":\"\uFFFD\\\\ufffd\"}\n", string(line))
+}
+
 func rowsOf(t *testing.T, file []byte) (*parquet.Schema, []parquet.Row) {
 	t.Helper()
 	reader := parquet.NewReader(bytes.NewReader(file))
@@ -103,6 +127,16 @@ func rowsOf(t *testing.T, file []byte) (*parquet.Schema, []parquet.Row) {
 		rows[i] = rows[i].Clone()
 	}
 	return reader.Schema(), rows
+}
+
+// requireOldEncodings admits what the first version of Parquet had. RLE is that of the levels which mark nulls.
+func requireOldEncodings(t *testing.T, file []byte) {
+	t.Helper()
+	opened, err := parquet.OpenFile(bytes.NewReader(file), int64(len(file)))
+	require.NoError(t, err)
+	column := opened.Metadata().RowGroups[0].Columns[0].MetaData
+	require.Subset(t, []thrift.Encoding{thrift.Plain, thrift.RLE}, []thrift.Encoding(column.Encoding))
+	require.Equal(t, thrift.DataPage, column.EncodingStats[0].PageType)
 }
 
 // oneColumn encodes a value, given as JSON text or as a mapping's value, in a column of some type.
@@ -144,6 +178,8 @@ func TestParquetValuesAreExact(t *testing.T) {
 		{wide, "-0.1", fixed("ffffffffffffffffffffffffffffffff")},
 		{wide, "9999999999999999999999999999999999999.9", fixed("4b3b4ca85a86c47a098a223fffffffff")},
 		{"UTF8", `"é"`, parquet.ByteArrayValue([]byte("é"))},
+		{"UTF8", `"\ud83d\uDE00\\ud83d"`, parquet.ByteArrayValue([]byte(`😀\ud83d`))},
+		{"TIMESTAMP", `"1970-01-01T00:00:00.000001000000-00:00"`, parquet.Int64Value(1)},
 		{"UTF8, optional: true", `""`, parquet.ByteArrayValue(nil)},
 		{"UTF8, optional: true", "null", parquet.NullValue()},
 		{"BYTE_ARRAY", []byte{0, 255}, parquet.ByteArrayValue([]byte{0, 255})},
@@ -155,6 +191,7 @@ func TestParquetValuesAreExact(t *testing.T) {
 	} {
 		file, err := oneColumn(t, tc.columnType, tc.value)
 		require.NoError(t, err, "%s %v", tc.columnType, tc.value)
+		requireOldEncodings(t, file)
 		_, rows := rowsOf(t, file)
 		assert.True(t, parquet.Equal(tc.want, rows[0][0]), "%s %v gave %v", tc.columnType, tc.value, rows[0][0])
 	}
@@ -169,9 +206,9 @@ func TestAValueThatDoesNotFitItsColumnIsPoison(t *testing.T) {
 		money:                    {"1000", "-1000", "0.001", math.Nextafter(0.3, 1)},
 		"UTF8":                   {"1", []byte{0xff}},
 		"BYTE_ARRAY":             {`"private"`},
-		"JSON":                   {math.Inf(1)},
+		"JSON":                   {math.Inf(1), []any{"private\xe9"}},
 		"DATE":                   {`"2026-02-30"`, "1"},
-		"TIMESTAMP":              {"1798761599", `"2026-12-31T23:59:59"`, `"2026-12-31T23:59:59.0000001Z"`},
+		"TIMESTAMP":              {"1798761599", `"2026-12-31T23:59:59"`, `"2026-12-31T23:59:59.0000001Z"`, `"2026-12-31T23:59:59.0000000001Z"`},
 		"TIMESTAMP, unit: nanos": {`"2263-01-01T00:00:00Z"`},
 	} {
 		for _, value := range values {

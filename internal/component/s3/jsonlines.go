@@ -7,6 +7,8 @@ import (
 	"errors"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
 // jsonLines writes each payload on one line. It only removes white space, so numbers keep every digit.
@@ -38,20 +40,26 @@ func (j jsonLines) encodeGzipped(batch service.MessageBatch, indexes []int) ([]b
 }
 
 func (j jsonLines) appendLine(lines *bytes.Buffer, msg *service.Message) error {
-	text, err := payloadText(msg)
+	if msg.HasStructured() {
+		document, _ := msg.AsStructured() // It has nothing to parse, so it cannot fail.
+		if err := text.Writable(document); err != nil {
+			return err
+		}
+	}
+	payload, err := msg.AsBytes()
 	if err != nil {
-		return err
+		return errNotJSON
 	}
 	start := lines.Len()
-	if json.Compact(lines, text) != nil { // Its error would quote the payload.
+	if json.Compact(lines, payload) != nil { // Its error would quote the payload.
 		return errNotJSON
+	}
+	line := lines.Bytes()[start:]
+	if line[0] != '{' { // A reader would make it a row of NULLs.
+		return errNotObject
 	}
 	if j.idColumn == "" {
 		return nil
-	}
-	line := lines.Bytes()[start:]
-	if line[0] != '{' {
-		return errNotObject
 	}
 	if hasField(line, j.idColumn) {
 		return errIDColumnTaken(j.idColumn)

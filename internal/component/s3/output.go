@@ -24,7 +24,7 @@ func init() {
 // settings is a validated config.
 type settings struct {
 	bucket      *bucket
-	path        *fields.Interpolated
+	path        []pathPart
 	format      format
 	maxInFlight int
 }
@@ -81,6 +81,10 @@ func (o *output) Connect(ctx context.Context) error {
 
 // WriteBatch encodes every message before it uploads any, so that a poison message repeats no other.
 func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) error {
+	batch, err := asText(batch)
+	if err != nil {
+		return err
+	}
 	objects, err := divide(o.path, batch)
 	if err != nil {
 		return err

@@ -47,7 +47,7 @@ func TestAServerWithoutConditionalWritesOverwritesNothing(t *testing.T) {
 			}
 		})
 		for range 3 {
-			require.NoError(t, out.WriteBatch(t.Context(), batchOf("1")))
+			require.NoError(t, out.WriteBatch(t.Context(), batchOf("{}")))
 		}
 		count := 0
 		for name := range objects.Range {
@@ -102,6 +102,20 @@ func TestAPoisonMessageFailsItsBatchBeforeAnyUpload(t *testing.T) {
 	}
 }
 
+// The path's interpolation parses each payload before the format does.
+func TestAPathThatReadsThePayloadSeesTheSameTextAsTheFormat(t *testing.T) {
+	for _, format := range []string{"format: json_lines", "format: parquet, schema: [ { name: a, type: UTF8 }, { name: b, type: UTF8 } ]"} {
+		out := outputTo(t, "path: 'a=${! this.a }/', "+format, func(_ http.ResponseWriter, r *http.Request) {
+			assert.Contains(t, r.URL.Path, "/lake/a=x/")
+		})
+		marked := batchOf("\uFEFF" + `{"a":"x","b":"y"}`)
+		require.NoError(t, out.WriteBatch(t.Context(), marked))
+		payload, _ := marked[0].AsBytes()
+		assert.Equal(t, "\uFEFF", string(payload[:3]), "another output may have the same message")
+		assert.ErrorContains(t, out.WriteBatch(t.Context(), batchOf(`{"a":"x","b":"M`+"\xfc"+`ller"}`)), "decode_charset")
+	}
+}
+
 func TestAnHTTPSServerIsVerifiedAndAProfileSignsForIt(t *testing.T) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		assert.Contains(t, r.Header.Get("Authorization"), "Credential=of-the-profile/")
@@ -117,7 +131,7 @@ func TestAnHTTPSServerIsVerifiedAndAProfileSignsForIt(t *testing.T) {
 		out, _, _, err := newOutput(parse(t, config), service.MockResources())
 		require.NoError(t, err)
 		defer out.Close(t.Context())
-		return out.WriteBatch(t.Context(), batchOf("1"))
+		return out.WriteBatch(t.Context(), batchOf("{}"))
 	}
 	assert.ErrorContains(t, write("{}"), "certificate")
 	assert.NoError(t, write(fmt.Sprintf("{ root_cas: %q }", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))))

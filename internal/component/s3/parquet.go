@@ -53,8 +53,11 @@ const rowsPerWrite = 256
 
 func (t *table) encode(batch service.MessageBatch, indexes []int) (_ []byte, err error) {
 	var file bytes.Buffer
-	// A page's header would hold its least and greatest values whole, however large. Readers take them from the index.
-	w := parquet.NewWriter(&file, t.schema, parquet.Compression(t.codec), parquet.DataPageStatistics(false))
+	w := parquet.NewWriter(&file, t.schema, parquet.Compression(t.codec),
+		// Every reader knows these. Spark 3.3.0 cannot read the encoding that parquet-go prefers for text.
+		parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain),
+		// A page's header would hold its least and greatest values whole, however large. Readers take them from the index.
+		parquet.DataPageStatistics(false))
 	rows := make([]parquet.Row, min(rowsPerWrite, len(indexes)))
 	for chunk := range slices.Chunk(indexes, rowsPerWrite) {
 		for n, i := range chunk {
@@ -126,10 +129,7 @@ func recordOf(msg *service.Message) (map[string]any, error) {
 	if msg.HasStructured() {
 		document, _ = msg.AsStructured() // It has nothing to parse, so it cannot fail.
 	} else {
-		text, err := payloadText(msg)
-		if err != nil {
-			return nil, err
-		}
+		text, _ := msg.AsBytes() // It has nothing to encode, so it cannot fail.
 		decoder := json.NewDecoder(bytes.NewReader(text))
 		decoder.UseNumber()
 		if decoder.Decode(&document) != nil || len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0 {

@@ -7,7 +7,6 @@ import (
 	"path"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -26,14 +25,29 @@ type object struct {
 	content   []byte
 }
 
-func readPath(r *fields.Reader) *fields.Interpolated {
+// pathPart is a stretch of the path. It is Optional if it is the value of a partition.
+type pathPart = *fields.Interpolated
+
+// readPath gives no parts for lint, or after a problem.
+func readPath(r *fields.Reader) (parts []pathPart) {
 	template := r.Interpolated(fieldPath)
-	if template != nil {
-		if text, static := template.Static(); static {
-			r.Check(fieldPath, checkPath(text))
-		}
+	if template == nil {
+		return nil
 	}
-	return template
+	if text, static := template.Static(); static {
+		r.Check(fieldPath, checkPath(text))
+	}
+	if r.Linting {
+		return nil
+	}
+	for _, s := range splitValues(r.Text(fieldPath)) {
+		part := r.InterpolatedPart(fieldPath, s.text)
+		if part == nil {
+			return nil
+		}
+		part.Optional, parts = s.isValue, append(parts, part)
+	}
+	return parts
 }
 
 // checkPath refuses what a server, a proxy or a reader might resolve to some other place. So a value
@@ -42,7 +56,7 @@ func checkPath(text string) error {
 	switch rooted := "/" + text; {
 	case len(text) > maxPathBytes:
 		return fmt.Errorf("is longer than %d bytes", maxPathBytes)
-	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) || strings.Contains(text, `\`):
+	case !utf8.ValidString(text) || strings.ContainsFunc(text, isUnsafe):
 		return errors.New("has a control character or a backslash, or is not UTF-8")
 	case path.Clean(rooted) != rooted && path.Clean(rooted)+"/" != rooted, rooted == "//":
 		return errors.New("starts with a slash, or has a part that is empty, . or ..: write it as in orders/2026/")
@@ -50,11 +64,41 @@ func checkPath(text string) error {
 	return nil
 }
 
+// isUnsafe also takes in the two characters that XML lacks, in which a server lists its objects.
+func isUnsafe(c rune) bool {
+	return c < ' ' || c == '\x7f' || c == '\\' || c == '\uFFFE' || c == '\uFFFF'
+}
+
+// pathsIn gives a function that works out the path of each message of a batch.
+func pathsIn(parts []pathPart, batch service.MessageBatch) func(i int) (string, error) {
+	texts := make([]*fields.Texts, len(parts))
+	for n, part := range parts {
+		texts[n] = part.In(batch)
+	}
+	return func(i int) (whole string, _ error) {
+		for n, part := range parts {
+			text, present, err := texts[n].Lookup(i)
+			switch {
+			case err != nil:
+				return "", err
+			case !present:
+				text = nullPartition
+			case part.Optional && text == "":
+				return "", errEmptyValue
+			case part.Optional:
+				text = escapeValue(text)
+			}
+			whole += text
+		}
+		return whole, nil
+	}
+}
+
 // divide sorts the messages of a batch into one object for each directory.
-func divide(template *fields.Interpolated, batch service.MessageBatch) (objects []*object, err error) {
-	paths, byDirectory := template.In(batch), map[string]*object{}
+func divide(parts []pathPart, batch service.MessageBatch) (objects []*object, err error) {
+	pathOf, byDirectory := pathsIn(parts, batch), map[string]*object{}
 	for i := range batch {
-		text, err := paths.TryString(i)
+		text, err := pathOf(i)
 		if err != nil {
 			return nil, poison(batch, i, err)
 		}

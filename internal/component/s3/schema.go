@@ -42,7 +42,7 @@ func schemaField() *service.ConfigField {
 		service.NewBoolField(fieldOptional).Description("Whether the field may be null or missing.").Example(true).Default(false),
 		service.NewIntField(fieldPrecision).Description("How many digits a `DECIMAL` has in all, from 1 to 38.").Example(12).Default(0),
 		service.NewIntField(fieldScale).Description("How many of them come after the point.").Example(2).Default(0),
-		service.NewStringEnumField(fieldUnit, "millis", "micros", "nanos").Description("What a `TIMESTAMP` counts.").Default("micros"),
+		service.NewStringEnumField(fieldUnit, "millis", "micros", "nanos").Description("What a `TIMESTAMP` counts. Spark cannot read `nanos`.").Default("micros"),
 	).Description("The columns of a Parquet file, in order. A message with any other field fails, so that no data is left out in silence.").
 		Example([]any{map[string]any{fieldColumnName: "id", fieldColumnType: "INT64"}}).Default([]any{})
 }

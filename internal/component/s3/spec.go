@@ -39,10 +39,11 @@ func spec() *service.ConfigSpec {
 			service.NewInterpolatedStringField(fieldPath).
 				Description("Where in the bucket to write. A path that is empty or ends in `/` is a directory, and each object in it gets a name that never repeats. "+
 					"Any other path also names the object, by the batch's first message, and gains a suffix if that name is taken. "+
-					"A batch whose messages have different directories becomes one object in each.").
+					"A batch whose messages have different directories becomes one object in each. "+
+					"In a directory written as `name=value`, the value is escaped as Hive does it, and a missing one is written as Hive's NULL.").
 				Example("orders/").Example(`orders/region=${! this.region }/`).Default(""),
 			service.NewStringAnnotatedEnumField(fieldFormat, map[string]string{
-				formatJSONLines: "Each message is a JSON document, and becomes one line.",
+				formatJSONLines: "Each message is a JSON object, and becomes one line.",
 				formatParquet:   "Each message is a JSON object, and becomes one row of `schema`.",
 			}).Description("What the objects hold.").Default(formatJSONLines),
 			service.NewStringEnumField(fieldCompression, "auto", "none", "gzip", "snappy", "zstd").
@@ -63,6 +64,7 @@ func spec() *service.ConfigSpec {
 			credentialsField(),
 			service.NewTLSField(fieldTLS).Description("TLS settings for an `https://` endpoint."),
 		})...).
+		Fields(encryptionFields()...).
 		Fields(
 			service.NewDurationField(fieldTimeout).
 				Description("How long the upload of one object may take.").

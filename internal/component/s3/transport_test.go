@@ -21,12 +21,12 @@ func TestAnUploadSendsItsBytesAsTheyAreUnderASignedDigest(t *testing.T) {
 	out := outputTo(t, "path: d/", func(_ http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		assert.NoError(t, err)
-		assert.Equal(t, "1\n", string(body))
+		assert.Equal(t, "{}\n", string(body))
 		digest := md5.Sum(body)
 		assert.Equal(t, base64.StdEncoding.EncodeToString(digest[:]), r.Header.Get("Content-Md5"))
 		assert.Regexp(t, "SignedHeaders=[^,]*content-md5", r.Header.Get("Authorization"))
 	})
-	require.NoError(t, out.WriteBatch(t.Context(), batchOf("1")))
+	require.NoError(t, out.WriteBatch(t.Context(), batchOf("{}")))
 }
 
 // The fake does what net/http may do by chance: it goes on sending a request that has had its answer.

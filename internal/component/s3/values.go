@@ -3,10 +3,14 @@ package s3
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
 // This file and numbers.go turn a message's values into Parquet's. A value that would not read back
@@ -22,14 +26,17 @@ func toBoolean(value any) (parquet.Value, error) {
 }
 
 func toText(value any) (parquet.Value, error) {
-	text, ok := value.([]byte)
+	raw, ok := value.([]byte)
 	if s, isString := value.(string); isString {
-		text, ok = []byte(s), true
+		raw, ok = []byte(s), true
 	}
-	if !ok || !utf8.Valid(text) {
-		return parquet.Value{}, errors.New("is not UTF-8 text: convert it with .string(), or change the column's type")
+	if !ok {
+		return parquet.Value{}, errors.New("is not text: convert it with .string(), or change the column's type")
 	}
-	return parquet.ByteArrayValue(text), nil
+	if !utf8.Valid(raw) {
+		return parquet.Value{}, fmt.Errorf("cannot be stored: %w", text.ErrNotUTF8)
+	}
+	return parquet.ByteArrayValue(raw), nil
 }
 
 // toBytes refuses text, which could stand for its own bytes or be base64.
@@ -41,11 +48,14 @@ func toBytes(value any) (parquet.Value, error) {
 }
 
 func toJSON(value any) (parquet.Value, error) {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return parquet.Value{}, errors.New("has a value that JSON cannot hold, such as NaN")
+	if err := text.Writable(value); err != nil {
+		return parquet.Value{}, fmt.Errorf("cannot be stored: %w", err)
 	}
-	return parquet.ByteArrayValue(text), nil
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return parquet.Value{}, errors.New("has a value that JSON cannot hold")
+	}
+	return parquet.ByteArrayValue(encoded), nil
 }
 
 func toDate(value any) (parquet.Value, error) {
@@ -71,11 +81,22 @@ var timeUnits = map[string]timeUnit{
 	"nanos":  {parquet.Nanosecond, time.Time.UnixNano, func(n int64) time.Time { return time.Unix(0, n) }},
 }
 
+// hasPicoseconds reports whether RFC 3339 text has a digit other than 0 after the nine that time.Parse reads.
+func hasPicoseconds(text string) bool {
+	const nanoseconds = len("2006-01-02T15:04:05.999999999")
+	if len(text) <= nanoseconds {
+		return false
+	}
+	zone := strings.LastIndexAny(text, "Z+-")
+	return zone > nanoseconds && strings.Trim(text[nanoseconds:zone], "0") != ""
+}
+
 // timestampType refuses a number, which could count seconds or milliseconds.
 func timestampType(unit timeUnit) columnType {
 	return columnType{parquet.Timestamp(unit.declared), func(value any) (parquet.Value, error) {
 		instant, ok := value.(time.Time)
-		if text, isText := value.(string); isText {
+		text, isText := value.(string)
+		if isText {
 			var err error
 			instant, err = time.Parse(time.RFC3339Nano, text)
 			ok = err == nil
@@ -84,7 +105,7 @@ func timestampType(unit timeUnit) columnType {
 			return parquet.Value{}, errors.New("is not a timestamp such as 2026-12-31T23:59:59Z: convert it with .ts_parse(), or a number of seconds with .ts_round()")
 		}
 		count := unit.count(instant)
-		if !unit.instant(count).Equal(instant) {
+		if !unit.instant(count).Equal(instant) || hasPicoseconds(text) {
 			return parquet.Value{}, errors.New("is finer than the column's unit, or beyond its range: round it with .ts_round(), or change the unit")
 		}
 		return parquet.Int64Value(count), nil
