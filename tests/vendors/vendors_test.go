@@ -9,6 +9,7 @@ import (
 	"net"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -17,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
@@ -125,4 +127,17 @@ func TestIBMsReasonCodeIsShown(t *testing.T) {
 	_, port, _ := net.SplitHostPort(harness.FreeAddr(t))
 	assert.Contains(t, check(t, "ibm_mq", port), "MQRC_HOST_NOT_AVAILABLE")
 	assert.NoFileExists(t, filepath.Join(harness.Root(), "mqjms.log.0"))
+}
+
+func TestAClientTakesBackWhatADeadLetterKeeps(t *testing.T) {
+	for vendor, classes := range map[string]string{"ibm": "com.ibm.mq.", "solace": "com.solacesystems."} {
+		quirks := provider.DetectJava(classes).Java
+		output := java(t, slices.Concat([]string{"Replay", vendor}, quirks.DescribeBytes, quirks.Lasting)...)
+		lines := slices.DeleteFunc(strings.Split(output, "\n"), func(line string) bool { return !strings.HasPrefix(line, "{JMS_") })
+		require.NotEmpty(t, lines, output)
+		for pair := range slices.Chunk(lines, 2) {
+			assert.Equal(t, pair[0], pair[1])
+		}
+		t.Log(lines[0])
+	}
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -16,7 +18,11 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 )
 
-const fieldReply = "reply"
+const (
+	fieldReply = "reply"
+	// maxNameBytes bounds what a replier remembers, since callers choose the names of their properties.
+	maxNameBytes = 64 << 10
+)
 
 func replyField() *service.ConfigField {
 	return service.NewBoolField(fieldReply).
@@ -35,6 +41,9 @@ type replier struct {
 	drops   *service.MetricCounter
 
 	withheld sync.Once
+	// private has the answers of isPrivate, and names counts the bytes of the names that it has looked at.
+	private sync.Map
+	names   atomic.Int64
 }
 
 func newReplier(conn connection.Settings, res *service.Resources) *replier {
@@ -89,8 +98,16 @@ func (r *replier) withoutPrivate(entries, asked message.Map) (kept message.Map) 
 	return kept
 }
 
+// isPrivate remembers its answers, since the same few names come with every request.
 func (r *replier) isPrivate(name string) bool {
-	return provider.InstructsBroker(name) || mask.NamesASecret(name)
+	if known, ok := r.private.Load(name); ok {
+		return known.(bool)
+	}
+	private := provider.InstructsBroker(name) || mask.NamesASecret(name)
+	if r.names.Add(int64(len(name))+1) < maxNameBytes {
+		r.private.Store(strings.Clone(name), private)
+	}
+	return private
 }
 
 // requestOf finds the headers that address a reply. Metadata wins, whatever the config excludes.
