@@ -169,3 +169,13 @@ func BenchmarkIDs(b *testing.B) {
 		orders.IDs(identity)
 	}
 }
+
+func TestAnUnmarkedConversionForTheCoreClientHasNoIdentity(t *testing.T) {
+	for mark, identified := range map[string]bool{"region": false, "JMS_AMQP_ORIGINAL_ENCODING": true, "__AMQ_CID": true, "content-length": true} {
+		_, ok := OfMessage(&message.Message{
+			FromJava: true, ID: message.ID{Value: "ID:made-up"}, Body: message.Bytes([]byte{1}),
+			Properties: message.Map{{Key: "NATIVE_MESSAGE_ID", Value: "ID:1"}, {Key: mark, Value: "1"}},
+		}, Route{})
+		assert.Equal(t, identified, ok, mark)
+	}
+}
