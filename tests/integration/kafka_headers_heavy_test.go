@@ -14,17 +14,22 @@ import (
 
 func TestKafkaKeysAndHeadersSurviveAVendorsClient(t *testing.T) {
 	harness.EachProvider(t, func(t *testing.T, p harness.Provider) {
-		testKafkaRoundTrip(t, "java: "+p.YAML(t), "redelivery: { block: true }, java: "+p.YAML(t), p.NewQueue(t))
+		var garbled []string
+		if p.Name == harness.Classic5Provider {
+			garbled = []string{"emoji"} // That client replaces such a character in a property.
+		}
+		testKafkaRoundTrip(t, p.Broker, "java: "+p.YAML(t), "redelivery: { block: true }, java: "+p.YAML(t), garbled...)
 
 		// Some clients take only a Java identifier as the name of a property.
 		k, queue := harness.SharedKafka(t), p.NewQueue(t)
 		topic := oddTopic(t, k, &kgo.Record{Value: []byte("0"), Headers: []kgo.RecordHeader{{Key: "x-request", Value: []byte("7")}}})
-		bridge := harness.Run(t, kafkaInput(k, topic, kafkaDrain+", redelivery: { backoff: { initial_interval: 5ms, max_interval: 20ms } }")+
+		createTopic(t, k, topic+".dead", 1)
+		drainOf(t, kafkaInput(k, topic, kafkaDrain+kafkaRedelivery(topic))+
 			fmt.Sprintf("output: { jms_output: { java: %s, destination: %s } }", p.YAML(t), queue))
-		if bridge.Wait() == 0 {
+		if letters := k.Records(t, topic+".dead"); len(letters) == 0 {
 			assert.Equal(t, harness.String("7"), p.Java(t).ReceiveOne(queue).Properties["x-request"])
 		} else {
-			assert.Contains(t, bridge.Logs(), "x-request")
+			assert.Contains(t, letters[0].Headers["dead_letter_reason"], "x-request")
 		}
 	})
 }

@@ -46,7 +46,7 @@ func oddTopic(t *testing.T, k harness.Kafka, records ...*kgo.Record) string {
 
 // assertSurvived checks that a topic has the odd records, with whatever further headers. A queue keeps the order only
 // of the headers that share a name.
-func assertSurvived(t *testing.T, k harness.Kafka, topic string, inOrder bool) {
+func assertSurvived(t *testing.T, k harness.Kafka, topic string, inOrder bool, except ...string) {
 	t.Helper()
 	want, got := oddRecords(), k.Records(t, topic)
 	require.Len(t, got, len(want))
@@ -54,6 +54,7 @@ func assertSurvived(t *testing.T, k harness.Kafka, topic string, inOrder bool) {
 		return strings.Compare(cmp.Or(string(a.Value), "9"), cmp.Or(string(b.Value), "9"))
 	})
 	for i, record := range want {
+		record.Headers = slices.DeleteFunc(record.Headers, func(h kgo.RecordHeader) bool { return slices.Contains(except, h.Key) })
 		for j, h := range record.Headers {
 			record.Headers[j].Key = strings.ToValidUTF8(h.Key, "\uFFFD") // Java reads it so.
 		}
@@ -111,18 +112,20 @@ output: { reject: unwanted }`, k.Addr(), topic))
 }
 
 // testKafkaRoundTrip takes the odd records through a queue, by the fields that reach its broker.
-func testKafkaRoundTrip(t *testing.T, sending, receiving, queue string) {
-	k := harness.SharedKafka(t)
+func testKafkaRoundTrip(t *testing.T, b *harness.Broker, sending, receiving string, except ...string) {
+	k, queue := harness.SharedKafka(t), b.NewQueue(t)
 	topic := oddTopic(t, k, oddRecords()...)
 	drainOf(t, kafkaInput(k, topic, kafkaDrain)+fmt.Sprintf("output: { jms_output: { %s, destination: %s } }", sending, queue))
-	drainOf(t, fmt.Sprintf("input: { jms_input: { %s, destination: %s, mode: drain } }\noutput: { kafka_output: { seed_brokers: [ %q ], topic: %s.back } }",
+	b.WaitDepth(t, queue, len(oddRecords()))
+	harness.Run(t, fmt.Sprintf("input: { jms_input: { %s, destination: %s } }\noutput: { kafka_output: { seed_brokers: [ %q ], topic: %s.back } }",
 		receiving, queue, k.Addr(), topic))
-	assertSurvived(t, k, topic+".back", false)
+	b.WaitDepth(t, queue, 0)
+	assertSurvived(t, k, topic+".back", false, except...)
 }
 
 func TestKafkaKeysAndHeadersSurviveAQueue(t *testing.T) {
-	onOneTarget(t, func(t *testing.T, test func(*testing.T, harness.Target)) { harness.EachTarget(t, test) }, func(t *testing.T, tg harness.Target) {
-		testKafkaRoundTrip(t, fmt.Sprintf("urls: [ %q ]", tg.Sending().URL()), fmt.Sprintf("urls: [ %q ]", tg.URL()), tg.NewQueue(t))
+	onOneTarget(t, func(t *testing.T, test func(*testing.T, harness.Target)) { harness.EachTarget(t, test, harness.AllKinds()...) }, func(t *testing.T, tg harness.Target) {
+		testKafkaRoundTrip(t, tg.Broker, fmt.Sprintf("urls: [ %q ]", tg.Sending().URL()), fmt.Sprintf("urls: [ %q ]", tg.URL()))
 	})
 }
 
