@@ -79,6 +79,22 @@ type Refusal struct {
 	// Full is set when the destination or the broker has no room for now, whatever the message, and also
 	// where the broker's answer does not tell that from other causes.
 	Full bool
+	// Bulky is what BulkyProperty gives for the message, since a broker that limits its headers names none of them.
+	Bulky string
+}
+
+// BulkyProperty names a property whose value has more than 64 KiB, if there is one.
+func BulkyProperty(m *message.Message) (name string) {
+	largest := 64 << 10
+	for _, p := range m.Properties {
+		text, _ := p.Value.(string)
+		data, _ := p.Value.([]byte)
+		if size := len(text) + len(data); size > largest {
+			largest = size
+			name, _ = p.Name()
+		}
+	}
+	return name
 }
 
 // Refusals is the error of a refused commit. It is never empty.
@@ -89,6 +105,9 @@ func (r Refusals) Unwrap() error { return r[0].Reason }
 
 func (r Refusals) Error() string {
 	text := fmt.Sprintf("send to %s refused: %v", r[0].Destination, r[0].Reason)
+	if r[0].Bulky != "" {
+		text += fmt.Sprintf("; its largest property is %.100q", r[0].Bulky)
+	}
 	if len(r) > 1 {
 		text += fmt.Sprintf(" (and %d more)", len(r)-1)
 	}

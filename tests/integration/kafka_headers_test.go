@@ -125,8 +125,19 @@ func testKafkaRoundTrip(t *testing.T, b *harness.Broker, sending, receiving stri
 
 func TestKafkaKeysAndHeadersSurviveAQueue(t *testing.T) {
 	onOneTarget(t, func(t *testing.T, test func(*testing.T, harness.Target)) { harness.EachTarget(t, test, harness.AllKinds()...) }, func(t *testing.T, tg harness.Target) {
+		if tg.Is(harness.RabbitMQ, harness.STOMP) {
+			t.Skip("the broker shows no boolean property, and so no flag of a tombstone or of an empty key")
+		}
 		testKafkaRoundTrip(t, tg.Broker, fmt.Sprintf("urls: [ %q ]", tg.Sending().URL()), fmt.Sprintf("urls: [ %q ]", tg.URL()))
 	})
+}
+
+func TestKafkaAHeaderThatABrokerRefusesIsNamed(t *testing.T) {
+	t.Parallel()
+	k, tg, config := kafkaAndArtemis(t)
+	topic := oddTopic(t, k, &kgo.Record{Headers: []kgo.RecordHeader{{Key: "history", Value: []byte(strings.Repeat("x", 600_000))}}})
+	harness.Run(t, kafkaInput(k, topic, "")+fmt.Sprintf("output: { jms_output: { urls: [ %q ], destination: %s } }", tg.URL(), config.name)).
+		WaitLog(`its largest property is \"history\"`)
 }
 
 func TestKafkaSampleDeliversBinaryKeys(t *testing.T) {

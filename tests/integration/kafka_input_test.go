@@ -66,7 +66,7 @@ func TestKafkaInputReadsCommittedRecordsWithTheirMetadata(t *testing.T) {
 	assert.Equal(t, map[string]any{
 		"kafka_key": "ada", "kafka_topic": topic, "kafka_partition": int64(0), "kafka_offset": int64(2), "kafka_tombstone_message": false,
 		"kafka_timestamp_unix": record.Timestamp.Unix(), "kafka_timestamp_ms": record.Timestamp.UnixMilli(),
-		"region": "eu", "kafka_jms_message_id": "ID:1",
+		"region": "eu", "kafka_jms_message_id": "ID:1", "kafka_header_0_kafka_topic": "other",
 	}, metadata)
 	tombstone, _ := messages[1].MetaGetMut("kafka_tombstone_message")
 	assert.Equal(t, true, tombstone)

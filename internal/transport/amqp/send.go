@@ -53,7 +53,7 @@ func (c *conn) send(ctx context.Context, messages []*message.Message, id engine.
 	for i, outcome := range s.receipts.Outcomes {
 		if outcome.Err != nil {
 			refusals = append(refusals, transport.Refusal{
-				Index: i, Destination: messages[i].To, Reason: outcome.Err,
+				Index: i, Destination: messages[i].To, Reason: outcome.Err, Bulky: transport.BulkyProperty(messages[i]),
 				NotFound: c.notFound(messages[i].To, outcome.Err), Full: isFull(outcome.Err),
 			})
 		}

@@ -125,7 +125,7 @@ func (d *Driver) Commit(ctx context.Context, work transport.Work, steps Steps) t
 	}
 	refusals := make(transport.Refusals, len(work.Sends))
 	for i, m := range work.Sends {
-		refusals[i] = transport.Refusal{Index: i, Destination: m.To, Reason: rejection.Reason, Full: rejection.Full}
+		refusals[i] = transport.Refusal{Index: i, Destination: m.To, Reason: rejection.Reason, Full: rejection.Full, Bulky: transport.BulkyProperty(m)}
 	}
 	return transport.RefusedResult(refusals)
 }
