@@ -16,7 +16,7 @@ func (f Format) Answered(msg *service.Message, reply *message.Message) *service.
 	properties := withoutTrace(reply.Properties) // the caller stays in its own trace
 	// An output looks in the original for the wire types of the body and properties, so the original takes the reply's.
 	merged := *cmp.Or(OriginalOf(msg), &NoOriginal)
-	merged.Body, merged.Type, merged.Footers = reply.Body, reply.Type, reply.Footers
+	merged.Body, merged.Type, merged.Footers, merged.Lasting = reply.Body, reply.Type, reply.Footers, reply.Lasting
 	merged.ContentType, merged.ContentEncoding = reply.ContentType, reply.ContentEncoding
 	merged.Properties = slices.Concat(WithoutNames(merged.Properties, []string{DuplicateIDProperty}), properties)
 	msg = msg.WithContext(context.WithValue(msg.Context(), originalKey{}, &merged))
