@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqltext"
@@ -37,7 +38,18 @@ type Writer struct {
 
 	query  *sqltext.Query // This is Single, and is nil if the dialect has no lexicon.
 	latest atomic.Pointer[insertion]
+	known  atomic.Pointer[knownLayout]
 }
+
+// knownLayout spares a small batch the cost of asking for the columns, which on MySQL is that of its whole write.
+type knownLayout struct {
+	Layout
+	until time.Time
+}
+
+// layoutLifetime is how long a value may still be fitted to a column as it was before an ALTER TABLE, which would have
+// converted it just the same. No value is refused on such a layout's word.
+const layoutLifetime = time.Second
 
 // insertion is the statement that inserts so many rows into a table.
 type insertion struct {
@@ -132,19 +144,22 @@ func (w *Writer) failure(err error, given sqlerr.Exposure) error {
 const maxPrepared = 32
 
 func (w *Writer) execute(ctx context.Context, tx *sql.Tx, rows []Row) error {
-	if len(rows) == 0 {
-		return nil
-	}
-	layout, err := w.layout(ctx, tx, len(rows[0]))
-	if err != nil {
-		return w.DB.Blameless(err, sqlerr.WithoutValues)
+	var layout Layout
+	if known := w.known.Load(); known != nil && time.Now().Before(known.until) {
+		layout = known.Layout
 	}
 	prepared := map[string]*sql.Stmt{} // The transaction closes those that are left.
 	var values []Value
 	for n := 0; len(rows) > 0; rows = rows[n:] {
 		n = w.NextChunk(rows)
-		if values, err = layout.Fit(values[:0], rows[:n]); err != nil {
-			return err
+		var err error
+		if values, err = layout.Fit(values[:0], rows[:n]); err != nil || layout == nil {
+			if layout, err = w.readLayout(ctx, tx, len(rows[0])); err != nil {
+				return w.DB.Blameless(err, sqlerr.WithoutValues)
+			}
+			if values, err = layout.Fit(values[:0], rows[:n]); err != nil {
+				return err
+			}
 		}
 		text := w.StatementFor(layout, values)
 		statement := prepared[text]
@@ -170,19 +185,23 @@ func (w *Writer) execute(ctx context.Context, tx *sql.Tx, rows []Row) error {
 	return nil
 }
 
-// layout asks in each transaction, so that it follows an ALTER TABLE at once.
-func (w *Writer) layout(ctx context.Context, tx *sql.Tx, width int) (Layout, error) {
+func (w *Writer) readLayout(ctx context.Context, tx *sql.Tx, width int) (Layout, error) {
 	if w.query == nil {
 		return slices.Repeat(Layout{{Name: "a parameter"}}, width), nil
 	}
-	columns := map[string][]Column{}
+	columns, until := map[string][]Column{}, time.Now().Add(layoutLifetime)
 	for _, table := range w.Tables() {
-		var err error
-		if columns[table.String()], err = w.DB.Columns(ctx, tx, table); err != nil {
+		found, err := w.DB.Columns(ctx, tx, table)
+		if err != nil {
 			return nil, err
 		}
+		if columns[table.String()] = found; len(found) == 0 {
+			until = time.Time{} // SQLite says no more than this of a table that is yet to be created.
+		}
 	}
-	return w.Layout(columns, w.DB.Operand), nil
+	layout := w.Layout(columns, w.DB.Operand)
+	w.known.Store(&knownLayout{layout, until})
+	return layout, nil
 }
 
 // NextChunk says how many of the rows go in the next statement.

@@ -7,15 +7,14 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"slices"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
 // rowsOf maps a batch. Its errors leave out Bloblang's own, which quote the values that they met.
@@ -92,29 +91,12 @@ func valueOf(v any) (database.Value, error) {
 	case n.CanUint():
 		return database.Decimal(strconv.FormatUint(n.Uint(), 10)), nil
 	}
-	if !isText(v) {
-		return nil, database.ErrNotText
+	if err := text.Writable(v); err != nil {
+		return nil, err
 	}
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
+	var document bytes.Buffer
+	encoder := json.NewEncoder(&document)
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(v)
-	return database.Document(bytes.TrimSuffix(text.Bytes(), []byte("\n"))), err
-}
-
-// isText reports whether every string and key is UTF-8. The encoder would replace the bytes of one that is not.
-func isText(v any) bool {
-	switch v := v.(type) {
-	case string:
-		return utf8.ValidString(v)
-	case []any:
-		return !slices.ContainsFunc(v, func(element any) bool { return !isText(element) })
-	case map[string]any:
-		for key, element := range v {
-			if !utf8.ValidString(key) || !isText(element) {
-				return false
-			}
-		}
-	}
-	return true
+	return database.Document(bytes.TrimSuffix(document.Bytes(), []byte("\n"))), err
 }

@@ -91,12 +91,17 @@ func Boolean(v database.Value) (database.Value, error) {
 	return Integer(v)
 }
 
-// Fixed is for a column with so many digits before the point and after it. It gives an int64 where it can.
+// Fixed is for a column with so many digits before the point and after it. With none after it, it gives an int64 if it can.
 func Fixed(whole, places int) database.Rule {
 	return func(v database.Value) (database.Value, error) {
 		switch n := v.(type) {
 		case int64:
 			if whole == Unlimited {
+				return v, nil
+			}
+		case database.Decimal:
+			// Most numbers plainly fit, and need no parsing.
+			if before, after, ok := strings.Cut(string(n), "."); ok && len(before) <= whole && len(after) <= places && !strings.ContainsAny(after, "eE") {
 				return v, nil
 			}
 		case float64:

@@ -17,7 +17,7 @@ func Text(length int) database.Rule {
 		}
 		text, ok := v.(string)
 		if !ok {
-			text = string(database.AppendText(nil, v))
+			text = textOf(v)
 			v = text
 		}
 		if len(text) > length && utf8.RuneCountInString(text) > length {
@@ -25,6 +25,13 @@ func Text(length int) database.Rule {
 		}
 		return v, nil
 	}
+}
+
+func textOf(v database.Value) string {
+	if text, ok := v.(string); ok {
+		return text
+	}
+	return string(database.AppendText(nil, v))
 }
 
 // Padded is for a CHAR, in which trailing spaces mean nothing.

@@ -15,8 +15,8 @@ import (
 // now() has them and no column could be made to take them.
 const Microseconds = 6
 
-// WallClock is the layout of a time without a zone.
-const WallClock = "2006-01-02 15:04:05.999999999"
+// wallClock is the layout of a time without a zone.
+const wallClock = "2006-01-02 15:04:05.999999999"
 
 var (
 	errNotISO     = errors.New("the value is not a valid time in ISO 8601: read it with ts_parse, or with ts_format if it is a number")
@@ -27,11 +27,14 @@ var (
 	fraction      = regexp.MustCompile(`\.\d+`)
 )
 
-// isoLayouts begin with the most common. Each also reads a fraction of a second.
-var isoLayouts = []string{
-	time.RFC3339, "2006-01-02T15:04:05", time.DateOnly, "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05Z0700",
-	"2006-01-02T15:04:05 Z07:00", "2006-01-02T15:04:05 Z0700", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", "2006-01-02Z07:00",
-}
+// These are the spellings of ISO 8601, with the most common first. Each also reads a fraction of a second.
+var (
+	wallLayouts  = []string{"2006-01-02T15:04:05", time.DateOnly, "2006-01-02T15:04"}
+	zonedLayouts = []string{
+		time.RFC3339, "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05 Z07:00", "2006-01-02T15:04:05 Z0700",
+		"2006-01-02T15:04Z07:00", "2006-01-02Z07:00",
+	}
+)
 
 // moment is a time as it was given. Without a zone, its Time is in UTC.
 type moment struct {
@@ -45,12 +48,16 @@ func readTime(v database.Value) (moment, bool, error) {
 	if t, ok := v.(time.Time); ok {
 		return moment{t, true}, true, nil
 	}
-	text := strings.TrimSpace(string(database.AppendText(nil, v)))
+	text := strings.TrimSpace(textOf(v))
 	iso := text
 	if day := len(time.DateOnly); len(text) > day && text[day] == ' ' {
 		iso = text[:day] + "T" + text[day+1:]
 	}
-	for _, layout := range isoLayouts {
+	layouts := wallLayouts
+	if len(text) > len(time.DateOnly) && strings.ContainsAny(text[len(time.DateOnly):], "Z+-") {
+		layouts = zonedLayouts
+	}
+	for _, layout := range layouts {
 		if t, err := time.ParseInLocation(layout, iso, time.UTC); err == nil {
 			return moment{t, strings.Contains(layout, "Z")}, true, nil
 		}
@@ -85,13 +92,16 @@ func Timestamp(places int) database.Rule {
 		if !ok {
 			return v, err
 		}
-		if m.Time = m.Truncate(time.Microsecond); m.Nanosecond()%int(math.Pow10(9-places)) != 0 {
+		cut := m.Truncate(time.Microsecond)
+		switch _, isText := v.(string); {
+		case cut.Nanosecond()%int(math.Pow10(9-places)) != 0:
 			return nil, errTooFine(places)
+		case m.zoned:
+			return cut, nil
+		case isText && cut.Equal(m.Time):
+			return v, nil
 		}
-		if m.zoned {
-			return m.Time, nil
-		}
-		return m.Format(WallClock), nil
+		return cut.Format(wallClock), nil
 	}
 }
 
@@ -108,7 +118,7 @@ func Instant(places int) database.Rule {
 	return func(v database.Value) (database.Value, error) {
 		fitted, err := timestamp(v)
 		if errors.Is(err, errNotISO) {
-			return seconds(string(database.AppendText(nil, v)), places)
+			return seconds(textOf(v), places)
 		}
 		return fitted, err
 	}
@@ -118,7 +128,7 @@ func Instant(places int) database.Rule {
 func In(zone *time.Location) database.Rule {
 	return func(v database.Value) (database.Value, error) {
 		if t, ok := v.(time.Time); ok {
-			return t.In(zone).Format(WallClock), nil
+			return t.In(zone).Format(wallClock), nil
 		}
 		return v, nil
 	}
@@ -127,7 +137,7 @@ func In(zone *time.Location) database.Rule {
 // Clock is for a time of day, with a zone or without.
 func Clock(places int, zoned bool) database.Rule {
 	return func(v database.Value) (database.Value, error) {
-		text := string(database.AppendText(nil, v))
+		text := textOf(v)
 		if _, dated := v.(time.Time); dated || !zoned && hasDateOrZone.MatchString(text) || numeral.MatchString(text) && len(text) != len("150405") {
 			return nil, errNotAClock
 		}

@@ -32,13 +32,14 @@ var (
 	textAffinity = regexp.MustCompile(`CHAR|CLOB|TEXT`)
 	realAffinity = regexp.MustCompile(`REAL|FLOA|DOUB`)
 	numberType   = regexp.MustCompile(`NUM|DEC|MONEY`)
+	scale        = regexp.MustCompile(`,\s*(\d\d?)\s*\)`)
 )
 
 // rule follows the order in which SQLite finds a column's affinity. It heeds no length or scale, as SQLite does not.
 func rule(declared string) database.Rule {
 	switch {
 	case strings.Contains(declared, "INT"):
-		return fit.IntegerOrFloat
+		return withoutNoise(0).Then(fit.IntegerOrFloat)
 	case textAffinity.MatchString(declared):
 		return fit.Text(fit.Unlimited)
 	case strings.Contains(declared, "BLOB"):
@@ -50,6 +51,10 @@ func rule(declared string) database.Rule {
 	case strings.HasPrefix(declared, "BOOL"):
 		return fit.Boolean
 	case numberType.MatchString(declared):
+		if match := scale.FindStringSubmatch(declared); match != nil {
+			places, _ := strconv.Atoi(match[1])
+			return withoutNoise(places).Then(fit.IntegerOrFloat)
+		}
 		return fit.IntegerOrFloat
 	case declared == "DATE":
 		return database.Rule(date).Then(unconverted)
@@ -57,6 +62,19 @@ func rule(declared string) database.Rule {
 		return fit.Text(fit.Unlimited).Then(fit.IntegerOrFloat)
 	}
 	return unconverted
+}
+
+// withoutNoise makes of a float what a column with so many decimal places would on another database, unless that refused it.
+func withoutNoise(places int) database.Rule {
+	fixed := fit.Fixed(fit.Unlimited, places)
+	return func(v database.Value) (database.Value, error) {
+		if _, ok := v.(float64); ok {
+			if near, err := fixed(v); err == nil {
+				return near, nil
+			}
+		}
+		return v, nil
+	}
 }
 
 // number binds a number as one, since text would compare as greater than any.

@@ -92,7 +92,7 @@ func transactional(_ context.Context, _ *database.DB, statement string) error {
 
 var (
 	// sqliteNames matches the messages of constraints that hold nothing but names.
-	sqliteNames = regexp.MustCompile(`(UNIQUE|NOT NULL|CHECK) constraint failed: [\w., ]+\w`)
+	sqliteNames = regexp.MustCompile(`(UNIQUE|NOT NULL|CHECK) constraint failed: [\w., ]+\w|cannot store \w+ value in \w+ column [\w.]+`)
 	// sqliteMissing matches those of a statement that no longer suits the schema.
 	sqliteMissing = regexp.MustCompile(`^SQL logic error: (no such |table .* has no column named )`)
 )

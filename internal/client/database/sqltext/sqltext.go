@@ -129,18 +129,27 @@ func (p *parser) is(i int, words string) bool {
 	return slices.Contains(strings.Fields(words), strings.ToUpper(p.at(i)))
 }
 
-func (p *parser) skip(i int, words string) int {
-	for p.is(i, words) {
+// target reads the table that follows a verb and its modifiers, and gives the index of the token behind that.
+func (p *parser) target(verb int) (Name, int) {
+	i := verb + 1
+	for p.is(i, "OR IGNORE LOW_PRIORITY HIGH_PRIORITY DELAYED ONLY") || p.is(i-1, "OR") {
 		i++
 	}
-	return i
+	if p.is(i, "INTO") {
+		i++
+	}
+	if p.is(i, "( ;") {
+		return nil, i
+	}
+	name := Name{p.at(i)}
+	for i++; p.is(i, "."); i += 2 {
+		name = append(name, p.at(i+1))
+	}
+	return name, i
 }
 
-// modifiers can stand between a verb and its table.
-const modifiers = "OR REPLACE ROLLBACK ABORT FAIL IGNORE LOW_PRIORITY HIGH_PRIORITY DELAYED INTO ONLY"
-
 // clauses end a list that has no brackets.
-const clauses = "; ) FROM WHERE ON RETURNING ORDER LIMIT WHEN"
+const clauses = "; ) FROM WHERE ON RETURNING GROUP HAVING ORDER LIMIT WHEN UNION EXCEPT INTERSECT"
 
 func (p *parser) read() {
 	var table Name
@@ -155,7 +164,7 @@ func (p *parser) read() {
 			p.Uses[u].ByNumber = p.is(i-1, "+ - * /") && isDigits(p.at(i-2)) || p.is(i+1, "+ - * /") && isDigits(p.at(i+2))
 		case p.is(i, "INSERT REPLACE MERGE") && (first || p.is(i+1, "INTO") && !p.is(i-1, "OR")):
 			var next int
-			table, next = p.name(p.skip(i+1, modifiers))
+			table, next = p.target(i)
 			if p.is(next, "AS") {
 				next += 2
 			}
@@ -165,7 +174,7 @@ func (p *parser) read() {
 		case p.is(i, "UPDATE") && first:
 			var next int
 			// In an update of several tables, a column may be any one's.
-			if table, next = p.name(p.skip(i+1, modifiers)); !p.is(next, "SET AS") && !p.is(next+1, "SET") {
+			if table, next = p.target(i); !p.is(next, "SET AS") && !p.is(next+1, "SET") {
 				table = nil
 			}
 		case p.is(i, "UPDATE") && !p.is(i-1, "DO THEN KEY FOR"):
@@ -173,7 +182,7 @@ func (p *parser) read() {
 		case p.is(i, "SET"), p.is(i, "UPDATE") && p.is(i-1, "KEY"):
 			items, _ := p.list(i + 1)
 			for _, item := range items {
-				if item.end-item.start >= 3 && p.is(item.end-2, "=") && (item.end-item.start == 3 || item.end-item.start == 5 && p.is(item.start+1, ".")) {
+				if qualified := item.size() == 5 && p.is(item.start+1, "."); (item.size() == 3 || qualified) && p.is(item.end-2, "=") {
 					p.place(item.end-1, table, Unquote(p.at(item.end-3)), 0)
 				}
 			}
@@ -182,18 +191,6 @@ func (p *parser) read() {
 }
 
 func isDigits(token string) bool { return strings.Trim(token, "0123456789") == "" }
-
-// name reads a name with dots in it, and gives the index of the token that follows.
-func (p *parser) name(i int) (Name, int) {
-	if p.is(i, "( ;") {
-		return nil, i
-	}
-	name := Name{p.at(i)}
-	for i++; p.is(i, "."); i += 2 {
-		name = append(name, p.at(i+1))
-	}
-	return name, i
-}
 
 // insert reads what follows the table: its columns, if they are named, and then VALUES or a plain SELECT.
 func (p *parser) insert(table Name, i int) {
@@ -211,10 +208,10 @@ func (p *parser) insert(table Name, i int) {
 			switch {
 			case p.is(item.end-1, "*"): // This stands for any number of columns.
 				return end
-			case item.end-item.start != 1 && (item.end-item.start != 3 || !p.is(item.start+1, "AS")):
+			case item.size() != 1 && (item.size() != 3 || !p.is(item.start+1, "AS")):
 			case columns == nil:
 				p.place(item.start, table, "", n)
-			case n < len(columns) && columns[n].end-columns[n].start == 1:
+			case n < len(columns) && columns[n].size() == 1:
 				p.place(item.start, table, Unquote(p.at(columns[n].start)), 0)
 			}
 		}
@@ -231,6 +228,8 @@ func (p *parser) insert(table Name, i int) {
 
 // span is some tokens, without the one at end.
 type span struct{ start, end int }
+
+func (s span) size() int { return s.end - s.start }
 
 // list reads items that have commas between them, and gives the index of the token that ends the last.
 func (p *parser) list(i int) (items []span, end int) {

@@ -26,6 +26,7 @@ func TestParseFindsWhereEachParameterGoes(t *testing.T) {
 		{MySQL, "INSERT IGNORE `t?` (a, b) VALUES (REPLACE(?, '\\'?', \"?\"), ?) # ?\n ON DUPLICATE KEY UPDATE c = ?, d = ? + d", "1 2:`t?`.b 3:`t?`.c 4"},
 		{MySQL, `REPLACE INTO t SET t.a = ?, b = ?`, "1:t.a 2:t.b"},
 		{MySQL, `UPDATE t JOIN u USING (k) SET u.a = ?`, "1"},
+		{MySQL, `INSERT INTO fail SELECT ?, ? UNION ALL SELECT ?, ?`, "1:fail.0 2:fail.1 3 4"},
 		{MySQL, `CALL put(?, /* ? */ ?)`, "1 2"},
 		{SQLite, `INSERT OR REPLACE INTO [a b] VALUES (?, '\'); UPDATE u SET c = ?3, d = ?; DELETE FROM v WHERE e = $1`, "1:[a b].0 3:u.c 4:u.d 1"},
 	} {
