@@ -153,7 +153,7 @@ func (w *Writer) execute(ctx context.Context, tx *sql.Tx, rows []Row) error {
 	for n := 0; len(rows) > 0; rows = rows[n:] {
 		n = w.NextChunk(rows)
 		var err error
-		if values, err = layout.Fit(values[:0], rows[:n]); err != nil || layout == nil {
+		if values, err = layout.Fit(values[:0], rows[:n]); err != nil || layout == nil { // The table may have changed.
 			if layout, err = w.readLayout(ctx, tx, len(rows[0])); err != nil {
 				return w.DB.Blameless(err, sqlerr.WithoutValues)
 			}

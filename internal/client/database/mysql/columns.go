@@ -227,16 +227,23 @@ const maxPrecision, maxScale = 65, 30
 
 // operand has a number with a fraction count as a literal would. The driver can send it only as text or as a float, and
 // the server computes with floats for both.
-func (z *zones) operand(sqltext.Use) database.Column {
+func (z *zones) operand(u sqltext.Use) database.Column {
 	decimal := func(v database.Value) (database.Value, error) {
-		switch v.(type) {
-		case float64, database.Decimal:
-			if plain, whole, places, ok := fit.Plain(v); ok && places <= maxScale && whole+places <= maxPrecision {
-				return plain, nil
-			}
+		_, isText := v.(string)
+		if _, isInteger := v.(int64); isInteger || isText && !u.Arithmetic {
+			return v, nil
+		}
+		plain, whole, places, isNumber := fit.Plain(v)
+		if _, isDecimal := v.(database.Decimal); !isNumber && !isDecimal {
+			return v, nil
+		}
+		if !isNumber || places > maxScale || whole+places > maxPrecision {
 			return fit.Float(64)(v)
 		}
-		return v, nil
+		if n, err := strconv.ParseInt(string(plain), 10, 64); err == nil {
+			return n, nil
+		}
+		return plain, nil
 	}
 	return database.Column{Rule: fit.In(z.loc).Then(fit.Finite).Then(decimal), Cast: func(v database.Value) string {
 		plain, ok := v.(database.Decimal)

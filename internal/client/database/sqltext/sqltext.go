@@ -47,8 +47,10 @@ type Use struct {
 	Table    Name
 	Column   string
 	Position int
-	// Cast is set if the query says what type the value has, and ByNumber if it does arithmetic with it and a literal.
-	Cast, ByNumber bool
+	// Cast is set if the query says what type the value has.
+	Cast bool
+	// Arithmetic is set if the value stands beside such an operator, and ByNumber if digits stand on the other side.
+	Arithmetic, ByNumber bool
 
 	start, end int
 }
@@ -161,7 +163,8 @@ func (p *parser) read() {
 		switch u, isUse := p.uses[i]; {
 		case isUse:
 			p.Uses[u].Cast = p.is(i+1, "::") || p.is(i-2, "CAST") && p.is(i+1, "AS")
-			p.Uses[u].ByNumber = p.is(i-1, "+ - * /") && isDigits(p.at(i-2)) || p.is(i+1, "+ - * /") && isDigits(p.at(i+2))
+			before, after := p.is(i-1, "+ - * /"), p.is(i+1, "+ - * /")
+			p.Uses[u].Arithmetic, p.Uses[u].ByNumber = before || after, before && isDigits(p.at(i-2)) || after && isDigits(p.at(i+2))
 		case p.is(i, "INSERT REPLACE MERGE") && (first || p.is(i+1, "INTO") && !p.is(i-1, "OR")):
 			var next int
 			table, next = p.target(i)
