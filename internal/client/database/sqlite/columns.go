@@ -30,7 +30,7 @@ var spellTime = fit.In(time.UTC)
 
 var (
 	textAffinity = regexp.MustCompile(`CHAR|CLOB|TEXT`)
-	realAffinity = regexp.MustCompile(`REAL|FLOA|DOUB`)
+	realAffinity = regexp.MustCompile(`REAL|FLOA|DOUB`) //nolint:misspell // These are SQLite's own prefixes.
 	numberType   = regexp.MustCompile(`NUM|DEC|MONEY`)
 	scale        = regexp.MustCompile(`,\s*(\d\d?)\s*\)`)
 )

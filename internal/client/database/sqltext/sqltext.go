@@ -62,7 +62,7 @@ func (n Name) String() string { return strings.Join(n, ".") }
 
 // Unquote gives the name that an identifier stands for. One without quotes is in lower case, as PostgreSQL reads it.
 func Unquote(identifier string) string {
-	if !strings.Contains("\"`['", identifier[:1]) || len(identifier) < 2 {
+	if len(identifier) < 2 || !strings.ContainsAny(identifier[:1], "\"`['") {
 		return strings.ToLower(identifier)
 	}
 	mark := identifier[len(identifier)-1:]
