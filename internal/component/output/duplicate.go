@@ -54,6 +54,9 @@ func setDuplicateIDs(field *fields.Interpolated, batch service.MessageBatch, mes
 		if err == nil && id == "" {
 			err = errors.New("duplicate_id is empty, so other messages could be dropped as its repeats: make it of values that every message has")
 		}
+		if textErr := convert.CheckText(id); err == nil && textErr != nil {
+			err = fmt.Errorf("duplicate_id %w", textErr)
+		}
 		if err != nil {
 			return nil, duplicateIDError(batch, i, err)
 		}

@@ -67,11 +67,12 @@ func TestADuplicateIDThatCannotWorkIsRefused(t *testing.T) {
 
 func TestAMessageWithNoUsableDuplicateIDFails(t *testing.T) {
 	for id, text := range map[string]string{
-		`${! this.id }`:                `{"secret":1}`,
-		`${! this.id }/${! this.n }`:   `{"secret":1,"n":2}`,
-		`order_${! this.id }`:          `{"secret":1}`,
-		`${! this.empty }`:             `{"secret":1,"empty":""}`,
-		`${! this.text.number() + 1 }`: `{"text":"secret"}`,
+		`${! this.id }`:                             `{"secret":1}`,
+		`${! this.id }/${! this.n }`:                `{"secret":1,"n":2}`,
+		`order_${! this.id }`:                       `{"secret":1}`,
+		`${! "ff".decode("hex") }${! this.secret }`: `{"secret":1}`,
+		`${! this.empty }`:                          `{"secret":1,"empty":""}`,
+		`${! this.text.number() + 1 }`:              `{"text":"secret"}`,
 	} {
 		write, broker, _ := identifiedBy(t, id)
 		err := write(payload(text))
