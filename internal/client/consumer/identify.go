@@ -7,8 +7,8 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 )
 
-var errNoMessageID = errors.New("a message has no JMSMessageID, so a joined output could not tell its repeat: " +
-	"have the sender give it one, read it over AMQP if the broker leaves it out over STOMP, or set the input's identity to a business key")
+var errNoMessageID = errors.New("a message has no JMSMessageID that lasts, so a joined output could not tell its repeat: " +
+	"have the sender give it one, read it over AMQP if the broker hides or changes it over this protocol, or set the input's identity to a business key")
 
 // Identify is the engine.Claimable's.
 func (s *Session) Identify(m engine.Message, key string) (sink.Identity, error) {
