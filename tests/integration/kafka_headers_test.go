@@ -124,7 +124,9 @@ func testKafkaRoundTrip(t *testing.T, b *harness.Broker, sending, receiving stri
 }
 
 func TestKafkaKeysAndHeadersSurviveAQueue(t *testing.T) {
-	onOneTarget(t, func(t *testing.T, test func(*testing.T, harness.Target)) { harness.EachTarget(t, test, harness.AllKinds()...) }, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, func(t *testing.T, test func(*testing.T, harness.Target)) {
+		harness.EachTarget(t, test, harness.AllKinds()...)
+	}, func(t *testing.T, tg harness.Target) {
 		if tg.Is(harness.RabbitMQ, harness.STOMP) {
 			t.Skip("the broker shows no boolean property, and so no flag of a tombstone or of an empty key")
 		}
