@@ -51,6 +51,11 @@ func TestNoInvalidTextIsSent(t *testing.T) {
 	}
 }
 
+func TestInvalidTextInANestedValueIsNotReplaced(t *testing.T) {
+	_, err := tryEncode(t, "{}", recordMessage(map[string]any{"a": []any{"\xff"}}))
+	assert.ErrorContains(t, err, `metadata "a" holds text that is not valid UTF-8`)
+}
+
 func recordMessage(metadata map[string]any) *service.Message {
 	msg := service.NewMessage(nil)
 	for key, value := range metadata {

@@ -14,9 +14,13 @@ import (
 	"unicode/utf8"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
-var errNotJSON = errors.New("holds a value that JSON cannot show, such as NaN")
+var (
+	errNotJSON    = errors.New("holds a value that JSON cannot show, such as NaN")
+	errNestedText = errors.New("holds text that is not valid UTF-8, which JSON cannot show")
+)
 
 // untouched reports whether v is what a pipeline was given for a wire value, or what that becomes
 // when it is written as JSON and parsed again.
@@ -53,8 +57,8 @@ func sameScalar(v, plain any) bool {
 		}
 	}
 	if n, ok := v.(json.Number); ok && v != plain {
-		text, _ := jsonText(plain)
-		return string(n) == text
+		encoded, _ := jsonText(plain)
+		return string(n) == encoded
 	}
 	return v == plain
 }
@@ -104,11 +108,14 @@ func (r *restorer) value(v any, was message.Value) (message.Value, error) {
 			return r.items(t, before)
 		}
 	}
-	text, ok := jsonText(v)
+	encoded, ok := jsonText(v)
 	if !ok {
 		return nil, errNotJSON
 	}
-	return text, nil
+	if text.Writable(v) != nil { // The encoder has put replacement characters for it.
+		return nil, errNestedText
+	}
+	return encoded, nil
 }
 
 // number converts a json.Number, which is either a Java float that a mapping moved or a number from a
