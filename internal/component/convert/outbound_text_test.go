@@ -81,3 +81,13 @@ func TestTheFormsOfARecordsHeadersArePinned(t *testing.T) {
 	_, posed := piped(t, &message.Message{Properties: wireMap("kafka_hex_jms_user_id", "61")}, "").MetaGetMut(MetaUserID)
 	assert.False(t, posed)
 }
+
+func TestASendersOwnPropertyIsNotTakenForHex(t *testing.T) {
+	own := wireMap("id", "7", "kafka_hex_id", "3432", "kafka_hex_colour", "C0FFEE", "kafka_hex_$", "ff", "kafka_hex_note", "none")
+	msg := piped(t, &message.Message{Properties: own}, "")
+	for _, p := range own {
+		v, _ := msg.MetaGetMut(entryName(p))
+		assert.Equal(t, p.Value, v, p.Key)
+	}
+	assert.Equal(t, own, encoded(t, "{}", msg).Properties)
+}

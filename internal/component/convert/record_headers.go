@@ -76,7 +76,10 @@ func needsHex(key string, v any) bool {
 // beganAsRecord also knows a message whose first sender left out MetaKafkaTopic.
 func beganAsRecord(msg *service.Message, original *message.Message) bool {
 	_, ok := msg.MetaGetMut(MetaKafkaTopic)
-	return ok || slices.ContainsFunc(original.Properties, func(p message.Entry) bool { return strings.HasPrefix(entryName(p), hexPrefix) })
+	return ok || slices.ContainsFunc(original.Properties, func(p message.Entry) bool {
+		_, _, ours := fromHex(p)
+		return ours
+	})
 }
 
 func hexProperty(key string, v any) message.Entry {
@@ -94,20 +97,27 @@ func hexProperty(key string, v any) message.Entry {
 	return message.Entry{Key: string(name), Value: hex.EncodeToString([]byte(HeaderText(v)))}
 }
 
-// metadataOf gives the key and the value of a received property. It undoes hexProperty, unless the result would pose as
-// a JMS header.
-func metadataOf(p message.Entry) (key string, v any) {
-	name := entryName(p)
-	if escaped, ok := strings.CutPrefix(name, hexPrefix); ok {
-		text, isString := p.Value.(string)
-		key, keyErr := url.PathUnescape(strings.ReplaceAll(escaped, "$", "%"))
-		switch value, err := hex.DecodeString(text); {
-		case !isString || keyErr != nil || IsHeaderKey(key):
-		case text == hexNull:
-			return key, nil
-		case err == nil:
-			return key, string(value)
-		}
+// fromHex undoes hexProperty. It takes only what we would have sent, so that a sender's own property with such a name
+// keeps its name and value, and cannot pose as a JMS header.
+func fromHex(p message.Entry) (key string, v any, ok bool) {
+	escaped, ok := strings.CutPrefix(entryName(p), hexPrefix)
+	text, isString := p.Value.(string)
+	if !ok || !isString {
+		return "", nil, false
 	}
-	return MetadataKey(name), plainValue(p.Value)
+	// What cannot be decoded fails the comparison below.
+	key, _ = url.PathUnescape(strings.ReplaceAll(escaped, "$", "%"))
+	if text != hexNull {
+		value, _ := hex.DecodeString(text)
+		v = string(value)
+	}
+	return key, v, needsHex(key, v) && hexProperty(key, v) == message.Entry{Key: entryName(p), Value: text}
+}
+
+// metadataOf gives the key and the value of a received property.
+func metadataOf(p message.Entry) (key string, v any) {
+	if key, v, ok := fromHex(p); ok {
+		return key, v
+	}
+	return MetadataKey(entryName(p)), plainValue(p.Value)
 }

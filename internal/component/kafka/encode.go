@@ -54,16 +54,17 @@ func (e *encoder) fill(r *kafka.Record, msg *service.Message, i int, topics, key
 			return errors.New("what topic gives is the name of claims.topic")
 		}
 	}
-	if keys != nil {
+	keyed := keys != nil
+	if keyed {
 		if r.Key, err = keys.TryBytes(i); err != nil {
 			return err
 		}
-	} else if key, _ := msg.MetaGetMut(metaKey); !convert.LeftOut(msg, metaKey, e.excluded) {
-		r.Key = []byte(convert.HeaderText(key))
+	} else if key, found := msg.MetaGetMut(metaKey); found && !convert.LeftOut(msg, metaKey, e.excluded) {
+		r.Key, keyed = []byte(convert.HeaderText(key)), true
 	}
 	// All records with an empty key share a partition, which those whose key is unknown must not do by chance.
 	if len(r.Key) == 0 {
-		if r.Key = nil; isSet(msg, metaEmptyKey) {
+		if r.Key = nil; keyed && isSet(msg, metaEmptyKey) {
 			r.Key = []byte{}
 		}
 	}

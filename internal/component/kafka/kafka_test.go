@@ -39,6 +39,25 @@ func TestNoMessageMayChooseTheTopicOfClaims(t *testing.T) {
 	assert.ErrorContains(t, err, "claims.topic")
 }
 
+func TestARecordKeepsItsKeyUnlessThatIsLeftOut(t *testing.T) {
+	for _, key := range []string{"\x00\xc8", ""} {
+		msg := service.NewMessage(nil)
+		msg.MetaSetMut(metaKey, key)
+		msg.MetaSetMut(metaEmptyKey, key == "")
+		for yaml, want := range map[string][]byte{
+			"topic: t": []byte(key),
+			"topic: t, metadata: { exclude_prefixes: [ kafka_key ] }":                       nil,
+			"topic: t, metadata: { exclude_prefixes: [ kafka_ ] }, key: '${! @kafka_key }'": []byte(key),
+		} {
+			s, err := parseOutput(t, yaml)
+			require.NoError(t, err)
+			records, err := s.encode(service.MessageBatch{msg})
+			require.NoError(t, err)
+			assert.Equal(t, want, records[0].Key, yaml)
+		}
+	}
+}
+
 func TestABadOutputIsRefusedWithItsFix(t *testing.T) {
 	for yaml, want := range map[string]string{
 		`topic: a b`:                                                                         "topic: is not a topic's name",
