@@ -120,6 +120,31 @@ func testKafkaCopies(t *testing.T, release string) {
 		})
 		require.Equal(t, n, tg.Queue(t, c.name).Depth, "messages were acked that only one node has")
 	}
+
+	// The log's advice is enough for a user who could not see the topic's settings.
+	assert.Contains(t, bridges[unseen.name].Logs(), "needs DescribeConfigs")
+	_, err = admin.AlterTopicConfigs(patient(t), []kadm.AlterConfig{{Name: "min.insync.replicas", Value: new("1")}}, unseen.name)
+	require.NoError(t, err)
+	seeing := exactly().Topics(unseen.name)
+	grant(t, k, seeing, kadm.OpDescribeConfigs)
+	tg.WaitDepth(t, unseen.name, 0)
+	_, err = admin.DeleteACLs(patient(t), seeing)
+	require.NoError(t, err)
+
+	// A topic with one copy goes on while that is being moved, which here cannot end.
+	moving := toKafka{url: tg.URL(), seed: k.Addr(), name: tg.NewQueue(t), output: kafkaJoin + ", claims: { topic: jms-claims-" + stock.name + " }"}
+	createTopic(t, k, moving.name, 1)
+	_, err = admin.AlterPartitionAssignments(patient(t), kadm.AlterPartitionAssignmentsReq{moving.name: {0: {2}}})
+	require.NoError(t, err)
+	harness.Eventually(t, "the move to begin", func() bool {
+		topics, err := kadm.NewClient(kafkaClient(t, k)).ListTopics(patient(t), moving.name)
+		return err == nil && len(topics[moving.name].Partitions[0].Replicas) == 2
+	})
+	tg.Java(t).SendNumbered(moving.name, n)
+	mover := harness.Run(t, moving.String())
+	tg.WaitDepth(t, moving.name, 0)
+	require.Zero(t, mover.Stop())
+
 	follower.Restart(t)
 	for name, bridge := range bridges {
 		tg.WaitDepth(t, name, 0)

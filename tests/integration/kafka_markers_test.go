@@ -197,7 +197,14 @@ func (c skipping) audit(t *testing.T, s *skip) {
 		s.bridge.WaitLog("grant this user Alter on the cluster")
 		assert.Equal(t, "CompleteCommit", c.transaction(t, s).State, "a timeout of any further transaction would abort the records")
 		assert.Equal(t, 1, c.tg.Queue(t, name).Depth)
+		checkAsks := func() bool {
+			exitCode, report := runCheck(t, s.config.String())
+			require.Zero(t, exitCode, report)
+			return strings.Contains(report, "Alter on the cluster")
+		}
+		assert.True(t, checkAsks())
 		grant(t, c.k, exactly().Clusters(), kadm.OpAlter)
+		harness.Eventually(t, "jms check to see the right", func() bool { return !checkAsks() })
 	}
 	c.tg.WaitDepth(t, name, 0)
 	c.tg.Java(t).SendSeries(name, harness.Series{From: 1, Count: 1})

@@ -14,6 +14,8 @@ type Findings struct {
 	Version string
 	// Missing has the topics that do not exist.
 	Missing []string
+	// CannotMend is set if the cluster may skip a commit marker, and the user may not write one.
+	CannotMend bool
 }
 
 // Check connects and looks at the topics, and at the topic of claims unless that is nil. It changes nothing.
@@ -42,6 +44,7 @@ func Check(ctx context.Context, cluster Cluster, topics []string, claims *Claims
 		if mustRead, err = cl.maySkipMarkers(ctx); err != nil {
 			return found, err
 		}
+		found.CannotMend = mustRead && !cl.mayCommitOpenings(ctx)
 	}
 	for _, topic := range topics {
 		described, err := cl.describe(ctx, false, topic)

@@ -42,7 +42,7 @@ func (cl *client) createOwn(ctx context.Context, topic string, nodes int, more m
 // record that only one of several copies has.
 func (cl *client) vet(ctx context.Context, topic, claimsTopic string) (lax bool, err error) {
 	cluster, err := cl.describe(ctx, false, topic)
-	if err != nil || !slices.ContainsFunc(cluster.Topics[0].Partitions, isCopied) {
+	if err != nil || !cl.hasCopies(ctx, cluster.Topics[0]) {
 		return false, err
 	}
 	alsoGrant := ""
@@ -60,6 +60,25 @@ func (cl *client) vet(ctx context.Context, topic, claimsTopic string) (lax bool,
 }
 
 func isCopied(p kmsg.MetadataResponseTopicPartition) bool { return len(p.Replicas) > 1 }
+
+// hasCopies does not count a node to which a partition is being moved, since that can take hours to catch up.
+func (cl *client) hasCopies(ctx context.Context, topic kmsg.MetadataResponseTopic) bool {
+	var behind kadm.TopicsSet
+	for _, p := range topic.Partitions {
+		if len(p.ISR) > 1 {
+			return true
+		} else if isCopied(p) {
+			behind.Add(*topic.Topic, p.Partition)
+		}
+	}
+	if len(behind) == 0 {
+		return false
+	}
+	moves, _ := kadm.NewClient(cl.Client).ListPartitionReassignments(ctx, behind) // Without Describe on the cluster, every copy counts.
+	return slices.ContainsFunc(topic.Partitions, func(p kmsg.MetadataResponseTopicPartition) bool {
+		return len(p.Replicas)-len(moves[*topic.Topic][p.Partition].AddingReplicas) > 1
+	})
+}
 
 // ends has, for some partitions of some topics, the offset after the last record that was written there.
 type ends map[string]map[int32]int64
@@ -86,7 +105,8 @@ type loneCopy struct {
 
 func (l loneCopy) Error() string {
 	return fmt.Sprintf("partition %d of the topic %q has no second copy in sync, so one node could lose its records: "+
-		"bring another of its nodes back, or accept that risk by setting %s=1 on the topic itself", l.partition, l.topic, minInSync)
+		"bring another of its nodes back, or accept that risk by setting %s=1 on the topic itself, "+
+		"which this user needs DescribeConfigs there to see", l.partition, l.topic, minInSync)
 }
 
 // awaitCopies is verifyCopies with time for a node to learn that a follower has left.

@@ -147,6 +147,14 @@ func (cl *client) commitOpening(ctx context.Context, o opening, latest int16) er
 	return err
 }
 
+// mayCommitOpenings reports whether the user has the right that commitOpening takes, or true if the cluster does not say.
+func (cl *client) mayCommitOpenings(ctx context.Context) bool {
+	request := kmsg.NewPtrDescribeClusterRequest()
+	request.IncludeClusterAuthorizedOperations = true
+	response, err := request.RequestWith(ctx, cl)
+	return err != nil || response.ErrorCode != 0 || response.ClusterAuthorizedOperations&(1<<kmsg.ACLOperationAlter) != 0
+}
+
 // explainAdmin is explain for an error that may concern any of several topics, and so is no message's fault.
 func (cl *client) explainAdmin(err error) error {
 	if cause, ok := errors.AsType[*kerr.Error](err); ok {

@@ -43,6 +43,10 @@ func checkOutput(ctx context.Context, conf *service.ParsedConfig) (inspect.Store
 			return report, kafka.MissingTopic(topic)
 		}
 	}
+	if found.CannotMend {
+		report.Notes = append(report.Notes, "If a partition has no leader as a transaction commits, its readers and the messages "+
+			"will wait until this user has Alter on the cluster: see docs/kafka.md#when-a-partition-loses-its-leader")
+	}
 	return report, nil
 }
 
