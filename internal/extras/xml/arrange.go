@@ -14,15 +14,11 @@ func (w *writer) placeChildren(parts []part, keys []string, fields map[string]an
 	if slices.ContainsFunc(parts, part.isChild) {
 		places, used = map[string]int{}, map[string]int{}
 	}
-	nulls := map[string]*layout{}
 	end := len(parts)
 	for i, p := range parts {
 		if p.isChild() {
 			places[p.text]++
 			end = i + 1
-			if len(p.leaf.attributes) > 0 {
-				nulls[p.text] = p.leaf
-			}
 		}
 	}
 
@@ -32,10 +28,6 @@ func (w *writer) placeChildren(parts []part, keys []string, fields map[string]an
 	add := func(name string, items []any, leaf *layout) {
 		for _, item := range items {
 			child := part{kind: childPart, text: name, value: item, leaf: leaf}
-			// A null stays xsi:nil, wherever in its array it has moved to.
-			if item == nil && (leaf == nil || len(leaf.attributes) == 0) {
-				child.leaf = cmp.Or(nulls[name], leaf)
-			}
 			placed, leaf = append(append(placed, gap...), child), nil
 		}
 	}

@@ -65,6 +65,8 @@ type position struct {
 	margin string
 	// keepsSpace is set in mixed content and under xml:space="preserve", where white space is text.
 	keepsSpace bool
+	// parsed is set within an element that has a layout. There null stands for xsi:nil, and "" for an empty element.
+	parsed bool
 }
 
 func (s *style) format(object map[string]any) ([]byte, error) {
@@ -114,7 +116,7 @@ func (w *writer) document(name string, object map[string]any, at position) error
 		if err != nil {
 			return err
 		}
-		parts = w.placeChildren(around.parts, []string{name}, object, true)
+		parts, at.parsed = w.placeChildren(around.parts, []string{name}, object, true), true
 	}
 	for _, p := range parts {
 		switch {
@@ -140,6 +142,9 @@ func (w *writer) document(name string, object map[string]any, at position) error
 func (w *writer) element(e part, at position) error {
 	if at.depth >= maxDepth {
 		return errTooDeep
+	}
+	if e.value == nil && at.parsed && (e.leaf == nil || len(e.leaf.attributes) == 0) {
+		e.leaf = newNull
 	}
 	var err error
 	if _, isObject := e.value.(map[string]any); isObject || !e.leaf.isPlain() {
@@ -170,6 +175,7 @@ func (w *writer) laidOut(e part, at position) error {
 	if err != nil {
 		return err
 	}
+	fields = withoutStaleNil(fields, l)
 	pieces, err := piecesOf(e.text, fields)
 	if err != nil {
 		return err
@@ -179,6 +185,7 @@ func (w *writer) laidOut(e part, at position) error {
 		return err
 	}
 
+	at.parsed = at.parsed || !l.isPlain()
 	isMixed := len(pieces) > 0 || slices.ContainsFunc(l.parts, part.holdsText)
 	at.keepsSpace = at.keepsSpace || isMixed || fields["-xml:space"] == "preserve"
 	parts := w.placeChildren(placeText(slices.Clone(l.parts), pieces), keys, fields, at.keepsSpace)

@@ -77,8 +77,10 @@ func (l *layout) writeTo(out *strings.Builder, name string) {
 	out.WriteString(">")
 	for _, p := range l.parts {
 		switch p.kind {
-		case spacePart, markupPart:
+		case spacePart:
 			out.WriteString(p.text)
+		case markupPart:
+			out.WriteString(p.text + sealOf(p.text))
 		case textPart:
 			out.WriteString(strconv.Itoa(p.length))
 		case cdataPart:
@@ -92,7 +94,7 @@ func (l *layout) writeTo(out *strings.Builder, name string) {
 
 var errBadLayout = errors.New(`"` + layoutKey + `" is not as parse_xml made it: leave it alone, or delete it`)
 
-// readLayout reads what String wrote. It may have come in a message, so only well-formed markup passes.
+// readLayout reads what String wrote. It may have come in a message, so only what a parse could have made passes.
 func readLayout(value any) (*layout, error) {
 	// merge makes an array of the layouts of two objects.
 	if merged, ok := value.([]any); ok && len(merged) > 0 {
@@ -109,6 +111,9 @@ func readLayout(value any) (*layout, error) {
 		return nil, errBadLayout
 	}
 	read, err := readContent(tokens, tag, false)
+	if errors.Is(err, errForeignMarkup) {
+		return nil, err
+	}
 	if _, _, end := tokens.next(); err != nil || !errors.Is(end, io.EOF) {
 		return nil, errBadLayout
 	}
@@ -124,7 +129,7 @@ func readContent(tokens *tokens, tag xml.StartElement, isLeaf bool) (*layout, er
 		case xml.EndElement:
 			return read, nil
 		case xml.StartElement:
-			if isLeaf {
+			if _, isNull := nilPrefix(token.Attr); isLeaf || len(token.Attr) > 0 && !isNull {
 				return nil, errBadLayout
 			}
 			child := part{kind: childPart, text: keyOf(token.Name, true)}
@@ -134,6 +139,7 @@ func readContent(tokens *tokens, tag xml.StartElement, isLeaf bool) (*layout, er
 			err = read.addCharacters(string(token), bytes.HasPrefix(source, []byte(cdataStart)))
 		default:
 			read.parts = append(read.parts, part{kind: markupPart, text: string(source)})
+			err = tokens.checkSeal(string(source))
 		}
 		if err != nil {
 			return nil, err

@@ -35,6 +35,7 @@ const soap = `<?xml version="1.0" encoding="utf-8" standalone="no"?>
       <quantity> 2 </quantity>
       <sku><![CDATA[ <ink> ]]></sku>
       <name i:nil="true" i:type="text"/>
+      <net i:nil="true" unit="kg"/>
       <p>Take <b>2</b> <i>or</i> <b>3</b> a day</p>
     </order>
   </s:Body>
@@ -42,7 +43,7 @@ const soap = `<?xml version="1.0" encoding="utf-8" standalone="no"?>
 `
 
 func TestAChangeTouchesNothingElse(t *testing.T) {
-	const line = "\n      "
+	const line, null = "\n      ", ` xsi:nil="true" xmlns:xsi=` + xsi + "/>"
 	for statement, changes := range map[string][]string{
 		`let none = 0`:                     nil,
 		`ORDER."-z" = "a&b"`:               {`z="1"`, `z="a&amp;b"`},
@@ -56,7 +57,10 @@ func TestAChangeTouchesNothingElse(t *testing.T) {
 		`ORDER.quantity = deleted()`:       {line + "<quantity> 2 </quantity>", ""},
 		`ORDER.sku = "pen"`:                {line + "<sku><![CDATA[ <ink> ]]></sku>", ""},
 		`ORDER.sku = ORDER.sku.append(7)`:  {"]]></sku>", "]]></sku>" + line + "<sku>7</sku>"},
-		`ORDER.name = [ "Roe", null ]`:     {`<name i:nil`, `<name i:type="text">Roe</name>` + line + `<name i:nil`},
+		`ORDER.name = [ "Roe", null ]`:     {`i:nil="true" i:type="text"/>`, `i:type="text">Roe</name>` + line + "<name" + null},
+		`ORDER.quantity = null`:            {"> 2 </quantity>", null},
+		`ORDER.copy = ORDER.name`:          {"</p>", "</p>" + line + "<copy" + null},
+		`ORDER.net."#text" = 5`:            {`i:nil="true" unit="kg"/>`, `unit="kg">5</net>`},
 		`ORDER = ORDER.assign({"due": 1})`: {"</p>", "</p>" + line + "<due>1</due>"},
 		`ORDER.due.day = 1`:                {"</p>", "</p>" + line + "<due>" + line + "    <day>1</day>" + line + "</due>"},
 	} {
@@ -76,6 +80,23 @@ func TestParametersOverrideALayout(t *testing.T) {
 	} {
 		assert.Equal(t, want, edit(t, document, "", params), params)
 	}
+}
+
+func TestALayoutFromAMessageAddsNothingThatAReaderActsOn(t *testing.T) {
+	for content, want := range map[string]error{
+		`<!DOCTYPE o [<!ENTITY % x SYSTEM "a.dtd">%x;]><o/>`:                  errForeignMarkup,
+		`<!DOCTYPE o SYSTEM "b.dtd">` + sealOf(`<!DOCTYPE o SYSTEM "a.dtd">`): errForeignMarkup,
+		`<?xml version="1.0" encoding="UTF-7" a="utf-8"?>`:                    errForeignMarkup,
+		`<o><?xml-stylesheet href="a.xsl"?>1</o>`:                             errForeignMarkup,
+		`<!x "><paid/>">`:                 errForeignMarkup,
+		`<o paid="true"/>`:                errBadLayout,
+		`<o p:nil="true" p:paid="true"/>`: errBadLayout,
+	} {
+		_, err := call(t, map[string]any{"o": "v", layoutKey: "<_>" + content + "</_>"}, "format_xml()")
+		assert.ErrorContains(t, err, want.Error(), content)
+	}
+	_, err := call(t, "<o><z/><a/></o>", "parse_xml(preserve_namespaces: true).o.map_each_key(key -> key.uppercase()).format_xml()")
+	assert.ErrorContains(t, err, errBadLayout.Error())
 }
 
 func TestALayoutHoldsNoValue(t *testing.T) {

@@ -20,10 +20,13 @@ const (
 var validName = regexp.MustCompile(`^` + localName + `(:` + localName + `)?$`)
 
 func checkName(name string) error {
-	if !validName.MatchString(name) {
-		return fmt.Errorf("the key %.60q is not a valid name in XML", name)
+	switch {
+	case validName.MatchString(name):
+		return nil
+	case strings.Contains(strings.ToLower(name), layoutKey):
+		return errBadLayout // A mapping has renamed it along with the other keys.
 	}
-	return nil
+	return fmt.Errorf("the key %.60q is not a valid name in XML", name)
 }
 
 // textOf spells the value of a key, not yet escaped.
