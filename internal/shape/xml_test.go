@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestXMLIsNotWrittenBackFromAPlainParse(t *testing.T) {
+func TestXMLIsNotSpoiltWhenItIsWrittenBack(t *testing.T) {
 	pipeline := func(processors ...string) string {
 		var list []map[string]string
 		for i := 0; i < len(processors); i += 2 {
@@ -19,6 +19,14 @@ func TestXMLIsNotWrittenBackFromAPlainParse(t *testing.T) {
 	}
 	const parse, write = "root = content().parse_xml()", "root = this.format_xml()"
 	refused := func(at string) []found { return []found{{xmlReordered, "pipeline.processors." + at}} }
+	const exact, declared = "root = content().parse_xml(preserve_namespaces: true)", `root = "<?xml version=\"1.0\"?>\n" + `
+	checkFindings(t, map[string][]found{
+		pipeline("mapping", exact+"\nroot.a.b = 1\n"+declared+`root.format_xml(indent: " ").string()`):                         {{xmlDeclaredTwice, "pipeline.processors.0"}},
+		pipeline("mapping", exact, "mapping", declared+`this.format_xml(order: [ "a" ]).string()`):                             {{xmlDeclaredTwice, "pipeline.processors.1"}},
+		pipeline("mapping", exact, "mapping", declared+`this."s:Body".format_xml().string()`):                                  nil,
+		pipeline("mapping", exact, "mapping", declared+`this.format_xml(root_tag: "a").string()`):                              nil,
+		pipeline("mapping", exact, "mutation", `root."~layout" = deleted()`, "mapping", declared+"this.format_xml().string()"): nil,
+	})
 	checkFindings(t, map[string][]found{
 		pipeline("mapping", parse+`.assign({"a": {"b": ")"}}).format_xml(no_indent: true).string()`):    refused("0"),
 		pipeline("mapping", parse+"\nroot.a.b = 1\nroot = root.format_xml()"):                           refused("0"),
