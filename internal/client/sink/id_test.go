@@ -173,9 +173,14 @@ func BenchmarkIDs(b *testing.B) {
 func TestAnUnmarkedConversionForTheCoreClientHasNoIdentity(t *testing.T) {
 	for mark, identified := range map[string]bool{"region": false, "JMS_AMQP_ORIGINAL_ENCODING": true, "__AMQ_CID": true, "content-length": true} {
 		_, ok := OfMessage(&message.Message{
-			FromJava: true, ID: message.ID{Value: "ID:made-up"}, Body: message.Bytes([]byte{1}),
+			FromJava: true, ID: message.ID{Value: "ID:0b6f3c1e-a8d2-11f1-9c4b-0242ac110002"}, Body: message.Bytes([]byte{1}),
 			Properties: message.Map{{Key: "NATIVE_MESSAGE_ID", Value: "ID:1"}, {Key: mark, Value: "1"}},
 		}, Route{})
 		assert.Equal(t, identified, ok, mark)
 	}
+	_, ok := OfMessage(&message.Message{
+		FromJava: true, ID: message.ID{Value: "ID:414d5120514d31202020202020202020d1a5f06501260040"}, Body: message.Bytes([]byte{1}),
+		Properties: message.Map{{Key: "NATIVE_MESSAGE_ID", Value: "ID:1"}},
+	}, Route{})
+	assert.True(t, ok, "a copy on another vendor's queue")
 }

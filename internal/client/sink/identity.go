@@ -105,11 +105,14 @@ func sendersID(m *message.Message) string {
 	switch native, ok := m.Properties.Get("NATIVE_MESSAGE_ID"); {
 	case ok && (converted || id == ""):
 		return message.ParseMessageID(textOf(native)).MessageID()
-	case ok && isBareValue(m):
+	case ok && madeUpID.MatchString(id) && isBareValue(m):
 		return ""
 	}
 	return id
 }
+
+// madeUpID is the form of such an id. A Java bridge may copy NATIVE_MESSAGE_ID to another vendor's queue, whose id lasts.
+var madeUpID = regexp.MustCompile(`^ID:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 
 // isBareValue recognises the one conversion that Artemis does not mark, that of an AMQP value for which JMS has no body,
 // such as a number. Both its id and its bytes then differ between deliveries, so it has no identity. A copy that was sent
