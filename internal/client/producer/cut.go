@@ -37,13 +37,14 @@ func (p *Producer) Send(ctx context.Context, batch []*message.Message) error {
 		if err == nil {
 			err = p.sendPart(ctx, part)
 		}
+		_, transacted := p.current()
 		switch {
 		case err == nil:
 			sent += len(part)
 			pauses.Reset()
 		case errors.Is(err, transport.ErrTransactionTooLarge) && p.config.Transactions == commit.TransactionsRequired:
 			return fmt.Errorf("%w; send smaller batches, or set transactions to auto, which cuts them", err)
-		case errors.Is(err, transport.ErrTransactionTooLarge) && len(part) > 1:
+		case errors.Is(err, transport.ErrTransactionTooLarge) && len(part) > 1 && transacted:
 			p.learn(len(part) / 2)
 		case sent == 0:
 			return err

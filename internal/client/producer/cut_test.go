@@ -1,6 +1,7 @@
 package producer
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"testing/synctest"
@@ -42,6 +43,7 @@ func TestABatchIsCutToTheBrokersLimit(t *testing.T) {
 		"a lower limit is learned":        {batch: "1234", steps: []step{{"1234", tooLarge}, {"34?", ok}, {"12", ok}, {"34", ok}}},
 		"a required transaction is whole": {commit.TransactionsRequired, "12345", []step{{"12345", tooLarge}}, transport.ErrTransactionTooLarge},
 		"no transaction has no limit":     {commit.TransactionsNone, "12345", []step{{"12345", ok}}, nil},
+		"and so none to learn":            {commit.TransactionsNone, "12345", []step{{"12345", tooLarge}}, transport.ErrTransactionTooLarge},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -60,6 +62,23 @@ func TestABatchIsCutToTheBrokersLimit(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAStopEndsTheWaitOfALaterPartAndFailsItsBatch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := &peer{t: t, commits: make(chan pending, 100)}
+		p.limit.Operations = 4
+		p.producer = New(Config{Dialer: p, Log: p, Metrics: metrics{p}, Transactions: commit.TransactionsAuto})
+		require.NoError(t, p.producer.Connect(t.Context()))
+		defer p.producer.Close(t.Context())
+		ctx, stop := context.WithCancel(t.Context())
+		result := p.send(ctx, "a", "12345")
+		succeed(p.expect("5?")...)
+		succeed(p.expect("1234")...)
+		p.expect("5")[0].end(transport.RefusedResult(transport.Refusals{{Reason: errors.New("full"), Full: true}}))
+		stop()
+		assert.ErrorIs(t, <-result, context.Canceled)
+	})
 }
 
 func TestBatchesShareNoCommitBeyondTheLimit(t *testing.T) {
