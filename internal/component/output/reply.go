@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -98,12 +99,15 @@ func (r *replier) withoutPrivate(entries, asked message.Map) (kept message.Map) 
 	return kept
 }
 
+// bookmark matches the name of a token that only marks a request or a place in a list, and that its caller needs back.
+var bookmark = regexp.MustCompile(`(?i)(?:correlation|idempotenc[ey]|page|paging|pagination|continuation|next|cursor|resume|sync)[_.-]?token$`)
+
 // isPrivate remembers its answers, since the same few names come with every request.
 func (r *replier) isPrivate(name string) bool {
 	if known, ok := r.private.Load(name); ok {
 		return known.(bool)
 	}
-	private := provider.InstructsBroker(name) || mask.NamesASecret(name)
+	private := provider.InstructsBroker(name) || mask.NamesASecret(name) && !bookmark.MatchString(name)
 	if r.names.Add(int64(len(name))+1) < maxNameBytes {
 		r.private.Store(strings.Clone(name), private)
 	}

@@ -12,6 +12,14 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
+func TestAReplyKeepsOrdinaryProperties(t *testing.T) {
+	for _, name := range []string{
+		"author", "token_count", "key", "slip", "passenger", "bypass", "routing_key", "correlationToken", "next_page_token", "Idempotency-Token",
+	} {
+		assert.False(t, new(replier).isPrivate(name), name)
+	}
+}
+
 func TestReplyTurnsTheRequestAround(t *testing.T) {
 	replies := message.Destination{Kind: message.TempQueue, Name: "r"}
 	received := &message.Message{ID: message.ID{Value: uint64(7)}, ReplyTo: replies, ReplyToGroup: "back", GroupID: "forth", Expiration: 1}
