@@ -1,10 +1,14 @@
 package s3
 
 import (
+	"cmp"
 	"errors"
+	"os"
+	"path/filepath"
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/redpanda-data/benthos/v4/public/service"
+	"gopkg.in/ini.v1"
 
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 )
@@ -22,7 +26,7 @@ func credentialsField() *service.ConfigField {
 		service.NewStringField(fieldKeyID).Description("The access key's id.").Example("${S3_KEY_ID}").Default(""),
 		service.NewStringField(fieldSecret).Description("The access key's secret.").Example("${S3_SECRET}").Default("").Secret(),
 		service.NewStringField(fieldToken).Description("The session token of a temporary key.").Example("${S3_TOKEN}").Default("").Secret(),
-		service.NewStringField(fieldProfile).Description("A profile in AWS's shared files, with a key, SSO or a `credential_process`. Its `role_arn` is not assumed.").Example("lake").Default(""),
+		service.NewStringField(fieldProfile).Description("A profile in AWS's shared files, with a key, SSO or a `credential_process`. One with a `role_arn` is refused.").Example("lake").Default(""),
 		service.NewBoolField(fieldFromEC2Role).
 			Description("Whether to take the role of the EC2 instance, ECS task or EKS pod. Nothing else makes the output ask a cloud's metadata address.").
 			Example(true).Default(false),
@@ -45,6 +49,7 @@ func readCredentials(r *fields.Reader) credentials.Provider {
 		sources = append(sources, &credentials.Static{Value: key})
 	}
 	if profile := r.Text(prefix + fieldProfile); profile != "" {
+		r.Require(r.Linting || !hasRole(profile), prefix+fieldProfile, "has a role_arn, which cannot be assumed: name a profile that has only %s", otherLogins)
 		sources = append(sources, &credentials.FileAWSCredentials{Profile: profile})
 	}
 	if r.Flag(prefix + fieldFromEC2Role) {
@@ -61,8 +66,20 @@ func readCredentials(r *fields.Reader) credentials.Provider {
 	return environment
 }
 
-var errEmptyLogin = errors.New("the login has no key. A profile's role_arn is not assumed: give the profile a key or a credential_process, " +
-	"such as aws configure export-credentials --profile ROLE --format process, or use from_ec2_role")
+// hasRole reports whether a profile asks for a role. minio-go would pass over that, and sign as whoever was to assume it.
+func hasRole(profile string) bool {
+	home, _ := os.UserHomeDir()
+	has := func(variable, stock, section string) bool {
+		file, err := ini.Load(cmp.Or(os.Getenv(variable), filepath.Join(home, ".aws", stock)))
+		return err == nil && file.Section(section).Key("role_arn").String() != "" // minio-go reports a file that it cannot read.
+	}
+	return has("AWS_SHARED_CREDENTIALS_FILE", "credentials", profile) || has("AWS_CONFIG_FILE", "config", "profile "+profile) ||
+		profile == "default" && has("AWS_CONFIG_FILE", "config", profile)
+}
+
+const otherLogins = "a key or a credential_process, such as aws configure export-credentials --profile ROLE --format process, or use from_ec2_role"
+
+var errEmptyLogin = errors.New("the login has no key: give the profile " + otherLogins)
 
 // neverAnonymous fails where its source gives an empty key, with which minio-go would send requests unsigned.
 type neverAnonymous struct {

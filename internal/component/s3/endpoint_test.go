@@ -69,8 +69,8 @@ func TestAProfileWithNoKeyIsRefusedAndNothingIsSentUnsigned(t *testing.T) {
 	require.NoError(t, err, "the file may be yet to come")
 	defer early.Close(t.Context())
 
-	const want = "role_arn is not assumed: give the profile a key or a credential_process"
-	require.NoError(t, os.WriteFile(profiles, []byte("[profile lake]\nrole_arn = arn:aws:iam::1:role/lake\nsource_profile = base\n"), 0o600))
+	const want = "the login has no key: give the profile a key or a credential_process"
+	require.NoError(t, os.WriteFile(profiles, []byte("[profile lake]\nregion = here\n"), 0o600))
 	_, _, _, err = newOutput(conf, service.MockResources())
 	assert.ErrorContains(t, err, want)
 	_, err = check(t.Context(), conf)
@@ -81,6 +81,68 @@ func TestAProfileWithNoKeyIsRefusedAndNothingIsSentUnsigned(t *testing.T) {
 
 	require.NoError(t, os.WriteFile(profiles, []byte("[profile lake]\naws_access_key_id = mended\naws_secret_access_key = s\n"), 0o600))
 	assert.NoError(t, early.WriteBatch(t.Context(), batchOf("{}")))
+}
+
+func TestAProfileWithARoleIsRefusedEvenIfItHasAKey(t *testing.T) {
+	const role, pair = "role_arn = arn:aws:iam::1:role/lake\r\n", "aws_access_key_id = id\naws_secret_access_key = s\n"
+	for _, tc := range []struct {
+		profile, config, credentials string
+		refused                      bool
+	}{
+		{"lake", "[profile lake]\n" + role, "[lake]\n" + pair, true},
+		{"lake", "", "[lake]\n" + pair + role, true},
+		{"default", "[default]\n" + role, "[default]\n" + pair, true},
+		{"lake", "[default]\n" + role + "[profile other]\n" + role, "[lake]\n" + pair, false},
+	} {
+		for variable, content := range map[string]string{"AWS_CONFIG_FILE": tc.config, "AWS_SHARED_CREDENTIALS_FILE": tc.credentials} {
+			t.Setenv(variable, filepath.Join(t.TempDir(), "file"))
+			require.NoError(t, os.WriteFile(os.Getenv(variable), []byte(content), 0o600))
+		}
+		r := &fields.Reader{Conf: parse(t, "endpoint: 'https://store.example', bucket: lake, credentials: { profile: "+tc.profile+" }")}
+		if readBucket(r); tc.refused {
+			assert.ErrorContains(t, r.Err, "has a role_arn, which cannot be assumed", tc)
+		} else {
+			assert.NoError(t, r.Err)
+		}
+	}
+}
+
+// The fake has a bucket in eu-west-1, and redirects as Amazon's manual says. The dialer connects to nothing else.
+func TestABucketInAnotherRegionIsReachedOrNamed(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Query().Has("location"):
+			_, _ = w.Write([]byte("<LocationConstraint>eu-west-1</LocationConstraint>"))
+		case r.Host == "lake.s3.amazonaws.com":
+			assert.Contains(t, r.Header.Get("Authorization"), "/eu-west-1/s3/")
+		default:
+			w.Header().Set("X-Amz-Bucket-Region", "eu-west-1")
+			w.WriteHeader(http.StatusMovedPermanently)
+			_, _ = w.Write([]byte("<Error><Code>PermanentRedirect</Code></Error>"))
+		}
+	}))
+	defer server.Close()
+	for config, reached := range map[string]bool{
+		"endpoint: 'http://s3.amazonaws.com'":                              true,
+		"endpoint: 'http://s3.amazonaws.com', region: eu-west-1":           true,
+		"endpoint: 'http://s3.amazonaws.com', force_path_style_urls: true": false,
+		"endpoint: 'http://s3.us-east-1.amazonaws.com', region: eu-west-1": false,
+	} {
+		r := &fields.Reader{Conf: parse(t, key+", bucket: lake, "+config)}
+		b := readBucket(r)
+		require.NoError(t, r.Err)
+		b.transport.Proxy = nil
+		b.transport.DialContext = func(ctx context.Context, network, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, network, server.Listener.Addr().String())
+		}
+		if err := b.put(t.Context(), "name", nil, ""); reached {
+			assert.NoError(t, err, config)
+		} else {
+			assert.ErrorContains(t, err, "give the endpoint of its region", config)
+			assert.ErrorContains(t, err, "the server says that it is in eu-west-1", config)
+		}
+		b.close()
+	}
 }
 
 // The fake acts as a bucket whose policy demands one kind of encryption.

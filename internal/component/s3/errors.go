@@ -43,14 +43,15 @@ var advice = map[string]string{
 }
 
 const (
-	wrongRegion = "the bucket is in another region: check region and endpoint"
+	wrongRegion = "the bucket is in another region: give the endpoint of its region, and check region"
 	mayNotWrite = "the login may not write there: grant it s3:PutObject. If the bucket's policy demands encryption, " +
 		"set server_side_encryption or kms_key_id to match it, and grant kms:GenerateDataKey on the key"
 )
 
 var (
-	errorCode = regexp.MustCompile(`^(?:KMS\.)?[A-Za-z]{1,64}$`)
-	urlInText = regexp.MustCompile(`https?://\S+`)
+	errorCode  = regexp.MustCompile(`^(?:KMS\.)?[A-Za-z]{1,64}$`)
+	regionName = regexp.MustCompile(`^[a-z0-9-]{1,32}$`)
+	urlInText  = regexp.MustCompile(`https?://\S+`)
 )
 
 // explain rewords an error of minio-go, and says what kind of failure it is.
@@ -70,6 +71,9 @@ func (b *bucket) explain(err error) error {
 		cause = fmt.Sprintf("the server answered with status %d", response.StatusCode)
 		if known, ok := advice[response.Code]; ok {
 			cause = known
+		}
+		if cause == wrongRegion && regionName.MatchString(response.Region) {
+			cause += "; the server says that it is in " + response.Region
 		}
 		if errorCode.MatchString(response.Code) {
 			cause += " (" + response.Code + ")"

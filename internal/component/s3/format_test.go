@@ -100,10 +100,11 @@ func TestAPayloadThatIsNoRowIsPoison(t *testing.T) {
 	}
 }
 
-func TestOnlyAnObjectBecomesALine(t *testing.T) {
+func TestAnyDocumentBecomesALineUnlessItNeedsAnIDColumn(t *testing.T) {
 	for _, payload := range []string{"42", "null", `[{"a":1}]`, `"{\"a\":1}"`} {
-		_, err := encode(t, "format: json_lines", payload)
-		assert.ErrorContains(t, err, "not a JSON object", payload)
+		line, err := encode(t, "format: json_lines", payload)
+		require.NoError(t, err)
+		assert.Equal(t, payload+"\n", string(line))
 	}
 }
 

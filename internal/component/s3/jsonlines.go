@@ -54,12 +54,12 @@ func (j jsonLines) appendLine(lines *bytes.Buffer, msg *service.Message) error {
 	if json.Compact(lines, payload) != nil { // Its error would quote the payload.
 		return errNotJSON
 	}
-	line := lines.Bytes()[start:]
-	if line[0] != '{' { // A reader would make it a row of NULLs.
-		return errNotObject
-	}
 	if j.idColumn == "" {
 		return nil
+	}
+	line := lines.Bytes()[start:]
+	if line[0] != '{' {
+		return errNotObject
 	}
 	if hasField(line, j.idColumn) {
 		return errIDColumnTaken(j.idColumn)

@@ -23,18 +23,44 @@ type span struct {
 
 var (
 	bloblangString = regexp.MustCompile(`"(?:\\.|[^"\\])*"`)
-	// slashPutBetween matches where a string with a slash is the layout of a time, or is used with join, format or +.
-	slashPutBetween = regexp.MustCompile(`(?:\.(?:ts_format|ts_strftime|format_timestamp\w*|join)\(\s*(?:\w+:\s*)?|\+\s*)"/"|"/"\s*(?:\+|\.format\()`)
+	// These two match an outline. The first finds a layout of a time with a slash, and the second a value put after a name=.
+	slashInLayout = regexp.MustCompile(`\.(?:ts_format|ts_strftime|format_timestamp\w*)\(\s*(?:\w+:\s*)?"/`)
+	nameThenValue = regexp.MustCompile(`="\s*\+|=%"\s*\.format\(`)
 )
 
-// makesDirectories reports whether an interpolation writes slashes of its own. Its result is then a piece of a path, and not a value.
-func makesDirectories(interpolation string) bool {
-	return slashPutBetween.MatchString(bloblangString.ReplaceAllStringFunc(interpolation, func(text string) string {
+// outline reduces each string in an interpolation to what matters in a path: a slash, and an = that a value may follow.
+func outline(interpolation string) string {
+	return bloblangString.ReplaceAllStringFunc(interpolation, func(text string) string {
+		kept := ""
 		if strings.Contains(text, "/") {
-			return `"/"`
+			kept = "/"
 		}
-		return `""`
-	}))
+		if strings.HasSuffix(text, `="`) {
+			kept += "="
+		} else if strings.Contains(text, "=%") {
+			kept += "=%"
+		}
+		return `"` + kept + `"`
+	})
+}
+
+var errHiddenName = errors.New("makes a name=value directory within an interpolation, where the value cannot be escaped: " +
+	"write the name and the slashes outside it, as in region=${! this.region }/")
+
+// checkNames refuses a template that has a partition which splitValues cannot find.
+func checkNames(template string) error {
+	hidden := false
+	for _, piece := range host.Pieces(template) {
+		text := piece.Text
+		if !piece.Plain {
+			text = outline(text)
+			hidden = hidden || nameThenValue.MatchString(text)
+		}
+		if hidden && strings.Contains(text, "/") { // With no slash it names a file, which is no partition.
+			return errHiddenName
+		}
+	}
+	return nil
 }
 
 // splitValues cuts a template before and after each value of a partition.
@@ -57,7 +83,7 @@ func splitValues(template string) (spans []span) {
 					value = 0
 				}
 			}
-		case makesDirectories(piece.Text):
+		case slashInLayout.MatchString(outline(piece.Text)): // It gives directories of its own, and not one value.
 			value = 0
 		default:
 			varies = true

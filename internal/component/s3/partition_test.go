@@ -65,14 +65,27 @@ func TestOnlyTheValueOfAPartitionIsEscaped(t *testing.T) {
 		`${! this.t.ts_format("2006/") }a=${! this.v }/`:         "2026/a=x%2Fy/",
 		`day=${! this.t.ts_format("2006/01/02", "UTC") }/`:       "day=2026/01/02/",
 		`year=${! this.t.ts_strftime(format: "%Y/month=%m") }/`:  "year=2026/month=01/",
-		`a=${! "%v/b=%v".format(1, 2) }/`:                        "a=1/b=2/",
-		`a=${! "1" + "/b=" + "2" }/`:                             "a=1/b=2/",
-		`a=${! [ "1", "b=2" ].join("/") }/`:                      "a=1/b=2/",
+		`a=${! this.v + "/" + "z" }/`:                            "a=x%2Fy%2Fz/",
+		`a=${! "%v/%v".format(this.v, 2) }/`:                     "a=x%2Fy%2F2/",
+		`a=${! [ "1", "b=2" ].join("/") }/`:                      "a=1%2Fb%3D2/",
+		`a=${! this.v.trim_prefix("a=") + "z" }/`:                "a=x%2Fyz/",
+		`${! "d/" + this.v }/`:                                   "d/x/y/",
+		`d/${! "id=" + "1" }.jsonl`:                              "d/id=1.jsonl",
 		`a=${! this.v + this.t.ts_format("06", "Asia/Tokyo") }/`: "a=x%2Fy26/",
 	} {
 		got, err := pathOf(t, template, `{"v":"x/y","t":"2026-01-02T03:04:05Z"}`)
 		require.NoError(t, err, template)
 		assert.Equal(t, want, got, template)
+	}
+}
+
+func TestAPartitionThatCannotBeEscapedIsRefused(t *testing.T) {
+	for _, template := range []string{
+		`${! "region=" + this.region }/`, `${! this.k + "=" + this.v }/x`, `${! "a=%v/b=%v/".format(1, 2) }`, `a=${! this.a + "/b=" + this.b }/`,
+	} {
+		r := &fields.Reader{Conf: parse(t, nowhere+", path: '"+template+"'")}
+		readPath(r)
+		assert.ErrorContains(t, r.Err, "as in region=${! this.region }/", template)
 	}
 }
 

@@ -37,7 +37,7 @@ func readPath(r *fields.Reader) (parts []pathPart) {
 	if text, static := template.Static(); static {
 		r.Check(fieldPath, checkPath(text))
 	}
-	if r.Linting {
+	if r.Check(fieldPath, checkNames(r.Text(fieldPath))); r.Linting {
 		return nil
 	}
 	for _, s := range splitValues(r.Text(fieldPath)) {

@@ -43,7 +43,7 @@ func spec() *service.ConfigSpec {
 					"In a directory written as `name=value`, the value is escaped as Hive does it, and a missing one is written as Hive's NULL.").
 				Example("orders/").Example(`orders/region=${! this.region }/`).Default(""),
 			service.NewStringAnnotatedEnumField(fieldFormat, map[string]string{
-				formatJSONLines: "Each message is a JSON object, and becomes one line.",
+				formatJSONLines: "Each message is a JSON document, and becomes one line.",
 				formatParquet:   "Each message is a JSON object, and becomes one row of `schema`.",
 			}).Description("What the objects hold.").Default(formatJSONLines),
 			service.NewStringEnumField(fieldCompression, "auto", "none", "gzip", "snappy", "zstd").
