@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -59,7 +60,7 @@ func (s outputSettings) rowOf(executor *service.MessageBatchBloblangExecutor, in
 			if s.target.Table != "" {
 				place = "column " + s.target.Columns[i]
 			}
-			return nil, fmt.Errorf("gave a value for %s that cannot be written as JSON: it has text that is not UTF-8, or a number that is not finite", place)
+			return nil, fmt.Errorf("gave a value for %s that %w", place, err)
 		}
 	}
 	return row, nil
@@ -91,12 +92,40 @@ func valueOf(v any) (database.Value, error) {
 	case n.CanUint():
 		return database.Decimal(strconv.FormatUint(n.Uint(), 10)), nil
 	}
-	if err := text.Writable(v); err != nil {
-		return nil, err
+	if isXMLElement(v) {
+		return nil, errXMLElement
+	}
+	if text.Writable(v) != nil {
+		return nil, errNoJSON
 	}
 	var document bytes.Buffer
 	encoder := json.NewEncoder(&document)
 	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(v)
-	return database.Document(bytes.TrimSuffix(document.Bytes(), []byte("\n"))), err
+	if encoder.Encode(v) != nil {
+		return nil, errNoJSON
+	}
+	return database.Document(bytes.TrimSuffix(document.Bytes(), []byte("\n"))), nil
 }
+
+var (
+	errNoJSON     = errors.New("cannot be written as JSON: it has text that is not UTF-8, or a number that is not finite")
+	errXMLElement = errors.New(`is an XML element with attributes, such as xsi:type: take its text, as in this.name."#text", ` +
+		"or store its JSON with .string()")
+)
+
+// isXMLElement reports whether parse_xml has made an object of what a mapping most likely takes for text. A sender may
+// add an attribute to any element, and SQLite and MariaDB do not tell a column of text from one of JSON.
+func isXMLElement(v any) bool {
+	object, _ := v.(map[string]any)
+	if _, hasText := object["#text"]; hasText {
+		return true
+	}
+	for key := range object {
+		if !xmlAttribute.MatchString(key) {
+			return false
+		}
+	}
+	return len(object) > 0
+}
+
+var xmlAttribute = regexp.MustCompile(`^-\pL|^~layout$`)

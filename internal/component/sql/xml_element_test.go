@@ -1,0 +1,21 @@
+package sql
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestAnXMLElementIsNotStoredAsJSONUnasked(t *testing.T) {
+	for _, element := range []map[string]any{
+		{"-type": "xsd:string", "#text": "Roe"}, {"-nil": "false", "#text": "Roe"}, {"-type": "xsd:string"}, {"-href": "#id0"},
+		{"-nil": "true", "-currency": "EUR"}, {"#text": "Take 2", "#mixed": true, "b": "2"}, {"-a": "", "-b": "", "~layout": "<_/>"},
+	} {
+		_, err := valueOf(element)
+		assert.ErrorIs(t, err, errXMLElement, element)
+	}
+	for _, document := range []map[string]any{{}, {"-1": 2}, {"-id": "7", "net": map[string]any{"#text": "2"}}} {
+		_, err := valueOf(document)
+		assert.NoError(t, err, document)
+	}
+}
