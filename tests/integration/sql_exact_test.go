@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -209,6 +210,39 @@ func TestSQLTimesKeepTheirMeaningWhateverTheZonesOfAMySQLDSN(t *testing.T) {
 	}, harness.MariaDB)
 }
 
+// A stock server knows no zone by name, so the test gives it one with Berlin's rules for this year.
+func TestSQLShiftsNoTimestampInAMySQLSessionWithSummerTime(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		berlin, err := time.LoadLocation("Europe/Berlin")
+		require.NoError(t, err)
+		spring, autumn := time.Date(time.Now().Year(), time.July, 1, 0, 0, 0, 0, berlin).ZoneBounds()
+		db.Query(fmt.Sprintf(`CREATE TABLE exact (instant timestamp NULL);
+			INSERT INTO mysql.time_zone (Use_leap_seconds) VALUES ('N'); SET @id = LAST_INSERT_ID();
+			INSERT INTO mysql.time_zone_name VALUES ('%s', @id);
+			INSERT INTO mysql.time_zone_transition_type VALUES (@id, 0, 3600, 0, 'CET'), (@id, 1, 7200, 1, 'CEST');
+			INSERT INTO mysql.time_zone_transition VALUES (@id, %d, 1), (@id, %d, 0)`, db.Schema, spring.Unix(), autumn.Unix()))
+		dsn := db.DSN() + "?time_zone=%27" + db.Schema + "%27&loc="
+
+		_, err = openAt(t, db, dsn+"America%2FNew_York").Connect(t.Context())
+		require.ErrorContains(t, err, "the server's time zone has summer time and is not the dsn's loc")
+
+		pool := openAt(t, db, dsn+"Europe%2FBerlin")
+		_, err = pool.Connect(t.Context())
+		require.NoError(t, err)
+		writer := pool.NewWriter(database.Target{Table: "exact", Columns: []string{"instant"}})
+		for _, twice := range []time.Duration{-time.Hour, 0, time.Hour - time.Second} {
+			require.ErrorContains(t, writer.Write(t.Context(), []database.Row{{autumn.Add(twice)}}), "column instant cannot take its value exactly")
+		}
+		var want []int
+		for _, once := range []time.Time{spring.Add(-time.Second), spring, autumn.Add(-time.Hour - time.Second), autumn.Add(time.Hour)} {
+			require.NoError(t, writer.Write(t.Context(), []database.Row{{once}}))
+			want = append(want, int(once.Unix()))
+		}
+		assert.Equal(t, want, db.Numbers("SELECT unix_timestamp(instant) FROM exact ORDER BY 1"))
+	}, harness.MariaDB)
+}
+
 func TestSQLChecksValuesWithOnlyTheRightToInsertAndFollowsAnAlteredColumn(t *testing.T) {
 	t.Parallel()
 	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
@@ -230,6 +264,19 @@ func TestSQLChecksValuesWithOnlyTheRightToInsertAndFollowsAnAlteredColumn(t *tes
 	}, harness.Postgres, harness.MariaDB)
 }
 
+func TestSQLNamesAnOddColumnThatMySQLRefusesAValueFor(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		db.Query("CREATE TABLE exact (`Größe in cm` tinyint)")
+		writer := openAt(t, db, db.DSN()).NewWriter(database.Target{Table: "exact", Columns: []string{"Größe in cm"}})
+		for _, value := range []database.Value{int64(300), "column '" + sqlCanary} {
+			err := writer.Write(t.Context(), []database.Row{{value}})
+			require.ErrorContains(t, err, "Größe in cm")
+			assert.NotContains(t, err.Error(), sqlCanary)
+		}
+	}, harness.MariaDB)
+}
+
 func TestSQLiteGivesEachStatementOfAQueryItsOwnValues(t *testing.T) {
 	t.Parallel()
 	db := harness.NewDatabase(t, harness.SQLite)
@@ -242,6 +289,9 @@ func TestSQLiteGivesEachStatementOfAQueryItsOwnValues(t *testing.T) {
 	require.NoError(t, write("INSERT INTO a VALUES (?1, ?2); INSERT INTO b VALUES (?2, ?1)", "5", "6"))
 	assert.ErrorIs(t, write(both, "7", "8"), sqlerr.ErrValueCount)
 	assert.ErrorIs(t, write("INSERT INTO a VALUES (?, ?)", "7", "8", "9"), sqlerr.ErrValueCount)
+	db.Query("CREATE TABLE c (code text, n integer, f real)")
+	require.NoError(t, write("INSERT INTO c VALUES (?1, ?1, ?1)", "007"))
+	assert.Equal(t, []string{"007\t7\t7.0"}, db.Query("SELECT * FROM c"))
 	assert.Equal(t, []string{"1\t2", "5\t6", "3\t?;4", "6\t5"}, db.Query("SELECT * FROM a; SELECT * FROM b"))
 }
 

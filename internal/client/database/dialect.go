@@ -48,8 +48,9 @@ type Dialect struct {
 	MaxParameters int
 	// Lexicon is nil for a registered driver, which gets its values as they are.
 	Lexicon *sqltext.Lexicon
-	// Respell, if set, gives the text that the driver gets for a query.
-	Respell func(*sqltext.Query) string
+	// Renumber is set if each mention of a parameter is to become a ?N of its own. SQLite's driver would start counting
+	// again at each statement, and a value that is repeated may go into columns that need it in different forms.
+	Renumber bool
 	// Columns and Operand are what Writer.Layout needs, unless Write is set.
 	Columns func(context.Context, Querier, sqltext.Name) ([]Column, error)
 	Operand func(sqltext.Use) Column
@@ -78,6 +79,8 @@ type Dialect struct {
 	BinaryTypes *regexp.Regexp
 	// Scanned, if set, corrects what the driver gives for a type of column.
 	Scanned func(typeName string, scanned any) any
+	// Hashed, if set, gives a scanned value in the form that goes into a message id.
+	Hashed func(column *sql.ColumnType, scanned any) any
 	// PrepareReads is set if only a prepared statement gives every digit of a float.
 	PrepareReads bool
 	// VetOutbox, if set, refuses a table that cannot serve.

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -68,10 +69,10 @@ func (w *Writer) Layout(columns map[string][]Column, operand func(sqltext.Use) C
 			place.Rule = place.Rule.Then(column.Rule)
 		}
 	}
-	for _, u := range w.query.Uses {
+	for i, u := range w.query.Uses {
 		if place := &layout[u.Parameter]; place.Name == "" {
 			*place = operand(u)
-			place.Name = fmt.Sprintf("parameter %d", u.Parameter+1)
+			place.Name = fmt.Sprintf("parameter %d", cmp.Or(w.written, w.query).Uses[i].Parameter+1)
 		}
 	}
 	return layout

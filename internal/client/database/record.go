@@ -7,11 +7,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"math"
-	"regexp"
 	"strings"
 	"sync/atomic"
-	"time"
 	"unicode/utf8"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
@@ -83,9 +80,9 @@ func (o *Outbox) Read(ctx context.Context, q Querier, format string, s Selection
 	if err != nil {
 		return nil, err
 	}
-	values, targets, readers := make([]any, len(columns)), make([]any, len(columns)), make([]func(any) any, len(columns))
+	values, targets, readers := make([]any, len(columns)), make([]any, len(columns)), make([]columnReader, len(columns))
 	for i, column := range columns {
-		targets[i], readers[i] = &values[i], o.DB.readerOf(column.DatabaseTypeName())
+		targets[i], readers[i] = &values[i], o.DB.readerOf(column)
 	}
 	var records []*Record
 	var lastKey string
@@ -94,17 +91,23 @@ func (o *Outbox) Read(ctx context.Context, q Querier, format string, s Selection
 			return nil, err
 		}
 		record := &Record{Key: values[0], Columns: make(map[string]any, len(columns)-1), size: Row(values[1:]).Footprint()}
-		key := readers[0](record.Key)
+		for i, reader := range readers {
+			values[i] = reader.decoded(values[i])
+		}
+		key := readers[0].exact(values[0])
 		text := fmt.Sprintf("%T %[1]v", key)
 		if key == nil || text == lastKey {
 			return nil, errKeyNotUnique
 		}
 		lastKey = text
 		for i := 1; i < len(columns); i++ {
-			record.Columns[columns[i].Name()] = readers[i](values[i])
+			record.Columns[columns[i].Name()] = readers[i].hashed(values[i])
 		}
-		if record.MessageID, err = messageID(o.Source.Table, key, record.Columns); err != nil {
+		if record.MessageID, err = messageID(o.Source.Table, readers[0].hashed(values[0]), record.Columns); err != nil {
 			return nil, err
+		}
+		for i := 1; i < len(columns); i++ {
+			record.Columns[columns[i].Name()] = readers[i].exact(values[i])
 		}
 		records = append(records, record)
 	}
@@ -118,70 +121,4 @@ func messageID(table string, key any, columns map[string]any) (string, error) {
 	text, err := json.Marshal([]any{table, key, columns})
 	sum := sha256.Sum256(text)
 	return fmt.Sprintf("ID:sql-1-%x", sum[:16]), err
-}
-
-// columnKind is what we must know of a column's type, since drivers give much as text or bytes alike.
-type columnKind uint8
-
-const (
-	textColumn columnKind = iota
-	binaryColumn
-	numberColumn
-	dateColumn
-)
-
-// readerOf gives the function that makes a message's value of what the driver has scanned.
-func (d *Dialect) readerOf(typeName string) func(any) any {
-	kind := d.kindOfColumn(typeName)
-	if d.Scanned == nil {
-		return kind.value
-	}
-	return func(scanned any) any { return kind.value(d.Scanned(typeName, scanned)) }
-}
-
-func (d *Dialect) kindOfColumn(typeName string) columnKind {
-	switch {
-	case typeName == "DATE":
-		return dateColumn
-	case d.BinaryTypes.MatchString(typeName):
-		return binaryColumn
-	case typeName == "NUMERIC", typeName == "DECIMAL", typeName == "UNSIGNED BIGINT":
-		return numberColumn
-	}
-	return textColumn
-}
-
-var leadingZeros = regexp.MustCompile(`^0+(\d)`)
-
-// value gives what JSON cannot hold, such as NaN, as text. Benthos would send such a message with no body.
-func (k columnKind) value(scanned any) any {
-	switch v := scanned.(type) {
-	case []byte:
-		if k != binaryColumn {
-			return k.value(string(v))
-		}
-	case string:
-		if k != numberColumn {
-			break
-		}
-		// A column with ZEROFILL has zeros in front, which JSON does not allow.
-		if v = leadingZeros.ReplaceAllString(v, "$1"); json.Valid([]byte(v)) {
-			return json.Number(v)
-		}
-	case float32:
-		return json.Number(fmt.Sprint(v))
-	case float64:
-		if math.IsNaN(v) || math.IsInf(v, 0) {
-			return fmt.Sprint(v)
-		}
-	case time.Time:
-		if k == dateColumn && IsMidnight(v) {
-			return v.Format(time.DateOnly)
-		}
-		if v = v.UTC(); v.Year() < 0 || v.Year() > 9999 {
-			return v.Format(time.RFC3339Nano)
-		}
-		return v
-	}
-	return scanned
 }

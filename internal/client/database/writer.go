@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -36,9 +37,10 @@ type Writer struct {
 	// Single is the statement for one row.
 	Single string
 
-	query  *sqltext.Query // This is Single, and is nil if the dialect has no lexicon.
-	latest atomic.Pointer[insertion]
-	known  atomic.Pointer[knownLayout]
+	query   *sqltext.Query // This is Single, and is nil if the dialect has no lexicon.
+	written *sqltext.Query // This is the query as the user wrote it, and is nil unless Single is renumbered.
+	latest  atomic.Pointer[insertion]
+	known   atomic.Pointer[knownLayout]
 }
 
 // knownLayout spares a small batch the cost of asking for the columns, which on MySQL is that of its whole write.
@@ -66,10 +68,28 @@ func (db *DB) NewWriter(target Target) *Writer {
 	if db.Lexicon != nil {
 		w.query = db.Lexicon.Parse(w.Single)
 	}
-	if db.Respell != nil {
-		w.Single = db.Respell(w.query)
+	if db.Renumber && target.Table == "" {
+		w.written = w.query
+		n := 0
+		w.Single = w.written.Rewrite(func(sqltext.Use, string) string { n++; return "?" + strconv.Itoa(n) })
+		w.query = db.Lexicon.Parse(w.Single)
 	}
 	return w
+}
+
+// spread gives rows with a value for each mention of a parameter.
+func (w *Writer) spread(rows []Row) ([]Row, error) {
+	spread := make([]Row, len(rows))
+	for i, row := range rows {
+		if len(row) != w.written.Parameters {
+			return nil, sqlerr.ErrValueCount
+		}
+		spread[i] = make(Row, len(w.written.Uses))
+		for n, u := range w.written.Uses {
+			spread[i][n] = row[u.Parameter]
+		}
+	}
+	return spread, nil
 }
 
 // insertion keeps its latest answer, since most of a batch comes in chunks of one size.
@@ -143,7 +163,12 @@ func (w *Writer) failure(err error, given sqlerr.Exposure) error {
 // maxPrepared bounds the statements that one transaction keeps. A server has a limit for all its clients together.
 const maxPrepared = 32
 
-func (w *Writer) execute(ctx context.Context, tx *sql.Tx, rows []Row) error {
+func (w *Writer) execute(ctx context.Context, tx *sql.Tx, rows []Row) (err error) {
+	if w.written != nil {
+		if rows, err = w.spread(rows); err != nil {
+			return err
+		}
+	}
 	var layout Layout
 	if known := w.known.Load(); known != nil && time.Now().Before(known.until) {
 		layout = known.Layout
@@ -152,7 +177,6 @@ func (w *Writer) execute(ctx context.Context, tx *sql.Tx, rows []Row) error {
 	var values []Value
 	for n := 0; len(rows) > 0; rows = rows[n:] {
 		n = w.NextChunk(rows)
-		var err error
 		if values, err = layout.Fit(values[:0], rows[:n]); err != nil || layout == nil { // The table may have changed.
 			if layout, err = w.readLayout(ctx, tx, len(rows[0])); err != nil {
 				return w.DB.Blameless(err, sqlerr.WithoutValues)

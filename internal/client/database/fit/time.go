@@ -12,7 +12,7 @@ import (
 )
 
 // Microseconds is the most decimal places that PostgreSQL and MySQL keep of a second. Finer digits are dropped, since
-// now() has them and no column could be made to take them.
+// no column could be made to take them. Bloblang's now() has them, and is text like any that a sender wrote.
 const Microseconds = 6
 
 // wallClock is the layout of a time without a zone.
@@ -27,12 +27,12 @@ var (
 	fraction      = regexp.MustCompile(`\.\d+`)
 )
 
-// These are the spellings of ISO 8601, with the most common first. Each also reads a fraction of a second.
+// These are the spellings of ISO 8601 and its plain kin, with the most common first. Each also reads a fraction of a second.
 var (
-	wallLayouts  = []string{"2006-01-02T15:04:05", time.DateOnly, "2006-01-02T15:04"}
+	wallLayouts  = []string{"2006-01-02T15:04:05", time.DateOnly, "2006-01-02T15:04", "20060102T150405", "2006/01/02T15:04:05"}
 	zonedLayouts = []string{
 		time.RFC3339, "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05 Z07:00", "2006-01-02T15:04:05 Z0700",
-		"2006-01-02T15:04Z07:00", "2006-01-02Z07:00",
+		"2006-01-02T15:04Z07:00", "2006-01-02Z07:00", "2006-01-02T15:04:05 Z", "20060102T150405Z0700", "20060102T150405Z07",
 	}
 )
 
@@ -49,12 +49,12 @@ func readTime(v database.Value) (moment, bool, error) {
 		return moment{t, true}, true, nil
 	}
 	text := strings.TrimSpace(textOf(v))
-	iso := text
-	if day := len(time.DateOnly); len(text) > day && text[day] == ' ' {
-		iso = text[:day] + "T" + text[day+1:]
+	iso := strings.Replace(strings.ToUpper(text), "UTC", "Z", 1)
+	if day := len(time.DateOnly); len(iso) > day && iso[day] == ' ' {
+		iso = iso[:day] + "T" + iso[day+1:]
 	}
 	layouts := wallLayouts
-	if len(text) > len(time.DateOnly) && strings.ContainsAny(text[len(time.DateOnly):], "Z+-") {
+	if len(iso) > len(time.DateOnly) && strings.ContainsAny(iso[len(time.DateOnly):], "Z+-") {
 		layouts = zonedLayouts
 	}
 	for _, layout := range layouts {
@@ -93,13 +93,11 @@ func Timestamp(places int) database.Rule {
 			return v, err
 		}
 		cut := m.Truncate(time.Microsecond)
-		switch _, isText := v.(string); {
+		switch {
 		case cut.Nanosecond()%int(math.Pow10(9-places)) != 0:
 			return nil, errTooFine(places)
 		case m.zoned:
 			return cut, nil
-		case isText && cut.Equal(m.Time):
-			return v, nil
 		}
 		return cut.Format(wallClock), nil
 	}

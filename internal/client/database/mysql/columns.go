@@ -110,8 +110,10 @@ func (z *zones) rule(declared string) database.Rule {
 		return float
 	case "date":
 		return fit.Date
-	case "datetime", "timestamp":
+	case "datetime":
 		return fit.Timestamp(size).Then(spellTime)
+	case "timestamp":
+		return fit.Timestamp(size).Then(unambiguous(z.of(parts[1]))).Then(spellTime)
 	case "time":
 		return fit.Clock(size, false)
 	case "char":
@@ -135,6 +137,25 @@ func (z *zones) rule(declared string) database.Rule {
 		return spellTime.Then(fit.Text(fit.Unlimited))
 	}
 	return spellTime
+}
+
+// unambiguous refuses a time that the zone's clocks show twice as summer time ends. The server would pick either instant.
+func unambiguous(zone *time.Location) database.Rule {
+	return func(v database.Value) (database.Value, error) {
+		t, ok := v.(time.Time)
+		if !ok {
+			return v, nil
+		}
+		offset := func(t time.Time) time.Duration {
+			_, seconds := t.In(zone).Zone()
+			return time.Duration(seconds) * time.Second
+		}
+		back := offset(t.Add(-12*time.Hour)) - offset(t.Add(12*time.Hour))
+		if back > 0 && offset(t.Add(-back)) != offset(t.Add(back)) {
+			return nil, errors.New("the session's zone has that time twice, as summer time ends: add time_zone=%27%2B00:00%27 to the dsn")
+		}
+		return v, nil
+	}
 }
 
 // lacks reports whether a character is missing from one of the common narrow character sets.
@@ -253,17 +274,4 @@ func (z *zones) operand(u sqltext.Use) database.Column {
 		_, fraction, _ := strings.Cut(string(plain), ".")
 		return fmt.Sprintf("DECIMAL(%d,%d)", maxPrecision, len(fraction))
 	}}
-}
-
-// read parses a time itself, since the driver makes 1979-11-30 of 1980-00-00. What is no real time stays as text.
-func (z *zones) read(typeName string, scanned any) any {
-	text, ok := scanned.([]byte)
-	if !ok || !slices.Contains([]string{"DATETIME", "TIMESTAMP"}, typeName) {
-		return scanned
-	}
-	t, err := time.ParseInLocation(time.DateTime, string(text), z.of(typeName))
-	if err != nil || !strings.HasPrefix(string(text), t.Format(time.DateTime)) {
-		return scanned
-	}
-	return t
 }

@@ -26,7 +26,7 @@ func dialectFor(config database.Config) database.Dialect {
 	if parsed, err := driver.ParseDSN(config.DSN); err == nil { // Otherwise Open fails.
 		z.loc = parsed.Loc
 	}
-	d.Vet, d.Columns, d.Operand, d.Scanned = z.learn, z.columns, z.operand, z.read
+	d.Vet, d.Columns, d.Operand, d.Scanned, d.Hashed = z.learn, z.columns, z.operand, z.read, z.hashed
 	return d
 }
 
@@ -164,7 +164,7 @@ var (
 )
 
 // mysqlName finds a column, a key or a constraint where a message names one. A value can be at neither end.
-var mysqlName = regexp.MustCompile("^(?:Column|Field) '\\w+'|^CONSTRAINT `[\\w.]+`|(?:column|key) [`'][\\w.`]+[`'](?: at row \\d+|\\.)?$")
+var mysqlName = regexp.MustCompile("^(?:Column|Field) '[\\w\\pL ]+'|^CONSTRAINT `[\\w\\pL. ]+`|(?:column|key) [`'][\\w\\pL.` ]+[`'](?: at row \\d+|\\.)?$")
 
 func translate(err error, given sqlerr.Exposure) *sqlerr.Error {
 	reported, ok := errors.AsType[*driver.MySQLError](err)

@@ -111,13 +111,3 @@ func unconverted(v database.Value) (database.Value, error) {
 func operand(sqltext.Use) database.Column {
 	return database.Column{Rule: spellTime.Then(fit.Finite).Then(number)}
 }
-
-// numberParameters counts through all the statements of a query. The driver would start again at each.
-func numberParameters(q *sqltext.Query) string {
-	return q.Rewrite(func(u sqltext.Use, written string) string {
-		if !q.Several {
-			return written
-		}
-		return "?" + strconv.Itoa(u.Parameter+1)
-	})
-}

@@ -38,7 +38,7 @@ var dialect = database.Dialect{
 	Reset: "BEGIN; ROLLBACK",
 	// SQLite would take a name in double quotes for a string, if no column had that name.
 	QuoteMark: "`", Insert: database.InsertValues, MaxParameters: 256,
-	Lexicon: sqltext.SQLite, Respell: numberParameters, Columns: columns, Operand: operand,
+	Lexicon: sqltext.SQLite, Renumber: true, Columns: columns, Operand: operand,
 
 	Now:      "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
 	InboxDDL: "CREATE TABLE %[1]s (claim_v1 BLOB PRIMARY KEY, expires_ms INTEGER NOT NULL) WITHOUT ROWID; CREATE INDEX %[2]s ON %[3]s (expires_ms)",

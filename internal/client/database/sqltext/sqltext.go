@@ -134,10 +134,10 @@ func (p *parser) is(i int, words string) bool {
 // target reads the table that follows a verb and its modifiers, and gives the index of the token behind that.
 func (p *parser) target(verb int) (Name, int) {
 	i := verb + 1
-	for p.is(i, "OR IGNORE LOW_PRIORITY HIGH_PRIORITY DELAYED ONLY") || p.is(i-1, "OR") {
+	for p.is(i, "OR IGNORE LOW_PRIORITY HIGH_PRIORITY DELAYED") || p.is(i-1, "OR") {
 		i++
 	}
-	if p.is(i, "INTO") {
+	for p.is(i, "INTO ONLY") {
 		i++
 	}
 	if p.is(i, "( ;") {
@@ -174,14 +174,15 @@ func (p *parser) read() {
 			p.insert(table, next)
 		case p.is(i, "INSERT") && p.is(i-1, "THEN"):
 			p.insert(table, i+1)
-		case p.is(i, "UPDATE") && first:
+		case p.is(i, "UPDATE") && !p.is(i-1, "DO THEN KEY FOR"):
 			var next int
+			if table, next = p.target(i); p.is(next, "AS") {
+				next++
+			}
 			// In an update of several tables, a column may be any one's.
-			if table, next = p.target(i); !p.is(next, "SET AS") && !p.is(next+1, "SET") {
+			if !p.is(next, "SET") && !p.is(next+1, "SET") {
 				table = nil
 			}
-		case p.is(i, "UPDATE") && !p.is(i-1, "DO THEN KEY FOR"):
-			table = nil
 		case p.is(i, "SET"), p.is(i, "UPDATE") && p.is(i-1, "KEY"):
 			items, _ := p.list(i + 1)
 			for _, item := range items {
