@@ -94,6 +94,7 @@ func watchAssembly(res *service.Resources, j *judge) error {
 	processors := watchProcessors(a, plain.ProcessorInit)
 	err := errors.Join(
 		replaceAll(env.InputDocs(), env.InputAdd, watchInputs(a, plain.InputInit)),
+		replaceAll(env.ScannerDocs(), env.ScannerAdd, watchScanners(plain.ScannerInit)),
 		replaceAll(env.BufferDocs(), env.BufferAdd, watchBuffers(a, plain.BufferInit)),
 		replaceAll(env.ProcessorDocs(), env.ProcessorAdd, processors),
 		addTypes(hiddenSteps, env.ProcessorAdd, processors),
@@ -243,6 +244,9 @@ func watchProcessors[C any, M manager, P processor[Batch], Batch ~[]Part, Part p
 			config = withFields(config, fields)
 		}
 		processor, err := buildDiscreet(build, config, mgr)
+		if format := shape.Unarchives(text); format != "" && err == nil {
+			processor, err = as[P](unarchiving[Batch, Part]{processor, format})
+		}
 		if err == nil {
 			processor, err = as[P](numbering[P, Batch, Part]{processor})
 		}

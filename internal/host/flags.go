@@ -20,6 +20,7 @@ type part[Part any] interface {
 	HasBytes() bool
 	SetBytes([]byte) Part
 	ShallowCopy() Part
+	MetaGetStr(key string) string
 }
 
 func publicMessage[Part any](message Part) *service.Message {

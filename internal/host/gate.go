@@ -30,6 +30,7 @@ func (g gate[Batch, Part]) only(refused some[Part]) gate[Batch, Part] {
 
 // sift is a filter.
 func (g gate[Batch, Part]) sift(batch Batch) (Batch, verdict) {
+	g.failGarbled(batch)
 	batch = g.leftOut(batch)
 	if g.exact {
 		batch = g.blamed(batch)
@@ -46,16 +47,19 @@ func (g gate[Batch, Part]) sift(batch Batch) (Batch, verdict) {
 	return g.partly(batch, cause)
 }
 
-// leftOut takes out the failed messages that have come from a file, and tells its input. A row of CSV fails here if its
-// text is still not UTF-8, since until now a mapping could have converted it.
-func (g gate[Batch, Part]) leftOut(batch Batch) Batch {
+// failGarbled fails each row of CSV whose text is still not UTF-8.
+func (g gate[Batch, _]) failGarbled(batch Batch) {
 	for _, message := range batch {
-		if !message.HasBytes() && message.GetContext().Value(readingKey{}) != nil {
+		if !message.HasBytes() && mayBeRow(message.GetContext()) {
 			if err := writableAsJSON(message); err != nil {
 				fail(message, g.log, fmt.Errorf("cannot make JSON of a row: %w", err))
 			}
 		}
 	}
+}
+
+// leftOut takes out the failed messages that have come from a file, and tells its input.
+func (g gate[Batch, Part]) leftOut(batch Batch) Batch {
 	if !slices.ContainsFunc(batch, g.refuses) {
 		return batch
 	}

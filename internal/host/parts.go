@@ -81,7 +81,7 @@ func (n numbering[_, Batch, _]) ProcessBatch(ctx context.Context, batch Batch) (
 			}
 			t.numbered++
 			tallies[whole] = t
-			id := any(message).(interface{ MetaGetStr(string) string }).MetaGetStr(whole.idKey)
+			id := message.MetaGetStr(whole.idKey)
 			own := &lineage{idKey: whole.idKey, id: id, suffix: whole.suffixOf(id) + "/" + strconv.Itoa(t.numbered)}
 			result[i] = message.WithContext(context.WithValue(message.GetContext(), lineageKey{}, own))
 		}

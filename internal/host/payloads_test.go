@@ -1,11 +1,15 @@
 package host
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	_ "github.com/benthos-jms/benthos-jms/internal/extras/charset"
 )
 
 const (
@@ -130,6 +134,31 @@ func TestTheFieldsOfAnArrayOrAScalarAreNotNull(t *testing.T) {
 		assert.Empty(t, a.causes, mapping)
 		assert.Equal(t, want, a.written, mapping)
 	}
+}
+
+func TestUnarchiveKeepsEveryValueAndHasOneOrder(t *testing.T) {
+	for format, c := range map[string]struct {
+		body string
+		want []string
+	}{
+		"json_documents": {"{\"id\": 9007199254740993}\r\n[2.50] 1", []string{`{"id":9007199254740993}`, "[2.50]", "1"}},
+		"json_map":       {`{"i":9,"h":8,"g":7,"f":6,"e":5,"d":4,"c":3,"b":2,"a":1}`, strings.Fields("1 2 3 4 5 6 7 8 9")},
+		"csv":            {"\ufeff\"name\"\r\nMüller\r\n", []string{clean}},
+		"'csv:;'":        {"\xff\xfea\x00;\x00b\x00\n\x001\x00;\x00\xfc\x00", []string{`{"a":"1","b":"ü"}`}},
+	} {
+		a := try(t, piped("{ unarchive: { format: "+format+" } }"), c.body, c.body)
+		assert.Equal(t, slices.Concat(c.want, c.want), a.written, format)
+	}
+	assert.Equal(t, [][]string{{"1 oops"}}, try(t, piped("{ unarchive: { format: json_documents } }"), "1 oops", "2").blamed)
+
+	const rows, split = "name\nM\xfcller", "{ unarchive: { format: csv } }"
+	a := try(t, piped(split), rows)
+	assert.Empty(t, a.written)
+	if assert.Len(t, a.causes, 1) {
+		assert.Contains(t, a.causes[0], "decode_charset")
+	}
+	a = try(t, piped(split+`, { mutation: 'root.name = this.name.decode_charset("ISO-8859-1")' }`), rows)
+	assert.Equal(t, []string{clean}, a.written)
 }
 
 func TestMethodsThatParseKeepEveryValue(t *testing.T) {

@@ -87,8 +87,16 @@ func (n node) readsJSON(except ...string) bool {
 // ReadsJSON reports the same of one field's Bloblang.
 func ReadsJSON(bloblang string) bool { return rootOf(Text(bloblang)).readsJSON() }
 
-// ReadsFiles reports whether an input is one of Benthos's that end with their files, and whether those are plain CSV.
+// Unarchives gives the format of a processor that is an unarchive, without the delimiter that CSV may have.
+func Unarchives(processor *yaml.Node) (format string) {
+	if c := componentAt(Processor, rootOf(processor)); c.Name == "unarchive" {
+		format, _, _ = strings.Cut(c.fields.field("format").text(), ":")
+	}
+	return format
+}
+
+// ReadsFiles reports whether an input is one of Benthos's that end with their files, and whether it is csv.
 func ReadsFiles(input *yaml.Node) (ends, csv bool) {
 	c := componentAt(Input, rootOf(input))
-	return slices.Contains([]string{"file", "csv", "stdin"}, c.Name), c.Name == "csv" || c.Name == "file" && c.fields.field("scanner").field("csv").yaml != nil
+	return slices.Contains([]string{"file", "csv", "stdin"}, c.Name), c.Name == "csv"
 }

@@ -56,14 +56,15 @@ func TestAFileAsPeopleSaveItIsReadWholeOrTheRunFails(t *testing.T) {
 	)
 	scanned := func(scanner string) string { return "file: { paths: [ %q ], scanner: { " + scanner + ": {} } }" }
 	for name, c := range map[string]struct{ input, content, printed, cause string }{
-		"Excel's CSV":             {input: "csv: { paths: [ %q ] }", content: rows, printed: row},
-		"the same in a scanner":   {input: scanned("csv"), content: rows, printed: row},
-		"CSV in Latin-1":          {input: "csv: { paths: [ %q ] }", content: latin1, cause: "decode_charset"},
-		"the same, converted":     {input: scanned("csv") + `, processors: [ mutation: 'root.name = this.name.decode_charset("ISO-8859-1")' ]`, content: latin1, printed: row},
-		"an array":                {input: scanned("json_array"), content: orders, printed: "{\"id\":9007199254740993}\n{\"id\":2.50}"},
-		"an array that is cut":    {input: scanned("json_array"), content: "[ 1 ", printed: "1", cause: "unexpected EOF"},
-		"documents":               {input: scanned("json_documents"), content: orders + "1 oops 2", printed: `[{"id":9007199254740993},{"id":2.50}]` + "\n1", cause: "invalid character"},
-		"a line that is too long": {input: scanned("lines"), content: "1\n" + strings.Repeat("x", 1<<17), printed: "1", cause: "too long"},
+		"Excel's CSV":               {input: "csv: { paths: [ %q ] }", content: rows, printed: row},
+		"the same in a scanner":     {input: scanned("csv"), content: rows, printed: row},
+		"the same, scanned by name": {input: "file: { paths: [ %q ], scanner: { switch: [ { scanner: { csv: {} } } ] } }", content: rows, printed: row},
+		"CSV in Latin-1":            {input: "csv: { paths: [ %q ] }", content: latin1, cause: "decode_charset"},
+		"the same, converted":       {input: scanned("csv") + `, processors: [ mutation: 'root.name = this.name.decode_charset("ISO-8859-1")' ]`, content: latin1, printed: row},
+		"an array":                  {input: scanned("json_array"), content: orders, printed: "{\"id\":9007199254740993}\n{\"id\":2.50}"},
+		"an array that is cut":      {input: scanned("json_array"), content: "[ 1 ", printed: "1", cause: "unexpected EOF"},
+		"documents":                 {input: scanned("json_documents"), content: orders + "1 oops 2", printed: `[{"id":9007199254740993},{"id":2.50}]` + "\n1", cause: "invalid character"},
+		"a line that is too long":   {input: scanned("lines"), content: "1\n" + strings.Repeat("x", 1<<17), printed: "1", cause: "too long"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

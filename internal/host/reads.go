@@ -1,14 +1,10 @@
 package host
 
 import (
-	"io"
-	"io/fs"
 	"reflect"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"gopkg.in/yaml.v3"
 
 	"github.com/benthos-jms/benthos-jms/internal/shape"
@@ -43,32 +39,3 @@ func (r readLogger[_]) Error(format string, args ...any) {
 		r.leftOut()
 	}
 }
-
-// fileSystem is Benthos's own interface.
-type fileSystem interface {
-	fs.StatFS
-	OpenFile(name string, flag int, perm fs.FileMode) (fs.File, error)
-	Remove(name string) error
-	MkdirAll(path string, perm fs.FileMode) error
-}
-
-// unmarkedFS follows the byte-order mark with which Excel saves CSV. It would become part of the first column's name.
-type unmarkedFS struct{ fileSystem }
-
-func (u unmarkedFS) Open(name string) (fs.File, error) {
-	file, err := u.fileSystem.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := file.Stat(); err == nil && info.IsDir() {
-		return file, nil // A glob is listing it.
-	}
-	return unmarkedFile{file, transform.NewReader(file, unicode.BOMOverride(transform.Nop))}, nil
-}
-
-type unmarkedFile struct {
-	fs.File
-	text io.Reader
-}
-
-func (u unmarkedFile) Read(into []byte) (int, error) { return u.text.Read(into) }
