@@ -388,7 +388,7 @@ func TestClaimsOfTheFirstReleaseAreHonoured(t *testing.T) {
 	}
 	t.Run("kafka", func(t *testing.T) {
 		k := harness.SharedKafka(t)
-		createTopic(t, k, "jms-claims-"+formerName, 1, "cleanup.policy", "compact", "min.compaction.lag.ms", "600000")
+		createTopic(t, k, "jms-claims-"+formerName, 1, "cleanup.policy", "compact", "min.compaction.lag.ms", "600000", "message.timestamp.type", "LogAppendTime")
 		client := kafkaClient(t, k, kgo.TransactionalID(harness.Name(t)), kgo.DefaultProduceTopic("jms-claims-"+formerName))
 		for _, claim := range []string{"0100" + formerMessageID, "0101" + formerKeyID} {
 			value, err := hex.DecodeString(claim)
