@@ -35,8 +35,8 @@ func readerOf[Batch ~[]Part, Part part[Part]](mgr manager, reading shape.Reading
 	return r
 }
 
-// prepare returns a batch in which each payload that would be misread is mended, or else has failed and is among the
-// unreadable. It changes copies, since a fallback gives the same messages to its next output.
+// prepare returns a batch in which each payload that would be misread is mended, or else has failed. The unreadable are
+// those that the component must not get. It changes copies, since a fallback gives the same messages to its next output.
 func (r reader[Batch, Part]) prepare(batch Batch) (prepared Batch, unreadable some[Part]) {
 	if !r.JSON && r.mapping == nil {
 		return batch, nil
@@ -52,7 +52,9 @@ func (r reader[Batch, Part]) prepare(batch Batch) (prepared Batch, unreadable so
 		}
 		if err != nil {
 			mended = message.ShallowCopy()
-			unreadable[mended] = true
+			if !r.SortsFailures {
+				unreadable[mended] = true
+			}
 			fail(mended, r.log, fmt.Errorf("cannot read the payload: %w", err))
 		}
 		prepared[i] = mended
@@ -73,7 +75,7 @@ func (r reader[_, Part]) read(message Part) (Part, error) {
 			message = message.ShallowCopy().SetBytes(clean)
 		}
 	}
-	if r.NeedsObject && r.mapping != nil && isOtherJSON(message) && r.givesNull(message) {
+	if r.NeedsObject && r.mapping != nil && isOtherJSON(message) && r.missesFields(message) {
 		return message, errNoObject
 	}
 	return message, nil
@@ -89,18 +91,19 @@ func (r reader[_, Part]) parses(message Part, payload []byte) bool {
 	return trial.HasStructured() || errors.As(err, new(*json.SyntaxError))
 }
 
-// givesNull reports whether the mapping makes a payload with a null in it. One that passes a message on, drops it or has
-// defaults for its fields is meant for such a message.
-func (r reader[_, Part]) givesNull(message Part) bool {
-	trial := publicMessage(message.ShallowCopy())
-	before, _ := trial.AsBytes()
-	result, err := trial.BloblangQuery(r.mapping)
+// missesFields reports whether the mapping makes a null of a message, as it does of an object with no fields. One that
+// passes the message on, drops it, has defaults for its fields or reads its elements is meant for such a message.
+func (r reader[_, Part]) missesFields(message Part) bool {
+	return r.givesNull(message.ShallowCopy()) && r.givesNull(message.ShallowCopy().SetBytes([]byte("{}")))
+}
+
+func (r reader[_, Part]) givesNull(trial Part) bool {
+	result, err := publicMessage(trial).BloblangQuery(r.mapping)
 	if err != nil || result == nil {
 		return false
 	}
-	after, _ := result.AsBytes()
 	value, err := result.AsStructured()
-	return err == nil && !bytes.Equal(before, after) && holdsNull(value)
+	return err == nil && holdsNull(value)
 }
 
 func holdsNull(value any) bool {

@@ -85,6 +85,22 @@ func TestAHandlerGetsThePayloadThatCouldNotBeRead(t *testing.T) {
 	assert.Equal(t, []string{"M\xfc"}, try(t, config, latin1).written)
 }
 
+func TestTheCaseForFailuresGetsThePayloadThatASwitchCouldNotRead(t *testing.T) {
+	const named, handler = `check: 'this.name != ""'`, "{ check: errored(), processors: [ CALL ] }"
+	for _, before := range []string{"", "{ mapping: root = this }, "} {
+		for _, config := range []string{
+			piped(before + "{ switch: [ " + handler + ", { " + named + ", processors: [ { noop: {} } ] } ] }"),
+			piped(before + "{ group_by: [ " + handler + ", { " + named + " } ] }"),
+			"pipeline: { processors: [ " + before + "] }\n" +
+				"output: { switch: { cases: [ { check: errored(), output: STORE }, { " + named + ", output: { drop: {} } } ] } }",
+		} {
+			assert.Equal(t, []string{latin1}, try(t, config, latin1).written, config)
+		}
+	}
+	a := try(t, "output: { switch: { cases: [ { "+named+", output: STORE }, { check: errored(), output: { drop: {} } } ] } }", latin1)
+	assert.Empty(t, a.written, "a case that has picked it by its garbled text")
+}
+
 func TestAFallbackGetsThePayloadThatItsFirstOutputCouldNotRead(t *testing.T) {
 	config := "output: { fallback: [ { cache: { target: results, key: '${! this.name }' } }, STORE ] }" + cache
 	assert.Equal(t, []string{latin1}, try(t, config, latin1).written)
@@ -127,6 +143,8 @@ func TestTheFieldsOfAnArrayOrAScalarAreNotNull(t *testing.T) {
 		"root = [ this.0.id, this.0.name ]":                                  {`[1,null]`},
 		`root = if this.type() == "array" { [ null ] } else { [ this.id ] }`: {`[null]`},
 		`root.id = this.id | "none"`:                                         {`{"id":"none"}`},
+		"root = (this.items | this).map_each(x -> [ x.id, x.name ])":         {`[[1,null]]`},
+		"root = this.sort_by(x -> x.id).map_each([ this.id, this.name ])":    {`[[1,null]]`},
 		"meta id = this.id":                                                  {`[{"id":1}]`},
 		"root = if @kind == null { deleted() } else { this.id }":             nil,
 	} {
@@ -134,6 +152,7 @@ func TestTheFieldsOfAnArrayOrAScalarAreNotNull(t *testing.T) {
 		assert.Empty(t, a.causes, mapping)
 		assert.Equal(t, want, a.written, mapping)
 	}
+	assert.Equal(t, []string{"[null]"}, try(t, piped("{ mapping: 'root = if this.id != 1 { this }' }"), "[ null ]").written)
 }
 
 func TestUnarchiveKeepsEveryValueAndHasOneOrder(t *testing.T) {
@@ -141,7 +160,7 @@ func TestUnarchiveKeepsEveryValueAndHasOneOrder(t *testing.T) {
 		body string
 		want []string
 	}{
-		"json_documents": {"{\"id\": 9007199254740993}\r\n[2.50] 1", []string{`{"id":9007199254740993}`, "[2.50]", "1"}},
+		"json_documents": {"{\"id\": 9007199254740993}\r\nnull [2.50] 1", []string{`{"id":9007199254740993}`, "null", "[2.50]", "1"}},
 		"json_map":       {`{"i":9,"h":8,"g":7,"f":6,"e":5,"d":4,"c":3,"b":2,"a":1}`, strings.Fields("1 2 3 4 5 6 7 8 9")},
 		"csv":            {"\ufeff\"name\"\r\nMüller\r\n", []string{clean}},
 		"'csv:;'":        {"\xff\xfea\x00;\x00b\x00\n\x001\x00;\x00\xfc\x00", []string{`{"a":"1","b":"ü"}`}},

@@ -62,7 +62,8 @@ func (u unarchiving[Batch, Part]) documents(ctx context.Context, whole Part) (Ba
 	for _, p := range parts {
 		var document json.RawMessage
 		var line bytes.Buffer
-		if !p.HasBytes() && decoder.Decode(&document) == nil && json.Compact(&line, document) == nil {
+		// A null has bytes already, as has a message that could not be split.
+		if decoder.Decode(&document) == nil && !p.HasBytes() && json.Compact(&line, document) == nil {
 			p.SetBytes(line.Bytes())
 		}
 	}

@@ -46,6 +46,9 @@ type Reading struct {
 	NeedsObject bool
 	// Builds is set if Bloblang builds the payloads that it passes on.
 	Builds bool
+	// SortsFailures is set if it only picks a case for each message, and asks about failures to do so. It must get a
+	// payload that cannot be read, or the case for failures never would.
+	SortsFailures bool
 }
 
 // ReadingOf reads the config of one processor or output.
@@ -71,6 +74,7 @@ func ReadingOf(kind Kind, config *yaml.Node) (r Reading) {
 		r.JSON = slices.Contains([]string{"jq", "jmespath", "json_schema", "workflow"}, c.Name) || strings.HasPrefix(c.fields.field("format").text(), "json_")
 	}
 	r.JSON = r.JSON || c.fields.readsJSON(others...)
+	r.SortsFailures = r.JSON && (c.Name == "switch" || c.Name == "group_by") && c.fields.asks(others...)
 	return readingBy(mapping, r)
 }
 
