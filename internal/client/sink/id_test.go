@@ -171,16 +171,19 @@ func BenchmarkIDs(b *testing.B) {
 }
 
 func TestAnUnmarkedConversionForTheCoreClientHasNoIdentity(t *testing.T) {
-	for mark, identified := range map[string]bool{"region": false, "JMS_AMQP_ORIGINAL_ENCODING": true, "__AMQ_CID": true, "content-length": true} {
+	identified := func(id string, body message.Body, mark string) bool {
 		_, ok := OfMessage(&message.Message{
-			FromJava: true, ID: message.ID{Value: "ID:0b6f3c1e-a8d2-11f1-9c4b-0242ac110002"}, Body: message.Bytes([]byte{1}),
+			FromJava: true, ID: message.ID{Value: id}, Body: body,
 			Properties: message.Map{{Key: "NATIVE_MESSAGE_ID", Value: "ID:1"}, {Key: mark, Value: "1"}},
 		}, Route{})
-		assert.Equal(t, identified, ok, mark)
+		return ok
 	}
-	_, ok := OfMessage(&message.Message{
-		FromJava: true, ID: message.ID{Value: "ID:414d5120514d31202020202020202020d1a5f06501260040"}, Body: message.Bytes([]byte{1}),
-		Properties: message.Map{{Key: "NATIVE_MESSAGE_ID", Value: "ID:1"}},
-	}, Route{})
-	assert.True(t, ok, "a copy on another vendor's queue")
+	const madeUp = "ID:0b6f3c1e-a8d2-11f1-9c4b-0242ac110002"
+	data := message.Bytes([]byte{1})
+	assert.False(t, identified(madeUp, data, "region"))
+	for _, mark := range []string{"JMS_AMQP_ORIGINAL_ENCODING", "__AMQ_CID", "__HDR_ARRIVAL", "content-length", "_AMQ_BRIDGE_DUP"} {
+		assert.True(t, identified(madeUp, data, mark), mark)
+	}
+	assert.True(t, identified(madeUp, message.Text([]byte("1")), "region"), "text")
+	assert.True(t, identified("ID:414d5120514d31202020202020202020d1a5f06501260040", data, "region"), "a copy on another vendor's queue")
 }

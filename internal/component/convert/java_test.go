@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"bytes"
 	"testing"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -48,6 +49,7 @@ func TestAVendorsPropertiesLastAsLongAsTheyAreTrue(t *testing.T) {
 		"relayed bytes":      {body: ebcdic, want: charset},
 		"relayed text":       {body: text},
 		"deleted metadata":   {body: ebcdic, mapping: "meta = deleted()"},
+		"changed metadata":   {body: ebcdic, mapping: `meta JMS_IBM_Character_Set = "IBM500"`},
 		"excluded metadata":  {body: ebcdic, config: "metadata: { exclude_prefixes: [ JMS_ ] }"},
 		"text sent as bytes": {body: text, config: "message_type: bytes"},
 	} {
@@ -66,7 +68,12 @@ func TestAVendorsPropertiesLastAsLongAsTheyAreTrue(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, all, encoded(t, "format: envelope", copied).Lasting)
 		assert.Equal(t, all, encoded(t, "format: envelope", Restored(line)).Lasting)
+		copied.SetBytes(bytes.Replace(line, []byte(`"body":"`), []byte(`"body":"AAAA`), 1))
+		assert.Empty(t, encoded(t, "format: envelope", copied).Lasting, "a changed envelope")
 	}
+
+	asked := piped(t, &message.Message{FromJava: true, Body: ebcdic, Properties: all, Lasting: all}, "")
+	assert.Empty(t, OriginalOf(FormatBody.Answered(asked, &message.Message{FromJava: true, Body: ebcdic})).Lasting, "a reply has only its own")
 }
 
 func TestOnlyAJoinedEncoderTakesAKeptBody(t *testing.T) {
