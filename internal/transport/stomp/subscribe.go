@@ -144,7 +144,8 @@ func (c *conn) deliver(f *inbound) error {
 	if c.codec.v11 || c.codec.AckByMessageID {
 		ackHeader = frame.MessageId
 	}
-	limit, worn := c.consumers.maxBody(), c.isWorn(f)
+	// A body that could not be sent back gains nothing from being decoded past the limit, and might exhaust the memory.
+	limit, worn := c.consumers.maxBody(), c.isWorn(f) && len(f.body) <= c.codec.MaxFrameBytes
 	expansion := c.codec.expansion(f, limit, worn)
 	d, ackID := transport.Delivery{Size: f.size + expansion, Expansion: expansion}, f.get(ackHeader)
 	d.Message, d.Unreadable = c.codec.decode(f, src.Destination)
