@@ -109,7 +109,7 @@ func valueOf(v any) (database.Value, error) {
 
 var (
 	errNoJSON     = errors.New("cannot be written as JSON: it has text that is not UTF-8, or a number that is not finite")
-	errXMLElement = errors.New(`is an XML element with attributes, such as xsi:type: take its text, as in this.name."#text", ` +
+	errXMLElement = errors.New(`is an XML element with attributes, such as xsi:type: take its text, as in this.name."#text" | this.name, ` +
 		"or store its JSON with .string()")
 )
 

@@ -1,10 +1,23 @@
 package sql
 
 import (
+	"regexp"
 	"testing"
 
+	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
+
+func TestTheAdviceForAnXMLElementAlsoReadsOneWithoutAttributes(t *testing.T) {
+	advice, err := bloblang.Parse("root = " + regexp.MustCompile(`this\.[^,]*`).FindString(errXMLElement.Error()))
+	require.NoError(t, err)
+	for _, name := range []any{"Roe", map[string]any{"-nil": "false", "#text": "Roe"}} {
+		text, err := advice.Query(map[string]any{"name": name})
+		require.NoError(t, err)
+		assert.Equal(t, "Roe", text)
+	}
+}
 
 func TestAnXMLElementIsNotStoredAsJSONUnasked(t *testing.T) {
 	for _, element := range []map[string]any{
