@@ -43,7 +43,10 @@ func read(d *apd.Decimal, v database.Value) (bool, error) {
 	case database.Decimal:
 		text = string(v)
 	case string:
-		text = strings.TrimSpace(v)
+		// SQLite has every time in text come this way, and a parse that fails is slow.
+		if text = strings.TrimSpace(v); strings.Trim(text, "0123456789+-.eE") != "" {
+			return false, nil
+		}
 	default:
 		return false, nil
 	}
