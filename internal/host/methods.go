@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 
@@ -125,15 +124,11 @@ func parseJSON(params *bloblang.ParsedParams) (bloblang.Method, error) {
 	}), err
 }
 
-// exactDigits is the number of decimal digits that a float64 always keeps.
-const exactDigits = 15
-
 // withFloats makes a float64 of each number that stays the same number as one.
 func withFloats(value any) any {
 	switch value := value.(type) {
 	case json.Number:
-		f, err := value.Float64()
-		if err == nil && (len(value) <= exactDigits || strconv.FormatFloat(f, 'f', -1, 64) == value.String()) {
+		if f, same := text.Float(value.String()); same {
 			return f
 		}
 	case []any:

@@ -101,6 +101,11 @@ func TestTheCaseForFailuresGetsThePayloadThatASwitchCouldNotRead(t *testing.T) {
 	assert.Empty(t, a.written, "a case that has picked it by its garbled text")
 }
 
+func TestAnOutputOfOursReadsWhatItsBatchProcessorsGive(t *testing.T) {
+	const config = "output: { sql_output: { args_mapping: 'root = [ this.name ]', batching: { count: 1, processors: [ { noop: {} } ] } } }"
+	assert.Equal(t, []string{clean}, try(t, config, marked).written)
+}
+
 func TestAFallbackGetsThePayloadThatItsFirstOutputCouldNotRead(t *testing.T) {
 	config := "output: { fallback: [ { cache: { target: results, key: '${! this.name }' } }, STORE ] }" + cache
 	assert.Equal(t, []string{latin1}, try(t, config, latin1).written)
@@ -185,6 +190,8 @@ func TestMethodsThatParseKeepEveryValue(t *testing.T) {
 		`"[9007199254740993, 0.12345678901234567890, 2.50, 1e3]".parse_json().string()`: "[9007199254740993,0.12345678901234567890,2.5,1000]",
 		`"[2.50]".parse_json(use_number: true).string()`:                                "[2.50]",
 		`"%.2f".format("1700000000000000".parse_json())`:                                "1700000000000000.00",
+		`"%.2f".format("12.500000000000000000".parse_json())`:                           "12.50",
+		`"[1e-400]".parse_json().string()`:                                              "[1e-400]",
 		`"\ufeffid\n7".parse_csv().0.id`:                                                "7",
 	} {
 		executor, err := bloblang.Parse("root = " + mapping)

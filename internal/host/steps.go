@@ -167,7 +167,7 @@ func (h hiddenStep[Batch, Part]) ProcessBatch(ctx context.Context, batch Batch) 
 	case shape.MarkHandled:
 		return []Batch{handled(batch)}, nil
 	case shape.ReadJSON:
-		batch, _ = reader[Batch, Part]{Reading: shape.Reading{JSON: true}}.prepare(batch) // The branch reports a failure.
+		batch, _ = reader[Batch, Part]{Reading: shape.Reading{JSON: true}}.prepare(batch) // The branch, or Raise, reports a failure.
 		return []Batch{batch}, nil
 	}
 	told, _ := ctx.Value(outlookKey{}).(outlook)

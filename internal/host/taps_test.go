@@ -94,16 +94,18 @@ func try(t *testing.T, config string, bodies ...string) *attempt {
 
 func tryWith(t *testing.T, options Options, config string, bodies ...string) *attempt {
 	a, env := &attempt{bodies: bodies}, service.NewEnvironment()
+	batcher := func(conf *service.ParsedConfig, _ *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
+		policy, err := conf.FieldBatchPolicy("batching")
+		return a, policy, 1, err
+	}
 	require.NoError(t, errors.Join(
 		env.RegisterBatchInput("jms_input", service.NewConfigSpec(),
 			func(*service.ParsedConfig, *service.Resources) (service.BatchInput, error) { return a, nil }),
 		env.RegisterProcessor("jms_request", service.NewConfigSpec(),
 			func(*service.ParsedConfig, *service.Resources) (service.Processor, error) { return a, nil }),
-		env.RegisterBatchOutput("batcher", service.NewConfigSpec().Field(service.NewBatchPolicyField("batching")),
-			func(conf *service.ParsedConfig, _ *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
-				policy, err := conf.FieldBatchPolicy("batching")
-				return a, policy, 1, err
-			}),
+		env.RegisterBatchOutput("batcher", service.NewConfigSpec().Field(service.NewBatchPolicyField("batching")), batcher),
+		env.RegisterBatchOutput("sql_output",
+			service.NewConfigSpec().Fields(service.NewBatchPolicyField("batching"), service.NewBloblangField("args_mapping")), batcher),
 		env.RegisterBatchOutput("s3_output", service.NewConfigSpec(),
 			func(_ *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
 				path, _ := PathOf(res)

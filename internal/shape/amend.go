@@ -18,7 +18,7 @@ const (
 	Raise = "jms_raise"
 	// EndLoop does the same where nothing will handle that failure. The steps that would end a while loop skip the message.
 	EndLoop = "jms_end_loop"
-	// ReadJSON prepares the results of a branch for its result_map, as a step does for any other reader of JSON.
+	// ReadJSON prepares the results of a branch, or of an output's batch policy, for the Bloblang that then reads them.
 	ReadJSON = "jms_read_json"
 )
 
@@ -50,7 +50,11 @@ func Amended(kind Kind, config *yaml.Node) *yaml.Node {
 		}
 		return changed(fields, c)
 	case kind == Output && slices.Contains(ownOutputs, c.Name) && c.processesBatches():
-		return appended(c.fields.yaml, ofType(Raise), "batching", "processors")
+		fields := c.fields.yaml
+		if c.fields.readsJSON("batching") {
+			fields = appended(fields, ofType(ReadJSON), "batching", "processors")
+		}
+		return appended(fields, ofType(Raise), "batching", "processors")
 	case kind == Input && (c.Name == "file" || c.Name == "csv") && scalar(c.fields.field(autoReplay), true):
 		// Package host retries for these in Benthos's place.
 		fields := omitting(c.fields, autoReplay)

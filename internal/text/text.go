@@ -9,6 +9,8 @@ import (
 	"io"
 	"math"
 	"regexp"
+	"strconv"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -102,4 +104,15 @@ func Writable(value any) error {
 		}
 	}
 	return nil
+}
+
+// Float parses a decimal number, and reports whether the float would be written as the same number.
+func Float(number string) (f float64, same bool) {
+	f, err := strconv.ParseFloat(number, 64)
+	return f, err == nil && significantDigits(number) == significantDigits(strconv.FormatFloat(f, 'e', -1, 64))
+}
+
+func significantDigits(number string) string {
+	mantissa, _, _ := strings.Cut(strings.ToLower(number), "e")
+	return strings.Trim(strings.Replace(mantissa, ".", "", 1), "+-0")
 }

@@ -5,44 +5,38 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
 var decimal = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 
-// cast gives the boolean or the number that text spells. What would lose digits stays text, as a long account number,
+// cast gives the boolean or the number that a word spells. What would lose digits stays text, as a long account number,
 // the postcode 01067 and the phone number +4930123 do. With exact, so does all that would be written back otherwise.
-func cast(text string, exact bool) any {
-	switch text {
+func cast(word string, exact bool) any {
+	switch word {
 	case "true", "false":
-		return text == "true"
+		return word == "true"
 	case "True", "TRUE", "False", "FALSE":
 		if !exact {
-			return text[0] == 'T'
+			return word[0] == 'T'
 		}
 	}
-	if !decimal.MatchString(text) {
-		return text
+	if !decimal.MatchString(word) {
+		return word
 	}
-	if !strings.ContainsAny(text, ".eE") {
-		if whole, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(whole, 10) == text {
+	if !strings.ContainsAny(word, ".eE") {
+		if whole, err := strconv.ParseInt(word, 10, 64); err == nil && strconv.FormatInt(whole, 10) == word {
 			return whole
 		}
-		return text
+		return word
 	}
-	number, err := strconv.ParseFloat(text, 64)
-	if err != nil || significantDigits(text) != significantDigits(strconv.FormatFloat(number, 'e', -1, 64)) {
-		return text
-	}
-	switch {
+	switch number, same := text.Float(word); {
+	case !same:
 	case !exact:
 		return number
-	case json.Valid([]byte(text)):
-		return json.Number(text)
+	case json.Valid([]byte(word)):
+		return json.Number(word)
 	}
-	return text
-}
-
-func significantDigits(number string) string {
-	mantissa, _, _ := strings.Cut(strings.ToLower(number), "e")
-	return strings.Trim(strings.Replace(mantissa, ".", "", 1), "+-0")
+	return word
 }

@@ -101,15 +101,15 @@ func TestALayoutFromAMessageAddsNothingThatAReaderActsOn(t *testing.T) {
 
 func TestALayoutHoldsNoValue(t *testing.T) {
 	const document = `<r a="4711" b="4711"><c> 4711 </c><d><![CDATA[4711]]></d>4711</r>`
-	got := text(t, document, `parse_xml(preserve_namespaces: true).r.without("-a", "-b", "c", "d", "#text")`)
+	got := written(t, document, `parse_xml(preserve_namespaces: true).r.without("-a", "-b", "c", "d", "#text")`)
 	assert.JSONEq(t, `{"~layout":"<_ a=\"\" b=\"\"><c> 4 </c><d><![CDATA[4]]></d>4</_>"}`, got)
 }
 
 func TestCastIsWrittenBackAsItWasSpelt(t *testing.T) {
 	const document = `<r><a>19.90</a><a>007</a><a>True</a><a>.5</a><a>1E3</a><a>true</a><a>-1</a></r>`
 	const parse = "parse_xml(cast: true, preserve_namespaces: true)"
-	assert.Equal(t, `[19.90,"007","True",".5",1E3,true,-1]`, text(t, document, parse+".r.a"))
-	assert.Equal(t, document, text(t, document, parse+".format_xml()"))
+	assert.Equal(t, `[19.90,"007","True",".5",1E3,true,-1]`, written(t, document, parse+".r.a"))
+	assert.Equal(t, document, written(t, document, parse+".format_xml()"))
 }
 
 // drawElement spells each thing as format_xml does, so that a round trip gives the very same bytes.

@@ -31,8 +31,8 @@ func call(t require.TestingT, value any, method string) (any, error) {
 	return executor.Query(value)
 }
 
-// text gives a method's result as Benthos would write it.
-func text(t require.TestingT, value any, method string) string {
+// written gives a method's result as Benthos would write it.
+func written(t require.TestingT, value any, method string) string {
 	result, err := call(t, value, method)
 	require.NoError(t, err)
 	return bloblang.ValueToString(result)
@@ -53,7 +53,7 @@ func TestTheShapeOfADocument(t *testing.T) {
 		envelope:                                  `{"Envelope":{"Body":{"-nil":"false","id":"7"}}}`,
 		"\n<?xml version='1.0'?><?pi x?><!DOCTYPE a [ <!ELEMENT a ANY> ]><a/>\n<!-- end -->": `{"a":""}`,
 	} {
-		assert.JSONEq(t, want, text(t, document, "parse_xml()"), document)
+		assert.JSONEq(t, want, written(t, document, "parse_xml()"), document)
 	}
 }
 
@@ -69,7 +69,7 @@ func TestTextIsReadAsXMLDefinesIt(t *testing.T) {
 		`<a><b>Do <i>not</i></b> <b>ever</b> chew</a>`:  `{"#text":"Do not ever chew","#mixed":true,"b":[{"#text":"Do not","#mixed":true,"i":"not"},"ever"]}`,
 		"<a>\n Asthma\n <reference value='#p1'/>\n</a>": `{"#text":"Asthma","reference":{"-value":"#p1"}}`,
 	} {
-		assert.JSONEq(t, `{"a":`+want+`}`, text(t, document, "parse_xml()"), document)
+		assert.JSONEq(t, `{"a":`+want+`}`, written(t, document, "parse_xml()"), document)
 	}
 }
 
@@ -87,7 +87,7 @@ func TestNilIsNull(t *testing.T) {
 		`<b i:nil="true" xmlns:i="urn:other"/>`:   `{"-nil":"true"}`,
 		`<b nil="true"/>`:                         `{"-nil":"true"}`,
 	} {
-		assert.JSONEq(t, `{"a":{"b":`+want+`}}`, text(t, `<a xmlns:i=`+xsi+`>`+content+`</a>`, "parse_xml()"), content)
+		assert.JSONEq(t, `{"a":{"b":`+want+`}}`, written(t, `<a xmlns:i=`+xsi+`>`+content+`</a>`, "parse_xml()"), content)
 	}
 }
 
@@ -133,7 +133,7 @@ func TestEncodings(t *testing.T) {
 	} {
 		data, err := c.actual.NewEncoder().Bytes(fmt.Appendf(nil, `<?xml version="1.0" encoding="%s"?><a>%s</a>`, c.declared, c.text))
 		require.NoError(t, err)
-		assert.Equal(t, c.text, text(t, data, "parse_xml().a"), "%s in %s", c.declared, c.actual)
+		assert.Equal(t, c.text, written(t, data, "parse_xml().a"), "%s in %s", c.declared, c.actual)
 	}
 }
 
@@ -165,7 +165,7 @@ func TestBytesThatReadTwoWaysAreNotGuessedAt(t *testing.T) {
 func TestAMainframesLineEndingsAreWhiteSpace(t *testing.T) {
 	data, err := charmap.CodePage037.NewEncoder().String("<?xml version='1.0' encoding='IBM037'?>\u0085<a\u0085b='1'>\u0085<c/>\u0085</a>\u0085")
 	require.NoError(t, err)
-	assert.JSONEq(t, `{"a":{"-b":"1","c":""}}`, text(t, data, "parse_xml()"))
+	assert.JSONEq(t, `{"a":{"-b":"1","c":""}}`, written(t, data, "parse_xml()"))
 }
 
 func TestErrorsNameTheCauseAndQuoteNothing(t *testing.T) {
@@ -216,7 +216,7 @@ func TestEntitiesAreNeitherFetchedNorExpanded(t *testing.T) {
 		`[ <!ENTITY % p SYSTEM "` + server.URL + `"> %p; ]`,
 		`[ ` + laughs + ` ]`,
 	} {
-		assert.Equal(t, "x", text(t, "<!DOCTYPE a "+dtd+"><a>x</a>", "parse_xml().a"))
+		assert.Equal(t, "x", written(t, "<!DOCTYPE a "+dtd+"><a>x</a>", "parse_xml().a"))
 		_, err := call(t, "<!DOCTYPE a "+dtd+"><a>&e30;</a>", "parse_xml()")
 		assert.ErrorContains(t, err, "never expanded")
 	}
@@ -224,7 +224,7 @@ func TestEntitiesAreNeitherFetchedNorExpanded(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	nested := func(levels int) string { return strings.Repeat("<a>", levels) + "x" + strings.Repeat("</a>", levels) }
-	assert.Equal(t, nested(maxDepth), text(t, nested(maxDepth), "parse_xml().format_xml(no_indent: true)"))
+	assert.Equal(t, nested(maxDepth), written(t, nested(maxDepth), "parse_xml().format_xml(no_indent: true)"))
 
 	_, err := call(t, nested(maxDepth+1), "parse_xml()")
 	assert.ErrorContains(t, err, "limit of 200 levels")
@@ -269,10 +269,10 @@ func TestFormat(t *testing.T) {
 	} {
 		var object any
 		require.NoError(t, json.Unmarshal([]byte(c.object), &object))
-		assert.Equal(t, c.want, text(t, object, "format_xml("+c.params+")"), c.object)
+		assert.Equal(t, c.want, written(t, object, "format_xml("+c.params+")"), c.object)
 	}
 	others := map[string]any{"a": []byte("x"), "b": json.Number("12345678901234567890"), "c": time.Unix(0, 0).UTC()}
-	assert.Equal(t, "<doc><a>x</a><b>12345678901234567890</b><c>1970-01-01T00:00:00Z</c></doc>", text(t, others, "format_xml("+oneLine+")"))
+	assert.Equal(t, "<doc><a>x</a><b>12345678901234567890</b><c>1970-01-01T00:00:00Z</c></doc>", written(t, others, "format_xml("+oneLine+")"))
 }
 
 func TestFormatRefusesWhatXMLCannotSay(t *testing.T) {
