@@ -209,6 +209,7 @@ func (r *renewer) rescue(worn []transport.Delivery, copied []int) (rescued []int
 	accepted, _ := r.send(letters)
 	for _, i := range accepted {
 		rescued = append(rescued, places[i])
+		config.Rescued()
 		config.Log.Warnf("Moving message %q to %s, since it cannot be renewed, and the broker would soon drop it",
 			worn[places[i]].Message.ID.MessageID(), letters[i].To)
 	}

@@ -42,6 +42,9 @@ type Config struct {
 	DeadLetter func(letter engine.Letter, origin message.Destination) *message.Message
 	// Renewal makes the copy that replaces a message which nears the broker's delivery limit. With nil, none is renewed.
 	Renewal func(original *message.Message, to message.Destination) *message.Message
+	// Rescued is called for each message that moves to the dead-letter queue in place of being renewed, since the engine
+	// never sees it.
+	Rescued func()
 	// MustRenew refuses a user whom the broker would not let renew.
 	MustRenew bool
 	// JoinsSends refuses a session whose commits could not hold the sends of a joined jms_output.

@@ -135,11 +135,11 @@ func newInput(conf *service.ParsedConfig, res *service.Resources, label string, 
 				source.windowOn = s.batching.windowOn
 			}
 			if config.Check = checks[i]; s.mode == modeStream {
-				config.Source = consumer.New(source.consumerConfig())
+				config.Source = consumer.New(source.consumerConfig(config.Metrics))
 				source.reader = engine.New(config)
 			} else {
 				source.doubt = job.DoubtSubscription
-				source.reader, _ = job.Reader(source.consumerConfig(), config)
+				source.reader, _ = job.Reader(source.consumerConfig(config.Metrics), config)
 			}
 			return feed.Connection{Reader: source.reader, Connect: source.connect, Selects: source.selects, Prepare: source.prepare}
 		},

@@ -113,12 +113,13 @@ type Reader struct {
 // Read returns a reader that takes at most limit messages, or any number with 0.
 func (q *Queue) Read(res *service.Resources, limit int64) *Reader {
 	r := &Reader{source: &source{settings: q.settings, res: res, log: res.Logger()}}
-	from, config := r.source.consumerConfig(), q.settings.engine
+	config := q.settings.engine
+	config.Log, config.Metrics = res.Logger(), feed.NewMetrics(res.Metrics(), config.Prefix)
+	from := r.source.consumerConfig(config.Metrics)
 	if from.Limit = limit; limit > 0 { // A broker that takes no credit sends a whole window ahead.
 		from.Source.Window.Messages = min(from.Source.Window.Messages, limit)
 	}
 	config.Ledger.Mixing, config.Ledger.Ordering, config.Ledger.Policy.Draining = epoch.Separate, q.settings.ordering.Mode, true
-	config.Log, config.Metrics = res.Logger(), feed.NewMetrics(res.Metrics(), config.Prefix)
 	job := q.settings.newJob(1)
 	job.Hurry()
 	r.Reader, r.Source = job.Reader(from, config)

@@ -41,9 +41,9 @@ type source struct {
 }
 
 // consumerConfig completes the settings' config for this connection.
-func (s *source) consumerConfig() consumer.Config {
+func (s *source) consumerConfig(metrics engine.Metrics) consumer.Config {
 	config := s.consumer
-	config.Dialer, config.Adapt, config.Log = dial.New(s.conn.Config), s.adapt, s.log
+	config.Dialer, config.Adapt, config.Log, config.Rescued = dial.New(s.conn.Config), s.adapt, s.log, metrics.DeadLetter
 	config.Guard = (&durable.Guard{Request: s.request, Log: s.log, Doubt: s.doubt}).Subscribe
 	return config
 }
