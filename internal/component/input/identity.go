@@ -30,6 +30,7 @@ func readIdentity(r *fields.Reader) *fields.Interpolated {
 		identity.Fallback = "@jms_message_id" // A constant would make repeats of them all.
 		_, static := identity.Static()
 		r.Require(!static, fieldIdentity, "is the same for every message, so only the first would be written: interpolate a key, as in ${! this.order_id }")
+		r.RequireRepeatable(fieldIdentity, "@jms_key", "@jms_epoch")
 	}
 	return identity
 }

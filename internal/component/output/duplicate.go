@@ -42,6 +42,7 @@ func readDuplicateID(r *fields.Reader, transactions commit.Transactions) *fields
 		id.Fallback = "@" + convert.MetaMessageID // A constant would make repeats of them all.
 		_, static := id.Static()
 		r.Require(!static, fieldDuplicateID, "is the same for every message, so only the first would arrive: interpolate an id, as in ${! @jms_message_id }")
+		r.RequireRepeatable(fieldDuplicateID)
 	}
 	return id
 }

@@ -65,6 +65,19 @@ func TestADuplicateIDThatCannotWorkIsRefused(t *testing.T) {
 	}
 }
 
+func TestADuplicateIDMustComeFromItsMessage(t *testing.T) {
+	for id, refused := range map[string]bool{
+		`${!counter()}`: true, `${! @id }/${! batch_index() }`: true, `${! @id | now() }`: true, `${! uuid_v4() }`: true,
+		`${! @id | uuid_v4() }`: false, `${! @id.or(ksuid()) }`: false, `${! this.counter }/${! this.now }`: false,
+	} {
+		conf, err := Spec().ParseYAML("{ urls: [ amqp://a ], destination: a, duplicate_id: '"+id+"' }", nil)
+		require.NoError(t, err)
+		r := &fields.Reader{Conf: conf}
+		readSettings(r)
+		assert.Equal(t, refused, r.Err != nil, id)
+	}
+}
+
 func TestAMessageWithNoUsableDuplicateIDFails(t *testing.T) {
 	for id, text := range map[string]string{
 		`${! this.id }`:                             `{"secret":1}`,
