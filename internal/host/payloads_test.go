@@ -8,8 +8,6 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	_ "github.com/benthos-jms/benthos-jms/internal/extras/charset"
 )
 
 const (
@@ -181,8 +179,8 @@ func TestUnarchiveKeepsEveryValueAndHasOneOrder(t *testing.T) {
 	if assert.Len(t, a.causes, 1) {
 		assert.Contains(t, a.causes[0], "decode_charset")
 	}
-	a = try(t, piped(split+`, { mutation: 'root.name = this.name.decode_charset("ISO-8859-1")' }`), rows)
-	assert.Equal(t, []string{clean}, a.written)
+	a = try(t, piped(split+`, { mutation: 'root.name = this.name.encode("hex")' }`), rows)
+	assert.Equal(t, []string{`{"name":"4dfc6c6c6572"}`}, a.written)
 }
 
 func TestMethodsThatParseKeepEveryValue(t *testing.T) {
