@@ -1,6 +1,10 @@
 package brokers;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import java.lang.reflect.Field;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.PrivilegedAction;
@@ -17,6 +21,9 @@ import org.apache.qpid.server.model.State;
 import org.apache.qpid.server.model.SystemConfig;
 import org.apache.qpid.server.model.VirtualHost;
 import org.apache.qpid.server.model.VirtualHostNode;
+import org.apache.qpid.server.protocol.v1_0.LinkRegistryImpl;
+import org.apache.qpid.server.protocol.v1_0.store.LinkStore;
+import org.apache.qpid.server.virtualhost.AbstractVirtualHost;
 
 /** Qpid Broker-J with a Derby store. It creates a queue on first use, unless the name starts with "strict.". */
 final class Qpid implements Admin.Broker {
@@ -53,6 +60,33 @@ final class Qpid implements Admin.Broker {
             throw new IllegalStateException("Broker-J did not start");
         }
         host = broker.getChildByName(VirtualHostNode.class, "default").getVirtualHost();
+        saveLinksInTurn();
+    }
+
+    /**
+     * Broker-J saves a durable subscription with a serializable SELECT and INSERT, so two that begin together can deadlock
+     * in Derby. Tests that share this broker would then fail each other. No setting prevents it.
+     */
+    private void saveLinksInTurn() throws ReflectiveOperationException {
+        Object registry = opened(AbstractVirtualHost.class, "_linkRegistry").get(host);
+        Field field = opened(LinkRegistryImpl.class, "_linkStore");
+        Object store = field.get(registry);
+        InvocationHandler inTurn = (proxy, method, arguments) -> {
+            synchronized (store) {
+                try {
+                    return method.invoke(store, arguments);
+                } catch (InvocationTargetException e) {
+                    throw e.getCause();
+                }
+            }
+        };
+        field.set(registry, Proxy.newProxyInstance(LinkStore.class.getClassLoader(), new Class<?>[] {LinkStore.class}, inTurn));
+    }
+
+    private static Field opened(Class<?> owner, String name) throws NoSuchFieldException {
+        Field field = owner.getDeclaredField(name);
+        field.setAccessible(true);
+        return field;
     }
 
     private static Map<String, Object> config(Options options) throws Exception {
