@@ -245,7 +245,7 @@ func watchProcessors[C any, M manager, P processor[Batch], Batch ~[]Part, Part p
 		}
 		processor, err := buildDiscreet(build, config, mgr)
 		if format := shape.Unarchives(text); format != "" && err == nil {
-			processor, err = as[P](unarchiving[Batch, Part]{processor, format})
+			processor, err = as[P](unarchiving[Batch, Part]{processor, format, resourcesOf(mgr).Logger()})
 		}
 		if err == nil {
 			processor, err = as[P](numbering[P, Batch, Part]{processor})

@@ -2,11 +2,10 @@ package host
 
 import (
 	"context"
+	"errors"
 	"io"
-	"io/fs"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
 // Excel saves CSV behind a byte-order mark, which Benthos would make part of the first column's name, or else in a
@@ -24,10 +23,6 @@ func mayBeRow(message context.Context) bool {
 	return message.Value(rowKey{}) != nil || message.Value(readingKey{}) != nil
 }
 
-func unmarked(source io.Reader) io.Reader {
-	return transform.NewReader(source, unicode.BOMOverride(transform.Nop))
-}
-
 // scannerCreator and scanner are Benthos's own interfaces.
 type (
 	scannerCreator[Ack, Details, Scanner any] interface {
@@ -40,7 +35,7 @@ type (
 	}
 )
 
-func watchScanners[C, M any, Creator scannerCreator[Ack, Details, S], Ack, Details any, S scanner[Batch, Ack], Batch ~[]Part, Part part[Part]](
+func watchScanners[C, M any, Creator scannerCreator[Ack, Details, S], Ack ~func(context.Context, error) error, Details any, S scanner[Batch, Ack], Batch ~[]Part, Part part[Part]](
 	build func(C, M) (Creator, error),
 ) func(C, M) (Creator, error) {
 	return func(config C, mgr M) (Creator, error) {
@@ -52,7 +47,7 @@ func watchScanners[C, M any, Creator scannerCreator[Ack, Details, S], Ack, Detai
 	}
 }
 
-type csvCreator[Ack, Details any, S scanner[Batch, Ack], Batch ~[]Part, Part part[Part]] struct {
+type csvCreator[Ack ~func(context.Context, error) error, Details any, S scanner[Batch, Ack], Batch ~[]Part, Part part[Part]] struct {
 	scannerCreator[Ack, Details, S]
 }
 
@@ -60,9 +55,9 @@ func (c csvCreator[Ack, Details, S, Batch, Part]) Create(source io.ReadCloser, a
 	rows, err := c.scannerCreator.Create(struct {
 		io.Reader
 		io.Closer
-	}{unmarked(source), source}, ack, details)
+	}{text.CSV(source), source}, ack, details)
 	if err != nil {
-		return rows, err
+		return as[S](headless[Ack, Batch]{source, ack, err})
 	}
 	return as[S](csvScanner[Ack, Batch, Part]{rows})
 }
@@ -77,31 +72,21 @@ func (s csvScanner[Ack, Batch, _]) Next(ctx context.Context) (Batch, Ack, error)
 	return rows, ack, err
 }
 
-// fileSystem is Benthos's own interface.
-type fileSystem interface {
-	fs.StatFS
-	OpenFile(name string, flag int, perm fs.FileMode) (fs.File, error)
-	Remove(name string) error
-	MkdirAll(path string, perm fs.FileMode) error
+// headless stands for a CSV whose header could not be read, as when the file is empty. It fails at its first row, since
+// the input file would open it again for ever, and never reach the next.
+type headless[Ack ~func(context.Context, error) error, Batch any] struct {
+	source io.Closer
+	ack    Ack
+	cause  error
 }
 
-// unmarkedFS is for the input csv.
-type unmarkedFS struct{ fileSystem }
+func (h headless[Ack, Batch]) Next(context.Context) (none Batch, _ Ack, _ error) {
+	return none, nil, h.cause
+}
 
-func (u unmarkedFS) Open(name string) (fs.File, error) {
-	file, err := u.fileSystem.Open(name)
-	if err != nil {
-		return nil, err
+func (h headless[_, _]) Close(ctx context.Context) error {
+	if errors.Is(h.cause, io.EOF) {
+		h.cause = nil
 	}
-	if info, err := file.Stat(); err == nil && info.IsDir() {
-		return file, nil // A glob is listing it.
-	}
-	return unmarkedFile{file, unmarked(file)}, nil
+	return errors.Join(h.source.Close(), h.ack(ctx, h.cause))
 }
-
-type unmarkedFile struct {
-	fs.File
-	text io.Reader
-}
-
-func (u unmarkedFile) Read(into []byte) (int, error) { return u.text.Read(into) }

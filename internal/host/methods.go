@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 
@@ -38,7 +39,7 @@ var guards = map[string]func(any) (any, error){
 	"uppercase": letters, "lowercase": letters, "capitalize": letters,
 	"parse_csv": func(value any) (any, error) {
 		if raw, err := bloblang.ValueAsBytes(value); err == nil {
-			return text.WithoutMark(raw), nil // It would become part of the first column's name.
+			return io.ReadAll(text.CSV(bytes.NewReader(raw)))
 		}
 		return value, nil
 	},

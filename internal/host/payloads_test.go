@@ -174,6 +174,8 @@ func TestUnarchiveKeepsEveryValueAndHasOneOrder(t *testing.T) {
 	assert.Equal(t, [][]string{{"1 oops"}}, try(t, piped("{ unarchive: { format: json_documents } }"), "1 oops", "2").blamed)
 
 	const rows, split = "name\nM\xfcller", "{ unarchive: { format: csv } }"
+	assert.Equal(t, [][]string{{"id\r7\r"}}, try(t, piped(split), "id\r7\r", "id\n7").blamed)
+	assert.Equal(t, [][]string{{"id\r7\r"}}, try(t, piped("{ mapping: 'root = content().parse_csv()' }"), "id\r7\r", "id\n7").blamed)
 	a := try(t, piped(split), rows)
 	assert.Empty(t, a.written)
 	if assert.Len(t, a.causes, 1) {

@@ -10,14 +10,19 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/shape"
 )
 
+// failedRead starts the line with which Benthos logs a failed read.
+const failedRead = "Failed to read message"
+
 // prepareReading comes before an input is built, and gives its manager what an input of files needs.
 func prepareReading(config *yaml.Node, mgr manager, leftOut func()) {
-	ends, csv := shape.ReadsFiles(config)
+	ends, dialect := shape.ReadsFiles(config)
 	if field, ok := hidden(mgr, "logger"); ok && ends && leftOut != nil {
 		field.Set(watchReads(service.NewInternalResources, field, leftOut))
 	}
-	if field, ok := hidden(mgr, "fs"); ok && csv {
-		field.Set(reflect.ValueOf(unmarkedFS{field.Interface().(fileSystem)}))
+	if field, ok := hidden(mgr, "fs"); ok && dialect != nil {
+		field.Set(reflect.ValueOf(csvFS{field.Interface().(fileSystem), *dialect, func(name string, cause error) {
+			resourcesOf(mgr).Logger().Errorf(failedRead+" from %s, so the rest of that file is left out: %v", name, cause)
+		}}))
 	}
 }
 
@@ -35,7 +40,7 @@ func watchReads[M interface{ Logger() L }, L logger[L]](_ func(M) *service.Resou
 
 func (r readLogger[_]) Error(format string, args ...any) {
 	r.logger.Error(format, args...)
-	if strings.HasPrefix(format, "Failed to read message") {
+	if strings.HasPrefix(format, failedRead) {
 		r.leftOut()
 	}
 }

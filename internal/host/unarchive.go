@@ -7,12 +7,17 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
 // unarchiving stands around Benthos's processor unarchive, and mends the parts that some of its formats give.
 type unarchiving[Batch ~[]Part, Part part[Part]] struct {
 	processor[Batch]
 	format string
+	log    *service.Logger
 }
 
 func (u unarchiving[Batch, Part]) ProcessBatch(ctx context.Context, batch Batch) ([]Batch, error) {
@@ -48,11 +53,12 @@ func (u unarchiving[Batch, Part]) parts(ctx context.Context, whole Part) (Batch,
 }
 
 func (u unarchiving[Batch, Part]) rows(ctx context.Context, whole Part) (Batch, error) {
-	text, err := io.ReadAll(unmarked(bytes.NewReader(whole.AsBytes())))
-	if err != nil {
-		return nil, err
+	clean, err := io.ReadAll(text.CSV(bytes.NewReader(whole.AsBytes())))
+	if whole = whole.ShallowCopy(); err != nil {
+		fail(whole, u.log, err)
+		return Batch{whole}, nil
 	}
-	return u.parts(ctx, asRow(whole.ShallowCopy().SetBytes(text)))
+	return u.parts(ctx, asRow(whole.SetBytes(clean)))
 }
 
 // documents gives each part its own text, since Benthos has made floats of its numbers.

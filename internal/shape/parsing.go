@@ -1,9 +1,11 @@
 package shape
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 )
@@ -99,8 +101,18 @@ func Unarchives(processor *yaml.Node) (format string) {
 	return format
 }
 
-// ReadsFiles reports whether an input is one of Benthos's that end with their files, and whether it is csv.
-func ReadsFiles(input *yaml.Node) (ends, csv bool) {
+// CSVDialect is how an input csv is set to read.
+type CSVDialect struct {
+	Comma      rune
+	LazyQuotes bool
+}
+
+// ReadsFiles reports whether an input is one of Benthos's that end with their files, and gives the dialect of one that is csv.
+func ReadsFiles(input *yaml.Node) (ends bool, dialect *CSVDialect) {
 	c := componentAt(Input, rootOf(input))
-	return slices.Contains([]string{"file", "csv", "stdin"}, c.Name), c.Name == "csv"
+	if c.Name == "csv" {
+		comma, _ := utf8.DecodeRuneInString(cmp.Or(c.fields.field("delimiter").text(), ","))
+		dialect = &CSVDialect{comma, c.fields.field("lazy_quotes").flag()}
+	}
+	return slices.Contains([]string{"file", "csv", "stdin"}, c.Name), dialect
 }

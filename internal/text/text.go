@@ -1,4 +1,4 @@
-// Package text finds what Go's JSON library would garble. That library replaces whatever is not UTF-8, in both
+// Package text finds what Go's JSON and CSV libraries would garble. The first replaces whatever is not UTF-8, in both
 // directions, and says nothing. The errors here quote none of the text.
 package text
 
@@ -29,9 +29,6 @@ var (
 	utf16Starts = []string{"\xff\xfe{\x00", "\xff\xfe[\x00", "\xfe\xff\x00{", "\xfe\xff\x00["}
 )
 
-// WithoutMark removes the byte-order mark with which .NET and Windows start UTF-8.
-func WithoutMark(raw []byte) []byte { return bytes.TrimPrefix(raw, []byte("\ufeff")) }
-
 // JSON prepares bytes that are about to be parsed as JSON. It removes a byte-order mark, and refuses JSON whose text
 // would be garbled. Bytes that are no JSON come back as they are, and the parser will say so.
 func JSON(raw []byte) ([]byte, error) {
@@ -40,7 +37,7 @@ func JSON(raw []byte) ([]byte, error) {
 			return raw, ErrNotUTF8
 		}
 	}
-	clean := WithoutMark(raw)
+	clean := bytes.TrimPrefix(raw, []byte("\ufeff")) // .NET and Windows start UTF-8 with it.
 	var flaw error
 	if !utf8.Valid(clean) {
 		flaw = ErrNotUTF8

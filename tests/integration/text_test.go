@@ -56,15 +56,22 @@ func TestAFileAsPeopleSaveItIsReadWholeOrTheRunFails(t *testing.T) {
 	)
 	scanned := func(scanner string) string { return "file: { paths: [ %q ], scanner: { " + scanner + ": {} } }" }
 	for name, c := range map[string]struct{ input, content, printed, cause string }{
-		"Excel's CSV":               {input: "csv: { paths: [ %q ] }", content: rows, printed: row},
-		"the same in a scanner":     {input: scanned("csv"), content: rows, printed: row},
-		"the same, scanned by name": {input: "file: { paths: [ %q ], scanner: { switch: [ { scanner: { csv: {} } } ] } }", content: rows, printed: row},
-		"CSV in Latin-1":            {input: "csv: { paths: [ %q ] }", content: latin1, cause: "decode_charset"},
-		"the same, converted":       {input: scanned("csv") + `, processors: [ mutation: 'root.name = this.name.decode_charset("ISO-8859-1")' ]`, content: latin1, printed: row},
-		"an array":                  {input: scanned("json_array"), content: orders, printed: "{\"id\":9007199254740993}\n{\"id\":2.50}"},
-		"an array that is cut":      {input: scanned("json_array"), content: "[ 1 ", printed: "1", cause: "unexpected EOF"},
-		"documents":                 {input: scanned("json_documents"), content: orders + "1 oops 2", printed: `[{"id":9007199254740993},{"id":2.50}]` + "\n1", cause: "invalid character"},
-		"a line that is too long":   {input: scanned("lines"), content: "1\n" + strings.Repeat("x", 1<<17), printed: "1", cause: "too long"},
+		"Excel's CSV":                   {input: "csv: { paths: [ %q ] }", content: rows, printed: row},
+		"the same in a scanner":         {input: scanned("csv"), content: rows, printed: row},
+		"the same, scanned by name":     {input: "file: { paths: [ %q ], scanner: { switch: [ { scanner: { csv: {} } } ] } }", content: rows, printed: row},
+		"CSV in Latin-1":                {input: "csv: { paths: [ %q ] }", content: latin1, cause: "decode_charset"},
+		"the same, converted":           {input: scanned("csv") + `, processors: [ mutation: 'root.name = this.name.decode_charset("ISO-8859-1")' ]`, content: latin1, printed: row},
+		"an old Mac's CSV":              {input: "csv: { paths: [ %q ] }", content: "id\r7\r", cause: "carriage return"},
+		"an old Mac's, in a scanner":    {input: scanned("csv"), content: "id\r7\r", cause: "carriage return"},
+		"a stray quote":                 {input: "csv: { paths: [ %q ] }", content: rows + "8,5\" disk\r\n", printed: row, cause: "line 3"},
+		"a stray quote that is allowed": {input: "csv: { paths: [ %q ], delimiter: ;, lazy_quotes: True }", content: "a;b\n\"1\";5\" disk\n\n2", printed: `{"a":"1","b":"5\" disk"}` + "\n" + `{"a":"2"}`},
+		"another delimiter":             {input: "csv: { paths: [ %q ], delimiter: ; }", content: "a;b\n\"1\";\"" + strings.Repeat("x", 9000) + "\"", printed: `{"a":"1","b":"` + strings.Repeat("x", 9000) + `"}`},
+		"a broken header":               {input: scanned("csv"), content: "i\"d\n7\n", cause: "bare"},
+		"an empty CSV":                  {input: scanned("csv")},
+		"an array":                      {input: scanned("json_array"), content: orders, printed: "{\"id\":9007199254740993}\n{\"id\":2.50}"},
+		"an array that is cut":          {input: scanned("json_array"), content: "[ 1 ", printed: "1", cause: "unexpected EOF"},
+		"documents":                     {input: scanned("json_documents"), content: orders + "1 oops 2", printed: `[{"id":9007199254740993},{"id":2.50}]` + "\n1", cause: "invalid character"},
+		"a line that is too long":       {input: scanned("lines"), content: "1\n" + strings.Repeat("x", 1<<17), printed: "1", cause: "too long"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
