@@ -20,8 +20,22 @@ const markSize = 4
 // Compare orders ids as their bytes do.
 func (id ID) Compare(other ID) int { return bytes.Compare(id[:], other[:]) }
 
+// Kind says how a sink keeps its claims.
+type Kind uint8
+
+// The kinds of sink.
+const (
+	// Inbox is a database, which keeps each claim until it expires.
+	Inbox Kind = iota
+	// Log is Kafka, which keeps a claim until some time after it has been released.
+	Log
+	// Token is a broker, whose state queue belongs to this output alone, and keeps a claim only until it has been released.
+	Token
+)
+
 // Scope is what a sink adds to its ids.
 type Scope struct {
+	Kind Kind
 	// Target is the table, the query or the topic, as the config spells it.
 	Target string
 	// Label is the output's. Outputs with different labels share no id.

@@ -1,6 +1,6 @@
-// Package sink is the contract between a consumer and a store that joins its epochs: a database, or
-// Kafka. A sink cannot share the broker's transaction, so it commits first, and in the same transaction
-// claims the ids of its deliveries. If the broker's commit is then lost, the deliveries come again, to
+// Package sink is the contract between the engine and an output that joins its epochs from outside the source: a database,
+// Kafka or another broker. A sink cannot share the source's transaction, so it commits first, and in the same transaction
+// claims the ids of its deliveries. If the source's commit is then lost, the deliveries come again, to
 // this replica or to another, and their claims keep them from being written twice.
 //
 // The ids are those of the deliveries, and never of the rows or records that were made from them.
@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// Sink is a store that commits before the broker. Several consumers may use one at the same time.
+// Sink is one joined output, which commits before the source. Several engines may use one at the same time.
 //
 // Its errors are logged, so they must never quote a value, a key or a password.
 type Sink interface {
@@ -28,7 +28,7 @@ type Sink interface {
 	// deliveries are then acked, so it must report only claims that are as safe as those of a confirmed commit.
 	Claimed(ctx context.Context, ids []ID) (map[ID]bool, error)
 
-	// Release says that the broker has confirmed the acks of these deliveries, whoever claimed them.
+	// Release says that the source has settled these deliveries for good, whoever claimed them.
 	// From then on, only a replica that has yet to notice the loss of its connection can still hold
 	// one of them. Release must not block.
 	Release(ids []ID)
@@ -37,7 +37,25 @@ type Sink interface {
 	Closed() bool
 }
 
-// Write is one row or record, of a type that only its own sink knows.
+// Sharer is a Sink that can commit in one transaction with others, as the outputs to one database do.
+type Sharer interface {
+	// SharesWith is symmetric and transitive, and never changes.
+	SharesWith(other Sink) bool
+	// CommitShared is Commit for the work of several sinks that share with this one, all or nothing. Two parts may have
+	// an id in common, which is no conflict.
+	CommitShared(ctx context.Context, parts []Part) Result
+}
+
+// Part is one sink's share of a commit.
+type Part struct {
+	Sink Sink
+	Work
+	// Places says for each write when its message arrived, as a rank among all those of the commit. Writes of different
+	// parts must take effect as if in that order. The places of one part need not rise, since a pipeline may sort a batch.
+	Places []int
+}
+
+// Write is one row, record or message, of a type that only its own sink knows.
 type Write interface {
 	// Footprint estimates the bytes of memory that the write holds, which count against the window.
 	Footprint() int64
@@ -58,7 +76,7 @@ type Work struct {
 	// Keyed says that the ids come from business keys, so that a new message may have an old id.
 	Keyed bool
 
-	// Confirmed is when the latest round trip began that the broker has answered, on the connection that
+	// Confirmed is when the latest round trip began that the source has answered, on the session that
 	// holds the deliveries. No other replica had had them by then. A sink that may have forgotten a claim
 	// which was released later calls Confirm before it commits. The time at which a delivery arrived would
 	// not do, since a frozen replica wakes to old deliveries in its socket's buffer.
@@ -86,13 +104,18 @@ const (
 	// TooSlow says that the commit ran out of time while the store was answering, so it is in doubt. The same
 	// work would only run out of time again, so the engine commits less at a time. It is no message's fault.
 	TooSlow Outcome = "too_slow"
+	// TooLarge says that nothing was written, because one commit cannot hold so many writes. The engine commits less at a
+	// time, and treats a single message that is too large as refused.
+	TooLarge Outcome = "too_large"
 )
 
 // Result is what a commit reports.
 type Result struct {
 	Outcome Outcome
-	// Err gives the cause of Refused, Unavailable or TooSlow.
+	// Err gives the cause of any outcome but Committed and Conflict.
 	Err error
+	// Fits is, with TooLarge, about how many writes a commit can hold.
+	Fits int
 	// MayBeOutage says of a refusal that the store might refuse every other write too, as with a missing topic
 	// that a message names. It then counts against a message only while others succeed.
 	MayBeOutage bool
