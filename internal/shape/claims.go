@@ -1,7 +1,5 @@
 package shape
 
-import "slices"
-
 var keysForgotten = &rule{
 	harm: refused, guarantee: noGuarantee,
 	text: "%s keeps the keys of the identity of %s in memory, and would forget each after ten minutes. " +
@@ -10,16 +8,13 @@ var keysForgotten = &rule{
 
 // forgottenKeys reports each kafka_output that is to drop a sender's repeats, and has not been told for how long.
 func (w *walker) forgottenKeys() {
-	fieldsAt := func(site Site) node {
-		return w.met[slices.IndexFunc(w.met, func(c component) bool { return c.Path == site.Path })].fields
-	}
 	for _, a := range w.arrivals {
 		if a.output.Name != "kafka_output" || a.identity == "" {
 			continue
 		}
 		// An output that lacks its topic has an error of its own.
-		if output := fieldsAt(a.output); output.field("topic").yaml != nil && output.field("claims").field("retention").yaml == nil {
-			w.report(keysForgotten, a.output, a.input, a.input, a.output)
+		if output := a.output.fields; output.field("topic").yaml != nil && output.field("claims").field("retention").yaml == nil {
+			w.report(keysForgotten, a.output.Site, a.input, a.input, a.output.Site)
 		}
 	}
 }

@@ -13,7 +13,7 @@ type Downstream struct {
 	Parses bool
 	// Distinct is set if each message that reaches a joined output is known to hold the data of its own delivery alone.
 	Distinct bool
-	// JoinsSends is set if the input's messages are known to reach a joined jms_output.
+	// JoinsSends is set if the input's messages are known to reach a joined jms_output that has no state_queue.
 	JoinsSends bool
 	// Connected returns nil while the stream's outputs can be written to, and otherwise an error that names one of
 	// them and is safe to log. It is cheap and never blocks. It is nil where nothing is known.

@@ -65,8 +65,8 @@ type rule struct {
 
 const (
 	noGuarantee = "none: the config is refused"
-	unfedText   = "%s has transactions: join, but no jms_input that consumes messages feeds it, so it can never write. " +
-		"Set transactions to auto"
+	unfedText   = "%s has transactions: join, but no jms_input that consumes messages feeds it, nor a kafka_input or a sql_input, " +
+		"so it can never write. Set transactions to auto"
 )
 
 var (
@@ -83,17 +83,16 @@ var (
 		text: "%s can acknowledge messages that have not reached %s, whose transactions: join could then lose them. " +
 			"Remove the buffer: the queue is one, and the input's batching makes batches",
 	}
-	joinUnfed  = &rule{harm: refused, guarantee: noGuarantee, text: unfedText}
-	secondSink = &rule{
+	joinUnfed         = &rule{harm: refused, guarantee: noGuarantee, text: unfedText}
+	stateQueueMissing = &rule{
 		harm: refused, guarantee: noGuarantee,
-		text: "%s and %s both have transactions: join behind one jms_input, but an epoch can commit with only one database or Kafka output. " +
-			"Set transactions to auto on one of them, or give each its own queue and input. " +
-			"If they are meant to be the same output, make it a resource",
+		text: "%s has transactions: join, but %s has no JMS transaction for it to send in. " +
+			"Give the output its own urls and a state_queue, and run jms init",
 	}
-	sinkCopied = &rule{
+	scanJoined = &rule{
 		harm: refused, guarantee: noGuarantee,
-		text: "%s makes copies of %s, which has transactions: join, but an epoch can commit with only one database or Kafka output. " +
-			"Remove copies",
+		text: "%s has transactions: join, and would keep a claim for each row until %s deletes it, which with delete: false is never. " +
+			"Set transactions to auto, or read an outbox with delete: true",
 	}
 	connectionsUnseen = &rule{
 		harm: refused, guarantee: noGuarantee,
@@ -173,6 +172,12 @@ var (
 		harm: hinders,
 		text: "the identity of %s does nothing, so repeats of a key are not dropped. " +
 			"It needs a sql_output or kafka_output with transactions: join. Add one, or remove identity",
+	}
+	identityOnlyNames = &rule{
+		harm: hinders,
+		text: "the identity of %s only names messages that have no id, and repeats of a key are not dropped, since a state_queue " +
+			"forgets a message once it is acknowledged. To drop them, set the output's duplicate_id on Artemis. " +
+			"If every message has an id, remove identity",
 	}
 	batchNeverFills = &rule{
 		harm: hinders,

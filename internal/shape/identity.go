@@ -11,8 +11,8 @@ import (
 // usedUpKeys reports each step that could have a sink claim the identity of a message which it has not written.
 func (w *walker) usedUpKeys() {
 	for _, a := range w.arrivals {
-		if a.origin.joinable() && a.toSink() && !w.shape.Distinct {
-			w.report(keyUsedUp, a.diverter, a.output, a.input, a.output)
+		if a.origin.joinable() && a.output.keepsKeys() && !w.shape.Distinct {
+			w.report(keyUsedUp, a.diverter, a.output.Site, a.input, a.output.Site)
 		}
 	}
 }

@@ -39,7 +39,11 @@ func (w *walker) plainInput(c component) []flow {
 		// This batching makes the epochs, so its processors see one epoch at a time.
 		return []flow{w.processors(f, c.fields.field("batching").field("processors"))}
 	case c.Name == "kafka_input" || c.Name == "sql_input":
-		return []flow{w.processors(flow{origin: stored, input: c.Site, deadLetters: deadLetters}, c.fields.field("batching").field("processors"))}
+		f := flow{origin: stored, input: c.Site, deadLetters: deadLetters}
+		if !scalar(c.fields.field("delete"), true) {
+			f.origin = scanned
+		}
+		return []flow{w.processors(f, c.fields.field("batching").field("processors"))}
 	case c.Name == "broker":
 		return w.batchedInputs(c, c.fields.field("batching"), c.fields.field("inputs").items()...)
 	case c.Name == "batched":

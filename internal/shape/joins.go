@@ -11,39 +11,35 @@ import (
 // arrival is a flow at an output with transactions: join.
 type arrival struct {
 	flow
-	output Site
+	output component
 }
 
-// toSink reports whether the output is a database or Kafka, which commits before the broker does.
-func (a arrival) toSink() bool { return a.output.Name != "jms_output" }
+// misfit gives the rule against an output that cannot join this kind of input, or nil.
+func (a arrival) misfit() *rule {
+	switch {
+	case a.origin == scanned && a.output.Name != "sql_output":
+		return scanJoined
+	case a.origin == stored && !a.output.isSink():
+		return stateQueueMissing
+	}
+	return nil
+}
 
-// unfedJoins reports each joined output that only gets messages which belong to no epoch.
+// unfedJoins reports each joined output that gets messages which it can never write. It passes over one that
+// may be meant for the messages of another input.
 func (w *walker) unfedJoins() {
 	for _, a := range w.arrivals {
-		fed := slices.ContainsFunc(w.arrivals, func(b arrival) bool { return b.output.Path == a.output.Path && b.origin.joinable() })
-		switch {
+		fed := slices.ContainsFunc(w.arrivals, func(b arrival) bool {
+			return b.output.Path == a.output.Path && b.origin.joinable() && b.misfit() == nil
+		})
+		switch output := a.output.Site; {
+		case a.misfit() != nil && (!fed || !a.optional):
+			w.report(a.misfit(), output, a.input, a.input, output)
 		case fed:
-		case a.optional && !a.toSink():
-			w.report(optionalJoinUnfed, a.output, Site{}, a.output)
+		case a.optional && !a.output.isSink():
+			w.report(optionalJoinUnfed, output, Site{}, output)
 		default:
-			w.report(joinUnfed, a.output, Site{}, a.output)
-		}
-	}
-}
-
-// secondSinks reports each input that reaches more than one sink. Its consumer keeps the first that it
-// meets, so the others could never write.
-func (w *walker) secondSinks() {
-	firstSinks := map[string]Site{}
-	for _, a := range w.arrivals {
-		if a.origin != consumed || !a.toSink() {
-			continue
-		}
-		w.report(sinkCopied, a.copier, a.output, a.input, a.output)
-		if first, ok := firstSinks[a.input.Path]; !ok {
-			firstSinks[a.input.Path] = a.output
-		} else if first.Path != a.output.Path {
-			w.report(secondSink, a.output, first, a.input, a.output, first)
+			w.report(joinUnfed, output, Site{}, output)
 		}
 	}
 }
@@ -56,22 +52,28 @@ func (w *walker) mergedConnections() {
 		case !a.spread || w.shape.Mixing != epoch.MayMerge:
 		case a.merger.exists(): // That is refused with any number of connections.
 		case len(w.shape.Unseen) > 0:
-			w.report(connectionsUnseen, w.shape.Unseen[0], a.input, a.input, a.output)
+			w.report(connectionsUnseen, w.shape.Unseen[0], a.input, a.input, a.output.Site)
 		default:
-			w.report(connectionsUnproven, a.input, a.output, a.input, a.output)
+			w.report(connectionsUnproven, a.input, a.output.Site, a.input, a.output.Site)
 		}
 	}
 }
 
-// idleIdentities reports each jms_input whose identity no sink will claim.
+// idleIdentities reports each jms_input whose identity will drop no repeats.
 func (w *walker) idleIdentities() {
 	hidesSink := func(c component) bool { return c.kind == Output && slices.Contains(w.shape.Unseen, c.Site) }
 	if slices.ContainsFunc(w.met, hidesSink) {
 		return
 	}
 	for _, c := range w.met {
-		claimed := slices.ContainsFunc(w.arrivals, func(a arrival) bool { return a.input.Path == c.Path && a.toSink() })
-		if c.Name == "jms_input" && c.fields.field("identity").text() != "" && !claimed {
+		reaches := func(is func(component) bool) bool {
+			return slices.ContainsFunc(w.arrivals, func(a arrival) bool { return a.input.Path == c.Path && is(a.output) })
+		}
+		switch {
+		case c.Name != "jms_input" || c.fields.field("identity").text() == "" || reaches(component.keepsKeys):
+		case reaches(component.isToken):
+			w.report(identityOnlyNames, c.Site, Site{})
+		default:
 			w.report(identityIdle, c.Site, Site{})
 		}
 	}

@@ -15,7 +15,7 @@ func both(a, b string) string {
 }
 
 func TestASinkIsAJoinedOutput(t *testing.T) {
-	for _, sink := range []string{"TABLE", "TOPIC"} {
+	for _, sink := range []string{"TABLE", "TOPIC", "TOKEN"} {
 		checkFindings(t, map[string][]found{
 			"pipeline: { processors: [ DEDUPE ] }; output: " + sink: {{dedupeBeforeJoin, firstProcessor}},
 			"buffer: { memory: {} }; output: " + sink:               {{bufferBeforeJoin, "buffer"}},
@@ -33,12 +33,10 @@ func TestASinkIsAJoinedOutput(t *testing.T) {
 		"output: { sql_output: { transactions: join, args_mapping: 'root = [ json().from_all() ]', batching: { POLICY } } }")).Mixing)
 }
 
-func TestAJoinedOutputNeedsAJMSInput(t *testing.T) {
+func TestAJoinedOutputNeedsOneOfOurInputs(t *testing.T) {
 	unfed := []found{{joinUnfed, "output"}}
 	checkFindings(t, map[string][]found{
 		"input: { stdin: {} }; output: JOIN":                                  unfed,
-		"input: { kafka_input: {} }; output: TABLE":                           unfed,
-		"input: { sql_input: {} }; output: TOPIC":                             unfed,
 		"input: { jms_input: { mode: browse } }; output: TABLE":               unfed,
 		"input: { stdin: {} }; output: { fallback: [ TABLE, SEND ] }":         {{joinUnfed, "output.fallback.0"}},
 		"input: { stdin: {} }; output: { fallback: [ JOIN, SEND ] }":          {{optionalJoinUnfed, "output.fallback.0"}},
@@ -50,22 +48,41 @@ func TestAJoinedOutputNeedsAJMSInput(t *testing.T) {
 	assert.Empty(t, Of(Config{Stream: part}).Findings, "a part of a config")
 }
 
-func TestAnInputJoinsOneSink(t *testing.T) {
-	second := []found{{secondSink, "output.broker.outputs.1"}}
-	const resource = "; output_resources: [ { label: rows, sql_output: { transactions: join } } ]"
+func TestWhichOutputsJoinWhichInputs(t *testing.T) {
+	const (
+		kafka, outbox = "input: { kafka_input: {} }; ", "input: { sql_input: { delete: true } }; "
+		scan, mixed   = "input: { sql_input: { delete: false } }; ", "input: { broker: { inputs: [ IN, { kafka_input: {} } ] } }; "
+	)
+	for _, input := range []string{kafka, outbox} {
+		checkFindings(t, map[string][]found{
+			input + "output: JOIN": {{stateQueueMissing, "output"}},
+			input + "output: { jms_output: { transactions: join, state_queue: '' } }":         {{stateQueueMissing, "output"}},
+			input + "output: { jms_output: { transactions: join, state_queue: ${UNSET_Q} } }": nil,
+		})
+		for _, sink := range []string{"TABLE", "TOPIC", "TOKEN"} {
+			checkFindings(t, map[string][]found{
+				input + "output: " + sink: nil,
+				input + "pipeline: { processors: [ DEDUPE ] }; output: " + sink: {{dedupeBeforeJoin, firstProcessor}},
+				input + "buffer: { memory: {} }; output: " + sink:               {{bufferBeforeJoin, "buffer"}},
+				input + "output: { retry: { " + both(sink, "HTTP") + " } }":     {{retriedAboveJoin, "output"}},
+				input + "output: { broker: { batching: { POLICY, processors: [ ARCHIVE ] }, outputs: [ " + sink + " ] } }": {
+					{epochsMerged, "output.broker.batching.processors.0"},
+				},
+			})
+			assert.True(t, Of(configOf(t, input+"output: "+sink)).Distinct)
+			assert.False(t, Of(configOf(t, input+"pipeline: { processors: [ ARCHIVE ] }; output: "+sink)).Distinct)
+		}
+	}
 	checkFindings(t, map[string][]found{
-		both("TABLE", "TOPIC"): second,
-		both("TABLE", "TABLE"): second,
-		"output: { switch: { cases: [ { output: TABLE }, { output: TOPIC } ] } }": {{secondSink, "output.switch.cases.1.output"}},
-		"output: { broker: { pattern: greedy, copies: 2, outputs: [ TABLE ] } }":  {{sinkCopied, "output"}},
-
-		both("TABLE", "{ kafka_output: {} }"):                                                            nil,
-		both("{ resource: rows }", "{ resource: rows }") + resource:                                      nil,
-		"output: { broker: { pattern: greedy, copies: 2, outputs: [ { resource: rows } ] } }" + resource: nil,
-		"output: { broker: { pattern: greedy, copies: 2, outputs: [ JOIN ] } }":                          nil,
+		scan + "output: TABLE": nil,
+		scan + "output: TOPIC": {{scanJoined, "output"}},
+		scan + "output: TOKEN": {{scanJoined, "output"}},
+		scan + "output: JOIN":  {{scanJoined, "output"}},
+		mixed + "output: JOIN": {{stateQueueMissing, "output"}},
+		mixed + "output: { switch: { cases: [ { check: '@kafka_topic == null', output: JOIN }, { output: TABLE } ] } }": nil,
 	})
-	s := Of(configOf(t, both("TABLE", "TOPIC")))
-	assert.Equal(t, noGuarantee, s.Guarantee("output.broker.outputs.0"))
+	assert.Equal(t, []string{"input"}, Of(configOf(t, both("JOIN", "TOKEN"))).JoinedBySends)
+	assert.Empty(t, Of(configOf(t, both("TABLE", "TOKEN"))).JoinedBySends)
 }
 
 func TestAnIdentityNeedsASink(t *testing.T) {
@@ -73,6 +90,8 @@ func TestAnIdentityNeedsASink(t *testing.T) {
 	checkFindings(t, map[string][]found{
 		keyed + "output: JOIN":                    idle,
 		keyed + "output: { sql_output: {} }":      idle,
+		keyed + "output: TOKEN":                   {{identityOnlyNames, "input"}},
+		keyed + both("TOKEN", "TABLE"):            nil,
 		keyed + both("JOIN", "TOPIC"):             nil,
 		keyed + "output: { resource: elsewhere }": nil,
 	})
@@ -129,6 +148,8 @@ func TestWhereMessagesMergeNoneMayMissTheSinkAndUseUpItsKey(t *testing.T) {
 		typed + "output: { switch: { cases: [ { check: this.type == now(), output: TOPIC } ] } }": used("output"),
 		typed + "pipeline: { processors: [ { switch: [ { check: this.test, processors: [ { mapping: root = deleted() }, { catch: [] } ] } ] } ] }; " +
 			"output: TABLE": used(firstProcessor + ".switch.0.processors.0"),
+
+		merging + "pipeline: { processors: [ " + filter + " ] }; output: TOKEN": {{identityOnlyNames, "input"}},
 
 		keyed + piped:  nil,
 		keyed + routed: nil,

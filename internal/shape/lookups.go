@@ -18,7 +18,7 @@ func (w *walker) impossibleLookups() {
 		})
 	}
 	for _, c := range w.met {
-		if c.Name != "jms_output" || !strings.HasPrefix(c.fields.field("destination").text(), "jndi:") || c.sets("jndi") {
+		if c.Name != "jms_output" || !strings.HasPrefix(c.fields.field("destination").text(), "jndi:") || c.sets("jndi") || c.isToken() {
 			continue
 		}
 		joins := func(a arrival) bool { return a.output.Path == c.Path }

@@ -135,12 +135,19 @@ func (w *walker) broker(f flow, c component) outcome {
 		f.intercepted = true // A failure keeps the batch from the outputs that follow.
 	}
 	var parts []outcome
+	var reached [][]arrival
 	for _, child := range children {
+		earlier := len(w.arrivals)
 		if pattern == "fan_out" || pattern == "fan_out_sequential" {
+			first(&f.retrier, c)
 			parts = append(parts, w.retried(f, c, child).succeeding())
 		} else {
 			parts = append(parts, w.output(f, child))
 		}
+		reached = append(reached, w.arrivals[earlier:])
+	}
+	if !strings.HasPrefix(pattern, "fan_out") {
+		w.pickedByChance(c, reached)
 	}
 	return w.sharing(f, c, parts, strings.HasSuffix(pattern, "_fail_fast"))
 }
@@ -268,7 +275,7 @@ func (w *walker) plainOutput(f flow, c component) outcome {
 	case slices.Contains(ownOutputs, c.Name) && c.fields.field("transactions").text() == "join":
 		w.joined(f, c)
 		// A sink runs mappings of its own, which can fail after an output beside it has staged.
-		return outcome{fails: c.Name != "jms_output" || c.processesBatches(), joined: []Site{c.Site}}
+		return outcome{fails: c.isSink() || c.processesBatches(), joined: []Site{c.Site}}
 	case c.Name == "jms_output":
 		w.written(f, c)
 	case c.Name == "reject":

@@ -48,13 +48,13 @@ type Resources func(kind Kind, label string) (config *yaml.Node, path string)
 
 // Shape is what a stream guarantees.
 type Shape struct {
-	// Mixing is the most cautious of the answers for the stream's JMS inputs.
+	// Mixing is the most cautious of the answers for the stream's inputs.
 	Mixing epoch.Mixing
 	// Parses is set if a step may parse the bodies.
 	Parses bool
 	// Distinct is set if each message that reaches a joined output is known to hold the data of its own delivery alone.
 	Distinct bool
-	// JoinedBySends has the path of each input whose messages reach a joined jms_output.
+	// JoinedBySends has the path of each input whose messages reach a joined jms_output that has no state_queue.
 	JoinedBySends []string
 	// Findings are in the order of the config.
 	Findings []Finding
@@ -81,13 +81,14 @@ func Of(config Config) Shape {
 		w.idleIdentities()
 		w.impossibleLookups()
 	}
-	w.secondSinks()
+	w.severalSinks()
+	w.sharedStateQueues()
 	w.forgottenKeys()
 	w.mergedConnections()
 	w.shape.Distinct = !w.taps.doubted && w.shape.Mixing != epoch.MayMerge
 	w.usedUpKeys()
 	for _, a := range w.arrivals {
-		if !a.toSink() {
+		if !a.output.isSink() {
 			w.shape.JoinedBySends = append(w.shape.JoinedBySends, a.input.Path)
 		}
 	}

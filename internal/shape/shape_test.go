@@ -22,6 +22,7 @@ var parts = strings.NewReplacer(
 	"JOIN", "{ jms_output: { destination: out, transactions: join } }",
 	"TABLE", "{ sql_output: { transactions: join } }",
 	"TOPIC", "{ kafka_output: { transactions: join } }",
+	"TOKEN", "{ jms_output: { urls: [ 'tcp://b' ], transactions: join, state_queue: s } }",
 	"SEND", "{ jms_output: { destination: out } }",
 	"HTTP", "{ http_client: { url: x } }",
 	"MAP", "{ mapping: root = this }",

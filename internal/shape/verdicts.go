@@ -28,7 +28,7 @@ func (w *walker) written(f flow, output component) {
 
 // joined reports what has happened to a flow that reaches an output with transactions: join.
 func (w *walker) joined(f flow, output component) {
-	w.arrivals = append(w.arrivals, arrival{f, output.Site})
+	w.arrivals = append(w.arrivals, arrival{f, output})
 	// Wherever a delivery is blamed, its staged writes are discarded. This one may hold other deliveries too.
 	w.taps.doubted = w.taps.doubted || f.blended && f.origin != foreign
 	// The output itself refuses any other message, whatever the config.

@@ -20,18 +20,20 @@ const (
 	browsed
 	// consumed messages come from a jms_input that takes them from the broker.
 	consumed
-	// stored messages come from a kafka_input or a sql_input, which has no epoch for an output to join.
+	// stored messages come from a kafka_input or an outbox, which has no transaction for a jms_output to send in.
 	stored
+	// scanned messages come from a sql_input that reads its table once, and deletes nothing.
+	scanned
 )
 
 // acked reports whether one of our inputs gives the messages up once the output has acknowledged them.
-func (o origin) acked() bool { return o == consumed || o == stored }
+func (o origin) acked() bool { return o == consumed || o == stored || o == scanned }
 
 // awaited reports whether one of our inputs waits for the output to acknowledge the messages.
 func (o origin) awaited() bool { return o == browsed || o.acked() }
 
 // joinable reports whether the messages may belong to an epoch that an output can join.
-func (o origin) joinable() bool { return o == consumed || o == opaque }
+func (o origin) joinable() bool { return o.acked() || o == opaque }
 
 // flow is what may have happened to the messages of one input by the time that they reach a component.
 // Each Site is the first component that did the thing, and is zero if none has.
@@ -68,6 +70,7 @@ type flow struct {
 
 	optional bool // a write may never get here, or may fail here and still succeed as a whole
 	copier   Site // a broker that builds its outputs more than once
+	retrier  Site // a broker that retries each of its outputs for ever
 }
 
 // first keeps the earliest of the components that did one thing to a flow.
