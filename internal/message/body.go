@@ -71,7 +71,7 @@ type Body struct {
 	Encoded []byte
 }
 
-// Handle stands for a body that cannot leave the Java client which received it: an object, since JMS gives that only
+// Handle stands for a body that cannot leave the Java client which received it: an object that the client gives only
 // by deserializing it, or a body that is unreadable. Only the commit that acks its delivery can send it on.
 type Handle struct{ Connection, Delivery uint64 }
 
@@ -79,8 +79,8 @@ type Handle struct{ Connection, Delivery uint64 }
 func (h Handle) IsZero() bool { return h == Handle{} }
 
 // ErrKept says why a body with a Handle cannot go where it was sent.
-var ErrKept = errors.New("its body is a Java object, which is never deserialized and so stays in the vendor's client: " +
-	"only a jms_output with transactions: join and format: body can send it on, with its payload unchanged")
+var ErrKept = errors.New("its body is a Java object, which is never deserialized, and this vendor's client does not give its bytes: " +
+	"read it with an amqp:// URL, or send it on within its broker, by a jms_output with transactions: join and format: body that leaves its payload unchanged")
 
 // ErrSplits says that a body's Splits do not cover its content.
 var ErrSplits = errors.New("has sections whose lengths do not add up")

@@ -205,12 +205,8 @@ func TestContractAPullerForwardsWhatItCannotRead(t *testing.T) {
 		c.subscribe(queueSource(in), 0)
 		held := c.pull(len(sent))
 		var letters []*message.Message
-		for i, d := range held {
-			if sent[i].Body == harness.ObjectBody {
-				require.NoError(t, d.Unreadable)
-			} else {
-				require.ErrorContains(t, d.Unreadable, "max_message_bytes")
-			}
+		for _, d := range held {
+			require.ErrorContains(t, d.Unreadable, "max_message_bytes")
 			// Each goes twice, with a property that most clients refuse.
 			for copyNumber := range 2 {
 				letter := *d.Message

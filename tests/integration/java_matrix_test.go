@@ -71,7 +71,9 @@ func TestJavaMatrix(t *testing.T) {
 			if name == "empty bytes" && p.Name == harness.ArtemisCore {
 				body.payload = string(want[name].Bytes) // Its client sends four zeros.
 			}
-			if name != "object" {
+			if name == "object" { // Classic's client ends the stream with a reset.
+				assert.Equal(t, body.payload, strings.TrimSuffix(string(seen[name].Payload), "\x79"))
+			} else {
 				assert.True(t, body.payload == string(seen[name].Payload), "%s: %.200q", name, seen[name].Payload)
 			}
 		}
@@ -83,13 +85,8 @@ func TestJavaMatrix(t *testing.T) {
 			"b": -128.0, "s": 32767.0, "f": 0.1, "d": 2.5, "t": true, "u": want["full"].Properties["u"].Text, "e": "",
 		})
 
-		// Envelopes go out as text, and come back through an output with a JVM of its own. Only a joined output can send an object.
-		delete(want, "object")
-		for _, m := range sent {
-			if m.Body != harness.ObjectBody {
-				java.Send(in, m)
-			}
-		}
+		// Envelopes go out as text, and come back through an output with a JVM of its own.
+		java.Send(in, sent...)
 		javaJob{from: through(t, p, in), input: ", format: envelope", processors: "mapping: 'meta = deleted()'",
 			output: "jms_output: { format: envelope, " + through(t, p, restored) + " }"}.run(t)
 		assertCopies(restored, want)
@@ -116,9 +113,7 @@ func seenByThePipeline(t *testing.T, p *harness.Process) map[string]sighting {
 func TestJavaObjectIsRelayedAndDeadLetteredUnread(t *testing.T) {
 	onProviders(t, func(t *testing.T, p harness.Provider) {
 		java, in, out, dead := p.Java(t), harness.Name(t), harness.Name(t), harness.Name(t)
-		// This is the Integer 7, as ObjectOutputStream writes it. A String would pass any filter.
-		object := harness.Message{Body: harness.ObjectBody, Bytes: []byte("\xac\xed\x00\x05sr\x00\x11java.lang.Integer\x12\xe2\xa0\xa4\xf7\x81\x878\x02\x00\x01I\x00\x05value" +
-			"xr\x00\x10java.lang.Number\x86\xac\x95\x1d\x0b\x94\xe0\x8b\x02\x00\x00xp\x00\x00\x00\x07")}
+		object := harness.Message{Body: harness.ObjectBody, Bytes: serializedSeven}
 		java.Send(in, tagged("good", object), tagged("bad", object))
 		from := strings.Replace(through(t, p, in), `"options":[`, `"options":["-Djdk.serialFilter=!*",`, 1)
 		require.Contains(t, from, "serialFilter")

@@ -27,7 +27,7 @@ func TestOnCallCommandsWorkThroughAVendorsClient(t *testing.T) {
 		p.Java(t).SendNumbered(from, 130)
 		depth, peek := run("depth", "--json"), run("peek", "--limit", "2", "--json")
 		assert.EqualValues(t, 131, answerOf(t, depth)["depth"])
-		requireExit(t, peek, 0, "without its body", `"n":0`)
+		requireExit(t, peek, 0, `"object"`, `"n":0`)
 
 		requireExit(t, run("move", "--to", to, "--limit", "121"), 0, "Moved 121 messages", "exactly once")
 		p.WaitDepth(t, to, 121)

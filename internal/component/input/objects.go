@@ -13,9 +13,9 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
-// A Java object that comes through a vendor's client stays in that client, and the pipeline sees an empty payload. Any
-// output would write that without complaint, and the ack would then destroy the object. So an object leaves its queue only
-// by a joined send of its own, or as a dead letter.
+// A Java object stays in a vendor's client that does not give its serialized bytes, and the pipeline sees an empty payload.
+// Any output would write that without complaint, and the ack would then destroy the object. So such an object leaves its
+// queue only by a joined send of its own, or as a dead letter.
 
 // objectsOf gives the Java objects in an attempt's batch that an ack would take off their queue.
 func (s *source) objectsOf(attempt *engine.Attempt, batch service.MessageBatch) (objects service.MessageBatch) {

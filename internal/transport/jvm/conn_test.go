@@ -155,7 +155,7 @@ func TestACommitThatIsGivenUpDuringASendHasRolledBack(t *testing.T) {
 func TestWhatJMSCannotCarryIsRefusedByName(t *testing.T) {
 	c := &conn{id: 1, broker: transport.Broker{Provider: new(provider.Provider)}}
 	for want, m := range map[string]message.Message{
-		"only by deserializing":           {Body: message.Body{Type: message.ObjectBody, Section: message.DataSection, Data: []byte{0xAC}}},
+		"no serialized bytes":             {Body: message.Body{Type: message.ObjectBody, Section: message.ValueSection, Value: message.Map{}}},
 		"transactions: join":              {Body: message.Body{Kept: message.Handle{Connection: 2, Delivery: 1}}},
 		"needs JMS 2.0":                   {DeliveryTime: 1},
 		`property "p" is not valid UTF-8`: {Properties: message.Map{{Key: "p", Value: "\xff"}}},

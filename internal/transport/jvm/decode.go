@@ -36,14 +36,12 @@ func (c *conn) decode(f *fields) transport.Delivery {
 		decodeProperties(f, m)
 		m.Lasting = c.lasting(m.Properties)
 	}
-	if follows() {
-		decodeBody(f, &m.Body)
-	}
+	whole := follows() && decodeBody(f, &m.Body)
 	if m.Body.Value != nil {
 		d.Expansion = (&message.Message{Body: m.Body}).Footprint()
 		d.Size += d.Expansion
 	}
-	if d.Unreadable != nil || m.Body.Type == message.ObjectBody {
+	if d.Unreadable != nil || !whole {
 		m.Body = message.Body{Type: m.Body.Type, Kept: message.Handle{Connection: c.id, Delivery: uint64(d.Tag)}}
 	}
 	return d
@@ -107,7 +105,8 @@ func wholeNumber(v message.Value) (int64, bool) {
 }
 
 // decodeBody gives each body the form that it has over AMQP, so that envelopes and ids are the same either way.
-func decodeBody(f *fields, b *message.Body) {
+// It reports false for an object whose bytes the client does not give.
+func decodeBody(f *fields, b *message.Body) bool {
 	switch b.Type {
 	case message.TextBody:
 		if b.Section = message.ValueSection; f.int8() == typeString {
@@ -120,5 +119,13 @@ func decodeBody(f *fields, b *message.Body) {
 		b.Section, b.Value = message.ValueSection, f.entries()
 	case message.StreamBody:
 		b.Section, b.Value = message.SequenceSection, f.items()
+	case message.ObjectBody:
+		if f.int8() == typeNull {
+			return false
+		}
+		if b.Data = f.bytes(); len(b.Data) > 0 {
+			b.Section = message.DataSection
+		}
 	}
+	return true
 }

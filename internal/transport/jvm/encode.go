@@ -16,8 +16,8 @@ const (
 )
 
 var (
-	errSerialized = errors.New("JMS can make an ObjectMessage only by deserializing the object, which is never done: " +
-		"send it with an amqp:// URL, or set message_type to bytes")
+	errAMQPObject = errors.New("its body is an object in the form of an AMQP value, for which JMS has no serialized bytes: " +
+		"send it with an amqp:// URL, or set message_type")
 	errNoDelays = errors.New("a delivery delay needs JMS 2.0, and this client has JMS 1.1: remove delivery_delay, or use a newer client")
 )
 
@@ -89,9 +89,13 @@ func encodeBody(r *request, m *message.Message) (err error) {
 		err = r.entries(entries)
 	case body.Type == message.StreamBody && (isList || empty):
 		err = r.items(items)
-	case empty && len(body.Data) == 0:
+	case body.Type == message.ObjectBody && isBytes:
+		encodeObject(r, data)
+	case body.Type == message.ObjectBody && empty && body.Section != message.StringSection:
+		encodeObject(r, body.Data)
 	case body.Type == message.ObjectBody:
-		return errSerialized
+		return errAMQPObject
+	case empty && len(body.Data) == 0:
 	default:
 		err = errNoJMSType
 	}
@@ -99,6 +103,13 @@ func encodeBody(r *request, m *message.Message) (err error) {
 		return fmt.Errorf("the body, or a value in it, %w", err)
 	}
 	return nil
+}
+
+// encodeObject leaves it to the helper to refuse, since only that knows whether its client takes serialized bytes.
+func encodeObject(r *request, serialized []byte) {
+	if r.flag(len(serialized) > 0); len(serialized) > 0 {
+		r.bytes(serialized)
+	}
 }
 
 func encodeText(r *request, m *message.Message) error {

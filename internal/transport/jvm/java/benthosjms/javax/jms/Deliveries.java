@@ -49,14 +49,15 @@ final class Deliveries {
         reply.int64(tag).int8(body.ordinal());
         Exception inHeaders = attempt(reply, () -> headers(message, reply));
         Exception inProperties = attempt(reply, () -> properties(message, reply));
-        Exception inBody = attempt(reply, () -> body(body, message, reply));
+        byte[] object = body == Body.OBJECT ? Serialized.read(message, maxBytes) : null;
+        Exception inBody = attempt(reply, () -> body(body, message, object, reply));
         reply.endFrame();
 
         // A Mistake is about what the parent can take. Any other failure is the client's, and would stop a copy too.
         if (inHeaders != null || inProperties != null || inBody != null && !(inBody instanceof Mistake)) {
             holdings.sealed.add(tag);
         }
-        if (inHeaders != null || inProperties != null || inBody != null || body == Body.OBJECT) {
+        if (inHeaders != null || inProperties != null || inBody != null || body == Body.OBJECT && object == null) {
             holdings.kept.put(tag, message);
         }
         return reply.position() - start;
@@ -119,7 +120,7 @@ final class Deliveries {
         reply.end().value(message.getObjectProperty("JMSXDeliveryCount")).value(message.getObjectProperty("JMSXGroupID"));
     }
 
-    private void body(Body body, Message message, Reply reply) throws JMSException {
+    private void body(Body body, Message message, byte[] object, Reply reply) throws JMSException {
         switch (body) {
             case TEXT:
                 String text = ((TextMessage) message).getText();
@@ -128,6 +129,10 @@ final class Deliveries {
                 break;
             case BYTES:
                 reply.value(bytes((BytesMessage) message));
+                break;
+            case OBJECT:
+                requireRoom(object == null ? 0 : object.length);
+                reply.value(object);
                 break;
             case MAP:
                 entries((MapMessage) message, reply);

@@ -106,7 +106,8 @@ final class Draft {
                 }
                 return stream;
             case OBJECT:
-                return session.createObjectMessage();
+                Message object = session.createObjectMessage();
+                return record.flag() ? Serialized.write(object, record.bytes()) : object;
             default:
                 return session.createMessage();
         }
