@@ -336,6 +336,7 @@ func (a *assembly) finish(mgr manager, config *yaml.Node, root *output, buildOut
 		abandonInput()
 		return err
 	}
+	a.judge.outputs.addRoot(root)
 	s.output.Store(root)
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"weak"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"gopkg.in/yaml.v3"
@@ -40,6 +41,10 @@ type outputs struct {
 	building sync.Map
 	// resources holds each output resource that has been built, by its label.
 	resources sync.Map
+
+	mu sync.Mutex
+	// roots has the output of each stream, the oldest first. See addRoot.
+	roots []weak.Pointer[output]
 }
 
 type outputsKey struct{}

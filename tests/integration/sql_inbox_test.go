@@ -56,7 +56,7 @@ func TestSQLReplicaFrozenPastTheRetentionWritesOnlyIfItsBrokerAnswers(t *testing
 		work.Confirmed, work.Confirm = time.Now().Add(-week), func(context.Context) error { return io.EOF }
 		result := inbox.Commit(t.Context(), work)
 		require.Equal(t, sink.Unavailable, result.Outcome)
-		require.ErrorContains(t, result.Err, "the JMS broker does not answer")
+		require.ErrorContains(t, result.Err, "their source does not answer")
 		assert.Zero(t, db.Count("numbers")+db.Count("jms_inbox"))
 
 		work.Confirm = func(context.Context) error { return nil }

@@ -18,9 +18,11 @@ import (
 
 // trials commits numbered pieces of work. Each has one claim, and three rows that hold its number.
 type trials struct {
-	t        *testing.T
-	db       *harness.Database
-	inbox    *database.Inbox
+	t     *testing.T
+	db    *harness.Database
+	inbox *database.Inbox
+	// beside, if set, is a second output, which writes the middle row.
+	beside   *database.Inbox
 	outcomes map[int]sink.Outcome
 	names    map[int]string
 }
@@ -41,7 +43,12 @@ func (tr *trials) commit(name string, poisoned bool) sink.Result {
 	if poisoned {
 		work.Writes[2] = database.Row{nil}
 	}
-	result := tr.inbox.Commit(tr.t.Context(), work)
+	parts := []database.Part{{Inbox: tr.inbox, Work: work}}
+	if tr.beside != nil {
+		parts = append(parts, database.Part{Inbox: tr.beside, Work: work, Places: []int{1}})
+		parts[0].Writes, parts[0].Places, parts[1].Writes = []sink.Write{row, work.Writes[2]}, []int{0, 2}, work.Writes[1:2]
+	}
+	result := database.Commit(tr.t.Context(), parts...)
 	tr.outcomes[n], tr.names[n] = result.Outcome, name
 	return result
 }
@@ -86,6 +93,10 @@ func TestSQLFailureAtAnyStepLeavesClaimsAndRowsTogether(t *testing.T) {
 				tr.failEachStep(proxy, sabotage, true)
 			}
 		}
+		tr.inbox, tr.beside = newInboxAt(t, db, db.DSNVia(proxy.Addr()), numbersTarget), tr.inbox
+		for _, sabotage := range sabotages {
+			tr.failEachStep(proxy, sabotage, false)
+		}
 		tr.audit()
 	}, harness.Postgres, harness.MariaDB, harness.MySQL)
 }
@@ -121,6 +132,9 @@ func TestSQLJoinLetsNoProcedureEndItsTransaction(t *testing.T) {
 				assert.Equal(t, sink.Unavailable, result.Outcome, ending)
 				assert.ErrorContains(t, result.Err, "ends the transaction", ending)
 			}
+			tr.inbox, tr.beside = newInbox(t, db, numbersTarget), tr.inbox
+			tr.commit(ending+", in a second output", true)
+			tr.beside = nil
 		}
 		tr.audit()
 	}, harness.Postgres, harness.MariaDB, harness.MySQL)

@@ -35,6 +35,8 @@ type DB struct {
 	Dialect
 	Config Config
 	Pool   *sql.DB
+	// leave is set if other DBs use the pool too. It reports whether this one was the last.
+	leave func() bool
 }
 
 // Open prepares a pool, and makes no connection yet.
@@ -53,7 +55,11 @@ func Open(config Config) (*DB, error) {
 }
 
 // Close closes the connections.
-func (db *DB) Close() { _ = db.Pool.Close() } // Nothing is left to commit, and the error might quote the DSN.
+func (db *DB) Close() {
+	if db.leave == nil || db.leave() {
+		_ = db.Pool.Close() // Nothing is left to commit, and the error might quote the DSN.
+	}
+}
 
 // Server is what a database says of itself.
 type Server struct {

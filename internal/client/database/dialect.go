@@ -32,8 +32,8 @@ type Dialect struct {
 	Transactional func(ctx context.Context, db *DB, statement string) error
 	// Undoable, if set, gives ErrNotUndoable if a rollback would leave some of the transaction's writes in place.
 	Undoable func(context.Context, *sql.Tx) error
-	// Fence, if set, runs the work of a joined transaction in such a way that the writer's statement cannot end it.
-	Fence func(ctx context.Context, w *Writer, tx *sql.Tx, work func() error) error
+	// Fence, if set, runs the work of a joined transaction in such a way that none of its statements can end it.
+	Fence func(ctx context.Context, t *Write, tx *sql.Tx, work func() error) error
 	// Reset succeeds only if it leaves a connection outside any transaction. The default is ROLLBACK.
 	Reset string
 	// LimitIdling, if set, has the server end a transaction whose client falls silent. BeforeCommit, if set, comes last in each.
@@ -54,8 +54,8 @@ type Dialect struct {
 	// Columns and Operand are what Writer.Layout needs, unless Write is set.
 	Columns func(context.Context, Querier, sqltext.Name) ([]Column, error)
 	Operand func(sqltext.Use) Column
-	// Write and VerifyWriter, if set, take the place of those that use database/sql. The claim may be nil.
-	Write        func(context.Context, *Writer, *Claim, []Row) error
+	// Write and VerifyWriter, if set, take the place of those that use database/sql.
+	Write        func(context.Context, *Write) error
 	VerifyWriter func(context.Context, *Writer) error
 
 	// Now is the database's clock, in milliseconds since 1970.

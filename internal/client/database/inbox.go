@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -31,9 +30,6 @@ type Inbox struct {
 	Table     string // This is quoted.
 	retention time.Duration
 
-	// undoable is set once a transaction has been seen to write only what a rollback would undo, and
-	// broken once one has been seen not to.
-	undoable, broken atomic.Bool
 	// noFormer is set while the table was last seen to hold no id of version 1.
 	noFormer atomic.Bool
 }
@@ -45,34 +41,6 @@ func (w *Writer) NewInbox(table string, retention time.Duration) *Inbox {
 
 // Target is a sink.Scope's.
 func (in *Inbox) Target() string { return cmp.Or(in.writer.Target.Table, in.writer.Target.Query) }
-
-// Commit is sink.Sink's. Each write must be a Row.
-func (in *Inbox) Commit(ctx context.Context, work sink.Work) sink.Result {
-	if in.broken.Load() {
-		return sink.Result{Outcome: sink.Unavailable, Err: ErrNotUndoable} // Each try would write the rows again.
-	}
-	rows := make([]Row, len(work.Writes))
-	for i, write := range work.Writes {
-		rows[i] = write.(Row)
-	}
-	started := time.Now()
-	err := in.ruleOutFormer(ctx, work)
-	if err == nil {
-		err = in.writer.write(ctx, &Claim{Inbox: in, Work: work}, rows)
-	}
-	switch {
-	case err == nil:
-		return sink.Result{Outcome: sink.Committed}
-	case errors.Is(err, errClaimed):
-		return sink.Result{Outcome: sink.Conflict}
-	case sqlerr.Refused(err), sqlerr.CauseOf(err) == sqlerr.SuspectRow:
-		return sink.Result{Outcome: sink.Refused, Err: err, MayBeOutage: !sqlerr.Refused(err)}
-	case time.Since(started) >= in.db.Config.Timeout && in.answers(ctx):
-		return sink.Result{Outcome: sink.TooSlow, Err: err}
-	default:
-		return sink.Result{Outcome: sink.Unavailable, Err: err}
-	}
-}
 
 // ruleOutFormer needs no lock, since nobody claims those ids any more.
 func (in *Inbox) ruleOutFormer(ctx context.Context, work sink.Work) error {
@@ -108,21 +76,6 @@ func (in *Inbox) answers(ctx context.Context) bool {
 	defer cancel()
 	exists, _ := in.Exists(ctx)
 	return exists
-}
-
-// ErrNotUndoable stops an inbox for good.
-var ErrNotUndoable = sqlerr.Errorf(sqlerr.Unavailable, "a view, a trigger or a procedure has written to a table that has no transactions, such as a MyISAM one, "+
-	"so those rows may repeat: change its engine to InnoDB, and restart")
-
-// proveUndoable catches the tables without transactions that the statement does not name itself.
-func (in *Inbox) proveUndoable(ctx context.Context, tx *sql.Tx) error {
-	if in.db.Undoable == nil || in.undoable.Load() {
-		return nil
-	}
-	err := in.db.Undoable(ctx, tx)
-	in.undoable.Store(err == nil)
-	in.broken.CompareAndSwap(false, errors.Is(err, ErrNotUndoable))
-	return err
 }
 
 // Claimed is sink.Sink's. A claim can be seen before a synchronous standby has it, and its message must not be acked
@@ -201,7 +154,7 @@ func (in *Inbox) failure(verb string, err error) error {
 	return in.db.Blameless(in.db.failure("cannot "+verb+" the inbox "+in.name, err, sqlerr.WithoutValues), sqlerr.WithoutValues)
 }
 
-// Claim is the ids that one transaction claims.
+// Claim is the ids that one transaction claims in one inbox.
 type Claim struct {
 	Inbox *Inbox
 	sink.Work
@@ -228,16 +181,20 @@ func (c *Claim) execute(ctx context.Context, tx *sql.Tx) error {
 	return nil
 }
 
-// RuleOutPurgedRival is for a replica that was frozen while another took its deliveries, wrote them, and
+// ruleOutPurgedRival is for a replica that was frozen while another took its deliveries, wrote them, and
 // had its claim purged. Such a claim is younger than c.Confirmed, so it is still there unless that is a
 // retention ago. The check must follow the insert, or the replica could freeze between the two.
-func (c *Claim) RuleOutPurgedRival(ctx context.Context) error {
+func (c *Claim) ruleOutPurgedRival(ctx context.Context) error {
 	// Half leaves room for the database's clock to run ahead.
 	if time.Since(c.Confirmed) < c.Inbox.retention/2 {
 		return nil
 	}
+	return c.confirm(ctx)
+}
+
+func (c *Claim) confirm(ctx context.Context) error {
 	if err := c.Confirm(ctx); err != nil {
-		return sqlerr.Errorf(sqlerr.Unavailable, "another replica may have had these messages, since the JMS broker does not answer: %v", err)
+		return sqlerr.Errorf(sqlerr.Unavailable, "another replica may have had these messages, since their source does not answer: %v", err)
 	}
 	return nil
 }

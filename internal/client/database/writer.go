@@ -21,13 +21,18 @@ type Target struct {
 	Table   string
 	Columns []string
 	Query   string
+	// Output tells this query from others in an error. It may be empty.
+	Output string
 }
 
 func (t Target) String() string {
-	if t.Table == "" {
-		return "the query"
+	switch {
+	case t.Table != "":
+		return "table " + t.Table
+	case t.Output != "":
+		return "the query of " + t.Output
 	}
-	return "table " + t.Table
+	return "the query"
 }
 
 // Writer writes rows to a target. Several goroutines may use it at once.
@@ -41,6 +46,10 @@ type Writer struct {
 	written *sqltext.Query // This is the query as the user wrote it, and is nil unless Single is renumbered.
 	latest  atomic.Pointer[insertion]
 	known   atomic.Pointer[knownLayout]
+
+	// undoable is set once a joined transaction has been seen to write only what a rollback would undo, and
+	// broken once one has been seen not to.
+	undoable, broken atomic.Bool
 }
 
 // knownLayout spares a small batch the cost of asking for the columns, which on MySQL is that of its whole write.
@@ -123,37 +132,8 @@ func (w *Writer) Verify(ctx context.Context) error {
 }
 
 // Write commits the rows in one transaction.
-func (w *Writer) Write(ctx context.Context, rows []Row) error { return w.write(ctx, nil, rows) }
-
-// write makes the claim, if there is one, and then writes the rows, all in one transaction.
-func (w *Writer) write(ctx context.Context, c *Claim, rows []Row) error {
-	ctx, cancel := w.DB.bound(ctx)
-	defer cancel()
-	if w.DB.Write != nil {
-		return w.failure(w.DB.Write(ctx, w, c, rows), sqlerr.WithValues)
-	}
-	return w.failure(w.DB.Transact(ctx, func(tx *sql.Tx) error {
-		if c == nil {
-			return w.execute(ctx, tx, rows)
-		}
-		if w.DB.Fence == nil {
-			return w.claimAndExecute(ctx, tx, c, rows)
-		}
-		return w.DB.Fence(ctx, w, tx, func() error { return w.claimAndExecute(ctx, tx, c, rows) })
-	}), sqlerr.WithValues)
-}
-
-func (w *Writer) claimAndExecute(ctx context.Context, tx *sql.Tx, c *Claim, rows []Row) error {
-	if err := c.execute(ctx, tx); err != nil {
-		return err
-	}
-	if err := c.RuleOutPurgedRival(ctx); err != nil || len(rows) == 0 {
-		return err
-	}
-	if err := w.execute(ctx, tx, rows); err != nil {
-		return err
-	}
-	return w.DB.Blameless(c.Inbox.proveUndoable(ctx, tx), sqlerr.WithValues)
+func (w *Writer) Write(ctx context.Context, rows []Row) error {
+	return (&Write{DB: w.DB, Steps: []Step{{w, rows}}}).commit(ctx)
 }
 
 func (w *Writer) failure(err error, given sqlerr.Exposure) error {
@@ -163,7 +143,7 @@ func (w *Writer) failure(err error, given sqlerr.Exposure) error {
 // maxPrepared bounds the statements that one transaction keeps. A server has a limit for all its clients together.
 const maxPrepared = 32
 
-func (w *Writer) execute(ctx context.Context, tx *sql.Tx, rows []Row) (err error) {
+func (w *Writer) execute(ctx context.Context, tx *sql.Tx, prepared map[string]*sql.Stmt, rows []Row) (err error) {
 	if w.written != nil {
 		if rows, err = w.spread(rows); err != nil {
 			return err
@@ -173,7 +153,6 @@ func (w *Writer) execute(ctx context.Context, tx *sql.Tx, rows []Row) (err error
 	if known := w.known.Load(); known != nil && time.Now().Before(known.until) {
 		layout = known.Layout
 	}
-	prepared := map[string]*sql.Stmt{} // The transaction closes those that are left.
 	var values []Value
 	for n := 0; len(rows) > 0; rows = rows[n:] {
 		n = w.NextChunk(rows)

@@ -2,6 +2,7 @@ package sql
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,23 +12,26 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/component/join"
 	"github.com/benthos-jms/benthos-jms/internal/component/metrics"
+	"github.com/benthos-jms/benthos-jms/internal/host"
 )
 
-// joiner is the sink.Sink of an output with transactions: join. It also keeps the inbox purged.
+// joiner is the sink.Sink and sink.Sharer of an output with transactions: join. It also keeps the inbox purged.
 type joiner struct {
 	*database.Inbox
-	label   string
-	log     *service.Logger
-	metrics outputMetrics
-	purged  *service.MetricCounter
+	label    string
+	position host.Position
+	log      *service.Logger
+	metrics  outputMetrics
+	purged   *service.MetricCounter
 
 	open    context.Context // This ends when the output is closed.
 	cancel  context.CancelFunc
 	purging sync.WaitGroup
 }
 
-func newJoiner(inbox *database.Inbox, m outputMetrics, res *service.Resources) *joiner {
-	j := &joiner{Inbox: inbox, label: res.Label(), log: res.Logger(), metrics: m, purged: metrics.NewCounter(res.Metrics(), "sql_inbox_purged")}
+func newJoiner(inbox *database.Inbox, position host.Position, m outputMetrics, res *service.Resources) *joiner {
+	j := &joiner{Inbox: inbox, label: res.Label(), position: position, log: res.Logger(), metrics: m}
+	j.purged = metrics.NewCounter(res.Metrics(), "sql_inbox_purged")
 	j.open, j.cancel = context.WithCancel(context.Background())
 	return j
 }
@@ -65,9 +69,26 @@ func (j *joiner) stage(batch service.MessageBatch, rows []database.Row) error {
 func (j *joiner) Scope() sink.Scope { return sink.Scope{Target: j.Target(), Label: j.label} }
 
 func (j *joiner) Commit(ctx context.Context, work sink.Work) sink.Result {
+	return j.CommitShared(ctx, []sink.Part{{Sink: j, Work: work}})
+}
+
+func (j *joiner) SharesWith(other sink.Sink) bool {
+	o, ok := other.(*joiner)
+	return ok && j.Inbox.SharesWith(o.Inbox)
+}
+
+// CommitShared counts the transaction in the metrics of each output that has a part in it.
+func (j *joiner) CommitShared(ctx context.Context, parts []sink.Part) sink.Result {
 	started := time.Now()
-	result := j.Inbox.Commit(ctx, work)
-	j.metrics.transaction(result.Outcome, len(work.Writes), started)
+	var ordered []database.Part
+	byPosition := func(a, b sink.Part) int { return a.Sink.(*joiner).position.Compare(b.Sink.(*joiner).position) }
+	for _, p := range slices.SortedFunc(slices.Values(parts), byPosition) {
+		ordered = append(ordered, database.Part{Inbox: p.Sink.(*joiner).Inbox, Work: p.Work, Places: p.Places})
+	}
+	result := database.Commit(ctx, ordered...)
+	for _, p := range parts {
+		p.Sink.(*joiner).metrics.transaction(result.Outcome, len(p.Writes), started)
+	}
 	return result
 }
 

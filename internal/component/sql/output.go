@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
 	"github.com/benthos-jms/benthos-jms/internal/component/metrics"
+	"github.com/benthos-jms/benthos-jms/internal/host"
 )
 
 func init() {
@@ -38,13 +40,17 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.Batc
 	if r.Err != nil {
 		return nil, service.BatchPolicy{}, 0, r.Err
 	}
-	db, err := database.Open(s.database)
+	open, position := database.Open, host.PositionOf(res)
+	if s.joins {
+		open, s.target.Output = database.OpenJoined, cmp.Or(res.Label(), position.Path())
+	}
+	db, err := open(s.database)
 	if err != nil {
 		return nil, service.BatchPolicy{}, 0, err
 	}
 	o := &output{outputSettings: s, db: db, writer: db.NewWriter(s.target), log: res.Logger(), metrics: newOutputMetrics(res.Metrics())}
 	if s.joins {
-		o.joiner = newJoiner(o.writer.NewInbox(s.inboxTable, s.retention), o.metrics, res)
+		o.joiner = newJoiner(o.writer.NewInbox(s.inboxTable, s.retention), position, o.metrics, res)
 	}
 	out, policy, err := batching.Apply(conf, o)
 	if err != nil {

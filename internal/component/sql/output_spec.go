@@ -29,7 +29,8 @@ func outputSpec() *service.ConfigSpec {
 		Categories("Services").
 		Summary("Writes a row for each message to PostgreSQL, MySQL, MariaDB or SQLite, one transaction for each batch.").
 		Description(`Give either `+"`table` and `columns`, or `query`"+`. Values are always sent as parameters.
-A batch is written whole or not at all. With `+"`transactions: join`, each message of a `jms_input`"+` is written exactly once.
+A batch is written whole or not at all. With `+"`transactions: join`, each message of a `jms_input`, `kafka_input` or `sql_input`"+` is written exactly once.
+Joined outputs with the same `+"`driver` and `dsn`"+` share one transaction, and write in the order of the config.
 
 A program that embeds this output may also name any `+"`database/sql`"+` driver that it has registered, though not with `+"`join`.").
 		Fields(connectionFields()...).
@@ -49,7 +50,7 @@ A program that embeds this output may also name any `+"`database/sql`"+` driver 
 				Example("root = [ this.id, this.total ]").Example("root = [ @jms_message_id, content().string() ]"),
 			service.NewStringAnnotatedEnumField(fields.Transactions, map[string]string{
 				"auto":           "Write each batch in a transaction of its own: at least once.",
-				transactionsJoin: "Write when the `jms_input` commits, and record each message in the inbox in the same transaction: exactly once.",
+				transactionsJoin: "Write when the input commits, and record each message in the inbox in the same transaction: exactly once.",
 			}).Description("When the rows commit.").Default("auto"),
 			service.NewObjectField(fieldInbox,
 				service.NewStringField(fieldTable).

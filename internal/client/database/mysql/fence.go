@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
@@ -16,14 +17,14 @@ var plainWrite = regexp.MustCompile(`(?i)^\s*(INSERT|REPLACE|UPDATE|DELETE|WITH|
 
 // fence keeps a procedure from committing the claims with only some of their rows. It swaps the transaction
 // for an XA one, in which the server refuses every COMMIT and ROLLBACK, also those that a statement implies.
-func fence(ctx context.Context, w *database.Writer, tx *sql.Tx, work func() error) error {
-	if plainWrite.MatchString(w.Single) {
+func fence(ctx context.Context, t *database.Write, tx *sql.Tx, work func() error) error {
+	if !slices.ContainsFunc(t.Writers(), func(w *database.Writer) bool { return !plainWrite.MatchString(w.Single) }) {
 		return work()
 	}
 	name := "benthos-jms-" + rand.Text()
 	run := func(statements string) error {
 		_, err := tx.ExecContext(ctx, fmt.Sprintf(statements, name))
-		return w.DB.Blameless(err, sqlerr.WithoutValues)
+		return t.DB.Blameless(err, sqlerr.WithoutValues)
 	}
 	if err := run("ROLLBACK; XA START '%s'"); err != nil {
 		return err

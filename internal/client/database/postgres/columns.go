@@ -50,33 +50,40 @@ func (p *pipeline) typeOf(ctx context.Context, conn *pgx.Conn, oid uint32) (t da
 	return t, err
 }
 
-// layoutOf also says of each parameter whether it is a bytea.
-func (p *pipeline) layoutOf(ctx context.Context, conn *pgx.Conn, w *database.Writer, begun answer) (database.Layout, []bool, error) {
+// layout is a database.Layout that also says of each parameter whether it is a bytea.
+type layout struct {
+	database.Layout
+	bytea []bool
+}
+
+// layoutOf takes the description of the writer's statement, and then that of each of its tables.
+func (p *pipeline) layoutOf(ctx context.Context, conn *pgx.Conn, w *database.Writer, described []description) (layout, error) {
 	columns := map[string][]database.Column{}
 	for i, table := range w.Tables() {
-		for _, f := range begun.tables[i] {
+		for _, f := range described[1+i].columns {
 			t, err := p.typeOf(ctx, conn, f.oid)
 			if err != nil {
-				return nil, nil, err
+				return layout{}, err
 			}
 			t.modifier = max(t.modifier, f.modifier)
 			columns[table.String()] = append(columns[table.String()], database.Column{Name: f.name, Rule: t.holding(t.rule())})
 		}
 	}
-	types, binary := make([]dataType, len(begun.types)), make([]bool, len(begun.types))
-	for i, oid := range begun.types {
+	oids := described[0].parameters
+	types, binary := make([]dataType, len(oids)), make([]bool, len(oids))
+	for i, oid := range oids {
 		var err error
 		if types[i], err = p.typeOf(ctx, conn, oid); err != nil {
-			return nil, nil, err
+			return layout{}, err
 		}
 		binary[i] = types[i].oid == pgtype.ByteaOID && !types[i].array
 	}
-	return w.Layout(columns, func(u sqltext.Use) database.Column {
+	return layout{w.Layout(columns, func(u sqltext.Use) database.Column {
 		if u.Parameter >= len(types) {
 			return database.Column{}
 		}
 		return types[u.Parameter].operand(u)
-	}), binary, nil
+	}), binary}, nil
 }
 
 // largest has the greatest value of each type of integer.

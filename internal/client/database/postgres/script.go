@@ -25,12 +25,17 @@ type script struct {
 // answer is what the server says to one group.
 type answer struct {
 	err       error
-	described bool
-	types     []uint32  // These are the parameters of the statement that was described.
-	tables    [][]field // These are the columns of each query that was described after it.
-	value     string    // This is the first column of the last row.
-	tag       string    // This names the last command that completed.
-	status    byte      // This is 'I' outside a transaction, 'T' in one, and 'E' in one that has failed.
+	described []description
+	completed int    // This counts the commands.
+	value     string // This is the first column of the last row.
+	tag       string // This names the last command that completed.
+	status    byte   // This is 'I' outside a transaction, 'T' in one, and 'E' in one that has failed.
+}
+
+// description is what the server says of a statement that it has parsed.
+type description struct {
+	parameters []uint32
+	columns    []field
 }
 
 func (s *script) add(messages ...pgproto3.FrontendMessage) {
@@ -43,6 +48,10 @@ func (s *script) add(messages ...pgproto3.FrontendMessage) {
 
 func (s *script) run(statement string, args ...[]byte) {
 	s.add(&pgproto3.Parse{Query: statement}, &pgproto3.Bind{Parameters: args}, &pgproto3.Execute{})
+}
+
+func (s *script) describe(statement string) {
+	s.add(&pgproto3.Parse{Query: statement}, &pgproto3.Describe{ObjectType: 'S'})
 }
 
 func (s *script) sync() {
@@ -81,15 +90,11 @@ func readAnswers(conn *pgconn.PgConn, groups int) ([]answer, error) {
 		case *pgproto3.ErrorResponse:
 			a.err = pgconn.ErrorResponseToPgError(message)
 		case *pgproto3.ParameterDescription:
-			if a.described {
-				a.tables = append(a.tables, nil)
-			} else {
-				a.described, a.types = true, slices.Clone(message.ParameterOIDs)
-			}
+			a.described = append(a.described, description{parameters: slices.Clone(message.ParameterOIDs)})
 		case *pgproto3.RowDescription:
-			if last := len(a.tables) - 1; last >= 0 {
+			if last := len(a.described) - 1; last >= 0 {
 				for _, f := range message.Fields {
-					a.tables[last] = append(a.tables[last], field{name: string(f.Name), oid: f.DataTypeOID, modifier: f.TypeModifier})
+					a.described[last].columns = append(a.described[last].columns, field{name: string(f.Name), oid: f.DataTypeOID, modifier: f.TypeModifier})
 				}
 			}
 		case *pgproto3.DataRow:
@@ -97,7 +102,7 @@ func readAnswers(conn *pgconn.PgConn, groups int) ([]answer, error) {
 				a.value = string(message.Values[0])
 			}
 		case *pgproto3.CommandComplete:
-			a.tag = string(message.CommandTag)
+			a.tag, a.completed = string(message.CommandTag), a.completed+1
 		case *pgproto3.ReadyForQuery:
 			a.status = message.TxStatus
 			i++

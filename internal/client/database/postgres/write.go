@@ -62,59 +62,85 @@ type pipeline struct {
 
 // write takes two round trips, however many rows there are. The first begins, claims, and asks
 // for the types of the parameters and columns. The second writes and commits. It leaves nothing prepared.
-func (p *pipeline) write(ctx context.Context, w *database.Writer, c *database.Claim, rows []database.Row) error {
-	return borrow(ctx, w.DB, func(conn *pgx.Conn) error {
-		begun, err := begin(ctx, w, conn.PgConn(), c)
-		if err == nil && c != nil {
-			err = c.RuleOutPurgedRival(ctx)
+func (p *pipeline) write(ctx context.Context, t *database.Write) error {
+	return borrow(ctx, t.DB, func(conn *pgx.Conn) error {
+		described, standbys, err := begin(ctx, t, conn.PgConn())
+		if err == nil {
+			err = t.RuleOutPurgedRivals(ctx)
 		}
 		if err != nil {
 			return err
 		}
-		layout, bytea, err := p.layoutOf(ctx, conn, w, begun)
-		if err != nil {
-			return w.DB.Blameless(err, sqlerr.WithoutValues)
+		layouts := map[*database.Writer]layout{}
+		for w, descriptions := range described {
+			if layouts[w], err = p.layoutOf(ctx, conn, w, descriptions); err != nil {
+				return w.Own(t.DB.Blameless(err, sqlerr.WithoutValues))
+			}
 		}
 		var s script
-		if err := addRows(w, &s, layout, bytea, rows); err != nil {
-			return err
+		var owners []*database.Writer // This has the writer of each group.
+		for _, step := range t.Steps {
+			if err := addRows(step.Writer, &s, layouts[step.Writer], step.Rows); err != nil {
+				return step.Own(err)
+			}
+			for len(owners) < s.groups {
+				owners = append(owners, step.Writer)
+			}
 		}
-		if standbys := begun.value; standbys != "" {
+		if standbys != "" {
 			s.run(awaitStandby)
 		}
-		return blame(w, layout, commit(ctx, w, conn.PgConn(), &s))
+		group, err := commit(ctx, t.DB, conn.PgConn(), &s)
+		if err != nil && group < len(owners) {
+			return owners[group].Own(blame(owners[group], layouts[owners[group]].Layout, err))
+		}
+		return err
 	})
 }
 
-// begin is a single group, so that the claims are skipped if the BEGIN fails. Its answer has the types of one row.
-// With no claim, which is always a write, it also has the names of the synchronous standbys.
-func begin(ctx context.Context, w *database.Writer, conn *pgconn.PgConn, c *database.Claim) (answer, error) {
+// begin is a single group, so that the claims are skipped if the BEGIN fails. It gives what layoutOf needs for each writer.
+// With no claim, which is always a write, it also gives the names of the synchronous standbys.
+func begin(ctx context.Context, t *database.Write, conn *pgconn.PgConn) (described map[*database.Writer][]description, standbys string, err error) {
 	var s script
 	s.run("BEGIN")
-	s.add(&pgproto3.Parse{Query: w.DB.LimitIdling}, &pgproto3.Bind{DestinationPortal: marker}, &pgproto3.Execute{Portal: marker})
-	s.add(&pgproto3.Parse{Query: w.Single}, &pgproto3.Describe{ObjectType: 'S'})
-	for _, table := range w.Tables() {
-		// It takes no right to describe a query that is never run.
-		s.add(&pgproto3.Parse{Query: "SELECT * FROM " + table.String()}, &pgproto3.Describe{ObjectType: 'S'})
+	s.add(&pgproto3.Parse{Query: t.DB.LimitIdling}, &pgproto3.Bind{DestinationPortal: marker}, &pgproto3.Execute{Portal: marker})
+	const opening = 2             // That many commands come before the claims.
+	var owners []*database.Writer // This has the writer of each description.
+	for _, w := range t.Writers() {
+		s.describe(w.Single)
+		owners = append(owners, w)
+		for _, table := range w.Tables() {
+			s.describe("SELECT * FROM " + table.String()) // It takes no right to describe a query that is never run.
+			owners = append(owners, w)
+		}
 	}
-	if c != nil {
+	for _, c := range t.Claims {
 		s.run(fmt.Sprintf("INSERT INTO %s (claim_v1, expires_ms) SELECT unnest($1::uuid[]), %s", c.Inbox.Table, c.Inbox.Expiry()), uuidArray(c))
-	} else {
+	}
+	if len(t.Claims) == 0 {
 		s.run("SELECT current_setting('synchronous_standby_names', true)")
 	}
 	s.sync()
 	answers, err := s.play(ctx, conn)
 	if err != nil {
-		return answer{}, w.DB.Blameless(err, sqlerr.WithoutValues)
+		return nil, "", t.DB.Blameless(err, sqlerr.WithoutValues)
 	}
-	switch begun := answers[0]; {
-	case begun.err != nil && begun.described && c != nil:
-		return begun, c.Failure(begun.err)
+	begun := answers[0]
+	switch claim := begun.completed - opening; {
 	case begun.err == nil && begun.status != 'T':
-		return begun, errTransactionEnded
-	default:
-		return begun, w.DB.Blameless(begun.err, sqlerr.WithoutValues)
+		return nil, "", errTransactionEnded
+	case begun.err != nil && claim >= 0 && len(begun.described) < len(owners):
+		return nil, "", owners[len(begun.described)].Own(t.DB.Blameless(begun.err, sqlerr.WithoutValues))
+	case begun.err != nil && claim >= 0 && claim < len(t.Claims):
+		return nil, "", t.Claims[claim].Failure(begun.err)
+	case begun.err != nil:
+		return nil, "", t.DB.Blameless(begun.err, sqlerr.WithoutValues)
 	}
+	described = map[*database.Writer][]description{}
+	for i, w := range owners {
+		described[w] = append(described[w], begun.described[i])
+	}
+	return described, begun.value, nil
 }
 
 func uuidArray(c *database.Claim) []byte {
@@ -130,8 +156,8 @@ func uuidArray(c *database.Claim) []byte {
 
 // addRows starts a group with each statement's values. The server's timer for an idle transaction runs only from
 // a Sync to the end of the next message, and a replica that froze while it was sending must lose its locks.
-func addRows(w *database.Writer, s *script, layout database.Layout, bytea []bool, rows []database.Row) (err error) {
-	if len(layout) != len(bytea) {
+func addRows(w *database.Writer, s *script, l layout, rows []database.Row) (err error) {
+	if len(l.Layout) != len(l.bytea) {
 		return sqlerr.Errorf(sqlerr.Unavailable, "the query's parameters cannot be told from its comments and strings: take every $ out of those")
 	}
 	var args parameters
@@ -139,44 +165,45 @@ func addRows(w *database.Writer, s *script, layout database.Layout, bytea []bool
 	var prepared string
 	for n := 0; len(rows) > 0; rows = rows[n:] {
 		n = w.NextChunk(rows)
-		if values, err = layout.Fit(values[:0], rows[:n]); err != nil {
+		if values, err = l.Fit(values[:0], rows[:n]); err != nil {
 			return err
 		}
-		if text := w.StatementFor(layout, values); text != prepared {
+		if text := w.StatementFor(l.Layout, values); text != prepared {
 			s.add(&pgproto3.Parse{Query: text})
 			s.sync()
 			prepared = text
 		}
-		args.encode(values, bytea)
+		args.encode(values, l.bytea)
 		s.add(&pgproto3.Bind{Parameters: args.values, ParameterFormatCodes: args.formats}, requireMarker, &pgproto3.Execute{})
 		s.sync()
 	}
 	return nil
 }
 
-// commit sends the COMMIT along with the rows, since it does nothing after any error.
-func commit(ctx context.Context, w *database.Writer, conn *pgconn.PgConn, s *script) error {
+// commit sends the COMMIT along with the rows, since it does nothing after any error. It also gives the index of the
+// group that failed, which is the last one's unless a statement is to blame.
+func commit(ctx context.Context, db *database.DB, conn *pgconn.PgConn, s *script) (group int, err error) {
 	s.add(requireMarker)
-	s.run(w.DB.BeforeCommit)
+	s.run(db.BeforeCommit)
 	s.run("COMMIT")
 	s.sync()
 	answers, err := s.play(ctx, conn)
+	end := s.groups - 1
 	if err != nil {
-		return w.DB.Blameless(err, sqlerr.WithValues)
+		return end, db.Blameless(err, sqlerr.WithValues)
 	}
-	last := answers[len(answers)-1]
-	for _, a := range answers[:len(answers)-1] {
+	for i, a := range answers[:end] {
 		if a.status == 'I' {
-			return errTransactionEnded // Any error is then about some other statement than ours.
+			return end, errTransactionEnded // Any error is then about some other statement than ours.
 		}
 		if a.err != nil {
-			return a.err
+			return i, a.err
 		}
 	}
-	if last.tag != "COMMIT" {
-		return cmp.Or[error](last.err, errTransactionEnded)
+	if answers[end].tag != "COMMIT" {
+		return end, cmp.Or[error](answers[end].err, errTransactionEnded)
 	}
-	return last.err
+	return end, answers[end].err
 }
 
 // badParameter matches the context of a value that its type could not read.
