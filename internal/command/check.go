@@ -282,7 +282,7 @@ func report(w io.Writer, findings []finding, whole shape.Shape) error {
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	_ = table.Flush() // into memory
-	if _, err := fmt.Fprintf(w, "%s\n%s%s%s\n", &text, &remarks, shapeRemarks(whole), checkScope); err != nil {
+	if _, err := fmt.Fprintf(w, "%s\n%s%s%s%s\n", &text, pairLines(findings, whole), &remarks, shapeRemarks(whole), checkScope); err != nil {
 		return err
 	}
 	if failures > 0 {

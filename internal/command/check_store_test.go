@@ -54,10 +54,11 @@ func TestCheckGivesEachStoreARow(t *testing.T) {
 	assert.Regexp(t, `(?m)^input .* Fake 1.0 .* orders +at least once$`, printed)
 	assert.Regexp(t, `(?m)^lake .* Fake 1.0 .* orders +at least once$`, printed)
 	assert.Contains(t, printed, "Note on lake: a note")
+	assert.Contains(t, printed, "\nkafka_input at input -> s3_output 'lake': at least once\n")
 
 	printed, err = check(t, "error_handling: { strict: false }\n"+stream+"pipeline: { processors: [ { mapping: root = this } ] }", lake)
 	require.NoError(t, err)
-	assert.Equal(t, 2, strings.Count(printed, "acknowledges messages whose processor failed"), printed)
+	assert.Equal(t, 3, strings.Count(printed, "acknowledges messages whose processor failed"), printed)
 	assert.NotContains(t, printed, "at least once")
 
 	printed, err = check(t, stream, strings.Replace(lake, "right", "wrong", 1))

@@ -271,8 +271,9 @@ func (w *walker) plainOutput(f flow, c component) outcome {
 		w.heed(f)
 		f.failure = Site{}
 	}
+	w.routed(f, c)
 	switch {
-	case slices.Contains(ownOutputs, c.Name) && c.fields.field("transactions").text() == "join":
+	case c.joins():
 		w.joined(f, c)
 		// A sink runs mappings of its own, which can fail after an output beside it has staged.
 		return outcome{fails: c.isSink() || c.processesBatches(), joined: []Site{c.Site}}

@@ -56,6 +56,8 @@ type Shape struct {
 	Distinct bool
 	// JoinedBySends has the path of each input whose messages reach a joined jms_output that has no state_queue.
 	JoinedBySends []string
+	// Routes are in the order of the config.
+	Routes []Route
 	// Findings are in the order of the config.
 	Findings []Finding
 	// Unseen lists the components that the messages of our inputs may reach and whose workings are unknown.
@@ -111,9 +113,13 @@ func (s Shape) Refusal() error {
 // Guarantee says in a few words what holds for one of our components at a path, by the gravest finding that
 // bears on it. It is empty if the config leaves the component's own guarantee whole.
 func (s Shape) Guarantee(path string) string {
+	return s.gravest(func(f Finding) bool { return slices.Contains(f.affects, path) })
+}
+
+func (s Shape) gravest(bears func(Finding) bool) string {
 	worst := &rule{}
 	for _, f := range s.Findings {
-		if slices.Contains(f.affects, path) && f.rule.harm > worst.harm {
+		if bears(f) && f.rule.harm > worst.harm {
 			worst = f.rule
 		}
 	}

@@ -25,7 +25,7 @@ func Inspect(r *fields.Reader, label string) inspect.Subject {
 		v.Joinable, err = transactions.ForAcks(broker)
 		v.Guarantee = inspect.AtLeastOnce(v.Joinable, "epoch")
 		if request.Destination.Kind == message.Topic && !request.Durable {
-			v.Guarantee = "not durable: a disconnect loses messages"
+			v.Guarantee, v.Loses = "not durable: a disconnect loses messages", true
 		}
 		if err := broker.CheckJoin(plan.Source); err != nil {
 			v.Joinable, v.Notes = false, append(v.Notes, err.Error())

@@ -22,6 +22,7 @@ type Subject struct {
 type Verdict struct {
 	Guarantee string
 	Joinable  bool
+	Loses     bool // The input can lose messages, whatever its outputs do.
 	Notes     []string
 }
 
