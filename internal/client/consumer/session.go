@@ -90,6 +90,7 @@ func (s *Session) Terms() engine.Terms {
 	terms := engine.Terms{
 		Terms:            epoch.Terms{Window: s.window, Rotates: broker.RequeuesAtTail && !s.Pulls(), Together: s.Pulls(), Transaction: broker.Transaction},
 		LettersPerCommit: 1, Copies: s.Subscribed.Browse, StartsAtOnce: s.Subscribed.Destination.Kind == message.Topic,
+		ForgetsAcks: !s.transacted && !s.Pulls(),
 	}
 	if terms.NoSends = s.noSends(); s.transacted {
 		terms.LettersPerCommit = maxDeadLetters

@@ -240,13 +240,13 @@ func TestTheSinkWritesTheNextEpochWhileTheBrokerTakesTheLastAcks(t *testing.T) {
 	}
 }
 
-func TestAnInputHasOneSinkAtATime(t *testing.T) {
+func TestASinkIsRefusedBesideAnotherOfItsKindAndLabel(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, f := connected(t, keyedByTens)
 		f.deliver(10)
 		a, first := next(t, c), &table{}
 		require.NoError(t, a.Join(first))
-		require.ErrorContains(t, a.Join(&table{}), "another output already joins")
+		require.ErrorContains(t, a.Join(&table{}), "no label tells the two apart")
 
 		first.closed = true
 		require.NoError(t, a.Join(&table{}))

@@ -21,6 +21,8 @@ type Dialect struct {
 	OneConnection bool
 	// WouldCreate, if set, reports whether a connection would create the database.
 	WouldCreate func(dsn string) bool
+	// Locate says which database a DSN names, without its login or options. Sinks store ids that are made from that.
+	Locate func(dsn string) string
 	// Translate rebuilds an error of the dialect's own driver, and returns nil for any other.
 	Translate func(error, sqlerr.Exposure) *sqlerr.Error
 	// Describe selects the two fields of Server.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 )
 
 // Source is a table whose rows are to be sent.
@@ -57,6 +58,8 @@ type Hold interface {
 	// Renew tells the database that this replica is still alive, and reports whether the hold is in the way of a change
 	// to the table. A failure needs no report: at worst another replica sends the rows too, and End says what is wrong.
 	Renew(context.Context) (inTheWay bool)
+	// Holds reports whether the rows are certainly still this replica's. It is given their number.
+	Holds(ctx context.Context, rows int) bool
 	// End commits what work does, and frees the rows even if it fails.
 	End(ctx context.Context, work func(*sql.Tx) error) error
 }
@@ -94,19 +97,39 @@ func (l *Lease) renew(ctx context.Context) (inTheWay bool) {
 	return l.hold.Renew(ctx)
 }
 
-// Finish deletes the rows that are done with, and frees the others. It must be called once. If first is set, it runs
-// before the deletion and in the same transaction.
-func (l *Lease) Finish(ctx context.Context, done []*Record, first func(context.Context, *sql.Tx) error) error {
+func (l *Lease) holds(ctx context.Context) bool {
 	ctx, cancel := l.outbox.DB.bound(ctx)
 	defer cancel()
-	return l.outbox.failure("delete from", l.hold.End(ctx, func(tx *sql.Tx) error {
-		if first != nil {
-			if err := first(ctx, tx); err != nil {
-				return err
-			}
+	return l.hold.Holds(ctx, len(l.Records))
+}
+
+// Finish deletes the rows that are done with, releases their claims, and frees the other rows. It must be called once.
+// It counts the rows that were still there to delete. If there are any, and first is set, that runs before the deletion
+// and in the same transaction.
+func (l *Lease) Finish(ctx context.Context, done []*Record, first func(context.Context, *sql.Tx) error) (int, error) {
+	o := l.outbox
+	ctx, cancel := o.DB.bound(ctx)
+	defer cancel()
+	err := l.hold.End(ctx, func(tx *sql.Tx) (err error) {
+		if done, err = o.current(ctx, tx, done); err == nil && len(done) > 0 && first != nil {
+			err = first(ctx, tx)
 		}
-		return l.outbox.delete(ctx, tx, KeysOf(done))
-	}), sqlerr.WithValues)
+		if err == nil {
+			err = o.voidTickets(ctx, tx, done)
+		}
+		if err != nil {
+			return err
+		}
+		return o.delete(ctx, tx, KeysOf(done))
+	})
+	if err == nil {
+		settled := make([]engine.Claims, len(done))
+		for i, row := range done {
+			settled[i] = row.claims
+		}
+		engine.Release(settled)
+	}
+	return len(done), o.failure("delete from", err, sqlerr.WithValues)
 }
 
 // KeysOf gives the key of each record.

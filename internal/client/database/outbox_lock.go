@@ -56,8 +56,10 @@ func (l *rowLocks) release(ctx context.Context, failure error) error {
 }
 
 func (l *rowLocks) Renew(ctx context.Context) bool {
-	return run(ctx, l.tx, "SELECT 1") == nil && l.inTheWay(ctx, l.outbox, l.tx)
+	return l.Holds(ctx, 0) && l.inTheWay(ctx, l.outbox, l.tx)
 }
+
+func (l *rowLocks) Holds(ctx context.Context, _ int) bool { return run(ctx, l.tx, "SELECT 1") == nil }
 
 func (l *rowLocks) End(ctx context.Context, work func(*sql.Tx) error) error {
 	defer context.AfterFunc(ctx, l.abandon)()

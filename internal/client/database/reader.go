@@ -20,7 +20,9 @@ type Reader struct {
 	PollInterval, MaxBackoff time.Duration
 	Observer                 Observer
 
-	place place // One session at a time uses it.
+	// One session at a time uses these. keepsTickets is set once the table of tickets is known to serve.
+	place        place
+	keepsTickets bool
 }
 
 // Observer hears what a Reader does, in one call at a time.

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 )
 
 // Record is a row of an outbox.
@@ -29,6 +30,9 @@ type Record struct {
 	// The lock of the row's session guards the rest. refused is set if the row could not move to the dead letters.
 	lease                    *Lease
 	settled, moving, refused bool
+	// ticket is empty until a sink is to claim the row. claims are those of sinks, once the row has been sent.
+	ticket string
+	claims engine.Claims
 }
 
 // Tried notes the pipeline's answer to a batch of so many rows, of which this was one. A row that remains after its

@@ -133,7 +133,7 @@ type scanSession struct {
 func (s *scanSession) Terms() engine.Terms {
 	return engine.Terms{
 		Terms: epoch.Terms{Window: s.Window}, LettersPerCommit: 1, Copies: true,
-		NoSends: errors.New("a table cannot commit together with a broker"),
+		NoSends: errors.New("sql_input has no transaction for a jms_output to share: set transactions to auto, and give the output urls"),
 	}
 }
 

@@ -58,8 +58,8 @@ func newSession(r *Reader) *session {
 
 func (s *session) Terms() engine.Terms {
 	return engine.Terms{
-		Terms: epoch.Terms{Window: s.Window}, LettersPerCommit: 1,
-		NoSends: errors.New("an outbox cannot commit together with a broker"),
+		Terms: epoch.Terms{Window: s.Window}, LettersPerCommit: 1, Releases: true,
+		NoSends: errors.New("sql_input has no transaction for a jms_output to share: give the output urls and a state_queue, and run jms init"),
 	}
 }
 
@@ -89,7 +89,7 @@ func (s *session) Commit(ctx context.Context, work engine.Work) engine.Result {
 	var loose []*Record
 	for _, d := range work.Acks {
 		row := d.Message.(*Record)
-		if row.settled = true; s.lease != nil && row.lease == s.lease {
+		if row.settled, row.claims = true, d.Claims(); s.lease != nil && row.lease == s.lease {
 			s.sent = append(s.sent, row)
 		} else {
 			loose = append(loose, row)
@@ -106,7 +106,7 @@ func (s *session) Commit(ctx context.Context, work engine.Work) engine.Result {
 	if err := s.Err(); err != nil {
 		return engine.Result{Outcome: transport.InDoubt, Err: err}
 	}
-	return engine.Result{Outcome: transport.Committed, Unconfirmed: len(s.sent) > 0}
+	return engine.Result{Outcome: transport.Committed}
 }
 
 // move inserts a dead letter and deletes its row, in a transaction of their own. It does not hold the lock meanwhile,
@@ -164,10 +164,7 @@ func (s *session) settleLoose(ctx context.Context, rows []*Record, first func(co
 	if lease == nil {
 		return 0, err
 	}
-	if rows = unchanged(rows, lease.Records); len(rows) == 0 {
-		first = nil
-	}
-	return len(rows), lease.Finish(ctx, rows, first)
+	return lease.Finish(ctx, unchanged(rows, lease.Records), first)
 }
 
 // unchanged gives the rows that have been found again with the same key and columns.
@@ -188,7 +185,8 @@ func (s *session) forgetSettled() {
 
 // endLease deletes the rows that have been sent, and leaves the others loose. The caller holds the lock.
 func (s *session) endLease(ctx context.Context) {
-	s.report(len(s.sent), len(s.sent), s.lease.Finish(ctx, s.sent, nil))
+	deleted, err := s.lease.Finish(ctx, s.sent, nil)
+	s.report(deleted, len(s.sent), err)
 	s.lease.Records = nil // A loose row must not keep the others in memory.
 	s.lease, s.sent = nil, nil
 	close(s.leaseEnded)
@@ -201,6 +199,15 @@ func (s *session) report(deleted, sent int, err error) {
 		s.end(err)
 	} else if deleted > 0 {
 		s.Observer.Deleted(deleted)
+	}
+}
+
+// endOn ends the session if a step has failed, or has found that the rows are no longer its own. The caller holds the lock.
+func (s *session) endOn(err error) {
+	if errors.Is(err, errSettledElsewhere) {
+		s.end(err)
+	} else {
+		s.report(0, 0, err)
 	}
 }
 

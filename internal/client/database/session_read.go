@@ -27,7 +27,7 @@ type schedule struct {
 	delivered message.Amount
 	// rowSize is the mean of the latest lease, so that the next one locks few more rows than the window has bytes for.
 	rowSize int64
-	// progressed is the time of the latest delivery or commit, and busy the latest at which the pipeline had a row.
+	// progressed is the time of the latest delivery or commit, and busy the latest at which the pipeline or a sink had a row.
 	progressed, busy time.Time
 	// These are when each step is next due.
 	readAt, renewAt, reviewAt time.Time
@@ -60,7 +60,7 @@ func (s *session) step(now time.Time) time.Duration {
 	}
 	status, interval := s.intake.Status(), min(lookEvery, s.Outbox.DB.Config.IdleLimit()/4, s.MaxBackoff)
 	s.Observer.Failing(status.Stuck+s.place.passed, s.place.passed)
-	if status.InPipeline > 0 {
+	if status.InPipeline > 0 || status.Writing {
 		s.busy = now
 	}
 	due := func(at *time.Time) bool {
@@ -135,7 +135,7 @@ func (s *session) read(now time.Time) {
 	} else {
 		for _, row := range lease.Records {
 			row.lease, size = lease, size+row.size
-			arrivals = append(arrivals, engine.Arrival{Message: row, Size: row.size, BodySize: row.size})
+			arrivals = append(arrivals, engine.Arrival{Message: row, Size: row.size, BodySize: row.size, Resumed: true})
 		}
 		s.lease, s.leaseEnded, s.held = lease, make(chan struct{}), append(s.held, lease.Records...)
 		s.delivered.Messages, s.delivered.Bytes = s.delivered.Messages+int64(len(arrivals)), s.delivered.Bytes+size

@@ -17,7 +17,7 @@ import (
 type Attempt struct {
 	session  *session
 	inLedger *ledgerAttempt
-	// identified is set once the attempt has begun to work out the ids of its deliveries.
+	// identified is set once the attempt has begun to work out the identities of its deliveries.
 	identified atomic.Bool
 	anyBlamed  atomic.Bool // This spares the messages of a healthy attempt the lock.
 	// epoch is what the attempt was handed out with. The ledger's may lose the deliveries that are blamed.
@@ -30,10 +30,11 @@ type Attempt struct {
 	forwarded map[message.Handle]bool
 }
 
-// staged is a Send, or else a write to the sink, that commits together with an epoch.
+// staged is a Send, or else a write to a sink, that commits together with an epoch.
 type staged struct {
 	Send
 	write sink.Write
+	to    *joined
 }
 
 // Epoch gives the deliveries. Nobody may change them.
@@ -83,13 +84,8 @@ func (a *Attempt) Wait(ctx context.Context) error {
 	}
 }
 
-var (
-	errMergesConnections = errors.New("the jms_input has several connections, each with its own transactions, and this program " +
-		"cannot rule out that the pipeline merges their messages, of which a crash could then lose some: set connections to 1")
-	errSecondSink = errors.New("another output already joins this jms_input with a database or Kafka, and two cannot commit as one: " +
-		"set transactions to auto on one of them")
-	errUnclaimable = errors.New("only a jms_input can be joined: set transactions to auto")
-)
+var errMergesConnections = errors.New("the jms_input has several connections, each with its own transactions, and this program " +
+	"cannot rule out that the pipeline merges their messages, of which a crash could then lose some: set connections to 1")
 
 // mergesConnections reports whether a staged send may hold the data of another ledger's epoch, which rule 12 cannot protect.
 func (e *Engine) mergesConnections() bool {
@@ -118,51 +114,6 @@ func (a *Attempt) Stage(sends ...Send) error {
 		all[i], bytes = staged{Send: send}, bytes+send.Message.Footprint()
 	}
 	return a.stage(true, bytes, all)
-}
-
-// Join makes s the sink of the attempt's engine, or says why the attempt can take no writes for it.
-// It needs no transaction at the source.
-func (a *Attempt) Join(s sink.Sink) error {
-	e := a.session.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	switch _, claimable := a.session.Session.(Claimable); {
-	case !claimable:
-		return errUnclaimable
-	case e.mergesConnections():
-		return errMergesConnections
-	case e.sink == nil || e.sink == s:
-	case e.sink.Closed():
-		// The output has been replaced. What was staged for the old one goes with the session.
-		e.session.cancel()
-	default:
-		return errSecondSink
-	}
-	e.sink = s
-	return a.inLedger.TakesSends()
-}
-
-// Write is a row or a record for a sink.
-type Write struct {
-	sink.Write
-	// From is the delivery that it was made from, if that is known.
-	From *Delivery
-}
-
-// StageWrites adds writes to the transaction of s for the epoch. Join must have accepted s.
-func (a *Attempt) StageWrites(s sink.Sink, writes ...Write) error {
-	// An id hashes a whole body. Here that overlaps with the write before, where in a write it would hold up the next.
-	if !a.identified.Swap(true) {
-		for _, item := range a.Epoch().Items {
-			_, _ = a.session.idsOf(s, item.Delivery) // The delivery keeps the result.
-		}
-	}
-	var bytes int64
-	all := make([]staged, len(writes))
-	for i, write := range writes {
-		all[i], bytes = staged{Send: Send{From: write.From}, write: write.Write}, bytes+write.Footprint()
-	}
-	return a.stage(false, bytes, all)
 }
 
 func (a *Attempt) stage(toSource bool, bytes int64, sends []staged) error {

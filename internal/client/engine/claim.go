@@ -11,31 +11,39 @@ import (
 
 var errNoIdentity = errors.New("the input's identity is empty for a message, so a joined output could not tell its repeat")
 
-// RepeatAdvice says how to have a message written that a sink takes for a repeat.
-const RepeatAdvice = "To write a backup again, send it with jms restore --as-new"
-
-// claiming is the part of a delivery that a sink's claims concern.
+// claiming is the part of a delivery that the claims of sinks concern.
 type claiming struct {
-	// The identity and its ids are worked out when first needed, or else noID says why there are none.
+	// The identity is worked out when first needed, or else noID says why there is none.
 	identify sync.Once
 	identity sink.Identity
-	ids      []sink.ID
 	noID     error
 
-	// The rest belongs to the write that has the delivery. claimed is set if that claims it, or has found it claimed.
-	claimed bool
+	// The rest belongs to the write or the commit that has the delivery. It is muted for each sink that has a claim.
+	claims Claims
 	// inDoubt is set once a commit that claimed it may have taken effect unconfirmed.
 	inDoubt bool
+	// reported is set once it has been counted as written before.
+	reported bool
 }
 
-// namespaceOf gives the namespace of the session's sink. A session ends with its sink, so there is only one.
-func (s *session) namespaceOf(joined sink.Sink) sink.Namespace {
-	s.naming.Do(func() { s.namespace = sink.NewNamespace(s.engine.config.Origin, joined.Scope()) })
-	return s.namespace
+// Claims are the committed claims on one delivery. They keep no message in memory.
+type Claims []claim
+
+// claim is what one sink claims for one delivery.
+type claim struct {
+	to  *joined
+	ids []sink.ID
 }
 
-// idsOf gives the ids under which a sink claims a delivery. It may run the user's code, so the caller holds no lock.
-func (s *session) idsOf(joined sink.Sink, d *Delivery) ([]sink.ID, error) {
+// Claims gives the claims on a delivery that is being committed.
+func (d *Delivery) Claims() Claims { return d.claims }
+
+func (d *Delivery) mutedFor(to *joined) bool {
+	return slices.ContainsFunc(d.claims, func(c claim) bool { return c.to == to })
+}
+
+// identityOf may run the user's code, so the caller holds no lock.
+func (s *session) identityOf(d *Delivery) (sink.Identity, error) {
 	d.identify.Do(func() {
 		var key string
 		if keyOf := s.engine.config.Identity; keyOf != nil {
@@ -44,75 +52,63 @@ func (s *session) idsOf(joined sink.Sink, d *Delivery) ([]sink.ID, error) {
 			}
 		}
 		if d.noID == nil {
-			d.identity, d.noID = s.Session.(Claimable).Identify(d.Message, key)
-		}
-		if d.noID == nil {
-			d.ids = s.namespaceOf(joined).IDs(d.identity)
+			d.identity, d.noID = s.Identify(d.Message, key)
 		}
 	})
-	return d.ids, d.noID
+	return d.identity, d.noID
 }
 
-// markClaimed marks the deliveries that an attempt's write is to claim. One that is not written must use up no key.
-// But where messages may be merged, any of them may have been written as a part of another.
-func (s *session) markClaimed(a *ledgerAttempt) {
-	all := !s.engine.config.Distinct || slices.ContainsFunc(a.Sends, func(send staged) bool { return send.write != nil && send.From == nil })
-	for i := range a.Epoch.Items {
-		a.Epoch.Items[i].Delivery.claimed = all
-	}
-	for _, send := range a.Sends {
-		if !all && send.write != nil {
-			send.From.claimed = true
+// idsOf gives the ids under which a sink claims a delivery.
+func (s *session) idsOf(to *joined, d *Delivery) ([]sink.ID, error) {
+	// A token forgets a claim within moments, so it would drop the second message of a key only by chance.
+	if to.scope.Kind == sink.Token && s.engine.config.Identity != nil {
+		if own, err := s.Identify(d.Message, ""); err == nil {
+			return to.namespace.IDs(own), nil
 		}
 	}
+	identity, err := s.identityOf(d)
+	if err != nil {
+		return nil, err
+	}
+	return to.namespace.IDs(identity), nil
 }
 
-// formerIDs is a sink.Work.Former.
-func (w *write) formerIDs() []sink.ID {
-	ids := make([]sink.ID, len(w.claimed))
-	for i, d := range w.claimed {
-		ids[i] = w.namespace.FormerID(d.identity)
-	}
-	slices.SortFunc(ids, sink.ID.Compare)
-	return slices.Compact(ids)
-}
+// RepeatWords says why a message was taken for a repeat, and how to have it written all the same.
+type RepeatWords struct{ Why, Advice string }
 
-// claimsOf says what stands in the way of each delivery. It also gives those that are taken.
-func (w *write) claimsOf(takenIDs map[sink.ID]bool) (claims map[*ledgerAttempt][]epoch.Claim, taken []epoch.Item[*Delivery]) {
-	claims, seen := map[*ledgerAttempt][]epoch.Claim{}, map[sink.ID]bool{}
-	for _, a := range w.writers {
-		for _, item := range a.Epoch.Items {
-			d, claim := item.Delivery, epoch.Free
-			switch {
-			case !d.claimed:
-			case slices.ContainsFunc(d.ids, func(id sink.ID) bool { return takenIDs[id] }) || takenIDs[w.namespace.FormerID(d.identity)]:
-				claim, taken = epoch.Taken, append(taken, item)
-			case seen[d.ids[0]]:
-				claim = epoch.Repeated
-			default:
-				seen[d.ids[0]] = true
-			}
-			claims[a] = append(claims[a], claim)
-		}
+// RepeatWords gives Repeats, or else the words for a broker's message.
+func (c *Config) RepeatWords() RepeatWords {
+	const why = "the broker has not marked it as redelivered, but the joined output has written one with the same "
+	switch {
+	case c.Repeats != RepeatWords{}:
+		return c.Repeats
+	case c.Identity != nil:
+		return RepeatWords{why + "identity", "If they are different messages, put what tells them apart into the identity, or give the output of each pipeline its own label"}
 	}
-	return claims, taken
+	return RepeatWords{why + "id and content", "To write a backup again, send it with jms restore --as-new"}
 }
 
 // reportTaken counts the deliveries that a sink has written before. That is only to be expected of one that has come
 // again, or whose own commit was in doubt. Any other was sent twice, or looks as if it was. The caller holds the lock.
-func (e *Engine) reportTaken(taken []epoch.Item[*Delivery]) {
-	dropped := slices.DeleteFunc(slices.Clone(taken), func(item epoch.Item[*Delivery]) bool { return item.Delivery.redelivered || item.Delivery.inDoubt })
-	e.config.Metrics.AlreadyWritten(len(taken), len(dropped))
+func (e *Engine) reportTaken(taken []*Delivery) {
+	var news int
+	var dropped []epoch.Item[*Delivery]
+	for _, d := range taken {
+		if d.reported {
+			continue
+		}
+		if d.reported, news = true, news+1; !d.redelivered && !d.inDoubt {
+			dropped = append(dropped, epoch.Item[*Delivery]{Delivery: d})
+		}
+	}
+	e.config.Metrics.AlreadyWritten(news, len(dropped))
 	if len(dropped) == 0 {
 		return
 	}
 	e.droppedRepeats += len(dropped)
 	e.repeatWarning.Do(func() {
-		sameness, advice := "id and content", RepeatAdvice
-		if e.config.Identity != nil {
-			sameness, advice = "identity", "If they are different messages, put what tells them apart into the identity, or give the output of each pipeline its own label"
-		}
-		e.config.Log.Warnf("Dropped %s as a repeat, %d so far: the broker has not marked it as redelivered, but the joined output has written one with the same %s. %s",
-			e.describe(&epoch.Epoch[*Delivery]{Items: dropped[:1]}), e.droppedRepeats, sameness, advice)
+		words := e.config.RepeatWords()
+		e.config.Log.Warnf("Dropped %s as a repeat, %d so far: %s. %s",
+			e.describe(&epoch.Epoch[*Delivery]{Items: dropped[:1]}), e.droppedRepeats, words.Why, words.Advice)
 	})
 }

@@ -1,14 +1,12 @@
 package engine
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
-	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
@@ -19,7 +17,7 @@ func (s *session) beginCommits() {
 	for {
 		c, wake := e.ledger.BeginCommit(s.terms.LettersPerCommit, time.Now())
 		if !c.Empty() {
-			joined := e.sink
+			joined := len(s.sinks) > 0
 			s.work(func() func() { return s.commit(c, joined) })
 			continue
 		}
@@ -40,7 +38,7 @@ func (s *session) beginCommits() {
 
 // commit has the source settle deliveries, and returns what to do about the outcome. Any other than Committed or Refused
 // has ended the session, whose rollback the ledger is about to hear of.
-func (s *session) commit(c ledgerCommit, joined sink.Sink) (conclude func()) {
+func (s *session) commit(c ledgerCommit, joined bool) (conclude func()) {
 	e, epochs := s.engine, len(c.Attempts)+len(c.Letters)
 	work, owners := workOf(c)
 	started := time.Now()
@@ -50,8 +48,8 @@ func (s *session) commit(c ledgerCommit, joined sink.Sink) (conclude func()) {
 	case transport.Committed:
 		e.config.Metrics.Commit(len(work.Acks)+len(work.Letters), time.Since(started))
 		e.config.Metrics.Epochs(transport.Committed, epochs)
-		if joined != nil && !s.terms.Copies {
-			s.release(joined, c, started, result)
+		if joined && !s.terms.Copies && !s.terms.Releases {
+			s.release(work.Acks, started, result)
 		}
 		return func() {
 			for _, d := range c.Letters {
@@ -138,44 +136,5 @@ func (s *session) rolledBack(c ledgerCommit, owners []*ledgerAttempt, result Res
 		if s.engine.ledger.Status().Held.Messages == 1 {
 			s.ending.Record = &epoch.Record{Failures: a.Epoch.Failures() + 1, Last: cause}
 		}
-	}
-}
-
-// release tells the sink of the claimed deliveries that a commit has acked, once it is sure that the source has
-// had the acks. The commit began at started.
-func (s *session) release(joined sink.Sink, c ledgerCommit, started time.Time, result Result) {
-	var ids []sink.ID
-	for _, a := range c.Attempts {
-		for i := 0; a.Epoch.Muted() && i < len(a.Epoch.Items); i++ {
-			if d := a.Epoch.Items[i].Delivery; d.claimed {
-				ids = append(ids, d.ids...)
-			}
-		}
-	}
-	if !result.Unconfirmed {
-		s.noteConfirmed(started)
-	} else if len(ids) == 0 || s.confirm(s.sinkCtx) != nil {
-		return
-	}
-	joined.Release(ids)
-}
-
-// confirm is a sink.Work.Confirm. A reader of copies takes nothing from other replicas, so it has nothing to prove.
-func (s *session) confirm(ctx context.Context) error {
-	started := time.Now()
-	if !s.terms.Copies {
-		if err := s.Session.(Claimable).Confirm(ctx); err != nil {
-			return err
-		}
-	}
-	s.noteConfirmed(started)
-	return nil
-}
-
-func (s *session) noteConfirmed(started time.Time) {
-	s.engine.mu.Lock()
-	defer s.engine.mu.Unlock()
-	if started.After(s.confirmed) {
-		s.confirmed = started
 	}
 }

@@ -37,6 +37,9 @@ type Config struct {
 	Identity func(*Delivery) (string, error)
 	// Origin names the source in the ids that a sink claims.
 	Origin sink.Origin
+	// Repeats words the dropping of a message that a sink has written before, and that the source does not know to have
+	// delivered before. With the zero value, the words are for a broker's message.
+	Repeats RepeatWords
 	// Distinct is set if each write is known to hold the data of its own delivery alone.
 	Distinct bool
 

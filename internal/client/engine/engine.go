@@ -13,7 +13,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
-	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
@@ -39,18 +38,17 @@ type Engine struct {
 	// mu guards the rest. Nobody waits for the network or the user's code while holding it.
 	mu      sync.Mutex
 	ledger  *epoch.Ledger[*Delivery, staged]
-	session *session  // It is nil before the first.
-	sink    sink.Sink // It is nil until one joins.
+	session *session // It is nil before the first.
 	keys    *ulid.MonotonicEntropy
 	keyTime uint64
 	held    message.Amount // This is what the group has been told that we hold.
 
-	// sinkFailure is why the sink cannot commit, and outputFailure why the outputs are not connected, while that is an outage.
+	// sinkFailure is why a sink cannot commit, and outputFailure why the outputs are not connected, while that is an outage.
 	sinkFailure, outputFailure error
 	// lastFailure is what may be logged of the latest failure, and busiestHead names the failing message of Status.BusiestKey.
 	lastFailure, busiestHead string
 
-	// droppedRepeats counts the first deliveries that the sink has left out.
+	// droppedRepeats counts the first deliveries that a sink has left out.
 	droppedRepeats int
 	repeatWarning  rate.Sometimes
 

@@ -42,7 +42,7 @@ func (s *session) Receive(arrivals []Arrival, exhausted bool) {
 			continue
 		}
 		e.ledger.Deliver(epoch.Item[*Delivery]{
-			Delivery: &Delivery{Message: a.Message, Key: ulid.MustNew(e.keyTime, e.keys), redelivered: a.Redelivered},
+			Delivery: &Delivery{Message: a.Message, Key: ulid.MustNew(e.keyTime, e.keys), redelivered: a.Redelivered || a.Resumed},
 			Size:     a.Size, BodySize: a.BodySize, Redeliveries: a.Redeliveries, Key: e.keyOf(a), Unreadable: a.Unreadable, Record: a.Record,
 		}, now)
 	}

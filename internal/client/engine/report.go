@@ -71,7 +71,7 @@ func (e *Engine) reportRerun(a *ledgerAttempt) {
 	e.config.Metrics.Rerun()
 	logf := e.config.Log.Debugf
 	cause := "joined sends that may have held its data were discarded"
-	if e.sink != nil {
+	if len(e.session.sinks) > 0 {
 		cause = "its joined writes were discarded, as they are when part of an epoch has been written before"
 	}
 	e.rerunWarning.Do(func() { logf = e.config.Log.Warnf })

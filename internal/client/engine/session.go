@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
-	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -30,11 +29,11 @@ type session struct {
 	// finished is closed once the session has been rolled back and closed.
 	finished chan struct{}
 
-	// namespace makes the ids that the sink claims. It is set by naming.
-	namespace sink.Namespace
-	naming    sync.Once
+	// releasing counts the releases that wait for the source to keep its acks.
+	releasing sync.WaitGroup
 
-	// The engine's lock guards the rest.
+	// The engine's lock guards the rest. sinks is in the order in which they joined, and only ever grows.
+	sinks   []*joined
 	started bool
 	over    bool // The ledger has rolled its epochs back.
 	yield   Moment
@@ -139,6 +138,7 @@ func (s *session) run() {
 
 	e.config.Metrics.Epochs(transport.InDoubt, ending.InDoubt)
 	e.config.Metrics.Epochs(transport.RolledBack, len(ending.RolledBack)-ending.InDoubt)
+	s.releasing.Wait()
 	s.Close(s.ctx, ending)
 }
 

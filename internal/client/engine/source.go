@@ -23,6 +23,7 @@ type Source interface {
 // session or to another replica. Its methods are safe for concurrent use, and its errors never quote a payload.
 type Session interface {
 	Terms() Terms
+	Claimable
 
 	// Start begins the deliveries, and returns once the source has accepted the request. ctx bounds only the call.
 	Start(ctx context.Context, intake Intake) error
@@ -58,13 +59,19 @@ type Puller interface {
 	Pull(ctx context.Context, limit message.Amount, wait time.Duration) (int, error)
 }
 
-// Claimable is a Session whose deliveries a sink can claim.
+// Enroller is a Session whose messages have no identity until it has recorded one for each.
+type Enroller interface {
+	// Enrol does that for those of the deliveries that lack one. After an error, the session has ended.
+	Enrol(ctx context.Context, deliveries []*Delivery) error
+}
+
+// Claimable is the part of a Session that lets a sink claim its deliveries.
 type Claimable interface {
 	// Identify gives the identity of a message, which is the same each time that it is delivered. A business key,
 	// unless it is empty, takes the place of the message's id and content.
 	Identify(m Message, key string) (sink.Identity, error)
 	// Confirm returns nil once the source has answered something that was sent after the call began. That shows that
-	// no other replica has been given the session's deliveries.
+	// no other replica has settled the session's deliveries.
 	Confirm(ctx context.Context) error
 }
 
@@ -78,6 +85,10 @@ type Terms struct {
 	NoSends error
 	// Copies is set if the session only reads copies, so that its commits take nothing from the source.
 	Copies bool
+	// Releases is set if a commit settles deliveries at the source only some time later. The session then calls Release.
+	Releases bool
+	// ForgetsAcks is set if the source confirms a commit before that has reached its disk.
+	ForgetsAcks bool
 	// StartsAtOnce is set if messages are kept for us only once the session has started, as a topic's are. Any other
 	// session starts only when the outputs have connected.
 	StartsAtOnce bool
@@ -124,6 +135,8 @@ type Arrival struct {
 	// those deliveries count against it.
 	Redelivered  bool
 	Redeliveries int
+	// Resumed is set by a source that cannot say so, for a message that an earlier reader may well have had.
+	Resumed bool
 	// Record is what earlier sessions hold against the message, or nil.
 	Record *epoch.Record
 	// Unreadable says why the message cannot be passed on. Unless the session is a Puller, the source sets such a
@@ -190,7 +203,7 @@ type Result struct {
 	Refusals []Refusal
 	// Err says why the outcome is RolledBack or InDoubt.
 	Err error
-	// Unconfirmed is set with Committed if the source has yet to answer the acks.
+	// Unconfirmed is set with Committed if the source has yet to answer the acks. It is not needed with Terms.Releases.
 	Unconfirmed bool
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -11,19 +12,26 @@ import (
 
 var errUnclaimed = errors.New("it reports a conflict, yet finds no claim that causes it")
 
-// write is one commit of a sink, which goes before the source's (rule 10).
+// fitMargin leaves room in a sink's commit for messages that lead to more writes than the last ones did.
+const fitMargin = 0.9
+
+// write takes some attempts through every sink, one transaction after another, before the source commits them (rule 10).
+// If it stops short at one, the deliveries stay muted for those that have committed.
 type write struct {
-	sink      sink.Sink
-	namespace sink.Namespace
-	work      sink.Work
-	// claimed has the deliveries whose ids the work has.
-	claimed []*Delivery
-	// writers are the attempts that are not muted.
-	writers []*ledgerAttempt
-	// repeats is set if two of their deliveries share an id.
-	repeats bool
-	// unidentified has the attempts that write for a message with no id.
-	unidentified map[*ledgerAttempt]failure.Error
+	attempts []*ledgerAttempt
+	// claimed is set once a sink has committed.
+	claimed bool
+	// room is how many times the write would fit in a commit of the tightest sink.
+	room float64
+}
+
+// transaction is one commit, of one sink or of several that share it.
+type transaction struct {
+	*write
+	parts []*part
+	// After a conflict, hindered is a part that has met one, and taken has its ids that are claimed.
+	hindered *part
+	taken    map[sink.ID]bool
 }
 
 // beginWrite begins the write that is due, if any. The caller holds the lock.
@@ -31,157 +39,197 @@ func (s *session) beginWrite() {
 	e := s.engine
 	switch attempts := e.ledger.BeginWrite(time.Now()); {
 	case len(attempts) == 0:
-	case e.sink == nil:
-		e.ledger.Written(false, time.Now())
+	case len(s.sinks) == 0:
+		e.ledger.Written(time.Now())
 	default:
-		w := &write{sink: e.sink, work: sink.Work{Keyed: e.config.Identity != nil, Confirmed: s.confirmed, Confirm: s.confirm}}
-		s.work(func() func() { return s.write(w, attempts) })
+		w, sinks := &write{attempts: attempts, room: math.Inf(1)}, s.sinks
+		s.work(func() func() {
+			conclude := s.write(w, sinks)
+			return func() {
+				if w.claimed {
+					e.ledger.Mute()
+				}
+				if !math.IsInf(w.room, 1) {
+					e.ledger.Fit(w.room * fitMargin)
+				}
+				conclude()
+			}
+		})
 	}
 }
 
-// write has the sink claim and write the attempts, and returns what to do about the outcome.
-func (s *session) write(w *write, attempts []*ledgerAttempt) (conclude func()) {
-	e := s.engine
-	s.plan(w, attempts)
-	refuse := func(failures map[*ledgerAttempt]failure.Error) func() {
-		return func() { e.reportRefused(failures, e.ledger.WriteRefused(failures, time.Now())) }
+// write has the sinks claim and write the attempts, and returns what to do about the outcome.
+func (s *session) write(w *write, sinks []*joined) (conclude func()) {
+	if source, ok := s.Session.(Enroller); ok && source.Enrol(s.sinkCtx, deliveriesOf(w.attempts)) != nil {
+		return func() {}
 	}
-	if len(w.unidentified) > 0 {
-		return refuse(w.unidentified)
+	var transactions []*transaction
+	unidentified := map[*ledgerAttempt]failure.Error{}
+	for _, group := range byTransaction(sinks) {
+		t := &transaction{write: w}
+		for _, to := range group {
+			if p := s.plan(to, w.attempts, unidentified); len(p.claimed) > 0 {
+				t.parts = append(t.parts, p)
+			}
+		}
+		if len(t.parts) > 0 {
+			transactions = append(transactions, t)
+		}
 	}
-	result, taken := sink.Result{Outcome: sink.Committed}, map[sink.ID]bool{}
-	if len(w.work.IDs) > 0 {
-		result, taken = s.askSink(w)
+	if len(unidentified) > 0 {
+		return s.refuse(unidentified)
 	}
+	for _, t := range transactions {
+		result := s.askSink(t)
+		if writes := t.writes(); result.Fits > 0 && writes > 0 {
+			w.room = min(w.room, float64(result.Fits)/float64(writes))
+		}
+		if result.Outcome != sink.Committed {
+			return s.stopShort(t, result)
+		}
+		w.claimed = true
+		for _, p := range t.parts {
+			for _, c := range p.claimed {
+				p.mute(c)
+			}
+		}
+	}
+	return func() { s.engine.ledger.Written(time.Now()) }
+}
 
-	switch {
-	case result.Outcome == sink.Committed:
-		return func() { e.ledger.Written(true, time.Now()) }
+func deliveriesOf(attempts []*ledgerAttempt) (all []*Delivery) {
+	for _, a := range attempts {
+		for i := range a.Epoch.Items {
+			all = append(all, a.Epoch.Items[i].Delivery)
+		}
+	}
+	return all
+}
+
+func (t *transaction) writes() (n int) {
+	for _, p := range t.parts {
+		n += len(p.work.Writes)
+	}
+	return n
+}
+
+// only gives the attempt that has all of the transaction's claims, if there is one. With single, they must be on one delivery.
+func (t *transaction) only(single bool) (*ledgerAttempt, bool) {
+	first := t.parts[0].claimed[0]
+	for _, p := range t.parts {
+		if slices.ContainsFunc(p.claimed, func(c claimed) bool { return c.attempt != first.attempt || single && c.Delivery != first.Delivery }) {
+			return nil, false
+		}
+	}
+	return first.attempt, true
+}
+
+// stopShort says what to do about a transaction that has not committed.
+func (s *session) stopShort(t *transaction, result sink.Result) (conclude func()) {
+	e := s.engine
+	switch _, single := t.only(true); {
 	case result.Outcome == sink.Conflict:
-		claims, items := w.claimsOf(taken)
+		taken, claims := t.hindered.yield(t.taken)
 		return func() {
-			e.reportTaken(items)
+			e.reportTaken(taken)
 			e.ledger.Conflicted(claims)
 		}
 	case result.Outcome == sink.TooSlow:
 		return func() {
 			e.ledger.TooSlow(time.Now())
 			e.tooSlowWarning.Do(func() {
-				e.config.Log.Warnf("The joined output ran out of time for %d messages, so it will commit fewer at a time: %v", len(w.claimed), result.Err)
+				e.config.Log.Warnf("The joined output ran out of time for %d messages, so it will commit fewer at a time: %v", len(t.parts[0].claimed), result.Err)
 			})
 		}
-	case result.Outcome != sink.Refused:
+	case result.Outcome == sink.TooLarge && !single:
+		return e.ledger.Oversized
+	case result.Outcome == sink.Unavailable:
 		return func() {} // The session is ending.
-	case len(w.writers) > 1:
-		return refuse(nil)
+	}
+	writer, alone := t.only(false)
+	if !alone {
+		return s.refuse(nil)
 	}
 	// The sink knows whether this can be an outage, so only the user's permanent_errors can say more.
 	cause := failure.Error{Err: result.Err}
 	if result.MayBeOutage {
 		cause.Kind = failure.Outage
 	}
-	return refuse(map[*ledgerAttempt]failure.Error{w.writers[0]: e.config.Failures.Classify(cause)})
+	return s.refuse(map[*ledgerAttempt]failure.Error{writer: e.config.Failures.Classify(cause)})
 }
 
-// plan gathers the ids and the writes of the attempts that are not muted.
-func (s *session) plan(w *write, attempts []*ledgerAttempt) {
-	w.unidentified, w.namespace = map[*ledgerAttempt]failure.Error{}, s.namespaceOf(w.sink)
-	w.work.Former, w.work.Pipeline = w.formerIDs, w.namespace.Names()
-	for _, a := range attempts {
-		if a.Epoch.Muted() {
-			continue
-		}
-		w.writers = append(w.writers, a)
-		s.markClaimed(a)
-		var missing error
-		for i := range a.Epoch.Items {
-			d := a.Epoch.Items[i].Delivery
-			if !d.claimed {
-				continue
-			}
-			if ids, err := s.idsOf(w.sink, d); err != nil {
-				missing, d.claimed = err, false
-			} else {
-				w.claimed, w.work.IDs = append(w.claimed, d), append(w.work.IDs, ids...)
-			}
-		}
-		before := len(w.work.Writes)
-		for _, send := range a.Sends {
-			if send.write != nil {
-				w.work.Writes = append(w.work.Writes, send.write)
-			}
-		}
-		if missing != nil && len(w.work.Writes) > before {
-			w.unidentified[a] = s.engine.config.Failures.Classify(failure.Error{Err: missing})
-		}
-	}
-	all := len(w.work.IDs)
-	slices.SortFunc(w.work.IDs, sink.ID.Compare)
-	w.work.IDs = slices.Compact(w.work.IDs)
-	w.repeats = len(w.work.IDs) < all
+func (s *session) refuse(failures map[*ledgerAttempt]failure.Error) (conclude func()) {
+	return func() { s.engine.reportRefused(failures, s.engine.ledger.WriteRefused(failures, time.Now())) }
 }
 
-// askSink tries the write until the sink gives a verdict. With a Conflict it also returns the ids that
-// are taken. It returns Unavailable only when the session is ending.
+// askSink tries a transaction until its sink gives a verdict. It returns Unavailable only when the session is ending.
 //
 // The writes are in memory, so an outage of the sink needs no new pass through the pipeline, and counts
 // against no message. That matters most after a commit in doubt, whose messages may have been written.
-func (s *session) askSink(w *write) (sink.Result, map[sink.ID]bool) {
+func (s *session) askSink(t *transaction) sink.Result {
 	for e, failures := s.engine, 1; ; failures++ {
-		result, taken := s.try(w)
+		result := s.try(t)
 		switch {
 		case result.Outcome != sink.Unavailable:
 			e.reportSink(nil)
-			return result, taken
-		case w.sink.Closed():
-			s.forgetSink(w.sink)
+			return result
+		case slices.ContainsFunc(t.parts, func(p *part) bool { return p.to.Closed() }):
+			// The output may have been replaced by one that does not join. What was staged for it goes back to the source.
+			s.cancel()
+			e.reportSink(nil)
 		case failures > 1 && s.sinkCtx.Err() == nil: // A single failure is not yet worth a report.
 			e.reportSink(result.Err)
 		}
 		select {
 		case <-time.After(e.config.Ledger.Backoff(failures)):
 		case <-s.stop:
-			return result, nil
+			return result
 		case <-s.sinkCtx.Done():
-			return result, nil
+			return result
 		}
 	}
 }
 
-// forgetSink lets go of a sink whose output has been closed, and may have been replaced by one that does
-// not join. What was staged for it goes back to the source with the session.
-func (s *session) forgetSink(closed sink.Sink) {
-	e := s.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	s.cancel()
-	if e.sink == closed {
-		e.sink, e.sinkFailure = nil, nil
-	}
-}
-
-func (s *session) try(w *write) (sink.Result, map[sink.ID]bool) {
+func (s *session) try(t *transaction) sink.Result {
 	// Deliveries that share an id cannot all be written, so such work is only looked up.
-	if !w.repeats {
-		result := w.sink.Commit(s.sinkCtx, w.work)
-		if result.Outcome == sink.TooSlow || result.Outcome == sink.Unavailable {
-			for _, d := range w.claimed {
-				d.inDoubt = true
-			}
-		}
-		if result.Outcome == sink.TooSlow && len(w.claimed) == 1 {
-			result.Outcome = sink.Unavailable // It can be made no smaller.
-		}
-		if result.Outcome != sink.Conflict {
-			return result, nil
+	if !slices.ContainsFunc(t.parts, func(p *part) bool { return p.repeats }) {
+		if result := s.commitAtSink(t); result.Outcome != sink.Conflict {
+			return result
 		}
 	}
-	taken, err := w.sink.Claimed(s.sinkCtx, append(w.formerIDs(), w.work.IDs...))
-	if err == nil && len(taken) == 0 && !w.repeats {
-		err = errUnclaimed // The claim may have been forgotten this moment, and then the next try succeeds.
+	for _, p := range t.parts {
+		taken, err := p.to.Claimed(s.sinkCtx, append(p.formerIDs(), p.work.IDs...))
+		if err != nil {
+			return sink.Result{Outcome: sink.Unavailable, Err: err}
+		}
+		if len(taken) > 0 || p.repeats {
+			t.hindered, t.taken = p, taken
+			return sink.Result{Outcome: sink.Conflict}
+		}
 	}
-	if err != nil {
-		return sink.Result{Outcome: sink.Unavailable, Err: err}, nil
+	return sink.Result{Outcome: sink.Unavailable, Err: errUnclaimed} // The claim may have been forgotten this moment, and then the next try succeeds.
+}
+
+func (s *session) commitAtSink(t *transaction) (result sink.Result) {
+	confirmed := s.lastConfirmed()
+	for _, p := range t.parts {
+		p.work.Confirmed = confirmed
 	}
-	return sink.Result{Outcome: sink.Conflict}, taken
+	if first := t.parts[0]; len(t.parts) == 1 {
+		result = first.to.Commit(s.sinkCtx, first.work)
+	} else {
+		result = first.to.Sink.(sink.Sharer).CommitShared(s.sinkCtx, placed(t.parts, t.attempts))
+	}
+	if result.Outcome != sink.TooSlow && result.Outcome != sink.Unavailable {
+		return result
+	}
+	for _, p := range t.parts {
+		for _, c := range p.claimed {
+			c.inDoubt = true
+		}
+	}
+	if _, single := t.only(true); single {
+		result.Outcome = sink.Unavailable // It can be made no smaller.
+	}
+	return result
 }

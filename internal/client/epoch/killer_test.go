@@ -111,7 +111,7 @@ func (q *crashing) step(r *replica) {
 		}
 	case 2:
 		r.BeginWrite(q.now)
-		r.Written(false, q.now)
+		r.Written(q.now)
 	case 3:
 		c, _ := r.BeginCommit(10, q.now)
 		for _, a := range c.Attempts {

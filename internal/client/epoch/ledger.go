@@ -103,7 +103,7 @@ type Epoch[D any] struct {
 	Items  []Item[D]
 
 	attempts int  // The pipeline has had these deliveries so often, in this epoch or in its parent.
-	muted    bool // The sink has written them: see Muted.
+	muted    bool // A sink has written them: see Muted.
 	history
 }
 

@@ -271,7 +271,10 @@ func (w *world) endWriting(claimed bool) {
 			w.succeededWith(a.Epoch.Items)
 		}
 	}
-	w.Written(claimed, w.now)
+	if claimed {
+		w.Mute()
+	}
+	w.Written(w.now)
 }
 
 func (w *world) beginCommits(t *historytest.T) {

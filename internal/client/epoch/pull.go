@@ -53,7 +53,7 @@ func (l *Ledger[D, S]) roomInEpoch() int64 {
 		size = min(size, policy.Count)
 	}
 	if !l.writeLimit.admits(size) {
-		size = l.writeLimit.messages
+		size = l.writeLimit.most()
 	}
 	return int64(size) - held
 }

@@ -79,7 +79,7 @@ func failureOf(args []string) failure.Error {
 // beginCommit takes the write that is under way on to its commit, as if there were no sink. It gives the commit of
 // attempts that is then in flight.
 func (p *player) beginCommit() Commit[string, string] {
-	p.Written(false, p.now)
+	p.Written(p.now)
 	p.BeginCommit(0, p.now)
 	if p.terms.Together {
 		return Commit[string, string]{Attempts: p.committing, Letters: p.moving}
@@ -92,7 +92,7 @@ func (p *player) beginCommit() Commit[string, string] {
 func commitAll[D, S any](l *Ledger[D, S], now time.Time, source func(Commit[D, S])) time.Time {
 	for {
 		l.BeginWrite(now)
-		l.Written(false, now)
+		l.Written(now)
 		c, wake := l.BeginCommit(1000, now)
 		if c.Empty() {
 			return wake
@@ -168,7 +168,8 @@ func (p *player) step(verb string, args []string) string {
 			}
 		}
 	case "written":
-		p.Written(true, p.now)
+		p.Mute()
+		p.Written(p.now)
 		p.beginCommit()
 	case "isolate":
 		p.WriteRefused(nil, p.now)

@@ -21,6 +21,8 @@ type Status struct {
 	// Counted is the time of the latest failure that has brought messages nearer to the end of their tries.
 	Counted time.Time
 
+	// Writing is set while the sinks have some attempts.
+	Writing bool
 	// Full is set while receiving has paused until the pipeline moves.
 	Full bool
 	// Idle is set if all that is held, if anything, is Stuck, and no commit is due.
@@ -51,6 +53,7 @@ func (l *Ledger[D, S]) Status() Status {
 	held, stuck, unreadable := l.window.held.Messages, l.stuck(), len(l.barrier.unreadable)
 	return Status{
 		Held: l.held(), InPipeline: l.inPipeline, Stuck: stuck, Progressed: l.progressed, Counted: l.counted,
+		Writing:     len(l.writing) > 0,
 		Full:        l.full(),
 		Idle:        held == stuck && len(l.running)+len(l.deadLetters)+len(l.moving) == 0,
 		Failing:     l.failing() > 0 || l.retrying > 0,

@@ -7,8 +7,9 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 )
 
-// Before the source commits an attempt, a sink may write it, and claim each delivery as it does (rule 10). The ledger
-// knows only what can follow from that. The write is done, some deliveries had been written before, or the sink refuses.
+// Before the source commits an attempt, sinks may write it, and claim each delivery as they do (rule 10). The ledger
+// knows only what can follow from that. The write is done, some deliveries had been written before, or a sink refuses.
+// Which sink has written which delivery is for the caller to remember.
 
 // Claim is what stands in the way of claiming a delivery.
 type Claim uint8
@@ -20,12 +21,12 @@ const (
 	Repeated              // An earlier delivery of the same write has its id, and goes first.
 )
 
-// Muted reports whether the sink has written the epoch's deliveries, so that a commit must leave out
-// what is staged for the sink. Its sends to the broker have yet to happen.
+// Muted reports whether some sink has written the epoch's deliveries, so that a write may leave out
+// what is staged for that sink. Its sends to the source have yet to happen.
 func (e *Epoch[D]) Muted() bool { return e.muted }
 
-// BeginWrite returns the attempts that the sink is to write next, in order of arrival. The caller ends the write with
-// Written, WriteRefused, Conflicted, TooSlow or Disconnect. With no sink, it calls Written at once.
+// BeginWrite returns the attempts that the sinks are to write next, in order of arrival. The caller ends the write with
+// Written, WriteRefused, Conflicted, TooSlow, Oversized or Disconnect. With no sink, it calls Written at once.
 //
 // A write may overlap a commit that only acks. It waits for one that has sends, since the source may refuse those,
 // which can void an attempt that would by then be written.
@@ -40,7 +41,7 @@ func (l *Ledger[D, S]) BeginWrite(now time.Time) []*Attempt[D, S] {
 	if len(free) == 0 {
 		return nil
 	}
-	if !l.writeLimit.admits(unmuted(free[0])) {
+	if !l.writeLimit.admits(messagesOf(free[0])) {
 		l.rerunToFit(free[0])
 		return l.BeginWrite(now)
 	}
@@ -63,7 +64,7 @@ func (l *Ledger[D, S]) shareOfWrite(attempts []*Attempt[D, S]) int {
 	solo := func(a *Attempt[D, S]) bool { return a.Epoch.solo && (a.alone || !l.merging()) }
 	messages := 0
 	for i, a := range attempts {
-		if messages += unmuted(a); i > 0 && (solo(attempts[0]) || solo(a) || !l.writeLimit.admits(messages)) {
+		if messages += messagesOf(a); i > 0 && (solo(attempts[0]) || solo(a) || !l.writeLimit.admits(messages)) {
 			return i
 		}
 	}
@@ -77,12 +78,18 @@ func (l *Ledger[D, S]) endWrite() []*Attempt[D, S] {
 	return attempts
 }
 
-// Written records that the write is done, and whether a sink has claimed its deliveries.
-func (l *Ledger[D, S]) Written(claimed bool, now time.Time) {
-	l.writeLimit.observe(unmuted(l.writing...), now)
+// Mute records that a sink has claimed the deliveries of the write, however the write ends at the other sinks.
+func (l *Ledger[D, S]) Mute() {
+	for _, a := range l.writing {
+		a.Epoch.muted = true
+	}
+}
+
+// Written records that the write is done.
+func (l *Ledger[D, S]) Written(now time.Time) {
+	l.writeLimit.observe(messagesOf(l.writing...), now)
 	for _, a := range l.endWrite() {
 		a.become(written)
-		a.Epoch.muted = a.Epoch.muted || claimed
 		l.written = append(l.written, a)
 		if a.sendsToSource == 0 {
 			l.dropSends(a)
@@ -94,8 +101,8 @@ func (l *Ledger[D, S]) Written(claimed bool, now time.Time) {
 	}
 }
 
-// Conflicted records that nothing was written, because some deliveries cannot be claimed.
-// claims has the Claim of each item, for the attempts that are not muted.
+// Conflicted records that a sink has written nothing, because some deliveries cannot be claimed.
+// claims has the Claim of each item, for the attempts that the caller cannot mute delivery by delivery.
 //
 // An epoch that is taken as a whole is simply muted. Any other cannot be, since nobody knows which of
 // its writes came from which delivery. It runs again in pieces that each have one kind of claim.
@@ -117,7 +124,7 @@ func (l *Ledger[D, S]) Conflicted(claims map[*Attempt[D, S]][]Claim) {
 		for claim, items := range groups {
 			if len(items) > 0 {
 				p := a.Epoch.piece(items)
-				p.muted = Claim(claim) == Taken
+				p.muted = p.muted || Claim(claim) == Taken
 				l.rerun(p)
 			}
 		}
@@ -129,7 +136,7 @@ func only(claims []Claim, claim Claim) bool {
 	return !slices.ContainsFunc(claims, func(other Claim) bool { return other != claim })
 }
 
-// WriteRefused records that nothing was written, because the sink would not take a write. The attempts in failures
+// WriteRefused records that a sink has written nothing, because it would not take a write. The attempts in failures
 // fail as if they had been nacked. With no failures, nobody knows whose write it was, and they are all isolated.
 func (l *Ledger[D, S]) WriteRefused(failures map[*Attempt[D, S]]failure.Error, now time.Time) map[*Attempt[D, S]]Fate {
 	if len(failures) > 0 {

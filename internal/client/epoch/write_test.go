@@ -130,11 +130,13 @@ type sinkWorld struct {
 	claimed map[int]bool
 	// capacity, unless 0, is the most messages that the sink can write in its time.
 	capacity int
+	// knowsCapacity is set if the sink says so at once, and does not try.
+	knowsCapacity bool
 }
 
 func newSinkWorld(t *historytest.T) *sinkWorld {
 	w := &sinkWorld{world: newWorld(t), ids: t.Int("ids", 2, 60), claimed: map[int]bool{}, capacity: t.Int("capacity", 0, 4)}
-	w.toSource = func(t *historytest.T) bool { return t.Int("toSource", 0, 3) == 3 }
+	w.toSource, w.knowsCapacity = func(t *historytest.T) bool { return t.Int("toSource", 0, 3) == 3 }, w.ids%2 == 0
 	return w
 }
 
@@ -164,7 +166,11 @@ func (w *sinkWorld) write(t *historytest.T, trouble bool) {
 	case conflict:
 		w.Conflicted(claims)
 		return
-	case w.capacity > 0 && unmuted(writers...) > w.capacity:
+	case w.capacity > 0 && messagesOf(writers...) > w.capacity && w.knowsCapacity:
+		w.Fit(float64(w.capacity) / float64(messagesOf(attempts...)))
+		w.Oversized()
+		return
+	case w.capacity > 0 && messagesOf(writers...) > w.capacity:
 		if trouble && t.Bool("takesEffect") {
 			w.claim(t, writers)
 		}

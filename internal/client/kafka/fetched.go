@@ -52,5 +52,5 @@ func (f *Fetched) size() int64 {
 
 // arrival has no redeliveries, since Kafka does not count them.
 func (f *Fetched) arrival() engine.Arrival {
-	return engine.Arrival{Message: f, Size: f.size(), BodySize: int64(len(f.Value)), Key: string(f.Key)}
+	return engine.Arrival{Message: f, Size: f.size(), BodySize: int64(len(f.Value)), Key: string(f.Key), Resumed: f.slot.resumed}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
@@ -21,6 +22,8 @@ type partition struct {
 	committable int
 	// revoked is set once no more of the records may be delivered.
 	revoked bool
+	// resuming counts the records to come that an earlier member may have delivered, without committing their offsets.
+	resuming int
 }
 
 // slot is a record's place in its partition.
@@ -32,6 +35,10 @@ type slot struct {
 	record *Fetched
 	// delivered is set while a session has the record.
 	delivered bool
+	// resumed is set if an earlier member or session may have delivered the record.
+	resumed bool
+	// claims are those of sinks on a record that is done. They are released once its offset has been committed.
+	claims engine.Claims
 }
 
 // progress decides what to deliver and which offsets may be committed. It does no I/O and reads no clock.
@@ -45,17 +52,20 @@ type progress struct {
 	delivered int
 }
 
+// of gives a partition that is assigned to us.
+func (p *progress) of(id partitionID) *partition {
+	if p.partitions[id] == nil {
+		p.partitions[id] = &partition{}
+	}
+	return p.partitions[id]
+}
+
 // add takes records as they were fetched.
 func (p *progress) add(records []*Fetched) {
 	for _, r := range records {
-		id := partitionID{r.Topic, r.Partition}
-		q := p.partitions[id]
-		if q == nil {
-			q = &partition{}
-			p.partitions[id] = q
-		}
-		r.slot = &slot{partition: q, next: kgo.EpochOffset{Epoch: r.LeaderEpoch, Offset: r.Offset + 1}, record: r}
-		q.slots = append(q.slots, r.slot)
+		q := p.of(partitionID{r.Topic, r.Partition})
+		r.slot = &slot{partition: q, next: kgo.EpochOffset{Epoch: r.LeaderEpoch, Offset: r.Offset + 1}, record: r, resumed: q.resuming > 0}
+		q.slots, q.resuming = append(q.slots, r.slot), max(0, q.resuming-1)
 		p.held++
 		if r.Attrs.IsControl() {
 			p.done(r) // Committing past a transaction's marker lets the group's lag reach zero.
@@ -98,7 +108,7 @@ func (p *progress) giveBack() {
 	for _, q := range p.partitions {
 		for _, s := range q.slots {
 			if s.delivered && !q.revoked {
-				again = append(again, s.record)
+				again, s.resumed = append(again, s.record), true
 			}
 			s.delivered = false
 		}
@@ -127,11 +137,18 @@ func (p *progress) checkpoint() (checkpoint, offsets) {
 	return covered, next
 }
 
-// committed lets go of the records that a checkpoint covers. No partition may have been dropped since it was made.
-func (p *progress) committed(covered checkpoint) {
+// committed lets go of the records that a checkpoint covers, and gives their claims. No partition may have been dropped
+// since it was made.
+func (p *progress) committed(covered checkpoint) (settled []engine.Claims) {
 	for q, n := range covered {
+		for _, s := range q.slots[:n] {
+			if s.claims != nil {
+				settled = append(settled, s.claims)
+			}
+		}
 		p.letGo(q, n)
 	}
+	return settled
 }
 
 // revoke stops delivering the records of some partitions, and reports whether the session has any of them.

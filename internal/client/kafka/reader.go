@@ -169,7 +169,8 @@ func (r *Reader) options() []kgo.Opt {
 		kgo.SessionTimeout(c.SessionTimeout), kgo.HeartbeatInterval(min(3*time.Second, c.SessionTimeout/6)),
 		// No partition may be revoked between a poll and the recording of what it gave.
 		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
-		kgo.AdjustFetchOffsetsFn(r.pinEnds), kgo.OnPartitionsAssigned(r.onAssigned), kgo.OnPartitionsRevoked(r.onRevoked), kgo.OnPartitionsLost(r.onLost),
+		kgo.OnOffsetsFetched(r.onOffsetsFetched), kgo.AdjustFetchOffsetsFn(r.pinEnds),
+		kgo.OnPartitionsAssigned(r.onAssigned), kgo.OnPartitionsRevoked(r.onRevoked), kgo.OnPartitionsLost(r.onLost),
 	}
 	if c.InstanceID != "" {
 		options = append(options, kgo.InstanceID(c.InstanceID))
@@ -289,7 +290,9 @@ func (r *Reader) commit(ctx context.Context) error {
 	if err := r.commitOffsets(ctx, next); err != nil {
 		return err
 	}
-	r.change(func() { r.progress.committed(covered) })
+	var settled []engine.Claims
+	r.change(func() { settled = r.progress.committed(covered) })
+	engine.Release(settled)
 	r.committed.Add(int64(records))
 	r.config.Metrics.Committed(records)
 	return nil

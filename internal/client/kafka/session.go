@@ -27,12 +27,12 @@ type session struct {
 	toldExhausted bool
 }
 
-var errNoSends = errors.New("kafka_input has no transaction that a jms_output could join")
+var errNoSends = errors.New("kafka_input has no transaction for a jms_output to share: give the output urls and a state_queue, and run jms init")
 
 // Terms allows one letter to a commit, since the letters are written with no transaction.
 func (s *session) Terms() engine.Terms {
 	window := message.Amount{Messages: int64(s.reader.config.Limit), Bytes: s.reader.config.WindowBytes}
-	return engine.Terms{Terms: epoch.Terms{Window: window}, LettersPerCommit: 1, NoSends: errNoSends}
+	return engine.Terms{Terms: epoch.Terms{Window: window}, LettersPerCommit: 1, NoSends: errNoSends, Releases: true}
 }
 
 func (s *session) Start(_ context.Context, intake engine.Intake) error {
@@ -95,7 +95,9 @@ func (s *session) Commit(ctx context.Context, work engine.Work) engine.Result {
 	}
 	r.change(func() {
 		for _, delivery := range work.Acks {
-			r.progress.done(delivery.Message.(*Fetched))
+			record := delivery.Message.(*Fetched)
+			record.slot.claims = delivery.Claims()
+			r.progress.done(record)
 		}
 		for _, letter := range work.Letters {
 			r.progress.done(letter.Delivery.Message.(*Fetched))

@@ -27,8 +27,8 @@ type Kind uint8
 const (
 	// Inbox is a database, which keeps each claim until it expires.
 	Inbox Kind = iota
-	// Log is Kafka, which keeps a claim until some time after it has been released.
-	Log
+	// Topic is Kafka, which keeps a claim until some time after it has been released.
+	Topic
 	// Token is a broker, whose state queue belongs to this output alone, and keeps a claim only until it has been released.
 	Token
 )
@@ -49,6 +49,9 @@ type Origin struct {
 	// Reader says on which broker and with which selector that is read. Inputs that have it in common compete for
 	// their messages. It is empty for an input that reads copies, since another may be given the same ones.
 	Reader string
+	// Exact is set where a message's identity says for itself where it was read, as a Kafka record's does. No other
+	// pipeline of that Name and label is given the message, so one id is enough, and it depends on neither end.
+	Exact bool
 }
 
 // Namespace makes the ids of one input and one sink.
@@ -60,6 +63,8 @@ type Origin struct {
 // So a delivery is claimed under two ids, one for where it was written and one for where it was read, and it is a
 // repeat if either is taken. An edit of one end leaves the other id as it was. Pipelines that differ at both ends
 // share neither.
+//
+// A Token needs no second id, since its claims are in a place that belongs to its output.
 type Namespace struct {
 	origin Origin
 	scope  Scope
@@ -71,15 +76,25 @@ func NewNamespace(origin Origin, scope Scope) Namespace {
 	end := func(kind, name string) [sha256.Size]byte {
 		return newDigest("benthos-jms id 2", origin.Name, scope.Label, kind, name).sum()
 	}
-	n := Namespace{origin: origin, scope: scope, ends: [][sha256.Size]byte{end("target", scope.Target)}}
-	if origin.Reader != "" {
-		n.ends = append(n.ends, end("reader", origin.Reader))
+	n := Namespace{origin: origin, scope: scope}
+	switch {
+	case scope.Kind == Token:
+		n.ends = append(n.ends, newDigest("benthos-jms id 2", origin.Name, "", "token", "").sum())
+	case origin.Exact:
+		n.ends = append(n.ends, end("exact", ""))
+	case origin.Reader == "":
+		n.ends = append(n.ends, end("target", scope.Target))
+	default:
+		n.ends = append(n.ends, end("target", scope.Target), end("reader", origin.Reader))
 	}
 	return n
 }
 
 // IDs gives the one or two ids under which a delivery is claimed. The first is for the target.
 func (n Namespace) IDs(of Identity) []ID {
+	if of.log != nil && n.scope.Kind == Token {
+		return []ID{n.placeID(of)}
+	}
 	if of.shared {
 		n.ends = n.ends[:1] // Its readers do not compete, so the reader is no name for one pipeline.
 	}
@@ -98,8 +113,11 @@ func (n Namespace) IDs(of Identity) []ID {
 // Names gives ids that no delivery has, by which the pipeline itself can be known again after an edit of either end.
 func (n Namespace) Names() []ID { return n.IDs(Identity{}) }
 
-// FormerID gives the id of version 1, which is looked up but never claimed.
-func (n Namespace) FormerID(of Identity) ID {
+// FormerID gives the id of version 1, which is looked up but never claimed. Only a broker's message has one.
+func (n Namespace) FormerID(of Identity) (ID, bool) {
+	if of.message == nil && of.key == "" || n.scope.Kind == Token {
+		return ID{}, false
+	}
 	source := n.origin.Name
 	if of.queue != "" {
 		source += "\x00" + of.queue
@@ -116,5 +134,5 @@ func (n Namespace) FormerID(of Identity) ID {
 	if of.restore != "" {
 		d.text(of.restore) // No claim of version 1 has this.
 	}
-	return d.id()
+	return d.id(), true
 }

@@ -70,7 +70,7 @@ func TestIDsOfVersion1AreStillKnown(t *testing.T) {
 		"8600ba1a77fc987f3ce6126939b9bb2d": identityOf(t, hello()),
 		"f16b9c051086748dd5138cc4bd0f2768": identityOf(t, order(message.Body{Value: entries})),
 	} {
-		id := orders.FormerID(identity)
+		id, _ := orders.FormerID(identity)
 		assert.Equal(t, want, hex.EncodeToString(id[:]))
 	}
 }
@@ -144,7 +144,9 @@ func TestNoClaimRecognisesAMessageThatIsRestoredAsNew(t *testing.T) {
 	restored := hello(with(AsNewProperty, "first"))
 	for before, after := range map[Identity]Identity{identityOf(t, hello()): identityOf(t, restored), OfKey("17", hello()): OfKey("17", restored)} {
 		assert.NotEqual(t, orders.IDs(before), orders.IDs(after))
-		assert.NotEqual(t, orders.FormerID(before), orders.FormerID(after))
+		earlier, _ := orders.FormerID(before)
+		later, _ := orders.FormerID(after)
+		assert.NotEqual(t, earlier, later)
 	}
 }
 

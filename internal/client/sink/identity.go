@@ -22,6 +22,9 @@ type Identity struct {
 	digest [sha256.Size]byte
 	// shared is set if every reader of the queue is given the message, as by a stream of RabbitMQ's.
 	shared bool
+	// log and offset are set by OfPlace.
+	log    *Log
+	offset int64
 
 	// The rest is for Namespace.FormerID.
 	key, queue, restore string

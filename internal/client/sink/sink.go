@@ -114,7 +114,7 @@ type Result struct {
 	Outcome Outcome
 	// Err gives the cause of any outcome but Committed and Conflict.
 	Err error
-	// Fits is, with TooLarge, about how many writes a commit can hold.
+	// Fits, unless 0, is how many writes one commit can hold. TooLarge needs it, and Committed may have it.
 	Fits int
 	// MayBeOutage says of a refusal that the store might refuse every other write too, as with a missing topic
 	// that a message names. It then counts against a message only while others succeed.

@@ -78,6 +78,7 @@ func New(res *service.Resources, config Config) *Input {
 	in := &Input{config: config, res: res}
 	if shared.Ledger.Policy.Draining = config.Verb != ""; config.Verb != "" {
 		in.progress = &progress{Metrics: metrics, infof: res.Logger().Infof, job: config.Verb + " " + config.Subject, home: shared.Home}
+		in.progress.repeatAdvice = shared.RepeatWords().Advice
 		in.progress.outcome, shared.Metrics = outcome.Begin(res, in.progress.job), in.progress
 	}
 	in.receiver = newReceiver(connections, res.Logger(), func(i int, log *service.Logger) receiver {

@@ -19,6 +19,8 @@ type progress struct {
 	job     string // such as "draining queue://orders"
 	home    string // such as "on the broker"
 	outcome *outcome.Job
+	// repeatAdvice says how to have a message written that a sink takes for a repeat.
+	repeatAdvice string
 
 	mu                        sync.Mutex
 	started, latest, reported time.Time
@@ -103,7 +105,7 @@ func (p *progress) tally() string {
 		text += fmt.Sprintf("; %d came again after they had been written", p.recognised)
 	}
 	if p.dropped > 0 {
-		text += fmt.Sprintf("; %d dropped as repeats, and not written. %s", p.dropped, engine.RepeatAdvice)
+		text += fmt.Sprintf("; %d dropped as repeats, and not written. %s", p.dropped, p.repeatAdvice)
 	}
 	return text
 }

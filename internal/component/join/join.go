@@ -53,8 +53,8 @@ type Share struct {
 	From    []*engine.Delivery
 }
 
-var errNoAttempt = errors.New("transactions: join needs a message of a live epoch, but this one did not come straight from a jms_input: " +
-	"remove any buffer, or set transactions to auto, for which a jms_output needs its own urls")
+var errNoAttempt = errors.New("transactions: join needs a message of a live epoch, but this one did not come straight from a jms_input, " +
+	"a kafka_input or a sql_input: remove any buffer, or set transactions to auto, for which a jms_output needs its own urls")
 
 // Shares divides a batch by attempt, in the order of the batch.
 //

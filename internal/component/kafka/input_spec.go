@@ -74,7 +74,7 @@ func inputSpec() *service.ConfigSpec {
 		).
 		Fields(feed.OrderingFields("the record's key")...).
 		Fields(clusterFields("How long a request, such as a commit of offsets, may take.")...).
-		Example("Into a queue", "Artemis drops the messages that a crash repeats.", `
+		Example("Into a queue", "Each record becomes one message, through crashes and rebalances. Run `benthos-jms jms init` on this config once.", `
 input:
   kafka_input:
     seed_brokers: [ localhost:9092 ]
@@ -84,8 +84,15 @@ output:
   jms_output:
     urls: [ amqp://localhost:5672 ]
     destination: orders
-    duplicate_id: ${! @jms_message_id }
+    transactions: join
+    state_queue: orders.state
 `)
+}
+
+// rewound is what a joined output's claims on a record mean, where the group has not simply resumed.
+var rewound = engine.RepeatWords{
+	Why:    "the joined output has had this record before, so the group seems to have been rewound, and its records are being dropped",
+	Advice: "To have them written again, read with a new consumer_group, whose offsets you can set beforehand",
 }
 
 // inputSettings is a validated config.
@@ -115,7 +122,7 @@ func readInput(r *fields.Reader) inputSettings {
 	s := inputSettings{
 		ReaderConfig: c, ordering: feed.ReadOrdering(r), drains: r.Choice(fieldMode, modeStream, modeDrain) == modeDrain,
 		engine: engine.Config{
-			Prefix: "kafka", Home: "in its topic", WindowField: fieldCheckpointLimit,
+			Prefix: "kafka", Home: "in its topic", WindowField: fieldCheckpointLimit, Origin: c.Origin(), Repeats: rewound,
 			Ledger: epoch.Config{Policy: policy, PaceWindow: true},
 		},
 	}

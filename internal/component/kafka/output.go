@@ -31,7 +31,7 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.Batc
 		out = &direct{encoder: s.encoder, writer: kafka.NewWriter(s.Producing), metrics: newWriteMetrics(res.Metrics())}
 	} else {
 		target, err := s.newSink(kafka.SinkConfig{
-			Producing: s.Producing, Scope: sink.Scope{Target: s.target, Label: res.Label()},
+			Producing: s.Producing, Scope: sink.Scope{Kind: sink.Topic, Target: s.target, Label: res.Label()},
 			Claims: *s.claims, Log: res.Logger(), Metrics: newSinkMetrics(res.Metrics()),
 		})
 		if err != nil {

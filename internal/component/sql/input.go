@@ -30,6 +30,12 @@ func init() {
 
 const inputGuarantee = "at least once, with a stable message id"
 
+// readBefore is what a joined output's claim on a row means, where the rows stay in their table.
+var readBefore = engine.RepeatWords{
+	Why:    "the joined output has written a row with the same key and columns, in an earlier run",
+	Advice: "To write the whole table again, give the output a new label",
+}
+
 func newInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
 	r := &fields.Reader{Conf: conf}
 	s := readInput(r)
@@ -50,7 +56,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 				config.Ledger.Policy = epoch.Policy{Period: time.Nanosecond, Draining: config.Ledger.Policy.Draining}
 				config.Ledger.PaceWindow = false
 			}
-			if s.source.Kept {
+			if config.Origin = reader.Outbox.Origin(); s.source.Kept {
 				scan := newScan(reader, res.Logger())
 				config.Source = scan
 				return feed.Connection{Reader: drain.New(engine.New(config), scan, s.database.Timeout)}
@@ -60,7 +66,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 		},
 	}
 	if s.source.Kept {
-		config.Verb = "reading"
+		config.Verb, config.Engine.Repeats = "reading", readBefore
 	}
 	return service.InputBatchedWithMaxInFlight(1, feed.New(res, config)), nil // This keeps the order of the keys.
 }

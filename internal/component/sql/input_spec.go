@@ -60,7 +60,7 @@ Delivery is at least once. A row that is read again has the same `+"`jms_message
 				"With none, the row stays and is retried for ever, with a warning, while the rest flows.", "outbox_dead"),
 		).
 		Fields(sessionFields()...).
-		Example("An outbox", "Sends each row's payload to a queue. Artemis drops any repeat.", `
+		Example("An outbox", "Sends each row's payload to a queue, exactly once. Run `benthos-jms jms init` on this config once.", `
 input:
   sql_input:
     driver: postgres
@@ -74,7 +74,8 @@ output:
   jms_output:
     urls: [ amqp://localhost:5672 ]
     destination: orders
-    duplicate_id: ${! @jms_message_id }
+    transactions: join
+    state_queue: orders.state
 `)
 }
 

@@ -33,7 +33,7 @@ func dialectFor(config database.Config) database.Dialect {
 const peek = "SELECT t.%[2]s, %[3]s FROM %[1]s t WHERE %[4]s ORDER BY t.%[2]s LIMIT %[5]d"
 
 var dialect = database.Dialect{
-	Open: open, Translate: translate, Transactional: transactional, Undoable: undoable, Fence: fence,
+	Open: open, Locate: locate, Translate: translate, Transactional: transactional, Undoable: undoable, Fence: fence,
 	Describe: `SELECT CONCAT(IF(VERSION() LIKE '%MariaDB%', 'MariaDB ', 'MySQL '), SUBSTRING_INDEX(VERSION(), '-', 1)),
 		IF(@@innodb_flush_log_at_trx_commit IN (0, 2), 'innodb_flush_log_at_trx_commit is not 1', '')`,
 	QuoteMark: "`", Insert: database.InsertValues, MaxParameters: 16384, Lexicon: sqltext.MySQL, PrepareReads: true,
@@ -52,6 +52,14 @@ var dialect = database.Dialect{
 	VetOutbox:   func(ctx context.Context, o *database.Outbox) error { return transactional(ctx, o.DB, "FROM "+o.Table) },
 	DeadLetterDDL: "CREATE TABLE %s (id bigint AUTO_INCREMENT PRIMARY KEY, message_id text NOT NULL, origin text NOT NULL, row_v1 longtext NOT NULL, " +
 		"rule text NOT NULL, attempts integer NOT NULL, reason text NOT NULL, moved_at datetime(3) NOT NULL DEFAULT (UTC_TIMESTAMP(3))) ENGINE=InnoDB CHARSET=utf8mb4",
+}
+
+func locate(dsn string) string {
+	parsed, _ := driver.ParseDSN(dsn)
+	if parsed == nil {
+		return "" // Open says what is wrong.
+	}
+	return parsed.Addr + "/" + parsed.DBName
 }
 
 func open(config database.Config) (*sql.DB, error) {

@@ -2,6 +2,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/hex"
@@ -27,7 +28,7 @@ const peek = "SELECT t.%[2]s, %[3]s FROM %[1]s t WHERE %[4]s ORDER BY t.%[2]s LI
 func dialect(config database.Config) database.Dialect {
 	limitIdling := fmt.Sprintf("SET LOCAL idle_in_transaction_session_timeout = %d", config.IdleLimit().Milliseconds())
 	return database.Dialect{
-		Open: open, Translate: translate,
+		Open: open, Locate: locate, Translate: translate,
 		Describe: `SELECT 'PostgreSQL ' || split_part(current_setting('server_version'), ' ', 1),
 			CASE WHEN current_setting('fsync') = 'off' THEN 'fsync is off'
 			WHEN current_setting('synchronous_commit') = 'off' THEN 'synchronous_commit is off' ELSE '' END`,
@@ -73,6 +74,14 @@ func open(config database.Config) (*sql.DB, error) {
 	pool := stdlib.OpenDB(*parsed)
 	pool.SetConnMaxLifetime(database.ConnectionLifetime)
 	return pool, nil
+}
+
+func locate(dsn string) string {
+	parsed, _ := pgx.ParseConfig(dsn)
+	if parsed == nil {
+		return "" // Open says what is wrong.
+	}
+	return fmt.Sprintf("%q %d %q %q", parsed.Host, parsed.Port, cmp.Or(parsed.Database, parsed.User), parsed.RuntimeParams["search_path"])
 }
 
 // scanned narrows a real again, which the driver has widened: 0.1 to 0.10000000149.

@@ -67,6 +67,13 @@ func (l *leases) Renew(ctx context.Context) bool {
 	return false
 }
 
+// Holds need not look at the clock, since no replica takes a row before it has deleted the lease that has run out.
+func (l *leases) Holds(ctx context.Context, rows int) bool {
+	var held int
+	err := l.outbox.DB.Pool.QueryRowContext(ctx, "SELECT count(*) FROM "+l.table+" WHERE holder = ?", l.holder).Scan(&held)
+	return err == nil && held == rows
+}
+
 func (l *leases) End(ctx context.Context, work func(*sql.Tx) error) error {
 	free := "DELETE FROM " + l.table + " WHERE holder = ?"
 	err := l.outbox.DB.Transact(ctx, func(tx *sql.Tx) error {

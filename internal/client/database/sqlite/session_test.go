@@ -125,7 +125,7 @@ var threeRows = message.Amount{Messages: 3, Bytes: 1 << 20}
 
 func TestRowsStayHeldUntilAllOfTheirLeaseAreSentOrTheSessionCloses(t *testing.T) {
 	inRig(t, threeRows, func(r *rig) {
-		assert.True(r.t, r.commit(engine.Work{Acks: r.rows[1:2]}).Unconfirmed)
+		r.commit(engine.Work{Acks: r.rows[1:2]})
 		r.pass(time.Minute, asItIs)
 		assert.Equal(r.t, "1,2,3", r.leased())
 

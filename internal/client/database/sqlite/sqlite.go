@@ -29,7 +29,7 @@ func init() { database.Dialects["sqlite"] = func(database.Config) database.Diale
 const peek = "SELECT +t.%[2]s, %[3]s FROM %[1]s t WHERE %[4]s ORDER BY t.%[2]s LIMIT %[5]d"
 
 var dialect = database.Dialect{
-	Open: open, OneConnection: true, WouldCreate: wouldCreate, Translate: translate, Vet: refuseMemory, Transactional: transactional,
+	Open: open, Locate: locate, OneConnection: true, WouldCreate: wouldCreate, Translate: translate, Vet: refuseMemory, Transactional: transactional,
 	Describe: `SELECT 'SQLite ' || sqlite_version(),
 		CASE WHEN synchronous = 0 THEN 'synchronous is off' WHEN journal_mode IN ('off', 'memory') THEN 'journal_mode is ' || journal_mode
 		WHEN synchronous = 1 AND journal_mode = 'wal' THEN 'synchronous is normal' ELSE '' END
@@ -134,11 +134,21 @@ func translate(err error, given sqlerr.Exposure) *sqlerr.Error {
 	return sqlerr.Errorf(c, "%s (SQLite error %d)", text, code)
 }
 
-func wouldCreate(dsn string) bool {
+func pathOf(dsn string) string {
 	path, _, _ := strings.Cut(dsn, "?")
 	if uri, err := url.Parse(path); err == nil && uri.Scheme == "file" {
-		path = cmp.Or(uri.Path, uri.Opaque)
+		return cmp.Or(uri.Path, uri.Opaque)
 	}
+	return path
+}
+
+func locate(dsn string) string {
+	path, _ := filepath.Abs(pathOf(dsn)) // Without a working directory, the file cannot be opened either.
+	return path
+}
+
+func wouldCreate(dsn string) bool {
+	path := pathOf(dsn)
 	_, fileErr := os.Stat(path)
 	_, dirErr := os.Stat(filepath.Dir(path))
 	return path != ":memory:" && errors.Is(fileErr, fs.ErrNotExist) && dirErr == nil

@@ -128,7 +128,8 @@ func TestTheLeaseFormatIsPinned(t *testing.T) {
 	require.NoError(t, db.Pool.QueryRow("SELECT sql, key_v1 FROM sqlite_schema, outbox_leases WHERE name = 'outbox_leases'").Scan(&ddl, &key))
 	assert.Equal(t, "CREATE TABLE `outbox_leases` (key_v1 PRIMARY KEY, holder TEXT NOT NULL, expires_ms INTEGER NOT NULL) WITHOUT ROWID", ddl)
 	assert.Equal(t, "a", key)
-	require.NoError(t, lease.Finish(t.Context(), nil, nil))
+	_, err = lease.Finish(t.Context(), nil, nil)
+	require.NoError(t, err)
 }
 
 // The driver parses the text of a DATETIME column, and would write it back in another form.
@@ -141,7 +142,8 @@ func TestAnOutboxFindsItsRowsAgainByAnyKey(t *testing.T) {
 		second, err := outbox.Lease(t.Context(), database.Selection{Limit: 1})
 		require.NoError(t, err)
 		require.Nil(t, second, kind)
-		require.NoError(t, lease.Finish(t.Context(), lease.Records, nil))
+		_, err = lease.Finish(t.Context(), lease.Records, nil)
+		require.NoError(t, err)
 		var left int
 		require.NoError(t, db.Pool.QueryRow("SELECT count(*) FROM outbox").Scan(&left))
 		assert.Zero(t, left, kind)
