@@ -50,7 +50,9 @@ type moveReport struct {
 	Queue       string `json:"queue"`
 	Moved       int64  `json:"moved"`
 	ExactlyOnce bool   `json:"exactly_once"`
-	Done        bool   `json:"done"`
+	// Scheduled counts the messages that were left because they are not yet due. It is left out where that is not known.
+	Scheduled *int64 `json:"scheduled_left,omitempty"`
+	Done      bool   `json:"done"`
 }
 
 func runMove(c *cli.Context) error {
@@ -76,7 +78,7 @@ func runMove(c *cli.Context) error {
 		}
 		n, err := t.run(ctx, "Moving", m.stage)
 		once := m.broker.AtomicAck && m.broker.CheckJoin(transport.Source{Destination: m.from}) == nil
-		return s.result(err, moveReport{m.from.Name, n, once, err == nil}, fmt.Sprintf("Moved %s from %s to %s, %s",
+		return s.result(err, moveReport{m.from.Name, n, once, t.scheduled, err == nil}, fmt.Sprintf("Moved %s from %s to %s, %s",
 			messages(n), described(q), m.target(), map[bool]string{true: "exactly once", false: "at least once"}[once]))
 	})
 }

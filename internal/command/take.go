@@ -30,6 +30,8 @@ type taking struct {
 	bound, expected int64
 	// empty is set where there is nothing to take. The queue then gets no consumer, which could create it.
 	empty bool
+	// scheduled is how many scheduled messages run has left, or nil if it has not found out.
+	scheduled *int64
 }
 
 // planTaking counts the queue. Where the broker's own counters say how much it holds, no more than that is taken: what
@@ -38,6 +40,9 @@ func planTaking(ctx context.Context, q *input.Queue, limit int64, res *service.R
 	question := q.Question()
 	question.Enough = estimate
 	depth, err := measure(ctx, q, &question, s)
+	if err == nil && depth.Browsed == "" && (limit == 0 || limit > depth.Messages) { // Such a taking stops at the count.
+		depth.Note(question.Schedule(ctx, depth.Broker))
+	}
 	t := &taking{queue: q, res: res, screen: s, depth: depth, limit: limit, bound: limit, expected: limit}
 	switch n := min(depth.Messages, cmp.Or(limit, depth.Messages)); {
 	case errors.Is(err, queuestats.ErrUncountable):
@@ -79,6 +84,7 @@ func (t *taking) run(ctx context.Context, verb string, prepare func(_ *engine.At
 	}
 	err = r.end(ctx, err)
 	taken := r.Tally().Committed
+	t.scheduled = r.Job.Scheduled()
 	if err == nil && t.bound != t.limit && r.ReachedLimit() {
 		err = t.leftBeyondCount(ctx)
 	}
@@ -99,5 +105,6 @@ func (t *taking) leftBeyondCount(ctx context.Context) error {
 	}
 	left.Withheld(d, 0)
 	left.DoubtName(d.Exists)
+	t.scheduled = left.Scheduled
 	return left.Err()
 }

@@ -7,6 +7,10 @@ func classicOver(c Capabilities) Capabilities {
 	c.AtomicSend, c.AtomicAck, c.Selectors, c.Browses, c.BrowsesByPage = true, true, classicSelectors, true, true
 	c.BrowsesHeld, c.CreatesQueues = true, true
 	c.Advisories = Advisories{ConsumerTopic: "ActiveMQ.Advisory.Consumer.Queue.", Comma: "&sbquo;", CountProperty: "consumerCount"}
+	c.Scheduler = Scheduler{
+		Topic: "ActiveMQ.Scheduler.Management", Browse: message.Entry{Key: "AMQ_SCHEDULER_ACTION", Value: "BROWSE"},
+		DelayProperty: "AMQ_SCHEDULED_DELAY", JobProperty: "scheduledJobId",
+	}
 	c.Topics = Topics{
 		Durable: true, SoleClientID: true,
 		ConsumerQueue: "Consumer.{name}.{topic}", VirtualPrefix: "VirtualTopic.", NameDot: "~",
@@ -49,10 +53,11 @@ var classic = Provider{
 			ListsCreateNothing: true,
 		},
 		// A comma separates several destinations, and a question mark starts options.
-		NameSyntax:    ",?",
-		ReceiptStalls: "*>,",
-		TempKind:      message.TempQueue,
-		TempPrefix:    "/temp-queue/",
+		NameSyntax:      ",?",
+		ReceiptStalls:   "*>,",
+		TempKind:        message.TempQueue,
+		TempPrefix:      "/temp-queue/",
+		TempTopicPrefix: "/temp-topic/",
 
 		// The usual header would have the broker read strings as numbers, and change the text that a
 		// durable subscription was made with.

@@ -154,7 +154,7 @@ var javaClients = []*Provider{
 		Capabilities: overJava(func(c *Capabilities) {
 			c.Transaction = TransactionLimit{Receives: 100, Sends: 1000}
 			c.Names = Names{OneWord: "*", AnyWords: ">"}
-			c.BrowsesHeld, c.CreatesQueues = true, true
+			c.BrowsesHeld, c.CreatesQueues, c.HidesScheduled = true, true, true
 		}),
 		Java: JavaQuirks{
 			Packages:       []string{"com.sun.messaging."},

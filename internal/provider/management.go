@@ -15,6 +15,8 @@ type Management struct {
 	LegacyPrefix string
 	// QueueType is a ManagementNode's name for the type of a queue.
 	QueueType string
+	// HoldAttribute, if set, is true of a queue that keeps its scheduled messages among the others until they are due.
+	HoldAttribute string
 	// SharedQueue, if set, names the queue of a durable subscription that belongs to no client id.
 	SharedQueue func(subscription string) string
 }
@@ -26,7 +28,7 @@ type ManagementForm uint8
 const (
 	NoManagement ManagementForm = iota
 	// JSONOperations names an operation in properties, with its arguments and its result as JSON. It is the only form
-	// that counts scheduled messages, or those that match a selector.
+	// with a counter of scheduled messages, or of those that match a selector.
 	JSONOperations
 	// ManagementNode is that of the OASIS draft, AMQP Management.
 	ManagementNode

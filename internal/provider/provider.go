@@ -115,8 +115,11 @@ type Capabilities struct {
 	Paging        Paging
 	Management    Management
 	Advisories    Advisories
-	Topics        Topics
-	Names         Names
+	Scheduler     Scheduler
+	// HidesScheduled is set where a job can confirm that a queue is empty, but cannot see its scheduled messages.
+	HidesScheduled bool
+	Topics         Topics
+	Names          Names
 }
 
 // TransactionLimit is what one transaction may hold at the broker's stock settings. A zero field sets no limit.

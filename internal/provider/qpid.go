@@ -17,9 +17,12 @@ var qpid = Provider{
 			AtomicAck:  true,
 			Selectors:  qpidSelectors,
 			Browses:    true,
-			Management: Management{Form: ManagementNode, Address: "$management", QueueType: "org.apache.qpid.Queue", SharedQueue: qpidSharedQueue},
-			Topics:     Topics{Durable: true, Shared: true, SoleClientID: true, Described: true, Unrecorded: true},
-			Names:      exchangeNames,
+			Management: Management{
+				Form: ManagementNode, Address: "$management", QueueType: "org.apache.qpid.Queue", SharedQueue: qpidSharedQueue,
+				HoldAttribute: "holdOnPublishEnabled",
+			},
+			Topics: Topics{Durable: true, Shared: true, SoleClientID: true, Described: true, Unrecorded: true},
+			Names:  exchangeNames,
 		},
 	},
 	AMQP: AMQPQuirks{

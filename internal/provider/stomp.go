@@ -37,6 +37,8 @@ type STOMPQuirks struct {
 	// connection that owns one addresses it.
 	TempKind   message.Kind
 	TempPrefix string
+	// TempTopicPrefix is the same for a temporary topic, where the broker has both kinds.
+	TempTopicPrefix string
 	// TempHeaders are the names and values with which SUBSCRIBE makes such a queue.
 	TempHeaders []string
 

@@ -59,6 +59,12 @@ type ReplyQueues interface {
 	TempQueue(ctx context.Context) (message.Destination, error)
 }
 
+// ReplyTopics is a Conn that can have the broker drop the replies that a selector does not match. Each protocol's is one.
+type ReplyTopics interface {
+	// TempTopic is TempQueue for a topic.
+	TempTopic(ctx context.Context) (message.Destination, error)
+}
+
 // Conn is one connection to a broker, in all of its roles.
 type Conn interface {
 	Receiver

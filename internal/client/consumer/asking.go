@@ -55,6 +55,12 @@ func (s *Session) depth(ctx context.Context, connections int) (d queuestats.Dept
 	return d, err
 }
 
+// schedule counts the scheduled messages that depth does not.
+func (s *Session) schedule(ctx context.Context) (schedule queuestats.Schedule) {
+	s.ask(0, func(q *queuestats.Question) { schedule = q.Schedule(ctx, s.Conn.Broker()) })
+	return schedule
+}
+
 // counters is depth without a browse or a selector.
 func (s *Session) counters(ctx context.Context) (d queuestats.Depth, err error) {
 	if s.Conn.Broker().Management.Form == provider.NoManagement {

@@ -72,7 +72,9 @@ type Ending struct {
 // AfterDrain finds out what a drain has left.
 func (s *Session) AfterDrain(ctx context.Context, drain Ending) Remainder {
 	own := drain.SetAside.Messages
-	r, d, err := s.survey(ctx, inquiry{kept: drain.SetAside, keptName: "set-aside messages", connections: drain.Connections, mayDial: true})
+	r, d, err := s.survey(ctx, inquiry{
+		kept: drain.SetAside, keptName: "set-aside messages", connections: drain.Connections, mayDial: true, schedule: s.schedule(ctx),
+	})
 	r.Add(own, "set aside, and still on the broker")
 	switch {
 	case err != nil && s.alone():
@@ -118,6 +120,8 @@ type inquiry struct {
 	connections int
 	// mayDial is set if the answer is worth another connection.
 	mayDial bool
+	// schedule is what has been found out beforehand about scheduled messages.
+	schedule queuestats.Schedule
 }
 
 // selectsFromPages reports whether messages that do not match the selector can hide those that do.
@@ -142,6 +146,7 @@ func (s *Session) survey(ctx context.Context, q inquiry) (r Remainder, d queuest
 	if errors.Is(err, queuestats.ErrNoQueue) { // A wildcard's queues may all have been deleted.
 		d, err = queuestats.Depth{}, nil
 	}
+	d.Note(q.schedule)
 	held := *cmp.Or(d.Held, new(int64))
 	ready := d.Messages - held
 	if d.Held == nil && broker.BrowsesHeld {

@@ -139,6 +139,7 @@ func (b *Broker) conclude(ctx context.Context, activity int64, setAside message.
 		return nil
 	}
 
+	job.scheduled.Store(left.Scheduled)
 	quiet := job.waiting.note(activity, left.WithOthers, began)
 	if lost := job.lastLoss(s, left.NoneHeld); !lost.IsZero() {
 		if b.waits(job.patience-time.Since(lost), b.log.Warnf, "the broker to release the messages of the lost connection") {
@@ -151,6 +152,9 @@ func (b *Broker) conclude(ctx context.Context, activity int64, setAside message.
 		}
 	} else if left.Crowded && errors.Is(left.Err(), ErrUnconfirmed) {
 		return errCrowded
+	}
+	if broker := s.Conn.Broker(); broker.HidesScheduled { // As a doubt, this would fail every drain there.
+		b.log.Warnf("%s does not show messages that are scheduled for later, so any such are left, and are not counted", broker.Provider.Title)
 	}
 	return verdict(ctx, left)
 }

@@ -3,6 +3,7 @@ package drain
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -19,6 +20,9 @@ type Job struct {
 	patience time.Duration
 	// others is how long other consumers get to finish or give back what they hold, since that last became less.
 	others time.Duration
+
+	// scheduled is the latest queuestats.Left.Scheduled.
+	scheduled atomic.Pointer[int64]
 
 	mu sync.Mutex
 	// activity counts the arrivals and the ends of sessions, on every connection.
@@ -55,6 +59,9 @@ func NewJob(size int, patience time.Duration) *Job {
 
 // Hurry is for a job at which a person waits. It gives other consumers only a moment. Call it before Reader.
 func (j *Job) Hurry() { j.others = min(j.others, hurriedPatience) }
+
+// Scheduled is how many scheduled messages a drain that has come to its end has left, or nil if that is not known.
+func (j *Job) Scheduled() *int64 { return j.scheduled.Load() }
 
 // Reader makes one of the job's connections.
 func (j *Job) Reader(source consumer.Config, config engine.Config) (*Reader, *consumer.Source) {

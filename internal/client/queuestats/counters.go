@@ -74,20 +74,29 @@ func byNode(ctx context.Context, conn transport.Conn, queue message.Destination)
 	if err != nil {
 		return Depth{}, err
 	}
-	management := conn.Broker().Management
-	reply, err := m.ask(ctx, &message.Message{
-		To: message.Destination{Name: management.Address}, Body: message.Text(nil),
-		Properties: message.Map{
-			{Key: "type", Value: management.QueueType}, {Key: "operation", Value: "getStatistics"},
-			{Key: "index", Value: "object-path"}, {Key: "key", Value: pathEscapes.Replace(queue.Name)},
-		},
-	})
+	status, reply, err := m.askNode(ctx, queue, "getStatistics")
 	if err != nil {
 		return Depth{}, err
 	}
+	entry, _ := reply.(message.Map)
+	return fromEntry(status, entry, "queueDepthMessages", "unacknowledgedMessages", "consumerCount")
+}
+
+// askNode runs an operation on a queue, at a provider.ManagementNode. It gives the reply's status and its body.
+func (m *manager) askNode(ctx context.Context, queue message.Destination, operation string, arguments ...message.Entry) (string, message.Value, error) {
+	management := m.conn.Broker().Management
+	reply, err := m.ask(ctx, &message.Message{
+		To: message.Destination{Name: management.Address}, Body: message.Text(nil),
+		Properties: append(message.Map{
+			{Key: "type", Value: management.QueueType}, {Key: "operation", Value: operation},
+			{Key: "index", Value: "object-path"}, {Key: "key", Value: pathEscapes.Replace(queue.Name)},
+		}, arguments...),
+	})
+	if err != nil {
+		return "", nil, err
+	}
 	status, _ := reply.Properties.Get("statusCode")
-	entry, _ := reply.Body.Value.(message.Map)
-	return fromEntry(fmt.Sprint(status), entry, "queueDepthMessages", "unacknowledgedMessages", "consumerCount")
+	return fmt.Sprint(status), reply.Body.Value, nil
 }
 
 func byHTTP(ctx context.Context, conn transport.Conn, queue message.Destination) (Depth, error) {

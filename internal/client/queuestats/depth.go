@@ -21,6 +21,8 @@ type Depth struct {
 	Held, Scheduled, Consumers *int64
 	// Unseen, unless it is empty, says why consumers may hold messages that Messages leaves out.
 	Unseen string
+	// Unscheduled, unless it is empty, says why messages may be scheduled that Scheduled leaves out.
+	Unscheduled string
 	// Unsorted counts the messages of which the broker cannot say whether they match the selector.
 	Unsorted struct{ Held, Scheduled int64 }
 	// Paused is set where the queue delivers to nobody, and Reserved where it keeps messages for other consumers.

@@ -10,7 +10,11 @@ import (
 var ErrUnconfirmed = errors.New("messages may be left unread")
 
 // Left gathers what a job was asked for and has left, or may have. With the zero value, nothing is left.
-type Left struct{ known, doubts []string }
+type Left struct {
+	known, doubts []string
+	// Scheduled is how many of the messages are scheduled for later, or nil if that is not known.
+	Scheduled *int64
+}
 
 // Add notes so many messages in a state such as "scheduled for later", if there are any.
 func (l *Left) Add(n int64, state string) {
@@ -41,14 +45,23 @@ func (l *Left) Withheld(d Depth, own int64) {
 	if d.Held != nil {
 		l.Add(*d.Held-own, "held by other consumers")
 	}
-	if d.Scheduled != nil {
+	switch {
+	case d.Scheduled == nil:
+	case d.Unscheduled != "":
+		l.Add(*d.Scheduled, "scheduled for later, and perhaps more")
+	default:
 		l.Add(*d.Scheduled, "scheduled for later")
+		l.Scheduled = d.Scheduled
 	}
+	l.Doubt(d.Unscheduled)
 	if d.Unseen != "" {
 		l.Doubt("other consumers may hold some: " + d.Unseen)
+		if d.Browsed != "" && d.Scheduled == nil && d.Unsorted.Scheduled == 0 && d.Unscheduled == "" {
+			l.Doubt("some may be scheduled for later, which a browse does not show")
+		}
 	}
 	if n := d.Unsorted.Scheduled; n > 0 {
-		l.Doubt(fmt.Sprintf("%s cannot say which of the %d that are scheduled for later match the selector", d.Broker.Provider.Title, n))
+		l.Doubt(fmt.Sprintf("%s cannot say which of the %d that are scheduled for later match", d.Broker.Provider.Title, n))
 	}
 }
 

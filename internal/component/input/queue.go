@@ -107,6 +107,7 @@ func filterOf(s *selector.Selector) queuestats.Filter {
 type Reader struct {
 	*drain.Reader
 	*consumer.Source
+	Job    *drain.Job
 	source *source
 }
 
@@ -120,9 +121,9 @@ func (q *Queue) Read(res *service.Resources, limit int64) *Reader {
 		from.Source.Window.Messages = min(from.Source.Window.Messages, limit)
 	}
 	config.Ledger.Mixing, config.Ledger.Ordering, config.Ledger.Policy.Draining = epoch.Separate, q.settings.ordering.Mode, true
-	job := q.settings.newJob(1)
-	job.Hurry()
-	r.Reader, r.Source = job.Reader(from, config)
+	r.Job = q.settings.newJob(1)
+	r.Job.Hurry()
+	r.Reader, r.Source = r.Job.Reader(from, config)
 	return r
 }
 

@@ -111,14 +111,22 @@ func (c *conn) attachSender(ctx context.Context, role engine.Role, address strin
 }
 
 func (c *conn) TempQueue(ctx context.Context) (message.Destination, error) {
+	return c.temporary(ctx, message.TempQueue)
+}
+
+func (c *conn) TempTopic(ctx context.Context) (message.Destination, error) {
+	return c.temporary(ctx, message.TempTopic)
+}
+
+func (c *conn) temporary(ctx context.Context, kind message.Kind) (message.Destination, error) {
 	if err := c.lockLinks(ctx); err != nil {
 		return message.Destination{}, err
 	}
 	defer c.linkLock.Release(1)
-	// The queue lasts as long as this link, so the link stays out of the cache.
+	// The destination lasts as long as this link, so the link stays out of the cache.
 	s, err := c.attachSender(ctx, engine.Sender, "", &goamqp.SenderOptions{
 		DynamicAddress:     true,
-		TargetCapabilities: []string{capabilities[message.TempQueue]},
+		TargetCapabilities: []string{capabilities[kind]},
 		TargetExpiryPolicy: goamqp.ExpiryPolicyLinkDetach,
 	})
 	if err != nil {
@@ -127,5 +135,5 @@ func (c *conn) TempQueue(ctx context.Context) (message.Destination, error) {
 	if s.client.Address() == "" {
 		return message.Destination{}, errors.New("the broker made no temporary queue")
 	}
-	return c.dialect.Destination(s.client.Address(), message.TempQueue), nil
+	return c.dialect.Destination(s.client.Address(), kind), nil
 }

@@ -43,7 +43,15 @@ func (c *conn) Ping(ctx context.Context) error {
 }
 
 func (c *conn) TempQueue(ctx context.Context) (message.Destination, error) {
-	a, err := c.control(ctx, newRequest(opTempQueue, controlLane))
+	return c.temporary(ctx, false)
+}
+
+func (c *conn) TempTopic(ctx context.Context) (message.Destination, error) {
+	return c.temporary(ctx, true)
+}
+
+func (c *conn) temporary(ctx context.Context, topic bool) (message.Destination, error) {
+	a, err := c.control(ctx, newRequest(opTemporary, controlLane).flag(topic))
 	if err != nil {
 		return message.Destination{}, err
 	}

@@ -28,7 +28,7 @@ const (
 	opSend                  // wanted → tried, and outside a transaction each message's id
 	opCommit                // the number of deliveries that it settles
 	opRollback              // (none)
-	opTempQueue             // → destination
+	opTemporary             // a topic → destination
 	opPing                  // (none)
 	opLookUp                // destination → destination
 )

@@ -117,6 +117,8 @@ func (c *codec) address(dest message.Destination) (string, error) {
 		return "", fmt.Errorf("%s reads %%2F in a name as a slash over STOMP; use AMQP", c.title)
 	case dest.Kind == c.TempKind && strings.HasPrefix(dest.Name, c.idPrefix):
 		return c.TempPrefix + dest.Name, nil
+	case dest.Kind == message.TempTopic && strings.HasPrefix(dest.Name, c.idPrefix):
+		return c.TempTopicPrefix + dest.Name, nil
 	}
 	return c.Address(dest), nil
 }

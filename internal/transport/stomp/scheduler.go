@@ -1,6 +1,7 @@
 package stomp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,12 +10,25 @@ import (
 	"github.com/go-stomp/stomp/v3/frame"
 )
 
-const schedulerSubscription = "scheduler"
+const (
+	schedulerSubscription = "scheduler"
+	ignoresDelay          = "the broker would ignore delivery_delay"
+)
+
+var errNoScheduler = errors.New(ignoresDelay + "; turn on its scheduler (schedulerSupport)")
+
+func (c *conn) SchedulerRuns(ctx context.Context) (bool, error) {
+	refusal, err := c.driver.CheckScheduler(ctx, c.tryScheduler)
+	if errors.Is(refusal, errNoScheduler) {
+		return false, nil
+	}
+	err = cmp.Or(err, refusal)
+	return err == nil, err
+}
 
 // tryScheduler sends a message with the least delay to a temporary queue, and looks at what comes back. It refuses
 // if a delayed message would, or might, be delivered at once. After an error the caller must end the connection.
 func (c *conn) tryScheduler(ctx context.Context) (refusal, err error) {
-	const ignores = "the broker would ignore delivery_delay"
 	subscribe, err := c.subscribeFrame(c.tempQueue(), frame.AckAuto)
 	if err != nil {
 		return nil, err
@@ -23,7 +37,7 @@ func (c *conn) tryScheduler(ctx context.Context) (refusal, err error) {
 	trial := frame.New(frame.SEND, frame.Destination, subscribe.Header.Get(frame.Destination), c.codec.DelayHeader, "1")
 	for _, f := range []*frame.Frame{subscribe, trial} {
 		if err := c.confirm(ctx, f); errors.As(err, new(*brokerError)) {
-			return fmt.Errorf(ignores+" if it has no scheduler, and checking that needs a temporary queue: %w", err), nil
+			return fmt.Errorf(ignoresDelay+" if it has no scheduler, and checking that needs a temporary queue: %w", err), nil
 		} else if err != nil {
 			return nil, err
 		}
@@ -31,7 +45,7 @@ func (c *conn) tryScheduler(ctx context.Context) (refusal, err error) {
 	select {
 	case marked := <-c.scheduled:
 		if !marked {
-			return errors.New(ignores + "; turn on its scheduler (schedulerSupport)"), nil
+			return errNoScheduler, nil
 		}
 		return nil, nil
 	case <-time.After(c.opts.IdleTimeout):

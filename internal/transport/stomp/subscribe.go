@@ -109,6 +109,15 @@ func (c *conn) TempQueue(context.Context) (message.Destination, error) {
 	return c.tempQueue(), c.Err()
 }
 
+func (c *conn) TempTopic(context.Context) (message.Destination, error) {
+	topic := c.tempQueue()
+	if topic.Kind != message.TempTopic && c.codec.TempTopicPrefix == "" {
+		return message.Destination{}, fmt.Errorf("%s has no temporary topics over STOMP", c.codec.title)
+	}
+	topic.Kind = message.TempTopic
+	return topic, c.Err()
+}
+
 func (c *conn) tempQueue() message.Destination {
 	return message.Destination{Kind: c.codec.TempKind, Name: c.idPrefix + "temp" + strconv.FormatUint(c.tempQueues.Add(1), 10)}
 }

@@ -150,7 +150,8 @@ final class Qpid implements Admin.Broker {
     @Override
     public void createQueue(String name) {
         if (find(name) == null) {
-            asSystem(() -> host.createChild(Queue.class, Map.of("name", name, "durable", true)));
+            asSystem(() -> host.createChild(Queue.class,
+                Map.of("name", name, "durable", true, "holdOnPublishEnabled", name.startsWith("holding."))));
         }
     }
 

@@ -14,7 +14,7 @@ final class Holdings {
     final Set<Long> sealed = ConcurrentHashMap.newKeySet();
     /** Where uncommitted deliveries want their replies, by key. Such an object may say more than its name does. */
     final Map<String, Destination> replyTo = new ConcurrentHashMap<>();
-    /** This connection's own temporary queues, by name. */
+    /** This connection's own temporary queues and topics, by name. */
     final Map<String, Destination> temporary = new ConcurrentHashMap<>();
 
     /** Lets go of what came with the deliveries, once they have been committed. */

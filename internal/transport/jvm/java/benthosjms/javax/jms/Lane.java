@@ -4,9 +4,11 @@ import benthosjms.Mistake;
 import benthosjms.Reply;
 import benthosjms.Request;
 import javax.jms.Connection;
+import javax.jms.Destination;
 import javax.jms.JMSException;
 import javax.jms.Session;
 import javax.jms.TemporaryQueue;
+import javax.jms.TemporaryTopic;
 
 /** One session, which only its own thread uses. */
 final class Lane {
@@ -36,10 +38,8 @@ final class Lane {
             case SEND:
                 outbox.send(request.flag(), reply);
                 return;
-            case TEMP_QUEUE:
-                TemporaryQueue queue = session.createTemporaryQueue();
-                holdings.temporary.put(queue.getQueueName(), queue);
-                Destinations.write(queue, reply.done());
+            case TEMPORARY:
+                Destinations.write(temporary(request.flag()), reply.done());
                 return;
             case LOOK_UP:
                 Destinations.write(destinations.read(request), reply.done());
@@ -67,6 +67,17 @@ final class Lane {
                 throw new Mistake("the helper has no request " + request.op);
         }
         reply.done();
+    }
+
+    private Destination temporary(boolean isTopic) throws JMSException {
+        if (isTopic) {
+            TemporaryTopic topic = session.createTemporaryTopic();
+            holdings.temporary.put(topic.getTopicName(), topic);
+            return topic;
+        }
+        TemporaryQueue queue = session.createTemporaryQueue();
+        holdings.temporary.put(queue.getQueueName(), queue);
+        return queue;
     }
 
     /** A commit settles all that was received, so the parent must know of exactly that many. */
