@@ -130,7 +130,8 @@ func leaseAndFree(ctx context.Context, outbox *database.Outbox) error {
 	if err != nil {
 		return err
 	}
-	return lease.Finish(ctx, nil, nil)
+	_, err = lease.Finish(ctx, nil, nil)
+	return err
 }
 
 func TestSQLLeavesNothingPreparedBehindPgBouncer(t *testing.T) {
@@ -144,7 +145,8 @@ func TestSQLLeavesNothingPreparedBehindPgBouncer(t *testing.T) {
 	first, err := outbox.Lease(t.Context(), database.Selection{Limit: 1})
 	require.NoError(t, err)
 	require.NoError(t, leaseAndFree(t.Context(), outbox))
-	require.NoError(t, first.Finish(t.Context(), first.Records, nil))
+	_, err = first.Finish(t.Context(), first.Records, nil)
+	require.NoError(t, err)
 
 	writer := pool.NewWriter(numbersTarget)
 	inbox := writer.NewInbox("jms_inbox", week)

@@ -197,8 +197,10 @@ func TestSQLOutboxDeletesPastTheRowsOfAnotherReplica(t *testing.T) {
 		require.NoError(t, err)
 		second, err := outbox.Lease(t.Context(), database.Selection{Limit: 59})
 		require.NoError(t, err)
-		assert.NoError(t, first.Finish(t.Context(), first.Records, nil))
-		assert.NoError(t, second.Finish(t.Context(), nil, nil))
+		_, err = first.Finish(t.Context(), first.Records, nil)
+		assert.NoError(t, err)
+		_, err = second.Finish(t.Context(), nil, nil)
+		assert.NoError(t, err)
 		assert.Equal(t, []int{59}, db.Numbers("SELECT payload FROM outbox"))
 	}, harness.Postgres, harness.MariaDB, harness.MySQL)
 }
