@@ -20,7 +20,7 @@ import (
 func New() *cli.Command {
 	subcommands := []*cli.Command{
 		depthCommand(), peekCommand(), sendCommand(), moveCommand(), purgeCommand(),
-		backupCommand(), restoreCommand(), checkCommand(), unsubscribeCommand(),
+		backupCommand(), restoreCommand(), checkCommand(), initCommand(), unsubscribeCommand(),
 	}
 	for _, subcommand := range subcommands {
 		subcommand.Before = func(c *cli.Context) error {

@@ -13,7 +13,7 @@ import (
 var ErrTransactionTooLarge = errors.New("the transaction is larger than the broker allows")
 
 // Puller is a Receiver that delivers nothing unasked. Where its Broker has SettlesTogether, the caller never lets a
-// commit with acks overlap a Pull. Ping, and a commit with no acks, may overlap anything. After a browse, it may
+// commit with acks overlap a Pull. Ping, and a commit with no acks, may overlap anything. After a browse or Detach, it may
 // subscribe again.
 type Puller interface {
 	Receiver
@@ -22,4 +22,8 @@ type Puller interface {
 	// ready. It waits up to wait for the first message. The deliveries reach the handler before Pull returns their
 	// number. If ctx ends first, Pull stops waiting and still reports what it has received.
 	Pull(ctx context.Context, limit message.Amount, wait time.Duration) (int, error)
+
+	// Detach closes the consumer or the browser, and so gives back whatever the client has prefetched. The caller must
+	// hold no delivery.
+	Detach(ctx context.Context) error
 }

@@ -76,6 +76,7 @@ var notAlphanumeric = regexp.MustCompile(`[^A-Za-z0-9]+`)
 //	browse-37.   covered by a policy that ends a browse after 37 messages (Classic)
 //	three.       dead-lettered after three deliveries (Artemis)
 //	holding.     once created by Broker.CreateQueue, keeps a delayed message until it is due (Qpid)
+//	expiring.    gives each message an hour to live (Artemis)
 //	last-value.  keeps only the latest message with each _AMQ_LVQ_NAME (Artemis)
 //	classic.     created as a classic queue instead of a quorum queue; STOMP cannot send to it (RabbitMQ)
 func Name(t testing.TB) string {

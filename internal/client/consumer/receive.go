@@ -21,8 +21,13 @@ func (r *received) Name() string { return r.ID.MessageID() }
 
 func receivedOf(d *engine.Delivery) *received { return d.Message.(*received) }
 
-// MessageOf gives the message of a delivery that came from a Source. Nobody may change it.
-func MessageOf(d *engine.Delivery) *message.Message { return receivedOf(d).Message }
+// MessageOf gives the message of a delivery that came from a Source, and nil for any other. Nobody may change it.
+func MessageOf(d *engine.Delivery) *message.Message {
+	if r, ok := d.Message.(*received); ok {
+		return r.Message
+	}
+	return nil
+}
 
 // receive is the connection's transport.Handler.
 func (s *Session) receive(burst transport.Burst) {

@@ -82,7 +82,8 @@ var dialingFields = []string{
 
 // ReadNamesOnly is Read for an output that joins the connection of an input.
 func ReadNamesOnly(r *fields.Reader) Settings {
-	const complaint = "must be absent with transactions: join, which uses the connection of the jms_input"
+	const complaint = "must be absent with transactions: join, which uses the connection of the jms_input: " +
+		"to send to another broker, or from another input, set state_queue too"
 	r.Require(len(fields.Read(r, fieldURLs, r.Conf.FieldStringList)) == 0, fieldURLs, complaint)
 	r.Require(readJavaField(r) == nil, fieldJava, complaint)
 	for _, field := range dialingFields {

@@ -34,8 +34,6 @@ func (j *joiner) Close(context.Context) error   { return nil }
 type share struct {
 	attempt *engine.Attempt
 	sends   []engine.Send
-	// receivedIDs has the duplicate ids that came with the epoch, once a message has needed them.
-	receivedIDs map[string]bool
 }
 
 func (j *joiner) send(_ context.Context, batch service.MessageBatch, messages []*message.Message) error {
@@ -48,13 +46,14 @@ func (j *joiner) send(_ context.Context, batch service.MessageBatch, messages []
 		return err
 	}
 	var shares []*share
+	received := receivedIDs{}
 	for _, part := range parts {
 		if err := j.admit(part.Attempt); err != nil {
 			return err
 		}
 		s := &share{attempt: part.Attempt, sends: make([]engine.Send, len(part.Indexes))}
 		for i, index := range part.Indexes {
-			if err := s.dropDuplicateID(messages[index]); err != nil {
+			if err := received.drop(batch[index], messages[index]); err != nil {
 				return err
 			}
 			s.sends[i] = engine.Send{Message: messages[index], Dropped: dropped, From: part.From[i]}
@@ -72,23 +71,29 @@ func (j *joiner) send(_ context.Context, batch service.MessageBatch, messages []
 var errJoinedDuplicateID = errors.New("transactions: join cannot send " + convert.DuplicateIDProperty + ", since one duplicate would roll back " +
 	"every message of the commit: delete the property, as a joined send happens once, or set transactions to auto")
 
-// dropDuplicateID keeps duplicate ids out of a transaction with acks. Artemis fails that only at its
+// receivedIDs has the duplicate ids that came with each epoch, once a message has needed them.
+type receivedIDs map[*engine.Attempt]map[string]bool
+
+// drop keeps duplicate ids out of a transaction with acks. Artemis fails that only at its
 // commit, names no culprit, and counts a delivery attempt against every message. An id that came
 // with the epoch has done its work. One that the pipeline set asks for a check that we cannot give.
-func (s *share) dropDuplicateID(m *message.Message) error {
+func (r receivedIDs) drop(from *service.Message, m *message.Message) error {
 	id, ok := duplicateID(m)
 	if !ok {
 		return nil
 	}
-	if s.receivedIDs == nil {
-		s.receivedIDs = map[string]bool{}
-		for _, item := range s.attempt.Epoch().Items {
-			if received, ok := duplicateID(consumer.MessageOf(item.Delivery)); ok {
-				s.receivedIDs[received] = true
+	attempt, _ := join.Of(from.Context())
+	if attempt != nil && r[attempt] == nil {
+		r[attempt] = map[string]bool{}
+		for _, item := range attempt.Epoch().Items {
+			if original := consumer.MessageOf(item.Delivery); original != nil {
+				if received, ok := duplicateID(original); ok {
+					r[attempt][received] = true
+				}
 			}
 		}
 	}
-	if !s.receivedIDs[id] {
+	if !r[attempt][id] {
 		return errJoinedDuplicateID
 	}
 	m.Properties = convert.WithoutNames(m.Properties, []string{convert.DuplicateIDProperty})

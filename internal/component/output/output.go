@@ -32,6 +32,9 @@ type settings struct {
 	encoder      *convert.Encoder
 	addresser    convert.Addresser
 	maxInFlight  int
+	// stateQueue is zero unless the output joins with a connection of its own. destination then names its owner.
+	stateQueue  message.Destination
+	destination string
 }
 
 // readSettings holds every rule of the output's config. It starts nothing, since lint and the jms
@@ -42,7 +45,8 @@ func readSettings(r *fields.Reader) settings {
 		reply:        r.Flag(fieldReply),
 		maxInFlight:  r.Number(fieldMaxInFlight, 1, maxBatchesInFlight),
 	}
-	if s.transactions == transactionsJoin {
+	hasState := r.Text(fieldStateQueue) != ""
+	if s.transactions == transactionsJoin && !hasState {
 		s.conn = connection.ReadNamesOnly(r)
 	} else {
 		s.conn = connection.Read(r)
@@ -52,6 +56,9 @@ func readSettings(r *fields.Reader) settings {
 	}
 	s.encoder = convert.ReadEncoder(r, s.conn.Resolve)
 	s.addresser = convert.ReadAddresser(r, s.conn, s.reply || s.encoder.Format == convert.FormatEnvelope)
+	if hasState {
+		s.readStateQueue(r)
+	}
 	return s
 }
 
@@ -86,13 +93,18 @@ func New(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutpu
 		out.replier = newReplier(s.conn, res)
 		out.encoder.Adjust, dropped = out.replier.turnAround, out.replier.dropped
 	}
-	if s.transactions == transactionsJoin {
+	switch {
+	case !s.stateQueue.IsZero():
+		config := s.tokenConfig(res.Label())
+		config.Dropped = dropped
+		out.sender = newTokenSender(config, res)
+	case s.transactions == transactionsJoin:
 		out.encoder.Joined = true
 		if out.encoder.Format == convert.FormatBody {
 			join.NoteObjectRelay(res)
 		}
 		out.sender = &joiner{log: res.Logger(), replier: out.replier}
-	} else {
+	default:
 		out.sender = newDirect(producer.Config{Dialer: dial.New(s.conn.Config), Transactions: s.transactions, Dropped: dropped}, res)
 	}
 	if s.duplicateID != nil {

@@ -33,11 +33,13 @@ Messages are persistent unless the config or their metadata says otherwise.
 				Example("invoices").Example(`orders.${! this.region }`).Default(""),
 			replyField(),
 			service.NewStringAnnotatedEnumField(fields.Transactions, map[string]string{
-				"auto":           "Send each batch in a transaction where the broker can, or in several if it limits their size. Elsewhere have each message confirmed.",
-				"required":       "Refuse a broker that cannot send in a transaction, and fail a batch that is too large for one.",
-				"none":           "Have each message confirmed on its own. A batch that fails may have been sent in part.",
-				transactionsJoin: "Send on the connection of the `jms_input` that the message came from, in the transaction that consumes it: exactly once.",
+				"auto":     "Send each batch in a transaction where the broker can, or in several if it limits their size. Elsewhere have each message confirmed.",
+				"required": "Refuse a broker that cannot send in a transaction, and fail a batch that is too large for one.",
+				"none":     "Have each message confirmed on its own. A batch that fails may have been sent in part.",
+				transactionsJoin: "Send when the input commits: exactly once. With no connection of its own, the output uses that of its `jms_input`, " +
+					"and the transaction that consumes the message. With one, it needs a `state_queue`.",
 			}).Description("Whether a batch is sent in a transaction.").Default("auto"),
+			stateQueueField(),
 			duplicateIDField(),
 		).
 		Fields(convert.MessageFields()...).
@@ -60,5 +62,17 @@ output:
   jms_output:
     destination: invoices
     transactions: join
+`).
+		Example("Into another broker", "Sends each message once. Run `benthos-jms jms init` on this config first.", `
+input:
+  jms_input:
+    urls: [ amqp://localhost:5690 ]
+    destination: orders
+output:
+  jms_output:
+    urls: [ amqp://localhost:5672 ]
+    destination: orders
+    transactions: join
+    state_queue: orders.state
 `)
 }

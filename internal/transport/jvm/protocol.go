@@ -31,6 +31,7 @@ const (
 	opTemporary             // a topic → destination
 	opPing                  // (none)
 	opLookUp                // destination → destination
+	opDetach                // (none)
 )
 
 // The kinds of frame that the helper writes.

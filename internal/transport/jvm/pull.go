@@ -74,6 +74,15 @@ func (c *conn) Subscribe(ctx context.Context, src transport.Source, handler tran
 	return err
 }
 
+func (c *conn) Detach(ctx context.Context) error {
+	defer c.endWith(ctx)()
+	l := c.lanes[inputLane]
+	l.turn.Lock()
+	defer l.turn.Unlock()
+	_, err := c.call(l, newRequest(opDetach, l.id))
+	return err
+}
+
 func (c *conn) Pull(ctx context.Context, limit message.Amount, wait time.Duration) (int, error) {
 	l, in := c.lanes[inputLane], &c.input
 	l.turn.Lock()

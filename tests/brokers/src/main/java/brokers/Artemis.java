@@ -115,6 +115,7 @@ final class Artemis implements Admin.Broker {
         config.addAddressSetting("paged.#", new AddressSettings().setMaxSizeMessages(1));
         config.addAddressSetting("last-value.#", new AddressSettings().setDefaultLastValueQueue(true));
         config.addAddressSetting("three.#", new AddressSettings().setMaxDeliveryAttempts(3));
+        config.addAddressSetting("expiring.#", new AddressSettings().setExpiryDelay(3_600_000L));
     }
 
     private static AddressSettings capped(AddressFullMessagePolicy policy) {

@@ -47,6 +47,10 @@ final class Lane {
             case SUBSCRIBE:
                 source = new Source(session, destinations.source(request), request, holdings, jms2);
                 break;
+            case DETACH:
+                source.close();
+                source = null;
+                break;
             case UNSUBSCRIBE:
                 session.unsubscribe(request.string());
                 break;

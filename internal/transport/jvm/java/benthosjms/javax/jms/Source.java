@@ -8,6 +8,7 @@ import javax.jms.JMSException;
 import javax.jms.Message;
 import javax.jms.MessageConsumer;
 import javax.jms.Queue;
+import javax.jms.QueueBrowser;
 import javax.jms.Session;
 import javax.jms.Topic;
 
@@ -15,9 +16,10 @@ import javax.jms.Topic;
 final class Source {
     private final Holdings holdings;
     private final Deliveries deliveries;
-    // One of these two is null.
+    // Either the first of these is null, or the other two are.
     private final MessageConsumer consumer;
-    private final Enumeration<?> browser;
+    private final QueueBrowser browser;
+    private final Enumeration<?> copies;
     /** This counts every message received, and so is the tag of the last. */
     private long received;
     private long committed;
@@ -27,7 +29,8 @@ final class Source {
         long maxBytes = request.int64();
         String otherBodies = request.string();
         boolean browse = request.flag();
-        browser = browse ? session.createBrowser((Queue) from, selector).getEnumeration() : null;
+        browser = browse ? session.createBrowser((Queue) from, selector) : null;
+        copies = browse ? browser.getEnumeration() : null;
         consumer = browse ? null : subscribe(session, from, selector, request);
         // A browser never commits, so what it held would pile up.
         holdings = browse ? new Holdings() : shared;
@@ -67,9 +70,17 @@ final class Source {
 
     private Message next(int millis) throws JMSException {
         if (browser != null) {
-            return browser.hasMoreElements() ? (Message) browser.nextElement() : null;
+            return copies.hasMoreElements() ? (Message) copies.nextElement() : null;
         }
         return millis > 0 ? consumer.receive(millis) : consumer.receiveNoWait();
+    }
+
+    void close() throws JMSException {
+        if (browser != null) {
+            browser.close();
+        } else {
+            consumer.close();
+        }
     }
 
     int uncommitted() {
