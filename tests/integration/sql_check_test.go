@@ -137,3 +137,26 @@ func TestSQLSamplesAndMetrics(t *testing.T) {
 	require.Zero(t, outbox.Stop())
 	require.Zero(t, table.Stop())
 }
+
+func TestCheckGivesAnOutboxTheGuaranteeOfEachOutput(t *testing.T) {
+	t.Parallel()
+	tg, db := artemisOverAMQP(t), harness.NewDatabase(t, harness.SQLite)
+	newOutbox(db, 1)
+	db.Query(numberTable)
+	state := harness.Name(t)
+	config := func(table string) string {
+		queues := fmt.Sprintf("{ label: once, jms_output: { %[1]s, transactions: join, state_queue: %[2]s } }, { label: plain, jms_output: { %[1]s } }",
+			at(tg.URL(), "q"), state)
+		return fmt.Sprintf("input: { label: in, sql_input: { driver: sqlite, dsn: %q, table: outbox, delete: true } }\noutput: { %s }",
+			db.DSN(), fanOut(joinedTable(db, table, "label: rows, "), queues))
+	}
+	code, output := runCheck(t, config("numbers"))
+	require.Zero(t, code, output)
+	assert.Contains(t, output, "sql_input 'in' -> sql_output 'rows': exactly once")
+	assert.Regexp(t, "sql_input 'in' -> jms_output 'once': exactly once.*"+state, output)
+	assert.Contains(t, output, "sql_input 'in' -> jms_output 'plain': at least once")
+
+	code, output = runCheck(t, config("absent"))
+	assert.Equal(t, 1, code)
+	assert.Contains(t, output, "sql_input 'in' -> sql_output 'rows': unknown until rows passes")
+}
