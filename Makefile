@@ -21,7 +21,7 @@ demo: java build
 	@tests/demo/run
 
 # Under -race these would take ten times as long, and they start no goroutine.
-HISTORIES := ./internal/client/epoch ./internal/client/claims
+HISTORIES := ./internal/client/epoch ./internal/client/claims ./internal/client/token/register
 # These need servers or Java. The longest goes first, and the others run beside it one after another.
 SERVED := ./tests/integration ./tests/chaos ./internal/transport/jvm ./internal/selector
 TESTED = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}.{{slice .ImportPath (len .Module.Path)}}{{end}}' ./...)

@@ -46,6 +46,13 @@ type Receiver interface {
 	Ping(ctx context.Context) error
 }
 
+// Witness is a Receiver whose client may connect again by itself, so that an answer to Ping need not come from the
+// connection that holds its deliveries.
+type Witness interface {
+	// Unbroken is Ping, but ends the connection if the broker has seen it end since the first call.
+	Unbroken(ctx context.Context) error
+}
+
 // Rehearser is a Sender that can find out whether the broker would hang up on messages, without sending them.
 type Rehearser interface {
 	// Rehearse sends messages in a transaction, which it rolls back. It returns nil if the broker answered, even with

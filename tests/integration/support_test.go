@@ -21,6 +21,14 @@ var supportChecks = map[string]func(t *testing.T, tg harness.Target, cell string
 	"Join": func(t *testing.T, tg harness.Target, cell string) {
 		checkQueueFeature(t, tg, cell, "transactions: auto", "transactions: join", "join is refused", []int{0, 1}, 0)
 	},
+	"Token": func(t *testing.T, tg harness.Target, cell string) {
+		if b := newBridge(t, tg, 2); cell == "no" {
+			assert.Contains(t, failedInit(t, b.String()), "set transactions to auto, which is at least once")
+		} else {
+			mustInit(t, b.String())
+			b.finish(t, harness.Run(t, b.String()), 2)
+		}
+	},
 	"Selector": func(t *testing.T, tg harness.Target, cell string) {
 		checkQueueFeature(t, tg, cell, "selector: n = 1", "", "honour a selector", []int{1}, 1)
 	},

@@ -214,31 +214,55 @@ func TestATokenOutlivesAnyNumberOfFailedCommitsAndLostAnswers(t *testing.T) {
 	assert.Greater(t, commits.Load(), int64(8))
 }
 
-func TestAReplicaThatWakesAfterItsMessagesWereSentAndForgottenSendsNothing(t *testing.T) {
-	t.Parallel()
-	b := newBridge(t, artemisOverAMQP(t), 1)
-	mustInit(t, b.String())
+// outliveARival has a replica hold a message while it is cut off from its source, and lets it go on once a rival has sent
+// the message, acked it and released its claim. It returns when the replica has logged its decision, or has sent.
+func outliveARival(t *testing.T, slow, rival, decision string, cutOff, heal func()) {
+	tg := artemisOverAMQP(t)
+	queue := tg.NewQueue(t)
+	output := tokenOutput(urlField(tg.URL()), queue, tg.NewQueue(t))
+	mustInit(t, "output: { "+output+" }")
 	var holding, wake atomic.Bool
 	service := harness.NewService(t, func(p harness.Post) int {
 		holding.Store(true)
 		p.HoldUntil(wake.Load)
 		return http.StatusOK
 	})
-	proxy, slow := b.from.Proxy(t), *b
-	slow.fromURL, slow.processors = proxy.URL(), fmt.Sprintf("{ branch: { processors: [ { http: { url: %q, timeout: 10m } } ] } }", service.URL)
-	zombie := harness.Run(t, slow.String())
+	zombie := harness.Run(t, joining(fmt.Sprintf("jms_input: { %s }, processors: [ { branch: { processors: [ { http: { url: %q, timeout: 10m } } ] } } ]", slow, service.URL), output))
 	harness.Eventually(t, "the message to be in the pipeline", holding.Load)
-	proxy.Refuse()
-	proxy.Abandon()
-
-	b.fields = drainMode
-	require.Zero(t, harness.Run(t, b.String()).Wait())
+	cutOff()
+	require.Zero(t, harness.Run(t, joining("jms_input: { "+rival+", mode: drain }", output)).Wait())
+	heal()
 	wake.Store(true)
 	harness.Eventually(t, "the first replica to decide", func() bool {
-		return strings.Contains(zombie.Logs(), "their source does not answer") || b.to.Queue(t, b.out).Depth > 1
+		return strings.Contains(zombie.Logs(), decision) || tg.Queue(t, queue).Depth > 1
 	})
 	zombie.Kill()
-	assert.Equal(t, []int{0}, b.to.Java(t).Audit(b.out))
+	assert.Equal(t, []int{0}, tg.Java(t).Audit(queue))
+}
+
+func TestAReplicaThatWakesAfterItsMessageWasSentAndForgottenSendsNothing(t *testing.T) {
+	t.Parallel()
+	from := artemisOverAMQP(t)
+	queue, proxy := backlog(t, from, 1), from.Proxy(t)
+	outliveARival(t, at(proxy.URL(), queue), at(from.URL(), queue), "their source does not answer", proxy.Abandon, func() {})
+}
+
+func TestAVendorsClientThatFailsOverInSilenceSendsNothingThatItHeldBefore(t *testing.T) {
+	t.Parallel()
+	p := harness.SharedProvider(t, harness.Classic5Provider)
+	queue, proxy := p.NewQueue(t), p.Proxy(t)
+	p.Java(t).SendNumbered(queue, 1)
+	const blocking = ", redelivery: { block: true }"
+	failingOver := strings.Replace(through(t, p.At(proxy.Addr()), queue), "tcp://"+proxy.Addr(), "failover:(tcp://"+proxy.Addr()+")?maxReconnectDelay=100", 1)
+	cutOff := func() {
+		proxy.Refuse()
+		proxy.Cut()
+		p.WaitConsumers(t, queue, 0)
+	}
+	outliveARival(t, failingOver+blocking, through(t, p, queue)+blocking, "the client has connected again by itself", cutOff, func() {
+		proxy.Accept()
+		p.WaitConsumers(t, queue, 1)
+	})
 }
 
 func TestAMessageThatTheTargetRefusesMovesAloneAndKeepsTheOrderOfTheRest(t *testing.T) {

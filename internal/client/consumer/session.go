@@ -116,6 +116,11 @@ func (s *Session) noSends() error {
 func (s *Session) Start(ctx context.Context, intake engine.Intake) error {
 	config := &s.source.config
 	s.intake = intake
+	if witness, ok := s.Conn.(transport.Witness); ok && config.HasToken != nil && config.HasToken() {
+		if err := witness.Unbroken(ctx); err != nil {
+			return err
+		}
+	}
 	if err := s.subscribe(ctx); err != nil {
 		return markRefusal(fmt.Errorf("cannot consume from %s: %w", s.Subscribed.Destination, err))
 	}
@@ -171,7 +176,12 @@ func (s *Session) Pull(ctx context.Context, limit message.Amount, wait time.Dura
 }
 
 // Confirm is the engine.Claimable's.
-func (s *Session) Confirm(ctx context.Context) error { return s.Conn.Ping(ctx) }
+func (s *Session) Confirm(ctx context.Context) error {
+	if witness, ok := s.Conn.(transport.Witness); ok {
+		return witness.Unbroken(ctx)
+	}
+	return s.Conn.Ping(ctx)
+}
 
 // Done is the engine.Session's.
 func (s *Session) Done() <-chan struct{} { return s.Conn.Done() }

@@ -49,6 +49,8 @@ type Config struct {
 	MustRenew bool
 	// JoinsSends refuses a session whose commits could not hold the sends of a joined jms_output.
 	JoinsSends bool
+	// HasToken, if set, reports whether a token may join. That relies on each Confirm, the first one too.
+	HasToken func() bool
 	// MaxDeliveries is the ledger's.
 	MaxDeliveries int
 	// CountsStops is set if that limit applies even where the broker's count cannot tell a clean stop from a crash.

@@ -64,6 +64,34 @@ func TestStoredIDsNeverChange(t *testing.T) {
 	}, got)
 }
 
+func TestStoredIDsOfRecordsRowsAndTokensNeverChange(t *testing.T) {
+	group := Origin{Name: "kafka\x00billing", Exact: true}
+	record, row := OfPlace(Log{Topic: [16]byte{1}, Partition: 2, Epoch: 3}, 258), OfContent("ID:sql-1-00", []byte("ticket"))
+	table, token := Scope{Target: "invoices", Label: "eu"}, Scope{Kind: Token}
+	var got []string
+	for _, id := range slices.Concat(NewNamespace(group, table).IDs(record), NewNamespace(group, token).IDs(record),
+		NewNamespace(Origin{Name: "outbox\x00", Exact: true}, table).IDs(row), NewNamespace(ordersQueue, token).IDs(identityOf(t, hello()))) {
+		got = append(got, hex.EncodeToString(id[:]))
+	}
+	assert.Equal(t, []string{
+		"ffffffffb5cba9afb768c085ce753711", "7927ba2c911c44e70000000000000102", "ffffffffc32530016b0c9dc636c782b7", "fffffffff6e050e5095776002a99cbb3",
+	}, got)
+}
+
+func TestARecordOfAnotherTopicPartitionLeaderOrGroupHasAnotherID(t *testing.T) {
+	for _, kind := range []Kind{Inbox, Token} {
+		seen := map[ID]bool{}
+		for _, group := range []string{"a", "b"} {
+			for _, log := range []Log{{}, {Topic: [16]byte{1}}, {Partition: 1}, {Epoch: 1}} {
+				for offset := range int64(2) {
+					seen[NewNamespace(Origin{Name: group, Exact: true}, Scope{Kind: kind}).IDs(OfPlace(log, offset))[0]] = true
+				}
+			}
+		}
+		assert.Len(t, seen, 16)
+	}
+}
+
 func TestIDsOfVersion1AreStillKnown(t *testing.T) {
 	for want, identity := range map[string]Identity{
 		"2564d2f3d561f0560de99a99f9414245": OfKey("order-17", hello()),

@@ -76,11 +76,19 @@ func (s *Sink) play(ctx context.Context, work sink.Work) sink.Result {
 
 func unavailable(err error) sink.Result { return sink.Result{Outcome: sink.Unavailable, Err: err} }
 
-// confirm has a bound of its own, since every other replica waits meanwhile.
-func confirm(ctx context.Context, work sink.Work) error {
-	ctx, cancel := context.WithTimeout(ctx, patience/2)
-	defer cancel()
-	if err := work.Confirm(ctx); err != nil {
+// confirm gives up soon, since every other replica waits meanwhile. It leaves the question open, because a source that is
+// only slow would end its session if it were interrupted.
+func confirm(ctx context.Context, work sink.Work) (err error) {
+	answer := make(chan error, 1)
+	go func() { answer <- work.Confirm(context.WithoutCancel(ctx)) }()
+	select {
+	case err = <-answer:
+	case <-time.After(patience / 2):
+		err = context.DeadlineExceeded
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
 		return unconfirmed{fmt.Errorf("another replica may have had these messages, since their source does not answer: %w", err)}
 	}
 	return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/feed"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/component/join"
 	"github.com/benthos-jms/benthos-jms/internal/shape"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
@@ -124,6 +125,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources, label string, 
 		job.Hurry()
 	}
 	s.consumer.MustRenew, s.consumer.JoinsSends = s.isLasting() && !hurried, shape.DownstreamOf(res).JoinsSends
+	s.consumer.HasToken = func() bool { return join.HasToken(res) }
 
 	in := feed.New(res, feed.Config{
 		Engine: s.engine, Subject: s.request.Destination.String(), Verb: map[string]string{modeDrain: "draining", modeBrowse: "browsing"}[s.mode],

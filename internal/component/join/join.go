@@ -120,3 +120,14 @@ func RelaysObjects(res *service.Resources) bool {
 	_, relays := res.GetGeneric(objectRelayKey{})
 	return relays
 }
+
+type tokenKey struct{}
+
+// NoteToken records that the config has an output which joins by a token.
+func NoteToken(res *service.Resources) { res.SetGeneric(tokenKey{}, true) }
+
+// HasToken reports whether the config has such an output.
+func HasToken(res *service.Resources) bool {
+	_, has := res.GetGeneric(tokenKey{})
+	return has
+}

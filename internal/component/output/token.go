@@ -68,6 +68,7 @@ type tokenSender struct {
 func newTokenSender(config token.Config, res *service.Resources) *tokenSender {
 	config.Log, config.Metrics = res.Logger(), newTokenMetrics(res.Metrics())
 	s := token.New(config)
+	join.NoteToken(res)
 	host.WatchConnection(res, s.Lost)
 	return &tokenSender{Sink: s, stateQueue: config.Queue, unwatch: connection.Watch(res, "jms_output", s.Lost)}
 }

@@ -49,6 +49,7 @@ type conn struct {
 var _ interface {
 	transport.Conn
 	transport.Puller
+	transport.Witness
 	transport.Unsubscriber
 } = (*conn)(nil)
 

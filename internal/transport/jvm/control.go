@@ -31,8 +31,12 @@ func (c *conn) control(ctx context.Context, r *request) (answer, error) {
 }
 
 // Ping makes and deletes a temporary queue. A broker that forbids that has answered all the same.
-func (c *conn) Ping(ctx context.Context) error {
-	_, err := c.control(ctx, newRequest(opPing, controlLane))
+func (c *conn) Ping(ctx context.Context) error { return c.ask(ctx, opPing) }
+
+func (c *conn) Unbroken(ctx context.Context) error { return c.ask(ctx, opWitness) }
+
+func (c *conn) ask(ctx context.Context, question op) error {
+	_, err := c.control(ctx, newRequest(question, controlLane))
 	switch {
 	case err == nil, answered(err):
 		return nil

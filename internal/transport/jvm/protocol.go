@@ -32,6 +32,7 @@ const (
 	opPing                  // (none)
 	opLookUp                // destination → destination
 	opDetach                // (none)
+	opWitness               // (none)
 )
 
 // The kinds of frame that the helper writes.

@@ -19,6 +19,7 @@ final class Lane {
     private final Holdings holdings;
     private final boolean jms2;
     private final Outbox outbox;
+    private final Witness witness;
     private Source source;
 
     Lane(Session session, Connection own, Destinations destinations, Holdings holdings, boolean jms2) {
@@ -28,6 +29,7 @@ final class Lane {
         this.holdings = holdings;
         this.jms2 = jms2;
         outbox = new Outbox(session, destinations, holdings);
+        witness = new Witness(session);
     }
 
     void serve(Request request, Reply reply) throws Exception {
@@ -62,6 +64,9 @@ final class Lane {
                 break;
             case ROLLBACK:
                 session.rollback();
+                break;
+            case WITNESS:
+                witness.ask();
                 break;
             case PING:
                 // No other call of JMS is known to make every client wait for its broker.
