@@ -252,7 +252,7 @@ func (w *world) repair() {
 		tokens = append(tokens, token)
 	}
 	// The clock of whoever repairs may be behind.
-	merged := Merged(tokens, w.random.Uint64(), w.now.Add(-time.Hour))
+	merged := Merged(tokens, w.random.Uint64(), w.now.Add(-time.Duration(w.random.IntN(2))*time.Hour))
 	w.queue, w.forked = []*stored{{record: merged.Marshal()}}, false
 }
 
