@@ -1,7 +1,6 @@
 package command
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -53,33 +52,45 @@ func (s settings) override(c *cli.Context, fieldOf map[string]string) {
 	}
 }
 
+// side is a set of flags that name one broker.
+type side struct {
+	// prefix starts the name of each flag.
+	prefix           string
+	passwordVariable string
+	// prefers, if set, is the kind of component to take from a config that has several kinds.
+	prefers string
+}
+
 // readBroker gives the fields that brokerFlags stand for, and the label of the component that they come from. From a
 // config it takes the connection, the destination and the extra fields.
 func readBroker(c *cli.Context, extra ...string) (s settings, label string, err error) {
-	switch {
-	case c.IsSet("url") == c.IsSet("config"):
-		return nil, "", errors.New("name the broker with either --url or --config")
-	case c.IsSet("url"):
-		s = settings{"urls": []string{c.String("url")}, "username": c.String("username"), "password_file": c.String("password-file")}
-		if c.IsSet("username") && !c.IsSet("password-file") {
-			s["password"] = os.Getenv(passwordVariable)
-		}
-	case c.IsSet("username") || c.IsSet("password-file"):
-		return nil, "", errors.New("--config brings its own login, so leave out --username and --password-file")
-	default:
-		if s, label, err = configuredBroker(c.String("config"), c.String("label"), extra); err != nil {
-			return nil, "", err
-		}
-	}
-	if c.IsSet("destination") {
+	s, label, err = side{passwordVariable: passwordVariable}.read(c, extra)
+	if err == nil && c.IsSet("destination") {
 		s[fields.Destination] = c.String("destination")
 	}
-	return s, label, nil
+	return s, label, err
+}
+
+func (d side) read(c *cli.Context, extra []string) (s settings, label string, err error) {
+	url, config, username, passwordFile := d.prefix+"url", d.prefix+"config", d.prefix+"username", d.prefix+"password-file"
+	switch {
+	case c.IsSet(url) == c.IsSet(config):
+		return nil, "", fmt.Errorf("name the broker with either --%s or --%s", url, config)
+	case c.IsSet(url):
+		s = settings{"urls": []string{c.String(url)}, "username": c.String(username), "password_file": c.String(passwordFile)}
+		if c.IsSet(username) && !c.IsSet(passwordFile) {
+			s["password"] = os.Getenv(d.passwordVariable)
+		}
+		return s, "", nil
+	case c.IsSet(username) || c.IsSet(passwordFile):
+		return nil, "", fmt.Errorf("--%s brings its own login, so leave out --%s and --%s", config, username, passwordFile)
+	}
+	return d.configuredBroker(c.String(config), c.String(d.prefix+"label"), extra)
 }
 
 // configuredBroker reads the one component of a config that has a connection of its own. It never guesses between
 // several, since they may be on different brokers.
-func configuredBroker(file, label string, extra []string) (found settings, foundLabel string, err error) {
+func (d side) configuredBroker(file, label string, extra []string) (found settings, foundLabel string, err error) {
 	components, err := readComponents(file, "jms_input", "jms_output", "jms_request")
 	if err != nil {
 		return nil, "", err
@@ -90,13 +101,20 @@ func configuredBroker(file, label string, extra []string) (found settings, found
 	}
 	wanted = slices.Concat(wanted, extra, []string{fields.Destination})
 	var names []string
+	preferred := false
 	for _, c := range components {
 		var nodes map[string]yaml.Node
 		if err := c.config.Decode(&nodes); err != nil {
 			return nil, "", fmt.Errorf("%s: %w", c, err)
 		}
-		if label != "" && c.String() != label || nodes[fields.Transactions].Value == "join" {
+		// A joined output has a connection only together with a state queue. Its config is then about the input's queue.
+		joins := nodes[fields.Transactions].Value == "join"
+		asked := label != "" || c.name == d.prefers
+		if label != "" && c.String() != label || joins && (!asked || nodes["state_queue"].Value == "") || preferred && c.name != d.prefers {
 			continue
+		}
+		if c.name == d.prefers && !preferred {
+			preferred, names = true, nil
 		}
 		maps.DeleteFunc(nodes, func(name string, _ yaml.Node) bool { return !slices.Contains(wanted, name) })
 		found, foundLabel, names = settings{}, "", append(names, c.String())
@@ -109,7 +127,7 @@ func configuredBroker(file, label string, extra []string) (found settings, found
 	}
 	switch {
 	case len(names) > 1:
-		err = fmt.Errorf("%s has several JMS components: choose one of %s with --label", file, strings.Join(names, ", "))
+		err = fmt.Errorf("%s has several JMS components: choose one of %s with --%slabel", file, strings.Join(names, ", "), d.prefix)
 	case len(names) == 0 && label != "":
 		err = fmt.Errorf("%s has no JMS component labelled %s with a connection of its own", file, label)
 	case len(names) == 0:

@@ -25,10 +25,10 @@ output:
   jms_output: { urls: [ amqps://b ], username: u, password: ${BROKER_PASSWORD}, tls: { skip_cert_verify: true }, destination: invoices, priority: "9" }
 `), 0o600))
 
-	_, _, err := configuredBroker(file, "", nil)
+	_, _, err := side{}.configuredBroker(file, "", nil)
 	assert.ErrorContains(t, err, "choose one of from, to with --label")
 
-	s, label, err := configuredBroker(file, "to", nil)
+	s, label, err := side{}.configuredBroker(file, "to", nil)
 	require.NoError(t, err)
 	assert.Empty(t, label, "an output's label would name a subscription")
 	assert.NotContains(t, slices.Collect(maps.Keys(s)), "priority")

@@ -20,7 +20,13 @@ type laps struct {
 	taken   int64
 }
 
-func newLaps() *laps { return &laps{seed: maphash.MakeSeed(), moved: map[uint64]struct{}{}} }
+// lapsFor gives nil where the queue's depth bounds the move.
+func lapsFor(t *taking) *laps {
+	if t.depth.Browsed == "" && t.depth.Exists {
+		return nil
+	}
+	return &laps{seed: maphash.MakeSeed(), moved: map[uint64]struct{}{}}
+}
 
 // check fails an epoch that holds a message which has been moved before. So many messages have been taken by now.
 func (l *laps) check(attempt *engine.Attempt, taken int64) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,13 +15,14 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/component/input"
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 )
 
 func moveCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "move",
-		Usage: "Move messages to another queue of the same broker, or dead letters back to their origin",
+		Usage: "Move messages to another queue or another broker, or dead letters back to their origin",
 		Description: `Each message leaves and arrives in one transaction, so exactly once, even if the command is killed. On RabbitMQ,
 and on Artemis over STOMP, it is sent first and then acknowledged, so a failure can leave it on both queues.
 
@@ -33,15 +35,20 @@ or the queue that the broker noted, or else the one that it was first sent to. A
 since every subscriber would get the message again. --to then takes the messages that name no origin.
 An origin such as jndi:orders is followed only if --to repeats it.
 
+With --to-url or --to-config, the queue is on another broker, and the move is exactly once from any source. That broker keeps
+a state queue, which records what has arrived in the same transaction. After a kill, run the same command again: what had arrived
+is taken off the source and not sent twice. Such messages count towards --limit. A message with no id stops the move.
+
 The move stops at the first message that is refused or has nowhere to go. Where the broker can count the queue, it takes
 no more than it held at the start. Elsewhere it stops if a message comes back.
 
   benthos-jms jms move --url amqp://localhost:5672 --queue orders --to orders.held --selector "region = 'EU'"
-  benthos-jms jms move --url amqp://localhost:5672 --queue orders.dead --to-origin --limit 1`,
-		Flags: append(queueFlags("move", "move only the first `N` messages", 0),
+  benthos-jms jms move --url amqp://localhost:5672 --queue orders.dead --to-origin --limit 1
+  benthos-jms jms move --url amqp://localhost:5672 --queue orders --to-url amqp://localhost:5690 --to orders`,
+		Flags: slices.Concat(queueFlags("move", "move only the first `N` messages", 0), []cli.Flag{
 			&cli.StringFlag{Name: "to", Usage: "the `QUEUE` to move them to"},
 			&cli.BoolFlag{Name: "to-origin", Usage: "send each dead letter back to the queue that it came from"},
-			jsonFlag("print the result as a JSON object")),
+		}, remoteFlags(), []cli.Flag{jsonFlag("print the result as a JSON object")}),
 		Action: runMove,
 	}
 }
@@ -50,6 +57,8 @@ type moveReport struct {
 	Queue       string `json:"queue"`
 	Moved       int64  `json:"moved"`
 	ExactlyOnce bool   `json:"exactly_once"`
+	// Repeats counts those of Moved that the other broker had already. It is left out of a move within one broker.
+	Repeats *int64 `json:"repeats_dropped,omitempty"`
 	// Scheduled counts the messages that were left because they are not yet due. It is left out where that is not known.
 	Scheduled *int64 `json:"scheduled_left,omitempty"`
 	Done      bool   `json:"done"`
@@ -61,6 +70,11 @@ func runMove(c *cli.Context) error {
 		return err
 	}
 	m := &mover{from: q.Destination(), toOrigin: c.Bool("to-origin")}
+	if other, err := readRemote(c); err != nil {
+		return err
+	} else if other != nil {
+		return runOnScreen(c, (&crossing{mover: m, target: other, queue: q, limit: limit}).run)
+	}
 	if c.IsSet("to") {
 		if m.to, err = q.MoveTo(c.String("to")); err != nil {
 			return fmt.Errorf("--to: %w", err)
@@ -78,7 +92,7 @@ func runMove(c *cli.Context) error {
 		}
 		n, err := t.run(ctx, "Moving", m.stage)
 		once := m.broker.AtomicAck && m.broker.CheckJoin(transport.Source{Destination: m.from}) == nil
-		return s.result(err, moveReport{m.from.Name, n, once, t.scheduled, err == nil}, fmt.Sprintf("Moved %s from %s to %s, %s",
+		return s.result(err, moveReport{m.from.Name, n, once, nil, t.scheduled, err == nil}, fmt.Sprintf("Moved %s from %s to %s, %s",
 			messages(n), described(q), m.target(), map[bool]string{true: "exactly once", false: "at least once"}[once]))
 	})
 }
@@ -88,7 +102,8 @@ type mover struct {
 	from     message.Destination
 	to       message.Destination // It is zero with --to-origin alone.
 	toOrigin bool
-	broker   transport.Broker
+	// broker is the one that the messages are sent to.
+	broker transport.Broker
 	// laps tells a message that has come back. It is nil where the queue's depth bounds the move.
 	laps *laps
 }
@@ -105,10 +120,7 @@ func (m *mover) target() string {
 
 // prepare fits the move to the broker that has answered.
 func (m *mover) prepare(ctx context.Context, t *taking, log *service.Logger) error {
-	m.broker = t.depth.Broker
-	if t.depth.Browsed != "" || !t.depth.Exists {
-		m.laps = newLaps()
-	}
+	m.broker, m.laps = t.depth.Broker, lapsFor(t)
 	if !m.to.IsZero() {
 		if err := m.broker.Names.CheckTarget(m.to); err != nil {
 			return fmt.Errorf("--to: %w", err)
@@ -120,33 +132,55 @@ func (m *mover) prepare(ctx context.Context, t *taking, log *service.Logger) err
 	if t.empty {
 		return nil
 	}
-	if m.broker.Untyped {
-		log.Warnf("%s makes every property a string, and may drop a header: an amqp:// URL keeps them", m.broker)
-	}
+	warnIfUntyped(m.broker, log)
 	return checkEncoding(ctx, t.queue, m.broker)
 }
 
-func (m *mover) returnsHere(to message.Destination) bool {
-	names := &m.broker.Names
-	return len(names.Reads(names.Plain(m.from), names.Plain(to))) > 0
+func warnIfUntyped(source transport.Broker, log *service.Logger) {
+	if source.Untyped {
+		log.Warnf("%s makes every property a string, and may drop a header: an amqp:// URL keeps them", source)
+	}
 }
 
+// reads reports whether a consumer of one name would get what is sent to another, on the same broker.
+func reads(names *provider.Names, from, to message.Destination) bool {
+	return len(names.Reads(names.Plain(from), names.Plain(to))) > 0
+}
+
+func (m *mover) returnsHere(to message.Destination) bool { return reads(&m.broker.Names, m.from, to) }
+
 func (m *mover) stage(attempt *engine.Attempt, taken int64) error {
+	sends, err := m.sends(attempt, taken, m.moved)
+	if err != nil {
+		return err
+	}
+	return attempt.Stage(sends...)
+}
+
+// sends gives a send for each delivery of an attempt, in their order.
+func (m *mover) sends(attempt *engine.Attempt, taken int64, replace func(*message.Message, int64) (*message.Message, error)) ([]engine.Send, error) {
 	items, now := attempt.Epoch().Items, time.Now().UnixMilli()
 	if m.laps != nil {
 		if err := m.laps.check(attempt, taken); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	sends := make([]engine.Send, len(items))
 	for i, item := range items {
-		moved, err := m.moved(consumer.MessageOf(item.Delivery), now)
+		moved, err := replace(consumer.MessageOf(item.Delivery), now)
 		if err != nil {
-			return fmt.Errorf("the move stops short of message %q: %w", consumer.MessageOf(item.Delivery).ID.MessageID(), err)
+			return nil, fmt.Errorf("the move stops short of %s: %w", named(consumer.MessageOf(item.Delivery)), err)
 		}
 		sends[i].Message = moved
 	}
-	return attempt.Stage(sends...)
+	return sends, nil
+}
+
+func named(m *message.Message) string {
+	if m.ID.IsZero() {
+		return "a message"
+	}
+	return fmt.Sprintf("message %q", m.ID.MessageID())
 }
 
 // moved gives the message to send in place of one that was received.

@@ -36,3 +36,19 @@ func TestAMoveToATopicIsRefused(t *testing.T) {
 	err := app.Run([]string{"jms", "move", "--url", "amqp://" + closedAddress(t), "--queue", "orders", "--to", "topic://prices"})
 	assert.ErrorContains(t, err, "is no lasting queue")
 }
+
+func TestAMoveToAnotherBrokerRefusesItsFlagsBeforeItConnects(t *testing.T) {
+	url := "amqp://" + closedAddress(t)
+	for want, flags := range map[string][]string{
+		"only within one broker":          {"--to-url", url, "--to-origin"},
+		"name the queue on the other":     {"--to-url", url},
+		"is for a move to another broker": {"--to", "b", "--state-queue", "s"},
+		"either --to-url or --to-config":  {"--to-url", url, "--to-config", "c.yaml", "--to", "b"},
+		"must not be the queue of --to":   {"--to-url", url, "--to", "b", "--state-queue", "queue://b"},
+		"is not a plain name":             {"--to-url", url, "--to", "a::b"},
+		"is no lasting queue":             {"--to-url", url, "--to", "topic://b"},
+	} {
+		app := cli.App{Commands: New().Subcommands}
+		assert.ErrorContains(t, app.Run(append([]string{"jms", "move", "--url", url, "--queue", "a"}, flags...)), want)
+	}
+}

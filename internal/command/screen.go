@@ -45,17 +45,17 @@ func runOnScreen(c *cli.Context, job func(context.Context, *service.Resources, *
 		case err == nil:
 			return nil
 		case errors.Is(err, context.Canceled):
-			return printable(stopped(c.Command.Name, err))
+			return printable(replaceCancel(err, fmt.Errorf("jms %s was stopped before its end", c.Command.Name)))
 		default:
 			return printable(err)
 		}
 	})
 }
 
-// stopped words the error of a subcommand that a signal has ended. It keeps whatever was joined to that, such as a
-// commit in doubt.
-func stopped(command string, err error) error {
-	errs := []error{fmt.Errorf("jms %s was stopped before its end", command)}
+// replaceCancel puts the reason in place of the error of a job whose context has ended. It keeps whatever was joined to
+// that, such as a commit in doubt.
+func replaceCancel(err, reason error) error {
+	errs := []error{reason}
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, err := range joined.Unwrap() {
 			if !errors.Is(err, context.Canceled) {

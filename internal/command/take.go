@@ -32,6 +32,8 @@ type taking struct {
 	empty bool
 	// scheduled is how many scheduled messages run has left, or nil if it has not found out.
 	scheduled *int64
+	// repeats is how many of the messages that run has taken a sink had already.
+	repeats int64
 }
 
 // planTaking counts the queue. Where the broker's own counters say how much it holds, no more than that is taken: what
@@ -84,7 +86,7 @@ func (t *taking) run(ctx context.Context, verb string, prepare func(_ *engine.At
 	}
 	err = r.end(ctx, err)
 	taken := r.Tally().Committed
-	t.scheduled = r.Job.Scheduled()
+	t.scheduled, t.repeats = r.Job.Scheduled(), min(r.Repeats(), taken)
 	if err == nil && t.bound != t.limit && r.ReachedLimit() {
 		err = t.leftBeyondCount(ctx)
 	}

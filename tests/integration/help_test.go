@@ -97,6 +97,8 @@ func TestEveryExampleInTheHelpWorks(t *testing.T) {
 				example = "cp templates/a.yaml foo.yaml; cp templates/a.yaml bar.yaml; " + example
 			case strings.Contains(example, "orders.dead"):
 				tg.CreateQueue(t, queue+".dead")
+			case strings.Contains(example, "--to-url"):
+				example = strings.Replace(example, "amqp://localhost:5690", harness.Shared(t, harness.Qpid).Over(harness.AMQP).URL(), 1)
 			case strings.Contains(example, "jms backup"):
 				require.NoError(t, os.Remove(filepath.Join(dir, "orders.jsonl")))
 			}

@@ -107,6 +107,15 @@ func ReadNamesOnly(r *fields.Reader) Settings {
 	return c
 }
 
+// Addresses gives those at which the broker is looked for, without any login.
+func (c Settings) Addresses() string {
+	var urls []string
+	for _, endpoint := range c.Endpoints {
+		urls = append(urls, endpoint.String())
+	}
+	return strings.Join(urls, " or ")
+}
+
 // Resolve reads a destination as a config or a message names it.
 func (c Settings) Resolve(name string) (message.Destination, error) {
 	if name, ok := strings.CutPrefix(name, jndiPrefix); ok {

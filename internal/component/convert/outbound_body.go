@@ -150,6 +150,9 @@ func (s *bodySource) container(t message.BodyType) (body message.Body, ok bool, 
 	return body, false, nil
 }
 
+// StateBodyType gives a message that did not come over AMQP the content type by which AMQP tells its kind of body.
+func StateBodyType(m *message.Message) { m.ContentType = agreeingContentType(m.Body, m.ContentType) }
+
 // agreeingContentType gives the stated content type, unless that would make a reader who ignores
 // the body type's annotation, as ActiveMQ Classic does, take the body for another type.
 func agreeingContentType(b message.Body, stated string) string {

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
+	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/consumer"
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
 	"github.com/benthos-jms/benthos-jms/internal/client/drain"
+	"github.com/benthos-jms/benthos-jms/internal/client/engine"
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/queuestats"
 	"github.com/benthos-jms/benthos-jms/internal/client/subscription"
@@ -54,13 +55,7 @@ func (q *Queue) Selector() string {
 }
 
 // Brokers gives the addresses at which the queue is looked for, without any login.
-func (q *Queue) Brokers() string {
-	var urls []string
-	for _, endpoint := range q.settings.conn.Endpoints {
-		urls = append(urls, endpoint.String())
-	}
-	return strings.Join(urls, " or ")
-}
+func (q *Queue) Brokers() string { return q.settings.conn.Addresses() }
 
 // MoveTo reads the name of the queue, on the same broker, to which the messages are to be moved.
 func (q *Queue) MoveTo(name string) (message.Destination, error) {
@@ -109,13 +104,19 @@ type Reader struct {
 	*consumer.Source
 	Job    *drain.Job
 	source *source
+	// repeats counts the deliveries that a sink had written already.
+	repeats atomic.Int64
 }
 
 // Read returns a reader that takes at most limit messages, or any number with 0.
 func (q *Queue) Read(res *service.Resources, limit int64) *Reader {
 	r := &Reader{source: &source{settings: q.settings, res: res, log: res.Logger()}}
 	config := q.settings.engine
-	config.Log, config.Metrics = res.Logger(), feed.NewMetrics(res.Metrics(), config.Prefix)
+	config.Log, config.Metrics = res.Logger(), repeatCounter{feed.NewMetrics(res.Metrics(), config.Prefix), &r.repeats}
+	config.Repeats = engine.RepeatWords{
+		Why:    "the other broker has had one with the same id and content",
+		Advice: "That is to be expected if an earlier move was cut short",
+	}
 	from := r.source.consumerConfig(config.Metrics)
 	if from.Limit = limit; limit > 0 { // A broker that takes no credit sends a whole window ahead.
 		from.Source.Window.Messages = min(from.Source.Window.Messages, limit)
@@ -126,6 +127,16 @@ func (q *Queue) Read(res *service.Resources, limit int64) *Reader {
 	r.Reader, r.Source = r.Job.Reader(from, config)
 	return r
 }
+
+// Repeats counts the messages that were left out of a sink's writes, since it had them already.
+func (r *Reader) Repeats() int64 { return r.repeats.Load() }
+
+type repeatCounter struct {
+	engine.Metrics
+	total *atomic.Int64
+}
+
+func (c repeatCounter) AlreadyWritten(n, _ int) { c.total.Add(int64(n)) }
 
 // Selects applies the selector where a browser cannot.
 func (r *Reader) Selects(m *message.Message) bool {
