@@ -240,3 +240,16 @@ func TestAMoveCarriesObjectsToAndFromAVendorsClient(t *testing.T) {
 		}
 	}, harness.OpenMQProvider)
 }
+
+func TestAMoveStopsAtAnObjectThatItsClientKeeps(t *testing.T) {
+	t.Parallel()
+	p, to := harness.SharedProvider(t, harness.ArtemisQpid), harness.Shared(t, harness.Qpid).Over(harness.AMQP)
+	in, out := tidyQueue(t, p.Broker), tidyQueue(t, to.Broker)
+	id := sendValueAsObject(t, p.Over(harness.AMQP), in, "object")
+	config := harness.WriteFile(t, "config.yaml", fmt.Sprintf("input: { jms_input: { %s, redelivery: { block: true } } }", through(t, p, in)))
+	requireExit(t, jmsCommand(t, "move", "--config", config, "--to-url", to.URL(), "--to", out), exitFailed, id, "read it with an amqp:// URL")
+
+	requireExit(t, moveAcross(t, p.Over(harness.AMQP), in, to, out), 0, "Moved 1 message")
+	got := to.Java(t).ReceiveOne(out)
+	assert.Equal(t, []any{harness.ObjectBody, "object"}, []any{got.Body, got.Text})
+}

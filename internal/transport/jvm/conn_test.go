@@ -168,3 +168,12 @@ func TestWhatJMSCannotCarryIsRefusedByName(t *testing.T) {
 		assert.Len(t, r.buf, headerBytes)
 	}
 }
+
+func TestAnUnknownClientRefusesAnObjectRatherThanSendItEmpty(t *testing.T) {
+	t.Parallel()
+	opts, _ := fakeOptions(t, "")
+	object := &message.Message{To: message.Destination{Name: "q"}, Body: message.Body{Type: message.ObjectBody, Section: message.DataSection, Data: []byte{0xAC}}}
+	result := mustSubscribe(t, opts).Commit(t.Context(), transport.Work{Sends: []*message.Message{object}, Transacted: true})
+	assert.Equal(t, transport.Refused, result.Outcome)
+	assert.ErrorContains(t, result.Err, "send it with an amqp:// URL")
+}
