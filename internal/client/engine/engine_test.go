@@ -35,8 +35,8 @@ func drawScenario(t *historytest.T) scenario {
 			Mixing: historytest.OneOf(t, "mixing", epoch.Separate, epoch.MayBatch, epoch.MayMerge),
 		},
 	}
-	if s.kind <= pulledQueue {
-		s.output = output(t.Int("output", 0, int(joinedSink)))
+	if s.output = output(t.Int("output", 0, int(joinedSink))); s.output == joinedSends && s.kind > pulledQueue {
+		s.output = joinedSink
 	}
 	if s.output == joinedSink {
 		s.capacity = t.Int("capacity", 0, 5)
@@ -49,7 +49,8 @@ func drawScenario(t *historytest.T) scenario {
 		// is no poison, since such an outage may take its neighbours, which have failed before a success.
 		s.commitTime, s.ledger.Policy.Eager = time.Millisecond, true
 		if s.kind == offsetLog {
-			upsets = 0 // A record that is read again can keep the log's limit so far back that fewer than five are within it.
+			// A record that is read or run again can keep the log's limit so far back that fewer than five are within it.
+			upsets, s.capacity = 0, 0
 		}
 	} else {
 		for range t.Int("poisons", 0, 4) {

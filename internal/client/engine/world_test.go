@@ -26,6 +26,7 @@ const (
 	unjoined output = iota
 	joinedSends
 	joinedSink
+	joinedStores
 )
 
 // scenario is what is chosen before a world runs.
@@ -39,6 +40,8 @@ type scenario struct {
 	threads int
 	// exact is set if the pipeline blames the very messages that fail.
 	exact bool
+	// distinct is engine.Config.Distinct.
+	distinct bool
 	// An attempt takes up to passTime, and a write or a commit up to commitTime, as the seed has it.
 	passTime, commitTime time.Duration
 	seed                 uint64
@@ -72,6 +75,7 @@ type world struct {
 	scenario
 	// finish ends the run.
 	finish context.CancelFunc
+	stores []*store
 
 	mu      sync.Mutex
 	dice    *rand.Rand
@@ -140,7 +144,7 @@ func (w *world) newEngine() *engine.Engine {
 	ledger := w.ledger
 	ledger.Backoff = func(n int) time.Duration { return 100 * time.Millisecond << min(n-1, 7) }
 	ledger.Hearing, ledger.OutageGrace = time.Second, 10*time.Minute
-	return engine.New(engine.Config{Source: w, Ledger: ledger, WarnAfter: ledger.MaxAttempts, Log: w, Metrics: noMetrics{}})
+	return engine.New(engine.Config{Source: w, Ledger: ledger, WarnAfter: ledger.MaxAttempts, Distinct: w.distinct, Log: w, Metrics: noMetrics{}})
 }
 
 // run reads as Benthos does, until the source is empty.
@@ -200,6 +204,9 @@ func (w *world) isDown(a *engine.Attempt) bool {
 // process writes every message that does not fail. It stages even those that do, since an output may come before the failure.
 func (w *world) process(a *engine.Attempt, down bool) (err error) {
 	time.Sleep(w.jitter(w.passTime))
+	if w.output == joinedStores {
+		return w.stageOnStores(a)
+	}
 	items := a.Epoch().Items
 	for _, item := range items {
 		n := numberOf(item.Delivery)
