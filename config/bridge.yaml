@@ -1,7 +1,7 @@
 # Moves a queue from one broker to another, here from AMQP to STOMP, with its headers and properties.
-# No transaction spans two brokers, so a crash can repeat a message; origin_id tells the copies.
+# STOMP cannot keep a token, so a crash can repeat a message; origin_id tells the copies.
 # STOMP carries only text and bytes: any other body goes to the dead-letter queue.
-# With Artemis as the target, bridge_to_artemis.yaml has no repeats.
+# docs/bridge.md has the config that repeats nothing, for a target that speaks AMQP.
 input:
   jms_input:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]

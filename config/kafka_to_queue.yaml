@@ -1,5 +1,6 @@
-# Moves a Kafka topic into a queue on Artemis with no repeats. After a crash some records are read
-# again, and Artemis drops those whose duplicate_id it remembers. For another broker, remove that field.
+# Moves a Kafka topic into a queue exactly once, through crashes and rebalances. Set the state queue up
+# once, before the first run:
+#   benthos-jms jms init config/kafka_to_queue.yaml
 input:
   kafka_input:
     seed_brokers: [ "${KAFKA_BROKERS:localhost:9092}" ]
@@ -7,7 +8,6 @@ input:
     consumer_group: ${GROUP:orders-to-jms}
 
 pipeline:
-  threads: 1 # keeps each partition's order
   processors:
     - mapping: |
         # A record with no value only deletes its key.
@@ -19,4 +19,5 @@ output:
   jms_output:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]
     destination: ${ORDERS:orders}
-    duplicate_id: ${! @jms_message_id }
+    transactions: join
+    state_queue: ${ORDERS:orders}.state

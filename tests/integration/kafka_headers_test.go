@@ -147,6 +147,7 @@ func TestKafkaSampleDeliversBinaryKeys(t *testing.T) {
 	k, tg, config := kafkaAndArtemis(t)
 	topic := oddTopic(t, k, oddRecords()[:2]...)
 	env := []string{"KAFKA_BROKERS=" + k.Addr(), "TOPIC=" + topic, "GROUP=" + topic, "ORDERS=" + config.name}
+	initSample(t, "kafka_to_queue", tg, env...)
 	startConfig(t, "kafka_to_queue", tg, env...)
 	got := tg.Java(t).Receive(config.name, 2)
 	assert.Equal(t, "00000000000000c8", got[0].GroupID)

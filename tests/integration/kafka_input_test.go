@@ -212,10 +212,11 @@ func TestKafkaSampleRepeatsNothingOnArtemisAfterAKill(t *testing.T) {
 			"--set", "http.enabled=false", "config/kafka_to_queue.yaml"},
 			"KAFKA_BROKERS="+k.Addr(), "TOPIC="+config.name, "GROUP="+config.name, "JMS_URL="+tg.URL(), "ORDERS="+config.name)
 	}
+	initSample(t, "kafka_to_queue", tg, "ORDERS="+config.name)
 	killed := start("1h")
 	tg.WaitQueue(t, config.name, func(q harness.QueueStats) bool { return q.Depth > 0 })
 	killed.Kill()
-	require.Zero(t, committed(), "so all that was sent is sent again")
+	require.Zero(t, committed(), "so all that was sent is read again")
 
 	bridge := start("100ms")
 	harness.Eventually(t, "every offset to be committed", func() bool { return committed() == n })

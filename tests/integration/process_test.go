@@ -21,6 +21,12 @@ func startConfig(t *testing.T, name string, tg harness.Target, env ...string) *h
 	return harness.Start(t, []string{"run", "config/" + name + ".yaml"}, env...)
 }
 
+// initSample sets up the state queue of a sample.
+func initSample(t *testing.T, name string, tg harness.Target, env ...string) {
+	p := harness.Start(t, []string{"jms", "init", "config/" + name + ".yaml"}, append([]string{"JMS_URL=" + tg.URL()}, env...)...)
+	require.Zero(t, p.Wait())
+}
+
 // served is a process with its HTTP server on.
 type served struct {
 	*harness.Process
