@@ -82,7 +82,7 @@ func runCheck(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return report(c.App.Writer, checkAll(c.Context, components), whole)
+	return report(c.App.Writer, checkAll(c.Context, components, whole.Routes), whole)
 }
 
 // target is a component that is to be checked.
@@ -120,12 +120,16 @@ type finding struct {
 }
 
 // checkAll gives the findings in the order of the config.
-func checkAll(ctx context.Context, components []component) []finding {
+func checkAll(ctx context.Context, components []component, routes []shape.Route) []finding {
 	findings := make([][]finding, len(components))
 	joins := map[int]target{}
 	var wg sync.WaitGroup
 	for i, c := range components {
 		if store, ok := inspect.Stores[c.name]; ok {
+			joined := slices.ContainsFunc(routes, func(r shape.Route) bool { return r.Joins && r.Input.Path == c.path })
+			if joined && store.CheckJoined != nil {
+				store.Check = store.CheckJoined
+			}
 			wg.Go(func() { findings[i] = []finding{checkStore(ctx, c, store)} })
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/input"
+	"github.com/benthos-jms/benthos-jms/internal/component/join"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
@@ -40,6 +41,7 @@ func (x *crossing) run(ctx context.Context, res *service.Resources, s *screen) e
 	defer giveUp(nil)
 	if !t.empty {
 		warnIfUntyped(t.depth.Broker, res.Logger())
+		join.NoteToken(res)
 		opened, err := x.target.open(ctx, res.Logger())
 		if err != nil {
 			return err

@@ -5,15 +5,16 @@ import "slices"
 // Route says that the messages which one of our inputs consumes can reach one of our outputs.
 type Route struct {
 	Input, Output Site
-	// Rides is set if the output sends in the input's own transaction, and so has no guarantee without one.
-	Rides bool
+	// Joins is set if the output has transactions: join. Rides is set if it then sends in the input's own transaction, and
+	// so has no guarantee without one.
+	Joins, Rides bool
 }
 
 // routed notes the route of a flow that has reached an output.
 func (w *walker) routed(f flow, output component) {
 	same := func(r Route) bool { return r.Input.Path == f.input.Path && r.Output.Path == output.Path }
 	if f.origin.acked() && slices.Contains(ownOutputs, output.Name) && !slices.ContainsFunc(w.shape.Routes, same) {
-		w.shape.Routes = append(w.shape.Routes, Route{Input: f.input, Output: output.Site, Rides: output.joins() && !output.isSink()})
+		w.shape.Routes = append(w.shape.Routes, Route{Input: f.input, Output: output.Site, Joins: output.joins(), Rides: output.joins() && !output.isSink()})
 	}
 }
 

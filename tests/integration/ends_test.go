@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -260,4 +261,49 @@ func TestATableThatIsOnlyReadIsCopiedOnceOverSeveralRuns(t *testing.T) {
 	require.Zero(t, again.Wait())
 	assert.Contains(t, again.Logs(), "10 dropped as repeats, and not written. To write the whole table again, give the output a new label")
 	assert.Equal(t, harness.Numbers(15), target.audit())
+}
+
+func TestAReplicaThatWakesAfterItsRowWasSentNeitherSendsItNorDeletesAnEqualOne(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		// The replica is frozen while it waits for its first output, when its row has a ticket and has yet to be sent.
+		first, second := harness.NewDatabase(t, harness.Postgres), amqpTarget(harness.Artemis)(t)
+		first.Query(numberTable + `; CREATE TABLE gate (shut boolean); INSERT INTO gate VALUES (true);
+			CREATE FUNCTION wait() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN WHILE EXISTS (SELECT FROM gate) LOOP PERFORM pg_sleep(0.02); END LOOP; RETURN NEW; END $$;
+			CREATE TRIGGER wait BEFORE INSERT ON numbers FOR EACH ROW EXECUTE FUNCTION wait()`)
+		db.Query("CREATE TABLE outbox (id varchar(10) PRIMARY KEY, n integer); INSERT INTO outbox VALUES ('dirty', 7)")
+		config := joining(fmt.Sprintf("sql_input: { driver: %s, dsn: %q, table: outbox, delete: true, timeout: 4s, poll_interval: 20ms }, processors: [ { mapping: root = this.n } ]", db.Driver(), db.DSN()),
+			fmt.Sprintf("broker: { pattern: fan_out_sequential_fail_fast, outputs: [ { %s }, { %s } ] }", intoSQL{db: first, output: joinedSQL}.component(), second.output))
+		zombie := harness.Run(t, config)
+		harness.Eventually(t, "the write to wait", func() bool {
+			return first.Count("pg_stat_activity WHERE wait_event = 'PgSleep' AND pid IN (SELECT pid FROM pg_locks WHERE relation = 'numbers'::regclass)") > 0
+		})
+		zombie.Signal(syscall.SIGSTOP)
+		first.Query("DELETE FROM gate")
+
+		rival := harness.Run(t, config)
+		waitOutbox(t, db, 0)
+		require.Zero(t, rival.Stop())
+		db.Query("INSERT INTO outbox VALUES ('dirty', 7)")
+		zombie.Signal(syscall.SIGCONT)
+		waitOutbox(t, db, 0)
+		require.Zero(t, zombie.Stop())
+		assert.Equal(t, []int{7, 7}, first.Numbers(allNumbers))
+		assert.Equal(t, []int{7, 7}, second.audit())
+	}, harness.Postgres, harness.MariaDB)
+}
+
+func TestCheckNamesTheTableOfTicketsOnlyForAnOutboxThatIsJoined(t *testing.T) {
+	t.Parallel()
+	db := harness.NewDatabase(t, harness.Postgres)
+	newOutbox(db, 1)
+	db.Query(numberTable)
+	check := func(transactions string) string {
+		code, said := runCheck(t, joining(fmt.Sprintf("sql_input: { driver: postgres, dsn: %q, table: outbox, delete: true }", db.DSN()), intoSQL{db: db, output: transactions}.component()))
+		require.Zero(t, code, said)
+		return said
+	}
+	assert.NotContains(t, check("transactions: auto"), "tickets")
+	// Users' databases hold this table, so it is a stored format.
+	assert.Contains(t, check(joinedSQL), `by: CREATE TABLE "outbox_tickets" (message_v1 VARCHAR(64) PRIMARY KEY, ticket VARCHAR(32) NOT NULL)`)
 }

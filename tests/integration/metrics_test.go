@@ -3,6 +3,7 @@ package integration
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -118,5 +119,13 @@ output: { jms_output: { urls: [ %q ], reply: true } }`,
 	tg.Java(t).Send(in, harness.Text("hello"))
 	s.waitMetric("jms_reconnects", "patient", 1)
 
-	assert.ElementsMatch(t, captures(`# TYPE (jms_\w+)`, s.metricsPage()), captures("(?m)^\\| `(jms_\\w+)` \\| \\w+ \\|", readText(t, harness.Root(), "docs/metrics.md")))
+	b := newBridge(t, tg, 3)
+	mustInit(t, b.String())
+	bridging := runScraped(t, b.String())
+	bridging.waitMetric("jms_committed_messages", "", 3)
+	assert.Positive(t, bridging.metric("jms_token_commits", ""))
+	assert.Positive(t, bridging.metric("jms_token_bytes", ""))
+
+	served := slices.Compact(slices.Sorted(slices.Values(captures(`# TYPE (jms_\w+)`, s.metricsPage()+bridging.metricsPage()))))
+	assert.ElementsMatch(t, served, captures("(?m)^\\| `(jms_\\w+)` \\| \\w+ \\|", readText(t, harness.Root(), "docs/metrics.md")))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/token/register"
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
@@ -303,4 +304,37 @@ func TestReplicasShareATokenThroughAVendorsClientWithinItsLimits(t *testing.T) {
 		}
 		assert.Equal(t, harness.Numbers(3600), slices.Sorted(slices.Values(target.audit())))
 	}, harness.OpenMQProvider, harness.Classic5Provider)
+}
+
+func TestASourceWithNoTransactionsFeedsATokenAndLeavesNoClaimBehind(t *testing.T) {
+	t.Parallel()
+	b := newBridge(t, artemisOverAMQP(t), 0)
+	b.from = harness.Shared(t, harness.RabbitMQ).Over(harness.AMQP)
+	b.fromURL, b.in = b.from.URL(), b.from.NewQueue(t)
+	b.from.Java(t).SendNumbered(b.in, 200)
+	mustInit(t, b.String())
+	b.finish(t, harness.Run(t, b.String()), 200)
+	for _, m := range b.to.Java(t).Using(harness.QpidJMS).Receive(b.state, 2) {
+		if m.Properties["benthos_jms_state"] == harness.String("token") {
+			token, err := register.Unmarshal(m.Bytes)
+			require.NoError(t, err)
+			assert.Empty(t, token.Claims)
+			return
+		}
+	}
+	t.Error("the state queue holds no token")
+}
+
+func TestAReplicaGoesOnAfterTheBrokerClosesItsConsumerOfTheToken(t *testing.T) {
+	t.Parallel()
+	harness.EachBroker(t, func(t *testing.T, broker *harness.Broker) {
+		t.Parallel()
+		b := newBridge(t, broker.Over(harness.AMQP), 0)
+		mustInit(t, b.String())
+		p := harness.Run(t, b.String())
+		p.WaitLog("Receiving from")
+		broker.CloseConsumers(t, b.state)
+		b.from.Java(t).SendNumbered(b.in, 20)
+		b.finish(t, p, 20)
+	})
 }

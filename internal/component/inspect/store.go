@@ -13,6 +13,8 @@ type Store struct {
 	// Check connects as the component would, changes nothing, and says what it found. The report names
 	// the target even if there is an error. Neither holds a password.
 	Check func(context.Context, *service.ParsedConfig) (StoreReport, error)
+	// CheckJoined, if set, takes the place of Check for an input that an output joins.
+	CheckJoined func(context.Context, *service.ParsedConfig) (StoreReport, error)
 }
 
 // StoreReport is what jms check prints of a store.

@@ -70,7 +70,9 @@ func check(ctx context.Context, config database.Config, report *inspect.StoreRep
 	return err
 }
 
-func checkInput(ctx context.Context, conf *service.ParsedConfig) (inspect.StoreReport, error) {
+type inputCheck struct{ joined bool }
+
+func (c inputCheck) run(ctx context.Context, conf *service.ParsedConfig) (inspect.StoreReport, error) {
 	r := &fields.Reader{Conf: conf}
 	s := readInput(r)
 	report := inspect.StoreReport{Target: "table " + s.source.Table, Guarantee: inputGuarantee}
@@ -79,14 +81,21 @@ func checkInput(ctx context.Context, conf *service.ParsedConfig) (inspect.StoreR
 	}
 	err := check(ctx, s.database, &report, func(db *database.DB) error {
 		reader := s.reader(db)
-		if err := reader.Outbox.Verify(ctx); err != nil || reader.DeadLetters == nil {
-			return err
+		noteIfMissing := func(err error, what, ddl string) error {
+			if sqlerr.CauseOf(err) != sqlerr.MissingTable {
+				return err
+			}
+			report.Notes = append(report.Notes, "The table of "+what+" will be created, if the user has the right, by: "+ddl)
+			return nil
 		}
-		if err := reader.DeadLetters.Verify(ctx); sqlerr.CauseOf(err) != sqlerr.MissingTable {
-			return err
+		err := reader.Outbox.Verify(ctx)
+		if err == nil && c.joined && !s.source.Kept {
+			err = noteIfMissing(reader.Outbox.VerifyTickets(ctx), "tickets", reader.Outbox.TicketDDL())
 		}
-		report.Notes = append(report.Notes, "The table of dead letters will be created, if the user has the right, by: "+reader.DeadLetters.DDL())
-		return nil
+		if err == nil && reader.DeadLetters != nil {
+			err = noteIfMissing(reader.DeadLetters.Verify(ctx), "dead letters", reader.DeadLetters.DDL())
+		}
+		return err
 	})
 	return report, err
 }

@@ -25,7 +25,7 @@ func init() {
 	const name = "sql_input"
 	spec := fields.WithLint(name, inputSpec(), func(r *fields.Reader) { readInput(r) })
 	service.MustRegisterBatchInput(name, spec, newInput)
-	inspect.Stores[name] = inspect.Store{Spec: spec, Check: checkInput}
+	inspect.Stores[name] = inspect.Store{Spec: spec, Check: inputCheck{}.run, CheckJoined: inputCheck{joined: true}.run}
 }
 
 const inputGuarantee = "at least once, with a stable message id"
