@@ -35,7 +35,9 @@ var features = []feature{
 	{"Join", "`transactions: join` receives and sends in one transaction.",
 		func(b transport.Broker) string { return yesOrNo(b.AtomicSend && b.AtomicAck) }},
 	{"Token", "`transactions: join` with a `state_queue` sends to this broker exactly once, from Kafka, an outbox or another broker.",
-		func(b transport.Broker) string { return yesOrNo(token.Supports(b, message.Destination{Name: "state"}) == nil) }},
+		func(b transport.Broker) string {
+			return yesOrNo(token.Supports(b, message.Destination{Name: "state"}) == nil)
+		}},
 	{"Selector", "`selector` works on a queue.",
 		func(b transport.Broker) string { return yesOrNo(b.Selectors != nil) }},
 	{"Browse", "`mode: browse` reads a queue without consuming it.",
