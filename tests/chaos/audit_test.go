@@ -93,15 +93,15 @@ func (r *run) receiveMerged(messages int) (numbers []int) {
 }
 
 // auditDeadLetters requires that the relay's dead letters are the doomed messages and no other. It has Java
-// empty the broker's own DLQ, which must hold nothing.
+// empty the broker's own DLQ, if the run has a broker, and that must hold nothing.
 func (r *run) auditDeadLetters(letters, doomed []int) {
 	healthy := slices.DeleteFunc(slices.Clone(letters), func(number int) bool { return slices.Contains(doomed, number) })
 	assert.Empty(r.t, healthy, "healthy messages in dead_letter")
 	assert.Subset(r.t, letters, doomed, "messages missing from dead_letter")
 
 	var givenUp []int
-	if dlq := r.target.Kind.DLQ(); dlq != "" {
-		givenUp = r.target.Java(r.t).Audit(dlq)
+	if r.target.Broker != nil && r.target.Kind.DLQ() != "" {
+		givenUp = r.target.Java(r.t).Audit(r.target.Kind.DLQ())
 	}
 	assert.Empty(r.t, givenUp, "messages in the broker's own DLQ")
 	r.result.misplaced = len(healthy) + len(givenUp)

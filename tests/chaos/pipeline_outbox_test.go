@@ -3,7 +3,6 @@ package chaos
 import (
 	"fmt"
 	"strings"
-	"testing"
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/tests/harness"
@@ -37,16 +36,18 @@ type outboxSource struct {
 	since           time.Time
 }
 
-func newOutboxSource(t *testing.T, kind string) *outboxSource {
-	db := harness.NewDatabase(t, kind)
+func newOutboxSource(db *harness.Database) *outboxSource {
 	db.Query("CREATE TABLE outbox (id bigint PRIMARY KEY)")
 	return &outboxSource{db: db}
 }
 
-// input has a short timeout, since SQLite keeps the rows of a killed replica for half of it.
-func (s *outboxSource) input(redelivery string) string {
-	return fmt.Sprintf(`sql_input: { driver: %s, dsn: %q, table: outbox, delete: true, timeout: 4s, redelivery: { dead_letter: dead, %s } },
-    processors: [ mapping: 'root = if this.id < 0 { deleted() } else { this.id }' ]`, s.db.Driver(), s.db.DSN(), redelivery)
+func (s *outboxSource) input(redelivery string) string { return s.inputAt(s.db.DSN(), "", redelivery) }
+
+// inputAt takes further fields, each with a comma before it. The timeout is short, since SQLite keeps the rows of a
+// killed replica for half of it.
+func (s *outboxSource) inputAt(dsn, fields, redelivery string) string {
+	return fmt.Sprintf(`sql_input: { driver: %s, dsn: %q, table: outbox, delete: true, timeout: 4s%s, redelivery: { dead_letter: dead, %s } },
+    processors: [ mapping: 'root = if this.id < 0 { deleted() } else { this.id }' ]`, s.db.Driver(), dsn, fields, redelivery)
 }
 
 func (s *outboxSource) send(from, to int) {

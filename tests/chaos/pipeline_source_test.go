@@ -44,8 +44,13 @@ func (q queueSource) input(redelivery string) string {
 	if q.ordered && q.target.Kind == harness.Classic && q.target.Protocol == harness.STOMP {
 		ordering += fmt.Sprintf(", ordering_key: '${! this %% %d }'", groups) // Classic does not name the group here.
 	}
+	return q.inputAt(q.target.URL(), ordering, redelivery)
+}
+
+// inputAt takes further fields, each with a comma before it.
+func (q queueSource) inputAt(url, fields, redelivery string) string {
 	return fmt.Sprintf(`jms_input: { urls: [ %q ], destination: %s%s, redelivery: { dead_letter: %s, %s } }`,
-		q.target.URL(), q.in, ordering, q.dead, redelivery)
+		url, q.in, fields, q.dead, redelivery)
 }
 
 func (q queueSource) send(from, to int) {

@@ -68,11 +68,13 @@ func TestPipeline(t *testing.T) {
 			})
 		}
 		for _, c := range topicCells(b.Kind) {
-			t.Run("from-kafka-"+c.String(), func(t *testing.T) { playPipeline(t, newTopicSource(t, c), b.Over(c.protocol), c) })
+			t.Run("from-kafka-"+c.String(), func(t *testing.T) {
+				playPipeline(t, newTopicSource(t, harness.SharedKafka(t), c), b.Over(c.protocol), c)
+			})
 		}
 		for _, c := range outboxCells(b.Kind) {
 			t.Run("from-"+c.database+"-"+c.String(), func(t *testing.T) {
-				playPipeline(t, newOutboxSource(t, c.database), b.Over(c.protocol), c.pipelineCell)
+				playPipeline(t, newOutboxSource(harness.NewDatabase(t, c.database)), b.Over(c.protocol), c.pipelineCell)
 			})
 		}
 	})

@@ -63,8 +63,7 @@ type topicSource struct {
 	name   string
 }
 
-func newTopicSource(t *testing.T, c pipelineCell) topicSource {
-	k := harness.SharedKafka(t)
+func newTopicSource(t *testing.T, k harness.Kafka, c pipelineCell) topicSource {
 	client, err := kgo.NewClient(kgo.SeedBrokers(k.Addr()), kgo.DisableClientMetrics())
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
@@ -87,8 +86,13 @@ func (s topicSource) input(redelivery string) string {
 	if s.replicas == 1 {
 		fields += ", instance_id: only" // A restart then needs no rebalance, which takes seconds.
 	}
+	return s.inputAt(s.kafka.Addr(), fields, redelivery)
+}
+
+// inputAt takes further fields, each with a comma before it.
+func (s topicSource) inputAt(address, fields, redelivery string) string {
 	return fmt.Sprintf(`kafka_input: { seed_brokers: [ %q ], topics: [ %s ], consumer_group: %[2]s, session_timeout: 6s,
-    commit_period: 200ms%s, redelivery: { dead_letter: %[2]s.dead, %[4]s } }`, s.kafka.Addr(), s.name, fields, redelivery)
+    commit_period: 200ms%s, redelivery: { dead_letter: %[2]s.dead, %[4]s } }`, address, s.name, fields, redelivery)
 }
 
 func (s topicSource) send(from, to int) {

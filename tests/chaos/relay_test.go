@@ -3,6 +3,7 @@ package chaos
 import (
 	"fmt"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/tests/harness"
@@ -23,6 +24,15 @@ const (
 	merged mode = "merged" // joined, with the messages of several epochs made into one
 )
 
+// javaConnection gives the fields by which a component reaches a provider through the proxy at that address.
+func javaConnection(t *testing.T, provider harness.Provider, address string) string {
+	if provider.Name == harness.ArtemisCore {
+		// A proxy accepts a connection to a dead broker and closes it, and Core then waits out this timeout.
+		address += "?callTimeout=8000"
+	}
+	return fmt.Sprintf("java: %s, idle_timeout: %v", provider.At(address).YAML(t), javaIdleTimeout)
+}
+
 // gatedConfig is a relay that tells the gate of each epoch.
 func (r *run) gatedConfig(replica int) string {
 	urls := []string{r.network.url()}
@@ -31,12 +41,7 @@ func (r *run) gatedConfig(replica int) string {
 	}
 	connection := fmt.Sprintf(`urls: [ "%s" ], idle_timeout: %v`, strings.Join(urls, `", "`), idleTimeout)
 	if r.provider != nil {
-		address := r.network.toxic.Listen
-		if r.provider.Name == harness.ArtemisCore {
-			// A proxy accepts a connection to a dead broker and closes it, and Core then waits out this timeout.
-			address += "?callTimeout=8000"
-		}
-		connection = fmt.Sprintf("java: %s, idle_timeout: %v", r.provider.At(address).YAML(r.t), javaIdleTimeout)
+		connection = javaConnection(r.t, *r.provider, r.network.toxic.Listen)
 	}
 	source := "destination: " + r.in
 	if r.subscription {

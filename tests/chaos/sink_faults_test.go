@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"syscall"
+	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -29,7 +30,7 @@ type sinkFault struct {
 
 func (f sinkFault) String() string { return fmt.Sprintf("%s-%s", f.name, f.at) }
 
-// sinkFaults strike the replicas, the network and the broker, so they suit any store.
+// sinkFaults strike the replicas, the network and the source, so they suit any store.
 var sinkFaults = []sinkFault{
 	{name: "sigkill", at: claiming, times: 6, strike: signal(syscall.SIGKILL), heal: restart},
 	{name: "sigkill", at: committing, times: 6, strike: signal(syscall.SIGKILL), heal: restart},
@@ -49,7 +50,7 @@ var sinkFaults = []sinkFault{
 	{name: "cut", at: acking, times: 6, verdict: harness.CutBefore},
 	{name: "cut", at: acked, times: 8, verdict: harness.CutBefore},
 
-	{name: "broker-sigkill", at: committed, times: 2, strike: killBroker, heal: restartBroker, slow: true},
+	{name: "source-sigkill", at: committed, times: 2, strike: killSource, heal: restartSource, slow: true},
 }
 
 // onceEach gives faults that each come only once in a full run, for a store that has many of its own.
@@ -61,11 +62,19 @@ func onceEach(faults []sinkFault) []sinkFault {
 	return faults
 }
 
+// A killable is a private server or broker.
+type killable interface {
+	Kill(testing.TB)
+	Restart(testing.TB)
+}
+
 // crashes gives the faults that kill the only server of a store, and start it again.
-func crashes(server *harness.Server, via *harness.Proxy) []sinkFault {
+func crashes(server killable, via ...*harness.Proxy) []sinkFault {
 	kill := func(r *sinkRun, _ int) { server.Kill(r.t) }
 	revive := func(r *sinkRun, _ int) {
-		via.Cut() // PostgreSQL's backends would outlive their server on their connections.
+		for _, proxy := range via {
+			proxy.Cut() // PostgreSQL's backends would outlive their server on their connections.
+		}
 		server.Restart(r.t)
 	}
 	return []sinkFault{
@@ -92,6 +101,13 @@ func signal(s syscall.Signal) func(*sinkRun, int) {
 // restart does not wait for the new replica to connect, since the others carry on.
 func restart(r *sinkRun, victim int) {
 	r.relays[victim].Kill()
+	r.origin.evict(victim)
+	restartUnnoticed(r, victim)
+}
+
+// restartUnnoticed leaves it to the source to find out that the old replica has gone.
+func restartUnnoticed(r *sinkRun, victim int) {
+	r.relays[victim].Kill()
 	r.retired += r.relays[victim].Logs()
 	r.relays[victim] = harness.Run(r.t, r.config(victim))
 }
@@ -106,12 +122,14 @@ func wakeSoon(r *sinkRun, victim int) {
 	wakeAfter(time.Duration(20+r.random.IntN(800))*time.Millisecond)(r, victim)
 }
 
-// wakeAfter has the broker give a frozen replica's deliveries to the others. The replica is not told:
+// wakeAfter has the source give a frozen replica's deliveries to the others. The replica is not told:
 // it wakes to a connection that is only silent, and has time to write what it holds.
 func wakeAfter(frozen time.Duration) func(*sinkRun, int) {
 	return func(r *sinkRun, victim int) {
 		r.trap.spare(victim, true)
-		r.toBroker[victim].Abandon()
+		r.origin.taps().abandon(victim)
+		r.origin.evict(victim)
+		r.freeTokens(victim, frozen)
 		pid := r.relays[victim].Pid()
 		r.frozen.Go(func() {
 			if !r.last(frozen) {
@@ -119,7 +137,7 @@ func wakeAfter(frozen time.Duration) func(*sinkRun, int) {
 			}
 			assert.NoError(r.t, syscall.Kill(pid, syscall.SIGCONT))
 			r.last(min(300*time.Millisecond+frozen/2, storeTimeout))
-			r.toBroker[victim].Cut()
+			r.origin.taps().cut(victim)
 			r.trap.spare(victim, false)
 		})
 	}
@@ -135,5 +153,5 @@ func (r *sinkRun) last(length time.Duration) bool {
 	}
 }
 
-func killBroker(r *sinkRun, _ int)    { r.target.Kill(r.t) }
-func restartBroker(r *sinkRun, _ int) { r.target.Restart(r.t) }
+func killSource(r *sinkRun, _ int)    { r.origin.kill() }
+func restartSource(r *sinkRun, _ int) { r.origin.restart() }

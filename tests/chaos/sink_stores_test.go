@@ -3,26 +3,26 @@ package chaos
 import (
 	"testing"
 	"time"
-
-	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
 // storeTimeout is the output's timeout. It is short, since a dead replica's transaction holds the others up.
 const storeTimeout = 3 * time.Second
 
-// A store is the table or the topic of one run.
+// A store is a table, a topic or a queue that one run writes to.
 type store interface {
 	// output is the config of a replica's output, which goes through the proxies.
-	output(replica string) string
-	proxies() []*harness.Proxy
-	// watcher returns a function that is given every chunk of one proxy, in order, and says what it shows.
-	watcher() func(harness.Chunk) []moment
+	output(replica int) string
+	taps() taps
 	// faults gives all the faults of a run, those that strike the store's own servers too.
 	faults() []sinkFault
-	memory() memory
-
-	// numbers and claims ask the store's own client what was written, and how many ids are still claimed.
+	// numbers asks the store's own client what was written.
 	numbers() []int
+}
+
+// A forgetful store keeps its claims for a retention, which a run can make short.
+type forgetful interface {
+	memory() memory
+	// claims asks the store's own client how many ids are still claimed.
 	claims() int
 }
 
@@ -34,20 +34,15 @@ type memory struct {
 	times int
 }
 
+// An opener starts the servers of a store, and returns a function that makes a store on them for each run.
+type opener func(*testing.T) func(*testing.T, variant) store
+
 // A storeKind is one way to set up the servers of a store.
 type storeKind struct {
-	name string
-	// start starts the servers, and returns a function that makes a table or a topic on them for each run.
-	start func(*testing.T) func(*testing.T, variant) store
+	name  string
+	start opener
 	// variants are its runs, and short those of them that a short run has time for.
 	variants, short []variant
 	// messages is how many go through each full run.
 	messages int
-}
-
-func (v variant) transactions() string {
-	if v.mode == joined {
-		return "join"
-	}
-	return "auto"
 }

@@ -32,7 +32,7 @@ type table struct {
 }
 
 // tablesOn takes a function that gives each table its proxy, its faults, and any other server that it has.
-func tablesOn(kind string, arrange func(*testing.T, *table)) func(*testing.T) func(*testing.T, variant) store {
+func tablesOn(kind string, arrange func(*testing.T, *table)) opener {
 	return func(t *testing.T) func(*testing.T, variant) store {
 		server := harness.PrivateServer(t, kind)
 		return func(t *testing.T, v variant) store {
@@ -59,21 +59,26 @@ func behindPgBouncer(t *testing.T, tb *table) {
 	tb.ownFaults = slices.Concat(onceEach(sinkFaults), crashes(tb.db.Server, tb.via), poolerCrashes, tb.cancels(t, 8))
 }
 
-func (tb *table) output(replica string) string {
-	dsn, inbox := tb.db.DSNVia(tb.via.Addr())+"&application_name="+replica, ""
-	if tb.db.Kind == harness.MySQL {
-		dsn = tb.db.DSNVia(tb.via.Addr()) + "?connectionAttributes=program_name:" + replica
+// namedDSN goes through the proxy, and has each connection give the replica's name.
+func namedDSN(db *harness.Database, via *harness.Proxy, replica int) string {
+	if db.Kind == harness.MySQL {
+		return db.DSNVia(via.Addr()) + "?connectionAttributes=program_name:" + replicaName(replica)
 	}
+	return db.DSNVia(via.Addr()) + "&application_name=" + replicaName(replica)
+}
+
+func (tb *table) output(replica int) string {
+	inbox := ""
 	if tb.forgets {
 		inbox = fmt.Sprintf(", inbox: { retention: %v }", inboxRetention)
 	}
 	return fmt.Sprintf(`{ sql_output: { driver: %s, dsn: %q, table: numbers, columns: [ n ],
           args_mapping: 'root = [ this ]', timeout: %v, transactions: %s%s } }`,
-		tb.db.Driver(), dsn, storeTimeout, tb.transactions(), inbox)
+		tb.db.Driver(), namedDSN(tb.db, tb.via, replica), storeTimeout, tb.transactions(), inbox)
 }
 
-func (tb *table) proxies() []*harness.Proxy { return []*harness.Proxy{tb.via} }
-func (tb *table) faults() []sinkFault       { return tb.ownFaults }
+func (tb *table) taps() taps          { return taps{sharedTap(tb.via, tb.watcher())} }
+func (tb *table) faults() []sinkFault { return tb.ownFaults }
 
 // wireMarks are the bytes by which a proxy knows each step of a commit.
 type wireMarks struct{ claiming, committing, committed, cancelled string }
@@ -85,7 +90,7 @@ var tableMarks = map[string]wireMarks{
 	harness.MySQL: {claiming: "INSERT INTO `numbers`", committing: "COMMIT", committed: "\x07\x00\x00\x01\x00", cancelled: "#70100"},
 }
 
-func (tb *table) watcher() func(harness.Chunk) []moment {
+func (tb *table) watcher() watcher {
 	marks, awaited := tableMarks[tb.db.Kind], map[int]bool{}
 	return func(c harness.Chunk) []moment {
 		switch toStore := c.Direction == harness.ToBroker; {
@@ -106,9 +111,6 @@ func (tb *table) watcher() func(harness.Chunk) []moment {
 
 // memory allows for the purge, which lags the retention by up to three quarters of it.
 func (tb *table) memory() memory {
-	if !tb.forgets {
-		return memory{}
-	}
 	return memory{span: 2*inboxRetention + pastTimeout, times: 1}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -20,25 +21,6 @@ const (
 	sinkStretch = 480
 )
 
-// A variant is one way to write to a store.
-type variant struct {
-	name string
-	mode mode
-	// parts is how many rows or records each message becomes.
-	parts int
-	// forgets makes the retention of claims much shorter than the run.
-	forgets bool
-}
-
-var (
-	joining    = variant{name: "join", mode: joined, parts: 1}
-	forgetting = variant{name: "forgetting", mode: joined, parts: 1, forgets: true}
-	splitting  = variant{name: "split", mode: joined, parts: 3}
-	unjoined   = variant{name: "plain", mode: plain, parts: 1}
-
-	variants = []variant{joining, forgetting, splitting, unjoined}
-)
-
 // TestSinks has three replicas move a queue into a database and into Kafka, and the store's own client count.
 func TestSinks(t *testing.T) {
 	t.Parallel()
@@ -47,16 +29,7 @@ func TestSinks(t *testing.T) {
 		if *size == short {
 			runs = kind.short
 		}
-		if len(runs) == 0 {
-			continue
-		}
-		t.Run(kind.name, func(t *testing.T) {
-			t.Parallel()
-			open, broker := kind.start(t), harness.Private(t, harness.Artemis)
-			for _, v := range runs {
-				t.Run(v.name, func(t *testing.T) { playSink(t, broker.Over(harness.AMQP), open(t, v), v, kind.messages) })
-			}
-		})
+		endPair{name: kind.name, from: fromQueue, to: []opener{kind.start}, messages: kind.messages}.play(t, runs)
 	}
 }
 
@@ -65,38 +38,45 @@ func TestSinks(t *testing.T) {
 type sinkRun struct {
 	*run
 	variant variant
-	store   store
+	origin  origin
+	stores  []store
 	random  *rand.Rand
 
-	toBroker []*harness.Proxy // Each replica has its own.
-	trap     trap
+	trap trap
 	// frozen counts the replicas that have yet to wake and to learn that their connection is gone.
 	frozen sync.WaitGroup
 }
 
-func playSink(t *testing.T, tg harness.Target, st store, v variant, fullSize int) {
+func playSink(t *testing.T, from origin, stores []store, v variant, fullSize int) {
 	res := results.add(t.Name())
-	r := &sinkRun{variant: v, store: st, random: newRandom(*seed, t.Name())}
+	r := &sinkRun{variant: v, origin: from, stores: stores, random: newRandom(*seed, t.Name())}
 	s := r.newSchedule(fullSize)
 	explainFailure(t, res, s)
 	r.run = &run{
-		plan: plan{target: tg, mode: v.mode, replicas: sinkReplicas}, t: t, window: s.window, result: res,
-		in: harness.Name(t), dead: tg.NewQueue(t), gate: newGate(t), config: r.sinkConfig,
+		plan: plan{target: from.broker(), mode: v.mode, replicas: sinkReplicas}, t: t, window: s.window, result: res,
+		source: from, gate: newGate(t), config: r.sinkConfig,
 	}
-	r.watch()
+	res.messages = s.messages
+	from.taps().tell(&r.trap)
+	for _, st := range stores {
+		st.taps().tell(&r.trap)
+	}
 	t.Cleanup(r.frozen.Wait)
 
 	started := time.Now()
-	r.load(s.messages)
+	r.makeTokens()
+	r.startRelays()
 	// Claims are forgotten only while others are being made, so the work must outlast the longest freeze.
-	pace := time.NewTicker(max(st.memory().span*3/2/time.Duration(len(s.steps)), time.Millisecond))
+	pace := time.NewTicker(max(r.memory().span*3/2/time.Duration(len(s.steps)), time.Millisecond))
 	defer pace.Stop()
 	for _, r.step = range s.steps {
 		<-pace.C
+		from.supply(r.step.end, s.messages)
 		r.advanceTo(r.step.mark)
 		r.step.inject(r.run)
 		res.faults[r.step.name]++
 	}
+	from.supply(s.messages, s.messages)
 	r.gate.openTo(s.messages)
 	r.frozen.Wait()
 	for _, relay := range r.relays {
@@ -108,10 +88,29 @@ func playSink(t *testing.T, tg harness.Target, st store, v variant, fullSize int
 	res.took = time.Since(started)
 }
 
+// memory is that of the first store, since only a run with a single store forgets.
+func (r *sinkRun) memory() memory {
+	if !r.variant.forgets {
+		return memory{}
+	}
+	return r.stores[0].(forgetful).memory()
+}
+
+// faults gives those of the source and of every store. Where there are several stores, each has its faults only once.
+func (r *sinkRun) faults() []sinkFault {
+	var faults []sinkFault
+	for _, st := range r.stores {
+		faults = append(faults, st.faults()...)
+	}
+	if len(r.stores) > 1 {
+		faults = onceEach(faults)
+	}
+	return slices.Concat(faults, r.origin.faults(), r.memory().freezes())
+}
+
 func (r *sinkRun) newSchedule(fullSize int) schedule {
-	memory := r.store.memory()
 	var faults []fault
-	for _, f := range slices.Concat(r.store.faults(), memory.freezes()) {
+	for _, f := range r.faults() {
 		times := 1
 		switch {
 		case *size == full:
@@ -128,41 +127,38 @@ func (r *sinkRun) newSchedule(fullSize int) schedule {
 	// The windows are sized as for one replica. All three then fit in the half of a stretch that follows its mark.
 	s := newSchedule(r.random, faults, messages, 1, 0)
 	if r.variant.forgets {
-		i := slices.IndexFunc(s.steps, func(st step) bool { return st.name == memory.freezes()[0].String() })
+		i := slices.IndexFunc(s.steps, func(st step) bool { return st.name == r.memory().freezes()[0].String() })
 		s.steps[0].fault, s.steps[i].fault = s.steps[i].fault, s.steps[0].fault
 	}
 	return s
 }
 
 func (r *sinkRun) sinkConfig(replica int) string {
-	processors := ""
-	if r.variant.parts > 1 {
-		// The size is no multiple of the parts, so some messages straddle two batches.
-		processors = fmt.Sprintf(`
-    { mapping: 'root = range(0, %d).map_each(part -> this * %[1]d + part)' },
-    { unarchive: { format: json_array } }, { split: { size: 40 } }`, r.variant.parts)
-	}
 	gate := fmt.Sprintf(`{
           reject_errored: { http_client: { url: "%s?replica=%d", retries: 0, timeout: 10m } },
           processors: [ { select_parts: { parts: [ -1 ] } }, { mapping: 'root = @n' } ] }`, r.gate.url, replica)
 	// As with a queue, a joined write is staged before the gate, and a plain one is made after it.
-	write := r.store.output(replicaName(replica))
+	var writes []string
+	for _, st := range r.stores {
+		writes = append(writes, st.output(replica))
+	}
+	write := writes[0]
+	if len(writes) > 1 {
+		write = fmt.Sprintf("{ broker: { pattern: fan_out_fail_fast, outputs: [ %s ] } }", strings.Join(writes, ", "))
+	}
 	outputs := write + ", " + gate
 	if r.mode == plain {
 		outputs = gate + ", " + write
 	}
-	// The idle_timeout is the default, so that a replica that wakes does not at once give its connection up.
 	return fmt.Sprintf(`
-input:
-  jms_input: { urls: [ %q ], destination: %s, max_in_flight_messages: %d,
-    redelivery: { dead_letter: %s, backoff: { initial_interval: 10ms, max_interval: 500ms } } }
+input: { %s }
 pipeline: { processors: [ %s ] }
 output:
   reject_errored:
     broker:
       pattern: fan_out_sequential_fail_fast
       outputs: [ %s ]
-`, r.toBroker[replica].URL(), r.in, r.window, r.dead, processors, outputs)
+`, r.origin.tappedInput(replica, r.window), r.variant.processors(), outputs)
 }
 
 // inject lets the work go on until some replica comes to the fault's moment, and strikes that one.
@@ -177,13 +173,26 @@ func (r *sinkRun) inject(f sinkFault) {
 		return f.verdict
 	})
 	r.flow()
-	select {
-	case victim := <-sprung:
-		if f.heal != nil {
-			f.heal(r, victim)
+	if victim := r.awaitVictim(sprung, f.at); f.heal != nil {
+		f.heal(r, victim)
+	}
+}
+
+// awaitVictim lets another window through for each second that it waits. A replica that the trap spares may have
+// done all the work of the step, and left none by which another could come to the moment.
+func (r *sinkRun) awaitVictim(sprung <-chan int, at moment) int {
+	deadline := time.After(harness.Timeout)
+	for limit := r.step.end; ; {
+		select {
+		case victim := <-sprung:
+			return victim
+		case <-time.After(time.Second):
+			limit = min(limit+r.window, r.result.messages)
+			r.origin.supply(limit, r.result.messages)
+			r.gate.openTo(limit)
+		case <-deadline:
+			r.hang("a replica to be " + string(at))
 		}
-	case <-time.After(harness.Timeout):
-		r.hang("a replica to be " + string(f.at))
 	}
 }
 
@@ -192,51 +201,40 @@ func (r *sinkRun) awaitEmpty() {
 	for left := r.backlog(); left > 0; {
 		before := left
 		if !harness.Poll(harness.Timeout, func() bool { left = r.backlog(); return left < before }) {
-			r.freeStranded()
+			r.origin.stalled(r)
 		}
-	}
-}
-
-// freeStranded finds out whose fault a stall is, by closing every replica's connection. If the broker then
-// still counts messages as delivered, it is holding them for a client that has gone, until it restarts.
-func (r *sinkRun) freeStranded() {
-	r.t.Logf("the source has stalled: %+v", r.target.Queue(r.t, r.in))
-	for _, proxy := range r.toBroker {
-		proxy.Refuse()
-		proxy.Cut()
-	}
-	var stats harness.QueueStats
-	if harness.Poll(harness.Timeout/4, func() bool { stats = r.target.Queue(r.t, r.in); return stats.Delivering == 0 }) {
-		r.hang("the source to empty")
-	}
-	r.result.notes = append(r.result.notes, fmt.Sprintf("by broker: in %s, with no client connected, Artemis held %d messages and counted %d consumers until it was restarted",
-		r.result.name, stats.Delivering, stats.Consumers))
-	r.target.Restart(r.t)
-	for _, proxy := range r.toBroker {
-		proxy.Accept()
 	}
 }
 
 func (r *sinkRun) audit(messages int) {
 	t, res := r.t, r.result
-	arrivals := r.store.numbers()
-	lost, repeats := compare(arrivals, messages*r.variant.parts)
-	res.audited, res.window, res.lost, res.repeats = true, r.window, len(lost), len(repeats)
-	assert.Zero(t, len(lost), "rows or records were lost, first %v", lost[:min(len(lost), 20)])
-	r.auditDeadLetters(r.target.Java(r.t).Audit(r.dead), nil)
+	res.audited, res.window = true, r.window
+	r.auditDeadLetters(r.origin.deadLetters(), r.variant.poison(messages))
+	for _, st := range r.stores {
+		r.auditStore(st, messages)
+	}
 	res.notes = append(res.notes, r.mendings()...)
+	if r.variant.forgets {
+		kept := r.stores[0].(forgetful).claims() / 2 // Each message has two ids.
+		assert.Less(t, kept, messages, "no claim was forgotten")
+		res.notes = append(res.notes, fmt.Sprintf("%s ended with %d of its %d claims in the store", res.name, kept, messages))
+	}
+}
+
+func (r *sinkRun) auditStore(st store, messages int) {
+	// The numbers that must not arrive are put first, so one that does arrive counts as a repeat.
+	arrivals := append(r.variant.gaps(messages), st.numbers()...)
+	lost, repeats := compare(arrivals, messages*r.variant.parts)
+	r.result.lost += len(lost)
+	r.result.repeats += len(repeats)
+	assert.Zero(r.t, len(lost), "%T lost some, first %v", st, lost[:min(len(lost), 20)])
 	if r.mode == plain {
-		assert.NotEmpty(t, repeats, "these faults repeat nothing even without join, so they prove nothing")
+		assert.NotEmpty(r.t, repeats, "these faults repeat nothing even without join, so they prove nothing")
 		return
 	}
 	var repeated []int
 	for _, place := range repeats[:min(len(repeats), 20)] {
 		repeated = append(repeated, arrivals[place])
 	}
-	assert.Zero(t, len(repeats), "rows or records were repeated, first %v", repeated)
-	if r.variant.forgets {
-		kept := r.store.claims() / 2 // Each message has two ids.
-		assert.Less(t, kept, messages, "no claim was forgotten")
-		res.notes = append(res.notes, fmt.Sprintf("%s ended with %d of its %d claims in the store", res.name, kept, messages))
-	}
+	assert.Zero(r.t, len(repeats), "%T has repeats, first %v", st, repeated)
 }

@@ -24,7 +24,7 @@ type clusterTopic struct {
 	admin *kadm.Client
 }
 
-func startCluster(release string) func(*testing.T) func(*testing.T, variant) store {
+func startCluster(release string) opener {
 	return func(t *testing.T) func(*testing.T, variant) store {
 		nodes := harness.KafkaCluster(t, release, clusterNodes, clusterNodes)
 		var seeds []string

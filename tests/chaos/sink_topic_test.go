@@ -1,8 +1,6 @@
 package chaos
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"strconv"
@@ -47,7 +45,7 @@ func newTopic(t *testing.T, v variant, nodes ...harness.Kafka) topic {
 
 func (tp topic) claimsTopic() string { return "jms-claims-" + tp.name }
 
-func (tp topic) output(replica string) string {
+func (tp topic) output(replica int) string {
 	claims := ""
 	if tp.forgets {
 		claims = fmt.Sprintf(", claims: { retention: %v }", claimsRetention)
@@ -59,49 +57,29 @@ func (tp topic) output(replica string) string {
 	// The key spreads each transaction over all the partitions.
 	return fmt.Sprintf(`{ kafka_output: { seed_brokers: [ %s ], client_id: %s, topic: %s, key: '${! content() }',
           timeout: %v, transactions: %s%s } }`,
-		strings.Join(seeds, ", "), replica, tp.name, storeTimeout, tp.transactions(), claims)
+		strings.Join(seeds, ", "), replicaName(replica), tp.name, storeTimeout, tp.transactions(), claims)
 }
-
-func (tp topic) proxies() []*harness.Proxy { return tp.via }
 
 func (tp topic) faults() []sinkFault {
 	return slices.Concat(sinkFaults, crashes(tp.nodes[0].Server, tp.via[0]))
 }
 
-func (tp topic) watcher() func(harness.Chunk) []moment {
-	awaited := map[int]bool{}
-	return func(c harness.Chunk) []moment { return tp.moments(c, awaited) }
-}
-
-// moments keeps in awaited the connections on which a commit has yet to be answered.
-func (tp topic) moments(c harness.Chunk, awaited map[int]bool) []moment {
-	// A request starts with its size, its key, its version, its number, and the length of its client's id.
-	const keyAt, clientAt = 4, 14
-	is := func(key kmsg.Key) bool {
-		return len(c.Data) > clientAt && bytes.HasPrefix(c.Data[clientAt:], []byte(replicaPrefix)) &&
-			kmsg.Key(binary.BigEndian.Uint16(c.Data[keyAt:])) == key
+func (tp topic) taps() (all taps) {
+	produce := kafkaRequest(kmsg.Produce)
+	claim, commit := produce, produce
+	if tp.mode == joined {
+		// A claim has a transactional id, unlike a tombstone, and a key of its own kind.
+		claim = func(c harness.Chunk) bool { return produce(c) && holds(c, tp.claimsTopic()+"-") && holds(c, "claim/") }
+		commit = kafkaRequest(kmsg.EndTxn)
 	}
-	switch {
-	case c.Direction == harness.ToClient && awaited[c.Conn]:
-		delete(awaited, c.Conn)
-		return []moment{committed}
-	case is(kmsg.EndTxn):
-		awaited[c.Conn] = true
-		return []moment{committing}
-	case is(kmsg.Produce) && tp.mode == plain:
-		awaited[c.Conn] = true
-		return []moment{claiming, committing}
-	case is(kmsg.Produce) && holds(c, tp.claimsTopic()+"-") && holds(c, "claim/"):
-		return []moment{claiming} // It has a transactional id, unlike a tombstone, and a claim's key.
+	for _, proxy := range tp.via {
+		all = append(all, sharedTap(proxy, storeWatcher(claim, commit, anything)))
 	}
-	return nil
+	return all
 }
 
 // memory allows for the others having to wait until the frozen replica's transaction has timed out.
 func (tp topic) memory() memory {
-	if !tp.forgets {
-		return memory{}
-	}
 	return memory{span: pastTimeout + 4*claimsRetention, times: 4}
 }
 

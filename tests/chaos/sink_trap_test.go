@@ -1,8 +1,6 @@
 package chaos
 
 import (
-	"bytes"
-	"strconv"
 	"sync"
 
 	"github.com/benthos-jms/benthos-jms/tests/harness"
@@ -16,8 +14,8 @@ const (
 	claiming   moment = "claiming"   // The claim is on its way to the store, in an open transaction.
 	committing moment = "committing" // The commit is on its way to the store.
 	committed  moment = "committed"  // The store has committed, and its reply is on the way.
-	acking     moment = "acking"     // The commit is on its way to the broker.
-	acked      moment = "acked"      // The broker has committed, and its reply is on the way.
+	acking     moment = "acking"     // The commit is on its way to the source.
+	acked      moment = "acked"      // The source has committed, and its reply is on the way.
 )
 
 // A trap is sprung once each time that it is set.
@@ -58,51 +56,3 @@ func (tr *trap) pass(replica int, moments ...moment) harness.Verdict {
 	}
 	return harness.Pass
 }
-
-const replicaPrefix = "replica-"
-
-// replicaName is what a replica calls itself to the store, in the first bytes of each connection.
-func replicaName(replica int) string { return replicaPrefix + strconv.Itoa(replica) }
-
-// watch starts the proxies to the broker, and has them and the store's tell the trap what they see.
-func (r *sinkRun) watch() {
-	for replica := range sinkReplicas {
-		proxy, moments := r.target.Proxy(r.t), brokerMoments(r.target)
-		proxy.Hook(func(c harness.Chunk) harness.Verdict { return r.trap.pass(replica, moments(c)...) })
-		r.toBroker = append(r.toBroker, proxy)
-	}
-	for _, proxy := range r.store.proxies() {
-		r.watchStore(proxy)
-	}
-}
-
-func (r *sinkRun) watchStore(proxy *harness.Proxy) {
-	owners, moments := map[int]int{}, r.store.watcher()
-	proxy.Hook(func(c harness.Chunk) harness.Verdict {
-		if _, known := owners[c.Conn]; !known {
-			_, name, _ := bytes.Cut(c.Data, []byte(replicaPrefix))
-			if len(name) == 0 {
-				return harness.Pass
-			}
-			owners[c.Conn] = int(name[0] - '0')
-		}
-		return r.trap.pass(owners[c.Conn], moments(c)...)
-	})
-}
-
-func brokerMoments(tg harness.Target) func(harness.Chunk) []moment {
-	marks, awaited := (&network{target: tg}).marks(), map[int]bool{}
-	return func(c harness.Chunk) []moment {
-		switch {
-		case c.Direction == harness.ToBroker && holds(c, marks.commit):
-			awaited[c.Conn] = true
-			return []moment{acking}
-		case c.Direction == harness.ToClient && awaited[c.Conn] && holds(c, marks.reply):
-			delete(awaited, c.Conn)
-			return []moment{acked}
-		}
-		return nil
-	}
-}
-
-func holds(c harness.Chunk, text string) bool { return bytes.Contains(c.Data, []byte(text)) }

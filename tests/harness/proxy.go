@@ -98,20 +98,28 @@ func (p *Proxy) Addr() string { return p.listener.Addr().String() }
 func (p *Proxy) URL() string { return string(p.protocol) + "://" + p.Addr() }
 
 // Cut closes every open connection. New ones are still accepted.
-func (p *Proxy) Cut() {
-	p.locked(func() {
-		for l := range p.links {
-			p.close(l)
-		}
+func (p *Proxy) Cut() { p.CutWhere(func(int) bool { return true }) }
+
+// CutWhere is Cut for the connections that are picked by their [Chunk.Conn]. Like a hook, picks holds the proxy's lock.
+func (p *Proxy) CutWhere(picks func(conn int) bool) { p.each(picks, p.close) }
+
+// Abandon closes only the broker's side of every open connection. Their clients hear nothing until Cut.
+func (p *Proxy) Abandon() { p.AbandonWhere(func(int) bool { return true }) }
+
+// AbandonWhere is Abandon for the connections that are picked, as in [Proxy.CutWhere].
+func (p *Proxy) AbandonWhere(picks func(conn int) bool) {
+	p.each(picks, func(l *link) {
+		l.abandoned = true
+		_ = l.broker.Close()
 	})
 }
 
-// Abandon closes only the broker's side of every open connection. Their clients hear nothing until Cut.
-func (p *Proxy) Abandon() {
+func (p *Proxy) each(picks func(conn int) bool, do func(*link)) {
 	p.locked(func() {
 		for l := range p.links {
-			l.abandoned = true
-			_ = l.broker.Close()
+			if picks(l.id) {
+				do(l)
+			}
 		}
 	})
 }
