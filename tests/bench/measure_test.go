@@ -50,6 +50,8 @@ type contender struct {
 	start  func(job) (pid int, stop func())
 	// fill, if set, writes the backlog in place of the filler, with bodies of its own.
 	fill func(job)
+	// gated is set if no work can begin until start returns, so that the clock can start then.
+	gated bool
 	// store is where a consuming contender writes, if anywhere.
 	store *store
 
@@ -114,6 +116,9 @@ func (c *contender) run(b *testing.B, count int) sample {
 		done = func() int { return count - c.broker.Queue(b, j.in).Depth }
 	}
 	untimed := max(1, c.lead)
+	if c.gated {
+		untimed = 0
+	}
 	if c.store != nil {
 		c.store.create(j)
 		defer c.store.drop(j)

@@ -13,7 +13,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
-// A store is PostgreSQL or Kafka. Each job has a new table or topic there.
+// A store is PostgreSQL, Kafka or a second broker. Each job has a new table, topic or queue there.
 type store struct {
 	// name starts the names of the ratios, and is the Java peer's command.
 	name, title string
@@ -27,7 +27,7 @@ type store struct {
 	count func(job) int
 }
 
-// target names a job's table or topic.
+// target names a job's table, topic or queue in a store.
 func (j job) target() string { return strings.ToLower(j.out) }
 
 func postgresStore(b *testing.B) *store {
@@ -48,12 +48,16 @@ func postgresStore(b *testing.B) *store {
 	}
 }
 
-func kafkaStore(b *testing.B) *store {
-	addr := harness.SharedKafka(b).Addr()
-	client, err := kgo.NewClient(kgo.SeedBrokers(addr), kgo.DisableClientMetrics())
+func kafkaClient(b *testing.B, addr string, options ...kgo.Opt) *kgo.Client {
+	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(addr), kgo.DisableClientMetrics())...)
 	require.NoError(b, err)
 	b.Cleanup(client.Close)
-	admin := kadm.NewClient(client)
+	return client
+}
+
+func kafkaStore(b *testing.B) *store {
+	addr := harness.SharedKafka(b).Addr()
+	admin := kadm.NewClient(kafkaClient(b, addr))
 	return &store{
 		name: "kafka", title: "Kafka", address: addr,
 		// The bodies are mostly spaces, so compression would flatter whoever sends the larger batches.

@@ -37,6 +37,8 @@ import org.springframework.jms.connection.CachingConnectionFactory;
  * kafka IN TOPIC CONSUMERS ACKS ADDRESS
  * sql IN TABLE CONSUMERS ACKS JDBC_URL
  *                            start a route to a store; ACKS is "transacted" or "client"
+ * topic TOPIC OUT CONSUMERS SENDS ADDRESS
+ *                            starts a route from Kafka; SENDS is "single" or "batched"
  * stop                       stops any of those
  * latency IN OUT COUNT RATE  sends to IN, receives from OUT, and gives each latency in nanoseconds
  * </pre>
@@ -88,6 +90,7 @@ public final class Peer {
                 case "staged" -> running = peer.loops(Peer::stage, words[1], words[2], Integer.parseInt(words[3]), 1);
                 case "kafka" -> running = peer.toKafka(words[1], words[2], Integer.parseInt(words[3]), words[4], words[5]);
                 case "sql" -> running = peer.toTable(words[1], words[2], Integer.parseInt(words[3]), words[4], words[5]);
+                case "topic" -> running = TopicRoute.start(peer.loopFactory, words[1], words[2], Integer.parseInt(words[3]), words[4], words[5]);
                 case "stop" -> running.close();
                 case "latency" -> answer = peer.latency(words[1], words[2], Integer.parseInt(words[3]), Integer.parseInt(words[4]));
                 default -> throw new IllegalArgumentException(line);
