@@ -1,9 +1,10 @@
-// Command count prints how many rows the demo's SQLite file has, and how many different orders.
+// Command query runs statements on an SQLite file, and prints the number that they select, if any.
 // It saves the demo from needing the sqlite3 client.
 package main
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -16,9 +17,10 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	var rows, orders int
-	if err := db.QueryRow("SELECT count(*), count(DISTINCT id) FROM orders").Scan(&rows, &orders); err != nil {
+	var number int
+	if err := db.QueryRow(os.Args[2]).Scan(&number); err == nil {
+		fmt.Println(number)
+	} else if !errors.Is(err, sql.ErrNoRows) {
 		log.Fatal(err)
 	}
-	fmt.Println(rows, orders)
 }
