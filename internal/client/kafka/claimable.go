@@ -32,7 +32,8 @@ func (s *session) Identify(m engine.Message, _ string) (sink.Identity, error) {
 }
 
 // Confirm is the engine.Claimable's. A member keeps its partitions until it gives them up or is put out of the group, so
-// it is enough that the group answers a heartbeat. If the member has been out and has joined again, the session has ended.
+// it is enough that the group answers a heartbeat. If the member has been out and has joined again, it has another id, or
+// the session has ended.
 func (s *session) Confirm(ctx context.Context) error {
 	cl := s.reader.client
 	ctx, cancel := context.WithTimeout(ctx, cl.cluster.Timeout)
@@ -40,6 +41,9 @@ func (s *session) Confirm(ctx context.Context) error {
 	request := kmsg.NewPtrHeartbeatRequest()
 	request.Group = s.reader.config.Group
 	request.MemberID, request.Generation = cl.GroupMetadata()
+	if err := s.reader.member.verify(request.MemberID); err != nil {
+		return err
+	}
 	if id := s.reader.config.InstanceID; id != "" {
 		request.InstanceID = &id
 	}

@@ -77,6 +77,7 @@ type Reader struct {
 	ready chan struct{}
 	// observer asks a drain's questions, which would otherwise wait behind the member's fetches.
 	observer *client
+	member   membership
 	ahead    *readAhead
 	letters  *Writer
 	stop     context.CancelFunc
@@ -139,18 +140,25 @@ func (r *Reader) join(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.member.GroupBalancer, r.member.current = kgo.CooperativeStickyBalancer(), r.memberID
 	cl, err := r.config.newClient(r.options()...)
 	if err != nil {
 		observer.close()
 		return err
 	}
-	r.client, r.observer, r.commitOffsets = cl, observer, cl.commitOffsets
+	r.client, r.observer, r.commitOffsets = cl, observer, r.commitAsHolder
 	close(r.ready)
 	life, stop := context.WithCancel(context.Background())
 	r.stop = stop
 	r.running.Go(func() { r.fetch(life) })
 	r.running.Go(func() { r.commitPeriodically(life) })
 	return nil
+}
+
+func (r *Reader) memberID() string {
+	<-r.ready
+	id, _ := r.client.GroupMetadata()
+	return id
 }
 
 func (r *Reader) options() []kgo.Opt {
@@ -163,7 +171,8 @@ func (r *Reader) options() []kgo.Opt {
 		isolation = kgo.ReadUncommitted()
 	}
 	options := []kgo.Opt{
-		kgo.ConsumerGroup(c.Group), kgo.ConsumeTopics(c.Topics...), kgo.FetchIsolationLevel(isolation), kgo.KeepControlRecords(),
+		kgo.ConsumerGroup(c.Group), kgo.Balancers(&r.member),
+		kgo.ConsumeTopics(c.Topics...), kgo.FetchIsolationLevel(isolation), kgo.KeepControlRecords(),
 		// An offset that retention has passed resumes from what is left, wherever a new group would start.
 		kgo.ConsumeStartOffset(start), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.SessionTimeout(c.SessionTimeout), kgo.HeartbeatInterval(min(3*time.Second, c.SessionTimeout/6)),
@@ -296,6 +305,12 @@ func (r *Reader) commit(ctx context.Context) error {
 	r.committed.Add(int64(records))
 	r.config.Metrics.Committed(records)
 	return nil
+}
+
+// commitAsHolder commits only under the id that has the partitions. Kafka takes any offset from any member of the group.
+func (r *Reader) commitAsHolder(ctx context.Context, next offsets) error {
+	verify := func(request *kmsg.OffsetCommitRequest) error { return r.member.verify(request.MemberID) }
+	return r.client.commitOffsets(kgo.PreCommitFnContext(ctx, verify), next)
 }
 
 func (cl *client) commitOffsets(ctx context.Context, next offsets) (failure error) {

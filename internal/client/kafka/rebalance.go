@@ -57,6 +57,7 @@ func (r *Reader) onRevoked(ctx context.Context, _ *kgo.Client, partitions map[st
 // onLost forgets partitions that another member may be reading already.
 func (r *Reader) onLost(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
 	r.drop(idsOf(partitions))
+	r.member.lost()
 }
 
 // drop ends the session if it has records of the partitions, since the engine would go on running those.
