@@ -3,6 +3,7 @@ package shape
 import (
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // A sink is a joined output that commits before the source does, and keeps claims so as to write each message once.
@@ -19,6 +20,11 @@ var (
 		text: "%s and %s both have transactions: join behind one input, and no label tells their claims apart, " +
 			"so one could skip the messages that the other has written. Give the new output a label of its own. " +
 			"Leave one that has already run as it is, since a new label starts new claims",
+	}
+	inboxSpeltTwice = &rule{
+		harm: refused, guarantee: noGuarantee,
+		text: "%s and %s have inbox.table names that may be two spellings of one table. Each would then take the other's claim " +
+			"for a repeat, and nothing could be written. Spell the names alike, or give the new output a label",
 	}
 	stateQueueShared = &rule{
 		harm: refused, guarantee: noGuarantee,
@@ -68,6 +74,8 @@ func (w *walker) severalSinks() {
 		for _, b := range sinks[:i] {
 			if beside(b) && a.mayMute(b.output) {
 				w.report(labelMissing, a.output.Site, b.output.Site, a.input, a.output.Site, b.output.Site)
+			case a.output.respellsInbox(b.output):
+				w.report(inboxSpeltTwice, a.output.Site, b.output.Site, a.input, a.output.Site, b.output.Site)
 			}
 		}
 	}
@@ -82,6 +90,18 @@ func (a arrival) mayMute(other component) bool {
 	}
 	// Outputs that commit together write a message all or none. But a key would be used up for them all by any one.
 	return other.Name != "sql_output" || a.identity != "" || differ(a.output, other, "driver") || differ(a.output, other, "dsn")
+}
+
+// respellsInbox reports whether two outputs have ids in common, and may claim them in one table under two names.
+func (c component) respellsInbox(other component) bool {
+	inbox := func(c component) string { return scalar(c.fields.field("inbox").field("table"), "jms_inbox") }
+	return c.Name == "sql_output" && other.Name == c.Name && other.Label == c.Label && mayBeOneTable(inbox(c), inbox(other))
+}
+
+// mayBeOneTable reports whether two names differ, but only in case, or in that one leaves out the schema.
+func mayBeOneTable(a, b string) bool {
+	x, y := "."+strings.ToLower(a), "."+strings.ToLower(b)
+	return a != b && (strings.HasSuffix(x, y) || strings.HasSuffix(y, x))
 }
 
 // differ reports whether a field is known to differ. An empty one may be a variable that is unset where lint runs.

@@ -38,6 +38,23 @@ func TestSinksThatCouldMuteEachOtherNeedLabels(t *testing.T) {
 	assert.Equal(t, noGuarantee, Of(configOf(t, both("TOPIC", "TOPIC"))).Guarantee("output.broker.outputs.0"))
 }
 
+func TestOutputsWithCommonClaimsSpellTheirInboxAlike(t *testing.T) {
+	table := func(label, inbox string) string {
+		return "{ label: '" + label + "', sql_output: { transactions: join, inbox: { table: '" + inbox + "' } } }"
+	}
+	misspelt := []found{{inboxSpeltTwice, secondOutput}}
+	checkFindings(t, map[string][]found{
+		both("TABLE", table("", "public.jms_inbox")): misspelt,
+		both(table("", "seen"), table("", "Seen")):   misspelt,
+
+		both("TABLE", table("", "jms_inbox")):              nil,
+		both("TABLE", table("", "seen")):                   nil,
+		both("TABLE", table("", "${UNSET_TABLE}")):         nil,
+		both(table("", "a.seen"), table("", "b.seen")):     nil,
+		both("TABLE", table("second", "public.jms_inbox")): nil,
+	})
+}
+
 func TestAStateQueueServesOneOutput(t *testing.T) {
 	token := func(fields string) string { return "{ jms_output: { transactions: join, " + fields + " } }" }
 	shared := []found{{stateQueueShared, secondOutput}}
