@@ -147,7 +147,7 @@ func (w *walker) broker(f flow, c component) outcome {
 		reached = append(reached, w.arrivals[earlier:])
 	}
 	if !strings.HasPrefix(pattern, "fan_out") {
-		w.pickedByChance(c, reached)
+		w.pickedByChance(sinkByChance, c, reached)
 	}
 	return w.sharing(f, c, parts, strings.HasSuffix(pattern, "_fail_fast"))
 }
@@ -167,6 +167,7 @@ func (w *walker) switchOutput(f flow, c component) outcome {
 	f.optional = true
 	cases, retries := c.fields.field("cases").items(), c.fields.field("retry_until_success").flag()
 	var parts []outcome
+	var reached [][]arrival
 	left := false // An earlier case has left the failed messages to the later ones.
 	for _, each := range cases {
 		check, output, routed := each.field("check"), each.field("output"), f
@@ -187,13 +188,16 @@ func (w *walker) switchOutput(f flow, c component) outcome {
 		if sortsFailures(cases) {
 			routed.failure = Site{}
 		}
+		earlier := len(w.arrivals)
 		if retries {
 			parts = append(parts, w.retried(routed, c, output).succeeding())
 		} else {
 			w.taps.mayTapWrites(routed, output)
 			parts = append(parts, w.output(routed, output))
 		}
+		reached = append(reached, w.arrivals[earlier:])
 	}
+	w.switchedByChance(c, cases, reached)
 	all := w.sharing(f, c, parts, !retries && !sortsFailures(cases))
 	if all.fails {
 		w.failsInPart(f, all.joined...)

@@ -36,6 +36,11 @@ var (
 		text: "%s picks an output by chance, so a message that comes again after %s has written it could be written by another too, " +
 			"despite transactions: join. Use a switch whose checks read the message, or keep one output",
 	}
+	switchByChance = &rule{
+		harm: refused, guarantee: noGuarantee,
+		text: "a check of %s reads the clock, a counter or a random value, so a message that comes again after %s has written it " +
+			"could be written by another output too, despite transactions: join. Make the check of the message's own values",
+	}
 	sinksRetried = &rule{harm: refused, guarantee: noGuarantee, text: retriedForEver}
 	// Nothing is lost or repeated, and configs with one sink have always been allowed this.
 	sinkRetried = &rule{harm: hinders, text: retriedForEver}
@@ -72,7 +77,9 @@ func (w *walker) severalSinks() {
 			w.report(sinkRetried, a.retrier, a.output.Site)
 		}
 		for _, b := range sinks[:i] {
-			if beside(b) && a.mayMute(b.output) {
+			switch {
+			case !beside(b):
+			case a.mayMute(b.output):
 				w.report(labelMissing, a.output.Site, b.output.Site, a.input, a.output.Site, b.output.Site)
 			case a.output.respellsInbox(b.output):
 				w.report(inboxSpeltTwice, a.output.Site, b.output.Site, a.input, a.output.Site, b.output.Site)
@@ -137,16 +144,31 @@ func sameBroker(a, b component) bool {
 	return slices.ContainsFunc(ours, func(url string) bool { return !lacksHost.MatchString(url) && slices.Contains(theirs, url) })
 }
 
-// pickedByChance reports a broker that gives each batch to any one of its outputs, if a sink is under one of those, and
+// changingCall leaves out batch_index(), which tells the parts of a message apart once that has a batch of its own.
+var changingCall = regexp.MustCompile(`(^|[^.\w])(count|counter|now|timestamp_unix\w*|random_int|uuid_v[47]|nanoid|ksuid|ulid)\(`)
+
+// switchedByChance reports a switch of which a case may take a message one time, and leave it to a later case the next.
+// Each part is one case's arrivals.
+func (w *walker) switchedByChance(c component, cases []node, parts [][]arrival) {
+	for i, each := range cases {
+		if changingCall.MatchString(each.field("check").text()) && !each.field("continue").flag() {
+			for _, later := range parts[i+1:] {
+				w.pickedByChance(switchByChance, c, [][]arrival{parts[i], later})
+			}
+		}
+	}
+}
+
+// pickedByChance reports a component that gives a message to any one of some outputs, if a sink is under one of those, and
 // another joined output under another. The second knows nothing of the sink's claims. Each part is one output's arrivals.
-func (w *walker) pickedByChance(broker component, parts [][]arrival) {
+func (w *walker) pickedByChance(broken *rule, picker component, parts [][]arrival) {
 	for _, part := range parts {
 		for _, a := range part {
 			lacksIt := func(other []arrival) bool {
 				return len(other) > 0 && !slices.ContainsFunc(other, func(b arrival) bool { return b.output.Path == a.output.Path })
 			}
 			if a.origin.joinable() && a.output.isSink() && slices.ContainsFunc(parts, lacksIt) {
-				w.report(sinkByChance, broker.Site, a.output.Site, a.input, a.output.Site)
+				w.report(broken, picker.Site, a.output.Site, a.input, a.output.Site)
 			}
 		}
 	}

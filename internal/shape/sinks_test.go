@@ -91,6 +91,22 @@ func TestNoSinkIsPickedByChance(t *testing.T) {
 	}
 }
 
+func TestNoSwitchPicksASinkByChance(t *testing.T) {
+	cases := func(list string) string { return "output: { switch: { cases: [ " + list + " ] } }" }
+	byChance := []found{{switchByChance, "output"}}
+	checkFindings(t, map[string][]found{
+		cases("{ check: random_int() % 2 == 0, output: TABLE }, { output: TOPIC }"):                         byChance,
+		cases("{ check: this.due < timestamp_unix(), output: JOIN }, { output: TOKEN }"):                    byChance,
+		cases("{ check: counter() > 9, output: TABLE }, { check: this.a, output: HTTP }, { output: JOIN }"): byChance,
+
+		cases("{ check: this.a.count() > 1, output: TABLE }, { output: TOPIC }"):                                nil,
+		cases("{ check: this.due < now(), output: JOIN }, { output: JOIN }"):                                    nil,
+		cases("{ check: random_int() % 2 == 0, continue: true, output: TABLE }, { output: TOPIC }"):             nil,
+		cases("{ check: this.due < now(), output: HTTP }, { check: this.a, output: TABLE }, { output: TOPIC }"): nil,
+		cases("{ check: this.a, output: TABLE }, { check: this.due > now(), output: TOPIC }"):                   nil,
+	})
+}
+
 func TestABrokerMustLetASinksFailureReachTheInput(t *testing.T) {
 	const deadLetters = "input: { jms_input: { redelivery: { dead_letter: d } } }; "
 	checkFindings(t, map[string][]found{
