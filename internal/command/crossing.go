@@ -18,6 +18,10 @@ import (
 var errNoID = errors.New("it has no JMSMessageID that lasts, so the other broker could not tell its repeat: " +
 	"use an amqp:// URL if this protocol hides the id, or else leave such messages out with --selector, and move them with a pipeline, which is at least once")
 
+// movedProperty holds the time of a copy's crossing, and so makes it another message than its original. A killed move leaves
+// claims behind, by which a message that had been moved back would otherwise be dropped as a repeat, and lost.
+const movedProperty = "benthos_jms_moved"
+
 // crossing is a move to another broker. It stages each copy for a token there, which commits before the source does.
 type crossing struct {
 	*mover
@@ -85,6 +89,7 @@ func (x *crossing) carried(original *message.Message, now int64) (*message.Messa
 		return nil, errNoID
 	}
 	m := x.copied(original, now)
+	m.Properties = append(convert.WithoutNames(m.Properties, []string{movedProperty}), message.Entry{Key: movedProperty, Value: now})
 	if m.FromJava {
 		convert.StateBodyType(m)
 	}

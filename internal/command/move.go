@@ -38,6 +38,7 @@ An origin such as jndi:orders is followed only if --to repeats it.
 With --to-url or --to-config, the queue is on another broker, and the move is exactly once from any source. That broker keeps
 a state queue, which records what has arrived in the same transaction. After a kill, run the same command again: what had arrived
 is taken off the source and not sent twice. Such messages count towards --limit. A message with no id stops the move.
+Each gains the property benthos_jms_moved, so that one which is moved back is not taken for a repeat when it crosses again.
 
 The move stops at the first message that is refused or has nowhere to go. Where the broker can count the queue, it takes
 no more than it held at the start. Elsewhere it stops if a message comes back.

@@ -99,6 +99,23 @@ func TestAMoveToAnotherBrokerIsExactlyOnceThroughKills(t *testing.T) {
 	})
 }
 
+// A killed move leaves claims behind. They must not pass for those of a message that has left the target since.
+func TestAMessageThatIsMovedBackAfterAKillIsMovedAgain(t *testing.T) {
+	t.Parallel()
+	const total = 5
+	from, to := harness.Shared(t, harness.Qpid).Over(harness.AMQP), harness.Shared(t, harness.Artemis).Over(harness.AMQP)
+	in, out := tidyQueue(t, from.Broker), tidyQueue(t, to.Broker)
+	from.Java(t).SendNumbered(in, total)
+	killAtCommit(t, from, in, true, func(url string) *harness.Process {
+		return jmsCommand(t, "move", "--url", url, "-q", in, "--to-url", to.URL(), "--to", out)
+	})
+	from.WaitQueue(t, in, func(q harness.QueueStats) bool { return q.Consumers == 0 })
+	requireExit(t, moveAcross(t, from, in, to, out), 0)
+	requireExit(t, moveAcross(t, to, out, from, in), 0, "Moved 5 messages")
+	assert.Subset(t, answerOf(t, moveAcross(t, from, in, to, out, "--json")), map[string]any{"moved": 5.0, "repeats_dropped": 0.0})
+	assert.ElementsMatch(t, harness.Numbers(total), to.Java(t).Audit(out))
+}
+
 func TestAMoveToAnotherBrokerKeepsTheWholeMessage(t *testing.T) {
 	eachCrossing(t, func(t *testing.T, from, to harness.Target) {
 		in, out, direct := tidyQueue(t, from.Broker), tidyQueue(t, to.Broker), tidyQueue(t, to.Broker)
@@ -125,6 +142,11 @@ func TestAMoveToAnotherBrokerKeepsTheWholeMessage(t *testing.T) {
 		for i, got := range judge.Receive(out, len(messages)) {
 			assert.Equal(t, ids[i], got.MessageID)
 			assert.LessOrEqual(t, got.Timestamp, before)
+			assert.Contains(t, got.Properties, "benthos_jms_moved")
+			if delete(got.Properties, "benthos_jms_moved"); len(got.Properties) == 0 {
+				got.Properties = want[i].Properties
+				assert.Empty(t, got.Properties)
+			}
 			assert.Equal(t, asSent(want[i]), asSent(got))
 		}
 		from.WaitDepth(t, in, 0)
