@@ -25,7 +25,13 @@ import (
 // remoteSide has the flags for the broker to which a move goes.
 var remoteSide = side{prefix: "to-", passwordVariable: "JMS_TO_PASSWORD", prefers: "jms_output"}
 
-const stateQueueFlag = "state-queue"
+const (
+	stateQueueFlag = "state-queue"
+	// stateSuffix is not the .state of the samples, since a state queue serves either moves or one pipeline.
+	stateSuffix = ".move_state"
+	// stateAdvice takes the place of that for a pipeline, since a move has no config on which to run jms init.
+	stateAdvice = "name another queue with --" + stateQueueFlag + ", with which the messages that an unfinished move had sent are sent again"
+)
 
 func remoteFlags() []cli.Flag {
 	return []cli.Flag{
@@ -34,7 +40,7 @@ func remoteFlags() []cli.Flag {
 		&cli.StringFlag{Name: "to-label", Usage: "the `LABEL` of that component, where the config has several"},
 		&cli.StringFlag{Name: "to-username", Usage: "with --to-url, log in there as this `USER`, with the password in $" + remoteSide.passwordVariable},
 		&cli.StringFlag{Name: "to-password-file", Usage: "with --to-url, read that password from this `FILE` instead"},
-		&cli.StringFlag{Name: stateQueueFlag, Usage: "the `QUEUE` of that broker that records what has arrived", DefaultText: "that of --to, with .state"},
+		&cli.StringFlag{Name: stateQueueFlag, Usage: "the `QUEUE` of that broker that records what has arrived", DefaultText: "that of --to, with " + stateSuffix},
 	}
 }
 
@@ -82,11 +88,11 @@ func readRemote(c *cli.Context) (*remote, error) {
 	if t.queue, err = t.resolve(c.String("to")); err != nil {
 		return nil, fmt.Errorf("--to: %w", err)
 	}
-	switch t.state = (message.Destination{Name: t.queue.Name + ".state"}); {
+	switch t.state = (message.Destination{Name: t.queue.Name + stateSuffix}); {
 	case c.IsSet(stateQueueFlag):
 		t.state, err = t.resolve(c.String(stateQueueFlag))
 	case t.queue.Lookup || strings.ContainsAny(t.queue.Name, "?,:"):
-		err = fmt.Errorf("is needed, since %q is not a plain name to add .state to", t.queue.Name)
+		err = fmt.Errorf("is needed, since %q is not a plain name to add %s to", t.queue.Name, stateSuffix)
 	}
 	if err == nil && t.state == t.queue {
 		err = errors.New("must not be the queue of --to")
@@ -165,6 +171,7 @@ func (t *remote) checkApart(ctx context.Context, conn transport.Conn, from *inpu
 func (t *remote) open(ctx context.Context, log *service.Logger) (*token.Sink, error) {
 	config := token.Config{
 		Dialer: dial.New(t.conn.Config), Endpoints: t.conn.Endpoints, Queue: t.state, Owner: token.Owner{Destination: t.queue.Name}, Log: log,
+		Advice: stateAdvice,
 	}
 	_, err := token.Init(ctx, config, token.Mending{})
 	opened := token.New(config)
@@ -173,8 +180,7 @@ func (t *remote) open(ctx context.Context, log *service.Logger) (*token.Sink, er
 	}
 	if err != nil {
 		opened.Close(context.WithoutCancel(ctx))
-		// The token's own advice is worded for a pipeline.
-		return nil, fmt.Errorf("%w. For a move, --%s takes the place of state_queue; with a new one, what an unfinished move had sent is sent again", err, stateQueueFlag)
+		return nil, fmt.Errorf("the other broker: %w", err)
 	}
 	return opened, nil
 }

@@ -116,6 +116,21 @@ func TestAMessageThatIsMovedBackAfterAKillIsMovedAgain(t *testing.T) {
 	assert.ElementsMatch(t, harness.Numbers(total), to.Java(t).Audit(out))
 }
 
+func TestAMoveLeavesTheStateQueueOfAPipelineAlone(t *testing.T) {
+	t.Parallel()
+	from, to := harness.Shared(t, harness.Qpid).Over(harness.AMQP), harness.Shared(t, harness.Artemis).Over(harness.AMQP)
+	in, out := tidyQueue(t, from.Broker), tidyQueue(t, to.Broker)
+	from.Java(t).SendNumbered(in, 2)
+	mustInit(t, fmt.Sprintf("input: { jms_input: { %s } }\noutput: { %s }", at(from.URL(), in), tokenOutput(urlField(to.URL()), out, out+".state")))
+	requireExit(t, moveAcross(t, from, in, to, out, "--limit", "1"), 0, "Moved 1 message")
+
+	// A move has no config on which to run jms init.
+	named := moveAcross(t, from, in, to, out, "--state-queue", out+".state")
+	requireExit(t, named, exitFailed, "belongs to", "another queue with --state-queue")
+	assert.NotContains(t, named.Logs(), "jms init")
+	assert.NotContains(t, named.Logs(), "state_queue")
+}
+
 func TestAMoveToAnotherBrokerKeepsTheWholeMessage(t *testing.T) {
 	eachCrossing(t, func(t *testing.T, from, to harness.Target) {
 		in, out, direct := tidyQueue(t, from.Broker), tidyQueue(t, to.Broker), tidyQueue(t, to.Broker)
@@ -160,7 +175,7 @@ func TestAMoveRefusesATargetThatIsItsSource(t *testing.T) {
 		queue, to := tidyQueue(t, from.Broker), from.Over(harness.AMQP)
 		from.Java(t).SendNumbered(queue, 3)
 		requireExit(t, onCall(t, from, "move", queue, "--to-url", to.Proxy(t).URL(), "--to", queue), exitFailed, "both ends are the same broker")
-		assert.False(t, to.Queue(t, queue+".state").Exists)
+		assert.False(t, to.Queue(t, queue+".move_state").Exists)
 		requireUntouched(t, from, queue, between(0, 3))
 	}, harness.Artemis, harness.Classic, harness.Qpid)
 }

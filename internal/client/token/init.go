@@ -41,7 +41,7 @@ func Init(ctx context.Context, config Config, mending Mending) (Report, error) {
 	}
 	in := &initiation{site: at, config: config, Mending: mending}
 	in.report.Broker = fmt.Sprintf("%s, %s", at.endpoint, at.conn.Broker())
-	err = in.run(ctx)
+	err = config.advise(in.run(ctx))
 	if at.close(ctx); err != nil {
 		return in.report, err
 	}

@@ -29,6 +29,8 @@ type Config struct {
 	// Dropped, if set, lets the sink leave out a message whose temporary destination has gone, and is told of each one.
 	Dropped func(*message.Message)
 	Log     commit.Logger
+	// Advice, if set, is what an error tells the user to do in place of running jms init or changing a config.
+	Advice string
 	// Metrics may be nil.
 	Metrics Metrics
 }
@@ -146,6 +148,7 @@ func (s *Sink) try(ctx context.Context, work sink.Work) sink.Result {
 		return unavailable(transport.ErrClosed)
 	}
 	result := s.play(ctx, work)
+	result.Err = s.config.advise(result.Err)
 	s.played = time.Now()
 	s.with(func(*register.Replica) {
 		if result.Outcome != sink.Unavailable || errors.As(result.Err, new(unconfirmed)) {

@@ -72,8 +72,8 @@ func (s *survey) add(d transport.Delivery, queue message.Destination) error {
 	var content marker
 	switch {
 	case r != roleToken && r != roleMarker && r != roleFlag || !isName(name):
-		return fmt.Errorf("the state queue %q holds a message that benthos-jms did not put there, with the id %.100q: "+
-			"give state_queue a queue of its own, or take that message away", queue.Name, m.ID.MessageID())
+		return faultf("give state_queue a queue of its own",
+			"the state queue %q holds a message that benthos-jms did not put there, with the id %.100q: take that message away, or", queue.Name, m.ID.MessageID())
 	case r == roleFlag:
 		s.flags = append(s.flags, name)
 	case r == roleToken:
@@ -108,11 +108,11 @@ func readToken(d transport.Delivery, queue message.Destination) (register.Token,
 func (s *survey) usableBy(owner Owner, queue message.Destination) error {
 	switch {
 	case len(s.markers) == 0:
-		return fmt.Errorf("the state queue %q has not been set up on this broker, or has been emptied: run `benthos-jms jms init` on this config", queue.Name)
+		return faultf("run `benthos-jms jms init` on this config", "the state queue %q has not been set up on this broker, or has been emptied:", queue.Name)
 	case s.expires:
 		return errExpires(queue)
 	case len(s.markers) > 1:
-		return fmt.Errorf("the state queue %q has been set up %d times over: %s", queue.Name, len(s.markers), repairAdvice)
+		return faultf(repairAdvice, "the state queue %q has been set up %d times over:", queue.Name, len(s.markers))
 	case s.markers[0].Owner != owner:
 		return errOwned(queue, s.markers[0].Owner)
 	}
