@@ -43,7 +43,11 @@ func planTaking(ctx context.Context, q *input.Queue, limit int64, res *service.R
 	question.Enough = estimate
 	depth, err := measure(ctx, q, &question, s)
 	if err == nil && depth.Browsed == "" && (limit == 0 || limit > depth.Messages) { // Such a taking stops at the count.
-		depth.Note(question.Schedule(ctx, depth.Broker))
+		schedule := question.Schedule(ctx, depth.Broker)
+		if depth.Broker.Scheduler.Topic != "" { // A message that has fallen due since the count would be in neither answer.
+			depth, err = measure(ctx, q, &question, s)
+		}
+		depth.Note(schedule)
 	}
 	t := &taking{queue: q, res: res, screen: s, depth: depth, limit: limit, bound: limit, expected: limit}
 	switch n := min(depth.Messages, cmp.Or(limit, depth.Messages)); {

@@ -1,9 +1,12 @@
 package integration
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -61,6 +64,35 @@ func TestAMoveThatClassicHasCountedAsksItsScheduler(t *testing.T) {
 	queue, java := tidyQueue(t, tg.Broker), tg.Java(t).Using(harness.QpidJMS)
 	java.Send(queue, notYetDue("a"), harness.Text("now"))
 	requireExit(t, onCall(t, tg, "move", queue, "--to", tidyQueue(t, tg.Broker)), exitFailed, "Moved 1 message", "1 message is scheduled for later")
+}
+
+// The message falls due after the queue has been counted, and before the scheduler is asked.
+func TestAMoveDoesNotMissAMessageThatFallsDueAsItCounts(t *testing.T) {
+	t.Parallel()
+	tg := harness.Secured(t, harness.Classic).Over(harness.AMQP)
+	queue, to, proxy, asked, due := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker), tg.Proxy(t), make(chan struct{}), make(chan struct{})
+	ask, fallDue := sync.OnceFunc(func() { close(asked) }), sync.OnceFunc(func() { close(due) })
+	defer fallDue()
+	proxy.Hook(func(c harness.Chunk) harness.Verdict {
+		if bytes.Contains(c.Data, []byte("benthos_jms_mark")) {
+			ask()
+			<-due
+		}
+		return harness.Pass
+	})
+	p := harness.Start(t, []string{"jms", "move", "--url", proxy.URL(), "--username", tg.User, "-q", queue, "--to", to}, "JMS_PASSWORD="+tg.Password)
+	harness.Eventually(t, "the question to the scheduler", func() bool {
+		select {
+		case <-asked:
+			return true
+		default:
+			return false
+		}
+	})
+	tg.Java(t).Using(harness.QpidJMS).Send(queue, harness.Message{Text: "soon", Delay: time.Millisecond})
+	tg.WaitDepth(t, queue, 1)
+	fallDue()
+	requireExit(t, p, 0, "Moved 1 message")
 }
 
 func TestADrainThroughAVendorsClientDoesNotPassOverWhatIsScheduled(t *testing.T) {
