@@ -114,14 +114,31 @@ func TestADrainThroughAVendorsClientDoesNotPassOverWhatIsScheduled(t *testing.T)
 func TestAClassicWithoutASchedulerHasNothingScheduled(t *testing.T) {
 	t.Parallel()
 	b := harness.StockClassic(t)
-	openWire := fmt.Sprintf(`java: { classpath: %s, connection_factory_class: org.apache.activemq.ActiveMQConnectionFactory,
-  connection_factory_properties: { brokerURL: "tcp://%s" } }`, jsonOf(t, b.Kind.Jars(t, `^(activemq-client|jakarta\.jms-api|hawtbuf|slf4j-api)`)), b.NativeAddr())
-	for _, fields := range []string{"urls: [ " + b.Over(harness.AMQP).URL() + " ]", "urls: [ " + b.Over(harness.STOMP).URL() + " ]", openWire} {
+	for _, fields := range waysIntoClassic(t, b) {
 		queue := b.NewQueue(t)
 		b.Java(t).SendNumbered(queue, 1)
 		requireExit(t, harness.Run(t, javaJob{from: fields + ", destination: " + queue, output: "drop: {}"}.String()), 0)
 	}
 	assert.NotContains(t, b.Logs(), "Scheduler")
+}
+
+func TestAUserWhoMayNotAskClassicsSchedulerIsToldSo(t *testing.T) {
+	t.Parallel()
+	b := harness.Shared(t, harness.Classic)
+	for _, fields := range waysIntoClassic(t, b) {
+		queue := tidyQueue(t, b)
+		b.Java(t).Send(queue, notYetDue("a"), harness.Text("now"))
+		drain := harness.Run(t, javaJob{from: fields + ", username: plain, password: unchecked, destination: " + queue, output: "drop: {}"}.String())
+		requireExit(t, drain, exitUnconfirmed, "needs permission to write to topic://ActiveMQ.Scheduler.Management")
+		b.WaitDepth(t, queue, 0)
+	}
+}
+
+// waysIntoClassic gives the fields of a connection for each protocol.
+func waysIntoClassic(t *testing.T, b *harness.Broker) []string {
+	openWire := fmt.Sprintf(`java: { classpath: %s, connection_factory_class: org.apache.activemq.ActiveMQConnectionFactory,
+  connection_factory_properties: { brokerURL: "tcp://%s" } }`, jsonOf(t, b.Kind.Jars(t, `^(activemq-client|jakarta\.jms-api|hawtbuf|slf4j-api)`)), b.NativeAddr())
+	return []string{"urls: [ " + b.Over(harness.AMQP).URL() + " ]", "urls: [ " + b.Over(harness.STOMP).URL() + " ]", openWire}
 }
 
 func jsonOf(t *testing.T, v any) []byte {

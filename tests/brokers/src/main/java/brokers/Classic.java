@@ -253,24 +253,26 @@ final class Classic implements Admin.Broker {
 
         @Override
         public Subscription addConsumer(ConnectionContext context, ConsumerInfo info) throws Exception {
-            authorize("read from", info.getDestination());
+            authorize(context, "read from", info.getDestination());
             return super.addConsumer(context, info);
         }
 
         @Override
         public void addProducer(ConnectionContext context, ProducerInfo info) throws Exception {
-            authorize("write to", info.getDestination());
+            authorize(context, "write to", info.getDestination());
             super.addProducer(context, info);
         }
 
         @Override
         public void send(ProducerBrokerExchange exchange, Message message) throws Exception {
-            authorize("write to", message.getDestination());
+            authorize(exchange.getConnectionContext(), "write to", message.getDestination());
             super.send(exchange, message);
         }
 
-        private static void authorize(String action, ActiveMQDestination destination) {
-            if (destination != null && Options.denied(destination.getPhysicalName())) {
+        /** The user "plain" has no rights on the scheduler's topic, as where an administrator has granted only queues. */
+        private static void authorize(ConnectionContext context, String action, ActiveMQDestination destination) {
+            String name = destination == null ? null : destination.getPhysicalName();
+            if (Options.denied(name) || "plain".equals(context.getUserName()) && "ActiveMQ.Scheduler.Management".equals(name)) {
                 throw new SecurityException("User is not authorized to " + action + ": " + destination);
             }
         }
