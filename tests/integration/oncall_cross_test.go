@@ -290,3 +290,15 @@ func TestAMoveStopsAtAnObjectThatItsClientKeeps(t *testing.T) {
 	got := to.Java(t).ReceiveOne(out)
 	assert.Equal(t, []any{harness.ObjectBody, "object"}, []any{got.Body, got.Text})
 }
+
+func TestAMoveOverSTOMPDoesNotEmptyAnObject(t *testing.T) {
+	t.Parallel()
+	harness.EachBroker(t, func(t *testing.T, b *harness.Broker) {
+		t.Parallel()
+		to := harness.Shared(t, harness.Qpid).Over(harness.AMQP)
+		in, out := tidyQueue(t, b), tidyQueue(t, to.Broker)
+		b.Java(t).Send(in, harness.Message{Body: harness.ObjectBody, Bytes: serializedSeven})
+		requireExit(t, moveAcross(t, b.Over(harness.STOMP), in, to, out), exitFailed, "Moved 0 messages")
+		assert.Equal(t, serializedSeven, b.Java(t).ReceiveOne(in).Bytes)
+	})
+}

@@ -79,6 +79,23 @@ func TestSQLTablesFollowTheConfigsOrderThroughACutBrokerCommit(t *testing.T) {
 	})
 }
 
+func TestSQLTwoTablesShareATransactionBehindPgBouncer(t *testing.T) {
+	t.Parallel()
+	const n, refused = 100, 30
+	tg, db := artemisOverAMQP(t), harness.NewDatabase(t, harness.Postgres).PgBouncer(t)
+	queue, dead, proxy := backlog(t, tg, n), tidyQueue(t, tg.Broker), tg.Proxy(t)
+	db.Query("CREATE TABLE parents (n integer PRIMARY KEY); CREATE TABLE numbers (n integer REFERENCES parents CHECK (n <> 30))")
+	cutOneCommit(tg, proxy)
+	c := intoSQL{url: proxy.URL(), queue: queue, input: drainMode + ", " + fmt.Sprintf(quickDeadLetters, dead)}
+	p := harness.Run(t, c.around(fanOut(joinedTable(db, "parents", ""), joinedTable(db, "numbers", ""))))
+
+	require.Zero(t, p.Wait())
+	require.Greater(t, proxy.Connections(), 1)
+	assert.Equal(t, numbersBut(n, refused), db.Numbers(allNumbers))
+	assert.Equal(t, n-1, db.Count("parents"))
+	assert.Equal(t, []int{refused}, sortedAudit(t, tg, dead))
+}
+
 func TestSQLUpsertsAndDeletesGiveTheQueuesResult(t *testing.T) {
 	t.Parallel()
 	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
