@@ -15,7 +15,7 @@ import (
 //
 //  1. the tap of a case of a switch, and the mark on the failures that the config has sent here;
 //  2. the output's own processors;
-//  3. a gate, a reader of payloads, and the trial of a switch's checks;
+//  3. a gate, a reader of payloads, the trial of a switch's checks, and its turns;
 //  4. the batch policy of one of Benthos's outputs, if that has processors, and a second gate;
 //  5. the output itself.
 type outlet[C any, M manager, P any, O streamedOutput[T, S], T any, PT transaction[T], S statuses, Batch ~[]Part, Part part[Part]] struct {
@@ -29,7 +29,7 @@ func (o outlet[C, _, P, O, _, _, _, Batch, Part]) assemble(config C, pipelines [
 	at, text := strings.Join(o.path, "."), yamlOf(config)
 	needs := shape.OutletOf(text, o.options.Templates)
 	if o.options.Lenient {
-		needs = shape.Outlet{Rejects: needs.Rejects, Refuses: needs.Refuses}
+		needs = shape.Outlet{Rejects: needs.Rejects, Refuses: needs.Refuses, Switches: needs.Switches}
 	} else if fields := shape.Amended(shape.Output, text); fields != nil {
 		config = withFields(config, fields)
 	}
@@ -52,6 +52,9 @@ func (o outlet[C, _, P, O, _, _, _, Batch, Part]) assemble(config C, pipelines [
 	g.exact = slices.Contains(o.taps.Gates, at)
 	if needs.Refuses {
 		running, err = o.filtered(running, err, refusing[Batch])
+	}
+	if needs.Switches {
+		running, err = o.filtered(running, err, givingTurns[Batch]())
 	}
 	if needs.Checks != nil && err == nil {
 		checks, malformed := parseChecks(o.mgr, needs.Checks)

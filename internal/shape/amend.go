@@ -72,6 +72,8 @@ type Outlet struct {
 	Rejects bool
 	// Refuses is set for reject, with which the config fails a message on purpose.
 	Refuses bool
+	// Switches is set for a switch.
+	Switches bool
 	// Checks are those of a switch that drops what none of them picks. Benthos takes a check that fails for one that is
 	// false, so they must be tried before it.
 	Checks []string
@@ -86,7 +88,7 @@ func OutletOf(config *yaml.Node, templates Templates) Outlet {
 	_, isTemplate := templates[templateKey{Output, c.Name}]
 	switch {
 	case isTemplate || slices.Contains(holdingOutputs, c.Name) || c.Name == "reject":
-		return Outlet{Rejects: c.Name == "reject_errored", Refuses: c.Name == "reject", Checks: c.droppingChecks()}
+		return Outlet{Rejects: c.Name == "reject_errored", Refuses: c.Name == "reject", Switches: c.Name == "switch", Checks: c.droppingChecks()}
 	case c.fields.asks("batching"):
 		return Outlet{}
 	case !c.processesBatches():

@@ -101,7 +101,9 @@ func TestSQLUpsertsAndDeletesGiveTheQueuesResult(t *testing.T) {
 	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
 		const n, keys = 200, 23
 		tg := artemisOverAMQP(t)
-		queue := backlog(t, tg, n)
+		// Each message is split into several changes, of which some are to one key.
+		const parts = 50
+		queue, split := backlog(t, tg, n/parts), fmt.Sprintf("{ mapping: 'root = range(this * %d, (this + 1) * %[1]d)' }, { unarchive: { format: json_array } }, { split: { size: 30 } }", parts)
 		db.Query("CREATE TABLE latest (k integer PRIMARY KEY, n integer)")
 		upsert, remove := "INSERT INTO latest VALUES ($1, $2) ON CONFLICT (k) DO UPDATE SET n = excluded.n", "DELETE FROM latest WHERE k = $1"
 		if db.Kind != harness.Postgres {
@@ -110,7 +112,7 @@ func TestSQLUpsertsAndDeletesGiveTheQueuesResult(t *testing.T) {
 		query := func(text, args string) string {
 			return intoSQL{db: db, output: joinedSQL, target: fmt.Sprintf("query: %q, args_mapping: 'root = [ this %% %d%s ]'", text, keys, args)}.component()
 		}
-		p := harness.Run(t, intoSQL{url: tg.URL(), queue: queue, input: drainMode + ", batching: { count: 100, period: 1s }"}.around(
+		p := harness.Run(t, intoSQL{url: tg.URL(), queue: queue, processors: split, input: drainMode + ", batching: { count: 100, period: 1s }"}.around(
 			fmt.Sprintf("switch: { cases: [ { check: this %% 3 == 0, output: { %s } }, { output: { %s } } ] }", query(remove, ""), query(upsert, ", this"))))
 
 		require.Zero(t, p.Wait())

@@ -11,7 +11,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 )
 
-// Part is one output's share of a joined transaction. Each of its writes must be a Row.
+// Part is one output's share of a joined transaction. Each of its writes must be a Row, or Switched.
 type Part struct {
 	Inbox *Inbox
 	sink.Work

@@ -5,19 +5,34 @@ import (
 	"strings"
 )
 
-// stepsOf puts the writes of a commit in order: message by message, and for one message output by output. So a row of
-// `orders` comes before its `lines`, and an upsert and a delete of one key take effect as they were queued.
+// Switched is a row whose message has come through a switch.
+type Switched struct {
+	Row
+	Turn
+}
+
+// Turn is a message's place among those that have come to a switch.
+type Turn struct{ Switch, Number int64 }
+
+func (t Turn) before(other Turn) bool { return t.Switch == other.Switch && t.Number < other.Number }
+
+// stepsOf puts the writes of a commit in order: message by message, and for one message output by output, except that
+// its parts keep the order in which they came to a switch. So a row of `orders` comes before its `lines`, and an upsert
+// and a delete of one key take effect as they were queued.
 func stepsOf(parts []Part) []Step {
 	var m merger
 	for _, p := range parts {
 		if len(p.Writes) == 0 {
 			continue
 		}
-		rows := make([]Row, len(p.Writes))
+		rows, turns := make([]Row, len(p.Writes)), make([]Turn, len(p.Writes))
 		for i, write := range p.Writes {
+			if switched, ok := write.(Switched); ok {
+				write, turns[i] = switched.Row, switched.Turn
+			}
 			rows[i] = write.(Row)
 		}
-		m.lanes = append(m.lanes, &lane{Step: Step{p.Inbox.writer, rows}, places: p.Places})
+		m.lanes = append(m.lanes, &lane{Step: Step{p.Inbox.writer, rows}, places: p.Places, turns: turns})
 	}
 	if len(m.lanes) > 1 {
 		for _, l := range m.lanes {
@@ -46,6 +61,7 @@ type merger struct {
 type lane struct {
 	Step
 	places []int
+	turns  []Turn
 	// ends has, for the place of each message, the index after its last row.
 	ends map[int]int
 	// taken counts the rows that are in a step.
@@ -69,10 +85,10 @@ func (m *merger) tableByTable() bool {
 
 func (m *merger) merge() []Step {
 	for {
-		next, earliest := -1, 0
+		next := -1
 		for i, l := range m.lanes {
-			if l.taken < len(l.Rows) && (next < 0 || l.places[l.taken] < earliest) {
-				next, earliest = i, l.places[l.taken]
+			if l.taken < len(l.Rows) && (next < 0 || l.precedes(m.lanes[next])) {
+				next = i
 			}
 		}
 		if next < 0 {
@@ -82,11 +98,18 @@ func (m *merger) merge() []Step {
 	}
 }
 
-// take adds the next row of a lane, after the rows that the lanes before it have from the same message.
+// precedes compares the next rows of two lanes.
+func (l *lane) precedes(other *lane) bool {
+	place, others := l.places[l.taken], other.places[other.taken]
+	return place < others || place == others && l.turns[l.taken].before(other.turns[other.taken])
+}
+
+// take adds the next row of a lane, after the rows that the lanes before it have from the same message, unless those
+// came to a switch later.
 func (m *merger) take(index int) {
 	l := m.lanes[index]
 	for i, before := range m.lanes[:index] {
-		for before.taken < before.ends[l.places[l.taken]] {
+		for before.taken < before.ends[l.places[l.taken]] && !l.turns[l.taken].before(before.turns[before.taken]) {
 			m.take(i)
 		}
 	}

@@ -61,7 +61,11 @@ func (j *joiner) keepPurging() {
 func (j *joiner) stage(batch service.MessageBatch, rows []database.Row) error {
 	writes := make([]sink.Write, len(rows))
 	for i, row := range rows {
-		writes[i] = row
+		if turn := host.TurnOf(batch[i].Context()); turn == (host.Turn{}) {
+			writes[i] = row
+		} else {
+			writes[i] = database.Switched{Row: row, Turn: database.Turn(turn)}
+		}
 	}
 	return join.StageWrites(j, batch, writes)
 }
