@@ -1,8 +1,9 @@
-# Sends the rows of an outbox table to a queue, and deletes them. The application inserts a row in
-# the transaction that it describes, into a table such as
+# Sends each row of an outbox table to a queue exactly once, through crashes and with any number of
+# replicas, and deletes it. The application inserts a row in the transaction that it describes, into
+# a table such as
 #   CREATE TABLE outbox (id bigserial PRIMARY KEY, kind text, payload text)
-# A row can be sent twice, with the same id, and Artemis drops the repeat. For another broker,
-# remove duplicate_id.
+# The state queue holds a token that records what has been sent. Make it once, before the first run:
+#   benthos-jms jms init config/outbox_to_queue.yaml
 input:
   sql_input:
     driver: ${SQL_DRIVER:postgres}
@@ -20,4 +21,5 @@ output:
   jms_output:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]
     destination: ${ORDERS:orders}
-    duplicate_id: ${! @jms_message_id }
+    transactions: join
+    state_queue: ${ORDERS:orders}.state

@@ -113,15 +113,13 @@ func TestSQLSamplesAndMetrics(t *testing.T) {
 	t.Parallel()
 	tg, from, to := artemisOverAMQP(t), harness.NewDatabase(t, harness.Postgres), harness.NewDatabase(t, harness.SQLite)
 	orders, sender, receiver := tidyQueue(t, tg.Broker), harness.FreeAddr(t), harness.FreeAddr(t)
+	initSample(t, "outbox_to_queue", tg, "ORDERS="+orders)
 	outbox := served{startConfig(t, "outbox_to_queue", tg, "ORDERS="+orders, "SQL_DRIVER=postgres", "SQL_DSN="+from.DSN(), "HTTP_ADDRESS="+sender), t, sender}
 	table := served{startConfig(t, "queue_to_sql", tg, "ORDERS="+orders, "SQL_DSN="+to.DSN(), "HTTP_ADDRESS="+receiver), t, receiver}
-	const first = `INSERT INTO outbox VALUES (1, 'order', '{"id":7,"quantity":2,"price":20}')`
-	from.Query("CREATE TABLE outbox (id bigint PRIMARY KEY, kind text, payload jsonb); " + first)
-	waitOutbox(t, from, 0)
-	// This is how a crash between the send and the delete leaves the table. Artemis drops the repeat.
-	from.Query(first + `, (2, 'order', '{"id":8,"quantity":1,"price":5}')`)
+	from.Query(`CREATE TABLE outbox (id bigint PRIMARY KEY, kind text, payload jsonb);
+		INSERT INTO outbox VALUES (1, 'order', '{"id":7,"quantity":2,"price":20}'), (2, 'order', '{"id":8,"quantity":1,"price":5}')`)
 
-	outbox.waitMetric("sql_rows_deleted", "", 3)
+	outbox.waitMetric("sql_rows_deleted", "", 2)
 	table.waitMetric("sql_rows_written", "", 2)
 	tg.WaitDepth(t, orders, 0)
 	assert.Equal(t, []string{"7\t2\t20", "8\t1\t5"}, to.Query("SELECT id, quantity, price FROM orders ORDER BY id"))
