@@ -73,23 +73,28 @@ func topicEnd(t *testing.T, n int) startEnd {
 	}
 }
 
+// withForeignKeys gives a DSN with which they are enforced.
+func withForeignKeys(db *harness.Database) string {
+	dsn := db.DSN()
+	if db.Driver() == "sqlite" {
+		dsn += map[bool]string{true: "&", false: "?"}[strings.Contains(dsn, "?")] + "_pragma=foreign_keys(1)"
+	}
+	return dsn
+}
+
 func outboxEnd(kind string) func(*testing.T, int) startEnd {
 	return func(t *testing.T, n int) startEnd {
 		db := harness.NewDatabase(t, kind)
 		newOutbox(db, n)
 		// A row that another refers to cannot be deleted.
 		db.Query("CREATE TABLE pins (id bigint, FOREIGN KEY (id) REFERENCES outbox (id)); INSERT INTO pins SELECT id FROM outbox")
-		dsn := db.DSN()
-		if kind == harness.SQLite {
-			dsn += map[bool]string{true: "&", false: "?"}[strings.Contains(dsn, "?")] + "_pragma=foreign_keys(1)"
-		}
 		return startEnd{
 			input: func(settles bool) string {
 				if settles {
 					db.Query("DELETE FROM pins")
 				}
 				return fmt.Sprintf("sql_input: { driver: %s, dsn: %q, table: outbox, delete: true, poll_interval: 50ms, timeout: 6s }, "+
-					"processors: [ { mapping: root = this.payload } ]", db.Driver(), dsn)
+					"processors: [ { mapping: root = this.payload } ]", db.Driver(), withForeignKeys(db))
 			},
 			empty: func() bool { return db.Count("outbox") == 0 && db.Count("outbox_tickets") == 0 },
 		}
@@ -250,6 +255,30 @@ func TestARowThatIsInsertedAgainIsANewMessage(t *testing.T) {
 	})
 }
 
+func TestARowThatChangesBetweenItsWriteAndItsDeletionLeavesNoTicketForALaterOne(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		// The row cannot be deleted while another refers to it.
+		db.Query(`CREATE TABLE outbox (id varchar(10) PRIMARY KEY, n integer); INSERT INTO outbox VALUES ('dirty', 7);
+			CREATE TABLE pins (id varchar(10), FOREIGN KEY (id) REFERENCES outbox (id)); INSERT INTO pins VALUES ('dirty')`)
+		target := harness.NewDatabase(t, harness.Postgres)
+		target.Query(numberTable)
+		input := fmt.Sprintf("sql_input: { driver: %s, dsn: %q, table: outbox, delete: true, poll_interval: 20ms, timeout: 4s }, processors: [ { mapping: root = this.n } ]",
+			db.Driver(), withForeignKeys(db))
+		p := harness.Run(t, joining(input, intoSQL{db: target, output: joinedSQL}.component()))
+		for written, change := range []string{"UPDATE outbox SET n = 8", "UPDATE outbox SET n = 7; DELETE FROM pins"} {
+			harness.Eventually(t, "the row to be written", func() bool { return target.Count("numbers") > written })
+			db.Query(change)
+		}
+		waitOutbox(t, db, 0)
+		db.Query("INSERT INTO outbox VALUES ('dirty', 8)")
+		waitOutbox(t, db, 0)
+		require.Zero(t, p.Stop())
+		assert.ElementsMatch(t, []int{7, 8, 7, 8}, target.Numbers(allNumbers))
+		assert.Zero(t, db.Count("outbox_tickets"))
+	})
+}
+
 func TestATableThatIsOnlyReadIsCopiedOnceOverSeveralRuns(t *testing.T) {
 	t.Parallel()
 	db, target := harness.NewDatabase(t, harness.Postgres), tableEnd(t)
@@ -305,5 +334,5 @@ func TestCheckNamesTheTableOfTicketsOnlyForAnOutboxThatIsJoined(t *testing.T) {
 	}
 	assert.NotContains(t, check("transactions: auto"), "tickets")
 	// Users' databases hold this table, so it is a stored format.
-	assert.Contains(t, check(joinedSQL), `by: CREATE TABLE "outbox_tickets" (message_v1 VARCHAR(64) PRIMARY KEY, ticket VARCHAR(32) NOT NULL)`)
+	assert.Contains(t, check(joinedSQL), `by: CREATE TABLE "outbox_tickets" (key_v1 VARCHAR(64) PRIMARY KEY, ticket VARCHAR(96) NOT NULL)`)
 }

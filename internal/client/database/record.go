@@ -23,6 +23,8 @@ type Record struct {
 	Columns map[string]any
 	// MessageID is the same each time that the row is read.
 	MessageID string
+	// hashedKey is the key as that id has it.
+	hashedKey any
 
 	size int64 // This estimates the bytes of memory that the columns hold.
 	// isolated is set if the row's latest failure, if it has had one, was its own.
@@ -30,9 +32,9 @@ type Record struct {
 	// The lock of the row's session guards the rest. refused is set if the row could not move to the dead letters.
 	lease                    *Lease
 	settled, moving, refused bool
-	// ticket is empty until a sink is to claim the row. claims are those of sinks, once the row has been sent.
-	ticket string
-	claims engine.Claims
+	// keyID and ticket are empty until a sink is to claim the row. claims are those of sinks, once the row has been sent.
+	keyID, ticket string
+	claims        engine.Claims
 }
 
 // Tried notes the pipeline's answer to a batch of so many rows, of which this was one. A row that remains after its
@@ -107,7 +109,8 @@ func (o *Outbox) Read(ctx context.Context, q Querier, format string, s Selection
 		for i := 1; i < len(columns); i++ {
 			record.Columns[columns[i].Name()] = readers[i].hashed(values[i])
 		}
-		if record.MessageID, err = messageID(o.Source.Table, readers[0].hashed(values[0]), record.Columns); err != nil {
+		record.hashedKey = readers[0].hashed(values[0])
+		if record.MessageID, err = messageID(o.Source.Table, record.hashedKey, record.Columns); err != nil {
 			return nil, err
 		}
 		for i := 1; i < len(columns); i++ {

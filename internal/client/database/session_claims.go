@@ -46,6 +46,9 @@ func (s *session) enrol(ctx context.Context, rows []*Record) error {
 		}
 		s.keepsTickets = true
 	}
+	for _, row := range rows {
+		row.keyID, _ = messageID(s.Outbox.Source.Table, row.hashedKey, nil) // The row's own id has shown that the key can be hashed.
+	}
 	tickets, err := s.Outbox.issue(ctx, rows)
 	if err != nil {
 		return err
@@ -65,8 +68,14 @@ func (s *session) enrol(ctx context.Context, rows []*Record) error {
 			return errSettledElsewhere
 		}
 	}
+	// That also shows that a ticket for other columns is out of date.
+	if revoked, err := s.Outbox.revoke(ctx, rows, tickets); err != nil {
+		return err
+	} else if revoked {
+		return s.enrol(ctx, rows)
+	}
 	for _, row := range rows {
-		row.ticket = tickets[row.MessageID]
+		row.ticket = tickets[row.keyID]
 	}
 	return nil
 }

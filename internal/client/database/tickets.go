@@ -1,12 +1,14 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 )
@@ -15,8 +17,12 @@ import (
 // from one in another database. A sink would drop both as repeats. So before a sink claims a row, the row is given a
 // random ticket, in a second table. Every replica finds the same ticket, which is deleted together with the row.
 //
-// That table is a stored format, whose version is in the name of its key: message_v1 is the row's message id.
-const ticketDDL = "CREATE TABLE %s (message_v1 VARCHAR(64) PRIMARY KEY, ticket VARCHAR(32) NOT NULL)"
+// A row may change between its write and its deletion. If its first ticket stayed behind, a later row with the first
+// columns would find that, and be dropped. So a key has one ticket at a time, which names the columns that it is for.
+//
+// That table is a stored format, whose version is in the name of its key. key_v1 is the message id that the row would
+// have with no columns, and a ticket is the row's message id followed by random text.
+const ticketDDL = "CREATE TABLE %s (key_v1 VARCHAR(64) PRIMARY KEY, ticket VARCHAR(96) NOT NULL)"
 
 func (o *Outbox) ticketName() string  { return o.Source.Table + "_tickets" }
 func (o *Outbox) ticketTable() string { return o.DB.QuoteTable(o.ticketName()) }
@@ -26,7 +32,7 @@ func (o *Outbox) TicketDDL() string { return fmt.Sprintf(ticketDDL, o.ticketTabl
 
 // VerifyTickets finds a missing table or right, and a table that a rollback would not restore. It changes nothing.
 func (o *Outbox) VerifyTickets(ctx context.Context) error {
-	for _, statement := range []string{"INSERT INTO %[1]s (message_v1, ticket) SELECT message_v1, ticket FROM %[1]s WHERE 1 = 0", "DELETE FROM %s WHERE 1 = 0"} {
+	for _, statement := range []string{"INSERT INTO %[1]s (key_v1, ticket) SELECT key_v1, ticket FROM %[1]s WHERE 1 = 0", "DELETE FROM %s WHERE 1 = 0"} {
 		if _, err := o.DB.exec(ctx, fmt.Sprintf(statement, o.ticketTable())); err != nil {
 			return o.ticketFailure(err)
 		}
@@ -54,7 +60,7 @@ func (o *Outbox) ticketFailure(err error) error {
 		o.failure("keep the tickets of", err, sqlerr.WithoutValues), o.TicketDDL())
 }
 
-// issue gives each row the ticket that it has in the table, or a new one.
+// issue gives the key of each row the ticket that it has in the table, or a new one.
 func (o *Outbox) issue(ctx context.Context, rows []*Record) (tickets map[string]string, err error) {
 	ctx, cancel := o.DB.bound(ctx)
 	defer cancel()
@@ -65,15 +71,16 @@ func (o *Outbox) issue(ctx context.Context, rows []*Record) (tickets map[string]
 		if tickets, err = o.ticketsOf(ctx, tx, rows); err != nil {
 			return err
 		}
-		lacking := slices.DeleteFunc(slices.Clone(rows), func(row *Record) bool { return tickets[row.MessageID] != "" })
+		lacking := slices.DeleteFunc(slices.Clone(rows), func(row *Record) bool { return tickets[row.keyID] != "" })
 		// One random text serves them all, since a ticket counts only together with its row's id.
-		ticket := rand.Text()
+		random := rand.Text()
 		for chunk := range slices.Chunk(lacking, MaxIDs) {
 			tuples := make([]string, len(chunk))
 			for i, row := range chunk {
-				tuples[i], tickets[row.MessageID] = o.DB.parameters(i, 1)+",'"+ticket+"'", ticket
+				ticket := row.MessageID + random // Neither part can hold a quote.
+				tuples[i], tickets[row.keyID] = o.DB.parameters(i, 1)+",'"+ticket+"'", ticket
 			}
-			if _, err := tx.ExecContext(ctx, o.DB.Insert(o.ticketTable(), "message_v1, ticket", tuples), messageIDsOf(chunk)...); err != nil {
+			if _, err := tx.ExecContext(ctx, o.DB.Insert(o.ticketTable(), "key_v1, ticket", tuples), keyIDsOf(chunk)...); err != nil {
 				return err
 			}
 		}
@@ -86,13 +93,28 @@ func (o *Outbox) issue(ctx context.Context, rows []*Record) (tickets map[string]
 	return tickets, o.failure("keep the tickets of", err, sqlerr.WithoutValues)
 }
 
-// ticketsOf gives the tickets that the table has for some rows, by message id.
+// revoke deletes the tickets that the keys of some rows have had from before those changed, and reports whether there were
+// any. It names each ticket, since another replica may have replaced it meanwhile.
+func (o *Outbox) revoke(ctx context.Context, rows []*Record, tickets map[string]string) (revoked bool, _ error) {
+	statement := fmt.Sprintf("DELETE FROM %s WHERE key_v1 = %s AND ticket = %s", o.ticketTable(), o.DB.parameters(0, 1), o.DB.parameters(1, 1))
+	for _, row := range rows {
+		if ticket := tickets[row.keyID]; !strings.HasPrefix(ticket, row.MessageID) {
+			if deleted, err := o.DB.exec(ctx, statement, row.keyID, ticket); err != nil || deleted == 0 {
+				return false, cmp.Or(o.ticketFailure(err), errSettledElsewhere)
+			}
+			revoked = true
+		}
+	}
+	return revoked, nil
+}
+
+// ticketsOf gives the tickets that the table has for some rows, by the ids of their keys.
 func (o *Outbox) ticketsOf(ctx context.Context, q Querier, rows []*Record) (map[string]string, error) {
 	tickets := make(map[string]string, len(rows))
 	var id, ticket string
 	for chunk := range slices.Chunk(rows, MaxIDs) {
-		query := fmt.Sprintf("SELECT message_v1, ticket FROM %s WHERE message_v1 IN (%s)", o.ticketTable(), o.DB.parameters(0, len(chunk)))
-		if err := Each(ctx, q, query, messageIDsOf(chunk), []any{&id, &ticket}, func() error {
+		query := fmt.Sprintf("SELECT key_v1, ticket FROM %s WHERE key_v1 IN (%s)", o.ticketTable(), o.DB.parameters(0, len(chunk)))
+		if err := Each(ctx, q, query, keyIDsOf(chunk), []any{&id, &ticket}, func() error {
 			tickets[id] = ticket
 			return nil
 		}); err != nil {
@@ -102,19 +124,20 @@ func (o *Outbox) ticketsOf(ctx context.Context, q Querier, rows []*Record) (map[
 	return tickets, nil
 }
 
-var errSettledElsewhere = errors.New("another replica has delivered and deleted some of these rows")
+var errSettledElsewhere = errors.New("some of these rows have changed, or another replica has delivered and deleted them")
 
-// current leaves out the rows whose ticket has gone. Another replica has deleted those, and an equal row may have taken their place.
+// current leaves out the rows whose ticket has gone. Those have changed, or another replica has deleted them, and an equal
+// row may have taken their place.
 func (o *Outbox) current(ctx context.Context, q Querier, rows []*Record) ([]*Record, error) {
 	tickets, err := o.ticketsOf(ctx, q, ticketed(rows))
-	return slices.DeleteFunc(slices.Clone(rows), func(row *Record) bool { return row.ticket != "" && tickets[row.MessageID] != row.ticket }), err
+	return slices.DeleteFunc(slices.Clone(rows), func(row *Record) bool { return row.ticket != "" && tickets[row.keyID] != row.ticket }), err
 }
 
 // voidTickets deletes the tickets of rows that the same transaction deletes.
 func (o *Outbox) voidTickets(ctx context.Context, tx *sql.Tx, rows []*Record) error {
 	for chunk := range slices.Chunk(ticketed(rows), MaxIDs) {
-		statement := fmt.Sprintf(o.DB.Delete, o.ticketTable(), "message_v1", o.DB.parameters(0, len(chunk)), o.DB.quote(WithoutSchema(o.ticketName())))
-		if _, err := tx.ExecContext(ctx, statement, messageIDsOf(chunk)...); err != nil {
+		statement := fmt.Sprintf(o.DB.Delete, o.ticketTable(), "key_v1", o.DB.parameters(0, len(chunk)), o.DB.quote(WithoutSchema(o.ticketName())))
+		if _, err := tx.ExecContext(ctx, statement, keyIDsOf(chunk)...); err != nil {
 			return err
 		}
 	}
@@ -125,10 +148,10 @@ func ticketed(rows []*Record) []*Record {
 	return slices.DeleteFunc(slices.Clone(rows), func(row *Record) bool { return row.ticket == "" })
 }
 
-func messageIDsOf(rows []*Record) []any {
+func keyIDsOf(rows []*Record) []any {
 	ids := make([]any, len(rows))
 	for i, row := range rows {
-		ids[i] = row.MessageID
+		ids[i] = row.keyID
 	}
 	return ids
 }
