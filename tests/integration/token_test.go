@@ -266,6 +266,20 @@ func TestAVendorsClientThatFailsOverInSilenceSendsNothingThatItHeldBefore(t *tes
 	})
 }
 
+func TestTwoOutputsThatReachOneStateQueueByDifferentAddressesAreRefused(t *testing.T) {
+	t.Parallel()
+	b := newBridge(t, artemisOverAMQP(t), 5)
+	mustInit(t, b.String())
+	p := harness.Run(t, joining(fmt.Sprintf("jms_input: { %s }", at(b.fromURL, b.in)), fmt.Sprintf("broker: { pattern: fan_out_fail_fast, outputs: [ { %s }, { %s } ] }",
+		tokenOutput(urlField(b.toURL), b.out, b.state), tokenOutput(urlField(b.to.Proxy(t).URL()), b.out, b.state))))
+	harness.Eventually(t, "a refusal, or the source to empty", func() bool {
+		return strings.Contains(p.Logs(), "has the same state_queue") || b.from.Queue(t, b.in).Depth == 0
+	})
+	p.Kill()
+	assert.Equal(t, 5, b.from.Queue(t, b.in).Depth)
+	assert.Zero(t, b.to.Queue(t, b.out).Depth)
+}
+
 func TestAMessageThatTheTargetRefusesMovesAloneAndKeepsTheOrderOfTheRest(t *testing.T) {
 	t.Parallel()
 	for name, poison := range map[string]string{

@@ -23,6 +23,8 @@ func (j *joined) sharesWith(other *joined) bool {
 var (
 	errSameLabel = errors.New("another output of this kind joins the input, and no label tells the two apart, so one could take " +
 		"the other's claims for its own and lose messages: give the newer output a label")
+	errSameStateQueue = errors.New("another output that joins the input has the same state_queue on the same broker, so one would take " +
+		"the other's claims for its own and lose messages: give the newer output another, and run jms init")
 	errNeverReleased = errors.New("the input only reads copies, so a kafka_output or a jms_output would have to keep every claim for ever: " +
 		"join with a sql_output, or set transactions to auto")
 )
@@ -55,6 +57,8 @@ func (s *session) admit(newcomer sink.Sink) (*joined, error) {
 		switch {
 		case other.Closed():
 			s.cancel() // The output has been replaced. What was staged for the old one goes with the session.
+		case scope.Kind == sink.Token && scope.Target != "" && other.scope == scope:
+			return nil, errSameStateQueue
 		case scope.Kind == sink.Token || other.scope.Kind != scope.Kind || other.scope.Label != scope.Label:
 		// Outputs that commit together may share an id, unless that is a key which one would use up for the other.
 		case !j.sharesWith(other) || config.Identity != nil:

@@ -36,7 +36,8 @@ const (
 // Scope is what a sink adds to its ids.
 type Scope struct {
 	Kind Kind
-	// Target is the table, the query or the topic, as the config spells it.
+	// Target is the table, the query or the topic, as the config spells it. A Token's is the id of its state queue, once that
+	// is known, and is no part of its ids.
 	Target string
 	// Label is the output's. Outputs with different labels share no id.
 	Label string

@@ -16,7 +16,7 @@ import (
 //
 // Its errors are logged, so they must never quote a value, a key or a password.
 type Sink interface {
-	// Scope never changes.
+	// Scope never changes the ids that it makes.
 	Scope() Scope
 
 	// Commit claims every id and performs every write, all or nothing. Of two calls that share an id,

@@ -96,8 +96,14 @@ func (s *Sink) with(use func(*register.Replica)) {
 	use(&s.replica)
 }
 
-// Scope implements sink.Sink.
-func (s *Sink) Scope() sink.Scope { return sink.Scope{Kind: sink.Token} }
+// Scope implements sink.Sink. Only the marker can tell whether two outputs have one state queue, since a broker has many addresses.
+func (s *Sink) Scope() sink.Scope {
+	scope := sink.Scope{Kind: sink.Token}
+	if l := s.line.Load(); l != nil {
+		scope.Target = l.id
+	}
+	return scope
+}
 
 // Closed implements sink.Sink.
 func (s *Sink) Closed() bool { return s.life.Err() != nil }
