@@ -38,6 +38,8 @@ type conn struct {
 	transactedLanes, plainLanes *pool
 	// sending counts the calls in flight that a full destination may be holding up.
 	sending atomic.Int32
+	// witnessed is set once Unbroken has met no refusal.
+	witnessed atomic.Bool
 
 	input     input
 	rehearsal rehearsal

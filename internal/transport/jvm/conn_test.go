@@ -122,6 +122,15 @@ func TestAReceiveThatThrowsIsExplainedOnlyIfTheBrokerAnswers(t *testing.T) {
 	}
 }
 
+func TestAWitnessWhoseTemporaryQueueHasGoneConfirmsNothing(t *testing.T) {
+	t.Parallel()
+	opts, _ := fakeOptions(t, "browsed:gone")
+	s := mustSubscribe(t, opts)
+	require.NoError(t, s.Unbroken(patient(t)))
+	assert.ErrorContains(t, s.Unbroken(patient(t)), "connected again by itself")
+	assert.Error(t, s.Err())
+}
+
 func TestASessionThatIsNotReallyTransactedIsRefused(t *testing.T) {
 	t.Parallel()
 	opts, _ := fakeOptions(t, "container")

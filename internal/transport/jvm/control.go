@@ -31,12 +31,25 @@ func (c *conn) control(ctx context.Context, r *request) (answer, error) {
 }
 
 // Ping makes and deletes a temporary queue. A broker that forbids that has answered all the same.
-func (c *conn) Ping(ctx context.Context) error { return c.ask(ctx, opPing) }
+func (c *conn) Ping(ctx context.Context) error {
+	_, err := c.control(ctx, newRequest(opPing, controlLane))
+	return c.unlessAnswered(ctx, err)
+}
 
-func (c *conn) Unbroken(ctx context.Context) error { return c.ask(ctx, opWitness) }
+// Unbroken takes no refusal for an answer once the broker has allowed a temporary queue, since a client that has
+// connected again is told that its queue does not exist.
+func (c *conn) Unbroken(ctx context.Context) error {
+	_, err := c.control(ctx, newRequest(opWitness, controlLane))
+	if err == nil {
+		c.witnessed.Store(true)
+	} else if c.witnessed.Load() && answered(err) {
+		return c.fail(fmt.Errorf("the client seems to have connected again by itself, so the broker has taken back its messages: %w", err))
+	}
+	return c.unlessAnswered(ctx, err)
+}
 
-func (c *conn) ask(ctx context.Context, question op) error {
-	_, err := c.control(ctx, newRequest(question, controlLane))
+// unlessAnswered ends the connection after a failure that is not the broker's own refusal.
+func (c *conn) unlessAnswered(ctx context.Context, err error) error {
 	switch {
 	case err == nil, answered(err):
 		return nil

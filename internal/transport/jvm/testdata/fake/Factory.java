@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import javax.jms.Connection;
 import javax.jms.ConnectionFactory;
+import javax.jms.InvalidDestinationException;
 import javax.jms.JMSContext;
 import javax.jms.JMSException;
 import javax.jms.TextMessage;
@@ -34,6 +35,7 @@ public class Factory implements ConnectionFactory {
     /** These have the form METHOD:FAULT. */
     private String faults = "";
     private String text = "hello";
+    private volatile boolean browsed;
     /** These are the properties of the last message that was made. */
     private final List<String> set = new CopyOnWriteArrayList<>();
 
@@ -99,6 +101,13 @@ public class Factory implements ConnectionFactory {
                 STDOUT.print("\0\0\0\2\0\0 is noise\n");
                 System.gc();
                 return stub(TextMessage.class);
+            case "createBrowser":
+                if (faults.contains("browsed:gone") && browsed) {
+                    throw new InvalidDestinationException("no such queue");
+                }
+                browsed = true;
+                break;
+            case "getEnumeration": return Collections.enumeration(Collections.singleton(stub(TextMessage.class)));
             case "setObjectProperty":
                 if (faults.contains("refuse:" + args[0])) {
                     throw new JMSException("reserved");
