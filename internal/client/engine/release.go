@@ -50,11 +50,10 @@ func (s *session) release(acked []*Delivery, started time.Time, result Result) {
 }
 
 // releaseLater is for a sink that forgets a claim as soon as it is released, and a source that would bring its latest
-// messages back after a crash of its own.
+// messages back after a crash of its own. A stop waits for it too.
 func (s *session) releaseLater(to *joined, ids []sink.ID) {
 	select {
 	case <-time.After(ackLag):
-	case <-s.stop:
 	case <-s.sinkCtx.Done():
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/epoch"
 	"github.com/benthos-jms/benthos-jms/internal/client/historytest"
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
+	"github.com/benthos-jms/benthos-jms/internal/message"
 )
 
 // store is one of several sinks. The world's lock guards it.
@@ -140,5 +142,44 @@ func TestRandomHistoriesWithSeveralSinksWriteOnceToEach(t *testing.T) {
 				require.Contains(h, allowed, to.written[n], "rows of message %d in store %s", n, to.label)
 			}
 		}
+	})
+}
+
+// forgetful is a token, which takes every write.
+type forgetful struct {
+	sink.Sink
+	released atomic.Int64
+}
+
+func (*forgetful) Scope() sink.Scope       { return sink.Scope{Kind: sink.Token} }
+func (f *forgetful) Release(ids []sink.ID) { f.released.Add(int64(len(ids))) }
+
+func (*forgetful) Commit(context.Context, sink.Work) sink.Result {
+	return sink.Result{Outcome: sink.Committed}
+}
+
+func TestAStopGivesASourceTheTimeToKeepItsAcksBeforeATokenForgetsThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(scenario{
+			kind: pushedQueue, forgetsAcks: true, messages: 2, window: message.Amount{Messages: 10, Bytes: 100}, commitTime: time.Millisecond,
+			ledger: epoch.Config{Policy: epoch.Policy{Count: 1}},
+		})
+		e, token := w.newEngine(), &forgetful{}
+		require.NoError(t, e.Connect(t.Context()))
+		a, err := e.Next(t.Context())
+		require.NoError(t, err)
+		require.NoError(t, errors.Join(a.Join(token), a.StageWrites(token, engine.Write{Write: row(0)})))
+		a.Finish(nil)
+		require.NoError(t, a.Wait(t.Context()))
+
+		closed := make(chan struct{})
+		go func() {
+			e.Close(t.Context())
+			close(closed)
+		}()
+		synctest.Wait()
+		early := token.released.Load()
+		<-closed
+		require.Equal(t, [2]int64{0, 1}, [2]int64{early, token.released.Load()})
 	})
 }

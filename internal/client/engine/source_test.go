@@ -70,7 +70,7 @@ func (w *world) Open(context.Context) (engine.Session, error) {
 }
 
 func (s *session) Terms() engine.Terms {
-	terms := engine.Terms{Terms: epoch.Terms{Window: s.window, Together: s.kind == pulledQueue}, LettersPerCommit: 1}
+	terms := engine.Terms{Terms: epoch.Terms{Window: s.window, Together: s.kind == pulledQueue}, LettersPerCommit: 1, ForgetsAcks: s.forgetsAcks}
 	if s.kind <= pulledQueue {
 		terms.LettersPerCommit = 10
 	}

@@ -35,6 +35,8 @@ type scenario struct {
 	messages int
 	window   message.Amount
 	ledger   epoch.Config
+	// forgetsAcks is engine.Terms.ForgetsAcks.
+	forgetsAcks bool
 
 	output  output
 	threads int
