@@ -34,8 +34,13 @@ func (c *Config) advise(err error) error {
 func errNoToken(queue message.Destination) error {
 	return faultf(repairAdvice+" with --force, after which the messages of the last commits can repeat",
 		"the token has not come from the state queue %q within %v. If a frozen replica holds it, end that process, or wait for the "+
-			"broker to drop its connection, which takes about a minute. If it is in the broker's dead-letter or expiry queue, move it back. "+
+			"broker to drop its connection, which takes about a minute. A replica also holds it while a full queue holds back its sends, "+
+			"and its log then says so. If it is in the broker's dead-letter or expiry queue, move it back. "+
 			"If it is gone,", queue.Name, patience)
+}
+
+func errNotPassed(queue message.Destination, cause error) error {
+	return fmt.Errorf("cannot pass the token on in the state queue %q: %w", queue.Name, cause)
 }
 
 func errForked(queue message.Destination) error {

@@ -191,7 +191,7 @@ const (
 )
 
 // tend takes the turns that no work calls for. They release claims, replace a lost connection, and pass on a token that
-// has come after its wait was given up.
+// has come after its wait was given up, or that has been kept.
 func (s *Sink) tend() {
 	ticker := time.NewTicker(tendEvery)
 	defer ticker.Stop()

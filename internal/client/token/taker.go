@@ -12,6 +12,9 @@ import (
 // patience is how long one wait for the token lasts.
 const patience = 10 * time.Second
 
+// keptPause spaces the tries with a token that has been kept, for which there is no dial to wait for.
+const keptPause = time.Second
+
 // taker receives messages from a state queue one at a time, and only when asked. An idle consumer with any prefetch
 // would keep the token from the other replicas. One goroutine at a time may use it.
 type taker struct {
@@ -21,6 +24,8 @@ type taker struct {
 	attached, asking bool
 	allowed          int64
 	arrived          chan transport.Delivery
+	// kept is a message that has been taken and is still unsettled, or nil.
+	kept *transport.Delivery
 }
 
 func newTaker(conn transport.Conn, source transport.Source) *taker {
@@ -30,6 +35,15 @@ func newTaker(conn transport.Conn, source transport.Source) *taker {
 // take reports false if nothing has come in time. A broker that has been given credit keeps it, so that this replica
 // keeps its place among those that wait. The message may then come at any time, which waiting shows.
 func (t *taker) take(ctx context.Context, wait time.Duration) (_ transport.Delivery, came bool, _ error) {
+	if t.kept != nil {
+		select {
+		case <-time.After(keptPause):
+		case <-ctx.Done():
+		}
+		d := *t.kept
+		t.kept = nil
+		return d, true, nil
+	}
 	if !t.attached {
 		if err := t.conn.Subscribe(ctx, t.source, t.receive); err != nil {
 			return transport.Delivery{}, false, err
@@ -68,8 +82,11 @@ func (t *taker) receive(burst transport.Burst) {
 	}
 }
 
-// waiting reports whether a message has come that nobody has taken.
-func (t *taker) waiting() bool { return len(t.arrived) > 0 }
+// keep has the next take give a message again.
+func (t *taker) keep(d transport.Delivery) { t.kept = &d }
+
+// waiting reports whether take has a message to give.
+func (t *taker) waiting() bool { return t.kept != nil || len(t.arrived) > 0 }
 
 // rest closes the consumer of a vendor's client, which gives back whatever that has prefetched. Nothing may be held.
 func (t *taker) rest(ctx context.Context) error {
@@ -83,8 +100,11 @@ func (t *taker) rest(ctx context.Context) error {
 
 // unseen names the message that is waiting, if any, so that giving it back does not count as a delivery.
 func (t *taker) unseen() []transport.Held {
-	if !t.waiting() {
-		return nil
+	switch {
+	case t.kept != nil:
+		return []transport.Held{{Tag: t.kept.Tag}}
+	case t.waiting():
+		return []transport.Held{{Tag: (<-t.arrived).Tag}}
 	}
-	return []transport.Held{{Tag: (<-t.arrived).Tag}}
+	return nil
 }

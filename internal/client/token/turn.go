@@ -21,7 +21,7 @@ type turn struct {
 	*Sink
 	*register.Turn
 	line *line
-	tag  transport.Tag
+	held transport.Delivery
 	// expires is set if the broker has given the token a lifetime.
 	expires bool
 }
@@ -55,7 +55,7 @@ func (s *Sink) play(ctx context.Context, work sink.Work) sink.Result {
 		if verdict == register.Clear && !t.expires && len(work.IDs) > 0 {
 			return t.send(ctx, work)
 		}
-		switch failure := t.passOn(verdict == register.Full); {
+		switch failure := t.passOn(ctx, verdict == register.Full); {
 		case verdict == register.Forked:
 			l.close(ctx) // Each further try then waits for the dialer, and surveys the queue.
 			return unavailable(errForked(l.queue))
@@ -128,7 +128,7 @@ func (s *Sink) take(ctx context.Context, l *line, mayRenew bool) (*turn, error) 
 		return nil, err
 	}
 	s.config.Metrics.Token(time.Since(started), token.Size())
-	t := &turn{Sink: s, line: l, tag: d.Tag, expires: d.Message.Expiration != 0}
+	t := &turn{Sink: s, line: l, held: d, expires: d.Message.Expiration != 0}
 	s.with(func(r *register.Replica) {
 		t.Turn, s.latest = r.Take(token, mayRenew && d.Message.Redeliveries > 0, time.Now()), token
 	})
@@ -140,17 +140,29 @@ func (t *turn) judge(ids []sink.ID, confirmed time.Time) (verdict register.Verdi
 	return verdict
 }
 
-// passOn ends a turn in which nothing is sent. It goes on when its caller has given up, since a rollback would count
-// against the token.
-func (t *turn) passOn(working bool) error {
-	ctx, cancel := context.WithTimeout(t.life, patience)
+// passOn ends a turn in which nothing is sent. Giving the token back would count against it, and a broker that has no room
+// would soon have it reach its delivery limit. So this waits for the broker even some time after its caller has given up,
+// and keeps a token whose successor is refused. Only where that costs nothing does it give way to a replica with more rights.
+func (t *turn) passOn(caller context.Context, working bool) error {
+	ctx, cancel := context.WithCancel(t.life)
 	defer cancel()
-	result := t.commit(ctx, nil, nil, working)
-	if result.Outcome == transport.Committed {
+	defer context.AfterFunc(caller, func() {
+		select {
+		case <-time.After(patience):
+			cancel()
+		case <-ctx.Done():
+		}
+	})()
+	switch result, conn := t.commit(ctx, nil, nil, working), t.line.conn; {
+	case result.Outcome == transport.Committed:
 		return nil
+	case result.Outcome == transport.Refused && conn.Err() == nil && (result.Refusals[0].Full || conn.Broker().SettlesTogether):
+		t.line.tokens.keep(t.held)
+		return errNotPassed(t.line.queue, result.Err)
+	default:
+		t.line.close(ctx)
+		return errNotPassed(t.line.queue, result.Err)
 	}
-	t.line.close(ctx)
-	return fmt.Errorf("cannot pass the token on in the state queue %q: %w", t.line.queue.Name, result.Err)
 }
 
 // commit consumes the token, and sends the next one after the other sends.
@@ -158,7 +170,7 @@ func (t *turn) commit(ctx context.Context, ids []sink.ID, sends []*message.Messa
 	var next register.Token
 	var crowdedOut int
 	t.with(func(*register.Replica) { next, crowdedOut = t.Next(ids, working, rand.Uint64(), time.Now()) })
-	work := transport.Work{Sends: append(slices.Clip(sends), tokenMessage(t.line.queue, next)), Acks: []transport.Tag{t.tag}, Transacted: true}
+	work := transport.Work{Sends: append(slices.Clip(sends), tokenMessage(t.line.queue, next)), Acks: []transport.Tag{t.held.Tag}, Transacted: true}
 	mayDrop := func(i int) bool { return t.config.Dropped != nil && i < len(sends) }
 	dropped, result := commit.DroppingNotFound(work, mayDrop, func(work transport.Work) transport.Result {
 		return commit.WithWarning(ctx, t.line.conn, work, t.config.Log)
@@ -194,7 +206,7 @@ func (t *turn) send(ctx context.Context, work sink.Work) sink.Result {
 	t.steering.Check(t.line.conn.Broker(), sends, t.config.Log)
 	result := t.commit(ctx, work.IDs, sends, true)
 	if result.Outcome == transport.Refused && t.line.conn.Err() == nil {
-		_ = t.passOn(false) // A failure has ended the connection, and the next turn will say why.
+		_ = t.passOn(ctx, false) // The next turn will meet the same failure, and report it.
 	}
 	switch refusals := result.Refusals; {
 	case result.Outcome == transport.Committed:
