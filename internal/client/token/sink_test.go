@@ -144,3 +144,15 @@ func TestATurnThatTheBrokerHoldsBackEndsOnceItsCallerHasGivenUp(t *testing.T) {
 		assert.ErrorContains(t, s.Connect(ctx), "cannot pass the token on")
 	})
 }
+
+func TestAForkedTokenLeavesTheDialerToBackOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		forked := register.Merged(nil, 0, time.Now())
+		forked.Forked = true
+		v, s := newVendor(forked)
+		defer s.Close(t.Context())
+		close(v.room)
+		require.ErrorContains(t, s.Connect(t.Context()), "has had two tokens")
+		v.with(func() { assert.Zero(t, v.answered) })
+	})
+}

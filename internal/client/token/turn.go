@@ -179,7 +179,9 @@ func (t *turn) commit(ctx context.Context, ids []sink.ID, sends []*message.Messa
 		return result
 	}
 	t.with(func(*register.Replica) { t.Passed(next) })
-	t.config.Dialer.Answered()
+	if !next.Forked && !t.expires { // Such a turn ends its connection, and only the dialer's pause spaces the next.
+		t.config.Dialer.Answered()
+	}
 	for _, i := range dropped {
 		t.config.Dropped(sends[i])
 	}
