@@ -34,10 +34,10 @@ func (o *Outbox) TicketDDL() string { return fmt.Sprintf(ticketDDL, o.ticketTabl
 func (o *Outbox) VerifyTickets(ctx context.Context) error {
 	for _, statement := range []string{"INSERT INTO %[1]s (key_v1, ticket) SELECT key_v1, ticket FROM %[1]s WHERE 1 = 0", "DELETE FROM %s WHERE 1 = 0"} {
 		if _, err := o.DB.exec(ctx, fmt.Sprintf(statement, o.ticketTable())); err != nil {
-			return o.ticketFailure(err)
+			return o.setUpFailure(err)
 		}
 	}
-	return o.ticketFailure(o.DB.verifyTransactional(ctx, "FROM "+o.ticketTable()))
+	return o.setUpFailure(o.DB.verifyTransactional(ctx, "FROM "+o.ticketTable()))
 }
 
 // CreateTickets creates the table unless it exists, and verifies it. Of replicas that race, one does, and the others find it.
@@ -49,15 +49,23 @@ func (o *Outbox) CreateTickets(ctx context.Context) error {
 	if err := o.VerifyTickets(ctx); refusal == nil || sqlerr.CauseOf(err) != sqlerr.MissingTable {
 		return err
 	}
-	return o.ticketFailure(refusal)
+	return o.setUpFailure(refusal)
 }
 
 func (o *Outbox) ticketFailure(err error) error {
 	if err == nil {
 		return nil
 	}
+	return o.failure("keep the tickets of", err, sqlerr.WithoutValues)
+}
+
+// setUpFailure is ticketFailure at a start, when the likely cause is a missing table or right.
+func (o *Outbox) setUpFailure(err error) error {
+	if err == nil {
+		return nil
+	}
 	return fmt.Errorf("%w. For transactions: join, the user needs SELECT, INSERT and DELETE on a table made by: %s",
-		o.failure("keep the tickets of", err, sqlerr.WithoutValues), o.TicketDDL())
+		o.ticketFailure(err), o.TicketDDL())
 }
 
 // issue gives the key of each row the ticket that it has in the table, or a new one.
