@@ -224,6 +224,11 @@ type session struct {
 	pulling bool // The queue's lock guards it.
 }
 
+// A session that lacked a method would be taken for a Pusher.
+var _ transport.Puller = (*session)(nil)
+
+func (*session) Detach(context.Context) error { return errors.ErrUnsupported }
+
 func (s *session) Broker() transport.Broker {
 	capabilities := provider.Capabilities{AtomicAck: true, Transaction: s.known}
 	return transport.Broker{Provider: &provider.Provider{}, Capabilities: capabilities, SettlesTogether: true}

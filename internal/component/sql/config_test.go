@@ -65,7 +65,7 @@ func TestLintNamesEachFault(t *testing.T) {
 	}
 }
 
-// The joined output refuses the rows of an outbox, so the stream is stopped with rows still to send.
+// The output's mapping fails for every row of an outbox, so the stream is stopped with rows still to send.
 func TestAStoppedStreamLeavesNoGoroutine(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	builder := service.NewStreamBuilder()
@@ -74,10 +74,10 @@ input:
   sql_input:
     { driver: sqlite, dsn: %q, table: outbox, delete: true, init_statement: "CREATE TABLE outbox (id text); INSERT INTO outbox VALUES ('a'), ('b')" }
 output:
-  sql_output: { driver: sqlite, dsn: %[1]q, query: 'SELECT ?', args_mapping: 'root = [ this.id ]', transactions: join }
+  sql_output: { driver: sqlite, dsn: %[1]q, query: 'SELECT ?', args_mapping: 'root = [ throw("no") ]', transactions: join }
 `, filepath.Join(t.TempDir(), "test.db"))))
 	refused := make(chan struct{})
-	builder.SetPrintLogger(watcher{"only a jms_input can be joined", sync.OnceFunc(func() { close(refused) })})
+	builder.SetPrintLogger(watcher{"args_mapping failed", sync.OnceFunc(func() { close(refused) })})
 	stream, err := builder.Build()
 	require.NoError(t, err)
 	ended := make(chan error)
