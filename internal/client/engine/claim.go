@@ -78,14 +78,18 @@ type RepeatWords struct{ Why, Advice string }
 
 // RepeatWords gives Repeats, or else the words for a broker's message.
 func (c *Config) RepeatWords() RepeatWords {
-	const why = "the broker has not marked it as redelivered, but the joined output has written one with the same "
+	const (
+		why     = "the broker has not marked it as redelivered, but the joined output has written one with the same "
+		restore = "To write a backup again, send it with jms restore --as-new"
+	)
 	switch {
 	case c.Repeats != RepeatWords{}:
 		return c.Repeats
 	case c.Identity != nil:
-		return RepeatWords{why + "identity", "If they are different messages, put what tells them apart into the identity, or give the output of each pipeline its own label"}
+		return RepeatWords{why + "identity", "If they are different messages, put what tells them apart into the identity, " +
+			"or give the output of each pipeline its own label. " + restore}
 	}
-	return RepeatWords{why + "id and content", "To write a backup again, send it with jms restore --as-new"}
+	return RepeatWords{why + "id and content", restore}
 }
 
 // reportTaken counts the deliveries that a sink has written before. That is only to be expected of one that has come
