@@ -123,13 +123,15 @@ func TestKafkaJoinSurvivesAFrozenReplica(t *testing.T) {
 		proxy, distant := tg.Proxy(t), config
 		distant.url = proxy.URL()
 		frozen := serve(t, distant.String())
-		frozen.WaitLog("Output type kafka_output is now active")
-		tg.WaitConsumers(t, config.name, 1)
-		frozen.Signal(syscall.SIGSTOP)
+		frozen.WaitLog("Input type jms_input is now active")
 
+		// A replica that was frozen any sooner might not have asked for messages yet.
 		var passed atomic.Bool
 		proxy.Hook(func(c harness.Chunk) harness.Verdict {
-			passed.CompareAndSwap(false, c.Direction == harness.ToClient && bytes.Contains(c.Data, []byte("\x00\x53\x14"))) // a transfer
+			const transfer = "\x00\x53\x14"
+			if c.Direction == harness.ToClient && bytes.Contains(c.Data, []byte(transfer)) && !passed.Swap(true) {
+				assert.NoError(t, syscall.Kill(frozen.Pid(), syscall.SIGSTOP))
+			}
 			return harness.Pass
 		})
 		tg.Java(t).SendNumbered(config.name, n)
