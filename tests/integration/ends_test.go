@@ -322,6 +322,32 @@ func TestAReplicaThatWakesAfterItsRowWasSentNeitherSendsItNorDeletesAnEqualOne(t
 	}, harness.Postgres, harness.MariaDB)
 }
 
+func TestAnOutboxGoesOnAfterAnOutageOfBothItsEnds(t *testing.T) {
+	t.Parallel()
+	db := harness.NewDatabase(t, harness.Postgres)
+	newOutbox(db, 1)
+	db.Query(numberTable)
+	source, target := db.Server.Proxy(t), db.Server.Proxy(t)
+	p := harness.Run(t, joining(
+		fmt.Sprintf("sql_input: { driver: postgres, dsn: %q, table: outbox, delete: true, poll_interval: 20ms }, processors: [ { mapping: root = this.payload } ]", db.DSNVia(source.Addr())),
+		intoSQL{db: db, dsn: db.DSNVia(target.Addr()), output: joinedSQL}.component()))
+	waitOutbox(t, db, 0)
+
+	target.Refuse()
+	target.Cut()
+	fillOutbox(db, 1, 5)
+	p.WaitLog("Outage began: the joined output cannot commit")
+	source.Refuse()
+	source.Cut()
+	p.WaitLog("Waiting for the database")
+	source.Accept()
+	target.Accept()
+
+	waitOutbox(t, db, 0)
+	p.WaitLog("Outage ended")
+	assert.Equal(t, harness.Numbers(5), db.Numbers(allNumbers))
+}
+
 func TestCheckNamesTheTableOfTicketsOnlyForAnOutboxThatIsJoined(t *testing.T) {
 	t.Parallel()
 	db := harness.NewDatabase(t, harness.Postgres)

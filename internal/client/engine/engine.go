@@ -127,7 +127,9 @@ func (e *Engine) Lost() error {
 func (e *Engine) Status() Status {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	status := Status{Status: e.ledger.Status(), Stalled: e.inOutage(), Failure: e.outageCause()}
+	status := Status{Status: e.ledger.Status(), Failure: e.outageCause()}
+	// A sink's failure may be that of a session which has ended. It then holds nothing up, and only a new write can end it.
+	status.Stalled = status.Outage || e.outputFailure != nil || e.sinkFailure != nil && status.Writing
 	if s := e.session; s != nil {
 		status.Bursts, status.SetAside, status.Ending = s.bursts, s.setAside, s.over || s.yield != 0
 	}
