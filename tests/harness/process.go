@@ -111,6 +111,12 @@ func (p *Process) Running() bool { return p.child.running() }
 // Stdout returns the standard output so far.
 func (p *Process) Stdout() string { return readFile(p.stdout) }
 
+// Printed is Stdout without the log. Unless stdout is the config's whole output, Benthos logs there too, and a line of
+// the log can come between a message and its newline.
+func (p *Process) Printed() string { return logLine.ReplaceAllString(p.Stdout(), "") }
+
+var logLine = regexp.MustCompile(`time="[^"\n]+" level=.*\n`)
+
 // Logs returns the standard output and then the standard error so far. Benthos
 // logs to either, depending on the config.
 func (p *Process) Logs() string { return p.Stdout() + p.child.output() }

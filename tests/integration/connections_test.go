@@ -27,7 +27,7 @@ output: { reject_errored: { stdout: {} } }`, at(tg.URL(), in)))
 
 		tg.WaitDepth(t, in, 0)
 		sizes := map[string]int{}
-		for _, line := range linesWith(p.Stdout(), "epoch ") {
+		for _, line := range linesWith(p.Printed(), "epoch ") {
 			sizes[line]++
 			require.LessOrEqual(t, sizes[line], 10, "two connections gave an epoch the same number")
 		}

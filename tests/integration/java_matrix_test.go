@@ -100,7 +100,7 @@ type sighting struct {
 
 func seenByThePipeline(t *testing.T, p *harness.Process) map[string]sighting {
 	seen := map[string]sighting{}
-	for line := range strings.Lines(p.Stdout()) {
+	for line := range strings.Lines(p.Printed()) {
 		if s := (sighting{}); strings.HasPrefix(line, "{") {
 			require.NoError(t, json.Unmarshal([]byte(line), &s))
 			seen[fmt.Sprint(s.Meta[caseProperty])] = s

@@ -138,9 +138,9 @@ output:
 			intoSQL{db: db, target: "table: exact, columns: [ " + columns + " ], " + table.mapping()}.component()))
 		require.Zero(t, p.Wait())
 		reasons := map[int]string{}
-		for line := range strings.Lines(p.Stdout()) {
+		for line := range strings.Lines(p.Printed()) {
 			number, reason, _ := strings.Cut(line, " ")
-			if n, err := strconv.Atoi(number); err == nil { // The other lines are the log.
+			if n, err := strconv.Atoi(number); err == nil {
 				reasons[n] = reason
 			}
 		}

@@ -92,7 +92,7 @@ func (tp topic) waitIdle() {
 func printedNumbers(processes ...*harness.Process) []int {
 	numbers := []int{}
 	for _, p := range processes {
-		for line := range strings.Lines(p.Stdout()) {
+		for line := range strings.Lines(p.Printed()) {
 			if n, err := strconv.Atoi(strings.TrimSpace(line)); err == nil {
 				numbers = append(numbers, n)
 			}
