@@ -33,6 +33,9 @@ type Protocol string
 const (
 	AMQP  Protocol = "AMQP"
 	STOMP Protocol = "STOMP"
+	// OpenWire is ActiveMQ Classic's own protocol, and Core is Artemis's.
+	OpenWire Protocol = "OpenWire"
+	Core     Protocol = "Core"
 	// Java stands for whatever the vendor's own client speaks.
 	Java Protocol = "Java"
 	// Native is that of a URL meant for the broker's own protocol, such as tcp://. Its port may serve AMQP too.

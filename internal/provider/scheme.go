@@ -9,12 +9,16 @@ type Scheme struct {
 
 // Schemes holds every scheme that can be dialled, by its name in lower case.
 var Schemes = map[string]Scheme{
-	"amqp":      {Protocol: AMQP, Port: 5672},
-	"amqps":     {Protocol: AMQP, Port: 5671, TLS: true},
-	"stomp":     {Protocol: STOMP, Port: 61613},
-	"stomp+ssl": {Protocol: STOMP, Port: 61614, TLS: true},
-	"tcp":       {Protocol: Native, Port: 61616},
-	"ssl":       {Protocol: Native, Port: 61616, TLS: true},
+	"amqp":         {Protocol: AMQP, Port: 5672},
+	"amqps":        {Protocol: AMQP, Port: 5671, TLS: true},
+	"stomp":        {Protocol: STOMP, Port: 61613},
+	"stomp+ssl":    {Protocol: STOMP, Port: 61614, TLS: true},
+	"openwire":     {Protocol: OpenWire, Port: 61616},
+	"openwire+ssl": {Protocol: OpenWire, Port: 61617, TLS: true},
+	"core":         {Protocol: Core, Port: 61616},
+	"core+ssl":     {Protocol: Core, Port: 61616, TLS: true},
+	"tcp":          {Protocol: Native, Port: 61616},
+	"ssl":          {Protocol: Native, Port: 61616, TLS: true},
 }
 
 // OfURLWithPath is the provider whose URLs give the virtual host as their path.

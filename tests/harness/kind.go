@@ -23,6 +23,9 @@ type Protocol string
 const (
 	AMQP  Protocol = "amqp"
 	STOMP Protocol = "stomp"
+	// OwnOpenWire and OwnCore are spoken by the code under test itself, and not through a [Client].
+	OwnOpenWire Protocol = "openwire"
+	OwnCore     Protocol = "core"
 )
 
 // Client is a Java JMS client library.

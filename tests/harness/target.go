@@ -31,10 +31,16 @@ func (tg Target) Is(kind Kind, protocol Protocol) bool {
 }
 
 func (tg Target) offset() int {
-	if tg.Protocol == STOMP {
+	switch {
+	case kinds[tg.Kind].project != "":
+		return kinds[tg.Kind].ownOffset
+	case tg.Protocol == AMQP:
+		return amqpOffset
+	case tg.Protocol == STOMP:
 		return stompOffset
+	default:
+		return nativeOffset
 	}
-	return amqpOffset
 }
 
 // EachBroker runs a subtest such as "artemis" on the shared broker of each kind.

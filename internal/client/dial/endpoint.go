@@ -9,7 +9,11 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport/stomp"
 )
 
-var dialers = map[provider.Protocol]transport.Dialer{provider.AMQP: amqp.Dial, provider.STOMP: stomp.Dial, provider.Java: jvm.Dial}
+var dialers = map[provider.Protocol]transport.Dialer{
+	provider.AMQP:  amqp.Dial,
+	provider.STOMP: stomp.Dial,
+	provider.Java:  jvm.Dial,
+}
 
 // Endpoint is one broker to try.
 type Endpoint struct {
