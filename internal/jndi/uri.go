@@ -51,8 +51,8 @@ func refuseScheme(scheme string) error {
 		return fmt.Errorf("%s:// (WebSockets or HTTP) is not supported: use the broker's amqp:// or amqps:// port, or its own client in the java block", scheme)
 	}
 	// What looks like a scheme may be a user name, so it is not repeated.
-	return errors.New("the scheme must be amqp://, amqps://, stomp://, stomp+ssl://, tcp://, ssl:// or failover:(...); " +
-		"for a vendor's own protocol, use the java block in place of urls")
+	return errors.New("the scheme must be amqp://, amqps://, tcp://, ssl:// or failover:(...), or openwire://, core:// or stomp://, " +
+		"each of which may end in +ssl; for another vendor's own protocol, use the java block in place of urls")
 }
 
 // These patterns split only where the next part plainly starts, so that the same
@@ -132,7 +132,7 @@ func parseBroker(uri, commonQuery string) (address, error) {
 	a := address{Endpoint: Endpoint{Port: implied.Port, TLS: implied.TLS, Protocol: implied.Protocol}}
 	authority, query, _ := strings.Cut(rest, "?")
 	for _, q := range []string{commonQuery, query} {
-		options, err := parseQuery(q, a.Protocol == provider.Native)
+		options, err := parseQuery(q, a.Protocol.Meets(provider.Core))
 		if err != nil {
 			return address{}, err
 		}
@@ -190,7 +190,7 @@ func (a *address) setPath(path string) error {
 	switch {
 	case path == "":
 		return nil
-	case a.Protocol == provider.Native || len(provider.DetectAMQP(a.Host, nil).AMQP.HostSuffixes) > 0:
+	case a.Protocol.Meets(provider.Core) || a.Protocol == provider.OpenWire || len(provider.DetectAMQP(a.Host, nil).AMQP.HostSuffixes) > 0:
 		return errors.New("this kind of URL takes no path: remove it, and give a queue's name as destination")
 	case err != nil:
 		return errors.New("the virtual host after the port is malformed: " + encodingFix)

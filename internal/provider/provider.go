@@ -4,6 +4,7 @@ package provider
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -42,12 +43,17 @@ const (
 	Native Protocol = "native"
 )
 
-// Dialled gives the protocol in which we talk to a port of this one.
-func (p Protocol) Dialled() Protocol {
+// Dialled lists the protocols in which we may talk to a port of this one.
+func (p Protocol) Dialled() []Protocol {
 	if p == Native {
-		return AMQP
+		return []Protocol{AMQP, OpenWire, Core}
 	}
-	return p
+	return []Protocol{p}
+}
+
+// Meets reports whether a port of this protocol and one of another may be dialled in the same way.
+func (p Protocol) Meets(other Protocol) bool {
+	return slices.Contains(p.Dialled(), other) || slices.Contains(other.Dialled(), p) || p == other
 }
 
 // Speaks reports whether the broker can be reached over a protocol.

@@ -15,9 +15,10 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
 )
 
-const enableAMQP = "a port that speaks only OpenWire, Core or native MQ needs the vendor's client in the java block; or else " +
-	"on ActiveMQ Classic add an amqp:// or auto:// transport connector, on Artemis add AMQP to the acceptor's protocols, " +
-	"on IBM MQ start an AMQP channel, and connect to that port"
+const (
+	otherPorts  = "for the port that Java's clients of ActiveMQ Classic or Artemis use, write tcp://; " + vendorPorts
+	vendorPorts = "another vendor's own protocol needs its client in the java block, or on IBM MQ an AMQP channel"
+)
 
 var errNoAnswer = errors.New("no answer")
 
@@ -31,14 +32,14 @@ func (e Endpoint) advise(err error) error {
 		advice = "check the address that the connection factory has, and that its own reconnecting is off, since that hides the cause"
 	case e.Protocol == provider.Java:
 		return err
-	case wrongProtocol && e.Protocol == provider.AMQP:
-		advice = "check the URL's scheme and port, and whether it needs TLS; " + enableAMQP
-	case e.Protocol == provider.Native && (wrongProtocol || hungUp), hungUp && e.Protocol == provider.AMQP && !e.Secure:
-		advice = enableAMQP // An OpenWire port may hang up before its greeting is out.
+	case e.Protocol == provider.Native && (wrongProtocol || hungUp && !e.Secure):
+		advice = "we found neither AMQP, OpenWire nor Core there; " + vendorPorts
+	case wrongProtocol, hungUp && !e.Secure: // An OpenWire port may hang up before its greeting is out.
+		advice = "check the URL's scheme and port, and whether it needs TLS; " + otherPorts
 	case errors.Is(err, errNoAnswer):
 		advice = "if the broker is up, check the port, and that the URL and the port agree on the protocol and on TLS"
 		if e.Protocol == provider.Native {
-			advice += "; " + enableAMQP
+			advice += "; " + vendorPorts
 		}
 	case errors.As(err, new(x509.UnknownAuthorityError)):
 		advice = "give the broker's CA in tls.root_cas_file"

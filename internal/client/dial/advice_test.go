@@ -11,9 +11,9 @@ import (
 
 // An OpenWire port greets a client and hangs up on it at the same moment, so either may be seen first.
 func TestAnOpenWirePortDrawsAdviceWhetherItGreetsOrHangsUp(t *testing.T) {
-	for _, endpoint := range []Endpoint{{Protocol: provider.AMQP}, {Protocol: provider.Native}} {
+	for _, endpoint := range []Endpoint{{Protocol: provider.AMQP}, {Protocol: provider.STOMP}, {Protocol: provider.Core}} {
 		for _, cause := range []error{transport.ErrWrongProtocol, transport.ErrHungUp} {
-			assert.ErrorContains(t, endpoint.advise(cause), "auto://", endpoint.Protocol)
+			assert.ErrorContains(t, endpoint.advise(cause), "write tcp://", endpoint.Protocol)
 		}
 	}
 	secure := Endpoint{Protocol: provider.AMQP, Secure: true}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 	"github.com/benthos-jms/benthos-jms/internal/transport/socket"
 )
@@ -50,6 +51,8 @@ type Connector interface {
 // Dialer connects one component, again and again. It is safe for concurrent use.
 type Dialer struct {
 	config Config
+	// spoken gives the provider.Protocol that was detected at each address.
+	spoken sync.Map
 
 	mu       sync.Mutex
 	pauses   *backoff.ExponentialBackOff
@@ -145,7 +148,7 @@ func (d *Dialer) turn() (routes []route, pause time.Duration) {
 	return slices.Concat(d.config.redirectOf(d.conn, d.reached), d.routes[d.first:], d.routes[:d.first]), pause
 }
 
-func (d *Dialer) dial(ctx context.Context, endpoint Endpoint, clientID string) (transport.Conn, error) {
+func (d *Dialer) dial(ctx context.Context, endpoint Endpoint, clientID string) (conn transport.Conn, err error) {
 	options := d.config.Options
 	options.Address, options.ClientID = endpoint.Address, clientID
 	options.VirtualHost = cmp.Or(options.VirtualHost, endpoint.VirtualHost)
@@ -156,9 +159,9 @@ func (d *Dialer) dial(ctx context.Context, endpoint Endpoint, clientID string) (
 		options.TLS = cmp.Or(d.config.Options.TLS, &tls.Config{MinVersion: tls.VersionTLS12})
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, d.config.ConnectTimeout)
-	defer cancel()
 	if fetch := d.config.Credentials; fetch != nil {
+		ctx, cancel := context.WithTimeout(ctx, d.config.ConnectTimeout)
+		defer cancel()
 		username, password, err := fetch(ctx, endpoint.String())
 		if err != nil {
 			return nil, err
@@ -168,15 +171,26 @@ func (d *Dialer) dial(ctx context.Context, endpoint Endpoint, clientID string) (
 			return nil, errors.New("there is a password but no user name: set username")
 		}
 	}
-	protocol := endpoint.Protocol.Dialled()
-	conn, err := dialers[protocol](ctx, options)
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		err = fmt.Errorf("%w in %s within connect_timeout (%v)", errNoAnswer, protocol, d.config.ConnectTimeout)
+	if endpoint.Protocol == provider.Native {
+		conn, err = d.detect(ctx, options)
+	} else {
+		conn, err = speak(ctx, endpoint.Protocol, options, d.config.ConnectTimeout)
 	}
 	if options.VirtualHost != "" && socket.HungUp(err) {
 		err = fmt.Errorf("%w; check that the broker has the virtual host %q, and that the user may open it", err, options.VirtualHost)
 	}
 	return conn, endpoint.advise(err)
+}
+
+// speak connects and logs in over one protocol.
+func speak(ctx context.Context, protocol provider.Protocol, options transport.Options, timeout time.Duration) (transport.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	conn, err := dialers[protocol](ctx, options)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("%w in %s within connect_timeout (%v)", errNoAnswer, protocol, timeout)
+	}
+	return conn, err
 }
 
 // failures holds the error of each endpoint. Unlike errors.Join, it prints on one line, which suits a log.

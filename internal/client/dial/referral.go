@@ -46,8 +46,8 @@ func (c *Config) refer(from Endpoint, r transport.Referral) (Endpoint, error) {
 	to.Address, to.VirtualHost = net.JoinHostPort(host, strconv.Itoa(r.Port)), r.VirtualHost
 	if r.Scheme != "" {
 		scheme, known := provider.Schemes[strings.ToLower(r.Scheme)]
-		if !known || scheme.Protocol.Dialled() != provider.AMQP {
-			return Endpoint{}, fmt.Errorf("%s, by a protocol that is not AMQP over TCP", to.Address)
+		if !known || !scheme.Protocol.Meets(from.Protocol) {
+			return Endpoint{}, fmt.Errorf("%s, by another protocol than that of our URL", to.Address)
 		}
 		to.Secure = scheme.TLS
 	}

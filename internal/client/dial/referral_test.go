@@ -86,7 +86,7 @@ func TestWhereABrokerMaySendTheLogin(t *testing.T) {
 		"TLS, to plain":                      {secure: true, to: transport.Referral{Host: own, Scheme: "amqp"}, refusal: "no TLS"},
 		"TLS failover, to plain":             {secure: true, failover: true, to: transport.Referral{Host: own, Scheme: "tcp"}, refusal: "no TLS"},
 		"unverified TLS, to another host":    {secure: true, unverified: true, to: transport.Referral{Host: other}, refusal: "does not name"},
-		"to WebSockets":                      {to: transport.Referral{Host: own, Scheme: "ws"}, refusal: "not AMQP"},
+		"to WebSockets":                      {to: transport.Referral{Host: own, Scheme: "ws"}, refusal: "another protocol"},
 		"to no host, which would be our own": {failover: true, refusal: "malformed"},
 		"to a host that would forge a log":   {failover: true, to: transport.Referral{Host: "a\nb"}, refusal: "malformed"},
 	} {

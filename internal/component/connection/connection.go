@@ -4,6 +4,7 @@ package connection
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -56,8 +57,8 @@ func read(r *fields.Reader, inheritsClientID bool) Settings {
 	c.useBrokers(r, field, brokers, inheritsClientID)
 	if p := c.Options.Provider; p != nil {
 		for _, endpoint := range c.Endpoints {
-			protocol := endpoint.Protocol.Dialled()
-			r.AtStart().Require(p.Speaks(protocol), fieldProvider, "%s does not speak %s", p.Name, protocol)
+			protocols := endpoint.Protocol.Dialled()
+			r.AtStart().Require(slices.ContainsFunc(protocols, p.Speaks), fieldProvider, "%s does not speak %s", p.Name, protocols[0])
 		}
 	}
 	c.ConnectTimeout = readTimeout(r, fieldConnectTimeout, minConnectTimeout, cmp.Or(brokers.ConnectTimeout, defaultConnectTimeout))

@@ -60,7 +60,7 @@ func loginFields() []*service.ConfigField {
 			SASLAnonymous: "No login.",
 			saslExternal:  "The TLS client certificate is the login.",
 			saslOAuth:     "The password is an OAuth 2 bearer token. AMQP only.",
-		}).Description("How to log in. STOMP has no SASL, and does the like with its own headers.").Default(saslAuto).Advanced(),
+		}).Description("How to log in. Only AMQP has SASL, and the other protocols do the like in their own ways.").Default(saslAuto).Advanced(),
 	}
 }
 
@@ -93,8 +93,8 @@ func (c *Settings) readLogin(r *fields.Reader, source string, factory jndi.Setti
 		} else {
 			r.AtStart().Check(fieldSASLMechanism, has.suits(mechanism))
 		}
-		r.Require(mechanism != saslOAuth || e.Protocol != provider.STOMP, fieldSASLMechanism,
-			"STOMP has no xoauth2: use an AMQP URL, or give the token as the password of a plain login")
+		r.Require(mechanism != saslOAuth || e.Protocol.Meets(provider.AMQP), fieldSASLMechanism,
+			"%s has no xoauth2: use an AMQP URL, or give the token as the password of a plain login", e.Protocol)
 	}
 	if mechanism != saslAuto {
 		c.Options.Mechanism = strings.ToUpper(mechanism)

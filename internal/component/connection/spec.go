@@ -41,11 +41,13 @@ func Fields() []*service.ConfigField {
 		// This is not a URL field, because the echo command would show a secret that stands outside a URL's password, and
 		// quote a malformed one in its error.
 		service.NewStringListField(fieldURLs).Secret().
-			Description("The broker to connect to: `amqp://`, `amqps://`, `stomp://` or `stomp+ssl://`. " +
+			Description("The broker to connect to: `amqp://`, `openwire://`, `core://` or `stomp://`, or with TLS `amqps://`, " +
+				"`openwire+ssl://`, `core+ssl://` or `stomp+ssl://`. " +
 				"A Java client's URL works too, with its options, and so does one that a cloud console shows. " +
-				"`tcp://` and `ssl://` are tried as AMQP. Several are tried in turn, starting from the one that worked last.").
+				"`tcp://` and `ssl://` are AMQP where the port speaks it, and otherwise OpenWire or Core. " +
+				"Several are tried in turn, starting from the one that worked last.").
 			Example([]string{"amqp://localhost:5672"}).
-			Example([]string{"stomp+ssl://primary:61614", "stomp+ssl://backup:61614"}).
+			Example([]string{"openwire+ssl://primary:61617", "openwire+ssl://backup:61617"}).
 			Example([]string{"failover:(amqp+ssl://a.example.com:5671,amqp+ssl://b.example.com:5671)"}).
 			Optional(),
 		jndiField(),

@@ -21,7 +21,7 @@ const (
 
 func tlsField() *service.ConfigField {
 	return service.NewTLSToggledField(fieldTLS).
-		Description("TLS settings. `amqps://` and `stomp+ssl://` use them whatever `enabled` says, and `enabled` turns TLS on for every URL. " +
+		Description("TLS settings. `amqps://`, `ssl://` and the schemes that end in `+ssl` use them whatever `enabled` says, and `enabled` turns TLS on for every URL. " +
 			"The broker's certificate and host name are verified.")
 }
 
@@ -47,7 +47,7 @@ func (c *Settings) readTLS(r *fields.Reader, source string, factory jndi.TLS) {
 		e := &c.Endpoints[i]
 		e.Secure = e.Secure || r.Flag(fieldTLSEnabled)
 		r.Require(e.Secure || !hasSettings, fieldTLS,
-			"has settings that a URL without TLS would ignore: use amqps:// or stomp+ssl://, or set tls.enabled")
+			"has settings that a URL without TLS would ignore: use amqps:// or a scheme that ends in +ssl, or set tls.enabled")
 	}
 	if r.Linting {
 		return
