@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"net"
 	"os"
 	"path/filepath"
@@ -19,7 +20,7 @@ const (
 	stompOffset
 	nativeOffset
 	adminOffset
-	tlsOffset // five ports, as tests/brokers/run lays them out
+	tlsOffset // seven ports, as tests/brokers/run lays them out
 
 	tunedOffset = tlsOffset // a Classic without TLS has its tuned connectors there
 )
@@ -65,7 +66,7 @@ func Shared(t testing.TB, kind Kind) *Broker {
 		if err != nil {
 			return nil, err
 		}
-		if err := b.start(); err != nil || kind != Artemis {
+		if err := b.start(); err != nil || kind != Artemis || Oldest {
 			return b, err
 		}
 		return b, b.growStompSessions()
@@ -128,7 +129,7 @@ func newBroker(kind Kind) (*Broker, error) {
 
 func (b *Broker) start() error {
 	args := []string{
-		string(b.Kind), "--port", strconv.Itoa(b.port), "--data", b.data,
+		cmp.Or(kinds[b.Kind].project, string(b.Kind)), "--port", strconv.Itoa(b.port), "--data", b.data,
 		"--admin", strconv.Itoa(b.port + adminOffset),
 	}
 	if b.User != "" {

@@ -13,10 +13,11 @@
 // leaves it to `make chaos-heavy`. A test that should only be larger there, or
 // cover more servers, asks [Heavy].
 //
-// Two environment variables save time during development. JMS_TEST_BINARY names
+// These environment variables save time during development. JMS_TEST_BINARY names
 // a binary to use instead of building one. JMS_TEST_BROKERS, for example
 // "artemis=21000,classic=21010", names running brokers to use as the shared ones;
-// each has its --admin port at its --port plus 3.
+// each has its --admin port at its --port plus 3. JMS_TEST_PROTOCOLS, for example
+// "openwire,core", leaves the other protocols out of every test that goes through several.
 package harness
 
 import (

@@ -1,5 +1,11 @@
 package harness
 
+import (
+	"os"
+	"slices"
+	"strings"
+)
+
 // Kind is a broker product, named as tests/brokers/run names it.
 type Kind string
 
@@ -57,7 +63,7 @@ type traits struct {
 
 var kinds = map[Kind]traits{
 	Artemis: {
-		protocols:    []Protocol{AMQP, STOMP},
+		protocols:    []Protocol{AMQP, STOMP, OwnCore},
 		clients:      []Client{Core, QpidJMS},
 		transactions: true,
 		browses:      true,
@@ -66,7 +72,7 @@ var kinds = map[Kind]traits{
 		dlqOrigin:    "_AMQ_ORIG_QUEUE = '%s'",
 	},
 	Classic: {
-		protocols:    []Protocol{AMQP, STOMP},
+		protocols:    []Protocol{AMQP, STOMP, OwnOpenWire},
 		clients:      []Client{OpenWire, QpidJMS},
 		transactions: true,
 		browses:      true,
@@ -104,11 +110,36 @@ var kinds = map[Kind]traits{
 	},
 }
 
+// Oldest is set where Artemis stands for its release 2.19 and Classic for 5.15, each with only its own protocol and client.
+var Oldest = os.Getenv("JMS_TEST_OLDEST") != ""
+
+func init() {
+	if !Oldest {
+		return
+	}
+	artemis, classic := kinds[Artemis], kinds[Classic5]
+	artemis.protocols, artemis.clients, artemis.tls = []Protocol{OwnCore}, []Client{Core}, false
+	artemis.project, artemis.ownOffset = "artemis219", nativeOffset
+	classic.protocols = []Protocol{OwnOpenWire}
+	kinds[Artemis], kinds[Classic] = artemis, classic
+}
+
 // AllKinds lists every kind of broker that speaks AMQP or STOMP.
 func AllKinds() []Kind { return []Kind{Artemis, Classic, Qpid, RabbitMQ} }
 
 // Protocols lists the protocols that the broker speaks.
-func (k Kind) Protocols() []Protocol { return kinds[k].protocols }
+func (k Kind) Protocols() []Protocol {
+	return slices.DeleteFunc(slices.Clone(kinds[k].protocols), func(p Protocol) bool { return !p.Wanted() })
+}
+
+// Wanted reports whether this run covers the protocol, which it does unless JMS_TEST_PROTOCOLS lists only others.
+func (p Protocol) Wanted() bool {
+	only := os.Getenv("JMS_TEST_PROTOCOLS")
+	if only == "" && Oldest {
+		return p == OwnOpenWire || p == OwnCore
+	}
+	return only == "" || slices.Contains(strings.Split(only, ","), string(p))
+}
 
 // Clients lists the Java clients that can reach the broker, its own one first.
 func (k Kind) Clients() []Client { return kinds[k].clients }

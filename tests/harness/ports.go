@@ -17,7 +17,7 @@ import (
 
 // Each server gets a block of ports, of which the harness holds the last.
 const (
-	portsPerBlock     = 10
+	portsPerBlock     = 12
 	reservationOffset = portsPerBlock - 1
 )
 
@@ -34,7 +34,7 @@ func FreeAddr(t testing.TB) string {
 // last port keeps other test processes off the block while the broker is down.
 func reservePorts() (first int, reservation net.Listener, err error) {
 	for range 100 {
-		first = 23000 + portsPerBlock*rand.IntN(900)
+		first = 23000 + portsPerBlock*rand.IntN(800)
 		if reservation, err = net.Listen("tcp", address(first+reservationOffset)); err != nil {
 			continue
 		}

@@ -41,18 +41,23 @@ func Secured(t testing.TB, kind Kind) *Broker {
 
 // TLSURL returns the URL of a [Secured] broker's TLS port. Its host is localhost,
 // the only name in the certificate: put 127.0.0.1 there to fail the host name check.
-func (tg Target) TLSURL() string { return tg.tlsURL(tlsOffset) }
+func (tg Target) TLSURL() string { return tg.tlsURL(tlsPorts[tg.Protocol].plain) }
 
 // MutualTLSURL is TLSURL for the port that demands a client certificate, and takes
 // it as the login. Artemis offers SASL EXTERNAL there, and Classic does not.
-func (tg Target) MutualTLSURL() string { return tg.tlsURL(tlsOffset + 2) }
+func (tg Target) MutualTLSURL() string { return tg.tlsURL(tlsPorts[tg.Protocol].mutual) }
 
 // CoreOnlyAddr is the host and port on which a [Secured] Artemis speaks Core alone, without TLS.
 func (b *Broker) CoreOnlyAddr() string { return address(b.port + tlsOffset + 4) }
 
+// tlsPorts gives each protocol's scheme, and its ports as offsets from the first with TLS.
+var tlsPorts = map[Protocol]struct {
+	scheme        string
+	plain, mutual int
+}{AMQP: {"amqps", 0, 2}, STOMP: {"stomp+ssl", 1, 3}, OwnOpenWire: {"openwire+ssl", 5, 6}, OwnCore: {"core+ssl", 5, 6}}
+
 func (tg Target) tlsURL(offset int) string {
-	scheme := map[Protocol]string{AMQP: "amqps", STOMP: "stomp+ssl"}[tg.Protocol]
-	return fmt.Sprintf("%s://localhost:%d", scheme, tg.port+offset+tg.offset())
+	return fmt.Sprintf("%s://localhost:%d", tlsPorts[tg.Protocol].scheme, tg.port+tlsOffset+offset)
 }
 
 // Certificates holds the paths of PEM files.

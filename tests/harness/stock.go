@@ -11,7 +11,7 @@ import (
 //
 // Kill and restart a private broker through the original, which owns the process.
 func (b *Broker) Tuned() *Broker {
-	if b.Kind != Classic {
+	if b.Kind != Classic || Oldest {
 		return b
 	}
 	tuned := *b

@@ -55,7 +55,11 @@ func EachBroker(t *testing.T, test func(*testing.T, *Broker), kinds ...Kind) {
 // EachTarget is [EachBroker] with a subtest such as "artemis/amqp" for each protocol.
 func EachTarget(t *testing.T, test func(*testing.T, Target), kinds ...Kind) {
 	t.Helper()
-	EachBroker(t, func(t *testing.T, b *Broker) { b.EachProtocol(t, test) }, kinds...)
+	for _, kind := range orDefault(kinds) {
+		if len(kind.Protocols()) > 0 {
+			EachBroker(t, func(t *testing.T, b *Broker) { b.EachProtocol(t, test) }, kind)
+		}
+	}
 }
 
 // EachProtocol runs a subtest for each protocol that the broker speaks.

@@ -38,16 +38,16 @@ func onEveryTransportWithCredit(t *testing.T, test func(*testing.T, harness.Targ
 	if len(kinds) == 0 {
 		kinds = harness.AllKinds()
 	}
-	harness.EachBroker(t, func(t *testing.T, b *harness.Broker) {
-		for _, protocol := range b.Kind.Protocols() {
-			if tg := b.Over(protocol); dialBare(t, tg).Broker().HasCredit {
-				t.Run(string(protocol), func(t *testing.T) {
+	for _, kind := range kinds {
+		for _, protocol := range kind.Protocols() {
+			if tg := harness.Shared(t, kind).Over(protocol); dialBare(t, tg).Broker().HasCredit {
+				t.Run(string(kind)+"/"+string(protocol), func(t *testing.T) {
 					t.Parallel()
 					test(t, tg)
 				})
 			}
 		}
-	}, kinds...)
+	}
 }
 
 // bareConn is a transport's connection with no client above it. It records what is delivered.
