@@ -87,11 +87,12 @@ func supportRows(p *provider.Provider) (rows string) {
 
 // brokersOf gives the provider over each protocol that it speaks.
 func brokersOf(p *provider.Provider) (brokers []transport.Broker) {
-	if p.Speaks(provider.AMQP) {
-		brokers = append(brokers, transport.Broker{Provider: p, Capabilities: p.Capabilities[provider.AMQP], Protocol: "AMQP", HasCredit: true})
-	}
-	if p.Speaks(provider.STOMP) {
-		brokers = append(brokers, transport.Broker{Provider: p, Capabilities: p.Capabilities[provider.STOMP], Protocol: "STOMP"})
+	for _, protocol := range []provider.Protocol{provider.OpenWire, provider.Core, provider.AMQP, provider.STOMP} {
+		if p.Speaks(protocol) {
+			brokers = append(brokers, transport.Broker{
+				Provider: p, Capabilities: p.Capabilities[protocol], Protocol: string(protocol), HasCredit: protocol != provider.STOMP,
+			})
+		}
 	}
 	return brokers
 }

@@ -15,7 +15,7 @@ func checkEncoding(ctx context.Context, q *input.Queue, broker transport.Broker)
 	if broker.ForeignSelector == "" {
 		return nil
 	}
-	const advice = "add transport.transformer=jms to the broker's AMQP connector, or use a stomp:// URL"
+	const advice = "add transport.transformer=jms to the broker's AMQP connector, or use an openwire:// URL"
 	question := q.Question()
 	plan := question.Plan
 	question.Enough = estimate
@@ -39,7 +39,7 @@ func checkEncoding(ctx context.Context, q *input.Queue, broker transport.Broker)
 	switch converts, err := converter.Converts(ctx); {
 	case err != nil:
 		return fmt.Errorf("the move might leave messages that only AMQP clients can read, and checking that needs a temporary queue: "+
-			"allow one, or use a stomp:// URL: %w", err)
+			"allow one, or use an openwire:// URL: %w", err)
 	case !converts:
 		return fmt.Errorf("%s has messages from clients of other protocols, which would get them as raw bytes after the move: %s", q.Destination(), advice)
 	}

@@ -121,7 +121,7 @@ func (r *run) blame(steps []step, tallies []tally, repeats []int) {
 		// A fault may break a connection more than once. Each time, an input gives back its window,
 		// and an output sends again the one batch that was in doubt.
 		allowed := res.window*max(1, after.receivers-before.receivers) + res.window/epochsInWindow*(after.senders-before.senders)
-		if flaw := flawOf(r.target.Kind, step.name, r.mode); flaw != nil {
+		if flaw := flawOf(r.target, step.name, r.mode); flaw != nil {
 			res.excuse(caused, flaw)
 		} else if res.worst = max(res.worst, caused); r.mode == joined {
 			allowed = 0

@@ -18,16 +18,30 @@ type cell struct {
 }
 
 var cells = map[harness.Kind][]cell{
-	harness.Artemis:  {{harness.AMQP, joined, 120_000}, {harness.AMQP, plain, 120_000}, {harness.STOMP, plain, 40_000}},
-	harness.Classic:  {{harness.AMQP, joined, 40_000}, {harness.AMQP, plain, 40_000}, {harness.STOMP, joined, 40_000}, {harness.STOMP, plain, 40_000}},
+	harness.Artemis: {
+		{harness.AMQP, joined, 120_000}, {harness.AMQP, plain, 120_000}, {harness.STOMP, plain, 40_000},
+		{harness.OwnCore, joined, 120_000}, {harness.OwnCore, plain, 120_000},
+	},
+	harness.Classic: {
+		{harness.AMQP, joined, 40_000}, {harness.AMQP, plain, 40_000}, {harness.STOMP, joined, 40_000}, {harness.STOMP, plain, 40_000},
+		{harness.OwnOpenWire, joined, 40_000}, {harness.OwnOpenWire, plain, 40_000},
+	},
 	harness.Qpid:     {{harness.AMQP, joined, 15_000}, {harness.AMQP, plain, 15_000}},
 	harness.RabbitMQ: {{harness.AMQP, plain, 20_000}, {harness.STOMP, plain, 20_000}},
+}
+
+// cellsOf gives those of a broker's cells whose protocol this run covers.
+func cellsOf(kind harness.Kind) []cell {
+	return slices.DeleteFunc(slices.Clone(cells[kind]), func(c cell) bool { return !c.protocol.Wanted() })
 }
 
 // eachPrivate runs a parallel subtest on a private broker of each kind.
 func eachPrivate(t *testing.T, kinds []harness.Kind, test func(*testing.T, *harness.Broker)) {
 	t.Parallel()
 	for _, kind := range kinds {
+		if len(kind.Protocols()) == 0 {
+			continue
+		}
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			test(t, harness.Private(t, kind))
@@ -45,11 +59,11 @@ func TestFaults(t *testing.T) {
 		case harness.Qpid, harness.RabbitMQ: // These cost the most to run, so each of their two cells gets four faults.
 			deck = []fault{brokerKill, partition, fullFails, latency, sigkill, cutAtCommit, fullBlocks, sliced}
 		}
-		for i, c := range cells[b.Kind] {
+		for i, c := range cellsOf(b.Kind) {
 			name, p := fmt.Sprintf("%s-%s", c.protocol, c.mode), plan{target: b.Over(c.protocol), mode: c.mode, faults: allFaults}
 			switch *size {
 			case short: // the broker's cells share one of each fault
-				n := len(cells[b.Kind])
+				n := len(cellsOf(b.Kind))
 				p.faults = deck[i*len(deck)/n : (i+1)*len(deck)/n]
 			case full:
 				p.messages = c.messages
@@ -68,7 +82,7 @@ func TestFaults(t *testing.T) {
 func TestExactlyOnce(t *testing.T) {
 	crashes := []fault{sigkill, cut, killAtCommit, cutAtCommit}
 	eachPrivate(t, []harness.Kind{harness.Artemis, harness.Classic}, func(t *testing.T, b *harness.Broker) {
-		for _, c := range cells[b.Kind] {
+		for _, c := range cellsOf(b.Kind) {
 			if c.mode != joined {
 				continue
 			}
@@ -80,7 +94,7 @@ func TestExactlyOnce(t *testing.T) {
 				t.Run(fmt.Sprintf("%s-connections", c.protocol), func(t *testing.T) { play(t, spread) })
 			}
 			modes := []mode{joined, plain, merged}
-			if *size == short && b.Kind != harness.Artemis {
+			if *size == short && !spread.target.Is(harness.Artemis, harness.AMQP) {
 				modes = modes[:1] // The broker plays no part in merging, and one control shows that the faults bite.
 			}
 			for _, mode := range modes {
@@ -105,7 +119,7 @@ func TestExactlyOnce(t *testing.T) {
 func TestReplicas(t *testing.T) {
 	t.Parallel()
 	active, standby := harness.ArtemisPair(t)
-	ways, dead := cells[harness.Artemis], false
+	ways, dead := cellsOf(harness.Artemis), false
 	if *size == short {
 		ways = ways[:1]
 	}

@@ -36,9 +36,10 @@ func ignoresAcksOfAClosedConsumer(kind harness.Kind, client harness.Client) flaw
 	}
 }
 
-func flawOf(kind harness.Kind, fault string, mode mode) *flaw {
+// flawOf excuses nothing over our own OpenWire, which asks the broker whether the consumer lives before each commit.
+func flawOf(tg harness.Target, fault string, mode mode) *flaw {
 	for _, f := range flaws {
-		if f.kind == kind && f.fault == fault && f.mode == mode {
+		if f.kind == tg.Kind && f.fault == fault && f.mode == mode && tg.Protocol != harness.OwnOpenWire {
 			return &f
 		}
 	}

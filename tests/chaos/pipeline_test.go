@@ -52,10 +52,13 @@ func pipelineCells(kind harness.Kind) []pipelineCell {
 	}
 	all := []pipelineCell{{harness.STOMP, plain, false, 1}, {harness.STOMP, plain, true, 1}}
 	for _, mode := range []mode{joined, plain} {
-		all = append(all, pipelineCell{harness.AMQP, mode, false, 1},
-			pipelineCell{harness.AMQP, mode, true, 1}, pipelineCell{harness.AMQP, mode, true, 2})
+		for _, protocol := range kind.Protocols() {
+			if protocol != harness.STOMP {
+				all = append(all, pipelineCell{protocol, mode, false, 1}, pipelineCell{protocol, mode, true, 1}, pipelineCell{protocol, mode, true, 2})
+			}
+		}
 	}
-	return all
+	return slices.DeleteFunc(all, func(c pipelineCell) bool { return !c.protocol.Wanted() })
 }
 
 // TestPipeline leaves the input's batching, window and max_attempts at their defaults, and makes the pipeline fail.

@@ -24,15 +24,17 @@ var (
 
 var endPairs = []endPair{
 	// Of the brokers, Classic is the first to drop a frozen client.
-	{name: "queue-to-classic", from: fromQueue, to: []opener{queuesOn(harness.Classic, frozenHolder)}, messages: 100_000},
-	{name: "kafka-to-artemis", from: fromTopic, to: []opener{queuesOn(harness.Artemis)}, messages: 100_000, short: []variant{mixedJoining}},
+	{name: "queue-to-classic", from: fromQueue, to: []opener{queuesOn(harness.Classic, harness.AMQP, frozenHolder)}, messages: 100_000},
+	{name: "kafka-to-artemis", from: fromTopic, to: []opener{queuesOn(harness.Artemis, harness.AMQP)}, messages: 100_000, short: []variant{mixedJoining}},
+	{name: "queue-to-openwire", from: fromQueue, to: []opener{queuesOn(harness.Classic, harness.OwnOpenWire, frozenHolder)}, messages: 100_000},
+	{name: "kafka-to-core", from: fromTopic, to: []opener{queuesOn(harness.Artemis, harness.OwnCore)}, messages: 100_000},
 	{name: "kafka-to-postgres", from: fromTopic, to: []opener{toPostgres}, messages: 100_000},
 	{name: "kafka-to-kafka", from: fromTopic, to: []opener{startKafka}, messages: 100_000},
-	{name: "outbox-to-qpid", from: fromOutbox, to: []opener{queuesOn(harness.Qpid)}, messages: 100_000},
+	{name: "outbox-to-qpid", from: fromOutbox, to: []opener{queuesOn(harness.Qpid, harness.AMQP)}, messages: 100_000},
 	{name: "outbox-to-postgres", from: fromOutbox, to: []opener{toPostgres}, messages: 100_000, short: mixedVariants},
 	{name: "outbox-to-kafka", from: fromOutbox, to: []opener{startKafka}, messages: 100_000},
 	{name: "queue-to-java", from: fromQueue, to: []opener{queuesThroughCore}, messages: 20_000},
-	{name: "kafka-to-several", from: fromTopic, to: []opener{toPostgres, startKafka, queuesOn(harness.Artemis)}, messages: 40_000},
+	{name: "kafka-to-several", from: fromTopic, to: []opener{toPostgres, startKafka, queuesOn(harness.Artemis, harness.AMQP)}, messages: 40_000},
 }
 
 // TestPairs is TestSinks for the other pairs of ends. Some messages of each run are split, and some are poison.

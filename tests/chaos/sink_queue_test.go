@@ -29,11 +29,11 @@ func newQueue(t *testing.T, v variant, b *harness.Broker) *queue {
 	return &queue{variant: v, t: t, broker: b, name: b.NewQueue(t), state: b.NewQueue(t)}
 }
 
-// queuesOn reaches a broker over AMQP. A joined run has the further faults given.
-func queuesOn(kind harness.Kind, further ...sinkFault) opener {
+// queuesOn reaches a broker over a protocol. A joined run has the further faults given.
+func queuesOn(kind harness.Kind, protocol harness.Protocol, further ...sinkFault) opener {
 	return func(t *testing.T) func(*testing.T, variant) store {
 		server := harness.Private(t, kind)
-		tg := server.Tuned().Over(harness.AMQP) // Classic's own client can then do the counting.
+		tg := server.Tuned().Over(protocol) // Classic's own client can then do the counting.
 		marks := (&network{target: tg}).marks()
 		return func(t *testing.T, v variant) store {
 			q := newQueue(t, v, tg.Broker)

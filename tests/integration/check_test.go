@@ -81,7 +81,7 @@ func TestCheckNamesTheFixOfEachFailure(t *testing.T) {
 		want   string
 	}{
 		"nothing listens": {input(nobody, ""), 1, "that the broker is running"},
-		"OpenWire port":   {input("tcp://"+classic.NativeAddr(), ""), 1, "add an amqp:// or auto:// transport connector"},
+		"OpenWire port":   {input("amqp://"+classic.NativeAddr(), ""), 1, "write tcp://"},
 		"required":        {input(stomp, ", transactions: required"), 1, "set transactions to auto"},
 		"join refused":    {input(stomp, "") + join, 1, "give the output its own urls"},
 		"join":            {input(amqp, "") + join, 0, "exactly once"},

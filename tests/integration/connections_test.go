@@ -38,7 +38,7 @@ output: { reject_errored: { stdout: {} } }`, at(tg.URL(), in)))
 }
 
 func TestJoinedConnectionsSendOnceThroughAKillAndAStop(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onEveryFullTarget(t, func(t *testing.T, tg harness.Target) {
 		const n = 900
 		in, out := backlog(t, tg, n), tg.NewQueue(t)
 		var limit atomic.Int64
@@ -150,7 +150,7 @@ func TestConnectionsReportAsOneInput(t *testing.T) {
 }
 
 func TestGroupsKeepTheirOrderAcrossConnections(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onEveryFullTarget(t, func(t *testing.T, tg harness.Target) {
 		const n, groups = 120, 8
 		in, web := tg.NewQueue(t), harness.NewService(t, unevenly)
 		harness.Run(t, fmt.Sprintf("input: { jms_input: { %s, connections: 3, ordering: group, redelivery: { %s } } }\noutput: %s",
@@ -163,7 +163,7 @@ func TestGroupsKeepTheirOrderAcrossConnections(t *testing.T) {
 }
 
 func TestConnectionsGetOneCopyOfATopicOrAreRefused(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onEveryFullTarget(t, func(t *testing.T, tg harness.Target) {
 		topic, out := "topic://"+harness.Name(t), tg.NewQueue(t)
 		p := supportRelay(t, tg, topic, "connections: 2, subscription: { name: both }", out, "transactions: join")
 		if tg.Kind == harness.Classic {

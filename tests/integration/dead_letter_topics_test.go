@@ -48,7 +48,7 @@ func TestTopicInJavasJNDIIsNoPlaceForDeadLetters(t *testing.T) {
 // The name is written as a queue's, but the broker knows it as a multicast address or an exchange, with no subscriber.
 func TestDeadLetterForATopicInDisguiseIsKept(t *testing.T) {
 	t.Parallel()
-	roads := []road{artemisAMQP, artemisSTOMP, {kind: harness.Qpid, protocol: harness.AMQP}}
+	roads := []road{artemisAMQP, artemisSTOMP, artemisOwn, {kind: harness.Qpid, protocol: harness.AMQP}}
 	if harness.Heavy {
 		roads = append(roads, artemisCore, artemisQpid)
 	}

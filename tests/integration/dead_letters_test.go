@@ -70,7 +70,7 @@ func refusingBelow(limit int) func(harness.Post) int {
 }
 
 func TestSampleDeadLettersAWindowOfBadRequests(t *testing.T) {
-	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryFullTarget, func(t *testing.T, tg harness.Target) {
 		const bad, n = 64, 74
 		// These answers may pass, so the messages that get them once must be tried again.
 		passing := map[int]int{bad: 401, bad + 1: 403, bad + 2: 404, bad + 3: 408, bad + 4: 429, bad + 5: 500}
@@ -92,7 +92,7 @@ func TestSampleDeadLettersAWindowOfBadRequests(t *testing.T) {
 }
 
 func TestAWindowOfFailingMessagesNamesTheCauseOfTheStall(t *testing.T) {
-	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryFullTarget, func(t *testing.T, tg harness.Target) {
 		const bad, n = 64, 74
 		in, web := backlog(t, tg, n), harness.NewService(t, refusingBelow(bad))
 		p := harness.Run(t, fmt.Sprintf(`
@@ -149,7 +149,7 @@ output: %s`, at(tg.URL(), in), redelivery, killer, lastWords, joinedTo(out)))
 }
 
 func TestAMessageThatKillsTheProcessMovesAlone(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onEveryFullTarget(t, func(t *testing.T, tg harness.Target) {
 		n := sized(400, 3000)
 		killer := n/2 + 17
 		in, out, dead := backlog(t, tg, n), tg.NewQueue(t), tg.NewQueue(t)

@@ -188,7 +188,7 @@ func TestABrowseFindsAQueueWhoseAddressHasAnotherName(t *testing.T) {
 }
 
 func TestADrainThatIsOrderedBehindAMessageSetAsideFails(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onEveryFullTarget(t, func(t *testing.T, tg harness.Target) {
 		queue := tidyQueue(t, tg.Broker)
 		tg.Java(t).Send(queue, harness.Text(strings.Repeat("x", 2000)), harness.Text("1"))
 		requireExit(t, runInput(t, tg, queue, "mode: drain, ordering: strict, max_message_bytes: 1KiB"), exitFailed, "ordering holds messages back")

@@ -48,7 +48,7 @@ func TestAStreamSaysThatItsMatchesLieBehindThePageLimit(t *testing.T) {
 }
 
 func TestAnIdleStreamIsQuietAndOnlyASelectorMakesItLook(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onEveryFullTarget(t, func(t *testing.T, tg harness.Target) {
 		unmatched, selecting, plain := tidyQueue(t, tg.Broker), tg.Proxy(t), tg.Proxy(t)
 		tg.Java(t).SendNumbered(unmatched, 3)
 		const config = "input: { jms_input: { %s } }\noutput: { drop: {} }"

@@ -47,7 +47,7 @@ output: { reject_errored: { jms_output: { %[1]s, destination: "jndi:invoices", r
 func TestJNDILogsIn(t *testing.T) {
 	eachSecured(t, func(t *testing.T, tg harness.Target) {
 		if tg.Protocol == harness.STOMP {
-			turnedAway(t, jndiFile(t, "java.naming.provider.url = tcp://"+tg.Addr())+awaitsSilence, "on Artemis add AMQP")
+			turnedAway(t, jndiFile(t, "java.naming.provider.url = tcp://"+tg.Addr())+awaitsSilence, "needs its client in the java block")
 			return
 		}
 		certs := harness.Certs(t)
@@ -57,7 +57,7 @@ func TestJNDILogsIn(t *testing.T) {
 		admitted(t, tg.Broker, wrong+loginOf(tg.Broker))
 
 		trust := "?transport.trustStoreLocation=" + certs.CA
-		byNumber := "connectionfactory.f = " + strings.Replace(tg.TLSURL(), "amqps://localhost", "ssl://127.0.0.1", 1)
+		byNumber := "connectionfactory.f = " + "ssl://127.0.0.1" + tg.TLSURL()[strings.LastIndex(tg.TLSURL(), ":"):]
 		turnedAway(t, jndiFile(t, byNumber+trust, jndiLogin(tg.Broker)), "a name that is in the broker's certificate")
 		admitted(t, tg.Broker, jndiFile(t, byNumber+trust+"&transport.verifyHost=false", jndiLogin(tg.Broker)))
 		turnedAway(t, jndiFile(t, byNumber+trust+"&transport.verifyHost=false", jndiLogin(tg.Broker))+
@@ -68,15 +68,32 @@ func TestJNDILogsIn(t *testing.T) {
 	}, harness.Artemis, harness.Classic)
 }
 
-func TestNativePortsSayWhatToEnable(t *testing.T) {
+func TestATCPURLSpeaksWhatItsPortDoes(t *testing.T) {
 	t.Parallel()
 	artemis, classic := harness.Secured(t, harness.Artemis), harness.Secured(t, harness.Classic)
-	admitted(t, artemis, urlField("tcp://"+artemis.NativeAddr())+loginOf(artemis))
+	for _, c := range []struct {
+		broker            *harness.Broker
+		address, protocol string
+	}{
+		{artemis, artemis.NativeAddr(), "AMQP"}, {artemis, artemis.CoreOnlyAddr(), "Core"}, {classic, classic.NativeAddr(), "OpenWire"},
+	} {
+		t.Run(c.protocol, func(t *testing.T) {
+			t.Parallel()
+			queue := c.broker.NewQueue(t)
+			c.broker.Java(t).SendNumbered(queue, 1)
+			file := jndiFile(t, "java.naming.provider.url = tcp://"+c.address, jndiLogin(c.broker))
+			in := newReader(t, file+", destination: "+queue)
+			assert.Equal(t, []int{0}, numbersOf(t, in.Take(1)))
+			in.WaitLog(t, "over "+c.protocol)
+		})
+	}
+}
 
-	// Classic's greeting races its own hanging up, so the cause is either.
-	const foreign = "speaks another protocol|hung up without answering"
-	turnedAway(t, jndiFile(t, "java.naming.provider.url = tcp://"+classic.NativeAddr()), foreign, "OpenWire", "auto://")
-	turnedAway(t, urlField("amqp://"+classic.NativeAddr()), foreign, "auto://")
-	turnedAway(t, urlField("stomp://"+classic.NativeAddr()), foreign)
-	turnedAway(t, urlField("tcp://"+artemis.CoreOnlyAddr())+awaitsSilence, "Core", "on Artemis add AMQP")
+func TestAURLForAnotherProtocolThanItsPortsSaysWhatToWrite(t *testing.T) {
+	t.Parallel()
+	classic := harness.Secured(t, harness.Classic)
+	for _, scheme := range []string{"amqp", "stomp", "core"} {
+		// Classic's greeting races its own hanging up, so the cause is either.
+		turnedAway(t, urlField(scheme+"://"+classic.NativeAddr()), "speaks another protocol|hung up without answering", "write tcp://")
+	}
 }

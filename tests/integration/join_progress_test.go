@@ -170,7 +170,7 @@ output: { reject_errored: %s }`+harness.MergeCache, at(tg.URL(), in), dead, quic
 }
 
 func TestJoinPassesAHealthyMessageAtMostFourTimes(t *testing.T) {
-	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryFullTarget, func(t *testing.T, tg harness.Target) {
 		drain := func(t *testing.T, config string) { require.Zero(t, harness.Run(t, config).Wait()) }
 		t.Run("plain", func(t *testing.T) { checkPassesBesidePoison(t, tg, false, drain) })
 		t.Run("merging", func(t *testing.T) { checkPassesBesidePoison(t, tg, true, drain) })

@@ -15,14 +15,9 @@ import (
 
 // onEveryJoinTarget leaves out Artemis over STOMP, where TestJoinIsRefused shows the refusal.
 func onEveryJoinTarget(t *testing.T, test func(t *testing.T, tg harness.Target)) {
-	t.Parallel()
-	artemis, classic := harness.Shared(t, harness.Artemis), harness.Shared(t, harness.Classic)
-	for _, tg := range []harness.Target{artemis.Over(harness.AMQP), classic.Over(harness.AMQP), classic.Over(harness.STOMP)} {
-		t.Run(fmt.Sprintf("%s/%s", tg.Kind, tg.Protocol), func(t *testing.T) {
-			t.Parallel()
-			test(t, tg)
-		})
-	}
+	onTargetsWhere(t, func(kind harness.Kind, protocol harness.Protocol) bool {
+		return kind != harness.Artemis || protocol != harness.STOMP
+	}, test)
 }
 
 func joinedTo(queue string) string {

@@ -15,7 +15,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
-// eachCrossing has each broker with transactions once as the source and once as the target.
+// eachCrossing has each broker with transactions once as the source and once as the target, and so each broker's own protocol.
 func eachCrossing(t *testing.T, test func(t *testing.T, from, to harness.Target)) {
 	t.Parallel()
 	kinds := []harness.Kind{harness.Artemis, harness.Classic, harness.Qpid}
@@ -24,6 +24,13 @@ func eachCrossing(t *testing.T, test func(t *testing.T, from, to harness.Target)
 		t.Run(fmt.Sprintf("%s_to_%s", from, to), func(t *testing.T) {
 			t.Parallel()
 			test(t, harness.Shared(t, from).Tuned().Over(harness.AMQP), harness.Shared(t, to).Tuned().Over(harness.AMQP))
+		})
+	}
+	artemis, classic := harness.Shared(t, harness.Artemis).Over(harness.OwnCore), harness.Shared(t, harness.Classic).Over(harness.OwnOpenWire)
+	for _, ends := range [][2]harness.Target{{artemis, classic}, {classic, artemis}} {
+		t.Run(fmt.Sprintf("%s_to_%s", ends[0].Protocol, ends[1].Protocol), func(t *testing.T) {
+			t.Parallel()
+			test(t, ends[0], ends[1])
 		})
 	}
 }

@@ -94,14 +94,14 @@ func TestGroupsThatTheBrokerHidesAreRefused(t *testing.T) {
 }
 
 func TestOrderingKeyMakesGroupsOfItsOwn(t *testing.T) {
-	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryFullTarget, func(t *testing.T, tg harness.Target) {
 		checkOneGroupWaits(t, tg, func(queue string, n, _ int) { tg.Java(t).SendNumbered(queue, n) },
 			"ordering: group, ordering_key: '${! this % 8 }'")
 	})
 }
 
 func TestMessagesWithNoGroupKeepTheirOrder(t *testing.T) {
-	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryFullTarget, func(t *testing.T, tg harness.Target) {
 		const n = 40
 		in, web := backlog(t, tg, n), harness.NewService(t, unevenly)
 		harness.Run(t, fmt.Sprintf("input: { jms_input: { %s, ordering: group, redelivery: { %s } } }\noutput: %s",
@@ -112,7 +112,7 @@ func TestMessagesWithNoGroupKeepTheirOrder(t *testing.T) {
 }
 
 func TestMessagesWithAnEmptyKeyWaitForNothing(t *testing.T) {
-	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryFullTarget, func(t *testing.T, tg harness.Target) {
 		const n = 40
 		in, web := backlog(t, tg, n), harness.NewService(t, refusingBelow(1))
 		harness.Run(t, fmt.Sprintf("input: { jms_input: { %s, ordering: group, ordering_key: %q, redelivery: { %s } } }\noutput: %s",
@@ -161,7 +161,7 @@ output: { reject_errored: %s }`, at(tg.URL(), in), byGroupOn(tg), quickRetries, 
 }
 
 func TestGroupsKeepTheirOrderAcrossReplicas(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onEveryFullTarget(t, func(t *testing.T, tg harness.Target) {
 		const groups, n = 16, 320
 		in := tg.NewQueue(t)
 		var callers sync.Map

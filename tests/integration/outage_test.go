@@ -89,17 +89,17 @@ func TestAnOutageDeadLettersNothing(t *testing.T) {
 }
 
 func TestANetworkErrorIsAnOutage(t *testing.T) {
-	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) { sitOutAnOutage(t, tg, harness.HangUp, "") })
+	onOneTarget(t, onEveryFullTarget, func(t *testing.T, tg harness.Target) { sitOutAnOutage(t, tg, harness.HangUp, "") })
 }
 
 func TestOutageErrorsSayWhatIsAnOutage(t *testing.T) {
-	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryFullTarget, func(t *testing.T, tg harness.Target) {
 		sitOutAnOutage(t, tg, http.StatusLocked, `, outage_errors: [ '\(423\)' ]`)
 	})
 }
 
 func TestAMessageThatAloneLooksLikeAnOutageIsDeadLettered(t *testing.T) {
-	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryFullTarget, func(t *testing.T, tg harness.Target) {
 		const poison, step = 3, 5
 		in, dead := tg.NewQueue(t), tg.NewQueue(t)
 		web := harness.NewService(t, func(p harness.Post) int {
@@ -126,7 +126,7 @@ output: %s`, at(tg.URL(), in), dead, quickRetries, postTo(web.URL)))
 }
 
 func TestRestartsDuringAnOutageUseUpNoDeliveries(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onEveryFullTarget(t, func(t *testing.T, tg harness.Target) {
 		const n = 3
 		in, dead := backlog(t, tg, n), tg.NewQueue(t)
 		web := harness.NewService(t, func(harness.Post) int { return http.StatusServiceUnavailable })

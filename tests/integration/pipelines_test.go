@@ -37,14 +37,27 @@ func merging(output, policy string) string {
 	return fmt.Sprintf("{ broker: { outputs: [ %s ], batching: { %s, processors: [ %s ] } } }", output, policy, harness.HiddenMerge)
 }
 
-// onEveryAMQPTarget runs a test in parallel on Artemis and Classic. It is for what needs credit or a
-// delivery count, neither of which STOMP has.
-func onEveryAMQPTarget(t *testing.T, test func(t *testing.T, tg harness.Target)) {
+// onEveryFullTarget runs a test in parallel on Artemis and Classic, over AMQP and their own protocols. It is for what
+// needs credit or a delivery count, neither of which STOMP has.
+func onEveryFullTarget(t *testing.T, test func(t *testing.T, tg harness.Target)) {
+	onTargetsWhere(t, notSTOMP, test)
+}
+
+func notSTOMP(_ harness.Kind, protocol harness.Protocol) bool { return protocol != harness.STOMP }
+
+// onTargetsWhere runs a test in parallel on Artemis, Classic and any further brokers, over the protocols that suit it.
+func onTargetsWhere(t *testing.T, suits func(harness.Kind, harness.Protocol) bool, test func(*testing.T, harness.Target), further ...harness.Kind) {
 	t.Parallel()
-	harness.EachBroker(t, func(t *testing.T, b *harness.Broker) {
-		t.Parallel()
-		test(t, b.Over(harness.AMQP))
-	})
+	for _, kind := range append([]harness.Kind{harness.Artemis, harness.Classic}, further...) {
+		for _, protocol := range kind.Protocols() {
+			if suits(kind, protocol) {
+				t.Run(string(kind)+"/"+string(protocol), func(t *testing.T) {
+					t.Parallel()
+					test(t, harness.Shared(t, kind).Over(protocol))
+				})
+			}
+		}
+	}
 }
 
 // drainEmbedded runs a config to its end as a Go program would, which leaves the plugins without its shape.
@@ -76,7 +89,7 @@ func assertNoneGivenUp(t *testing.T, tg harness.Target, queue string) {
 
 // Other tests trust a zero from GivenUp, so it must be able to see a message.
 func TestHarnessSeesWhatTheBrokerGivesUpOn(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onEveryFullTarget(t, func(t *testing.T, tg harness.Target) {
 		queue, doomed := "three."+harness.Name(t), harness.Text("0")
 		if tg.Kind == harness.Classic {
 			doomed.TTL = time.Millisecond // Classic has no delivery limit of its own, but moves what expires

@@ -43,7 +43,7 @@ func serveStreams(t *testing.T, resources string) (p *harness.Process, post func
 }
 
 func TestWhatUndoesAJoinIsRefusedByEveryCommand(t *testing.T) {
-	onOneTarget(t, onEveryAMQPTarget, everyCommandRefusesWhatUndoesAJoin)
+	onOneTarget(t, onEveryFullTarget, everyCommandRefusesWhatUndoesAJoin)
 }
 
 func everyCommandRefusesWhatUndoesAJoin(t *testing.T, tg harness.Target) {
@@ -142,7 +142,7 @@ func TestAChangeThatUndoesAJoinIsRefusedWhileRunning(t *testing.T) {
 }
 
 func TestARetryAboveAJoinSendsOnceOrIsRefused(t *testing.T) {
-	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryFullTarget, func(t *testing.T, tg harness.Target) {
 		const n = 100
 		// One message fails three times on its way to the second queue.
 		config := func(output string) (file, plain, flaky string) {

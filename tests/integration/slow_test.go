@@ -63,7 +63,7 @@ func TestRestartsOfASlowPipelineCostNoMessage(t *testing.T) {
 }
 
 func TestReplicasShareSlowWork(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onEveryFullTarget(t, func(t *testing.T, tg harness.Target) {
 		n := sized(240, 600)
 		in, out := backlog(t, tg, n), tg.NewQueue(t)
 		shares := map[string]*atomic.Int64{"a": {}, "b": {}, "c": {}}
@@ -115,7 +115,7 @@ shutdown_timeout: 2s`, at(tg.URL(), in), n, postTo(web.URL)))
 }
 
 func TestAMessageThatExpiresInTheWindowIsSentOnWithItsExpiry(t *testing.T) {
-	onEveryAMQPTarget(t, func(t *testing.T, tg harness.Target) {
+	onEveryFullTarget(t, func(t *testing.T, tg harness.Target) {
 		const timeToLive = 8 * time.Second // The message must reach the window in this time, also on a busy machine.
 		in, out := tg.NewQueue(t), tg.NewQueue(t)
 		var expired atomic.Bool

@@ -21,7 +21,7 @@ const redacting = `{ mapping: 'root = { "id": this.id, "price": this.price.numbe
 const goodOrder, badOrder = `{"id":1,"price":"2","card":"4111"}`, `{"id":2,"price":"two","card":"4111"}`
 
 func TestAMessageWhoseMappingFailsGoesNowhereButToTheDeadLetters(t *testing.T) {
-	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryFullTarget, func(t *testing.T, tg harness.Target) {
 		in, out, dead := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
 		tg.Java(t).Send(in, harness.Text(badOrder), harness.Text(goodOrder))
 		web := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
@@ -47,7 +47,7 @@ output: %s`, at(tg.URL(), in), dead, redacting, passThrough(web.URL), joinedTo(o
 }
 
 func TestWithoutStrictnessAFailedMessageIsSentOnAndEveryCommandSaysSo(t *testing.T) {
-	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryFullTarget, func(t *testing.T, tg harness.Target) {
 		in, out := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
 		tg.Java(t).Send(in, harness.Text(badOrder))
 		file := harness.WriteFile(t, "config.yaml", noHTTP+fmt.Sprintf(`
@@ -66,7 +66,7 @@ output: %s`, at(tg.URL(), in), redacting, joinedTo(out)))
 }
 
 func TestAFailureInAnOutputsOwnBatchingFailsItsWrite(t *testing.T) {
-	onOneTarget(t, onEveryAMQPTarget, func(t *testing.T, tg harness.Target) {
+	onOneTarget(t, onEveryFullTarget, func(t *testing.T, tg harness.Target) {
 		const n, bad = 10, 4
 		out, dead := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
 		p := harness.Run(t, fmt.Sprintf(`

@@ -52,8 +52,11 @@ func TestSupportTableHoldsOnRealBrokers(t *testing.T) {
 		if cells[last] != "on the real broker" {
 			continue
 		}
-		targets++
 		kind, protocol := harness.Kind(strings.Trim(cells[1], "`")), harness.Protocol(strings.ToLower(cells[2]))
+		if !protocol.Wanted() {
+			continue
+		}
+		targets++
 		for i := 3; i < last; i++ {
 			t.Run(fmt.Sprintf("%s/%s/%s", kind, protocol, heads[i]), func(t *testing.T) {
 				t.Parallel()

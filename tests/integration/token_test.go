@@ -74,11 +74,7 @@ func (b bridge) requireNothingConsumed(t *testing.T, messages int) {
 }
 
 func onEveryTokenBroker(t *testing.T, test func(*testing.T, harness.Target)) {
-	t.Parallel()
-	harness.EachBroker(t, func(t *testing.T, b *harness.Broker) {
-		t.Parallel()
-		test(t, b.Over(harness.AMQP))
-	}, harness.Artemis, harness.Classic, harness.Qpid)
+	onTargetsWhere(t, notSTOMP, test, harness.Qpid)
 }
 
 // moveToken moves the token alone, as a broker or an operator might.
@@ -340,14 +336,12 @@ func TestASourceWithNoTransactionsFeedsATokenAndLeavesNoClaimBehind(t *testing.T
 }
 
 func TestAReplicaGoesOnAfterTheBrokerClosesItsConsumerOfTheToken(t *testing.T) {
-	t.Parallel()
-	harness.EachBroker(t, func(t *testing.T, broker *harness.Broker) {
-		t.Parallel()
-		b := newBridge(t, broker.Over(harness.AMQP), 0)
+	onEveryFullTarget(t, func(t *testing.T, tg harness.Target) {
+		b := newBridge(t, tg, 0)
 		mustInit(t, b.String())
 		p := harness.Run(t, b.String())
 		p.WaitLog("Receiving from")
-		broker.CloseConsumers(t, b.state)
+		tg.CloseConsumers(t, b.state)
 		b.from.Java(t).SendNumbered(b.in, 20)
 		b.finish(t, p, 20)
 	})

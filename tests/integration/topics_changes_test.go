@@ -96,7 +96,10 @@ var (
 	artemisQpid  = road{kind: harness.Artemis, vendor: harness.ArtemisQpid}
 	classicAMQP  = road{kind: harness.Classic, protocol: harness.AMQP}
 	classicSTOMP = road{kind: harness.Classic, protocol: harness.STOMP}
-	rabbitSTOMP  = road{kind: harness.RabbitMQ, protocol: harness.STOMP}
+	// These two are spoken by the code under test itself.
+	artemisOwn  = road{kind: harness.Artemis, protocol: harness.OwnCore}
+	classicOwn  = road{kind: harness.Classic, protocol: harness.OwnOpenWire}
+	rabbitSTOMP = road{kind: harness.RabbitMQ, protocol: harness.STOMP}
 )
 
 // eachSubscriber runs a test on each road, with and without a client id, shared and not. A light run takes only the
@@ -117,10 +120,13 @@ func eachSubscriber(t *testing.T, roads []road, light []string, test func(*testi
 
 func TestChangedSubscriptionIsRefusedUntilTheOldOneIsDrainedAndDeleted(t *testing.T) {
 	roads := []road{
-		artemisAMQP, artemisSTOMP, classicAMQP, classicSTOMP, rabbitSTOMP, {kind: harness.Qpid, protocol: harness.AMQP},
+		artemisAMQP, artemisSTOMP, artemisOwn, classicAMQP, classicSTOMP, classicOwn, rabbitSTOMP, {kind: harness.Qpid, protocol: harness.AMQP},
 		artemisCore, artemisQpid, {kind: harness.Classic5, vendor: harness.Classic5Provider}, {kind: harness.OpenMQ, vendor: harness.OpenMQProvider},
 	}
-	light := []string{"classic/amqp/client_id,unshared", "artemis/stomp/client_id,shared", "rabbitmq/stomp/shared", "qpid/amqp/shared"}
+	light := []string{
+		"classic/amqp/client_id,unshared", "classic/openwire/shared", "artemis/stomp/client_id,shared", "artemis/core/client_id,unshared",
+		"rabbitmq/stomp/shared", "qpid/amqp/shared",
+	}
 	eachSubscriber(t, roads, light, func(t *testing.T, old subscriber) {
 		old.subscribe(t)
 		old.publish(t, keepMarked(0, "yes"), keepMarked(-1, "no"), keepMarked(1, "yes"))
@@ -164,11 +170,11 @@ func TestChangedSubscriptionIsRefusedUntilTheOldOneIsDrainedAndDeleted(t *testin
 
 func TestChangedProtocolResumesTheSubscriptionOrIsRefused(t *testing.T) {
 	others := map[road][]road{
-		artemisAMQP: {artemisSTOMP, artemisCore, artemisQpid}, artemisSTOMP: {artemisAMQP}, artemisCore: {artemisAMQP}, artemisQpid: {artemisAMQP},
-		classicAMQP: {classicSTOMP}, classicSTOMP: {classicAMQP},
+		artemisAMQP: {artemisSTOMP, artemisCore, artemisQpid, artemisOwn}, artemisSTOMP: {artemisAMQP}, artemisCore: {artemisAMQP}, artemisQpid: {artemisAMQP},
+		artemisOwn: {artemisAMQP}, classicAMQP: {classicSTOMP, classicOwn}, classicSTOMP: {classicAMQP, classicOwn}, classicOwn: {classicAMQP},
 	}
-	roads := []road{artemisAMQP, artemisSTOMP, artemisCore, artemisQpid, classicAMQP, classicSTOMP}
-	eachSubscriber(t, roads, []string{"artemis/stomp/shared", "classic/amqp/shared"}, func(t *testing.T, old subscriber) {
+	roads := []road{artemisAMQP, artemisSTOMP, artemisCore, artemisQpid, artemisOwn, classicAMQP, classicSTOMP, classicOwn}
+	eachSubscriber(t, roads, []string{"artemis/stomp/shared", "artemis/core/shared", "classic/amqp/shared"}, func(t *testing.T, old subscriber) {
 		old.subscribe(t)
 		last := old
 		for n, other := range others[old.road] {
@@ -197,7 +203,7 @@ func TestChangedProtocolResumesTheSubscriptionOrIsRefused(t *testing.T) {
 
 // A subscription that Java has made has no record, so only the broker can say what it was made with.
 func TestTakeoverWithOtherTermsIsRefusedWhereTheBrokerShowsThem(t *testing.T) {
-	roads := []road{artemisSTOMP}
+	roads := []road{artemisSTOMP, artemisOwn}
 	if harness.Heavy {
 		roads = append(roads, artemisAMQP, artemisCore, road{kind: harness.Qpid, protocol: harness.AMQP})
 	}

@@ -19,6 +19,7 @@ func (d *Dialer) detect(ctx context.Context, options transport.Options) (transpo
 	}
 	protocol := provider.AMQP
 	conn, err := speak(ctx, protocol, options, timeout)
+	answered := errors.Is(err, transport.ErrWrongProtocol)
 	for _, own := range ownProtocols(options, err) {
 		began := time.Now()
 		ownConn, ownErr := speak(ctx, own, options, timeout)
@@ -27,7 +28,7 @@ func (d *Dialer) detect(ctx context.Context, options transport.Options) (transpo
 		}
 		protocol, conn, err = own, ownConn, ownErr
 		// A broker that was starting or frozen turned AMQP away too. So we ask again now that it answers, and has shown how fast.
-		if err == nil && speaksAMQP(ctx, options, min(timeout, time.Second+4*time.Since(began))) {
+		if err == nil && !answered && speaksAMQP(ctx, options, min(timeout, time.Second+4*time.Since(began))) {
 			transport.CloseWithTimeout(ctx, conn, nil)
 			protocol = provider.AMQP
 			conn, err = speak(ctx, protocol, options, timeout)

@@ -27,7 +27,7 @@ const (
 func Spec() *service.ConfigSpec {
 	return service.NewConfigSpec().
 		Categories("Services").
-		Summary("Receives messages from a JMS broker over AMQP 1.0 or STOMP, in broker transactions.").
+		Summary("Receives messages from a JMS broker over AMQP 1.0, OpenWire, Core or STOMP, in broker transactions.").
 		Description(`Each batch is an *epoch*. Nothing is settled with the broker until the output has acknowledged the epoch,
 which then commits in one transaction. An epoch that fails is retried from memory, and taken apart if it keeps failing.
 

@@ -20,7 +20,7 @@ const (
 func Spec() *service.ConfigSpec {
 	return service.NewConfigSpec().
 		Categories("Services").
-		Summary("Sends messages to a JMS broker over AMQP 1.0 or STOMP, each batch in one transaction.").
+		Summary("Sends messages to a JMS broker over AMQP 1.0, OpenWire, Core or STOMP, each batch in one transaction.").
 		Description(`A batch succeeds only when the broker has confirmed it, and otherwise fails whole.
 Messages are persistent unless the config or their metadata says otherwise.
 
