@@ -12,7 +12,7 @@ import (
 
 const (
 	lengthSize = 4
-	// HeadSize is the size of a Reader's buffer, and so the most that it keeps of an oversized frame.
+	// HeadSize is the size of a Reader's buffer, and so what it keeps of the start of an oversized frame.
 	HeadSize = 64 << 10
 )
 
@@ -23,6 +23,8 @@ var ErrBadLength = errors.New("the peer sent a frame with an impossible length")
 type Frame struct {
 	// Data is the whole frame, or the head of an oversized one.
 	Data []byte
+	// Tail is the end of an oversized frame: at least its last HeadSize bytes.
+	Tail []byte
 	// Size is the length that the frame stated.
 	Size int
 	// Borrowed is set where Data lies in the reader's buffer, which the next read overwrites.
@@ -46,7 +48,7 @@ type Reader struct {
 	limit func() int64
 }
 
-// NewReader returns a reader that keeps only the head of a frame of more than limit bytes. It asks for the limit once such
+// NewReader returns a reader that keeps only the two ends of a frame of more than limit bytes. It asks for the limit once such
 // a frame has begun to arrive, since the limit may change while a read is blocked. A frame of at most HeadSize is always whole.
 //
 // The reader calls in.Read only when it has used up the frames in its buffer.
@@ -75,6 +77,10 @@ func (r *Reader) Next() (Frame, error) {
 	var kept assembly.Buffer
 	kept.Add(head)
 	whole := int64(size) <= r.limit()
+	var tail []byte
+	if !whole && size <= 2*HeadSize {
+		tail = bytes.Clone(head)
+	}
 	for left := size - HeadSize; left > 0; left -= HeadSize {
 		piece, err := r.take(min(left, HeadSize))
 		if err != nil {
@@ -82,9 +88,11 @@ func (r *Reader) Next() (Frame, error) {
 		}
 		if whole {
 			kept.Add(piece)
+		} else if left <= 2*HeadSize {
+			tail = append(tail, piece...)
 		}
 	}
-	return Frame{Data: kept.Bytes(), Size: size}, nil
+	return Frame{Data: kept.Bytes(), Tail: tail, Size: size}, nil
 }
 
 // take gives the next n bytes, which stay in the buffer until the next read.
