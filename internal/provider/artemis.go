@@ -1,15 +1,16 @@
 package provider
 
-import (
-	"regexp"
-
-	"github.com/benthos-jms/benthos-jms/internal/message"
-)
+import "github.com/benthos-jms/benthos-jms/internal/message"
 
 // Artemis ships with a limit of 20 MiB, and keeps the text of its own client at two bytes a character.
 var artemisPaging = Paging{Limit: "its page limit (max-read-page-bytes)", Bytes: 8 << 20}
 
 var artemisManagement = Management{Form: JSONOperations, Address: "activemq.management", LegacyPrefix: "jms.queue."}
+
+var artemisNames = Names{
+	OneWord: "*", AnyWords: "#", QueueWildcards: true, QueueSeparator: "::", QualifiedSends: true,
+	Options: true, SourceOptions: ConsumerPriority,
+}
 
 var artemis = Provider{
 	Name:  "artemis",
@@ -28,11 +29,9 @@ var artemis = Provider{
 			Paging:            artemisPaging,
 			Management:        artemisManagement,
 			Topics:            Topics{Durable: true, Shared: true, SoleClientID: true, Described: true},
-			Names: Names{
-				OneWord: "*", AnyWords: "#", QueueWildcards: true, QueueSeparator: "::", QualifiedSends: true,
-				Options: true, SourceOptions: regexp.MustCompile(`^consumer-priority=-?\d+$`),
-			},
+			Names:             artemisNames,
 		},
+		Core: coreCapabilities,
 		STOMP: {
 			// An ACK takes effect at once, whatever transaction it names.
 			AtomicSend:    true,

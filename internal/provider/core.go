@@ -1,0 +1,24 @@
+package provider
+
+import "regexp"
+
+// OfCore is the provider at the other end of every Core connection. Red Hat AMQ, WildFly and JBoss EAP are built on it.
+var OfCore = &artemis
+
+// ConsumerPriority matches the one option after a name that a consumer of Artemis can have, and captures its value.
+var ConsumerPriority = regexp.MustCompile(`^consumer-priority=(-?\d+)$`)
+
+var coreCapabilities = Capabilities{
+	AtomicSend:      true,
+	AtomicAck:       true,
+	Obeys:           []string{DuplicateIDProperty, LastValueProperty, ResourceProperty},
+	DropsDuplicates: true,
+	KeepsGroups:     true,
+	Selectors:       artemisSelectors,
+	Browses:         true,
+	CreatesQueues:   true,
+	Paging:          artemisPaging,
+	Management:      artemisManagement,
+	Topics:          Topics{Durable: true, Shared: true, SoleClientID: true, Described: true, OwnNames: true},
+	Names:           artemisNames,
+}
