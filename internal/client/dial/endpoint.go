@@ -5,6 +5,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqp"
+	"github.com/benthos-jms/benthos-jms/internal/transport/core"
 	"github.com/benthos-jms/benthos-jms/internal/transport/jvm"
 	"github.com/benthos-jms/benthos-jms/internal/transport/stomp"
 )
@@ -12,6 +13,7 @@ import (
 var dialers = map[provider.Protocol]transport.Dialer{
 	provider.AMQP:  amqp.Dial,
 	provider.STOMP: stomp.Dial,
+	provider.Core:  core.Dial,
 	provider.Java:  jvm.Dial,
 }
 
