@@ -9,8 +9,6 @@ import org.apache.activemq.artemis.api.core.QueueConfiguration;
 import org.apache.activemq.artemis.api.core.RoutingType;
 import org.apache.activemq.artemis.api.core.SimpleString;
 import org.apache.activemq.artemis.core.config.Configuration;
-import org.apache.activemq.artemis.core.config.ha.SharedStoreBackupPolicyConfiguration;
-import org.apache.activemq.artemis.core.config.ha.SharedStorePrimaryPolicyConfiguration;
 import org.apache.activemq.artemis.core.config.impl.ConfigurationImpl;
 import org.apache.activemq.artemis.core.security.CheckType;
 import org.apache.activemq.artemis.core.security.Role;
@@ -19,14 +17,14 @@ import org.apache.activemq.artemis.core.server.Consumer;
 import org.apache.activemq.artemis.core.server.JournalType;
 import org.apache.activemq.artemis.core.server.Queue;
 import org.apache.activemq.artemis.core.server.impl.ActiveMQServerImpl;
+import org.apache.activemq.artemis.core.server.impl.QueueManagerImpl;
 import org.apache.activemq.artemis.core.settings.impl.AddressFullMessagePolicy;
 import org.apache.activemq.artemis.core.settings.impl.AddressSettings;
 import org.apache.activemq.artemis.spi.core.protocol.RemotingConnection;
 import org.apache.activemq.artemis.spi.core.security.ActiveMQSecurityManager5;
 import org.apache.activemq.artemis.spi.core.security.jaas.UserPrincipal;
-import org.apache.activemq.artemis.utils.CertificateUtil;
 
-/** ActiveMQ Artemis, set up as `artemis create` does, plus a few address prefixes for tests. */
+/** ActiveMQ Artemis, set up as `artemis create` does, plus a few address prefixes for tests. It also compiles for 2.19. */
 final class Artemis implements Admin.Broker {
     private static final String BUFFERS = "tcpSendBufferSize=1048576;tcpReceiveBufferSize=1048576";
     private static final String AMQP =
@@ -41,21 +39,12 @@ final class Artemis implements Admin.Broker {
             .setMaxDiskUsage(-1)
             .setJournalType(JournalType.NIO)
             .setJournalPoolFiles(10)
-            .setMaxRedeliveryRecords(1)
             // `artemis create` measures the disk for this. The default suits a spinning one.
             .setJournalBufferTimeout_NIO(100_000);
         config.setBrokerInstance(options.data().toFile());
         addAcceptors(config, options);
         addAddresses(config);
-        if (options.ha() != null) {
-            // Whichever of the pair holds the store's lock is active, and the other stands by.
-            config.setHAPolicyConfiguration(options.ha().equals("backup")
-                ? new SharedStoreBackupPolicyConfiguration().setFailoverOnServerShutdown(true).setAllowFailBack(false)
-                : new SharedStorePrimaryPolicyConfiguration().setFailoverOnServerShutdown(true).setWaitForActivation(false));
-        }
-        if (options.peerPort() != 0) {
-            ArtemisCluster.configure(config, options);
-        }
+        ArtemisRelease.configure(config, options);
 
         server = new ActiveMQServerImpl(config, new Security(options));
         server.start();
@@ -72,6 +61,10 @@ final class Artemis implements Admin.Broker {
     }
 
     private static void addAcceptors(Configuration config, Options options) throws Exception {
+        if (ArtemisRelease.CORE_ONLY) {
+            accept(config, options.port() + 2, "CORE");
+            return;
+        }
         accept(config, options.port(), "AMQP" + AMQP);
         accept(config, options.port() + 1, "STOMP");
         accept(config, options.port() + 2, "CORE,AMQP,STOMP" + AMQP);
@@ -88,6 +81,8 @@ final class Artemis implements Admin.Broker {
         accept(config, options.tlsPort() + 2, "AMQP" + AMQP + mutual + ";saslMechanisms=EXTERNAL,PLAIN");
         accept(config, options.tlsPort() + 3, "STOMP" + mutual);
         accept(config, options.tlsPort() + 4, "CORE");
+        accept(config, options.tlsPort() + 5, "CORE" + tls);
+        accept(config, options.tlsPort() + 6, "CORE" + mutual);
     }
 
     private static void accept(Configuration config, int port, String protocols) throws Exception {
@@ -98,24 +93,22 @@ final class Artemis implements Admin.Broker {
     private static void addAddresses(Configuration config) {
         config.addQueueConfiguration(anycast("DLQ"));
         config.addQueueConfiguration(anycast("ExpiryQueue"));
-        config.addAddressSetting("#", new AddressSettings()
-            .setDeadLetterAddress(SimpleString.of("DLQ"))
-            .setExpiryAddress(SimpleString.of("ExpiryQueue"))
+        ArtemisRelease.set(config, "#", new AddressSettings()
+            .setDeadLetterAddress(new SimpleString("DLQ"))
+            .setExpiryAddress(new SimpleString("ExpiryQueue"))
             .setRedeliveryDelay(0)
             .setMaxDeliveryAttempts(10)
             .setAddressFullMessagePolicy(AddressFullMessagePolicy.PAGE)
-            .setMaxReadPageBytes(20 << 20)
             .setAutoCreateQueues(true).setAutoCreateAddresses(true)
             .setAutoDeleteQueues(false).setAutoDeleteAddresses(false));
-        config.addAddressSetting("strict.#",
+        ArtemisRelease.set(config, "strict.#",
             new AddressSettings().setAutoCreateQueues(false).setAutoCreateAddresses(false));
-        config.addAddressSetting("full-fail.#", capped(AddressFullMessagePolicy.FAIL));
-        config.addAddressSetting("full-block.#", capped(AddressFullMessagePolicy.BLOCK));
-        // A stock address pages once the broker has filled half of its heap. The limits on reading pages stay stock.
-        config.addAddressSetting("paged.#", new AddressSettings().setMaxSizeMessages(1));
-        config.addAddressSetting("last-value.#", new AddressSettings().setDefaultLastValueQueue(true));
-        config.addAddressSetting("three.#", new AddressSettings().setMaxDeliveryAttempts(3));
-        config.addAddressSetting("expiring.#", new AddressSettings().setExpiryDelay(3_600_000L));
+        ArtemisRelease.set(config, "full-fail.#", capped(AddressFullMessagePolicy.FAIL));
+        ArtemisRelease.set(config, "full-block.#", capped(AddressFullMessagePolicy.BLOCK));
+        ArtemisRelease.set(config, "fleeting.#", new AddressSettings().setAutoDeleteQueues(true).setAutoDeleteAddresses(true));
+        ArtemisRelease.set(config, "last-value.#", new AddressSettings().setDefaultLastValueQueue(true));
+        ArtemisRelease.set(config, "three.#", new AddressSettings().setMaxDeliveryAttempts(3));
+        ArtemisRelease.set(config, "expiring.#", new AddressSettings().setExpiryDelay(3_600_000L));
     }
 
     private static AddressSettings capped(AddressFullMessagePolicy policy) {
@@ -124,7 +117,7 @@ final class Artemis implements Admin.Broker {
     }
 
     private static QueueConfiguration anycast(String name) {
-        return QueueConfiguration.of(name).setRoutingType(RoutingType.ANYCAST).setAutoCreateAddress(true);
+        return new QueueConfiguration(name).setRoutingType(RoutingType.ANYCAST).setAutoCreateAddress(true);
     }
 
     @Override
@@ -144,7 +137,7 @@ final class Artemis implements Admin.Broker {
 
     @Override
     public List<Admin.QueueStats> subscriptions(String topic) throws Exception {
-        return server.getPostOffice().listQueuesForAddress(SimpleString.of(topic)).stream()
+        return server.getPostOffice().listQueuesForAddress(new SimpleString(topic)).stream()
             .filter(queue -> queue.getRoutingType() == RoutingType.MULTICAST)
             .map(Artemis::stats)
             .toList();
@@ -158,12 +151,20 @@ final class Artemis implements Admin.Broker {
 
     @Override
     public void createQueue(String name) throws Exception {
+        if (name.startsWith(ArtemisFaults.PREFIX)) {
+            ArtemisFaults.install(server);
+        }
         server.createQueue(anycast(name), true);
     }
 
     @Override
     public void deleteQueue(String name) throws Exception {
-        server.destroyQueue(SimpleString.of(name), null, false, true, true);
+        if (name.startsWith("fleeting.")) {
+            // The broker's own sweep does this, but only every 30 s.
+            QueueManagerImpl.performAutoDeleteQueue(server, server.locateQueue(name));
+            return;
+        }
+        server.destroyQueue(new SimpleString(name), null, false, true, true);
     }
 
     @Override
@@ -186,7 +187,7 @@ final class Artemis implements Admin.Broker {
 
     /** Artemis compares an address with its limit only when its size changes. */
     private void reweigh(String queue) throws Exception {
-        var store = server.getPagingManager().getPageStore(SimpleString.of(queue));
+        var store = server.getPagingManager().getPageStore(new SimpleString(queue));
         store.addSize(1);
         store.addSize(-1);
     }
@@ -200,7 +201,7 @@ final class Artemis implements Admin.Broker {
     private record Security(Options options) implements ActiveMQSecurityManager5 {
         @Override
         public Subject authenticate(String user, String password, RemotingConnection connection, String domain) {
-            X509Certificate[] chain = CertificateUtil.getCertsFromConnection(connection);
+            X509Certificate[] chain = ArtemisRelease.certificates(connection);
             if (chain != null && chain.length > 0) {
                 return subject(chain[0].getSubjectX500Principal().getName());
             }

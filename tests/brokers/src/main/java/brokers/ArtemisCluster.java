@@ -25,7 +25,7 @@ final class ArtemisCluster {
         PoolConfiguration pool = new PoolConfiguration().setStaticConnectors(List.of("self")).setCheckPeriod(200);
         config.addConnectionRouter(new ConnectionRouterConfiguration().setName("router").setPoolConfiguration(pool)
             .setPolicyConfiguration(new NamedPropertyConfiguration().setName("FIRST_ELEMENT")));
-        config.addAcceptorConfiguration("router", url(options.port() + ROUTER) + "?protocols=AMQP;router=router");
+        config.addAcceptorConfiguration("router", url(options.port() + ROUTER) + "?protocols=AMQP,CORE;router=router");
     }
 
     private static String url(int port) {
