@@ -35,6 +35,7 @@ type Endpoint struct {
 	Port     int
 	TLS      bool
 	Protocol provider.Protocol
+	Upgrade  provider.HTTPUpgrade
 	// Login is set only by AddURL. A factory has one for all its endpoints.
 	Login Login
 }

@@ -80,6 +80,10 @@ var setters = func() map[string]setter {
 	// No option turns off the TLS that a scheme asked for.
 	add("sslenabled", flag(func(b *broker, on bool) { b.Endpoint.TLS = b.Endpoint.TLS || on }))
 
+	add("httpupgradeenabled", flag(func(b *broker, on bool) { b.Upgrade.Enabled = on }))
+	add("httpupgradeendpoint", text(func(b *broker) *string { return &b.Upgrade.Acceptor }))
+	add("activemqservername", text(func(b *broker) *string { return &b.Upgrade.Server }))
+
 	add("ha", flag(func(b *broker, on bool) { b.failover = b.failover || on }))
 	add("updateurissupported", flag(func(b *broker, on bool) { b.ignoreBackups = !on }))
 	add("amqpopenserverlistaction", func(b *broker, value string) error {
@@ -95,7 +99,7 @@ var setters = func() map[string]setter {
 	add("socksenabled usedefaultsslcontext", only("remove it, or use the java block", "false"))
 	add("sasllayer", only("SASL is always used: remove it", "true"))
 	add("security.authentication", only("remove it and set sasl_mechanism", "simple"))
-	add("httpenabled httpupgradeenabled useservlet", only("use the broker's AMQP port", "false"))
+	add("httpenabled useservlet", only("use a port that speaks Core or AMQP, or httpUpgradeEnabled for WildFly", "false"))
 	add("queueprefix topicprefix", only("put the prefix in each physical name", "", "queue://", "topic://"))
 	add("enable1xprefixes", only("put jms.queue. or jms.topic. in each physical name", "false"))
 	return table

@@ -47,6 +47,9 @@ func refuseScheme(scheme string) error {
 		return fmt.Errorf("%s:// is a broker inside a JVM: give it an AMQP port and use amqp://", scheme)
 	case "discovery", "udp", "multicast", "jgroups", "zeroconf", "fanout":
 		return fmt.Errorf("%s: finds or reaches brokers by discovery or broadcast, which is not supported: %s, or use the java block", scheme, listBrokersFix)
+	case "remote", "remote+http", "remote+https", "http-remoting", "https-remoting":
+		return fmt.Errorf("%s:// is the JNDI of WildFly or JBoss EAP: reach its broker by tcp://HOST:8080?httpUpgradeEnabled=true, "+
+			"or use the java block", scheme)
 	case "ws", "wss", "amqpws", "amqpwss", "http", "https":
 		return fmt.Errorf("%s:// (WebSockets or HTTP) is not supported: use the broker's amqp:// or amqps:// port, or its own client in the java block", scheme)
 	}
@@ -208,6 +211,12 @@ func (a address) broker(weak, strong []option) (broker, error) {
 		if err := b.apply(o); err != nil {
 			return broker{}, err
 		}
+	}
+	if b.Upgrade.Enabled {
+		if !b.Protocol.Meets(provider.Core) {
+			return broker{}, errors.New("option httpUpgradeEnabled: only Core can follow an HTTP upgrade: use tcp:// or core://")
+		}
+		b.Protocol = provider.Core
 	}
 	return b, nil
 }

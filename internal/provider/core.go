@@ -22,3 +22,10 @@ var coreCapabilities = Capabilities{
 	Topics:          Topics{Durable: true, Shared: true, SoleClientID: true, Described: true, OwnNames: true},
 	Names:           artemisNames,
 }
+
+// HTTPUpgrade says how to reach Core through the HTTP port of WildFly or JBoss EAP.
+type HTTPUpgrade struct {
+	Enabled bool
+	// Acceptor and Server name one of several that share the port. Either may be empty.
+	Acceptor, Server string
+}

@@ -224,11 +224,19 @@ func (s *decoding) takeKind(r role, value message.Value) {
 	}
 }
 
+// legacyPrefixes start the addresses of Artemis 1, and still those of WildFly. They are a part of the name.
+var legacyPrefixes = [...]string{
+	message.Queue: "jms.queue.", message.Topic: "jms.topic.", message.TempQueue: "jms.tempqueue.", message.TempTopic: "jms.temptopic.",
+}
+
 // replyDestination takes a name with no prefix for that of a queue.
 func replyDestination(address string) message.Destination {
 	for kind := message.Queue; kind <= message.TempTopic; kind++ {
 		if name, ok := strings.CutPrefix(address, kind.Prefix()); ok {
 			return message.Destination{Kind: kind, Name: name}
+		}
+		if strings.HasPrefix(address, legacyPrefixes[kind]) {
+			return message.Destination{Kind: kind, Name: address}
 		}
 	}
 	return message.Destination{Name: address}
