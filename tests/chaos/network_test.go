@@ -1,7 +1,6 @@
 package chaos
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 	"testing"
@@ -51,20 +50,13 @@ func (n *network) poison(toxic, attributes string) {
 
 func (n *network) cure() { n.toxic.Toxics.ResetToxics(n.t.Context()) }
 
-// marks are the bytes by which a chunk shows what it holds.
-type marks struct{ send, commit, reply string }
-
-func (n *network) marks() marks {
-	// In AMQP, the descriptors of a message's properties, of discharge and of disposition.
-	m := marks{send: "\x00\x53\x73", commit: "\x00\x53\x32", reply: "\x00\x53\x15"}
-	if n.target.Protocol == harness.STOMP {
-		m = marks{send: "SEND\n", commit: "COMMIT\n", reply: "RECEIPT\n"}
-	}
+func (n *network) marks() harness.Marks {
+	m := n.target.Protocol.Marks()
 	if n.target != n.target.Sending() {
-		m.send = "ACK\n" // The output takes another way, so only acks pass here.
+		m.Send = harness.TextMark("ACK\n") // The output takes another way, so only acks pass here.
 	}
 	if n.target.Kind == harness.RabbitMQ {
-		m.commit = m.send // with no transactions, each send is its own commit
+		m.Commit = m.Send // with no transactions, each send is its own commit
 	}
 	return m
 }
@@ -78,15 +70,14 @@ func (n *network) loseCommitReply(ofSends bool) <-chan struct{} {
 	m, answered := n.marks(), make(chan struct{})
 	sending, victim, done := map[int]bool{}, 0, false
 	n.Hook(func(c harness.Chunk) harness.Verdict {
-		holds := func(mark string) bool { return bytes.Contains(c.Data, []byte(mark)) }
 		switch {
 		case victim == 0 && c.Direction == harness.ToBroker:
-			sending[c.Conn] = sending[c.Conn] || holds(m.send)
-			if holds(m.commit) && (sending[c.Conn] || !ofSends) {
+			sending[c.Conn] = sending[c.Conn] || m.Send.In(c.Data)
+			if m.Commit.In(c.Data) && (sending[c.Conn] || !ofSends) {
 				victim = c.Conn
 				return harness.SwallowReplies
 			}
-		case !done && c.Conn == victim && c.Direction == harness.ToClient && holds(m.reply):
+		case !done && c.Conn == victim && c.Direction == harness.ToClient && m.Reply.In(c.Data):
 			done = true
 			close(answered)
 		}

@@ -15,10 +15,10 @@ type queueOrigin struct {
 
 func fromQueue(t *testing.T) func(*testing.T) origin {
 	tg := harness.Private(t, harness.Artemis).Over(harness.AMQP)
-	marks := (&network{target: tg}).marks()
+	marks := tg.Protocol.Marks()
 	return func(t *testing.T) origin {
 		via := ownTaps(func() (*harness.Proxy, watcher) {
-			return tg.Proxy(t), exchange(text(marks.commit), acking, text(marks.reply), acked)
+			return tg.Proxy(t), exchange(marked(marks.Commit), acking, marked(marks.Reply), acked)
 		})
 		return &queueOrigin{newQueueSource(t, tg, pipelineCell{}), tapped{test: t, server: tg, via: via}}
 	}

@@ -34,11 +34,11 @@ func queuesOn(kind harness.Kind, protocol harness.Protocol, further ...sinkFault
 	return func(t *testing.T) func(*testing.T, variant) store {
 		server := harness.Private(t, kind)
 		tg := server.Tuned().Over(protocol) // Classic's own client can then do the counting.
-		marks := (&network{target: tg}).marks()
+		marks := tg.Protocol.Marks()
 		return func(t *testing.T, v variant) store {
 			q := newQueue(t, v, tg.Broker)
 			q.via = ownTaps(func() (*harness.Proxy, watcher) {
-				return tg.Proxy(t), storeWatcher(text(marks.send), text(marks.commit), text(marks.reply))
+				return tg.Proxy(t), storeWatcher(marked(marks.Send), marked(marks.Commit), marked(marks.Reply))
 			})
 			q.connection = func(p *harness.Proxy) string {
 				return fmt.Sprintf("urls: [ %q ], idle_timeout: %v", p.URL(), storeTimeout)

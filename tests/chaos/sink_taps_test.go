@@ -86,7 +86,9 @@ func (tp tap) ownedBy(replica int) func(conn int) bool {
 // A sign reports whether a chunk holds some request or reply.
 type sign func(harness.Chunk) bool
 
-func text(mark string) sign { return func(c harness.Chunk) bool { return holds(c, mark) } }
+func text(mark string) sign { return marked(harness.TextMark(mark)) }
+
+func marked(mark harness.Mark) sign { return func(c harness.Chunk) bool { return mark.In(c.Data) } }
 
 func anything(harness.Chunk) bool { return true }
 

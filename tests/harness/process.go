@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var binary = sync.OnceValues(func() (string, error) {
+var builtBinary = sync.OnceValues(func() (string, error) {
 	if path := os.Getenv("JMS_TEST_BINARY"); path != "" {
 		return filepath.Abs(path)
 	}
@@ -35,7 +35,7 @@ var binary = sync.OnceValues(func() (string, error) {
 // Binary returns the path of benthos-jms, building it on first use.
 func Binary(t testing.TB) string {
 	t.Helper()
-	return must(t, binary)
+	return must(t, builtBinary)
 }
 
 // Process is a running benthos-jms. It is killed when the test ends, and its log

@@ -97,6 +97,9 @@ func (p *Proxy) Addr() string { return p.listener.Addr().String() }
 // URL returns the URL to use in place of the target's.
 func (p *Proxy) URL() string { return string(p.protocol) + "://" + p.Addr() }
 
+// Marks gives those of the target's protocol.
+func (p *Proxy) Marks() Marks { return p.protocol.Marks() }
+
 // Cut closes every open connection. New ones are still accepted.
 func (p *Proxy) Cut() { p.CutWhere(func(int) bool { return true }) }
 

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"bytes"
 	"sync"
 	"testing"
 
@@ -11,15 +10,6 @@ import (
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
-// commitFrame finds the start of the frame that asks for a commit, or gives -1.
-func commitFrame(tg harness.Target, data []byte) int {
-	if tg.Protocol == harness.STOMP {
-		return bytes.Index(data, []byte("COMMIT\n"))
-	}
-	// The descriptors of an amqp-value and of a discharge. Without these, its frame is never whole.
-	return bytes.Index(data, []byte{0x00, 0x53, 0x77, 0x00, 0x53, 0x32})
-}
-
 // cutAtFirstCommit passes everything up to the first commit, which the broker never gets whole, and
 // then lets no connection through until the proxy is told to accept again.
 func cutAtFirstCommit(t *testing.T, tg harness.Target, proxy *harness.Proxy) (wait func()) {
@@ -27,7 +17,7 @@ func cutAtFirstCommit(t *testing.T, tg harness.Target, proxy *harness.Proxy) (wa
 	once := sync.OnceFunc(func() { close(reached) })
 	proxy.Refuse()
 	proxy.Hook(func(c harness.Chunk) harness.Verdict {
-		if at := commitFrame(tg, c.Data); c.Direction == harness.ToBroker && at >= 0 {
+		if at := tg.Protocol.Marks().Commit(c.Data); c.Direction == harness.ToBroker && at >= 0 {
 			once()
 			return harness.CutAfter(at)
 		}

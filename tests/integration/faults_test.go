@@ -183,9 +183,7 @@ func TestIdleAndBlockedPipelinesKeepTheirConnections(t *testing.T) {
 func swallowFromCommit(proxy *harness.Proxy) (swallowing <-chan struct{}) {
 	begun, swallowed := make(chan struct{}), false
 	proxy.Hook(func(c harness.Chunk) harness.Verdict {
-		data := string(c.Data)
-		commits := strings.Contains(data, "COMMIT\n") || strings.Contains(data, "\x00\x53\x32") // or an AMQP discharge
-		if swallowed || c.Direction != harness.ToBroker || !commits {
+		if swallowed || c.Direction != harness.ToBroker || !proxy.Marks().Commit.In(c.Data) {
 			return harness.Pass
 		}
 		swallowed = true

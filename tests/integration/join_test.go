@@ -35,7 +35,7 @@ func TestJoinHoldsThroughTheUsualPipeline(t *testing.T) {
 		proxy, commits := tg.Proxy(t), 0
 		// Cut twice just before a commit, and twice between a commit and its reply.
 		proxy.Hook(func(c harness.Chunk) harness.Verdict {
-			if at := commitFrame(tg, c.Data); c.Direction == harness.ToBroker && at >= 0 {
+			if at := tg.Protocol.Marks().Commit(c.Data); c.Direction == harness.ToBroker && at >= 0 {
 				switch commits++; commits {
 				case 2, 6:
 					return harness.CutAfter(at)

@@ -42,14 +42,15 @@ func moveAcross(t *testing.T, from harness.Target, queue string, to harness.Targ
 // killAtCommit runs a move through a proxy, and kills it at the first commit since it has named a queue there. The broker
 // gets that commit only if lands is set.
 func killAtCommit(t *testing.T, tg harness.Target, queue string, lands bool, start func(url string) *harness.Process) {
-	const discharge = "\x00\x53\x32"
 	proxy, reached, killed := tg.Proxy(t), make(chan struct{}), make(chan struct{})
 	var named, struck atomic.Bool
 	proxy.Hook(func(c harness.Chunk) harness.Verdict {
-		if bytes.Contains(c.Data, []byte(queue)) && !bytes.Contains(c.Data, []byte("benthos_jms_state")) { // A state queue's marker names it too.
+		// Core has names in UTF-16.
+		text := string(bytes.ReplaceAll(c.Data, []byte{0}, nil))
+		if strings.Contains(text, queue) && !strings.Contains(text, "benthos_jms_state") { // A state queue's marker names it too.
 			named.Store(true)
 		}
-		if c.Direction != harness.ToBroker || !named.Load() || !bytes.Contains(c.Data, []byte(discharge)) || struck.Swap(true) {
+		if c.Direction != harness.ToBroker || !named.Load() || !proxy.Marks().Commit.In(c.Data) || struck.Swap(true) {
 			return harness.Pass
 		}
 		if close(reached); lands {

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"strings"
@@ -117,9 +116,8 @@ func TestAStopDoesNotHideACommitInDoubt(t *testing.T) {
 	b := harness.Shared(t, harness.Artemis)
 	queue, proxy := tidyQueue(t, b), b.Over(harness.AMQP).Proxy(t)
 	b.Java(t).SendNumbered(queue, 1)
-	const discharge = "\x00\x53\x32"
 	proxy.Hook(func(c harness.Chunk) harness.Verdict {
-		if c.Direction == harness.ToBroker && bytes.Contains(c.Data, []byte(discharge)) {
+		if c.Direction == harness.ToBroker && proxy.Marks().Commit.In(c.Data) {
 			return harness.SwallowReplies
 		}
 		return harness.Pass

@@ -55,7 +55,7 @@ func TestSQLJoinSurvivesACutBrokerCommit(t *testing.T) {
 func cutOneCommit(tg harness.Target, proxy *harness.Proxy) {
 	done := false
 	proxy.Hook(func(c harness.Chunk) harness.Verdict {
-		if at := commitFrame(tg, c.Data); !done && c.Direction == harness.ToBroker && at >= 0 {
+		if at := tg.Protocol.Marks().Commit(c.Data); !done && c.Direction == harness.ToBroker && at >= 0 {
 			done = true
 			return harness.CutAfter(at)
 		}
