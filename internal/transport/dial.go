@@ -16,6 +16,8 @@ type Options struct {
 	TLS     *tls.Config // nil for plain TCP
 	// Java is set in place of those two where a vendor's client makes the connection.
 	Java *Java
+	// Upgrade is only for Core.
+	Upgrade provider.HTTPUpgrade
 
 	Username string
 	Password string

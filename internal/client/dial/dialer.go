@@ -150,7 +150,7 @@ func (d *Dialer) turn() (routes []route, pause time.Duration) {
 
 func (d *Dialer) dial(ctx context.Context, endpoint Endpoint, clientID string) (conn transport.Conn, err error) {
 	options := d.config.Options
-	options.Address, options.ClientID = endpoint.Address, clientID
+	options.Address, options.Upgrade, options.ClientID = endpoint.Address, endpoint.Upgrade, clientID
 	options.VirtualHost = cmp.Or(options.VirtualHost, endpoint.VirtualHost)
 	options.Username = cmp.Or(options.Username, endpoint.Username)
 	options.Password = cmp.Or(options.Password, endpoint.Password)

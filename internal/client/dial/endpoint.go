@@ -23,6 +23,7 @@ type Endpoint struct {
 	// Address is host:port. With Java it only names the connection factory, which alone knows where the broker is.
 	Address string
 	Secure  bool
+	Upgrade provider.HTTPUpgrade
 	// Username and Password are those of the URL, if it has any.
 	Username, Password string
 	// VirtualHost is the one that a broker named along with this endpoint. That of the config wins over it.

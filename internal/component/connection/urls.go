@@ -37,7 +37,8 @@ func (c *Settings) useBrokers(r *fields.Reader, field string, brokers *jndi.Conf
 	c.Referrals = dial.Referrals{AnyHost: brokers.Failover, IgnoreBackups: brokers.IgnoreBackups}
 	for _, e := range brokers.Endpoints {
 		endpoint := dial.Endpoint{
-			Protocol: e.Protocol, Address: e.Address(), Secure: e.TLS, Username: e.Login.Username, Password: e.Login.Password,
+			Protocol: e.Protocol, Address: e.Address(), Secure: e.TLS, Upgrade: e.Upgrade,
+			Username: e.Login.Username, Password: e.Login.Password,
 		}
 		c.Endpoints, c.Referrals.Hosts = append(c.Endpoints, endpoint), append(c.Referrals.Hosts, e.Host)
 	}
