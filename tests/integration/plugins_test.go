@@ -208,7 +208,7 @@ func onEveryTarget(t *testing.T, test func(t *testing.T, tg harness.Target)) {
 // onOneTarget is for behaviour in which the broker plays no part. It runs a test on Artemis over AMQP, and leaves
 // the rest of the matrix to make chaos-heavy.
 func onOneTarget(t *testing.T, matrix func(*testing.T, func(*testing.T, harness.Target)), test func(*testing.T, harness.Target)) {
-	if harness.Heavy {
+	if harness.Heavy || !harness.AMQP.Wanted() {
 		matrix(t, test)
 		return
 	}
