@@ -112,7 +112,7 @@ func (c cell) received(name string) (bodyCase, bool) {
 	case name == "object" && c.client == harness.OpenWire:
 		body.payload += "y" // the client ends the stream with a reset
 	}
-	if c.Protocol == harness.AMQP || c.unackable() {
+	if c.Protocol != harness.STOMP || c.unackable() {
 		return body, !c.unackable()
 	}
 	switch name {
@@ -128,7 +128,7 @@ func (c cell) received(name string) (bodyCase, bool) {
 
 // receivedProperties gives javaProperties as they reach us from the cell's client.
 func (c cell) receivedProperties() map[string]harness.Value {
-	if c.Protocol == harness.AMQP {
+	if c.Protocol != harness.STOMP {
 		return javaProperties()
 	}
 	properties := asStrings(javaProperties())
@@ -141,7 +141,7 @@ func (c cell) receivedProperties() map[string]harness.Value {
 
 // refusal gives the reason for which we do not send a body, if there is one.
 func (c cell) refusal(name string) string {
-	if c.Protocol == harness.AMQP {
+	if c.Protocol != harness.STOMP {
 		return ""
 	}
 	switch body := bodyCases()[name].java.Body; {
@@ -159,7 +159,7 @@ func (c cell) refusal(name string) string {
 
 // sent gives a body of ours as the cell's client reads it.
 func (c cell) sent(m harness.Message) harness.Message {
-	if m.Body == harness.NoBody && c.client != harness.QpidJMS {
+	if m.Body == harness.NoBody && c.client != harness.QpidJMS && c.Protocol != harness.OwnCore {
 		m.Body = harness.BytesBody
 	}
 	return m
