@@ -41,6 +41,8 @@ type Message struct {
 
 	Body Body
 
+	// MadeUpID is set where ID was drawn for this send and means nothing, so that a transport may give the message another.
+	MadeUpID bool
 	// FromJava is set on a message that a vendor's Java client has received, and so may have written properties on.
 	FromJava bool
 	// Lasting has those of a vendor's JMS_ properties that belong to the message and not to one delivery of it, such as

@@ -1,5 +1,7 @@
 package message
 
+import "math"
+
 // MaxDepth bounds how deeply lists and maps may nest, in every format that we read.
 const MaxDepth = 64
 
@@ -50,4 +52,25 @@ func (e Entry) Name() (string, bool) {
 		return string(key), true
 	}
 	return "", false
+}
+
+// Widened gives a value of a type that only AMQP has in a type of Java's.
+func Widened(v Value) (Value, bool) {
+	switch v := v.(type) {
+	case uint8:
+		return int16(v), true
+	case uint16:
+		return int32(v), true
+	case uint32:
+		return int64(v), true
+	case uint64:
+		return int64(v), v <= math.MaxInt64
+	case Timestamp:
+		return int64(v), true
+	case Symbol:
+		return string(v), true
+	case UUID:
+		return v.String(), true
+	}
+	return nil, false
 }

@@ -102,6 +102,7 @@ func (r *Requester) send(ctx context.Context, s *supervisor, calls []*call) (*co
 		}
 		for i, c := range calls {
 			c.request.ID, c.request.ReplyTo = r.messageID(c.key, via.conn.Broker()), via.replyTo
+			c.request.MadeUpID = false // A responder may correlate by it.
 			requests[i] = c.request
 		}
 		result := s.send(ctx, via, requests)

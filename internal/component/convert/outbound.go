@@ -142,6 +142,7 @@ func (e *Encoder) encodeOne(
 	if m.ID.IsZero() {
 		var buf [64]byte
 		m.ID.Value = string(strconv.AppendUint(append(buf[:0], e.idPrefix...), e.lastID.Add(1), 10))
+		m.MadeUpID = true
 	}
 	return m, mendText(m)
 }

@@ -96,34 +96,13 @@ func (r *request) value(v message.Value) error {
 	case message.Map:
 		return r.int8(typeMap).entries(v)
 	default:
-		wider, ok := widened(v)
+		wider, ok := message.Widened(v)
 		if !ok {
 			return errNoJMSType
 		}
 		return r.value(wider)
 	}
 	return nil
-}
-
-// widened gives a value of a type that only AMQP has in a type of Java's.
-func widened(v message.Value) (message.Value, bool) {
-	switch v := v.(type) {
-	case uint8:
-		return int16(v), true
-	case uint16:
-		return int32(v), true
-	case uint32:
-		return int64(v), true
-	case uint64:
-		return int64(v), v <= math.MaxInt64
-	case message.Timestamp:
-		return int64(v), true
-	case message.Symbol:
-		return string(v), true
-	case message.UUID:
-		return v.String(), true
-	}
-	return nil, false
 }
 
 func (r *request) items(list message.List) error {
