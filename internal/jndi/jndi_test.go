@@ -235,3 +235,13 @@ func FuzzURI(f *testing.F) {
 		}
 	})
 }
+
+func TestAnHTTPUpgradeChoosesCore(t *testing.T) {
+	c := load(t, "connectionfactory.f = tcp://eap:8080?httpUpgradeEnabled=true;httpUpgradeEndpoint=http-acceptor&activemqServerName=default")
+	upgrade := provider.HTTPUpgrade{Enabled: true, Acceptor: "http-acceptor", Server: "default"}
+	assert.Equal(t, []Endpoint{{Host: "eap", Port: 8080, Protocol: provider.Core, Upgrade: upgrade}}, c.Endpoints)
+	assert.Empty(t, c.Ignored)
+
+	assert.ErrorContains(t, new(Config).AddURL("amqp://eap:8080?httpUpgradeEnabled=true"), "use tcp:// or core://")
+	assert.ErrorContains(t, new(Config).AddURL("remote+http://eap:8080"), "httpUpgradeEnabled=true")
+}

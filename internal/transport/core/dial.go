@@ -37,6 +37,12 @@ func Dial(ctx context.Context, options transport.Options) (transport.Conn, error
 	if err != nil {
 		return nil, err
 	}
+	if options.Upgrade.Enabled {
+		if err := upgrade(ctx, netConn, options); err != nil {
+			_ = socket.Close(netConn) // The upgrade's error is the one to report.
+			return nil, err
+		}
+	}
 	c := newConn(netConn, options)
 	if err := c.open(ctx); err != nil {
 		err = c.Fail(err)
@@ -83,6 +89,8 @@ func (c *conn) checkFirstBytes() error {
 		return fmt.Errorf("%w (does the port speak Core, and does it need TLS?)", transport.ErrHungUp)
 	case len(start) == 0 || err != nil && !socket.HungUp(err):
 		return err
+	case string(start) == "HTTP/":
+		return fmt.Errorf("%w, HTTP: for WildFly or JBoss EAP, add ?httpUpgradeEnabled=true to the URL", transport.ErrWrongProtocol)
 	case err != nil || !wire.StartsPacket(start):
 		return fmt.Errorf("%w than Core, or needs TLS", transport.ErrWrongProtocol)
 	}

@@ -84,7 +84,9 @@ func (c *conn) await(ctx context.Context, r *request) error {
 // session is stuck. After an error, the connection has ended.
 func (c *conn) exchange(ctx context.Context, r *request) error {
 	idle := c.options.IdleTimeout
-	stuck := time.AfterFunc(idle, func() { _ = c.Fail(fmt.Errorf("the broker left a request unanswered for %v (%w)", idle, socket.ErrIdle)) })
+	stuck := time.AfterFunc(idle, func() {
+		_ = c.Fail(fmt.Errorf("the broker left a request unanswered for %v (%w)", idle, socket.ErrIdle))
+	})
 	defer stuck.Stop()
 	if err := c.await(ctx, c.send(r)); err != nil {
 		return c.Fail(err)

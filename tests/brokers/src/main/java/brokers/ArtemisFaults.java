@@ -7,6 +7,7 @@ import org.apache.activemq.artemis.api.core.SimpleString;
 import org.apache.activemq.artemis.core.protocol.core.Packet;
 import org.apache.activemq.artemis.core.protocol.core.impl.wireformat.SessionSendMessage;
 import org.apache.activemq.artemis.core.server.ActiveMQServer;
+import org.apache.activemq.artemis.core.server.RoutingContext;
 import org.apache.activemq.artemis.core.server.ServerSession;
 import org.apache.activemq.artemis.core.server.plugin.ActiveMQServerMessagePlugin;
 import org.apache.activemq.artemis.core.transaction.Transaction;
@@ -46,15 +47,26 @@ final class ArtemisFaults implements ActiveMQServerMessagePlugin, Interceptor {
     @Override
     public void beforeSend(ServerSession session, Transaction tx, Message message, boolean direct, boolean noAutoCreate)
             throws ActiveMQException {
-        if (asks(message, "veto")) {
-            throw new ActiveMQException("a plugin has vetoed the message");
-        }
+        veto(message);
         if (asks(message, "delete")) {
             try {
                 server.destroyQueue(new SimpleString(message.getAddress()), null, false, true, false);
             } catch (Exception e) {
                 throw new IllegalStateException(e);
             }
+        }
+    }
+
+    /** Artemis 2.19 does not call beforeSend for a large message. */
+    @Override
+    public void beforeMessageRoute(Message message, RoutingContext context, boolean direct, boolean rejectDuplicates)
+            throws ActiveMQException {
+        veto(message);
+    }
+
+    private static void veto(Message message) throws ActiveMQException {
+        if (asks(message, "veto")) {
+            throw new ActiveMQException("a plugin has vetoed the message");
         }
     }
 
