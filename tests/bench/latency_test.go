@@ -19,13 +19,13 @@ const (
 // round has the latencies of each side over one stretch of time, in nanoseconds.
 type round struct{ ours, theirs []float64 }
 
-// BenchmarkLatency compares our relay with a Qpid JMS loop that commits each message. The two get many short turns, since
+// BenchmarkLatency compares our relay with a loop on the Core client that commits each message. The two get many short turns, since
 // the tail is made of the machine's stalls.
 func BenchmarkLatency(b *testing.B) {
 	artemis := harness.Shared(b, harness.Artemis)
-	us := ours(b, product, relaying, artemis, joinedRelay(artemis.Over(harness.AMQP).URL(), ""))
-	loop := startPeer(b, artemis, harness.QpidJMS).loop(1, 1)
-	clock := startPeer(b, artemis, harness.QpidJMS)
+	us := ours(b, product, relaying, artemis, joinedRelay(artemis.Over(harness.OwnCore).URL(), ""))
+	loop := startPeer(b, artemis, harness.Core).loop(1, 1)
+	clock := startPeer(b, artemis, harness.Core)
 	sides, jobs := []*contender{us, loop}, map[*contender]job{}
 	for _, c := range sides {
 		j := job{in: artemis.NewQueue(b), out: artemis.NewQueue(b)}

@@ -50,6 +50,8 @@ type contender struct {
 	start  func(job) (pid int, stop func())
 	// fill, if set, writes the backlog in place of the filler, with bodies of its own.
 	fill func(job)
+	// check, if set, judges the results of a run whose messages are not passed on as they came.
+	check func(job)
 	// gated is set if no work can begin until start returns, so that the clock can start then.
 	gated bool
 	// store is where a consuming contender writes, if anywhere.
@@ -142,7 +144,10 @@ func (c *contender) run(b *testing.B, count int) sample {
 	c.broker.WaitDepth(b, j.in, 0)
 	stop()
 	require.Equal(b, count, done(), "%s: messages delivered", c.name)
-	if c.store != nil {
+	if c.check != nil {
+		c.check(j)
+	}
+	if c.store != nil && c.check == nil {
 		require.Equal(b, count, c.store.count(j), "%s: messages stored", c.name)
 	}
 	if c.work != consuming && c.fill == nil {

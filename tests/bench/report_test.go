@@ -61,7 +61,7 @@ func (r *ratios) add(name string, us, them *contender, figure func(sample) float
 }
 
 func (r *ratios) set(name string, ratio float64) {
-	*r = append(*r, fmt.Sprintf("ratio %s %.3f", name, ratio))
+	*r = append(*r, fmt.Sprintf("ratio %s %.3f%s", name, ratio, targets[name].verdict(ratio)))
 }
 
 func (r ratios) print() { fmt.Printf("\n%s\n\n", strings.Join(r, "\n")) }

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	warmth  = flag.Int("warmth", jitMessages, "messages that warm each JVM up, in BenchmarkPeers, BenchmarkSinks and BenchmarkLatency")
+	warmth  = flag.Int("warmth", jitMessages, "messages that warm each JVM up, in BenchmarkPeers, BenchmarkOrders, BenchmarkSinks and BenchmarkLatency")
 	backlog = flag.Int("backlog", 20_000, "the smallest backlog at which BenchmarkSinks compares memory")
 )
 

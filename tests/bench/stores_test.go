@@ -34,7 +34,7 @@ func postgresStore(b *testing.B) *store {
 	db := harness.NewDatabase(b, harness.Postgres)
 	return &store{
 		name: "sql", title: "PostgreSQL",
-		address: fmt.Sprintf("jdbc:postgresql://%s/postgres?user=postgres&sslmode=disable&currentSchema=%s", db.Server.Addr(), db.Schema),
+		address: jdbcURL(db),
 		output: func(j job, fields string) string {
 			return fmt.Sprintf(`sql_output: { driver: postgres, dsn: %q, table: %s, columns: [ id, body ],
   args_mapping: 'root = [ @jms_message_id, content().string() ]', %s }`, db.DSN(), j.target(), fields)
@@ -46,6 +46,10 @@ func postgresStore(b *testing.B) *store {
 			return db.Count(fmt.Sprintf("%s WHERE octet_length(body) = %d", j.target(), bodySize))
 		},
 	}
+}
+
+func jdbcURL(db *harness.Database) string {
+	return fmt.Sprintf("jdbc:postgresql://%s/postgres?user=postgres&sslmode=disable&currentSchema=%s", db.Server.Addr(), db.Schema)
 }
 
 func kafkaClient(b *testing.B, addr string, options ...kgo.Opt) *kgo.Client {

@@ -25,7 +25,7 @@ func compareBridges(b *testing.B, artemis *harness.Broker, r *ratios) {
 		create: func(j job) { target.CreateQueue(b, j.target()) },
 		drop:   func(j job) { target.DeleteQueue(b, j.target()) },
 		count:  func(j job) int { return target.Queue(b, j.target()).Depth },
-		output: func(j job, fields string) string { return queueOutput(target, j.target(), fields) },
+		output: func(j job, fields string) string { return queueOutput(target.Over(harness.AMQP), j.target(), fields) },
 	}
 	joined := withToken(b, product+", join", consuming, artemis, target, func(j job, fields string) string {
 		return jmsInput(artemis.Over(harness.AMQP).URL(), j, "") + "output: { " + s.output(j, fields) + " }"
@@ -43,7 +43,7 @@ func compareBridges(b *testing.B, artemis *harness.Broker, r *ratios) {
 func compareFromKafka(b *testing.B, artemis *harness.Broker, r *ratios) {
 	source := newTopicSource(b)
 	joined := source.feeding(1, withToken(b, product+", join", sending, artemis, artemis, func(j job, fields string) string {
-		return source.input(j) + "output: { " + queueOutput(artemis, j.out, fields) + " }"
+		return source.input(j) + "output: { " + queueOutput(artemis.Over(harness.OwnCore), j.out, fields) + " }"
 	}))
 	joined.warmUp(b, 2**warmth) // This warms Kafka and the broker too.
 	tuned, single := bestCamelsFrom(b, source, artemis)
@@ -79,8 +79,8 @@ func (p *peer) from(source *topicSource, sends string, consumers int) *contender
 	})
 }
 
-func queueOutput(broker *harness.Broker, queue, fields string) string {
-	return fmt.Sprintf("jms_output: { urls: [ %q ], destination: %s, %s }", broker.Over(harness.AMQP).URL(), queue, fields)
+func queueOutput(tg harness.Target, queue, fields string) string {
+	return fmt.Sprintf("jms_output: { urls: [ %q ], destination: %s, %s }", tg.URL(), queue, fields)
 }
 
 // withToken is ours with a new token on the target for each job. yaml is given the fields that join the output.

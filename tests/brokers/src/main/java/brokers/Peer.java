@@ -10,9 +10,12 @@ import jakarta.jms.MessageProducer;
 import jakarta.jms.Session;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
@@ -34,12 +37,17 @@ import org.springframework.jms.connection.CachingConnectionFactory;
  * camel IN OUT CONSUMERS     starts a transacted route
  * loop IN OUT BATCH SESSIONS starts bare loops, each of which commits every BATCH messages
  * staged IN OUT BATCH        starts a loop that reads a whole batch of text, and then sends new messages
+ * xml IN OUT BATCH SESSIONS  starts loops that turn orders in XML into JSON
+ * json IN TABLE BATCH SESSIONS JDBC_URL
+ *                            starts loops that total orders in JSON, and insert them
  * kafka IN TOPIC CONSUMERS ACKS ADDRESS
  * sql IN TABLE CONSUMERS ACKS JDBC_URL
  *                            start a route to a store; ACKS is "transacted" or "client"
  * topic TOPIC OUT CONSUMERS SENDS ADDRESS
  *                            starts a route from Kafka; SENDS is "single" or "batched"
  * stop                       stops any of those
+ * fill QUEUE FILE            sends each line of a file as text
+ * empty QUEUE FILE COUNT     receives so many texts, and writes each as a line
  * latency IN OUT COUNT RATE  sends to IN, receives from OUT, and gives each latency in nanoseconds
  * </pre>
  */
@@ -86,12 +94,17 @@ public final class Peer {
             String answer = "";
             switch (words[0]) {
                 case "camel" -> running = peer.camel(words[1], words[2], Integer.parseInt(words[3]));
-                case "loop" -> running = peer.loops(Peer::forward, words[1], words[2], Integer.parseInt(words[3]), Integer.parseInt(words[4]));
-                case "staged" -> running = peer.loops(Peer::stage, words[1], words[2], Integer.parseInt(words[3]), 1);
+                case "loop" -> running = peer.loops(() -> Peer::forward, words[1], words[2], Integer.parseInt(words[3]), Integer.parseInt(words[4]));
+                case "staged" -> running = peer.loops(() -> Peer::stage, words[1], words[2], Integer.parseInt(words[3]), 1);
+                case "xml" -> running = peer.loops(() -> Orders::convert, words[1], words[2], Integer.parseInt(words[3]), Integer.parseInt(words[4]));
+                case "json" -> running = peer.loops(() -> new Orders.IntoTable(words[5], words[2]), words[1], null,
+                    Integer.parseInt(words[3]), Integer.parseInt(words[4]));
                 case "kafka" -> running = peer.toKafka(words[1], words[2], Integer.parseInt(words[3]), words[4], words[5]);
                 case "sql" -> running = peer.toTable(words[1], words[2], Integer.parseInt(words[3]), words[4], words[5]);
                 case "topic" -> running = TopicRoute.start(peer.loopFactory, words[1], words[2], Integer.parseInt(words[3]), words[4], words[5]);
                 case "stop" -> running.close();
+                case "fill" -> peer.fill(words[1], Path.of(words[2]));
+                case "empty" -> peer.empty(words[1], Path.of(words[2]), Integer.parseInt(words[3]));
                 case "latency" -> answer = peer.latency(words[1], words[2], Integer.parseInt(words[3]), Integer.parseInt(words[4]));
                 default -> throw new IllegalArgumentException(line);
             }
@@ -160,14 +173,21 @@ public final class Peer {
     }
 
     /** The work of one transaction, which reports whether there is anything to commit. */
-    private interface Batch {
-        boolean relay(Session session, MessageConsumer consumer, MessageProducer producer, int size) throws JMSException;
+    interface Batch {
+        boolean relay(Session session, MessageConsumer consumer, MessageProducer producer, int size) throws Exception;
+
+        default void close() throws Exception {}
+    }
+
+    /** Gives null when a batch that has so many messages should wait for no more. */
+    static Message next(MessageConsumer consumer, int count) throws JMSException {
+        return consumer.receive(count == 0 ? 100 : 10);
     }
 
     /** Sends each message on as it arrives, with no look inside. */
     private static boolean forward(Session session, MessageConsumer consumer, MessageProducer producer, int size) throws JMSException {
         int count = 0;
-        for (Message message; count < size && (message = consumer.receive(count == 0 ? 100 : 10)) != null; count++) {
+        for (Message message; count < size && (message = next(consumer, count)) != null; count++) {
             producer.send(message);
         }
         return count > 0;
@@ -176,7 +196,7 @@ public final class Peer {
     /** Does the least that any pipeline of batches must: it reads every text, and only then sends a new message for each. */
     private static boolean stage(Session session, MessageConsumer consumer, MessageProducer producer, int size) throws JMSException {
         List<String> texts = new ArrayList<>();
-        for (Message message; texts.size() < size && (message = consumer.receive(texts.isEmpty() ? 100 : 10)) != null; ) {
+        for (Message message; texts.size() < size && (message = next(consumer, texts.size())) != null; ) {
             texts.add(message.getBody(String.class));
         }
         for (String text : texts) {
@@ -186,13 +206,13 @@ public final class Peer {
     }
 
     /** Each session has a connection of its own, since a broker serves a connection on one thread. */
-    private AutoCloseable loops(Batch batch, String in, String out, int size, int sessions) throws JMSException {
+    private AutoCloseable loops(Callable<Batch> batches, String in, String out, int size, int sessions) throws Exception {
         List<Connection> connections = new ArrayList<>();
         List<FutureTask<Void>> loops = new ArrayList<>();
         AtomicBoolean stopped = new AtomicBoolean();
         for (int i = 0; i < sessions; i++) {
             connections.add(loopFactory.createConnection());
-            loops.add(loop(connections.get(i), batch, in, out, size, stopped));
+            loops.add(loop(connections.get(i), batches.call(), in, out, size, stopped));
         }
         for (int i = 0; i < sessions; i++) {
             connections.get(i).start();
@@ -211,15 +231,44 @@ public final class Peer {
         throws JMSException {
         Session session = connection.createSession(Session.SESSION_TRANSACTED);
         MessageConsumer consumer = session.createConsumer(session.createQueue(in));
-        MessageProducer producer = session.createProducer(session.createQueue(out));
+        MessageProducer producer = out == null ? null : session.createProducer(session.createQueue(out));
         return new FutureTask<>(() -> {
             while (!stopped.get()) {
                 if (batch.relay(session, consumer, producer, size)) {
                     session.commit();
                 }
             }
+            batch.close();
             return null;
         });
+    }
+
+    private void fill(String queue, Path file) throws Exception {
+        try (Connection connection = loopFactory.createConnection()) {
+            Session session = connection.createSession(Session.SESSION_TRANSACTED);
+            MessageProducer producer = session.createProducer(session.createQueue(queue));
+            int sent = 0;
+            for (String line : Files.readAllLines(file)) {
+                producer.send(session.createTextMessage(line));
+                if (++sent % PREFETCH == 0) {
+                    session.commit();
+                }
+            }
+            session.commit();
+        }
+    }
+
+    private void empty(String queue, Path file, int count) throws Exception {
+        List<String> texts = new ArrayList<>();
+        try (Connection connection = loopFactory.createConnection()) {
+            Session session = connection.createSession(Session.DUPS_OK_ACKNOWLEDGE);
+            MessageConsumer consumer = session.createConsumer(session.createQueue(queue));
+            connection.start();
+            while (texts.size() < count) {
+                texts.add(consumer.receive(TimeUnit.MINUTES.toMillis(1)).getBody(String.class));
+            }
+        }
+        Files.write(file, texts);
     }
 
     /** Times run from when each message was due, so a stall counts against all that it held up. */
