@@ -113,10 +113,13 @@ func parseJSON(params *bloblang.ParsedParams) (bloblang.Method, error) {
 		if raw, err = text.JSON(raw); err != nil {
 			return nil, err
 		}
-		decoder := json.NewDecoder(bytes.NewReader(raw))
-		decoder.UseNumber()
-		if err := decoder.Decode(&value); err != nil {
-			return nil, fmt.Errorf("failed to parse value as JSON: %w", err)
+		value, ok := text.ParseJSON(raw)
+		if !ok {
+			decoder := json.NewDecoder(bytes.NewReader(raw))
+			decoder.UseNumber()
+			if err := decoder.Decode(&value); err != nil {
+				return nil, fmt.Errorf("failed to parse value as JSON: %w", err)
+			}
 		}
 		if useNumber != nil && *useNumber {
 			return value, nil

@@ -25,10 +25,12 @@ type reader[Batch ~[]Part, Part part[Part]] struct {
 	// mapping is a copy of the component's own. It is tried only on the rare payloads that could be misread.
 	mapping *bloblang.Executor
 	log     *service.Logger
+	// mapsJSON is set if the mapping looks as if it parses payloads.
+	mapsJSON bool
 }
 
 func readerOf[Batch ~[]Part, Part part[Part]](mgr manager, reading shape.Reading) reader[Batch, Part] {
-	r := reader[Batch, Part]{Reading: reading, log: resourcesOf(mgr).Logger()}
+	r := reader[Batch, Part]{Reading: reading, log: resourcesOf(mgr).Logger(), mapsJSON: shape.ReadsJSON(reading.Mapping)}
 	if reading.Mapping != "" {
 		r.mapping, _ = bloblangOf(mgr).Parse(reading.Mapping) // The component's own constructor reports an error.
 	}
@@ -60,6 +62,22 @@ func (r reader[Batch, Part]) prepare(batch Batch) (prepared Batch, unreadable so
 		prepared[i] = mended
 	}
 	return prepared, unreadable
+}
+
+// parseAhead gives a processor the parsed payloads that it is likely to ask for. Done must follow once the processor has run.
+func (r reader[Batch, Part]) parseAhead(batch Batch) (done func()) {
+	var parsed []Part
+	for i := 0; (r.JSON || r.mapsJSON) && i < len(batch); i++ {
+		// Only a mapping leaves its input behind. What any other processor has parsed is of use to the next.
+		if parseAhead(batch[i]) && !r.JSON {
+			parsed = append(parsed, batch[i])
+		}
+	}
+	return func() {
+		for _, message := range parsed {
+			forgetParsed(message)
+		}
+	}
 }
 
 var errNoObject = errors.New("it is JSON but no object, so the fields that the mapping reads would be null: split an array " +

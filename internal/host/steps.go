@@ -52,6 +52,7 @@ func (s *step[_, Batch, Part]) ProcessBatch(ctx context.Context, batch Batch) (r
 	}
 
 	batch, unreadable := s.reader.prepare(batch)
+	defer s.reader.parseAhead(batch)()
 	skips := unreadable.has
 	switch {
 	case !slices.ContainsFunc(batch, flagged[Part]):

@@ -1,5 +1,5 @@
 // Package text finds what Go's JSON and CSV libraries would garble. The first replaces whatever is not UTF-8, in both
-// directions, and says nothing. The errors here quote none of the text.
+// directions, and says nothing. The errors here quote none of the text. It also has faster ways to parse and write JSON.
 package text
 
 import (
@@ -106,6 +106,10 @@ func Writable(value any) error {
 // Float parses a decimal number, and reports whether the float would be written as the same number.
 func Float(number string) (f float64, same bool) {
 	f, err := strconv.ParseFloat(number, 64)
+	// A float holds any 15 digits, and without an exponent those are well within its range.
+	if len(number) <= 15 && numberLength(number) == len(number) && !strings.ContainsAny(number, "eE") {
+		return f, err == nil
+	}
 	return f, err == nil && significantDigits(number) == significantDigits(strconv.FormatFloat(f, 'e', -1, 64))
 }
 

@@ -56,6 +56,8 @@ type Dialect struct {
 	// Columns and Operand are what Writer.Layout needs, unless Write is set.
 	Columns func(context.Context, Querier, sqltext.Name) ([]Column, error)
 	Operand func(sqltext.Use) Column
+	// Folds says whether a query that has a sqltext.Folding may use it on its table.
+	Folds func(context.Context, *sql.Tx, sqltext.Name) (bool, error)
 	// Write and VerifyWriter, if set, take the place of those that use database/sql.
 	Write        func(context.Context, *Write) error
 	VerifyWriter func(context.Context, *Writer) error

@@ -118,12 +118,16 @@ func (l Layout) Fit(values []Value, rows []Row) ([]Value, error) {
 	return values, nil
 }
 
+func (l Layout) casts() bool {
+	return slices.ContainsFunc(l, func(c Column) bool { return c.Cast != nil })
+}
+
 // StatementFor gives the statement for the values that Fit has given.
 func (w *Writer) StatementFor(l Layout, values []Value) string {
 	if w.Target.Table != "" {
 		return w.insertion(len(values) / len(l))
 	}
-	if !slices.ContainsFunc(l, func(c Column) bool { return c.Cast != nil }) {
+	if !l.casts() {
 		return w.Single
 	}
 	return w.query.Rewrite(func(u sqltext.Use, written string) string {

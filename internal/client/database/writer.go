@@ -55,7 +55,9 @@ type Writer struct {
 // knownLayout spares a small batch the cost of asking for the columns, which on MySQL is that of its whole write.
 type knownLayout struct {
 	Layout
-	until time.Time
+	// folded is set if the rows of a query may share a statement.
+	folded bool
+	until  time.Time
 }
 
 // layoutLifetime is how long a value may still be fitted to a column as it was before an ALTER TABLE, which would have
@@ -149,22 +151,32 @@ func (w *Writer) execute(ctx context.Context, tx *sql.Tx, prepared map[string]*s
 			return err
 		}
 	}
-	var layout Layout
+	var layout knownLayout
 	if known := w.known.Load(); known != nil && time.Now().Before(known.until) {
-		layout = known.Layout
+		layout = *known
 	}
 	var values []Value
-	for n := 0; len(rows) > 0; rows = rows[n:] {
-		n = w.NextChunk(rows)
-		if values, err = layout.Fit(values[:0], rows[:n]); err != nil || layout == nil { // The table may have changed.
+	var n int
+	fitNext := func() (err error) {
+		if n = w.NextChunk(rows); layout.folded {
+			n = w.chunkOf(rows, len(layout.Layout))
+		}
+		values, err = layout.Fit(values[:0], rows[:n])
+		return err
+	}
+	for ; len(rows) > 0; rows = rows[n:] {
+		if layout.Layout == nil || fitNext() != nil { // The table may have changed.
 			if layout, err = w.readLayout(ctx, tx, len(rows[0])); err != nil {
 				return w.DB.Blameless(err, sqlerr.WithoutValues)
 			}
-			if values, err = layout.Fit(values[:0], rows[:n]); err != nil {
+			if err := fitNext(); err != nil {
 				return err
 			}
 		}
-		text := w.StatementFor(layout, values)
+		text := w.StatementFor(layout.Layout, values)
+		if layout.folded {
+			text = w.query.Folding.For(n)
+		}
 		statement := prepared[text]
 		if statement == nil {
 			if len(prepared) == maxPrepared {
@@ -188,22 +200,28 @@ func (w *Writer) execute(ctx context.Context, tx *sql.Tx, prepared map[string]*s
 	return nil
 }
 
-func (w *Writer) readLayout(ctx context.Context, tx *sql.Tx, width int) (Layout, error) {
+func (w *Writer) readLayout(ctx context.Context, tx *sql.Tx, width int) (knownLayout, error) {
 	if w.query == nil {
-		return slices.Repeat(Layout{{Name: "a parameter"}}, width), nil
+		return knownLayout{Layout: slices.Repeat(Layout{{Name: "a parameter"}}, width)}, nil
 	}
 	columns, until := map[string][]Column{}, time.Now().Add(layoutLifetime)
 	for _, table := range w.Tables() {
 		found, err := w.DB.Columns(ctx, tx, table)
 		if err != nil {
-			return nil, err
+			return knownLayout{}, err
 		}
 		if columns[table.String()] = found; len(found) == 0 {
 			until = time.Time{} // SQLite says no more than this of a table that is yet to be created.
 		}
 	}
-	layout := w.Layout(columns, w.DB.Operand)
-	w.known.Store(&knownLayout{layout, until})
+	layout := knownLayout{Layout: w.Layout(columns, w.DB.Operand), until: until}
+	if folding := w.query.Folding; folding != nil && w.Target.Table == "" && !layout.casts() {
+		var err error
+		if layout.folded, err = w.DB.Folds(ctx, tx, folding.Table); err != nil {
+			return knownLayout{}, err
+		}
+	}
+	w.known.Store(&layout)
 	return layout, nil
 }
 
@@ -212,7 +230,12 @@ func (w *Writer) NextChunk(rows []Row) int {
 	if w.Target.Table == "" {
 		return 1
 	}
-	most := min(len(rows), w.DB.MaxParameters/len(w.Target.Columns))
+	return w.chunkOf(rows, len(w.Target.Columns))
+}
+
+// chunkOf says how many rows of that width one statement can hold.
+func (w *Writer) chunkOf(rows []Row, width int) int {
+	most := min(len(rows), w.DB.MaxParameters/width)
 	n := 0
 	for bytes := int64(0); n < most; n++ {
 		if bytes += rows[n].Footprint(); bytes > maxStatementBytes {

@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"bytes"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
 // plainValue gives a wire value as Bloblang can work with it, sharing nothing that can change.
@@ -134,11 +134,8 @@ func Narrowed(value any) any {
 
 // jsonText reports false for a value that JSON cannot hold. The cause would quote the value.
 func jsonText(v any) (string, bool) {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return strings.TrimSuffix(buf.String(), "\n"), err == nil
+	written, err := text.WriteJSON(v)
+	return string(written), err == nil
 }
 
 // Printable keeps a reason that quotes a binary payload from being refused in its turn.

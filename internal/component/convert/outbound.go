@@ -149,7 +149,7 @@ func (e *Encoder) encodeOne(
 
 // fromEnvelope gives the message of an envelope, less what only a broker may say.
 func (e *Encoder) fromEnvelope(msg *service.Message) (*message.Message, error) {
-	payload, err := payloadBytes(msg)
+	payload, err := Payload(msg)
 	if err != nil {
 		return nil, err
 	}

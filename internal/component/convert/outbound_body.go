@@ -10,6 +10,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
 // javaMagic starts every serialized Java object.
@@ -19,6 +20,7 @@ var javaMagic = []byte{0xAC, 0xED}
 type bodySource struct {
 	*restorer
 	msg         *service.Message
+	payload     []byte
 	incoming    message.BodyType
 	hasIncoming bool
 	contentType string
@@ -34,12 +36,27 @@ func (s *bodySource) compare() {
 		return
 	}
 	was, err := flatPayload(s.original)
-	now, nowErr := payloadBytes(s.msg)
+	now, nowErr := s.bytesOnce()
 	s.unchanged = nowErr == nil && bytes.Equal(now, was)
 	s.unconverted = s.unchanged && err != nil
 }
 
-func payloadBytes(msg *service.Message) ([]byte, error) {
+// bytesOnce keeps a structured payload from being written as JSON twice.
+func (s *bodySource) bytesOnce() (_ []byte, err error) {
+	if s.payload == nil {
+		s.payload, err = Payload(s.msg)
+	}
+	return s.payload, err
+}
+
+// Payload is msg.AsBytes, but faster, and with an error for what JSON cannot hold.
+func Payload(msg *service.Message) ([]byte, error) {
+	if !msg.HasBytes() && msg.HasStructured() {
+		value, _ := msg.AsStructured()
+		if payload, err := text.WriteJSON(value); err == nil {
+			return payload, nil
+		}
+	}
 	payload, err := msg.AsBytes()
 	if err == nil && len(payload) == 0 && msg.HasStructured() {
 		err = fmt.Errorf("the payload %w", errNotJSON) // Benthos gives no bytes, and no error either
@@ -68,7 +85,7 @@ func (s *bodySource) auto() (message.Body, error) {
 	if body, ok, err := s.container(s.incoming); ok {
 		return body, err
 	}
-	payload, err := payloadBytes(s.msg)
+	payload, err := s.bytesOnce()
 	switch {
 	case err != nil:
 		return message.Body{}, err
@@ -92,7 +109,7 @@ func (s *bodySource) forced(t message.BodyType) (message.Body, error) {
 	if body, ok, err := s.container(t); ok {
 		return body, err
 	}
-	payload, err := payloadBytes(s.msg)
+	payload, err := s.bytesOnce()
 	switch {
 	case err != nil:
 		return message.Body{}, err

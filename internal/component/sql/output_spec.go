@@ -9,6 +9,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/shape"
 )
 
 const (
@@ -91,6 +92,7 @@ type outputSettings struct {
 	database    database.Config
 	target      database.Target
 	mapping     *bloblang.Executor
+	mapsJSON    bool // The mapping looks as if it parses payloads.
 	joins       bool
 	inboxTable  string
 	retention   time.Duration
@@ -112,6 +114,7 @@ func readOutput(r *fields.Reader) outputSettings {
 	s.database.Connections = s.maxInFlight
 	if !r.Linting { // Benthos lints the mapping itself, with any functions that the program has added.
 		s.mapping = fields.Read(r, fieldArgsMapping, r.Conf.FieldBloblang)
+		s.mapsJSON = shape.ReadsJSON(fields.Read(r, fieldArgsMapping, r.Conf.FieldString))
 	}
 
 	if t := s.target; t.Query != "" {

@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
+	"github.com/benthos-jms/benthos-jms/internal/host"
 	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
@@ -24,7 +24,12 @@ func (s outputSettings) rowsOf(batch service.MessageBatch) ([]database.Row, erro
 	rows := make([]database.Row, len(batch))
 	for i := range batch {
 		var err error
-		if rows[i], err = s.rowOf(executor, i); err == nil {
+		if mapRow := func() { rows[i], err = s.rowOf(executor, i) }; s.mapsJSON {
+			host.WithParsed(batch[i], mapRow)
+		} else {
+			mapRow()
+		}
+		if err == nil {
 			continue
 		}
 		if id, _ := batch[i].MetaGet(convert.MetaMessageID); id != "" {
@@ -98,13 +103,11 @@ func valueOf(v any) (database.Value, error) {
 	if text.Writable(v) != nil {
 		return nil, errNoJSON
 	}
-	var document bytes.Buffer
-	encoder := json.NewEncoder(&document)
-	encoder.SetEscapeHTML(false)
-	if encoder.Encode(v) != nil {
+	document, err := text.WriteJSON(v)
+	if err != nil {
 		return nil, errNoJSON
 	}
-	return database.Document(bytes.TrimSuffix(document.Bytes(), []byte("\n"))), nil
+	return database.Document(document), nil
 }
 
 var (

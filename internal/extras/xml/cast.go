@@ -11,6 +11,19 @@ import (
 
 var decimal = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 
+// isDecimal spares most words the regular expression.
+func isDecimal(word string) bool {
+	whole, fraction, _ := strings.Cut(word, ".")
+	if whole != "" && isDigits(whole) && isDigits(fraction) {
+		return true
+	}
+	return word != "" && word[0] <= '9' && decimal.MatchString(word)
+}
+
+func isDigits(word string) bool {
+	return !strings.ContainsFunc(word, func(r rune) bool { return r < '0' || r > '9' })
+}
+
 // cast gives the boolean or the number that a word spells. What would lose digits stays text, as a long account number,
 // the postcode 01067 and the phone number +4930123 do. With exact, so does all that would be written back otherwise.
 func cast(word string, exact bool) any {
@@ -22,7 +35,7 @@ func cast(word string, exact bool) any {
 			return word[0] == 'T'
 		}
 	}
-	if !decimal.MatchString(word) {
+	if !isDecimal(word) {
 		return word
 	}
 	if !strings.ContainsAny(word, ".eE") {

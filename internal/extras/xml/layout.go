@@ -105,38 +105,37 @@ func readLayout(value any) (*layout, error) {
 		return nil, errBadLayout
 	}
 	tokens := newTokens([]byte(text))
-	token, _, _ := tokens.next()
-	tag, ok := token.(xml.StartElement)
-	if !ok {
+	if tokens.next() != nil || tokens.kind != startToken {
 		return nil, errBadLayout
 	}
-	read, err := readContent(tokens, tag, false)
+	read, err := readContent(tokens, false)
 	if errors.Is(err, errForeignMarkup) {
 		return nil, err
 	}
-	if _, _, end := tokens.next(); err != nil || !errors.Is(end, io.EOF) {
+	if err != nil || !errors.Is(tokens.next(), io.EOF) {
 		return nil, errBadLayout
 	}
 	return read, nil
 }
 
-func readContent(tokens *tokens, tag xml.StartElement, isLeaf bool) (*layout, error) {
-	read := &layout{attributes: tag.Attr}
+// readContent reads the element whose start tag is the latest token.
+func readContent(tokens *tokens, isLeaf bool) (*layout, error) {
+	read := &layout{attributes: tokens.tag.Attr}
 	for len(read.parts) <= 3*maxNodes {
-		token, source, err := tokens.next()
-		switch token := token.(type) {
-		case nil:
-		case xml.EndElement:
+		err := tokens.next()
+		switch tag, source := tokens.tag, tokens.source; {
+		case err != nil:
+		case tokens.kind == endToken:
 			return read, nil
-		case xml.StartElement:
-			if _, isNull := nilPrefix(token.Attr); isLeaf || len(token.Attr) > 0 && !isNull {
+		case tokens.kind == startToken:
+			if _, isNull := nilPrefix(tag.Attr); isLeaf || len(tag.Attr) > 0 && !isNull {
 				return nil, errBadLayout
 			}
-			child := part{kind: childPart, text: keyOf(token.Name, true)}
-			child.leaf, err = readContent(tokens, token, true)
+			child := part{kind: childPart, text: keyOf(tag.Name, true)}
+			child.leaf, err = readContent(tokens, true)
 			read.parts = append(read.parts, child)
-		case xml.CharData:
-			err = read.addCharacters(string(token), bytes.HasPrefix(source, []byte(cdataStart)))
+		case tokens.kind == charactersToken:
+			err = read.addCharacters(string(tokens.characters), bytes.HasPrefix(source, []byte(cdataStart)))
 		default:
 			read.parts = append(read.parts, part{kind: markupPart, text: string(source)})
 			err = tokens.checkSeal(string(source))

@@ -6,12 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
 )
 
 // isWhiteSpace tells what is trimmed from the ends of an element's text.
 func isWhiteSpace(r rune) bool {
 	return r == ' ' || r == '\n' || r == '\t' || r == '\r' || r == nextLine
 }
+
+// isVisible is a quick test of a byte that is no part of any white space.
+func isVisible(b byte) bool { return b > ' ' && b < utf8.RuneSelf }
 
 // parser builds the structured form of one document.
 type parser struct {
@@ -63,10 +67,10 @@ func (p *parser) parse(text []byte) (map[string]any, error) {
 	tokens := newTokens(bytes.TrimPrefix(text, []byte("\uFEFF")))
 	p.open, p.text = make([]element, 1, 4), make([]byte, 0, len(text)/4)
 	for {
-		token, source, err := tokens.next()
+		err := tokens.next()
 		switch {
 		case err == nil:
-			err = p.take(token, source)
+			err = p.take(tokens)
 		case !errors.Is(err, io.EOF):
 		case len(p.open) > 1:
 			err = errCutShort
@@ -76,7 +80,7 @@ func (p *parser) parse(text []byte) (map[string]any, error) {
 			return p.document(), nil
 		}
 		if err != nil {
-			line, column := tokens.InputPos()
+			line, column := tokens.position()
 			return nil, fmt.Errorf("%w, at line %d, column %d", err, line, column)
 		}
 	}
@@ -84,16 +88,16 @@ func (p *parser) parse(text []byte) (map[string]any, error) {
 
 func (p *parser) current() *element { return &p.open[len(p.open)-1] }
 
-func (p *parser) take(token xml.Token, source []byte) error {
-	switch token := token.(type) {
-	case xml.StartElement:
-		return p.start(token)
-	case xml.EndElement:
-		return p.end(token.Name)
-	case xml.CharData:
-		return p.characters(token, source)
+func (p *parser) take(t *tokens) error {
+	switch t.kind {
+	case startToken:
+		return p.start(t.tag)
+	case endToken:
+		return p.end(t.tag.Name)
+	case charactersToken:
+		return p.characters(t.characters, t.source)
 	}
-	return p.recordMarkup(source)
+	return p.recordMarkup(t.source)
 }
 
 func (p *parser) count(nodes int) error {
@@ -107,7 +111,7 @@ func (p *parser) count(nodes int) error {
 func (p *parser) characters(text, source []byte) error {
 	whole := span{len(p.text), len(p.text) + len(text)}
 	significant, isCDATA := whole, bytes.HasPrefix(source, []byte(cdataStart))
-	if !isCDATA {
+	if !isCDATA && (!isVisible(source[0]) || !isVisible(source[len(source)-1])) {
 		rest := bytes.TrimLeftFunc(source, isWhiteSpace)
 		significant.from += lengthAsRead(source[:len(source)-len(rest)])
 		significant.to -= lengthAsRead(rest[len(bytes.TrimRightFunc(rest, isWhiteSpace)):])

@@ -36,7 +36,7 @@ func sealOf(markup string) string {
 // checkSeal takes the seal of the markup that has just been read, if it needs one.
 func (t *tokens) checkSeal(markup string) error {
 	if want := sealOf(markup); want != "" {
-		if _, got, _ := t.next(); !hmac.Equal(got, []byte(want)) {
+		if t.next() != nil || !hmac.Equal(t.source, []byte(want)) {
 			return errForeignMarkup
 		}
 	}

@@ -7,49 +7,102 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 )
 
-// tokens reads XML in UTF-8 with encoding/xml, and does what XML 1.0 asks for and that package leaves out.
+// tokens reads XML in UTF-8 as encoding/xml does, and does what XML 1.0 asks for and that package leaves out.
 // A DTD is one token. No entity is ever defined, so none can be fetched or expanded.
 type tokens struct {
-	*xml.Decoder
 	text []byte
-	// mayHaveHalves is set if anything in the text looks like a reference to a surrogate.
-	mayHaveHalves bool
+	// at is how much of the text has been read.
+	at      int
+	isValid bool
+	// selfClosed is set after a tag such as <a/>, whose end is the next token.
+	selfClosed bool
+
+	// The rest is the latest token. Its source is the bytes that spell it, and only a start tag has attributes.
+	kind       tokenKind
+	source     []byte
+	tag        xml.StartElement
+	characters []byte
 }
 
-func newTokens(text []byte) *tokens {
-	decoder := xml.NewDecoder(bytes.NewReader(text))
-	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
-	return &tokens{decoder, text, surrogateReference.Match(text)}
-}
+type tokenKind uint8
+
+const (
+	startToken tokenKind = iota
+	endToken
+	charactersToken
+	// markupToken is a comment, a processing instruction, the XML declaration or a DOCTYPE.
+	markupToken
+)
+
+func newTokens(text []byte) *tokens { return &tokens{text: text, isValid: utf8.Valid(text)} }
 
 var (
 	surrogateReference = regexp.MustCompile(`&#(?i:x0*d[89a-f][\da-f]{2}|0*(5529[6-9]|55[3-9]\d\d|56\d{3}|57[0-2]\d\d|573[0-3]\d|5734[0-3]));`)
 	breaksToSpaces     = strings.NewReplacer("\r\n", " ", "\r", " ", "\n", " ", "\t", " ")
+
+	errHalfCharacter = errors.New("the XML refers to half of a surrogate pair, where its sender must refer to the whole character")
 )
 
-// next gives a token and the bytes that spell it, or io.EOF. Prefixes stay as they were written, and it is
-// for the caller to match end tags.
-func (t *tokens) next() (token xml.Token, source []byte, err error) {
-	start := t.InputOffset()
-	if rest := t.text[start:]; len(rest) > maxNodes && attributesAhead(rest) > maxNodes {
-		return nil, nil, errTooMany
+// next reads a token, or gives io.EOF. Prefixes stay as they were written, and it is for the caller to match end tags.
+func (t *tokens) next() error {
+	if t.source = nil; t.selfClosed {
+		t.kind, t.selfClosed = endToken, false
+		return nil
 	}
-	if token, err = t.RawToken(); err != nil {
-		return nil, nil, withoutPayload(err)
+	if t.at == len(t.text) {
+		return io.EOF
 	}
-	source = t.text[start:t.InputOffset()]
+	if t.isValid {
+		if end, ok := t.readPlain(); ok {
+			t.source, t.at = t.text[t.at:end], end
+			return nil
+		}
+	}
+	return t.decode()
+}
+
+// decode has encoding/xml read one token.
+func (t *tokens) decode() error {
+	rest := t.text[t.at:]
+	if len(rest) > maxNodes && attributesAhead(rest) > maxNodes {
+		return errTooMany
+	}
+	decoder := xml.NewDecoder(bytes.NewReader(rest))
+	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+	token, err := decoder.RawToken()
+	if t.at += int(decoder.InputOffset()); err != nil {
+		return withoutPayload(err)
+	}
+	t.source = rest[:decoder.InputOffset()]
 
 	// The decoder would turn each half into U+FFFD, and say nothing.
-	if t.mayHaveHalves && hasReferences(source) && surrogateReference.Match(source) {
-		return nil, nil, errors.New("the XML refers to half of a surrogate pair, where its sender must refer to the whole character")
+	if hasReferences(t.source) && surrogateReference.Match(t.source) {
+		return errHalfCharacter
 	}
 	// In an attribute's value a line break or a tab is a space, unless it is written as a reference.
 	if tag, ok := token.(xml.StartElement); ok && hasBreak(tag.Attr) {
-		token, err = xml.NewDecoder(strings.NewReader(breaksToSpaces.Replace(string(source)))).RawToken()
+		token, err = xml.NewDecoder(strings.NewReader(breaksToSpaces.Replace(string(t.source)))).RawToken()
 	}
-	return token, source, err
+	switch token := token.(type) {
+	case xml.StartElement:
+		t.kind, t.tag, t.selfClosed = startToken, token, bytes.HasSuffix(t.source, []byte("/>"))
+	case xml.EndElement:
+		t.kind, t.tag.Name = endToken, token.Name
+	case xml.CharData:
+		t.kind, t.characters = charactersToken, token
+	default:
+		t.kind = markupToken
+	}
+	return err
+}
+
+// position says how far the reading has come, counting from one.
+func (t *tokens) position() (line, column int) {
+	read := t.text[:t.at]
+	return 1 + bytes.Count(read, []byte("\n")), t.at - bytes.LastIndexByte(read, '\n')
 }
 
 func hasBreak(attributes []xml.Attr) bool {

@@ -33,7 +33,7 @@ func dialectFor(config database.Config) database.Dialect {
 const peek = "SELECT t.%[2]s, %[3]s FROM %[1]s t WHERE %[4]s ORDER BY t.%[2]s LIMIT %[5]d"
 
 var dialect = database.Dialect{
-	Open: open, Locate: locate, Translate: translate, Transactional: transactional, Undoable: undoable, Fence: fence,
+	Open: open, Locate: locate, Translate: translate, Transactional: transactional, Undoable: undoable, Fence: fence, Folds: folds,
 	Describe: `SELECT CONCAT(IF(VERSION() LIKE '%MariaDB%', 'MariaDB ', 'MySQL '), SUBSTRING_INDEX(VERSION(), '-', 1)),
 		IF(@@innodb_flush_log_at_trx_commit IN (0, 2), 'innodb_flush_log_at_trx_commit is not 1', '')`,
 	QuoteMark: "`", Insert: database.InsertValues, MaxParameters: 16384, Lexicon: sqltext.MySQL, PrepareReads: true,

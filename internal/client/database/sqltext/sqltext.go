@@ -37,6 +37,8 @@ type Query struct {
 	Parameters int
 	// Several is set if there is more than one statement.
 	Several bool
+	// Folding is set if one statement can take the values of many runs.
+	Folding *Folding
 }
 
 // Use is one mention of a parameter.
@@ -107,15 +109,18 @@ func (l *Lexicon) Parse(text string) *Query {
 			_, rest, _ := strings.Cut(text[at:], token)
 			at = len(text) - len(rest)
 		}
-		p.tokens = append(p.tokens, token)
+		p.tokens, p.starts = append(p.tokens, token), append(p.starts, start)
 	}
-	p.read()
+	if p.read(); l == MySQL {
+		p.Folding = p.folding()
+	}
 	return p.Query
 }
 
 type parser struct {
 	*Query
 	tokens []string
+	starts []int       // This has the offset of each token.
 	uses   map[int]int // This has the index of the Use for each token that is a parameter.
 }
 

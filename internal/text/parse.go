@@ -1,0 +1,199 @@
+package text
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+)
+
+// maxDepth is deeper than documents go. It bounds the recursion.
+const maxDepth = 200
+
+// ParseJSON gives what a json.Decoder with UseNumber gives for one document, several times as fast. It declines whatever
+// is invalid or very deep. The caller then leaves that to encoding/json, which so remains the only source of errors.
+func ParseJSON(raw []byte) (value any, ok bool) {
+	p := parser{raw: raw}
+	if value, ok = p.value(0); !ok {
+		return nil, false
+	}
+	if p.peek(); p.at < len(raw) || !utf8.Valid(raw) {
+		return nil, false
+	}
+	return value, true
+}
+
+type parser struct {
+	raw []byte
+	at  int
+}
+
+// peek skips white space, and gives the byte after it, or zero at the end.
+func (p *parser) peek() byte {
+	for ; p.at < len(p.raw); p.at++ {
+		if b := p.raw[p.at]; b > ' ' || b != ' ' && b != '\n' && b != '\t' && b != '\r' {
+			return b
+		}
+	}
+	return 0
+}
+
+// take skips white space, and then a byte if that is the one given.
+func (p *parser) take(b byte) bool {
+	if p.peek() != b {
+		return false
+	}
+	p.at++
+	return true
+}
+
+func (p *parser) value(depth int) (any, bool) {
+	switch p.peek() {
+	case '{':
+		return p.object(depth + 1)
+	case '[':
+		return p.array(depth + 1)
+	case '"':
+		content, ok := p.quoted()
+		return string(content), ok
+	case 't':
+		return true, p.word("true")
+	case 'f':
+		return false, p.word("false")
+	case 'n':
+		return nil, p.word("null")
+	}
+	return p.number()
+}
+
+func (p *parser) word(word string) bool {
+	start := p.at
+	p.at = min(start+len(word), len(p.raw))
+	return string(p.raw[start:p.at]) == word
+}
+
+// object gathers the members first, so that the map is made at its full size.
+func (p *parser) object(depth int) (any, bool) {
+	members := make([]member, 0, usualMembers)
+	for p.at++; !p.take('}'); {
+		if depth > maxDepth || len(members) > 0 && !p.take(',') || p.peek() != '"' {
+			return nil, false
+		}
+		name, ok := p.quoted()
+		if !ok || !p.take(':') {
+			return nil, false
+		}
+		value, ok := p.value(depth)
+		if !ok {
+			return nil, false
+		}
+		members = append(members, member{Name(name), value})
+	}
+	object := make(map[string]any, len(members))
+	for _, m := range members {
+		object[m.name] = m.value
+	}
+	return object, true
+}
+
+// So many members of an object, or items of an array, are gathered on the stack.
+const usualMembers, usualItems = 8, 32
+
+type member struct {
+	name  string
+	value any
+}
+
+func (p *parser) array(depth int) (any, bool) {
+	items := make([]any, 0, usualItems)
+	for p.at++; !p.take(']'); {
+		if depth > maxDepth || len(items) > 0 && !p.take(',') {
+			return nil, false
+		}
+		item, ok := p.value(depth)
+		if !ok {
+			return nil, false
+		}
+		items = append(items, item)
+	}
+	return append(slices.Grow([]any{}, len(items)), items...), true
+}
+
+// quoted reads a string. It leaves escapes to encoding/json.
+func (p *parser) quoted() (content []byte, ok bool) {
+	raw, start, escaped := p.raw, p.at, false
+	for at := start + 1; at < len(raw); at++ {
+		switch b := raw[at]; {
+		case !needsEscape[b]:
+		case b == '\\':
+			at, escaped = at+1, true
+		case b != '"':
+			return nil, false
+		case escaped:
+			var unquoted string
+			p.at, ok = at+1, json.Unmarshal(raw[start:at+1], &unquoted) == nil
+			return []byte(unquoted), ok
+		default:
+			p.at = at + 1
+			return raw[start+1 : at], true
+		}
+	}
+	return nil, false
+}
+
+// needsEscape is set for the bytes that cannot stand for themselves in a string.
+var needsEscape = func() (table [256]bool) {
+	for b := range table {
+		table[b] = b < ' ' || b == '"' || b == '\\'
+	}
+	return table
+}()
+
+// smallNumbers spares the commonest numbers their two allocations.
+var smallNumbers = func() (numbers [100]any) {
+	for n := range numbers {
+		numbers[n] = json.Number(strconv.Itoa(n))
+	}
+	return numbers
+}()
+
+func (p *parser) number() (any, bool) {
+	spelled := p.raw[p.at:]
+	spelled = spelled[:numberLength(spelled)]
+	p.at += len(spelled)
+	switch {
+	case len(spelled) == 1:
+		return smallNumbers[spelled[0]-'0'], true
+	case len(spelled) == 2 && spelled[0] != '-':
+		return smallNumbers[10*(spelled[0]-'0')+spelled[1]-'0'], true
+	}
+	return json.Number(spelled), len(spelled) > 0
+}
+
+// numberLength measures the JSON number with which text begins. It gives zero if there is none.
+func numberLength[Text ~string | ~[]byte](text Text) (at int) {
+	takes := func(one, other byte) bool {
+		found := at < len(text) && (text[at] == one || text[at] == other)
+		if found {
+			at++
+		}
+		return found
+	}
+	digits := func() bool {
+		start := at
+		for at < len(text) && text[at]-'0' <= 9 {
+			at++
+		}
+		return at > start
+	}
+	takes('-', '-')
+	if !takes('0', '0') && !digits() || takes('.', '.') && !digits() {
+		return 0
+	}
+	if takes('e', 'E') {
+		if takes('+', '-'); !digits() {
+			return 0
+		}
+	}
+	return at
+}
