@@ -11,6 +11,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/benthos-jms/benthos-jms/internal/memory"
 	"github.com/benthos-jms/benthos-jms/internal/shape"
 	"github.com/benthos-jms/benthos-jms/internal/text"
 )
@@ -31,6 +32,9 @@ type reader[Batch ~[]Part, Part part[Part]] struct {
 
 func readerOf[Batch ~[]Part, Part part[Part]](mgr manager, reading shape.Reading) reader[Batch, Part] {
 	r := reader[Batch, Part]{Reading: reading, log: resourcesOf(mgr).Logger(), mapsJSON: shape.ReadsJSON(reading.Mapping)}
+	if reading.JSON || r.mapsJSON || reading.Builds {
+		memory.FavourSpeed()
+	}
 	if reading.Mapping != "" {
 		r.mapping, _ = bloblangOf(mgr).Parse(reading.Mapping) // The component's own constructor reports an error.
 	}

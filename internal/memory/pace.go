@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
 const (
@@ -14,6 +16,10 @@ const (
 	floor = 16 << 20
 	// cheapGrowth is as much as a heap may grow beyond half its size to save CPU.
 	cheapGrowth = 96 << 20
+	// roomyGrowth is how far a heap may grow while the program is busy, if it has asked for room.
+	roomyGrowth = 32 << 20
+	// busyInterval is the longest time between the collections of a busy program.
+	busyInterval = time.Second
 	// maxPercent gives that floor before the first collection, since Go's own is 4 MiB at 100.
 	maxPercent = 400
 	// step rounds the percentage, because each change of it stops the world.
@@ -31,22 +37,32 @@ var Pace = sync.OnceFunc(func() {
 	}
 })
 
+var roomy atomic.Bool
+
+// FavourSpeed spends some memory on fewer collections, for as long as the program is busy. It is for work that makes much
+// garbage, as parsing does, and for a config that has itself asked for speed.
+func FavourSpeed() { roomy.Store(true) }
+
 // pace sets the percentage by which the heap may grow, and sets it again after every collection.
 func pace(old, percent int) {
 	if percent != old {
 		debug.SetGCPercent(percent)
 	}
+	began := time.Now()
 	runtime.AddCleanup(new([32]byte), func(old int) {
 		sizes := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 		metrics.Read(sizes)
-		pace(old, percentFor(sizes[0].Value.Uint64(), sizes[1].Value.Uint64()))
+		pace(old, percentFor(sizes[0].Value.Uint64(), sizes[1].Value.Uint64(), roomy.Load() && time.Since(began) < busyInterval))
 	}, percent)
 }
 
 // percentFor lets a heap grow by half, or to the floor. Pointers are what makes a collection costly, so a heap with
 // many keeps Go's own pace for as long as that takes little memory.
-func percentFor(live, withPointers uint64) int {
+func percentFor(live, withPointers uint64, wantsRoom bool) int {
 	growth := max(live/2, floor-min(live, floor))
+	if wantsRoom {
+		growth = max(growth, roomyGrowth)
+	}
 	if withPointers > floor {
 		growth = max(growth, min(live, cheapGrowth))
 	}

@@ -12,11 +12,13 @@ import (
 
 func TestGrowthFollowsWhatTheHeapHolds(t *testing.T) {
 	const mib = 1 << 20
-	assert.Equal(t, maxPercent, percentFor(0, 0))
-	assert.Equal(t, 300, percentFor(4*mib, 3*mib), "a small heap grows to the floor")
-	assert.Equal(t, 50, percentFor(80*mib, 5*mib), "bodies")
-	assert.Equal(t, 100, percentFor(80*mib, 90*mib), "pointers, as in stock Go")
-	assert.Equal(t, 50, percentFor(300*mib, 200*mib), "large messages that are parsed")
+	assert.Equal(t, maxPercent, percentFor(0, 0, false))
+	assert.Equal(t, 300, percentFor(4*mib, 3*mib, false), "a small heap grows to the floor")
+	assert.Equal(t, 50, percentFor(80*mib, 5*mib, false), "bodies")
+	assert.Equal(t, 100, percentFor(80*mib, 90*mib, false), "pointers, as in stock Go")
+	assert.Equal(t, 50, percentFor(300*mib, 200*mib, false), "large messages that are parsed")
+	assert.Equal(t, 200, percentFor(16*mib, 8*mib, true), "a busy program that favours speed")
+	assert.Equal(t, 50, percentFor(80*mib, 5*mib, true), "a large heap has room enough")
 }
 
 func TestThePaceIsSetAgainAfterEveryCollection(t *testing.T) {

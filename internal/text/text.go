@@ -91,11 +91,14 @@ func Writable(value any) error {
 			}
 		}
 	case map[string]any:
+		left := len(value)
 		for name, member := range value {
 			if !utf8.ValidString(name) {
 				return ErrNotUTF8
 			}
-			if err := Writable(member); err != nil {
+			// To learn from the map that it has no more costs as much as several members.
+			left--
+			if err := Writable(member); err != nil || left == 0 {
 				return err
 			}
 		}

@@ -27,6 +27,7 @@ type Policy struct {
 type openEpoch[D any] struct {
 	items       []Item[D]
 	bodyBytes   int64
+	expected    int       // This is the size of the epoch before, for which room is made at once.
 	first, last time.Time // These are the times of the first and the latest arrival.
 }
 
@@ -99,7 +100,7 @@ func (l *Ledger[D, S]) enter(item Item[D], now time.Time) {
 	}
 	o, policy := &l.open, l.config.Policy
 	if len(o.items) == 0 {
-		o.first = now
+		o.first, o.items = now, slices.Grow(o.items, o.expected)
 	}
 	o.items, o.last = append(o.items, item), now
 	if policy.Eager {
@@ -131,7 +132,7 @@ func (l *Ledger[D, S]) seal() *Epoch[D] {
 		clear(o.items[:n])
 		o.items = o.items[n:]
 	} else {
-		*o = openEpoch[D]{}
+		*o = openEpoch[D]{expected: n}
 	}
 	return e
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/host"
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/message/envelope"
 )
@@ -42,6 +43,22 @@ func ReadFormat(r *fields.Reader) Format {
 
 type originalKey struct{}
 
+// withOriginal is a smaller context.WithValue.
+type withOriginal struct {
+	context.Context
+	original *message.Message
+}
+
+func (c *withOriginal) Value(key any) any {
+	if key == (originalKey{}) {
+		return c.original
+	}
+	return c.Context.Value(key)
+}
+
+// usualHeaders is how many keys of metadata nearly every message has besides its properties.
+const usualHeaders = 10
+
 // OriginalOf returns the JMS message that msg was made from, or nil. Nobody may change it.
 func OriginalOf(msg *service.Message) *message.Message {
 	m, _ := msg.Context().Value(originalKey{}).(*message.Message)
@@ -51,7 +68,7 @@ func OriginalOf(msg *service.Message) *message.Message {
 // Inbound makes the Benthos message for m, afresh for each attempt. It shares only the payload's
 // bytes with m, and Benthos never writes to those.
 func (f Format) Inbound(ctx context.Context, m *message.Message, key string, epoch int64) *service.Message {
-	msg := service.NewMessage(nil).WithContext(context.WithValue(ctx, originalKey{}, m))
+	msg := host.NewMessage(&withOriginal{ctx, m}, nil, usualHeaders+len(m.Properties))
 	setMetadata(msg, m)
 	setText(msg, metaKey, key)
 	setNumber(msg, metaEpoch, epoch)

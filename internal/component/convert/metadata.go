@@ -2,6 +2,7 @@ package convert
 
 import (
 	"strings"
+	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -68,15 +69,21 @@ func propertyName(key string) (string, bool) {
 
 // setMetadata gives msg the headers that m has set, and its properties.
 func setMetadata(msg *service.Message, m *message.Message) {
-	setText(msg, MetaMessageID, m.ID.MessageID())
+	if id := m.ID.MessageID(); m.ID.Value == id && id != "" {
+		msg.MetaSetMut(MetaMessageID, m.ID.Value) // That is an interface already, and needs no allocation.
+	} else {
+		setText(msg, MetaMessageID, id)
+	}
 	setText(msg, MetaCorrelationID, m.CorrelationID.CorrelationID())
-	setText(msg, metaDestination, m.To.String())
+	if !m.To.IsZero() {
+		msg.MetaSetMut(metaDestination, destinationValue(m.To))
+	}
 	setText(msg, MetaReplyTo, m.ReplyTo.String())
 	setText(msg, MetaType, m.Type)
 	setText(msg, MetaGroupID, m.GroupID)
 	setText(msg, MetaUserID, string(m.UserID))
 	setText(msg, metaContentType, m.ContentType)
-	setText(msg, metaBodyType, m.Body.Type.String())
+	msg.MetaSetMut(metaBodyType, bodyTypeValues[m.Body.Type])
 	setNumber(msg, MetaTimestamp, m.Timestamp)
 	setNumber(msg, MetaExpiration, m.Expiration)
 	msg.MetaSetMut(MetaPriority, int64(min(m.Priority, maxPriority)))
@@ -93,6 +100,32 @@ func setMetadata(msg *service.Message, m *message.Message) {
 	for _, p := range m.Properties {
 		msg.MetaSetMut(metadataOf(p))
 	}
+}
+
+// The values below are the same for message after message, and each would otherwise be allocated for each.
+
+var bodyTypeValues = func() (values [message.TextBody + 1]any) {
+	for t := range values {
+		values[t] = message.BodyType(t).String()
+	}
+	return values
+}()
+
+type spelledDestination struct {
+	message.Destination
+	value any
+}
+
+var latestDestination atomic.Pointer[spelledDestination]
+
+func destinationValue(d message.Destination) any {
+	latest := latestDestination.Load()
+	if latest == nil || latest.Destination != d {
+		d.Name = strings.Clone(d.Name) // It may be part of a large message.
+		latest = &spelledDestination{d, d.String()}
+		latestDestination.Store(latest)
+	}
+	return latest.value
 }
 
 func setText(msg *service.Message, key, value string) {

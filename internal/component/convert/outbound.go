@@ -177,7 +177,10 @@ func (e *Encoder) fromBody(msg *service.Message, texts []string) (*message.Messa
 		Annotations: inheritedAnnotations(original),
 	}
 	for _, h := range e.headers {
-		if v, ok := e.metadata(msg, h.key); ok && h.key != "" && v != nil && v != "" && !e.overridden(h, texts) {
+		if h.key == "" {
+			continue
+		}
+		if v, ok := e.metadata(msg, h.key); ok && v != nil && v != "" && !e.overridden(h, texts) {
 			if err := h.set(m, v); err != nil {
 				return nil, fmt.Errorf("metadata %q %w", h.key, err)
 			}

@@ -30,11 +30,7 @@ func flattenProperties(properties message.Map) error {
 // setProperties turns metadata into properties: the original's in their order, then new ones sorted.
 func (e *Encoder) setProperties(m *message.Message, msg *service.Message, r *restorer) error {
 	before := r.original.Properties
-	var inherited map[string]bool
-	if len(before) > 0 {
-		inherited = make(map[string]bool, len(before))
-		m.Properties = make(message.Map, 0, len(before))
-	}
+	inherited := make(map[string]bool, len(before))
 	// The loop runs backwards because, where two properties share a name, the metadata holds the last.
 	for _, p := range slices.Backward(before) {
 		name := entryName(p)
@@ -52,6 +48,9 @@ func (e *Encoder) setProperties(m *message.Message, msg *service.Message, r *res
 			continue
 		}
 		if inheritable(name, before) && !e.withholds(name, r.original) {
+			if m.Properties == nil {
+				m.Properties = make(message.Map, 0, len(before))
+			}
 			m.Properties = append(m.Properties, p)
 		}
 	}
@@ -59,6 +58,9 @@ func (e *Encoder) setProperties(m *message.Message, msg *service.Message, r *res
 
 	kept := len(m.Properties)
 	err := msg.MetaWalkMut(func(key string, v any) error {
+		if IsHeaderKey(key) {
+			return nil
+		}
 		name, ok := propertyName(key)
 		switch {
 		case ok && inherited[name], LeftOut(msg, key, e.excluded):

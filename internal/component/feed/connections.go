@@ -11,6 +11,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/engine"
+	"github.com/benthos-jms/benthos-jms/internal/memory"
 )
 
 // fanIn is a receiver that reads from several. Benthos has one goroutine for an input, so each call on a receiver
@@ -46,6 +47,7 @@ func newReceiver(n int, log *service.Logger, build func(i int, log *service.Logg
 	if n == 1 {
 		return build(0, log)
 	}
+	memory.FavourSpeed()
 	f := &fanIn{answers: make(chan answer, n)}
 	for i := range n {
 		log := log.With("connection", i+1)

@@ -11,6 +11,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/kafka"
 	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/reading"
+	"github.com/benthos-jms/benthos-jms/internal/host"
 )
 
 // The metadata that kafka_input gives a message, under the names that Redpanda Connect uses.
@@ -26,6 +27,9 @@ const (
 
 // metaEmptyKey is set only on a record whose key is empty and not null, since metaKey is empty for both.
 const metaEmptyKey = "kafka_empty_key"
+
+// ownKeys is how many keys of metadata a record has besides its headers.
+const ownKeys = 8
 
 type fetchedKey struct{}
 
@@ -43,7 +47,7 @@ func decode(ctx context.Context, d *engine.Delivery, _ int64) *service.Message {
 	if len(r.Headers) > 0 {
 		ctx = context.WithValue(ctx, fetchedKey{}, r)
 	}
-	msg := service.NewMessage(slices.Clip(r.Value)).WithContext(ctx)
+	msg := host.NewMessage(ctx, slices.Clip(r.Value), ownKeys+len(r.Headers))
 	eachKey(r.Headers, func(i int, key string) {
 		if value := r.Headers[i].Value; value != nil {
 			msg.MetaSetMut(key, string(value))

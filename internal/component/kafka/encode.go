@@ -68,7 +68,7 @@ func (e *encoder) fill(r *kafka.Record, msg *service.Message, i int, topics, key
 			r.Key = []byte{}
 		}
 	}
-	if r.Value, err = msg.AsBytes(); err != nil {
+	if r.Value, err = convert.Payload(msg); err != nil {
 		return errors.New("its payload cannot be written as JSON")
 	}
 	// A record with no value deletes its key from a compacted topic, which an empty body must not do by chance.
