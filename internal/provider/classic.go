@@ -24,12 +24,15 @@ func classicOver(c Capabilities) Capabilities {
 var classic = Provider{
 	Name:             "classic",
 	Title:            "ActiveMQ Classic",
-	ClosedPortAdvice: "its AMQP and STOMP connectors ship switched off, so uncomment them under transportConnectors in conf/activemq.xml",
+	ClosedPortAdvice: "it ships with only OpenWire switched on, so use tcp://HOST:61616, or add a connector under transportConnectors in conf/activemq.xml",
 	Capabilities: map[Protocol]Capabilities{
+		OpenWire: classicOver(Capabilities{
+			BestWindow: classicWindow, RequeuesAtTail: true, KeepsGroups: true, AcksTwinsInTurn: true, Management: classicStatistics,
+		}),
 		AMQP: classicOver(Capabilities{
 			BestWindow: classicWindow, RequeuesAtTail: true, KeepsGroups: true, BlanksBlobs: true, AcksTwinsInTurn: true,
 			ForeignSelector: "JMS_AMQP_NATIVE IS NULL",
-			Management:      Management{Form: StatisticsPlugin, Address: "ActiveMQ.Statistics.Destination"},
+			Management:      classicStatistics,
 		}),
 		STOMP: classicOver(Capabilities{BestWindow: classicWindow, HidesGroups: true, ReplacesID: true, DropsConsumers: true}),
 	},
@@ -98,6 +101,8 @@ var classic = Provider{
 		},
 	},
 }
+
+var classicStatistics = Management{Form: StatisticsPlugin, Address: "ActiveMQ.Statistics.Destination"}
 
 // classicWindow bounds the window because each commit scans a list of all that the subscription holds.
 const classicWindow = 2000

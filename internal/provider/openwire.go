@@ -1,0 +1,41 @@
+package provider
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+)
+
+// DetectOpenWire finds the provider by the id and the URL with which a broker introduces itself. Artemis gives Classic's name and
+// one of its versions. But its id is a UUID, and its URL is the Java form of a socket's address, which has a slash before the host.
+func DetectOpenWire(brokerID, brokerURL string) *Provider {
+	_, address, _ := strings.Cut(brokerURL, "://")
+	if _, isUUID := message.ParseUUID(brokerID); isUUID && (address == "" || strings.Contains(address, "/")) {
+		return &artemis
+	}
+	return &classic
+}
+
+// RefuseOpenWire says what to use instead of OpenWire, with a broker for which we do not speak it.
+func RefuseOpenWire(p *Provider) error {
+	if p == &artemis {
+		return fmt.Errorf("%s only imitates OpenWire, without the guarantees that we need: use a core:// or an amqp:// URL", p.Title)
+	}
+	return fmt.Errorf("%s does not speak OpenWire; use an amqp:// URL", p.Title)
+}
+
+// OpenWireScheme gives our scheme for that of one of Classic's connectors, such as nio+ssl. It leaves one of another protocol as it is.
+func OpenWireScheme(connector string) string {
+	scheme := "openwire"
+	for part := range strings.SplitSeq(connector, "+") {
+		switch part {
+		case "ssl":
+			scheme = "openwire+ssl"
+		case "tcp", "nio", "auto":
+		default:
+			return connector
+		}
+	}
+	return scheme
+}
