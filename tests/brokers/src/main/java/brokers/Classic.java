@@ -13,6 +13,7 @@ import org.apache.activemq.broker.Connection;
 import org.apache.activemq.broker.ConnectionContext;
 import org.apache.activemq.broker.ProducerBrokerExchange;
 import org.apache.activemq.broker.SslContext;
+import org.apache.activemq.broker.TransportConnector;
 import org.apache.activemq.broker.region.Destination;
 import org.apache.activemq.broker.region.DestinationStatistics;
 import org.apache.activemq.broker.region.DurableTopicSubscription;
@@ -50,6 +51,7 @@ final class Classic implements Admin.Broker {
         service.setUseJmx(false);
         service.setUseShutdownHook(false);
         service.setSchedulerSupport(Boolean.parseBoolean(System.getProperty("classic.scheduler", "true")));
+        service.setRollbackOnlyOnAsyncException(!Boolean.getBoolean("classic.commitsAroundRefusals"));
         service.setDestinationPolicy(stockPolicy());
         // A broker with a login stands for one in production, whose administrator has switched the statistics on.
         service.setPlugins(new BrokerPlugin[] {
@@ -62,6 +64,8 @@ final class Classic implements Admin.Broker {
 
         if (options.broker().equals("classic5")) {
             accept("tcp", options.port(), "&wireFormat.maxFrameSize=104857600");
+        } else if (Boolean.getBoolean("classic.onlyOpenWire")) {
+            accept("tcp", options.port() + 2, STOCK_FRAMES);
         } else {
             acceptEveryProtocol(options);
         }
@@ -78,6 +82,8 @@ final class Classic implements Admin.Broker {
             accept("amqp", options.port() + 4, LARGE_FRAMES + "&transport.transformer=jms");
             accept("stomp", options.port() + 5, LARGE_FRAMES);
             accept("tcp", options.port() + 6, LARGE_FRAMES);
+            // This one tells its clients of the brokers of its network, which is only itself.
+            accept("tcp", options.port() + 7, STOCK_FRAMES).setUpdateClusterClients(true);
         } else {
             KeyStores stores = KeyStores.read(options.tls());
             service.setSslContext(new SslContext(stores.keyManagers(), stores.trustManagers(), null));
@@ -85,11 +91,15 @@ final class Classic implements Admin.Broker {
             accept("stomp+ssl", options.tlsPort() + 1, STOCK_FRAMES);
             accept("amqp+ssl", options.tlsPort() + 2, STOCK_FRAMES + "&transport.needClientAuth=true");
             accept("stomp+ssl", options.tlsPort() + 3, STOCK_FRAMES + "&transport.needClientAuth=true");
+            accept("ssl", options.tlsPort() + 5, STOCK_FRAMES);
+            accept("ssl", options.tlsPort() + 6, STOCK_FRAMES + "&transport.needClientAuth=true");
         }
     }
 
-    private void accept(String scheme, int port, String extra) throws Exception {
-        service.addConnector(scheme + "://" + Options.HOST + ":" + port + CONNECTOR + extra).setName("port-" + port);
+    private TransportConnector accept(String scheme, int port, String extra) throws Exception {
+        TransportConnector connector = service.addConnector(scheme + "://" + Options.HOST + ":" + port + CONNECTOR + extra);
+        connector.setName("port-" + port);
+        return connector;
     }
 
     private static PolicyMap stockPolicy() {
@@ -187,7 +197,10 @@ final class Classic implements Admin.Broker {
         service.getBroker().removeDestination(service.getAdminConnectionContext(), new ActiveMQQueue(name), 1);
     }
 
-    /** Does what the broker does to a slow consumer. STOMP has no way to tell the client of it. */
+    /**
+     * Does what the broker does to a slow consumer. STOMP has no way to tell the client of it. For a queue whose name
+     * starts with "unannounced." no client is told, as if the notice were still behind its deliveries.
+     */
     @Override
     public void closeConsumers(String queue) {
         for (Subscription subscription : find(new ActiveMQQueue(queue)).getConsumers()) {
@@ -195,7 +208,9 @@ final class Classic implements Admin.Broker {
             ConsumerControl close = new ConsumerControl();
             close.setConsumerId(subscription.getConsumerInfo().getConsumerId());
             close.setClose(true);
-            connection.dispatchSync(close);
+            if (!queue.startsWith("unannounced.")) {
+                connection.dispatchSync(close);
+            }
 
             RemoveInfo remove = subscription.getConsumerInfo().createRemoveCommand();
             // The consumer may be gone by now. This way the complaint comes to us, not to the client.
@@ -269,10 +284,16 @@ final class Classic implements Admin.Broker {
             super.send(exchange, message);
         }
 
-        /** The user "plain" has no rights on the scheduler's topic, as where an administrator has granted only queues. */
+        /**
+         * The user "plain" has no rights on the scheduler's topic, as where an administrator has granted only queues.
+         * A client whose id starts with "no-advisories." has none on the advisories of temporary queues.
+         */
         private static void authorize(ConnectionContext context, String action, ActiveMQDestination destination) {
             String name = destination == null ? null : destination.getPhysicalName();
-            if (Options.denied(name) || "plain".equals(context.getUserName()) && "ActiveMQ.Scheduler.Management".equals(name)) {
+            boolean scheduler = "plain".equals(context.getUserName()) && "ActiveMQ.Scheduler.Management".equals(name);
+            boolean advisories = String.valueOf(context.getClientId()).startsWith("no-advisories.")
+                && "ActiveMQ.Advisory.TempQueue".equals(name) && action.equals("read from");
+            if (Options.denied(name) || scheduler || advisories) {
                 throw new SecurityException("User is not authorized to " + action + ": " + destination);
             }
         }
