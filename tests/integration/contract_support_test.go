@@ -14,12 +14,13 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqp"
 	"github.com/benthos-jms/benthos-jms/internal/transport/core"
+	"github.com/benthos-jms/benthos-jms/internal/transport/openwire"
 	"github.com/benthos-jms/benthos-jms/internal/transport/stomp"
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
 // transports lists what the contract's tests hold to the contract. A new transport needs only its entry.
-var transports = map[harness.Protocol]transport.Dialer{harness.AMQP: amqp.Dial, harness.STOMP: stomp.Dial, harness.OwnCore: core.Dial}
+var transports = map[harness.Protocol]transport.Dialer{harness.AMQP: amqp.Dial, harness.STOMP: stomp.Dial, harness.OwnOpenWire: openwire.Dial, harness.OwnCore: core.Dial}
 
 // onEveryTransport runs a test for each protocol of each kind of broker given, or of all kinds.
 func onEveryTransport(t *testing.T, test func(*testing.T, harness.Target), kinds ...harness.Kind) {

@@ -7,14 +7,16 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport/amqp"
 	"github.com/benthos-jms/benthos-jms/internal/transport/core"
 	"github.com/benthos-jms/benthos-jms/internal/transport/jvm"
+	"github.com/benthos-jms/benthos-jms/internal/transport/openwire"
 	"github.com/benthos-jms/benthos-jms/internal/transport/stomp"
 )
 
 var dialers = map[provider.Protocol]transport.Dialer{
-	provider.AMQP:  amqp.Dial,
-	provider.STOMP: stomp.Dial,
-	provider.Core:  core.Dial,
-	provider.Java:  jvm.Dial,
+	provider.AMQP:     amqp.Dial,
+	provider.STOMP:    stomp.Dial,
+	provider.OpenWire: openwire.Dial,
+	provider.Core:     core.Dial,
+	provider.Java:     jvm.Dial,
 }
 
 // Endpoint is one broker to try.
