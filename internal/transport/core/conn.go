@@ -45,6 +45,7 @@ type conn struct {
 	targets  targets
 	serial   atomic.Int64 // This is the last wire.Send.Serial.
 	closing  atomic.Bool
+	echoed   atomic.Bool // A ping has come back since we sent the last.
 
 	login, main *session
 	spares      spares
@@ -143,7 +144,11 @@ func (c *conn) ping(b *framed.Batch) {
 }
 
 func (c *conn) writeLoop() {
-	if err := c.out.Run(c.Done(), max(c.options.IdleTimeout/pingsPerTimeout, 1), c.ping); err != nil && !socket.HungUp(err) {
+	err := c.out.Run(c.Done(), max(c.options.IdleTimeout/pingsPerTimeout, 1), func(b *framed.Batch) {
+		c.ping(b)
+		c.checkProgress()
+	})
+	if err != nil && !socket.HungUp(err) {
 		_ = c.Fail(err) // After a hang-up, the reader may yet find the broker's reason.
 	}
 }
@@ -206,6 +211,7 @@ func (c *conn) dispatch(p *wire.Packet) error {
 	case wire.TypeTopology, wire.TypeOldTopology, wire.TypeOldestTopology:
 		return c.topology.update(p)
 	case wire.TypePing:
+		c.echoed.Store(true)
 		return nil
 	}
 	return farewell(p)

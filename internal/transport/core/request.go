@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"slices"
 
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 	"github.com/benthos-jms/benthos-jms/internal/transport/core/wire"
@@ -80,18 +80,32 @@ func (c *conn) await(ctx context.Context, r *request) error {
 	}
 }
 
-// exchange sends a request and awaits it. The broker has idle_timeout to answer, since it answers pings even while a
-// session is stuck. After an error, the connection has ended.
+// exchange sends a request and awaits it. After an error, the connection has ended.
 func (c *conn) exchange(ctx context.Context, r *request) error {
-	idle := c.options.IdleTimeout
-	stuck := time.AfterFunc(idle, func() {
-		_ = c.Fail(fmt.Errorf("the broker left a request unanswered for %v (%w)", idle, socket.ErrIdle))
-	})
-	defer stuck.Stop()
 	if err := c.await(ctx, c.send(r)); err != nil {
 		return c.Fail(err)
 	}
 	return nil
+}
+
+// checkProgress is called with each ping. It ends the connection if, for idle_timeout, the broker has answered our pings
+// but nothing on a session that waits. The broker never holds a send back, so such a session is stuck. While pings get no
+// answer either, the socket may only be slow, which its own deadlines judge.
+func (c *conn) checkProgress() {
+	if !c.echoed.Swap(false) {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, s := range c.sessions {
+		s.mu.Lock()
+		if s.quiet++; len(s.waiting) == 0 {
+			s.quiet = 0
+		} else if s.quiet > pingsPerTimeout {
+			_ = c.Fail(fmt.Errorf("the broker left a request unanswered for %v (%w)", c.options.IdleTimeout, socket.ErrIdle))
+		}
+		s.mu.Unlock()
+	}
 }
 
 // ask is exchange, but also returns the broker's first refusal.
@@ -149,6 +163,7 @@ func (s *session) next() *answer {
 
 func (s *session) advance() {
 	r := s.waiting[0]
+	s.quiet = 0
 	if r.answered++; r.answered == len(r.answers) {
 		s.waiting[0], s.waiting = nil, s.waiting[1:]
 		close(r.done)
@@ -172,12 +187,6 @@ func (r *refusal) Error() string {
 func (r *refusal) Quote() string { return r.words }
 
 func hasCode(err error, codes ...wire.Code) bool {
-	if r, refused := errors.AsType[*refusal](err); refused {
-		for _, code := range codes {
-			if r.code == code {
-				return true
-			}
-		}
-	}
-	return false
+	r, refused := errors.AsType[*refusal](err)
+	return refused && slices.Contains(codes, r.code)
 }

@@ -22,6 +22,8 @@ type session struct {
 	mu sync.Mutex
 	// waiting has the requests that lack an answer, oldest first.
 	waiting []*request
+	// quiet counts the pings that have come back since the last answer, while a request was waiting.
+	quiet int
 }
 
 func newSession(channel wire.Channel) *session {

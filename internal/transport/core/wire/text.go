@@ -25,20 +25,38 @@ var (
 	errOddText = errors.New("a text has half a character")
 )
 
+// The conversions take ASCII eight characters at a time, in two words of UTF-16.
+const (
+	asciiBytes, asciiUnits = 0x7f7f7f7f7f7f7f7f, 0x007f007f007f007f
+	lowPairs, lowBytes     = 0x0000ffff0000ffff, 0x00ff00ff00ff00ff
+)
+
+// widen spreads four bytes over a word.
+func widen(four uint64) uint64 {
+	four = (four | four<<16) & lowPairs
+	return (four | four<<8) & lowBytes
+}
+
+// narrow undoes widen.
+func narrow(four uint64) uint64 {
+	four = (four | four>>8) & lowPairs
+	return (four | four>>16) & 0xffffffff
+}
+
 // appendUTF16 converts UTF-8. It reports false if it had to write a replacement character.
 func appendUTF16[T string | []byte](out []byte, text T) (_ []byte, valid bool) {
 	at := len(out)
 	out = slices.Grow(out, 2*len(text))[:at+2*len(text)] // No character more than doubles.
 	valid = true
 	for len(text) > 0 {
-		for len(text) >= 4 {
-			four := uint64(text[0]) | uint64(text[1])<<8 | uint64(text[2])<<16 | uint64(text[3])<<24
-			if four&0x80808080 != 0 {
+		for ; len(text) >= 8; text, at = text[8:], at+16 {
+			eight := binary.LittleEndian.Uint64([]byte(text[:8]))
+			if eight&^asciiBytes != 0 {
 				break
 			}
-			four = (four | four<<16) & 0x0000ffff0000ffff
-			binary.LittleEndian.PutUint64(out[at:], (four|four<<8)&0x00ff00ff00ff00ff)
-			text, at = text[4:], at+8
+			to := out[at : at+16]
+			binary.LittleEndian.PutUint64(to, widen(eight&0xffffffff))
+			binary.LittleEndian.PutUint64(to[8:], widen(eight>>32))
 		}
 		if len(text) == 0 {
 			break
@@ -63,13 +81,12 @@ func appendUTF16[T string | []byte](out []byte, text T) (_ []byte, valid bool) {
 // appendUTF8 converts little-endian UTF-16. Half of a surrogate pair becomes the replacement character.
 func appendUTF8(out, units []byte) []byte {
 	for len(units) >= 2 {
-		for len(units) >= 8 {
-			four := binary.LittleEndian.Uint64(units)
-			if four&0xff80ff80ff80ff80 != 0 {
+		for ; len(units) >= 16; units = units[16:] {
+			first, second := binary.LittleEndian.Uint64(units), binary.LittleEndian.Uint64(units[8:])
+			if (first|second)&^asciiUnits != 0 {
 				break
 			}
-			four = (four | four>>8) & 0x0000ffff0000ffff
-			out, units = binary.LittleEndian.AppendUint32(out, uint32(four|four>>16)), units[8:]
+			out = binary.LittleEndian.AppendUint64(out, narrow(first)|narrow(second)<<32)
 		}
 		if len(units) < 2 {
 			break
