@@ -9,6 +9,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/core"
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
@@ -158,4 +159,26 @@ func TestCoreAQueueThatIsDeletedDuringTheSendsFailsThem(t *testing.T) {
 	result := c.Commit(patient(t), transport.Work{Sends: sends, Acks: tagsOf(c.take(1)...), Transacted: true})
 	require.Equal(t, transport.Refused, result.Outcome, result.Err)
 	assert.Equal(t, []int{0}, c.leftOn(tg, in))
+}
+
+func TestCoreFindsANameBehindAPrefixThatTheAcceptorStrips(t *testing.T) {
+	if overCore(t); harness.Oldest {
+		t.Skip("that broker has no such acceptor")
+	}
+	b := harness.Secured(t, harness.Artemis)
+	options := transport.Options{Address: b.CoreOnlyAddr(), Username: b.User, Password: b.Password, Properties: map[string]string{"team": "billing"}}
+	for _, kind := range []message.Kind{message.Queue, message.Topic} {
+		conn, err := core.Dial(patient(t), options)
+		require.NoError(t, err)
+		c, name := &bareConn{Conn: conn, t: t}, harness.Name(t)
+		source := queueSource("jms." + strings.TrimSuffix(kind.Prefix(), "://") + "." + name)
+		source.Destination.Kind, source.Subscription = kind, transport.Subscription{Name: name, Durable: true, Shared: true, Global: true}
+		c.subscribe(source, 2)
+		m := textTo("", "0")
+		m.To = source.Destination
+		c.mustCommit(transport.Work{Sends: []*message.Message{m}, Transacted: true})
+		b.Java(t).Send(kind.Prefix()+name, harness.Text("1"))
+		c.take(2)
+		c.Close(patient(t), nil)
+	}
 }

@@ -42,10 +42,12 @@ type conn struct {
 	// sender is the wire.SenderProperty of our messages.
 	sender   atomic.Pointer[string]
 	receiver atomic.Pointer[receiver]
-	targets  targets
-	serial   atomic.Int64 // This is the last wire.Send.Serial.
-	closing  atomic.Bool
-	echoed   atomic.Bool // A ping has come back since we sent the last.
+	// allowed tells surplusLoop that there may be room for more.
+	allowed chan struct{}
+	targets targets
+	serial  atomic.Int64 // This is the last wire.Send.Serial.
+	closing atomic.Bool
+	echoed  atomic.Bool // A ping has come back since we sent the last.
 
 	login, main *session
 	spares      spares
@@ -68,7 +70,7 @@ func newConn(netConn net.Conn, options transport.Options) *conn {
 	idle := socket.Idle{Conn: netConn, Timeout: options.IdleTimeout, MaxWrite: maxWrite}
 	c := &conn{
 		Life: transport.NewLife(), socket: netConn, options: options, out: framed.NewWriter(idle),
-		topology: newTopology(), spares: newSpares(), login: newSession(wire.LoginChannel),
+		topology: newTopology(), spares: newSpares(), login: newSession(wire.LoginChannel), allowed: make(chan struct{}, 1),
 	}
 	c.sessions = map[wire.Channel]*session{wire.LoginChannel: c.login}
 	c.in = framed.NewReader(handingReader{c, idle}, c.packetLimit)
@@ -117,6 +119,7 @@ func (c *conn) closeSessions(ctx context.Context, held []transport.Held) {
 			receiver.giveBack(r, held)
 		}
 		r.expect(wire.TypeSuccess).CloseSession()
+		r.closes = true
 		requests = append(requests, c.send(r))
 	}
 	for _, r := range requests {

@@ -195,6 +195,35 @@ func TestAMalformedPacketEndsTheConnection(t *testing.T) {
 	}
 }
 
+// The broker rolls back as it closes a session, and may then confirm a commit that was already on its way.
+func TestNoCommitFollowsTheClosingOfItsSession(t *testing.T) {
+	sent, held := make(chan struct{}), []byte(nil)
+	conn, err := dialFake(t, transport.Options{}, func(p *wire.Packet) []byte {
+		switch {
+		case p.Type == send:
+			held = stockAnswer(p)
+			close(sent)
+		case held == nil || p.Channel == wire.FirstSession+1:
+			return nil
+		case p.Type == closeSession:
+			return held // The closing itself stays unanswered, which gives the commit its time.
+		case p.Type != commit:
+			held = append(held, stockAnswer(p)...)
+		default:
+			return slices.Repeat(stockAnswer(p), 2)
+		}
+		return []byte{}
+	})
+	require.NoError(t, err)
+	result := make(chan transport.Result)
+	go func() { result <- conn.Commit(t.Context(), oneSend) }()
+	<-sent
+	brief, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	conn.Close(brief, nil)
+	assert.Equal(t, transport.RolledBack, (<-result).Outcome)
+}
+
 // A broker that took the ack of no message would commit the sends that we mean to discard.
 func TestNoCommitFollowsADiscardThatFailed(t *testing.T) {
 	conn, err := dialFake(t, transport.Options{}, func(p *wire.Packet) []byte {

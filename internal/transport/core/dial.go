@@ -60,6 +60,7 @@ func (c *conn) open(ctx context.Context) (err error) {
 	c.out.Queue(hello.Batch)
 	c.loops.Go(c.readLoop)
 	c.loops.Go(c.writeLoop)
+	c.loops.Go(c.surplusLoop)
 
 	select {
 	case <-c.topology.known:
@@ -72,7 +73,10 @@ func (c *conn) open(ctx context.Context) (err error) {
 		return err
 	}
 	r := c.main.request()
-	r.expect(wire.TypeSuccess).DescribeAsJMS()
+	r.expect(wire.TypeSuccess).Describe(wire.JMSSessionKey, "")
+	for key, value := range c.options.Properties {
+		r.expect(wire.TypeSuccess).Describe(key, value)
+	}
 	if c.options.ClientID != "" {
 		r.expect(wire.TypeSuccess).ClaimClientID(c.options.ClientID)
 	}

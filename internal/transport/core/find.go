@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -50,45 +51,32 @@ func routingOf(kind message.Kind) wire.Routing {
 	return wire.Anycast
 }
 
-// describe asks about both parts of a name in one round trip.
-func (c *conn) describe(ctx context.Context, n name) (*wire.Address, *wire.Queue, error) {
+// describe asks about both parts of a name in one round trip. It takes off any prefix that the acceptor would strip, such as
+// jms.queue., since the broker's answers lack that, and since it would overrule the routing that we have made sure of.
+func (c *conn) describe(ctx context.Context, n *name) (*wire.Address, *wire.Queue, error) {
 	r := c.main.request()
 	r.expect(wire.TypeAddress).QueryAddress(n.address)
 	r.expect(wire.TypeQueue).QueryQueue(n.queue)
+	r.expect(wire.TypeQueue).QueryQueue(n.address)
 	if err := c.ask(ctx, r); err != nil {
 		return nil, nil, err
 	}
+	n.queue, n.address = cmp.Or(r.answers[1].queue.Name, n.queue), cmp.Or(r.answers[2].queue.Name, n.address)
 	return r.answers[0].address, r.answers[1].queue, nil
 }
 
-// findQueue gives the name of a queue that a send to n reaches, and creates one where there is none. A qualified name may
-// be that of a multicast queue, and routing says which kind to create. A reader is also content with a queue of that name
-// on another address, and may create an anycast queue beside multicast ones.
-func (c *conn) findQueue(ctx context.Context, n name, routing wire.Routing, reader bool) (string, error) {
+// errMissing says that a name stands for no queue yet, and that nothing is in the way of creating one.
+var errMissing = errors.New("there is no such queue")
+
+// findQueue is existingQueue, but creates a queue with some routing where there is none.
+func (c *conn) findQueue(ctx context.Context, n *name, routing wire.Routing, reader bool) (string, error) {
 	for created := false; ; created = true {
-		address, queue, err := c.describe(ctx, n)
+		queue, address, err := c.existingQueue(ctx, n, reader)
 		switch {
-		case err != nil:
+		case err == nil:
+			return cmp.Or(queue.Name, n.queue), nil
+		case !errors.Is(err, errMissing):
 			return "", err
-		case queue.Exists && queue.Address == n.address && (n.qualified || queue.Routing == wire.Anycast || queue.Consumers < 0):
-			return n.queue, nil
-		case queue.Exists && n.qualified:
-			return "", errNotOfAddress
-		}
-		subscribed := false
-		if !n.qualified {
-			var other string
-			if other, subscribed, err = c.anycastQueueOf(ctx, n.address, address.Queues); other != "" || err != nil {
-				return other, err
-			}
-		}
-		switch {
-		case queue.Exists && queue.Address != n.address && reader:
-			return n.queue, nil
-		case queue.Exists && queue.Address != n.address:
-			return "", errNameTaken
-		case queue.Exists || subscribed && !reader:
-			return "", errOnlyTopic
 		case created || !address.CreatesQueues || !address.Exists && !address.CreatesAddresses:
 			return "", errNoQueue
 		}
@@ -101,27 +89,54 @@ func (c *conn) findQueue(ctx context.Context, n name, routing wire.Routing, read
 	}
 }
 
+// existingQueue gives a queue that a send to n reaches, which for a qualified name may be a multicast one. A reader is also
+// content with a queue of that name on another address, and may have an anycast queue created beside multicast ones.
+func (c *conn) existingQueue(ctx context.Context, n *name, reader bool) (*wire.Queue, *wire.Address, error) {
+	address, queue, err := c.describe(ctx, n)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case queue.Exists && queue.Address == n.address && (n.qualified || queue.Routing == wire.Anycast || queue.Consumers < 0):
+		return queue, address, nil
+	case queue.Exists && n.qualified:
+		return nil, address, errNotOfAddress
+	case n.qualified:
+		return nil, address, errMissing
+	}
+	switch other, subscribed, err := c.anycastQueueOf(ctx, n.address, address.Queues); {
+	case other != nil || err != nil:
+		return other, address, err
+	case queue.Exists && queue.Address != n.address && reader:
+		return queue, address, nil
+	case queue.Exists && queue.Address != n.address:
+		return nil, address, errNameTaken
+	case queue.Exists || subscribed && !reader:
+		return nil, address, errOnlyTopic
+	}
+	return nil, address, errMissing
+}
+
 // anycastQueueOf gives the first of an address's queues that is anycast, and otherwise reports whether any is multicast.
-func (c *conn) anycastQueueOf(ctx context.Context, address string, queues []string) (_ string, subscribed bool, err error) {
+func (c *conn) anycastQueueOf(ctx context.Context, address string, queues []string) (_ *wire.Queue, subscribed bool, err error) {
 	if len(queues) == 0 {
-		return "", false, nil
+		return nil, false, nil
 	}
 	r := c.main.request()
 	for _, queue := range queues {
 		r.expect(wire.TypeQueue).QueryQueue(queue)
 	}
 	if err := c.ask(ctx, r); err != nil {
-		return "", false, err
+		return nil, false, err
 	}
-	for i, a := range r.answers {
+	for _, a := range r.answers {
 		if a.queue.Exists && a.queue.Address == address {
 			if a.queue.Routing == wire.Anycast {
-				return queues[i], false, nil
+				return a.queue, false, nil
 			}
 			subscribed = true
 		}
 	}
-	return "", subscribed, nil
+	return nil, subscribed, nil
 }
 
 // createQueue is content if another client has just created it.
@@ -135,21 +150,16 @@ func (c *conn) createQueue(ctx context.Context, q wire.NewQueue) error {
 }
 
 // findTopic makes sure of an address, and creates it where there is none.
-func (c *conn) findTopic(ctx context.Context, topic string) (*wire.Address, error) {
-	r := c.main.request()
-	r.expect(wire.TypeAddress).QueryAddress(topic)
-	if err := c.ask(ctx, r); err != nil {
-		return nil, err
-	}
-	address := r.answers[0].address
-	if address.Exists {
-		return address, nil
+func (c *conn) findTopic(ctx context.Context, n *name) (*wire.Address, error) {
+	address, _, err := c.describe(ctx, n)
+	if err != nil || address.Exists {
+		return address, err
 	}
 	if !address.CreatesAddresses {
 		return nil, errNoTopic
 	}
-	r = c.main.request()
-	r.expect(wire.TypeSuccess).CreateAddress(topic, wire.Multicast)
+	r := c.main.request()
+	r.expect(wire.TypeSuccess).CreateAddress(n.address, wire.Multicast)
 	if err := c.ask(ctx, r); !hasCode(err, wire.CodeAddressExists) {
 		return address, err
 	}

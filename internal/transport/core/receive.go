@@ -26,8 +26,6 @@ type receiver struct {
 	source    transport.Source
 	handler   transport.Handler
 	consumers []consumer
-	// wake tells the receiver's goroutine that there may be room for the surplus.
-	wake chan struct{}
 
 	// handing is held while deliveries are decoded and handed on, which keeps them in order. It is taken before mu.
 	handing sync.Mutex
@@ -59,7 +57,7 @@ type delivered struct{ consumer, messageID int64 }
 
 func newReceiver(c *conn, source transport.Source, handler transport.Handler) *receiver {
 	r := &receiver{
-		conn: c, source: source, handler: handler, consumers: make([]consumer, source.Consumers), wake: make(chan struct{}, 1),
+		conn: c, source: source, handler: handler, consumers: make([]consumer, source.Consumers),
 		decoder: wire.Decoder{From: source.Destination, Limit: source.MaxMessageBytes}, unsettled: map[transport.Tag]delivered{},
 		probing: newProbing(),
 	}
@@ -76,16 +74,17 @@ func (r *receiver) start() {
 	defer r.mu.Unlock()
 	r.started = true
 	r.grant(r.credit.topUp)
-	r.conn.loops.Go(func() {
-		for {
-			select {
-			case <-r.wake:
-				r.handOn()
-			case <-r.conn.Done():
-				return
-			}
+}
+
+func (c *conn) surplusLoop() {
+	for {
+		select {
+		case <-c.allowed:
+			c.receiver.Load().handOn()
+		case <-c.Done():
+			return
 		}
-	})
+	}
 }
 
 // Allow makes conn a transport.Creditor.
@@ -101,7 +100,7 @@ func (c *conn) Allow(total message.Amount) {
 	r.grant(r.credit.topUp)
 	if r.credit.arrived.Messages > r.handed.Messages {
 		select {
-		case r.wake <- struct{}{}:
+		case c.allowed <- struct{}{}:
 		default:
 		}
 	}
@@ -142,11 +141,8 @@ func (r *receiver) receive(p *wire.Packet) error {
 	if p.Type == wire.TypeChunk {
 		return r.receiveChunk(p)
 	}
-	read, large := p.Delivery, p.Type == wire.TypeLargeDelivery
-	if large {
-		read = p.LargeDelivery
-	}
-	d, err := read()
+	d, err := p.Delivery()
+	large := p.Type == wire.TypeLargeDelivery
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ type request struct {
 	wire.Writer
 	session *session
 	ticket  framed.Ticket
+	closes  bool // It closes the session.
 	// answers has one for each packet that gets any. They are the reader's until done is closed.
 	answers  []answer
 	answered int
@@ -51,12 +52,16 @@ func (r *request) expect(t wire.Type) wire.Writer {
 	return r.Writer
 }
 
-// send queues a request, which must expect an answer.
+// send queues a request, which must expect an answer. It drops one that would follow the closing of its session, and which
+// then waits for the connection to end. The broker could otherwise roll back, and confirm our commit of nothing.
 func (c *conn) send(r *request) *request {
 	s := r.session
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.waiting = append(s.waiting, r)
+	if s.closed {
+		return r
+	}
+	s.waiting, s.closed = append(s.waiting, r), r.closes
 	r.ticket, r.Batch = c.out.Queue(r.Batch), nil
 	return r
 }

@@ -122,7 +122,7 @@ func (s *sending) write(ctx context.Context, on *session, open []*route) error {
 			r = on.request()
 		}
 		before, serial := r.Len(), s.serial.Add(wire.MaxAnswers)
-		answers, err := r.Send(wire.Send{Message: m, Routing: route.routing, Sender: sender, Serial: serial})
+		answers, err := r.Send(wire.Send{Message: m, Address: route.name, Routing: route.routing, Sender: sender, Serial: serial})
 		for n := range answers {
 			r.answers = append(r.answers, answer{want: wire.TypeSuccess, serial: serial + int64(n), index: i})
 		}

@@ -22,6 +22,8 @@ type session struct {
 	mu sync.Mutex
 	// waiting has the requests that lack an answer, oldest first.
 	waiting []*request
+	// closed is set once we have asked to close the session.
+	closed bool
 	// quiet counts the pings that have come back since the last answer, while a request was waiting.
 	quiet int
 }

@@ -58,7 +58,7 @@ func (c *conn) consumerFor(ctx context.Context, source *transport.Source) (consu
 		consumer.Queue, consumer.Filter = from.Name, source.Selector
 	case from.Kind == message.Queue || n.qualified:
 		consumer.Filter = source.Selector
-		consumer.Queue, err = c.findQueue(ctx, n, routingOf(from.Kind), true)
+		consumer.Queue, err = c.findQueue(ctx, &n, routingOf(from.Kind), true)
 	default:
 		consumer.Queue, err = c.subscriptionQueue(ctx, source)
 	}
@@ -78,12 +78,12 @@ func (c *conn) queueNameOf(s transport.Subscription) string {
 }
 
 func (c *conn) subscriptionQueue(ctx context.Context, source *transport.Source) (string, error) {
-	s := source.Subscription
-	address, err := c.findTopic(ctx, source.Destination.Name)
+	s, topic := source.Subscription, c.nameOf(source.Destination.Name)
+	address, err := c.findTopic(ctx, &topic)
 	if err != nil {
 		return "", err
 	}
-	q := wire.NewQueue{Address: source.Destination.Name, Routing: wire.Multicast, Durable: s.Durable, Defaults: address.Defaults}
+	q := wire.NewQueue{Address: topic.address, Routing: wire.Multicast, Durable: s.Durable, Defaults: address.Defaults}
 	if !s.Durable && !s.Shared {
 		q.Name, q.Filter, q.Temporary = temporaryName(), c.filterOf(source), true
 		return q.Name, c.createQueue(ctx, q)
@@ -139,39 +139,37 @@ func bracketed(selector string) string {
 // storedAs describes the queue of a subscription. It fails if that has other terms than the source.
 func (c *conn) storedAs(ctx context.Context, source *transport.Source) (*wire.Queue, error) {
 	s := source.Subscription
-	stored, err := c.queueOf(ctx, s)
+	topic, _, _ := strings.Cut(source.Destination.Name, "?")
+	n := name{address: topic, queue: c.queueNameOf(s)}
+	_, stored, err := c.describe(ctx, &n)
 	if err != nil || !stored.Exists {
 		return stored, err
 	}
+	var changed transport.SubscriptionChanged
 	selector, noLocal := provider.SplitFilter(stored.Filter)
 	same := func(text string) bool { return provider.SameFilter(selector, text) || selector == bracketed(text) }
-	switch topic, _, _ := strings.Cut(source.Destination.Name, "?"); {
-	case stored.Address != topic:
-		err = transport.SubscriptionChanged{Name: s.Name, What: "topic", Stored: stored.Address}
+	switch {
+	case stored.Address != n.address:
+		changed = transport.SubscriptionChanged{Name: s.Name, What: "topic", Stored: stored.Address}
 	case !same(source.Selector) && !slices.ContainsFunc(s.Spellings, same):
-		err = transport.SelectorChanged(s.Name, selector)
+		changed = transport.SelectorChanged(s.Name, selector)
 	case noLocal != s.NoLocal:
-		err = transport.SubscriptionChanged{Name: s.Name, What: "no_local", Stored: strconv.FormatBool(noLocal)}
+		changed = transport.SubscriptionChanged{Name: s.Name, What: "no_local", Stored: strconv.FormatBool(noLocal)}
+	default:
+		return stored, nil
 	}
-	if changed, is := err.(transport.SubscriptionChanged); is && !s.Durable { //nolint:errorlint // It was made just above.
-		err = fmt.Errorf("the shared subscription %q is in use with another %s: stop its consumers, or choose another subscription.name", s.Name, changed.What)
+	if !s.Durable {
+		return nil, fmt.Errorf("the shared subscription %q is in use with another %s: stop its consumers, or choose another subscription.name", s.Name, changed.What)
 	}
-	return stored, err
-}
-
-func (c *conn) queueOf(ctx context.Context, s transport.Subscription) (*wire.Queue, error) {
-	r := c.main.request()
-	r.expect(wire.TypeQueue).QueryQueue(c.queueNameOf(s))
-	if err := c.ask(ctx, r); err != nil {
-		return nil, err
-	}
-	return r.answers[0].queue, nil
+	return nil, changed
 }
 
 // HasSubscription is the transport.SubscriptionFinder's.
 func (c *conn) HasSubscription(ctx context.Context, s transport.Subscription) (bool, error) {
-	stored, err := c.queueOf(ctx, s)
-	return err == nil && stored.Exists, err
+	r := c.main.request()
+	r.expect(wire.TypeQueue).QueryQueue(c.queueNameOf(s))
+	err := c.ask(ctx, r)
+	return err == nil && r.answers[0].queue.Exists, err
 }
 
 // Unsubscribe is the transport.Unsubscriber's.

@@ -19,9 +19,10 @@ const (
 
 // target is a destination that has been found. It does not change.
 type target struct {
-	to      message.Destination
-	address string
-	routing wire.Routing
+	to message.Destination
+	// name is what a message states, and address is its first part.
+	name, address string
+	routing       wire.Routing
 	// queue is one that our messages reach. It is empty for a topic and for a temporary destination.
 	queue string
 }
@@ -70,7 +71,7 @@ type room struct {
 func (c *conn) target(ctx context.Context, to message.Destination, afresh bool) (*target, error) {
 	if to.Kind.Temporary() {
 		// With a routing, the broker would make a lasting queue in place of one that has gone.
-		return &target{to: to, address: to.Name, routing: wire.AnyRouting}, nil
+		return &target{to: to, name: to.Name, address: to.Name, routing: wire.AnyRouting}, nil
 	}
 	c.targets.mu.Lock()
 	t := c.targets.found[to]
@@ -102,18 +103,18 @@ func (c *conn) findTarget(ctx context.Context, to message.Destination) (_ *targe
 	if err := names.CheckTarget(to); err != nil {
 		return nil, err
 	}
-	n := c.nameOf(to.Name)
-	t := &target{to: to, address: n.address, routing: routingOf(to.Kind)}
+	n, t := c.nameOf(to.Name), &target{to: to, routing: routingOf(to.Kind)}
 	if to.Kind == message.Topic && !n.qualified {
-		_, err = c.findTopic(ctx, n.address)
+		_, err = c.findTopic(ctx, &n)
 	} else {
-		t.queue, err = c.findQueue(ctx, n, t.routing, false)
+		t.queue, err = c.findQueue(ctx, &n, t.routing, false)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if n.qualified {
-		t.routing = wire.AnyRouting // The broker drops a message whose routing is not that of the queue.
+	if t.name, t.address = n.address, n.address; n.qualified {
+		// The broker drops a message whose routing is not that of the queue.
+		t.name, t.routing = n.address+names.QueueSeparator+n.queue, wire.AnyRouting
 	}
 	return t, nil
 }

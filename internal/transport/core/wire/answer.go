@@ -61,7 +61,9 @@ func readFailure(c *framed.Cursor) *Failure {
 
 // Queue is what the broker says of a queue on its own node.
 type Queue struct {
-	Exists          bool
+	Exists bool
+	// Name is the one that we asked for, less any prefix that the acceptor strips. It is set even if there is no such queue.
+	Name            string
 	Address, Filter string
 	Routing         Routing
 	// Consumers is negative for the address of the broker's management, which passes for a queue.
@@ -76,8 +78,8 @@ func (p *Packet) Queue() (q Queue, err error) {
 	c.Take(2) // These say whether it is durable, and whether it is temporary.
 	q.Consumers, q.Messages = c.Int32(), c.Int64()
 	q.Filter, q.Address = readOptional(&c, readSimple), readOptional(&c, readSimple)
-	readOptional(&c, readSimple) // This is the name that we asked for.
-	c.Take(3)                    // These are settings for creating and purging it.
+	q.Name = readOptional(&c, readSimple)
+	c.Take(3) // These are settings for creating and purging it.
 	q.Routing = Routing(c.Byte())
 	return q, malformed(c.Err())
 }

@@ -29,8 +29,12 @@ func (d *Delivery) Own() {
 	}
 }
 
-// Delivery reads a TypeDelivery. Its body comes first, so of an oversized one it reads both ends.
+// Delivery reads a TypeDelivery, or a TypeLargeDelivery, whose body follows in chunks.
 func (p *Packet) Delivery() (Delivery, error) {
+	if p.Type == TypeLargeDelivery {
+		return p.largeDelivery()
+	}
+	// The body comes first, so of an oversized packet we need both ends.
 	const trailerSize = 12
 	c := framed.NewCursor(p.Data)
 	d := Delivery{BodySize: int64(c.Int32()) - bodyStart, Borrowed: p.Borrowed}
@@ -51,8 +55,7 @@ func (p *Packet) Delivery() (Delivery, error) {
 	return d, nil
 }
 
-// LargeDelivery reads a TypeLargeDelivery, whose body follows in chunks.
-func (p *Packet) LargeDelivery() (Delivery, error) {
+func (p *Packet) largeDelivery() (Delivery, error) {
 	c := framed.NewCursor(p.Data)
 	d := Delivery{Consumer: c.Int64(), Count: c.Int32(), BodySize: c.Int64(), Header: p.Keep(c.Rest())}
 	if d.BodySize < 0 {

@@ -26,6 +26,8 @@ const MaxAnswers = 1 << 20
 // Send is a message and how it is to travel.
 type Send struct {
 	*message.Message
+	// Address is the broker's name for the message's To.
+	Address string
 	Routing Routing
 	// Sender is the value of SenderProperty.
 	Sender string
@@ -176,7 +178,7 @@ func writeEntries(b *framed.Batch, entries message.Map) error {
 func (s *Send) writeHeader(b *framed.Batch, bodyType byte) error {
 	before := b.Len()
 	b.Int64(0) // The broker gives the message its own id.
-	if b.Bool(true); !writeSimple(b, s.To.Name) {
+	if b.Bool(true); !writeSimple(b, s.Address) {
 		return fmt.Errorf("the destination %w", errNotUTF8)
 	}
 	id := s.ID.MessageID()

@@ -103,8 +103,11 @@ func (w Writer) CreateSession(s Session) {
 	}
 }
 
-// DescribeAsJMS marks the session as that of a JMS client, for the broker's console.
-func (w Writer) DescribeAsJMS() { w.metadata(typeDescribe, "jms-session", "") }
+// JMSSessionKey is the key by which Describe marks a session as that of a JMS client.
+const JMSSessionKey = "jms-session"
+
+// Describe adds to what the broker's management shows of the session.
+func (w Writer) Describe(key, value string) { w.metadata(typeDescribe, key, value) }
 
 // ClaimClientID fails with CodeClaimed if another session has the id.
 func (w Writer) ClaimClientID(id string) { w.metadata(typeClaim, "jms-client-id", id) }

@@ -29,7 +29,7 @@ func bytesOf(b *framed.Batch) []byte {
 // deliveryPacket gives the packet in which a broker would deliver a message that is not large.
 func deliveryPacket(m *message.Message) ([]byte, error) {
 	w := Writer{Batch: new(framed.Batch), Channel: FirstSession}
-	if _, err := w.Send(Send{Message: m, Routing: Anycast, Sender: "test"}); err != nil {
+	if _, err := w.Send(Send{Message: m, Address: m.To.Name, Routing: Anycast, Sender: "test"}); err != nil {
 		return nil, err
 	}
 	sent := bytesOf(w.Batch)
@@ -253,7 +253,7 @@ func FuzzPacket(f *testing.F) {
 		_, _ = p.Node()
 		_, _ = p.Redirect()
 		_, _ = p.Chunk()
-		for _, read := range []func() (Delivery, error){p.Delivery, p.LargeDelivery} {
+		for _, read := range []func() (Delivery, error){p.Delivery, p.largeDelivery} {
 			d, err := read()
 			if err != nil {
 				continue
@@ -285,7 +285,7 @@ func BenchmarkSend(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		w := Writer{Batch: framed.NewBatch()}
-		_, _ = w.Send(Send{Message: m, Routing: Anycast, Sender: "0123456789abcdef"})
+		_, _ = w.Send(Send{Message: m, Address: m.To.Name, Routing: Anycast, Sender: "0123456789abcdef"})
 		_, _ = w.WriteTo(io.Discard)
 		w.Release()
 	}

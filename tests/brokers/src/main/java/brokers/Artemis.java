@@ -80,7 +80,7 @@ final class Artemis implements Admin.Broker {
         accept(config, options.tlsPort() + 1, "STOMP" + tls);
         accept(config, options.tlsPort() + 2, "AMQP" + AMQP + mutual + ";saslMechanisms=EXTERNAL,PLAIN");
         accept(config, options.tlsPort() + 3, "STOMP" + mutual);
-        accept(config, options.tlsPort() + 4, "CORE");
+        accept(config, options.tlsPort() + 4, "CORE;anycastPrefix=jms.queue.;multicastPrefix=jms.topic.");
         accept(config, options.tlsPort() + 5, "CORE" + tls);
         accept(config, options.tlsPort() + 6, "CORE" + mutual);
     }
