@@ -2,6 +2,7 @@ package harness
 
 import (
 	"net"
+	"strings"
 	"sync"
 	"testing"
 )
@@ -22,6 +23,9 @@ type Chunk struct {
 	Direction Direction
 	Data      []byte // valid only during the hook
 }
+
+// Text gives the data without its zero bytes, so that an ASCII word is found in Core's UTF-16 too.
+func (c Chunk) Text() string { return strings.ReplaceAll(string(c.Data), "\x00", "") }
 
 // Verdict is what a hook wants done with a chunk.
 type Verdict int

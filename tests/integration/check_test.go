@@ -51,8 +51,12 @@ output: { reject_errored: { label: invoices, jms_output: { %s } } }
 			guarantee = "at least once, message by message"
 		}
 		assert.Equal(t, tg.URL(), row[0])
-		assert.Regexp(t, `(?i)`+string(tg.Kind)+` \d+\.\d+`, row[1])
-		assert.Contains(t, row[2], strings.ToUpper(string(tg.Protocol)))
+		version := ` \d+\.\d+`
+		if tg.Protocol == harness.OwnCore { // It tells only the version of the protocol.
+			version = "$"
+		}
+		assert.Regexp(t, `(?i)`+string(tg.Kind)+version, row[1])
+		assert.Contains(t, strings.ToLower(row[2]), string(tg.Protocol))
 		assert.Equal(t, []string{"off", "anonymous", "queue://" + in, guarantee}, row[3:])
 		assert.Equal(t, []string{"queue://" + out, "at least once, a transaction per batch"}, checkRow(t, output, "invoices")[5:])
 		assert.Contains(t, checkRow(t, output, "call")[6], replies)

@@ -108,12 +108,16 @@ output: { jms_output: { %s, duplicate_id: '${! @jms_message_id }%s' } }`, at(tg.
 	}
 }
 
+func dropsDuplicates(tg harness.Target) bool {
+	return tg.Kind == harness.Artemis && tg.Protocol != harness.STOMP
+}
+
 func TestADuplicateIDIsRefusedWhereItWouldNotBeDetected(t *testing.T) {
 	onEveryTarget(t, func(t *testing.T, tg harness.Target) {
 		queue := harness.Name(t)
 		config := "input: { generate: { mapping: root = 1 } }\noutput: { label: out, jms_output: { " + at(tg.URL(), queue) + idIsTheNumber + " } }"
 		code, output := runCheck(t, config)
-		if tg.Is(harness.Artemis, harness.AMQP) {
+		if dropsDuplicates(tg) {
 			assert.Zero(t, code)
 			assert.Contains(t, output, "no repeats within the broker's id cache")
 			return

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,6 +17,9 @@ import (
 // pastClassicsFrame is a Bloblang expression for a text on which a stock Classic hangs up.
 const pastClassicsFrame = `"x".repeat(10 * 1024 * 1024 + 1)`
 
+// statedFrameLimit is the refusal over OpenWire, where Classic states its limit and so is never sent more.
+const statedFrameLimit = "raise wireFormat.maxFrameSize"
+
 func TestAJoinedSendThatClassicHangsUpOnMovesAlone(t *testing.T) {
 	t.Parallel()
 	harness.Shared(t, harness.Classic).EachProtocol(t, func(t *testing.T, tg harness.Target) {
@@ -31,20 +33,24 @@ output: %s`, at(tg.URL(), in), in, dead, quickRetries, pastClassicsFrame, joined
 		require.Zero(t, p.Wait())
 
 		assert.Equal(t, without(between(1, n), 17), sortedAudit(t, tg, out))
+		reason, hangUps := "hangs up on this message", 2
+		if tg.Protocol == harness.OwnOpenWire {
+			reason, hangUps = statedFrameLimit, 0
+		}
 		for _, letter := range tg.Java(t).Receive(dead, 2) {
 			assert.Contains(t, []string{"0", "17"}, letter.Text)
 			assert.Equal(t, "max_attempts", letter.Properties["dead_letter_rule"].Text)
-			assert.Contains(t, letter.Properties["dead_letter_reason"].Text, "hangs up on this message")
+			assert.Contains(t, letter.Properties["dead_letter_reason"].Text, reason)
 		}
 		tg.WaitDepth(t, dead, 0)
-		assert.Len(t, linesWith(p.Logs(), "Lost the connection"), 2)
+		assert.Len(t, linesWith(p.Logs(), "Lost the connection"), hangUps)
 	})
 }
 
 // cutAt has a proxy end every connection that sends a word.
 func cutAt(proxy *harness.Proxy, word string) {
 	proxy.Hook(func(c harness.Chunk) harness.Verdict {
-		if bytes.Contains(c.Data, []byte(word)) {
+		if strings.Contains(c.Text(), word) {
 			return harness.CutBefore
 		}
 		return harness.Pass
@@ -83,7 +89,11 @@ output:
     - { stdout: {}, processors: [ mapping: 'root = @n + " " + @fallback_error' ] }
 logger: { level: none }`, n, large, pastClassicsFrame, at(tg.URL(), out)))
 		require.Zero(t, p.Wait())
-		assert.Regexp(t, fmt.Sprintf("^%d 3 connections in a row.*\n$", large), p.Stdout())
+		reason := "3 connections in a row"
+		if tg.Protocol == harness.OwnOpenWire {
+			reason = ".*" + statedFrameLimit
+		}
+		assert.Regexp(t, fmt.Sprintf("^%d %s.*\n$", large, reason), p.Stdout())
 		assert.Equal(t, without(harness.Numbers(n), large), slices.Compact(sortedAudit(t, tg, out)))
 	})
 }

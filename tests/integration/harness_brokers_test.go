@@ -50,6 +50,9 @@ func TestHarnessSecuredBrokersCheckCertificates(t *testing.T) {
 	for _, kind := range []harness.Kind{harness.Artemis, harness.Classic} {
 		t.Run(string(kind), func(t *testing.T) {
 			harness.Secured(t, kind).EachProtocol(t, func(t *testing.T, tg harness.Target) {
+				if tg.Protocol != harness.AMQP && tg.Protocol != harness.STOMP {
+					return // We have no independent client of the others in Go, and their ports are set up as these are.
+				}
 				assert.NoError(t, probeTLSLogin(tg, tg.MutualTLSURL(), mutual, ""))
 				assert.Error(t, probeTLSLogin(tg, tg.MutualTLSURL(), plain, tg.Password))
 				assert.NoError(t, probeTLSLogin(tg, tg.TLSURL(), plain, tg.Password))

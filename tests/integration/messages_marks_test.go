@@ -46,7 +46,7 @@ func TestACompressedBodyIsRelayedWholeOrSetAside(t *testing.T) {
 		switch {
 		case tg.Protocol == harness.STOMP:
 			aside = []string{"map", "stream", "object"} // as they are uncompressed
-		case tg.Kind == harness.Artemis:
+		case tg.Is(harness.Artemis, harness.AMQP):
 			aside = []string{"bytes", "half noise"}
 		}
 
@@ -177,7 +177,7 @@ func TestADuplicateIDPropertyWorksOrDrawsAWarning(t *testing.T) {
 			require.NoError(t, w.Write(withMetadata("0", map[string]any{"_AMQ_DUPL_ID": "once"})))
 		}
 		arrivals, warnings := 2, 1
-		if tg.Is(harness.Artemis, harness.AMQP) {
+		if dropsDuplicates(tg) {
 			arrivals, warnings = 1, 0
 		}
 		assert.Len(t, tg.Java(t).Audit(queue), arrivals)

@@ -45,9 +45,7 @@ func killAtCommit(t *testing.T, tg harness.Target, queue string, lands bool, sta
 	proxy, reached, killed := tg.Proxy(t), make(chan struct{}), make(chan struct{})
 	var named, struck atomic.Bool
 	proxy.Hook(func(c harness.Chunk) harness.Verdict {
-		// Core has names in UTF-16.
-		text := string(bytes.ReplaceAll(c.Data, []byte{0}, nil))
-		if strings.Contains(text, queue) && !strings.Contains(text, "benthos_jms_state") { // A state queue's marker names it too.
+		if c.Direction == harness.ToBroker && strings.Contains(c.Text(), queue) { // A state queue's marker names it too, on its way to us.
 			named.Store(true)
 		}
 		if c.Direction != harness.ToBroker || !named.Load() || !proxy.Marks().Commit.In(c.Data) || struck.Swap(true) {

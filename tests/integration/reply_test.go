@@ -116,7 +116,7 @@ func TestReplyToAVanishedRequesterBlocksNothing(t *testing.T) {
 					tg.WaitQueue(t, strings.TrimPrefix(name, kind), func(q harness.QueueStats) bool { return !q.Exists })
 				}
 				counted := 2
-				if tg.Kind == harness.Artemis {
+				if tg.Kind == harness.Artemis && tg.Protocol != harness.OwnCore {
 					// It says that a destination has gone only where it may not create one.
 					gone, counted = append(gone, "temp-queue://strict."+harness.Name(t)), 1
 				}

@@ -116,8 +116,11 @@ func TestSecretsStayOutOfARunningPipeline(t *testing.T) {
 	eachSecured(t, func(t *testing.T, tg harness.Target) {
 		password := []string{tg.Password, url.QueryEscape(tg.Password), "s@s%w#o"}
 		withLogin := func(address, password string) string {
-			return urlField(fmt.Sprintf("%s://%s@%s", tg.Protocol, url.UserPassword(tg.User, password), address)) +
-				", connection_properties: { token: " + secretMarker + " }"
+			fields := urlField(fmt.Sprintf("%s://%s@%s", tg.Protocol, url.UserPassword(tg.User, password), address))
+			if tg.Protocol == harness.OwnOpenWire { // It has no place for properties.
+				return fields
+			}
+			return fields + ", connection_properties: { token: " + secretMarker + " }"
 		}
 		in, out, dead, proxy := tg.NewQueue(t), tg.NewQueue(t), tg.NewQueue(t), tg.Proxy(t)
 		good := withLogin(proxy.Addr(), tg.Password)

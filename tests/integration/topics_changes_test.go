@@ -183,7 +183,7 @@ func TestChangedProtocolResumesTheSubscriptionOrIsRefused(t *testing.T) {
 			changed.road = other
 			p := harness.Run(t, changed.config(t, "drain"))
 			either := []road{old.road, other}
-			if slices.Contains(either, artemisCore) || slices.Contains(either, artemisSTOMP) && old.clientID == "" {
+			if slices.Contains(either, artemisCore) || slices.Contains(either, artemisOwn) || slices.Contains(either, artemisSTOMP) && old.clientID == "" {
 				require.Equal(t, 1, p.Wait())
 				require.Contains(t, p.Logs(), "exists with another protocol")
 				require.Equal(t, []int{n}, old.drain(t))
