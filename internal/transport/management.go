@@ -12,6 +12,15 @@ type Describer interface {
 	Describe(ctx context.Context, dest message.Destination) (status string, entry message.Map, err error)
 }
 
+// Counter is a Conn that can count a queue with no permission to manage the broker.
+type Counter interface {
+	// Count creates nothing, and applies no selector. It gives nil if the source has no queue.
+	Count(ctx context.Context, src Source) (*Count, error)
+}
+
+// Count is what a Counter finds. Its messages include those that are held or scheduled.
+type Count struct{ Messages, Consumers int64 }
+
 // SchedulerTester is a Conn that tries a provider.Scheduler itself, since it would escape the property that asks for a delay.
 type SchedulerTester interface {
 	// SchedulerRuns needs a temporary queue. After an error the caller must end the connection.

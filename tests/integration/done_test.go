@@ -79,7 +79,7 @@ func TestADrainFailsBehindThePageLimitOfArtemis(t *testing.T) {
 				t.Parallel()
 				queue := hiddenBacklog(t, b)
 				code, finding, emptied := exitFailed, "messages are still unread", 0
-				if b.User != "" { // It cannot see what other consumers hold.
+				if b.User != "" && tg.Protocol != harness.OwnCore { // It cannot see what other consumers hold.
 					emptied = exitUnconfirmed
 				}
 				if b.User != "" && tg.Protocol == harness.STOMP { // It can neither count nor browse.

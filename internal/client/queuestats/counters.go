@@ -56,6 +56,12 @@ func (q *Question) counters(ctx context.Context, conn transport.Conn, source tra
 	if errors.Is(err, errNoPermission) || errors.Is(err, errNoPlugin) {
 		q.Refusal = err
 	}
+	if counter, able := conn.(transport.Counter); able && errors.Is(err, errNoPermission) {
+		d, err = byCounter(brief, counter, source)
+		if selective = true; errors.Is(err, errNoPermission) {
+			return Depth{Exists: d.Exists}, false, err
+		}
+	}
 	if err != nil {
 		return Depth{}, false, err
 	}
@@ -64,6 +70,21 @@ func (q *Question) counters(ctx context.Context, conn transport.Conn, source tra
 		d.Unseen = broker.Provider.Title + " does not count those, and the queue has other consumers"
 	}
 	return d, selective, nil
+}
+
+// byCounter stands in for a management that has refused. It cannot tell held or scheduled messages from the rest, so it
+// answers only for a queue that is empty or missing.
+func byCounter(ctx context.Context, counter transport.Counter, source transport.Source) (Depth, error) {
+	switch count, err := counter.Count(ctx, source); {
+	case err != nil:
+		return Depth{}, errNoPermission
+	case count == nil:
+		return Depth{}, ErrNoQueue
+	case count.Messages > 0:
+		return Depth{Exists: true}, errNoPermission
+	default:
+		return Depth{Held: new(int64), Scheduled: new(int64), Consumers: &count.Consumers}, nil
+	}
 }
 
 // pathEscapes keeps a name from being read as a path of several parts.
