@@ -1,8 +1,7 @@
-# Consumes and prints a queue of ActiveMQ Classic. The broker needs an amqp:// or auto:// connector,
-# with transport.transformer=jms if OpenWire or STOMP clients are to read what AMQP clients send.
+# Consumes and prints a queue of ActiveMQ Classic. A stock broker serves OpenWire at this URL.
 input:
   jms_input:
-    urls: [ "${JMS_URL:amqp://localhost:5672}" ]
+    urls: [ "${JMS_URL:tcp://localhost:61616}" ]
     username: "${JMS_USER:}"
     password: '${JMS_PASSWORD:}'
     transactions: required

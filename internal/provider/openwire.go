@@ -8,10 +8,9 @@ import (
 )
 
 // DetectOpenWire finds the provider by the id and the URL with which a broker introduces itself. Artemis gives Classic's name and
-// one of its versions. But its id is a UUID, and its URL is the Java form of a socket's address, which has a slash before the host.
+// one of its versions. But its id is a UUID, and its URL has no scheme.
 func DetectOpenWire(brokerID, brokerURL string) *Provider {
-	_, address, _ := strings.Cut(brokerURL, "://")
-	if _, isUUID := message.ParseUUID(brokerID); isUUID && (address == "" || strings.Contains(address, "/")) {
+	if _, isUUID := message.ParseUUID(brokerID); isUUID && !strings.Contains(brokerURL, "://") {
 		return &artemis
 	}
 	return &classic

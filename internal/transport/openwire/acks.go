@@ -59,7 +59,7 @@ func (s *subscription) expire(arrivals []arrival, indexes []int) {
 	w := s.conn.newWriter()
 	for _, i := range indexes {
 		a := &arrivals[i]
-		w.Ack(codec.NoAnswer, codec.Ack{Kind: codec.Expired, Consumer: a.Consumer, From: a.From, First: a.ID, Last: a.ID, Count: 1})
+		w.Ack(vital, codec.Ack{Kind: codec.Expired, Consumer: a.Consumer, From: a.From, First: a.ID, Last: a.ID, Count: 1})
 		a.consumer.held--
 	}
 	s.conn.writer.Queue(w.Batch)
@@ -140,8 +140,8 @@ func (s *subscription) giveBack(x *exchange, held []transport.Held) {
 	}
 	// What one consumer gives back must not go to the next.
 	for _, k := range s.consumers[1:] {
-		if k.queue != nil {
-			x.SetPrefetch(k.number, k.queue, 0)
+		if s.queue != nil {
+			x.SetPrefetch(vital, k.number, s.queue, 0)
 		}
 	}
 	for _, k := range s.consumers {

@@ -133,10 +133,8 @@ func (s *steps) send(ctx context.Context, by proof) (transport.Refusals, error) 
 		if err := s.Ack(); err != nil {
 			return nil, err
 		}
+		x.addFence()
 		acks = s.writeAcks(x)
-	}
-	if by != responseEach {
-		x.addLastFence()
 	}
 	if err := s.do(ctx, x, false); err != nil {
 		return nil, err
@@ -164,7 +162,7 @@ func (s *steps) send(ctx context.Context, by proof) (transport.Refusals, error) 
 	return nil, s.checkAcks(x, acks)
 }
 
-// writeSends gives the indexes of the sends that it has written, and refuses the others. It leaves out the last fence.
+// writeSends gives the indexes of the sends that it has written, and refuses the others.
 func (s *steps) writeSends(x *exchange, by proof, now int64, noDelays error) (written []int, refusals transport.Refusals) {
 	count := int64(len(s.work.Sends))
 	send := codec.Send{Transaction: s.tx, Sequence: s.lastSequence.Add(count) - count, Now: now, AMQPNames: &s.broker.Provider.AMQP}
@@ -183,7 +181,7 @@ func (s *steps) writeSends(x *exchange, by proof, now int64, noDelays error) (wr
 			refusals = append(refusals, s.refusal(i, err))
 			continue
 		}
-		if written = append(written, i); by == fenceEach && i < len(s.work.Sends)-1 {
+		if written = append(written, i); by == fenceEach {
 			x.addFence()
 		}
 	}

@@ -37,7 +37,10 @@ type conn struct {
 	// id is short, since the broker stores it several times with each message.
 	id           string
 	maxFrameSize int
-	introduction introduction
+	backups      []transport.Referral
+	// The broker introduces itself in two commands, which may come before or after its answer to the login.
+	brokerInfo chan codec.BrokerInfo
+	control    chan codec.ConnectionControl
 
 	socket socket.Idle
 	reader *framed.Reader
@@ -69,11 +72,12 @@ var _ interface {
 func newConn(netConn net.Conn, opts transport.Options) *conn {
 	c := &conn{
 		Life: transport.NewLife(), opts: opts, id: "ID:" + rand.Text()[:20],
-		introduction: introduction{done: make(chan struct{})},
-		socket:       socket.Idle{Conn: netConn, Timeout: opts.IdleTimeout, MaxWrite: maxWrite},
-		answers:      answers{calls: map[codec.Call]slot{}},
-		fence:        newFence(),
-		scheduled:    make(chan bool, 1),
+		brokerInfo: make(chan codec.BrokerInfo, 1),
+		control:    make(chan codec.ConnectionControl, 1),
+		socket:     socket.Idle{Conn: netConn, Timeout: opts.IdleTimeout, MaxWrite: maxWrite},
+		answers:    answers{calls: map[codec.Call]slot{}},
+		fence:      newFence(),
+		scheduled:  make(chan bool, 1),
 	}
 	c.reader, c.writer = framed.NewReader(c, c.maxFrame), framed.NewWriter(c.socket)
 	// A commit covers only the acks that name its transaction, so no commit need wait for another.
@@ -207,9 +211,10 @@ func (c *conn) onCommand(frame framed.Frame) error {
 	c.flush() // Whoever waits for an answer must find the deliveries before it in the handler.
 	switch command := command.(type) {
 	case codec.Response:
-		if !c.answers.respond(codec.Call(command.To), command.Exception) {
-			return fmt.Errorf("%w: %w", errConsumerClosed, c.errorOf(command.Exception))
+		if command.To == vital && command.Exception != nil {
+			return fmt.Errorf("%w, or has refused a command for it: %w", errConsumerClosed, c.errorOf(command.Exception))
 		}
+		c.answers.respond(command.To, command.Exception)
 	case codec.ConnectionError:
 		if !c.answers.blameFence(command.Exception) {
 			return fmt.Errorf("the broker reported an error: %w", c.errorOf(command.Exception))
@@ -219,12 +224,12 @@ func (c *conn) onCommand(frame framed.Frame) error {
 			return errConsumerClosed
 		}
 	case codec.BrokerInfo:
-		c.introduction.note(&command, nil)
+		offer(c.brokerInfo, command)
 	case codec.ConnectionControl:
 		if command.Close {
 			return errHungUp
 		}
-		c.introduction.note(nil, &command)
+		offer(c.control, command)
 	case codec.Shutdown:
 		return errHungUp
 	}

@@ -29,8 +29,6 @@ type consumer struct {
 	prefetch, told int64
 	// held counts what has arrived and is not settled, and received all that has arrived.
 	held, received int64
-	// queue is the destination that a change of prefetch names. It is nil until we know one.
-	queue codec.Address
 	// mayFillAt is the value of received from which the broker may have found the consumer full since its queues were last woken.
 	mayFillAt int64
 }
@@ -42,6 +40,9 @@ type account struct {
 	// handed leaves out the unreadable deliveries. pending is what has arrived and waits.
 	allowed, handed, pending message.Amount
 	averageSize              int64 // This is a moving average, and 0 before the first arrival.
+	// queue is the destination that a change of prefetch names. Some releases create it, even if it is a wildcard or a list. So the
+	// consumers of those start with some credit, and queue is nil until a message has shown the name of a real one.
+	queue codec.Address
 	// started is set once the broker has accepted the consumers, and frozen once they are to get nothing more.
 	started, frozen bool
 	resharing       *time.Timer
@@ -73,12 +74,8 @@ func (a *account) noteSize(size int64) {
 
 func (s *subscription) newConsumer(number int64) *consumer {
 	k := &consumer{number: number}
-	// Some releases create the queue that a change of prefetch names, even if that is a wildcard or a list. So such a consumer
-	// starts with some credit, and later names the queue of a message that it has had.
-	if s.several || s.source.Browse {
+	if s.queue == nil {
 		k.prefetch = min(firstCredit, max(1, s.source.Window.Messages))
-	} else {
-		k.queue = s.template.From
 	}
 	// A topic may drop what a consumer has no room for, and some work out how much they keep from its first prefetch.
 	if !s.lasting && !s.source.Browse {
@@ -119,8 +116,8 @@ func (s *subscription) noteArrival(a *arrival) {
 	k := a.consumer
 	k.held++
 	k.received++
-	if k.queue == nil && a.From != nil {
-		k.queue = bytes.Clone(a.From)
+	if s.queue == nil && a.From != nil {
+		s.queue = bytes.Clone(a.From)
 	}
 }
 
@@ -168,7 +165,7 @@ func (s *subscription) regrant() {
 		if more := min(ungranted, share-k.credit()); more > k.credit()/4 {
 			k.prefetch, ungranted = k.held+k.credit()+more, ungranted-more
 		}
-		if s.frozen {
+		if s.frozen && !s.source.DispatchAll {
 			k.prefetch = 0
 		} else if fit := s.fitting(s.source.Window.Bytes); s.averageSize > 0 && k.credit() > 2*fit && !s.dispatchesAll() {
 			k.prefetch = k.held + fit // The messages have grown since the credit was given.
@@ -214,7 +211,7 @@ func (s *subscription) release(k *consumer, n int64) {
 // tellPrefetches queues the prefetches that have changed.
 func (s *subscription) tellPrefetches() {
 	for _, k := range s.consumers {
-		if k.queue == nil {
+		if s.queue == nil {
 			k.prefetch = k.told
 		}
 		if k.prefetch == k.told {
@@ -225,7 +222,7 @@ func (s *subscription) tellPrefetches() {
 		}
 		k.told = k.prefetch
 		w := s.conn.newWriter()
-		w.SetPrefetch(k.number, k.queue, onWire(k.prefetch))
+		w.SetPrefetch(vital, k.number, s.queue, onWire(k.prefetch))
 		s.conn.writer.Queue(w.Batch)
 	}
 }
@@ -240,8 +237,8 @@ func (s *subscription) wakeQueues() {
 	}
 	w, waking := s.conn.newWriter(), s.template
 	waking.Number = wakingConsumer
-	_ = w.AddConsumer(codec.NoAnswer, waking) // The same has been written before.
-	w.RemoveConsumer(codec.NoAnswer, wakingConsumer, codec.NoneDelivered)
+	_ = w.AddConsumer(vital, waking) // The same has been written before.
+	w.RemoveConsumer(vital, wakingConsumer, codec.NoneDelivered)
 	s.conn.writer.Queue(w.Batch)
 	for _, k := range s.consumers {
 		k.mayFillAt = k.received + k.credit()
@@ -256,19 +253,21 @@ func (s *subscription) pull() (asked bool) {
 	if !s.sharesQueue() || s.stopped {
 		return true // A topic dispatches on the thread that gives it a message or room.
 	}
+	if s.queue == nil {
+		return false
+	}
 	w := s.conn.newWriter()
-	asked = true
 	for _, k := range s.consumers {
-		if asked = asked && k.queue != nil; k.queue != nil && k.credit() > 0 {
-			w.SetPrefetch(k.number, k.queue, 0)
-			w.Pull(codec.NoAnswer, k.number, k.queue)
+		if k.credit() > 0 {
+			w.SetPrefetch(vital, k.number, s.queue, 0)
+			w.Pull(vital, k.number, s.queue)
 			k.told, k.mayFillAt = 0, 0
 		}
 	}
 	s.conn.writer.Queue(w.Batch)
 	s.tellPrefetches()
 	s.wakeQueues()
-	return asked
+	return true
 }
 
 // halt ends all granting and handing on.

@@ -7,7 +7,6 @@
 package openwire
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,12 +82,11 @@ func (c *conn) open(ctx context.Context) error {
 	if err := c.logIn(ctx); err != nil {
 		return err
 	}
-	select {
-	case <-c.introduction.done:
-	case <-c.Done():
-		return c.Err()
+	info, err := awaitFirst(c, c.brokerInfo)
+	if err != nil {
+		return err
 	}
-	p := provider.DetectOpenWire(c.introduction.broker.ID, c.introduction.broker.URL)
+	p := provider.DetectOpenWire(info.ID, info.URL)
 	if !p.Speaks(provider.OpenWire) {
 		transport.CloseWithTimeout(ctx, c, nil)
 		return provider.RefuseOpenWire(p)
@@ -97,7 +95,26 @@ func (c *conn) open(ctx context.Context) error {
 		Provider: p, Capabilities: p.Capabilities[provider.OpenWire], Protocol: string(provider.OpenWire),
 		Version: c.opts.Reason(greeting.Release), HasCredit: true,
 	}
-	return nil
+	control, err := awaitFirst(c, c.control)
+	c.backups = referrals(control.Brokers)
+	return err
+}
+
+// offer keeps a value for awaitFirst, unless the channel has one already.
+func offer[T any](first chan<- T, value T) {
+	select {
+	case first <- value:
+	default:
+	}
+}
+
+func awaitFirst[T any](c *conn, first <-chan T) (value T, err error) {
+	select {
+	case value = <-first:
+		return value, nil
+	case <-c.Done():
+		return value, c.Err()
+	}
 }
 
 // greet exchanges the first frames, before the connection's goroutines start.
@@ -155,26 +172,11 @@ func (c *conn) logIn(ctx context.Context) error {
 	})
 }
 
-// introduction is what the broker says of itself, in two commands that may come before or after its answer to the login.
-// Only the reader uses it until done is closed, and nobody changes it afterwards.
-type introduction struct {
-	broker  *codec.BrokerInfo
-	control *codec.ConnectionControl
-	done    chan struct{}
-}
-
-func (in *introduction) note(broker *codec.BrokerInfo, control *codec.ConnectionControl) {
-	if in.broker != nil && in.control != nil {
-		return
-	}
-	if in.broker, in.control = cmp.Or(in.broker, broker), cmp.Or(in.control, control); in.broker != nil && in.control != nil {
-		close(in.done)
-	}
-}
-
 // Backups makes conn a transport.Announcer. A connector with updateClusterClients lists its network's brokers.
-func (c *conn) Backups() (backups []transport.Referral) {
-	for text := range strings.SplitSeq(c.introduction.control.Brokers, ",") {
+func (c *conn) Backups() []transport.Referral { return c.backups }
+
+func referrals(urls string) (backups []transport.Referral) {
+	for text := range strings.SplitSeq(urls, ",") {
 		u, err := url.Parse(strings.TrimSpace(text))
 		if err != nil || u.Host == "" || len(backups) == maxBackups {
 			continue

@@ -12,14 +12,16 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport/openwire/codec"
 )
 
+// vital is the call of every command whose answer nobody awaits, but whose failure ends the connection. With no call at all, that
+// failure could be taken for the refusal of a send.
+const vital codec.Call = math.MaxInt32
+
 // exchange is frames that are written together, and the broker's answers to them.
 type exchange struct {
 	codec.Writer
 	conn   *conn
 	ticket framed.Ticket
 	calls  []codec.Call
-	// lastPull is the call of the last fence. If that fails, no fence will come.
-	lastPull codec.Call
 
 	// The lock of answers guards the rest, until done is closed.
 
@@ -35,7 +37,7 @@ func (c *conn) newExchange() *exchange {
 
 // ask gives the id for a command whose answer is to be awaited.
 func (x *exchange) ask() codec.Call {
-	call := codec.Call(x.conn.answers.lastCall.Add(1)%math.MaxInt32 + 1)
+	call := codec.Call(x.conn.answers.lastCall.Add(1)%uint32(vital-1) + 1)
 	x.calls = append(x.calls, call)
 	return call
 }
@@ -125,18 +127,17 @@ type answers struct {
 	fences []slot // These are in the order in which they were written.
 }
 
-// respond ignores an answer that nobody waits for, such as one to a keep-alive. It reports false if a fence has failed.
-func (a *answers) respond(call codec.Call, e *codec.Exception) (ok bool) {
+// respond ignores an answer that nobody waits for, such as one to a keep-alive.
+func (a *answers) respond(call codec.Call, e *codec.Exception) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	s, awaited := a.calls[call]
 	if !awaited {
-		return true
+		return
 	}
 	delete(a.calls, call)
 	s.exchange.responses[s.index] = e
 	s.fill()
-	return e == nil || call != s.exchange.lastPull
 }
 
 // blameFence puts an error down to the commands before the next fence, and reports false if there is none.

@@ -49,15 +49,8 @@ func (c *conn) canFence(ctx context.Context) (bool, error) {
 	return f.allowed, nil
 }
 
-// addFence writes a fence that another will follow in the same exchange.
+// addFence writes a fence. Its pull is vital, since we would wait for ever for one that had failed.
 func (x *exchange) addFence() {
-	x.Pull(codec.NoAnswer, fenceConsumer, fenceTopic)
-	x.fenced = append(x.fenced, nil)
-}
-
-// addLastFence also asks for a response, without which we would wait for ever if the broker had closed the consumer.
-func (x *exchange) addLastFence() {
-	x.lastPull = x.ask()
-	x.Pull(x.lastPull, fenceConsumer, fenceTopic)
+	x.Pull(vital, fenceConsumer, fenceTopic)
 	x.fenced = append(x.fenced, nil)
 }

@@ -71,8 +71,5 @@ func (c *conn) tryScheduler(ctx context.Context) (refusal, err error) {
 func (c *conn) noteTrial(d *codec.Dispatch) {
 	decoder := codec.Decoder{MaxMessageBytes: otherFields, AMQPNames: &c.broker.Provider.AMQP}
 	_, kept := decoder.Decode(d).Message.Properties.Get(c.broker.Scheduler.JobProperty)
-	select {
-	case c.scheduled <- kept:
-	default:
-	}
+	offer(c.scheduled, kept)
 }

@@ -76,7 +76,7 @@ func (c *conn) Probe(ctx context.Context) error {
 	}
 	x := c.newExchange()
 	if fenced {
-		x.addLastFence()
+		x.addFence()
 	} else {
 		x.Ping(x.ask())
 	}

@@ -92,6 +92,9 @@ func newSubscription(c *conn, src transport.Source, handler transport.Handler) (
 	}
 	var err error
 	s.template.From, err = codec.AddressOf(from)
+	if !s.several && !src.Browse {
+		s.queue = s.template.From
+	}
 	s.positions = make([]int64, count)
 	for i := range count {
 		s.consumers = append(s.consumers, s.newConsumer(firstConsumer+int64(i)))

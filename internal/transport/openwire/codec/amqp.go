@@ -26,6 +26,8 @@ const (
 	replyGroupProperty  = amqpPrefix + "ReplyToGroupID"
 	annotationPrefix    = amqpPrefix + "MA_"
 	footerPrefix        = amqpPrefix + "FT_"
+	// bodyTypeProperty keeps a reader on Qpid JMS from taking a map or a stream for an object.
+	bodyTypeProperty = annotationPrefix + "x-opt-jms-msg-type"
 )
 
 // takeAMQPProperty moves a property with amqpPrefix to the field that it stands for, if there is one.

@@ -55,7 +55,7 @@ type Command interface{ command() }
 type (
 	// Response answers the command with an id. Its Exception is nil if that succeeded.
 	Response struct {
-		To        int32
+		To        Call
 		Exception *Exception
 	}
 	// ConnectionError says that a command has failed which asked for no answer, but not which.
@@ -96,9 +96,9 @@ func ReadCommand(frame framed.Frame) (c Command, err error) {
 	f.skip("h")
 	switch commandType {
 	case typeResponse:
-		c = Response{To: f.Int32()}
+		c = Response{To: Call(f.Int32())}
 	case typeExceptionResponse:
-		c = Response{To: f.Int32(), Exception: f.exception()}
+		c = Response{To: Call(f.Int32()), Exception: f.exception()}
 	case typeConnectionError:
 		c = ConnectionError{f.exception()}
 	case typeBrokerInfo:

@@ -197,8 +197,8 @@ func (w *Writer) AddConsumer(call Call, c Consumer) error {
 }
 
 // SetPrefetch changes how many unacked messages a consumer may hold. The broker then wakes the destination that is named.
-func (w *Writer) SetPrefetch(consumer int64, wake Address, prefetch int32) {
-	start := w.open(typeConsumerControl, NoAnswer)
+func (w *Writer) SetPrefetch(call Call, consumer int64, wake Address, prefetch int32) {
+	start := w.open(typeConsumerControl, call)
 	w.raw(wake)
 	w.Bool(false) // The consumer stays open.
 	w.id(typeConsumerID, session, consumer)

@@ -1,0 +1,106 @@
+package integration
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/transport"
+	"github.com/benthos-jms/benthos-jms/internal/transport/openwire"
+	"github.com/benthos-jms/benthos-jms/tests/harness"
+)
+
+// overOpenWire gives the shared Classic to a parallel test.
+func overOpenWire(t *testing.T) harness.Target {
+	t.Parallel()
+	if !harness.OwnOpenWire.Wanted() {
+		t.Skip("this run leaves OpenWire out")
+	}
+	return harness.Shared(t, harness.Classic).Over(harness.OwnOpenWire)
+}
+
+func dialOpenWireAs(t *testing.T, tg harness.Target, clientID string) *bareConn {
+	conn, err := openwire.Dial(patient(t), transport.Options{Address: tg.Addr(), IdleTimeout: harness.Timeout, ClientID: clientID})
+	require.NoError(t, err)
+	t.Cleanup(func() { transport.CloseWithTimeout(context.Background(), conn, nil) })
+	return &bareConn{Conn: conn, t: t}
+}
+
+// The broker's answer to a later command overtakes its complaint about half of the time, so there are many tries. With
+// JMS_TEST_JAVA_OPTS=-Dclassic.commitsAroundRefusals=true, a complaint that we missed would also lose a message.
+func TestOverOpenWireNoCommitOvertakesARefusal(t *testing.T) {
+	tg := overOpenWire(t)
+	for client, tries := range map[string]int{"fenced.": 40, "no-advisories.": 2} {
+		in, out, c := filledQueue(t, tg, 1), tg.NewQueue(t), dialOpenWireAs(t, tg, client+harness.Name(t))
+		c.subscribe(queueSource(in), 1)
+		acks := tagsOf(c.take(1)...)
+		sends := slices.Concat(numbersTo(out, 1), numbersTo("denied."+out, 2), numbersTo(out, 3), numbersTo("denied."+out, 4))
+		for range tries {
+			result := c.Commit(patient(t), transport.Work{Sends: sends, Acks: acks, Transacted: true})
+			require.Equal(t, transport.Refused, result.Outcome, result.Err)
+			require.Len(t, result.Refusals, 2)
+			require.Equal(t, []int{1, 3}, []int{result.Refusals[0].Index, result.Refusals[1].Index})
+		}
+		require.Equal(t, 1, tg.Queue(t, in).Depth)
+
+		// The rollbacks have cost the delivery nothing, and have not made the broker take a later send for a repeat.
+		c.mustCommit(transport.Work{Sends: []*message.Message{sends[0], sends[2]}, Acks: acks, Transacted: true})
+		assert.Empty(t, c.leftOn(tg, in))
+		assert.Equal(t, []int{1, 3}, tg.Java(t).Audit(out))
+	}
+}
+
+func TestOverOpenWireAnAckCoversNothingThatItDoesNotName(t *testing.T) {
+	tg := overOpenWire(t)
+	queue, c := tg.NewQueue(t), dialBare(t, tg)
+	messages := numbersTo(queue, harness.Numbers(9)...)
+	messages[2] = textTo(queue, "2"+strings.Repeat(" ", 3000))
+	c.mustCommit(transport.Work{Sends: messages, Transacted: true})
+	c.subscribe(queueSource(queue), 8)
+	got := c.take(9)
+	require.Error(t, got[2].Unreadable)
+
+	// Message 2 is set aside, and message 5 is still in the pipeline.
+	c.ack(got[7], got[0], got[1], got[3], got[4], got[6])
+	assert.Equal(t, []int{2, 5, 8}, c.leftOn(tg, queue))
+}
+
+func TestOverOpenWireNothingCommitsForAConsumerThatTheBrokerHasClosed(t *testing.T) {
+	tg := overOpenWire(t)
+	for name, work := range map[string]transport.Work{
+		"sends and acks":  {Transacted: true, Sends: numbersTo("", 7, 8)},
+		"doubtful sends":  {Transacted: true, Sends: numbersTo("", 7, 8), Doubtful: true},
+		"only acks":       {Transacted: true},
+		"no transactions": {},
+	} {
+		in, out, c := "unannounced."+harness.Name(t), tg.NewQueue(t), dialBare(t, tg)
+		c.mustCommit(transport.Work{Sends: numbersTo(in, 0, 1), Transacted: true})
+		c.subscribe(queueSource(in), 2)
+		work.Acks = tagsOf(c.take(2)...)
+		want := transport.InDoubt
+		for _, m := range work.Sends {
+			m.To.Name, want = out, transport.RolledBack
+		}
+		tg.CloseConsumers(t, in)
+
+		result := c.Commit(patient(t), work)
+		assert.Equal(t, want, result.Outcome, name)
+		assert.ErrorContains(t, result.Err, "the broker has closed the consumer", name)
+		assert.Equal(t, []int{0, 1}, c.leftOn(tg, in), name)
+		assert.Zero(t, tg.Queue(t, out).Depth, name)
+	}
+}
+
+func TestOverOpenWireTheNoticeOfAClosedConsumerEndsTheConnection(t *testing.T) {
+	tg := overOpenWire(t)
+	queue, c := tg.NewQueue(t), dialBare(t, tg)
+	c.subscribe(queueSource(queue), 1)
+	tg.CloseConsumers(t, queue)
+	harness.Eventually(t, "the end of the connection", func() bool { return c.Err() != nil })
+	assert.ErrorContains(t, c.Err(), "the broker has closed the consumer")
+}
