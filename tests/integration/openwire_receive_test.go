@@ -48,6 +48,25 @@ func TestOverOpenWireAMessageThatExpiresAfterItsDispatchGoesBackToTheBroker(t *t
 	harness.Eventually(t, "the dead letter", func() bool { return tg.GivenUp(t, queue) == 1 })
 }
 
+func TestOverOpenWireAWindowOfJavasDefaultSizeIsExactDespiteAPolicy(t *testing.T) {
+	tg := overOpenWire(t)
+	const window = 1000
+	queue, c := "prefetch-0."+harness.Name(t), dialBare(t, tg)
+	c.mustCommit(transport.Work{Sends: numbersTo(queue, harness.Numbers(window+3)...), Transacted: true})
+	c.subscribe(queueSource(queue), window)
+	held := c.take(window)
+	for i := range 2 {
+		require.NoError(t, c.probe())
+		require.Equal(t, window, tg.Queue(t, queue).Delivering)
+		c.allowMore(i) // The second time, the room of the ack is allowed ahead of it.
+		c.ack(held[i])
+		c.allowMore(1 - i)
+		c.take(1)
+	}
+	c.Close(patient(t), nil)
+	tg.DeleteQueue(t, queue)
+}
+
 // The first queue fills the consumer, and a commit of its messages wakes no other.
 func TestOverOpenWireNoQueueOfAWildcardIsLeftAsleep(t *testing.T) {
 	tg := overOpenWire(t)

@@ -29,6 +29,8 @@ type consumer struct {
 	prefetch, told int64
 	// held counts what has arrived and is not settled, and received all that has arrived.
 	held, received int64
+	// pulled is the value that received will have once the latest pullLast has been served.
+	pulled int64
 	// mayFillAt is the value of received from which the broker may have found the consumer full since its queues were last woken.
 	mayFillAt int64
 }
@@ -81,19 +83,34 @@ func (s *subscription) newConsumer(number int64) *consumer {
 	if !s.lasting && !s.source.Browse {
 		k.prefetch = max(1, s.source.Window.Messages)
 	}
-	k.told, k.mayFillAt = k.prefetch, k.prefetch
+	k.told, k.mayFillAt = k.toTell(), k.prefetch
 	return k
 }
 
-// stockPrefetches are those of Java's client. A destination's policy takes each to mean that the client has no wish of its own.
+// stockPrefetches are those of Java's client. A destination's policy takes each to mean that the client has no wish of its own, and
+// puts its own in their place, which may be 0.
 var stockPrefetches = []int64{100, 500, 1000, math.MaxInt16}
 
-// onWire gives the prefetch to tell the broker. If one more message comes than was allowed, it waits.
-func onWire(prefetch int64) int32 {
-	if slices.Contains(stockPrefetches, prefetch) {
-		prefetch++
+// toTell gives the prefetch to tell the broker. In place of a stock one it gives one less, and once that is full, 0. The last message
+// is then left to pullLast.
+func (k *consumer) toTell() int64 {
+	switch {
+	case !slices.Contains(stockPrefetches, k.prefetch):
+		return min(k.prefetch, math.MaxInt32)
+	case k.held < k.prefetch-1:
+		return k.prefetch - 1
 	}
-	return int32(min(prefetch, math.MaxInt32))
+	return 0
+}
+
+// pullLast asks for the one message that a stock prefetch still has room for, whenever there is one.
+func (s *subscription) pullLast(k *consumer) {
+	if k.told == 0 && k.credit() == 1 && k.pulled <= k.received {
+		k.pulled = k.received + 1
+		w := s.conn.newWriter()
+		w.Pull(vital, k.number, s.queue, codec.Whenever)
+		s.conn.writer.Queue(w.Batch)
+	}
 }
 
 func (s *subscription) start() {
@@ -172,6 +189,9 @@ func (s *subscription) regrant() {
 		}
 	}
 	s.tellPrefetches()
+	for _, k := range s.consumers {
+		s.pullLast(k)
+	}
 	s.wakeQueues()
 	if s.resharing == nil && s.starved() {
 		before := s.handed.Messages
@@ -214,15 +234,16 @@ func (s *subscription) tellPrefetches() {
 		if s.queue == nil {
 			k.prefetch = k.told
 		}
-		if k.prefetch == k.told {
+		next := k.toTell()
+		if next == k.told {
 			continue
 		}
-		if k.prefetch < k.told {
+		if next < k.told {
 			k.mayFillAt = 0
 		}
-		k.told = k.prefetch
+		k.told, k.pulled = next, 0
 		w := s.conn.newWriter()
-		w.SetPrefetch(vital, k.number, s.queue, onWire(k.prefetch))
+		w.SetPrefetch(vital, k.number, s.queue, int32(next))
 		s.conn.writer.Queue(w.Batch)
 	}
 }
@@ -241,7 +262,7 @@ func (s *subscription) wakeQueues() {
 	w.RemoveConsumer(vital, wakingConsumer, codec.NoneDelivered)
 	s.conn.writer.Queue(w.Batch)
 	for _, k := range s.consumers {
-		k.mayFillAt = k.received + k.credit()
+		k.mayFillAt = k.received + min(k.credit(), max(1, k.told-k.held))
 	}
 }
 
@@ -260,13 +281,12 @@ func (s *subscription) pull() (asked bool) {
 	for _, k := range s.consumers {
 		if k.credit() > 0 {
 			w.SetPrefetch(vital, k.number, s.queue, 0)
-			w.Pull(vital, k.number, s.queue)
-			k.told, k.mayFillAt = 0, 0
+			w.Pull(vital, k.number, s.queue, codec.AtOnce)
+			k.told, k.pulled, k.mayFillAt = 0, 0, 0
 		}
 	}
 	s.conn.writer.Queue(w.Batch)
-	s.tellPrefetches()
-	s.wakeQueues()
+	s.regrant()
 	return true
 }
 

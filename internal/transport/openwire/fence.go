@@ -51,6 +51,6 @@ func (c *conn) canFence(ctx context.Context) (bool, error) {
 
 // addFence writes a fence. Its pull is vital, since we would wait for ever for one that had failed.
 func (x *exchange) addFence() {
-	x.Pull(vital, fenceConsumer, fenceTopic)
+	x.Pull(vital, fenceConsumer, fenceTopic, codec.AtOnce)
 	x.fenced = append(x.fenced, nil)
 }

@@ -111,7 +111,7 @@ func (s *subscription) sharesQueue() bool {
 func (s *subscription) addConsumers(x *exchange) error {
 	for _, k := range s.consumers {
 		info := s.template
-		info.Number, info.Prefetch = k.number, onWire(k.prefetch)
+		info.Number, info.Prefetch = k.number, int32(k.told)
 		if err := x.AddConsumer(x.ask(), info); err != nil {
 			return err
 		}

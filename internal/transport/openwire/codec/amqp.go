@@ -26,7 +26,7 @@ const (
 	replyGroupProperty  = amqpPrefix + "ReplyToGroupID"
 	annotationPrefix    = amqpPrefix + "MA_"
 	footerPrefix        = amqpPrefix + "FT_"
-	// bodyTypeProperty keeps a reader on Qpid JMS from taking a map or a stream for an object.
+	// bodyTypeProperty keeps a reader on Qpid JMS from taking a map or a stream for an object, and no body for bytes.
 	bodyTypeProperty = annotationPrefix + "x-opt-jms-msg-type"
 )
 

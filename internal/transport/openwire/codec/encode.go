@@ -228,7 +228,7 @@ func (w *Writer) properties(m *message.Message, now int64, chosenID string) erro
 	p.addText(contentTypeProperty, contentType(m))
 	p.addText(encodingProperty, m.ContentEncoding)
 	p.addText(replyGroupProperty, m.ReplyToGroup)
-	if t := m.Body.Type; t == message.MapBody || t == message.StreamBody {
+	if t := m.Body.Type; t == message.NoBody || t == message.MapBody || t == message.StreamBody {
 		p.add(bodyTypeProperty, int8(t))
 	}
 	if m.DeliveryTime > now {

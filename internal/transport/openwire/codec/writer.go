@@ -207,13 +207,23 @@ func (w *Writer) SetPrefetch(call Call, consumer int64, wake Address, prefetch i
 	w.Close(start)
 }
 
-// Pull asks for one message for a consumer whose prefetch is 0. If there is none ready, the broker sends an empty dispatch.
-func (w *Writer) Pull(call Call, consumer int64, from Address) {
+// Patience is how long a pull waits for a message.
+type Patience int64
+
+const (
+	// AtOnce has the broker send an empty dispatch if it has no message ready.
+	AtOnce Patience = -1
+	// Whenever waits without end.
+	Whenever Patience = 0
+)
+
+// Pull asks for one message for a consumer whose prefetch is 0.
+func (w *Writer) Pull(call Call, consumer int64, from Address, patience Patience) {
 	start := w.open(typeMessagePull, call)
 	w.id(typeConsumerID, session, consumer)
 	w.raw(from)
-	w.Int64(-1) // It does not wait.
-	w.nulls(2)  // It names no particular message.
+	w.Int64(int64(patience))
+	w.nulls(2) // It names no particular message.
 	w.Close(start)
 }
 

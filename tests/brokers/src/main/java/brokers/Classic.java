@@ -114,8 +114,12 @@ final class Classic implements Admin.Broker {
         PolicyEntry narrow = new PolicyEntry();
         narrow.setQueue("browse-37.>");
         narrow.setMaxBrowsePageSize(37);
+        // This takes the place of a consumer's prefetch only where that is the default of Java's client.
+        PolicyEntry pulled = new PolicyEntry();
+        pulled.setQueue("prefetch-0.>");
+        pulled.setQueuePrefetch(0);
         PolicyMap policy = new PolicyMap();
-        policy.setPolicyEntries(List.of(topics, queues, narrow));
+        policy.setPolicyEntries(List.of(topics, queues, narrow, pulled));
         return policy;
     }
 
