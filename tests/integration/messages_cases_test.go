@@ -159,7 +159,7 @@ func (c cell) refusal(name string) string {
 
 // sent gives a body of ours as the cell's client reads it.
 func (c cell) sent(m harness.Message) harness.Message {
-	if m.Body == harness.NoBody && c.client != harness.QpidJMS && c.Protocol != harness.OwnCore {
+	if m.Body == harness.NoBody && c.client != harness.QpidJMS && c.Protocol != harness.OwnCore && c.Protocol != harness.OwnOpenWire {
 		m.Body = harness.BytesBody
 	}
 	return m

@@ -226,7 +226,9 @@ func TestTheEndOfAGroupSurvivesARelay(t *testing.T) {
 			last := harness.Message{Text: "x", GroupID: "g", GroupSeq: -1}
 			java.Send(in, last)
 			msg := newReader(t, at(tg.URL(), in)).Take(1)[0]
-			if java.Client == harness.OpenWire {
+			if tg.Protocol == harness.OwnOpenWire {
+				java = java.Using(harness.OpenWire) // Classic leaves the number out when it converts a message to AMQP.
+			} else if java.Client == harness.OpenWire {
 				require.NotContains(t, allMetadata(msg), "jms_group_seq")
 				java.Send(in+"_twin", last)
 				require.Zero(t, java.Using(harness.QpidJMS).ReceiveOne(in+"_twin").GroupSeq, "Qpid JMS does not get it either")

@@ -187,7 +187,7 @@ func assertHeaders(t *testing.T, c cell, queue string, want harness.Message, not
 		}
 		want.Properties = asStrings(want.Properties)
 	}
-	if c.client == harness.OpenWire && want.Properties != nil {
+	if c.client == harness.OpenWire && c.Protocol != harness.OwnOpenWire && want.Properties != nil {
 		want.Properties["u"] = harness.String(brokenEmoji)
 	}
 	if c.Is(harness.Artemis, harness.STOMP) {
