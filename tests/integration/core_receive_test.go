@@ -228,3 +228,28 @@ func TestCorePingsKeepAnIdleConnectionAndEndASilentOne(t *testing.T) {
 	proxy.BlackHole(harness.ToBroker)
 	harness.Eventually(t, "the connection to end", func() bool { return conn.Err() != nil })
 }
+
+func TestCoreConfirmsADrainWithoutThePermissionToManage(t *testing.T) {
+	overCore(t)
+	tg := harness.Secured(t, harness.Artemis).Over(harness.OwnCore)
+	queue, absent := tg.NewQueue(t), harness.Name(t)
+	tg.Java(t).SendNumbered(queue, 3)
+	requireExit(t, runInput(t, tg, queue, "mode: drain"), 0, ": 3 messages")
+
+	tg.Java(t).Send(queue, harness.Message{Text: "later", Delay: time.Hour})
+	requireExit(t, runInput(t, tg, queue, "mode: drain"), exitUnconfirmed, "scheduled for later")
+	requireExit(t, runInput(t, tg, absent, "mode: drain"), exitFailed, "no such queue")
+	assert.False(t, tg.Queue(t, absent).Exists)
+}
+
+func TestCoreShowsJavaTheIDThatASelectorFinds(t *testing.T) {
+	tg := overCore(t)
+	queue, java := tg.NewQueue(t), tg.Java(t).Using(harness.Core)
+	require.NoError(t, newWriter(t, at(tg.URL(), queue)).Write(numbered(2)...))
+	c, source := dialBare(t, tg), queueSource(queue)
+	source.Browse = true
+	c.subscribe(source, 2)
+	id := c.take(2)[1].Message.ID.MessageID()
+	found := java.Subscribe(queue, harness.Subscription{Selector: "JMSMessageID = '" + id + "'"}).Receive(1)[0]
+	assert.Equal(t, []string{id, "1"}, []string{found.MessageID, found.Text})
+}

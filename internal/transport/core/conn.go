@@ -62,6 +62,7 @@ var _ interface {
 	transport.Rehearser
 	transport.ReplyTopics
 	transport.Announcer
+	transport.Counter
 	transport.SubscriptionFinder
 	transport.Unsubscriber
 } = (*conn)(nil)

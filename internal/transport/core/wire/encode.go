@@ -195,7 +195,7 @@ func (s *Send) writeHeader(b *framed.Batch, bodyType byte) error {
 	b.Bool(true)
 	p := properties{b: b, countAt: len(b.Buf), lenient: s.DeadLetter}
 	b.Int32(0)
-	if !exact {
+	if !exact && !s.MadeUpID { // Where nobody knows the id yet, every client and selector may as well see the same one.
 		p.text(roleNativeID, nameNativeID, id)
 	}
 	s.writeFields(&p, bodyType)
