@@ -24,8 +24,8 @@ func overOpenWire(t *testing.T) harness.Target {
 	return harness.Shared(t, harness.Classic).Over(harness.OwnOpenWire)
 }
 
-func dialOpenWireAs(t *testing.T, tg harness.Target, clientID string) *bareConn {
-	conn, err := openwire.Dial(patient(t), transport.Options{Address: tg.Addr(), IdleTimeout: harness.Timeout, ClientID: clientID})
+func dialOpenWireAs(t *testing.T, address, clientID string) *bareConn {
+	conn, err := openwire.Dial(patient(t), transport.Options{Address: address, IdleTimeout: harness.Timeout, ClientID: clientID})
 	require.NoError(t, err)
 	t.Cleanup(func() { transport.CloseWithTimeout(context.Background(), conn, nil) })
 	return &bareConn{Conn: conn, t: t}
@@ -36,7 +36,7 @@ func dialOpenWireAs(t *testing.T, tg harness.Target, clientID string) *bareConn 
 func TestOverOpenWireNoCommitOvertakesARefusal(t *testing.T) {
 	tg := overOpenWire(t)
 	for client, tries := range map[string]int{"fenced.": 40, "no-advisories.": 2} {
-		in, out, c := filledQueue(t, tg, 1), tg.NewQueue(t), dialOpenWireAs(t, tg, client+harness.Name(t))
+		in, out, c := filledQueue(t, tg, 1), tg.NewQueue(t), dialOpenWireAs(t, tg.Addr(), client+harness.Name(t))
 		c.subscribe(queueSource(in), 1)
 		acks := tagsOf(c.take(1)...)
 		sends := slices.Concat(numbersTo(out, 1), numbersTo("denied."+out, 2), numbersTo(out, 3), numbersTo("denied."+out, 4))
@@ -93,6 +93,42 @@ func TestOverOpenWireNothingCommitsForAConsumerThatTheBrokerHasClosed(t *testing
 		assert.ErrorContains(t, result.Err, "the broker has closed the consumer", name)
 		assert.Equal(t, []int{0, 1}, c.leftOn(tg, in), name)
 		assert.Zero(t, tg.Queue(t, out).Depth, name)
+	}
+}
+
+// The second close comes between the challenge and the commit, which is the one case in which a joined send repeats.
+func TestOverOpenWireACommitForAClosedDurableSubscriptionIsNeverConfirmed(t *testing.T) {
+	tg := overOpenWire(t)
+	for _, want := range []transport.Outcome{transport.RolledBack, transport.InDoubt} {
+		name, out, proxy := "unannounced."+harness.Name(t), tg.NewQueue(t), tg.Proxy(t)
+		source := queueSource(name)
+		source.Destination.Kind, source.Subscription = message.Topic, transport.Subscription{Name: "s", Durable: true}
+		c := dialOpenWireAs(t, proxy.Addr(), name)
+		c.subscribe(source, 1)
+		published := textTo(name, "0")
+		published.To = source.Destination
+		c.mustCommit(transport.Work{Sends: []*message.Message{published}, Transacted: true})
+		work := transport.Work{Sends: numbersTo(out, 0), Acks: tagsOf(c.take(1)...), Transacted: true}
+
+		mark, reached, closed := tg.Protocol.Marks().Send, make(chan struct{}), make(chan struct{})
+		if want == transport.InDoubt {
+			mark = tg.Protocol.Marks().Commit
+		}
+		proxy.Hook(func(chunk harness.Chunk) harness.Verdict {
+			if chunk.Direction == harness.ToBroker && mark.In(chunk.Data) {
+				close(reached)
+				<-closed
+			}
+			return harness.Pass
+		})
+		result := c.startCommit(patient(t), work)
+		<-reached
+		tg.CloseConsumers(t, source.Destination.String())
+		close(closed)
+		assert.Equal(t, want, (<-result).Outcome)
+		if want == transport.RolledBack {
+			assert.Zero(t, tg.Queue(t, out).Depth)
+		}
 	}
 }
 

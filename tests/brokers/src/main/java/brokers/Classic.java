@@ -202,17 +202,17 @@ final class Classic implements Admin.Broker {
     }
 
     /**
-     * Does what the broker does to a slow consumer. STOMP has no way to tell the client of it. For a queue whose name
-     * starts with "unannounced." no client is told, as if the notice were still behind its deliveries.
+     * Does what the broker does to a slow consumer. STOMP has no way to tell the client of it. For a queue, or a
+     * topic:// name, that has "unannounced." in it no client is told, as if the notice were still behind its deliveries.
      */
     @Override
     public void closeConsumers(String queue) {
-        for (Subscription subscription : find(new ActiveMQQueue(queue)).getConsumers()) {
+        for (Subscription subscription : find(ActiveMQDestination.createDestination(queue, ActiveMQDestination.QUEUE_TYPE)).getConsumers()) {
             Connection connection = subscription.getContext().getConnection();
             ConsumerControl close = new ConsumerControl();
             close.setConsumerId(subscription.getConsumerInfo().getConsumerId());
             close.setClose(true);
-            if (!queue.startsWith("unannounced.")) {
+            if (!queue.contains("unannounced.")) {
                 connection.dispatchSync(close);
             }
 
