@@ -45,7 +45,11 @@ func table(title string, contenders []*contender, columns ...column) {
 		cells := []string{c.name, fmt.Sprint(c.count)}
 		for _, col := range columns {
 			median, least, greatest := c.spread(col.figure)
-			cells = append(cells, fmt.Sprintf("%.*f (%.*f to %.*f)", col.decimals, median, col.decimals, least, col.decimals, greatest))
+			cell := fmt.Sprintf("%.*f", col.decimals, median)
+			if len(c.samples) > 1 {
+				cell += fmt.Sprintf(" (%.*f to %.*f)", col.decimals, least, col.decimals, greatest)
+			}
+			cells = append(cells, cell)
 		}
 		row(cells)
 	}

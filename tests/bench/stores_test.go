@@ -76,11 +76,11 @@ func kafkaStore(b *testing.B) *store {
 			_, err := admin.DeleteTopics(b.Context(), j.target(), "jms-claims-"+j.target())
 			require.NoError(b, err)
 		},
-		count: func(j job) int { return countRecords(b, addr, j.target()) },
+		count: func(j job) int { return countRecords(b, addr, j.target(), bodySize) },
 	}
 }
 
-func countRecords(b *testing.B, addr, topic string) (count int) {
+func countRecords(b *testing.B, addr, topic string, size int) (count int) {
 	ctx, cancel := context.WithTimeout(b.Context(), harness.Timeout)
 	defer cancel()
 	// The marker of a transaction may be the topic's last record.
@@ -94,7 +94,7 @@ func countRecords(b *testing.B, addr, topic string) (count int) {
 		fetches := client.PollFetches(ctx)
 		require.NoError(b, fetches.Err())
 		for record := range fetches.RecordsAll() {
-			if next = record.Offset + 1; len(record.Value) == bodySize {
+			if next = record.Offset + 1; len(record.Value) == size {
 				count++
 			}
 		}
