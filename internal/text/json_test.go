@@ -17,6 +17,7 @@ import (
 
 // parsesAsTheLibraryDoes also requires that no ordinary document is declined.
 func parsesAsTheLibraryDoes(t require.TestingT, raw []byte) {
+	require.Equal(t, json.Valid(raw), ValidJSON(raw), "%q", raw)
 	got, ok := ParseJSON(raw)
 	if bytes.Count(raw, []byte("["))+bytes.Count(raw, []byte("{")) <= maxDepth || ok {
 		require.Equal(t, json.Valid(raw) && utf8.Valid(raw), ok, "%q", raw)
@@ -43,7 +44,7 @@ func writesAsTheLibraryDoes(t require.TestingT, value any) {
 }
 
 var pieces = []string{
-	"{", "}", "[", "]", ",", ":", `"`, `\`, " ", "\n", "\t", "\r", "\f", "\x00", "\x7f", "\xff", "é", "😀", "\u2028", "\u2029", "<&>", `\n`, `\"`, `\u00e9`, `\ud83d`, `\ude00`, `\x`,
+	"{", "}", "[", "]", ",", ":", `"`, `\`, " ", "\n", "\t", "\r", "\f", "\x00", "\x7f", "\xff", "é", "😀", "\u2028", "\u2029", "<&>", `\n`, `\"`, `\u00e9`, `\ud83d`, `\ude00`, `\x`, `\/`, `\b`, `\u+0e9`, `\u00`, "\x1f", "eight by",
 	"0", "7", "42", "-", "+", ".", "e", "E", "1.50", "12345678901234567890123", "true", "false", "null", "nul", `"a"`, `"a":`, `"a":1,`,
 }
 
@@ -109,6 +110,20 @@ func TestRareValuesAreWrittenAsTheLibraryDoes(t *testing.T) {
 		0.0, math.Copysign(0, -1), 1e-6, 1e-7, 1e20, 1e21, float64(1 << 53), float64(1<<62 + 1<<20), math.NaN(), math.Inf(-1), strings.Repeat("x", 2*largestKept),
 	} {
 		writesAsTheLibraryDoes(t, []any{1, value, 2})
+	}
+}
+
+func TestAnEscapeIsFoundAtEveryOffset(t *testing.T) {
+	for _, filler := range []string{" ", "!", "#", "]", "\x7f", "\x80", "\xa2", "\xff"} {
+		for offset := range 17 {
+			for b := range 256 {
+				text, want := strings.Repeat(filler, offset)+string([]byte{byte(b)})+strings.Repeat(filler, 8), offset+9
+				if b < ' ' || b == '"' || b == '\\' {
+					want = offset
+				}
+				require.Equal(t, want, Unescaped(text), "%q", text)
+			}
+		}
 	}
 }
 

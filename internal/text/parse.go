@@ -10,23 +10,34 @@ import (
 // maxDepth is deeper than documents go. It bounds the recursion.
 const maxDepth = 200
 
-// ParseJSON gives what a json.Decoder with UseNumber gives for one document, several times as fast. It declines whatever
+// ParseJSON gives what a json.Decoder with UseNumber gives for one document, about twice as fast. It declines whatever
 // is invalid or very deep. The caller then leaves that to encoding/json, which so remains the only source of errors.
 func ParseJSON(raw []byte) (value any, ok bool) {
 	p := parser{raw: raw}
 	if value, ok = p.value(0); !ok {
 		return nil, false
 	}
-	if p.peek(); p.at < len(raw) || !utf8.Valid(raw) {
+	if !p.atEnd() || !utf8.Valid(raw) {
 		return nil, false
 	}
 	return value, true
 }
 
+// ValidJSON is json.Valid, but much faster for a valid document with long strings.
+func ValidJSON(raw []byte) bool {
+	p := parser{raw: raw, discards: true}
+	_, ok := p.value(0)
+	return ok && p.atEnd() || json.Valid(raw)
+}
+
 type parser struct {
 	raw []byte
 	at  int
+	// discards is set if no value is wanted.
+	discards bool
 }
+
+func (p *parser) atEnd() bool { return p.peek() == 0 && p.at == len(p.raw) }
 
 // peek skips white space, and gives the byte after it, or zero at the end.
 func (p *parser) peek() byte {
@@ -55,6 +66,9 @@ func (p *parser) value(depth int) (any, bool) {
 		return p.array(depth + 1)
 	case '"':
 		content, ok := p.quoted()
+		if p.discards {
+			return nil, ok
+		}
 		return string(content), ok
 	case 't':
 		return true, p.word("true")
@@ -75,8 +89,9 @@ func (p *parser) word(word string) bool {
 // object gathers the members first, so that the map is made at its full size.
 func (p *parser) object(depth int) (any, bool) {
 	members := make([]member, 0, usualMembers)
-	for p.at++; !p.take('}'); {
-		if depth > maxDepth || len(members) > 0 && !p.take(',') || p.peek() != '"' {
+	p.at++
+	for first := true; !p.take('}'); first = false {
+		if depth > maxDepth || !first && !p.take(',') || p.peek() != '"' {
 			return nil, false
 		}
 		name, ok := p.quoted()
@@ -87,7 +102,12 @@ func (p *parser) object(depth int) (any, bool) {
 		if !ok {
 			return nil, false
 		}
-		members = append(members, member{Name(name), value})
+		if !p.discards {
+			members = append(members, member{Name(name), value})
+		}
+	}
+	if p.discards {
+		return nil, true
 	}
 	object := make(map[string]any, len(members))
 	for _, m := range members {
@@ -106,48 +126,27 @@ type member struct {
 
 func (p *parser) array(depth int) (any, bool) {
 	items := make([]any, 0, usualItems)
-	for p.at++; !p.take(']'); {
-		if depth > maxDepth || len(items) > 0 && !p.take(',') {
+	p.at++
+	for first := true; !p.take(']'); first = false {
+		if depth > maxDepth || !first && !p.take(',') {
 			return nil, false
 		}
 		item, ok := p.value(depth)
 		if !ok {
 			return nil, false
 		}
-		items = append(items, item)
+		if !p.discards {
+			items = append(items, item)
+		}
 	}
 	return append(slices.Grow([]any{}, len(items)), items...), true
 }
 
-// quoted reads a string. It leaves escapes to encoding/json.
 func (p *parser) quoted() (content []byte, ok bool) {
-	raw, start, escaped := p.raw, p.at, false
-	for at := start + 1; at < len(raw); at++ {
-		switch b := raw[at]; {
-		case !needsEscape[b]:
-		case b == '\\':
-			at, escaped = at+1, true
-		case b != '"':
-			return nil, false
-		case escaped:
-			var unquoted string
-			p.at, ok = at+1, json.Unmarshal(raw[start:at+1], &unquoted) == nil
-			return []byte(unquoted), ok
-		default:
-			p.at = at + 1
-			return raw[start+1 : at], true
-		}
-	}
-	return nil, false
+	content, length := Unquote(p.raw[p.at:])
+	p.at += length
+	return content, length > 0
 }
-
-// needsEscape is set for the bytes that cannot stand for themselves in a string.
-var needsEscape = func() (table [256]bool) {
-	for b := range table {
-		table[b] = b < ' ' || b == '"' || b == '\\'
-	}
-	return table
-}()
 
 // smallNumbers spares the commonest numbers their two allocations.
 var smallNumbers = func() (numbers [100]any) {
@@ -162,6 +161,8 @@ func (p *parser) number() (any, bool) {
 	spelled = spelled[:numberLength(spelled)]
 	p.at += len(spelled)
 	switch {
+	case p.discards:
+		return nil, len(spelled) > 0
 	case len(spelled) == 1:
 		return smallNumbers[spelled[0]-'0'], true
 	case len(spelled) == 2 && spelled[0] != '-':

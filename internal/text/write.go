@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 )
 
-// WriteJSON gives what a json.Encoder without HTML escapes gives, less the line feed, several times as fast. It writes
+// WriteJSON gives what a json.Encoder without HTML escapes gives, less the line feed, about twice as fast. It writes
 // the usual values itself, and has such an encoder write the rest.
 func WriteJSON(value any) ([]byte, error) {
 	w := writers.Get().(*writer)
@@ -96,19 +96,12 @@ func (w *writer) float(f float64) {
 }
 
 func (w *writer) string(s string) {
-	var bits byte
-	for i := range len(s) {
-		if bits |= s[i]; needsEscape[s[i]] {
-			w.encode(s)
-			return
-		}
-	}
-	// The encoder also escapes the two separators that JavaScript takes for line ends.
-	if bits >= utf8.RuneSelf && (!utf8.ValidString(s) || strings.Contains(s, "\u2028") || strings.Contains(s, "\u2029")) {
+	// The encoder replaces what is not UTF-8, and escapes the two separators that JavaScript takes for line ends.
+	if !utf8.ValidString(s) || strings.IndexByte(s, "\u2028"[0]) >= 0 && strings.ContainsAny(s, "\u2028\u2029") {
 		w.encode(s)
-		return
+	} else {
+		w.out = appendQuoted(w.out, s)
 	}
-	w.out = append(append(append(w.out, '"'), s...), '"')
 }
 
 func (w *writer) array(items []any, depth int) {

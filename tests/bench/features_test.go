@@ -141,7 +141,7 @@ func intoSQL(kind string) func(*trial) int {
 func fromSQL(kind string) func(*trial) int {
 	return func(t *trial) int {
 		db := fillTable(t, kind, t.untimed)
-		return t.counting(fmt.Sprintf("input: { read_until: { check: 'this.id.from_all().max() == %d', input: { sql_input: { driver: %s, dsn: %q, table: bodies, delete: true } } } }\n",
+		return t.counting(fmt.Sprintf("input: { read_until: { check: 'json(\"id\").from_all().max() == %d', input: { sql_input: { driver: %s, dsn: %q, table: bodies, delete: true } } } }\n",
 			t.count, db.Driver(), db.DSN()))
 	}
 }

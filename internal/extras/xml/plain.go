@@ -8,7 +8,7 @@ import (
 )
 
 // Nearly all of a document is plain: tags with names in ASCII, and text that stands for itself. This file reads such
-// tokens, many times as fast as encoding/xml does. It judges nothing, and leaves any other token to that package.
+// tokens, several times as fast as encoding/xml does. It judges nothing, and leaves any other token to that package.
 
 // The classes of a byte.
 const (

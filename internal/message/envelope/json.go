@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
 // A node is a JSON value: nil, bool, string, number, array or object. encoding/json's own tree
@@ -117,11 +118,18 @@ func appendJSON(b []byte, n node) []byte {
 func appendString(b []byte, s string) []byte { return appendText(b, []byte(s)) }
 
 // appendText takes valid UTF-8, and escapes whatever some reader takes for the end of a line.
-func appendText(b, text []byte) []byte {
+func appendText(b, rest []byte) []byte {
 	b = append(b, '"')
-	for len(text) > 0 {
-		r, size := utf8.DecodeRune(text)
-		text = text[size:]
+	hasLineEnds := slices.ContainsFunc(wideLineEnds, func(end []byte) bool { return bytes.Contains(rest, end) })
+	for len(rest) > 0 {
+		if !hasLineEnds { // Most text can be copied in long stretches.
+			n := text.Unescaped(rest)
+			if b, rest = append(b, rest[:n]...), rest[n:]; len(rest) == 0 {
+				break
+			}
+		}
+		r, size := utf8.DecodeRune(rest)
+		rest = rest[size:]
 		switch {
 		case r == '"' || r == '\\':
 			b = append(b, '\\', byte(r))
@@ -136,6 +144,8 @@ func appendText(b, text []byte) []byte {
 	return append(b, '"')
 }
 
+var wideLineEnds = [][]byte{[]byte("\u0085"), []byte("\u2028"), []byte("\u2029")}
+
 func parseJSON(data []byte) (node, error) {
 	charset := ""
 	if bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
@@ -149,7 +159,7 @@ func parseJSON(data []byte) (node, error) {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil, errors.New("is empty")
 	}
-	if !json.Valid(data) {
+	if !text.ValidJSON(data) {
 		// Only the offset is passed on, as the error's text quotes the payload.
 		var syntax *json.SyntaxError
 		if errors.As(json.Unmarshal(data, new(json.RawMessage)), &syntax) {
@@ -161,7 +171,7 @@ func parseJSON(data []byte) (node, error) {
 	return p.value(0)
 }
 
-// parser walks text that json.Valid has passed.
+// parser walks text that is valid JSON.
 type parser struct{ rest string }
 
 // peek skips to the next token that is not a separator.
@@ -239,11 +249,8 @@ func (p *parser) object(depth int) (node, error) {
 }
 
 func (p *parser) string() (string, error) {
-	end, escaped := 1, false
-	for ; p.rest[end] != '"'; end++ {
-		if p.rest[end] != '\\' {
-			continue
-		}
+	end, escaped := 1+text.Unescaped(p.rest[1:]), false
+	for ; p.rest[end] != '"'; end += 1 + text.Unescaped(p.rest[end+1:]) {
 		escaped = true
 		if first := escapedUnit(p.rest[end:]); utf16.IsSurrogate(first) {
 			end += len(`\uD800`)
@@ -258,9 +265,8 @@ func (p *parser) string() (string, error) {
 	if !escaped {
 		return quoted[1:end], nil
 	}
-	var s string
-	err := json.Unmarshal([]byte(quoted), &s)
-	return s, err
+	content, _ := text.Unquote([]byte(quoted))
+	return string(content), nil
 }
 
 // escapedUnit gives the UTF-16 unit of the \u escape that starts s, or 0.
