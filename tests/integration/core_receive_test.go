@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	goamqp "github.com/Azure/go-amqp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -142,8 +143,8 @@ func TestCoreAndAMQPGiveAMessageOneIdentity(t *testing.T) {
 	for _, client := range tg.Kind.Clients() {
 		tg.Java(t).Using(client).Send(queue, messages...)
 	}
-	sent, protocols := 2*len(messages), []harness.Protocol{harness.AMQP, harness.OwnCore}
-	for _, protocol := range protocols {
+	sent := 2 * len(messages)
+	for _, protocol := range []harness.Protocol{harness.AMQP, harness.OwnCore} {
 		for _, id := range []message.Value{"ID:ours:1", "bare", uint64(7), message.UUID{1, 2}, []byte{3}, "ID:6b2e1a41-b3a7-1d5e-91c0-5f27e400002a"} {
 			m := textTo(queue, string(protocol))
 			m.ID, m.CorrelationID = message.ID{Value: id}, message.ID{Value: id}
@@ -153,13 +154,7 @@ func TestCoreAndAMQPGiveAMessageOneIdentity(t *testing.T) {
 		}
 	}
 
-	var read [2][]transport.Delivery
-	for i, protocol := range protocols {
-		c, source := dialBare(t, tg.Over(protocol)), roomySource(queue)
-		source.Browse = true
-		c.subscribe(source, sent)
-		read[i] = c.take(sent)
-	}
+	read := browseOverBoth(t, tg, queue, sent)
 	claimed := sink.NewNamespace(sink.Origin{Name: queue}, sink.Scope{})
 	for i, overAMQP := range read[0] {
 		a, b := overAMQP.Message, read[1][i].Message
@@ -171,6 +166,50 @@ func TestCoreAndAMQPGiveAMessageOneIdentity(t *testing.T) {
 		second, _ := sink.OfMessage(b, sink.Route{})
 		assert.Equal(t, claimed.IDs(first), claimed.IDs(second), "%v, %s", name, a.ID.MessageID())
 	}
+}
+
+func TestCoreMendsOrSetsAsideWhatTheBrokerConverts(t *testing.T) {
+	tg := overCore(t)
+	if harness.Oldest {
+		t.Skip("that broker has only Core")
+	}
+	data := func(body, contentType string, stated any) *goamqp.Message {
+		m := &goamqp.Message{Data: [][]byte{[]byte(body)}, Properties: &goamqp.MessageProperties{ContentType: &contentType}}
+		if stated != nil {
+			m.Annotations = goamqp.Annotations{"x-opt-jms-msg-type": stated}
+		}
+		return m
+	}
+	mended := []*goamqp.Message{
+		data("d\xe9j\xe0", "text/plain; charset=ISO-8859-1", nil), data("déjà", "application/json", nil), data("\xff", "text/plain", nil),
+		data("déjà", "text/plain", int8(message.BytesBody)), data("déjà", "application/pdf", int8(message.TextBody)),
+		{Value: map[string]any{"n": int32(7)}}, {Value: map[string]any{"n": int32(-7)}, Annotations: goamqp.Annotations{"x-opt-jms-msg-type": int8(message.ObjectBody)}},
+	}
+	garbled := []*goamqp.Message{{Value: int32(7)}, {Value: map[string]any{"n": uint8(200)}}}
+	queue := tidyQueue(t, tg.Broker)
+	peerSend(t, tg.Broker, queue, slices.Concat(mended, garbled)...)
+
+	read := browseOverBoth(t, tg, queue, len(mended)+len(garbled))
+	for i, d := range read[1] {
+		if i >= len(mended) {
+			assert.ErrorContains(t, d.Unreadable, "read it with an amqp:// URL")
+			continue
+		}
+		require.NoError(t, d.Unreadable)
+		assert.Equal(t, read[0][i].Message.Body, d.Message.Body, i)
+		assert.Equal(t, read[0][i].Message.ContentType, d.Message.ContentType, i)
+	}
+}
+
+// browseOverBoth gives a queue's messages as AMQP shows them, and then as Core does.
+func browseOverBoth(t *testing.T, tg harness.Target, queue string, n int) (read [2][]transport.Delivery) {
+	for i, protocol := range []harness.Protocol{harness.AMQP, harness.OwnCore} {
+		c, source := dialBare(t, tg.Over(protocol)), roomySource(queue)
+		source.Browse = true
+		c.subscribe(source, n)
+		read[i] = c.take(n)
+	}
+	return read
 }
 
 func TestCoreTakesOverTheSubscriptionsOfItsJavaClient(t *testing.T) {

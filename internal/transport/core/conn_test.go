@@ -131,6 +131,15 @@ func TestARefusedLoginDoesNotRepeatThePassword(t *testing.T) {
 	assert.NotContains(t, err.Error(), "pw")
 }
 
+func TestARedirectNamesItsTarget(t *testing.T) {
+	const target = "\x00\x00\x00\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x01" +
+		"\x00\x00\x00\x04\x00p\x00o\x00r\x00t\x03\x00\x00\x00\x01\x007"
+	_, err := dialFake(t, transport.Options{}, on(createSession, func(wire.Channel) []byte {
+		return packet(wire.TypeDisconnect, wire.PingChannel, []byte(target))
+	}))
+	assert.Equal(t, &transport.Redirect{To: transport.Referral{Host: "localhost", Port: 7, Scheme: "core"}}, err)
+}
+
 func TestAnUpgradeNeedsTheProofOfOurKey(t *testing.T) {
 	_, err := dialPeer(t, transport.Options{Upgrade: provider.HTTPUpgrade{Enabled: true}}, func(peer net.Conn) {
 		_, _ = http.ReadRequest(bufio.NewReader(peer))

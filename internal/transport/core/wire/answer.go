@@ -152,8 +152,7 @@ func (p *Packet) Node() (n Node, err error) {
 func (p *Packet) Redirect() (*Connector, error) {
 	const lastRedirectReason = 1
 	c := framed.NewCursor(p.Data)
-	readOptional(&c, readSimple) // These are the ids of this node, and of one that takes its messages.
-	readOptional(&c, readSimple)
+	readOptional(&c, readSimple) // This is the id of the node that sends it.
 	reason := c.Byte()
 	readOptional(&c, readSimple) // This is the id of the target.
 	if to := readConnector(&c); reason <= lastRedirectReason {

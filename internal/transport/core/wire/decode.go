@@ -57,8 +57,8 @@ type decoding struct {
 	values int64
 
 	// These are what the properties have said about the body and the sender.
-	compressed, converted, fromCore bool
-	section, statedType             message.Value
+	compressed, fromAMQP, hasNativeID, fromCore bool
+	section, statedType                         message.Value
 }
 
 // Decode reads a delivery, or says why the message is unreadable. The message shares no memory with a borrowed delivery.
@@ -177,7 +177,7 @@ func (s *decoding) take(k key, value message.Value) bool {
 	case roleCompressed:
 		s.compressed = value == true
 	case roleConverted:
-		s.converted = true
+		s.fromAMQP = true
 	case roleNone, roleSender:
 	default:
 		s.takeText(k.role, text)
@@ -203,7 +203,7 @@ func (s *decoding) takeText(r role, text string) {
 	case roleReplyToGroup:
 		m.ReplyToGroup = text
 	case roleNativeID:
-		m.ID = message.ParseMessageID(text)
+		m.ID, s.hasNativeID = message.ParseMessageID(text), true
 	case roleUser:
 		m.UserID = []byte(text)
 	}

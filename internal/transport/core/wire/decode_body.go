@@ -10,8 +10,6 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport/framed"
 )
 
-var errBareValue = errors.New("its body is an AMQP value for which JMS has no type, and the broker garbles that for Core: read it with an amqp:// URL")
-
 // WireLimit is the most that a message within a limit can take on the wire, where ASCII doubles.
 func WireLimit(limit int64) int64 { return 2 * limit }
 
@@ -32,9 +30,6 @@ func (s *decoding) body(bodyType byte, in *Delivery) error {
 		s.Size += int64(len(inflated) - len(data))
 		data, borrowed = inflated, false
 	}
-	if b.Type == message.BytesBody && s.converted && s.section == nil && !s.fromCore {
-		return errBareValue
-	}
 	if b.Type == message.NoBody {
 		b.Type = typeOfUntyped(data)
 	}
@@ -44,9 +39,7 @@ func (s *decoding) body(bodyType byte, in *Delivery) error {
 			return err
 		}
 	}
-	s.believeStatedType()
-
-	var err error
+	err := s.mendConverted()
 	if s.Size > s.Limit {
 		err = s.tooLarge()
 	} else if s.Size+s.Expansion > s.Limit {
@@ -146,20 +139,4 @@ func (s *decoding) items(c *framed.Cursor) (message.List, error) {
 		items = append(items, readItem(c))
 	}
 	return items, nil
-}
-
-// believeStatedType restores the type that an AMQP sender gave, which the broker ignores when it converts a message. Any
-// type may have no content, and an object may be a value of AMQP's.
-func (s *decoding) believeStatedType() {
-	b := &s.Message.Body
-	n, isByte := s.statedType.(int8)
-	stated := message.BodyType(n)
-	switch empty := s.section == int16(sectionAbsent) || s.section == int16(sectionNull); {
-	case !isByte || stated > message.TextBody:
-		if s.section == int16(sectionAbsent) && s.Message.ContentType == "" {
-			b.Type = message.NoBody
-		}
-	case empty, stated == message.ObjectBody:
-		b.Type = stated
-	}
 }

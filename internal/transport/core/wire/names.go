@@ -86,6 +86,7 @@ const (
 // The values of nameSection that change how a body is read.
 const (
 	sectionAbsent = 1
+	sectionData   = 2
 	sectionNull   = 4
 )
 
