@@ -12,7 +12,7 @@ need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2
 
 BENCH ?= .
 
-.PHONY: build demo test-quick test test-vendors chaos chaos-race chaos-heavy chaos-sinks chaos-pairs chaos-java bench lint check-deploy docs dist clean go java
+.PHONY: build demo test-quick test test-vendors chaos chaos-race chaos-heavy chaos-sinks chaos-pairs chaos-java chaos-oldest bench lint check-deploy docs dist clean go java
 
 build: go
 	$(BUILD) -o bin/benthos-jms ./cmd/benthos-jms
@@ -44,11 +44,11 @@ test-vendors: java build
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -tags vendors -v -count=1 ./tests/vendors
 
 # Each run draws a seed, for the ledger's random histories and the schedules of faults. SEED=N replays a run.
-chaos chaos-race chaos-sinks chaos-pairs chaos-java: SEED := $(or $(SEED),$(shell od -An -N4 -tu4 /dev/urandom | tr -d ' '))
+chaos chaos-race chaos-sinks chaos-pairs chaos-java chaos-oldest: SEED := $(or $(SEED),$(shell od -An -N4 -tu4 /dev/urandom | tr -d ' '))
 chaos: java build
 	go test $(HISTORIES) ./internal/client/engine -count=1 -timeout 30m -rapid.seed $(SEED) -rapid.checks 20000
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -tags heavy ./tests/chaos -v -count=1 -timeout 60m -size full -seed $(SEED) -skip 'TestSinks|TestPairs|TestJava'
-	$(MAKE) chaos-race chaos-heavy chaos-sinks chaos-pairs chaos-java SEED=$(SEED)
+	$(MAKE) chaos-race chaos-heavy chaos-sinks chaos-pairs chaos-java chaos-oldest SEED=$(SEED)
 
 # This is a short run on a binary that was built with -race, which needs cgo.
 chaos-race: go java
@@ -70,6 +70,12 @@ chaos-pairs: java build
 # PROVIDERS=openmq or PROVIDERS=artemis_core/join runs a part.
 chaos-java: java build
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 30m -size full -seed $(SEED) -run 'TestJava/$(PROVIDERS)'
+
+# This holds Artemis 2.19 and Classic 5.15 to the contract, the message matrix and the brokers' faults, over their own protocols.
+chaos-oldest: export JMS_TEST_OLDEST := 1
+chaos-oldest: java build
+	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -race -count=1 -parallel 12 -run 'TestContract|TestMatrix|TestSupportTable' -skip 'Puller|HungClient' ./tests/integration
+	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 30m -size each -seed $(SEED) -run 'TestFaults|TestExactlyOnce'
 
 # BENCH=Peers, Targets, Token, Latency, Variations, Java or WaitingClients runs a part.
 # So does each comparison of Sinks, such as Sinks/kafka/camel, and each target of Poison, such as Poison/artemis.

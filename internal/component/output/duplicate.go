@@ -21,7 +21,7 @@ const duplicateIDNote = "Artemis remembers the last 20,000 ids of an address unl
 
 func duplicateIDField() *service.ConfigField {
 	return service.NewInterpolatedStringField(fieldDuplicateID).
-		Description("An id by which Artemis, over AMQP, drops a message that the address has had before. A dropped repeat counts as sent. " +
+		Description("An id by which Artemis, over AMQP or Core, drops a message that the address has had before. A dropped repeat counts as sent. " +
 			"Batches then go message by message, since in a transaction one repeat would fail them all. " +
 			"Each part of a split message needs an id of its own. A message fails if its id fails, is empty or lacks a value. " +
 			"Other brokers, STOMP, and `transactions: join` or `required` are refused.").
