@@ -199,7 +199,7 @@ func (r *receiver) receiveChunk(p *wire.Packet) error {
 	if owed < 0 || chunk.Last != (owed == 0) {
 		return errBadChunks
 	}
-	if to.large.BodySize <= wire.WireLimit(r.source.MaxMessageBytes) {
+	if to.large.BodySize <= wire.EncodedLimit(r.source.MaxMessageBytes) {
 		to.body.Add(chunk.Data)
 	}
 	if d := to.large; chunk.Last {

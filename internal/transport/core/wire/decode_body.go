@@ -10,18 +10,18 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/transport/framed"
 )
 
-// WireLimit is the most that a message within a limit can take on the wire, where ASCII doubles.
-func WireLimit(limit int64) int64 { return 2 * limit }
+// EncodedLimit is the most that a message within a limit can take on the wire, where ASCII doubles.
+func EncodedLimit(limit int64) int64 { return 2 * limit }
 
 func (s *decoding) body(bodyType byte, in *Delivery) error {
 	b := &s.Message.Body
 	b.Type = jmsTypeOf(bodyType)
 	data, borrowed := in.Body, in.Borrowed
-	if int64(len(data)) < in.BodySize || s.Size > WireLimit(s.Limit) {
+	if int64(len(data)) < in.BodySize || s.Size > EncodedLimit(s.Limit) {
 		return s.tooLarge()
 	}
 	if s.compressed {
-		inflated, err := framed.Inflate(data, WireLimit(s.Limit))
+		inflated, err := framed.Inflate(data, EncodedLimit(s.Limit))
 		if errors.Is(err, framed.ErrInflatesTooFar) {
 			return fmt.Errorf("it inflates to more than max_message_bytes (%d)", s.Limit)
 		} else if err != nil {
