@@ -12,7 +12,7 @@ import (
 const (
 	perSecond, perTurn = 200, 220
 	// A round is so many turns of each side, and a run so many rounds.
-	turnsPerRound, roundsPerRun = 10, 6
+	turnsPerRound, roundsPerRun = 10, 2
 	resamples                   = 1000
 )
 

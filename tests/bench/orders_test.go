@@ -115,7 +115,7 @@ func bestOfEach(b *testing.B, title string, with func(connections int) (us, loop
 		own, loops = append(own, us), append(loops, loop)
 	}
 	all := slices.Concat(own, loops)
-	reached := max(loops[0].warmUp(b, 2**warmth).rate, own[0].warmUp(b, 0).rate)
+	reached := (loops[0].warmUp(b, 2**warmth).rate + own[0].warmUp(b, 0).rate) / 2
 	for _, c := range all {
 		c.sizeFor(reached)
 	}

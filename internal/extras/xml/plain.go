@@ -87,10 +87,13 @@ func (t *tokens) readPlain() (end int, ok bool) {
 const mostPlainAttributes = 100
 
 func (t *tokens) readName(at int, name *xml.Name) (end int, ok bool) {
+	latest := name.Local // An end tag most often has the name of the tag before it.
 	*name = xml.Name{}
 	for classes[t.byteAt(at)]&startsName != 0 {
 		end = t.skip(at, inName)
-		name.Local = text.Name(t.text[at:end])
+		if name.Local = latest; latest != string(t.text[at:end]) {
+			name.Local = text.Name(t.text[at:end])
+		}
 		if after := t.byteAt(end); after != ':' || name.Space != "" {
 			return end, after != ':' && after < utf8.RuneSelf
 		}

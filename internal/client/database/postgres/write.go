@@ -115,7 +115,8 @@ func begin(ctx context.Context, t *database.Write, conn *pgconn.PgConn) (describ
 		}
 	}
 	for _, c := range t.Claims {
-		s.run(fmt.Sprintf("INSERT INTO %s (claim_v1, expires_ms) SELECT unnest($1::uuid[]), %s", c.Inbox.Table, c.Inbox.Expiry()), uuidArray(c))
+		// As a subquery, the expiry is worked out once and not for each id.
+		s.run(fmt.Sprintf("INSERT INTO %s (claim_v1, expires_ms) SELECT unnest($1::uuid[]), (SELECT %s)", c.Inbox.Table, c.Inbox.Expiry()), uuidArray(c))
 	}
 	if len(t.Claims) == 0 {
 		s.run("SELECT current_setting('synchronous_standby_names', true)")
