@@ -48,6 +48,9 @@ type bridge struct {
 
 func newBridge(t *testing.T, to harness.Target, messages int) *bridge {
 	from := artemisOverAMQP(t)
+	if harness.Oldest {
+		from = from.Over(harness.OwnCore)
+	}
 	b := &bridge{from: from, to: to, fromURL: from.URL(), toURL: to.URL(), in: from.NewQueue(t), out: to.NewQueue(t), state: to.NewQueue(t)}
 	from.Java(t).SendNumbered(b.in, messages)
 	return b
