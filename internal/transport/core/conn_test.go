@@ -28,7 +28,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 const (
 	createSession, describe, createConsumer, commit, rollBack = -18, 105, 40, 43, 44
 	queryQueue, queryAddress, closeSession, stop, send        = 45, 49, 69, 68, 71
-	askForRoom, ack, watchTopology                            = 79, 81, 113
+	grantCredit, askForRoom, ack, watchTopology               = 70, 79, 81, 113
 )
 
 // dialPeer connects to a peer on loopback, which serves that one connection.
@@ -148,6 +148,10 @@ func TestAnUpgradeNeedsTheProofOfOurKey(t *testing.T) {
 	assert.ErrorContains(t, err, "no upgrade to Core")
 }
 
+var fakeSource = transport.Source{
+	Destination: message.Destination{Name: "q"}, Consumers: 1, MaxMessageBytes: 100, Window: message.Amount{Messages: 1, Bytes: 100},
+}
+
 var oneSend = transport.Work{Sends: []*message.Message{{To: message.Destination{Name: "q"}}}, Transacted: true}
 
 func TestOnlyASureFailureOfACommitIsNotInDoubt(t *testing.T) {
@@ -193,15 +197,29 @@ func TestAMalformedPacketEndsTheConnection(t *testing.T) {
 		"two large ones at once":  slices.Concat(large, large),
 		"an answer over any size": packet(wire.TypeAddress, main, make([]byte, maxAnswer)),
 	} {
-		const credit = 70
-		conn, err := dialFake(t, transport.Options{}, on(credit, func(wire.Channel) []byte { return bad }))
+		conn, err := dialFake(t, transport.Options{}, on(grantCredit, func(wire.Channel) []byte { return bad }))
 		require.NoError(t, err)
-		source := transport.Source{Destination: message.Destination{Name: "q"}, Consumers: 1, MaxMessageBytes: 100}
-		require.NoError(t, conn.Subscribe(t.Context(), source, func(transport.Burst) { t.Error(name, "was delivered") }))
-		transport.Allow(conn, message.Amount{Messages: 1, Bytes: 1})
+		require.NoError(t, conn.Subscribe(t.Context(), fakeSource, func(transport.Burst) { t.Error(name, "was delivered") }))
+		transport.Allow(conn, fakeSource.Window)
 		<-conn.Done()
 		assert.ErrorIs(t, conn.Err(), wire.ErrMalformed, name)
 	}
+}
+
+// A sender that streams an empty body makes a large message of it, whose one chunk needs credit like any other.
+func TestAnEmptyLargeMessageArrivesWithinAWindowOfOne(t *testing.T) {
+	const main = wire.FirstSession + 1
+	forCredit := [][]byte{packet(wire.TypeLargeDelivery, main, make([]byte, 50)), packet(wire.TypeChunk, main, make([]byte, 13))}
+	conn, err := dialFake(t, transport.Options{}, on(grantCredit, func(wire.Channel) (next []byte) {
+		next, forCredit = forCredit[0], forCredit[1:]
+		return next
+	}))
+	require.NoError(t, err)
+	stream, err := transport.Receive(t.Context(), conn, fakeSource, func(b transport.Burst) { assert.NoError(t, b.Deliveries[0].Unreadable) })
+	require.NoError(t, err)
+	arrived, err := stream.Wait(t.Context(), 10*time.Second)
+	require.NoError(t, err)
+	assert.True(t, arrived)
 }
 
 // The broker rolls back as it closes a session, and may then confirm a commit that was already on its way.

@@ -24,7 +24,7 @@ const (
 type account struct {
 	consumer int64
 	balance  int64
-	// owed is what is missing of a large message's body, whose chunks cost credit too.
+	// owed is what is missing of a large message's body, plus one, since even an empty chunk needs credit. It is otherwise 0.
 	owed int64
 }
 

@@ -160,7 +160,7 @@ func (r *receiver) receive(p *wire.Packet) error {
 	to.account.balance -= p.Cost
 	cost := p.Cost
 	if large {
-		to.large, to.account.owed, cost = new(d), d.BodySize, cost+d.BodySize
+		to.large, to.account.owed, cost = new(d), d.BodySize+1, cost+d.BodySize
 	}
 	r.credit.arrive(cost, wireSize(&d))
 	r.probing.packets++
@@ -192,11 +192,13 @@ func (r *receiver) receiveChunk(p *wire.Packet) error {
 	}
 	r.mu.Lock()
 	to.account.balance -= p.Cost
-	to.account.owed -= int64(len(chunk.Data))
-	owed := to.account.owed
+	missing := to.account.owed - 1 - int64(len(chunk.Data))
+	if to.account.owed = missing + 1; chunk.Last {
+		to.account.owed = 0
+	}
 	r.probing.packets++
 	r.mu.Unlock()
-	if owed < 0 || chunk.Last != (owed == 0) {
+	if missing < 0 || chunk.Last != (missing == 0) {
 		return errBadChunks
 	}
 	if to.large.BodySize <= wire.EncodedLimit(r.source.MaxMessageBytes) {
