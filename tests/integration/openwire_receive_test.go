@@ -29,6 +29,16 @@ func TestOverOpenWireACleanStopCountsOnlyWhatThePipelineHasSeen(t *testing.T) {
 	assert.Equal(t, []int{2, 2, 1, 1}, counts)
 }
 
+func TestOverOpenWireACleanStopMarksWhatWasSeenOfEveryQueue(t *testing.T) {
+	tg := overOpenWire(t)
+	a, b, c := filledQueue(t, tg, 1), filledQueue(t, tg, 1), dialBare(t, tg)
+	c.subscribe(queueSource(a+","+b), 2)
+	got := c.take(2)
+	c.Close(patient(t), []transport.Held{{Tag: got[0].Tag, Seen: true}, {Tag: got[1].Tag, Seen: true}})
+	assert.True(t, tg.Java(t).ReceiveOne(a).Redelivered)
+	assert.True(t, tg.Java(t).ReceiveOne(b).Redelivered)
+}
+
 // A consumer of several queues starts with a little credit, so its messages wait with us until they are allowed.
 func TestOverOpenWireAMessageThatExpiresAfterItsDispatchGoesBackToTheBroker(t *testing.T) {
 	tg := overOpenWire(t)

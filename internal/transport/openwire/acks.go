@@ -1,6 +1,7 @@
 package openwire
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"slices"
@@ -132,12 +133,6 @@ func (s *subscription) giveBack(x *exchange, held []transport.Held) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.halt()
-	lastSeen := map[*consumer]unacked{}
-	for _, h := range held {
-		if d, ok := s.unacked[h.Tag]; ok && h.Seen && d.position > lastSeen[d.consumer].position {
-			lastSeen[d.consumer] = d
-		}
-	}
 	// What one consumer gives back must not go to the next.
 	for _, k := range s.consumers[1:] {
 		if s.queue != nil {
@@ -145,10 +140,24 @@ func (s *subscription) giveBack(x *exchange, held []transport.Held) {
 		}
 	}
 	for _, k := range s.consumers {
-		last := int64(codec.NoneDelivered)
-		if d, ok := lastSeen[k]; ok {
-			last = d.id.Sequence()
-		}
-		x.RemoveConsumer(x.ask(), k.number, last)
+		x.RemoveConsumer(x.ask(), k.number, s.lastDelivered(k, held))
 	}
+}
+
+func (s *subscription) lastDelivered(k *consumer, held []transport.Held) int64 {
+	var last unacked
+	for _, h := range held {
+		d := s.unacked[h.Tag]
+		switch {
+		case d.consumer != k || !h.Seen:
+		case last.consumer != nil && s.sharesQueue() && !bytes.Equal(d.from, last.from):
+			return codec.AllDelivered // One message would have only those of its own queue counted.
+		case d.position > last.position:
+			last = d
+		}
+	}
+	if last.consumer == nil {
+		return codec.NoneDelivered
+	}
+	return last.id.Sequence()
 }

@@ -34,7 +34,7 @@ type conn struct {
 	transport.Life
 	opts   transport.Options
 	broker transport.Broker
-	// id is short, since the broker stores it several times with each message.
+	// id has no more than its 80 random bits, since the broker stores it several times with each message.
 	id           string
 	maxFrameSize int
 	backups      []transport.Referral
@@ -71,7 +71,7 @@ var _ interface {
 
 func newConn(netConn net.Conn, opts transport.Options) *conn {
 	c := &conn{
-		Life: transport.NewLife(), opts: opts, id: "ID:" + rand.Text()[:20],
+		Life: transport.NewLife(), opts: opts, id: "ID:" + rand.Text()[:16],
 		brokerInfo: make(chan codec.BrokerInfo, 1),
 		control:    make(chan codec.ConnectionControl, 1),
 		socket:     socket.Idle{Conn: netConn, Timeout: opts.IdleTimeout, MaxWrite: maxWrite},

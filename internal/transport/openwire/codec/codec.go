@@ -74,7 +74,7 @@ const magic = "ActiveMQ"
 const (
 	optionNoDelay        = "TcpNoDelayEnabled"
 	optionInactivity     = "MaxInactivityDuration"
-	optionFirstDelay     = "MaxInactivityDurationInitalDelay" //nolint:misspell // The broker spells it so.
+	optionFirstDelay     = "MaxInactivityDurationInitalDelay" // The broker spells it so.
 	optionMaxFrameSize   = "MaxFrameSize"
 	optionLimitsFrames   = "MaxFrameSizeEnabled"
 	optionProviderName   = "ProviderName"

@@ -180,6 +180,13 @@ func TestADeadLetterIsSentEvenIfJMSHasNoFormForIt(t *testing.T) {
 	assert.Equal(t, m.Body, relay(t, m).Body)
 }
 
+func TestANameThatTheBrokerWouldNotTakeAsItIsIsRefused(t *testing.T) {
+	for _, name := range []string{"", ",", ", ,", " a", "a\n", "a?b"} {
+		_, err := AddressOf(message.Destination{Name: name})
+		assert.ErrorIs(t, err, errBadName, "%q", name)
+	}
+}
+
 func TestAMadeUpIDGivesWayToOneOfJavasForm(t *testing.T) {
 	m := &message.Message{To: orders, ID: message.ID{Value: "ID:random"}, MadeUpID: true}
 	assert.Equal(t, "ID:test:1:1:7", relay(t, m).ID.MessageID())

@@ -205,11 +205,14 @@ func (p *propertyWriter) addText(name, value string) {
 	}
 }
 
-// addAll leaves out an entry whose key is a number, which only an annotation can have, and which AMQP reserves for itself.
-func (p *propertyWriter) addAll(prefix string, entries message.Map) {
+// addAnnotations leaves out an entry that JMS has no form for. No JMS application could have read it, so the message need not fail.
+func (p *propertyWriter) addAnnotations(prefix string, entries message.Map) {
 	for _, e := range entries {
-		if name, ok := e.Name(); ok {
-			p.add(prefix+name, e.Value)
+		start := p.Mark()
+		if name, ok := e.Name(); ok && p.entry(prefix+name, e.Value, place{plain: true}) == nil {
+			p.count++
+		} else {
+			p.Undo(start)
 		}
 	}
 }
@@ -222,9 +225,12 @@ func (w *Writer) properties(m *message.Message, now int64, chosenID string) erro
 	w.Int32(0)
 
 	p := propertyWriter{Writer: w, salvage: m.DeadLetter}
-	p.addAll("", m.Properties)
-	p.addAll(annotationPrefix, m.Annotations)
-	p.addAll(footerPrefix, m.Footers)
+	for _, e := range m.Properties {
+		name, _ := e.Name()
+		p.add(name, e.Value)
+	}
+	p.addAnnotations(annotationPrefix, m.Annotations)
+	p.addAnnotations(footerPrefix, m.Footers)
 	p.addText(contentTypeProperty, contentType(m))
 	p.addText(encodingProperty, m.ContentEncoding)
 	p.addText(replyGroupProperty, m.ReplyToGroup)

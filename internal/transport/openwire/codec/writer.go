@@ -99,9 +99,10 @@ func (w *Writer) transaction(tx Transaction) {
 
 var errBadName = errors.New("a name cannot be empty, hold a question mark, or start or end with white space or a control character")
 
-// destination refuses the names that the broker would change, or hang up on, as it reads them.
+// destination refuses the names that the broker would change, or hang up on, as it reads them. It takes a name of commas alone
+// for an empty list, and drops what is sent there.
 func (w *Writer) destination(d message.Destination) error {
-	if d.IsZero() || d.Name[0] <= ' ' || d.Name[len(d.Name)-1] <= ' ' || strings.Contains(d.Name, "?") {
+	if strings.TrimLeftFunc(d.Name, func(r rune) bool { return r == ',' || r <= ' ' }) == "" || d.Name[0] <= ' ' || d.Name[len(d.Name)-1] <= ' ' || strings.Contains(d.Name, "?") {
 		return errBadName
 	}
 	w.object(typeQueue + byte(d.Kind))
@@ -229,6 +230,9 @@ func (w *Writer) Pull(call Call, consumer int64, from Address, patience Patience
 
 // NoneDelivered is the lastDelivered that counts a delivery against no message.
 const NoneDelivered = -1
+
+// AllDelivered is the lastDelivered that counts one against every message.
+const AllDelivered = -2
 
 // RemoveConsumer closes a consumer, and keeps its durable subscription. The broker counts a delivery against the unacked
 // message whose MessageID.Sequence is lastDelivered, and against those before it.
