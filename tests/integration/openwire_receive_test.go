@@ -77,6 +77,21 @@ func TestOverOpenWireAWindowOfJavasDefaultSizeIsExactDespiteAPolicy(t *testing.T
 	tg.DeleteQueue(t, queue)
 }
 
+// The broker dispatches one page of 200 messages each time that a queue is woken.
+func TestOverOpenWireABacklogFillsAWideWindowWithNoAck(t *testing.T) {
+	tg := overOpenWire(t)
+	const n = 2500
+	queue := tidyQueue(t, tg.Broker)
+	dialBare(t, tg).mustCommit(transport.Work{Sends: numbersTo(queue, harness.Numbers(n)...), Transacted: true})
+	for _, name := range []string{queue, queue + "," + queue + ".other"} {
+		c, source := dialBare(t, tg), queueSource(name)
+		source.Window.Messages = n
+		c.subscribe(source, n)
+		c.take(n)
+		c.Close(patient(t), nil)
+	}
+}
+
 // The first queue fills the consumer, and a commit of its messages wakes no other.
 func TestOverOpenWireNoQueueOfAWildcardIsLeftAsleep(t *testing.T) {
 	tg := overOpenWire(t)

@@ -45,6 +45,8 @@ type account struct {
 	// queue is the destination that a change of prefetch names. Some releases create it, even if it is a wildcard or a list. So the
 	// consumers of those start with some credit, and queue is nil until a message has shown the name of a real one.
 	queue codec.Address
+	// sinceWake counts the arrivals since the source was last woken.
+	sinceWake int64
 	// started is set once the broker has accepted the consumers, and frozen once they are to get nothing more.
 	started, frozen bool
 	resharing       *time.Timer
@@ -133,6 +135,7 @@ func (s *subscription) noteArrival(a *arrival) {
 	k := a.consumer
 	k.held++
 	k.received++
+	s.sinceWake++
 	if s.queue == nil && a.From != nil {
 		s.queue = bytes.Clone(a.From)
 	}
@@ -192,7 +195,7 @@ func (s *subscription) regrant() {
 	for _, k := range s.consumers {
 		s.pullLast(k)
 	}
-	s.wakeQueues()
+	s.wake()
 	if s.resharing == nil && s.starved() {
 		before := s.handed.Messages
 		s.resharing = time.AfterFunc(reshareAfter, func() { s.reshare(before) })
@@ -225,6 +228,8 @@ func (s *subscription) release(k *consumer, n int64) {
 	k.held -= n
 	if excess := s.totalCredit() - s.wanted(); excess > 0 && s.lasting {
 		k.prefetch -= min(excess, k.credit()-before)
+	} else {
+		s.sinceWake = 0 // The acks will wake the queue, and it will find room.
 	}
 }
 
@@ -241,53 +246,18 @@ func (s *subscription) tellPrefetches() {
 		if next < k.told {
 			k.mayFillAt = 0
 		}
+		times := s.wakesFor(next - k.told)
 		k.told, k.pulled = next, 0
-		w := s.conn.newWriter()
-		w.SetPrefetch(vital, k.number, s.queue, int32(next))
-		s.conn.writer.Queue(w.Batch)
+		s.tell(k, times)
 	}
 }
 
-// wakeQueues has the broker dispatch from every queue of the source, if there are several and one may have found a consumer full.
-// Such a queue sleeps, and a commit or a new prefetch wakes only the queue that it names. A new consumer wakes them all, so we add one
-// that has no room for a message, and remove it again.
-func (s *subscription) wakeQueues() {
-	mayHaveFilled := func(k *consumer) bool { return k.received >= k.mayFillAt && k.credit() > 0 }
-	if !s.several || !s.sharesQueue() || !slices.ContainsFunc(s.consumers, mayHaveFilled) {
-		return
-	}
-	w, waking := s.conn.newWriter(), s.template
-	waking.Number = wakingConsumer
-	_ = w.AddConsumer(vital, waking) // The same has been written before.
-	w.RemoveConsumer(vital, wakingConsumer, codec.NoneDelivered)
-	s.conn.writer.Queue(w.Batch)
-	for _, k := range s.consumers {
-		k.mayFillAt = k.received + min(k.credit(), max(1, k.told-k.held))
-	}
-}
-
-// pull makes the broker look for a message at once for each consumer with credit, on the thread that reads our frames. The broker
-// takes a pull only at a prefetch of 0. It reports false if it could not ask.
-func (s *subscription) pull() (asked bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.sharesQueue() || s.stopped {
-		return true // A topic dispatches on the thread that gives it a message or room.
-	}
-	if s.queue == nil {
-		return false
-	}
+func (s *subscription) tell(k *consumer, times int64) {
 	w := s.conn.newWriter()
-	for _, k := range s.consumers {
-		if k.credit() > 0 {
-			w.SetPrefetch(vital, k.number, s.queue, 0)
-			w.Pull(vital, k.number, s.queue, codec.AtOnce)
-			k.told, k.pulled, k.mayFillAt = 0, 0, 0
-		}
+	for range times {
+		w.SetPrefetch(vital, k.number, s.queue, int32(k.told))
 	}
 	s.conn.writer.Queue(w.Batch)
-	s.regrant()
-	return true
 }
 
 // halt ends all granting and handing on.
