@@ -88,7 +88,7 @@ func BenchmarkFeatures(b *testing.B) {
 				b.ReportMetric(t.sample.cpu, fmt.Sprintf("CPU-µs/%dB", t.size))
 				tg.DeleteQueue(b, t.in)
 				tg.DeleteQueue(b, t.out)
-				loads[i].rows = append(load.rows, &contender{name: f.name, count: t.count, samples: []sample{t.sample}})
+				loads[i].rows = append(loads[i].rows, &contender{name: f.name, count: t.count, samples: []sample{t.sample}})
 			}
 		})
 	}
