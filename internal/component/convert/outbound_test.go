@@ -58,8 +58,8 @@ func TestEncodeDefaults(t *testing.T) {
 	now := out[0].Timestamp
 	assert.Positive(t, now)
 	assert.Equal(t, []*message.Message{
-		{ID: message.ID{Value: e.idPrefix + "1"}, Timestamp: now, Persistent: true, Priority: 4, Body: message.Text([]byte("é"))},
-		{ID: message.ID{Value: e.idPrefix + "2"}, Timestamp: now, Persistent: true, Priority: 4, Body: message.Bytes([]byte{0xFF}), ContentType: message.BytesContentType},
+		{ID: message.ID{Value: e.idPrefix + "1"}, MadeUpID: true, Timestamp: now, Persistent: true, Priority: 4, Body: message.Text([]byte("é"))},
+		{ID: message.ID{Value: e.idPrefix + "2"}, MadeUpID: true, Timestamp: now, Persistent: true, Priority: 4, Body: message.Bytes([]byte{0xFF}), ContentType: message.BytesContentType},
 	}, out)
 }
 
@@ -82,7 +82,7 @@ func TestRelayKeepsWhatASenderSets(t *testing.T) {
 
 		want := *m
 		got := encoded(t, "{}", piped(t, m, ""))
-		want.ID, want.Timestamp, want.To = got.ID, got.Timestamp, message.Destination{}
+		want.ID, want.MadeUpID, want.Timestamp, want.To = got.ID, true, got.Timestamp, message.Destination{}
 		want.UserID, want.Redeliveries, want.FirstAcquirer, want.DeliveryTime = nil, 0, false, 0
 		want.Body.Splits = nil
 		want.ContentType = got.ContentType // see TestEncodeBodies
