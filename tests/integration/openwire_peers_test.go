@@ -25,7 +25,10 @@ func TestAStockClassicWorksFromTheURLOfItsJavaClients(t *testing.T) {
 		p := harness.Run(t, fmt.Sprintf("input: { jms_input: { %s, mode: drain } }\noutput: %s", at("tcp://"+b.Over(harness.OwnOpenWire).Addr(), in), joinedTo(out)))
 		require.Zero(t, p.Wait())
 		assert.Contains(t, p.Logs(), "over OpenWire")
-		assert.Equal(t, harness.Numbers(n), b.Java(t).Audit(out))
+		require.Equal(t, n, b.Queue(t, out).Depth)
+		for i, text := range harness.Texts(b.Java(t).Receive(out, n)) { // An audit would use AMQP.
+			require.Equal(t, strconv.Itoa(i), strings.TrimSpace(text))
+		}
 		assert.Zero(t, b.Queue(t, in).Depth)
 	}
 }
