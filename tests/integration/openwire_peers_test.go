@@ -26,7 +26,7 @@ func TestAStockClassicWorksFromTheURLOfItsJavaClients(t *testing.T) {
 		require.Zero(t, p.Wait())
 		assert.Contains(t, p.Logs(), "over OpenWire")
 		require.Equal(t, n, b.Queue(t, out).Depth)
-		for i, text := range harness.Texts(b.Java(t).Receive(out, n)) { // An audit would use AMQP.
+		for i, text := range harness.Texts(b.Java(t).Using(harness.OpenWire).Receive(out, n)) {
 			require.Equal(t, strconv.Itoa(i), strings.TrimSpace(text))
 		}
 		assert.Zero(t, b.Queue(t, in).Depth)
