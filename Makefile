@@ -77,7 +77,7 @@ chaos-oldest: java build
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -race -count=1 -parallel 12 -run 'TestContract|TestMatrix|TestSupportTable' -skip 'Puller|HungClient' ./tests/integration
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 30m -size each -seed $(SEED) -run 'TestFaults|TestExactlyOnce'
 
-# BENCH=Peers, Targets, Token, Latency, Variations, Java or WaitingClients runs a part.
+# BENCH=Peers, Orders, Features, Targets, Token, Latency, Variations, Java or WaitingClients runs a part.
 # So does each comparison of Sinks, such as Sinks/kafka/camel, and each target of Poison, such as Poison/artemis.
 # BENCH=Against JMS_BENCH_OTHER=PATH compares with another build.
 bench: java build
