@@ -149,9 +149,13 @@ func fromSQL(kind string) func(*trial) int {
 func intoS3(fields string, count func(*trial, []byte) int) func(*trial) int {
 	return func(t *trial) (arrived int) {
 		s3 := harness.SharedS3(t.b)
-		t.timed(t.config(t.backlog("batching: { count: 10000, byte_size: 8388608, period: 30s }") + fmt.Sprintf(`
-pipeline: { processors: [ mapping: root.body = content().string() ] }
-output: { s3_output: { endpoint: "http://%s", bucket: lake, path: %s/, credentials: { id: writer, secret: writer-secret }, %s } }`, s3.Addr(), t.target(), fields))...)
+		into := func(directory string) string {
+			return fmt.Sprintf(`pipeline: { processors: [ mapping: root.body = content().string() ] }
+output: { s3_output: { endpoint: "http://%s", bucket: lake, path: %s/, credentials: { id: writer, secret: writer-secret }, %s } }`, s3.Addr(), directory, fields)
+		}
+		// A new server takes many seconds over its first large object.
+		t.untimed(t.config(t.generated() + into("first"))...)
+		t.timed(t.config(t.backlog("batching: { count: 10000, byte_size: 8388608, period: 30s }") + into(t.target()))...)
 		for _, object := range s3.Objects(t.b, t.target()) {
 			arrived += count(t, object)
 		}
