@@ -15,11 +15,11 @@ type Sender interface {
 	// Broker describes the broker at the other end.
 	Broker() Broker
 
-	// Commit performs the sends, and the acks only once the broker has accepted every send.
+	// Commit performs the sends, and the acks take effect only if the broker has accepted every send. A refused send
+	// costs no delivery an attempt.
 	//
-	// Calls may overlap, even if each has acks. The transport lets one transaction at a time hold acks, and a call
-	// waits for that lock only after its own sends were accepted. So a send that waits for room in a full queue holds
-	// up no other call, unless the broker stops reading the whole connection.
+	// Calls may overlap, even if each has acks. A send that waits for room in a full queue holds up no other call,
+	// unless the broker stops reading the whole connection.
 	Commit(ctx context.Context, work Work) Result
 
 	// Done is closed when the connection has failed or been closed. Err then says why.

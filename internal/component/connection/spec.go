@@ -61,7 +61,7 @@ func Fields() []*service.ConfigField {
 			Description("The virtual host to open, on a broker that has them.").
 			Example("production").Optional().Advanced(),
 		service.NewStringMapField(fieldConnectionProperties).
-			Description("Extra properties of the AMQP open frame, or headers of the STOMP CONNECT frame.").
+			Description("Extra properties of the AMQP open frame, or headers of the STOMP CONNECT frame. Core makes them its session's metadata, and OpenWire refuses them.").
 			Example(map[string]any{"team": "billing"}).Secret().Optional().Advanced(),
 		service.NewDurationField(fieldConnectTimeout).
 			Description("How long each URL gets to connect and log in. The default is 10s, or 1m with `java`, whose JVM must start too.").

@@ -3,12 +3,15 @@
 //
 //  1. Send, and wait until the broker has accepted every send. A broker would commit the rest of a transaction in
 //     which it refused one. And rolling back an ack counts as a delivery attempt against its message.
-//  2. Take the end lock. Classic applies all of a session's transactional acks to whichever transaction ends next, so
-//     no other may end between our acks and our commit. The sends come first since they may wait long for room.
+//  2. Take the end lock. Over AMQP and STOMP, Classic applies all of a session's transactional acks to whichever
+//     transaction ends next, so no other may end between our acks and our commit. The sends come first since they may
+//     wait long for room.
 //  3. Ack.
 //  4. If there are both sends and acks, make a round trip. A broker would commit the sends around an ack that failed,
 //     and then deliver that message again. Its complaint comes ahead of the answer, and so stops the commit.
 //  5. Commit.
+//
+// OpenWire and Core have guards of their own, so they take no lock, and fold steps 3 and 4 into a neighbour's round trip.
 //
 // A step that fails ends the connection, before the lock is released. That rolls back whatever is open, and no later
 // commit can take our acks. The outcome is in doubt only if the broker may have seen something that takes effect.
