@@ -16,6 +16,7 @@ var coreCapabilities = Capabilities{
 	KeepsGroups:     true,
 	Selectors:       artemisSelectors,
 	Browses:         true,
+	BrowseAdvice:    "it ends a browse at a message that it cannot convert for Core, so use an amqp:// URL",
 	CreatesQueues:   true,
 	Paging:          artemisPaging,
 	Management:      artemisManagement,

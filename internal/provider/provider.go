@@ -117,6 +117,8 @@ type Capabilities struct {
 	// BrowsesByPage is set where a browser ends at a limit of the broker's, or at the first page of
 	// messages in which its selector matches none.
 	BrowsesByPage bool
+	// BrowseAdvice is set where a browser can end early for a cause of its own, and says what to do then.
+	BrowseAdvice string
 	// BrowsesHeld is set where a browser is also shown the messages that consumers hold.
 	BrowsesHeld bool
 	// CreatesQueues is set where, at its defaults, the broker creates the queue that a consumer names.

@@ -3,6 +3,7 @@ package integration
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -199,6 +200,34 @@ func TestCoreMendsOrSetsAsideWhatTheBrokerConverts(t *testing.T) {
 		assert.Equal(t, read[0][i].Message.Body, d.Message.Body, i)
 		assert.Equal(t, read[0][i].Message.ContentType, d.Message.ContentType, i)
 	}
+}
+
+func TestCoreSetsAsideABareValueThatHasNoOtherSection(t *testing.T) {
+	tg := overCore(t)
+	if harness.Oldest {
+		t.Skip("that broker has only Core")
+	}
+	queue := tidyQueue(t, tg.Broker)
+	sendBare(t, tg.Over(harness.AMQP), queue, &goamqp.Message{Value: int64(42)})
+	assert.ErrorContains(t, browseOverBoth(t, tg, queue, 1)[1][0].Unreadable, "read it with an amqp:// URL")
+}
+
+func TestCoreABrowseThatEndsAtAMessageWhichTheBrokerCannotConvertFails(t *testing.T) {
+	tg := overCore(t)
+	if harness.Oldest {
+		t.Skip("that broker has only Core")
+	}
+	queue := tidyQueue(t, tg.Broker)
+	plain := &goamqp.Message{Value: "plain", ApplicationProperties: map[string]any{"n": int32(1)}}
+	other := &goamqp.Message{Value: "other", ApplicationProperties: map[string]any{"n": int32(2)}}
+	foreign := &goamqp.Message{Value: "foreign", ApplicationProperties: map[string]any{"n": int32(1), "id": goamqp.UUID{1}}}
+	peerSend(t, tg.Broker, queue, plain, other, foreign, foreign, foreign, foreign, foreign, foreign, plain)
+	browse := func(selector string) *harness.Process {
+		return harness.Run(t, fmt.Sprintf("input: { jms_input: { %s, mode: browse, selector: %q } }\noutput: { drop: {} }", at(tg.URL(), queue), selector))
+	}
+	requireExit(t, browse(""), exitFailed, "did not show", "amqp://")
+	requireExit(t, browse("n = 1"), exitFailed, "did not show", "amqp://")
+	requireExit(t, browse("n = 2"), 0)
 }
 
 // browseOverBoth gives a queue's messages as AMQP shows them, and then as Core does.

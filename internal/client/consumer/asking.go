@@ -17,7 +17,7 @@ import (
 type asking struct {
 	// mayBeMissing is set for a job whose queue the broker has not confirmed, and may have created for it.
 	mayBeMissing bool
-	// before is the count with which a browse began.
+	// before is the count with which a browse began. With a selector, its Messages are those that are known to match.
 	before queuestats.Depth
 
 	// turn guards refusal, which is the queuestats.Question's.
@@ -79,7 +79,9 @@ func (s *Session) checkQueue(ctx context.Context, previous *Session) error {
 	config, broker, queue := &s.source.config, s.Conn.Broker(), s.Subscribed.Destination
 	var err error
 	if s.Subscribed.Browse {
-		s.before, err = s.counters(ctx)
+		if s.before, err = s.counters(ctx); err == nil && s.Subscribed.Selector != "" {
+			s.ask(0, func(q *queuestats.Question) { s.before.Messages = q.Matching(ctx) })
+		}
 	}
 	switch {
 	case !broker.CreatesQueues || queue.Kind != message.Queue || queue.Lookup || s.before.Exists:

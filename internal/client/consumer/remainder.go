@@ -32,14 +32,15 @@ func (s *Session) AfterBrowse(ctx context.Context, shown queuestats.Shown) (r Re
 	after, err := s.counters(ctx)
 	switch {
 	case err == nil && !broker.BrowsesHeld && s.Subscribed.Selector != "":
-		r.withheld(s.depth(ctx, 0))
+		after, err = s.depth(ctx, 0)
+		r.withheld(after, err)
+		r.unshown(broker, s.before, after, shown)
 	case err == nil:
 		if !broker.BrowsesHeld {
 			r.Withheld(after, 0)
 		}
-		// A message that was there before the browse and after it should have been shown.
-		if r.Err() == nil && s.Subscribed.Selector == "" {
-			r.Add(min(s.before.Messages, after.Messages)-shown.Messages, "on the queue, which the broker did not show; use mode: drain")
+		if s.Subscribed.Selector == "" {
+			r.unshown(broker, s.before, after, shown)
 		}
 	case broker.BrowsesByPage:
 		if why := queuestats.CutShort(ctx, s.dialSpare, broker, s.Subscribed.Destination, shown); why != "" {
@@ -50,6 +51,13 @@ func (s *Session) AfterBrowse(ctx context.Context, shown queuestats.Shown) (r Re
 	}
 	r.DoubtName(!s.mayBeMissing || shown.Messages > 0)
 	return r
+}
+
+// unshown notes the messages that were there before a browse and after it, and so should have been shown.
+func (r *Remainder) unshown(broker transport.Broker, before, after queuestats.Depth, shown queuestats.Shown) {
+	if r.Err() == nil {
+		r.Add(min(before.Messages, after.Messages)-shown.Messages, "on the queue, which the broker did not show; "+cmp.Or(broker.BrowseAdvice, "use mode: drain"))
+	}
 }
 
 // withheld notes what a count shows that no browser gets.

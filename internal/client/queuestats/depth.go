@@ -107,21 +107,35 @@ func (q *Question) Depth(ctx context.Context) (Depth, error) {
 
 // Counters is Depth for a caller that wants no browse. It fails where the management cannot be asked, and applies no selector.
 func (q *Question) Counters(ctx context.Context) (Depth, error) {
+	d, _, err := q.dialCounters(ctx, false)
+	return d, err
+}
+
+// Matching counts the messages that match the source's selector. It gives 0 where the management cannot tell.
+func (q *Question) Matching(ctx context.Context) int64 {
+	if d, selective, err := q.dialCounters(ctx, true); selective && err == nil {
+		return d.Messages
+	}
+	return 0
+}
+
+func (q *Question) dialCounters(ctx context.Context, withSelector bool) (_ Depth, selective bool, err error) {
 	if q.Refusal != nil {
-		return Depth{}, q.Refusal
+		return Depth{}, false, q.Refusal
 	}
 	conn, err := q.Dial(ctx)
 	if err != nil {
-		return Depth{}, err
+		return Depth{}, false, err
 	}
 	defer transport.CloseWithTimeout(ctx, conn, nil)
 	source, _, err := q.Plan(conn.Broker())
 	if err != nil {
-		return Depth{}, err
+		return Depth{}, false, err
 	}
-	source.Selector = ""
-	d, _, err := q.counters(ctx, conn, source)
-	return d, err
+	if !withSelector {
+		source.Selector = ""
+	}
+	return q.counters(ctx, conn, source)
 }
 
 // Count is Counters for a single question about a source.

@@ -171,9 +171,10 @@ func (h handingReader) Read(p []byte) (int, error) {
 }
 
 // packetLimit leaves room for a header, so that a message which is only a little too large is still seen whole.
+// It is never less than what the other packets need.
 func (c *conn) packetLimit() int64 {
 	if r := c.receiver.Load(); r != nil {
-		return max(wire.EncodedLimit(r.source.MaxMessageBytes), wire.LargeSize) + framed.HeadSize
+		return max(wire.EncodedLimit(r.source.MaxMessageBytes)+framed.HeadSize, maxAnswer)
 	}
 	return maxAnswer
 }

@@ -183,6 +183,27 @@ func TestAStuckSessionEndsTheConnectionDespitePings(t *testing.T) {
 	}
 }
 
+func TestAProbeThatGetsNoMarkerEndsTheConnectionDespitePings(t *testing.T) {
+	conn, err := dialFake(t, transport.Options{IdleTimeout: 500 * time.Millisecond}, on(wire.TypePing, func(wire.Channel) []byte {
+		return packet(wire.TypePing, wire.PingChannel)
+	}))
+	require.NoError(t, err)
+	require.NoError(t, conn.Subscribe(t.Context(), fakeSource, func(transport.Burst) {}))
+	assert.ErrorContains(t, conn.(transport.Pusher).Probe(t.Context()), "unanswered")
+}
+
+func TestASpareThatIsRefusedAfterTheEndGivesItsSlotBackOnce(t *testing.T) {
+	dialled, err := dialFake(t, transport.Options{}, func(*wire.Packet) []byte { return nil })
+	require.NoError(t, err)
+	require.Equal(t, transport.Committed, dialled.Commit(t.Context(), oneSend).Outcome)
+	c := dialled.(*conn)
+	_ = c.Fail(transport.ErrClosed)
+	s := &steps{conn: c, work: oneSend}
+	_, err = s.transaction(t.Context())
+	require.ErrorIs(t, err, transport.ErrClosed)
+	assert.NotPanics(t, s.release)
+}
+
 func TestAMalformedPacketEndsTheConnection(t *testing.T) {
 	const main = wire.FirstSession + 1
 	consumer, large := make([]byte, 8), packet(wire.TypeLargeDelivery, main, make([]byte, 19), []byte{2})

@@ -11,6 +11,9 @@ type probing struct {
 	packets int64
 	// rounds has those that wait for markers, by their sequence.
 	rounds map[int64]*round
+	// quiet counts the pings for which a round has waited since packets was quietAt.
+	quiet   int
+	quietAt int64
 }
 
 // round is one request for a marker from each consumer.
@@ -68,6 +71,17 @@ func (r *receiver) startRound() (int64, <-chan struct{}) {
 	return r.probing.packets, started.done
 }
 
+// probeIsStuck is called with each ping, and reports whether nothing has come for a round in all of idle_timeout.
+func (r *receiver) probeIsStuck() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p := &r.probing
+	if p.quiet++; len(p.rounds) == 0 || p.packets != p.quietAt {
+		p.quiet, p.quietAt = 0, p.packets
+	}
+	return p.quiet > pingsPerTimeout
+}
+
 // answerProbe reports whether we have asked for a marker with this sequence.
 func (r *receiver) answerProbe(sequence int64) bool {
 	r.mu.Lock()
@@ -76,6 +90,7 @@ func (r *receiver) answerProbe(sequence int64) bool {
 	if waiting == nil {
 		return false
 	}
+	r.probing.quiet = 0
 	if waiting.missing--; waiting.missing == 0 {
 		delete(r.probing.rounds, sequence)
 		close(waiting.done)

@@ -100,16 +100,20 @@ func (c *conn) checkProgress() {
 	if !c.echoed.Swap(false) {
 		return
 	}
+	r := c.receiver.Load()
+	stuck := r != nil && r.probeIsStuck()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, s := range c.sessions {
 		s.mu.Lock()
 		if s.quiet++; len(s.waiting) == 0 {
 			s.quiet = 0
-		} else if s.quiet > pingsPerTimeout {
-			_ = c.Fail(fmt.Errorf("the broker left a request unanswered for %v (%w)", c.options.IdleTimeout, socket.ErrIdle))
 		}
+		stuck = stuck || s.quiet > pingsPerTimeout
 		s.mu.Unlock()
+	}
+	if stuck {
+		_ = c.Fail(fmt.Errorf("the broker left a request unanswered for %v (%w)", c.options.IdleTimeout, socket.ErrIdle))
 	}
 }
 

@@ -96,16 +96,24 @@ func (c *conn) takeSpare(ctx context.Context) (*session, error) {
 	if err := c.spares.slots.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	s, err := (*session)(nil), c.Err()
-	select {
-	case s = <-c.spares.idle:
-	default:
-		s, err = c.newSession(ctx, true)
-	}
+	s, err := c.nextSpare(ctx)
 	if err != nil {
 		c.spares.slots.Release(1)
 	}
 	return s, err
+}
+
+// nextSpare fails if the connection has ended, since the last holder of an idle session may have left its transaction open.
+func (c *conn) nextSpare(ctx context.Context) (*session, error) {
+	select {
+	case s := <-c.spares.idle:
+		if err := c.Err(); err != nil {
+			return nil, err
+		}
+		return s, nil
+	default:
+		return c.newSession(ctx, true)
+	}
 }
 
 func (c *conn) returnSpare(s *session) {

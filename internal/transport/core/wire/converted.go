@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"errors"
 	"reflect"
 	"slices"
@@ -16,6 +17,15 @@ var (
 	errMayBeUnsigned = errors.New("its body is a map from an AMQP sender that is no JMS client, and has a negative number, " +
 		"which the broker also makes of a large unsigned one: read it with an amqp:// URL")
 )
+
+// dropCopiedMarks forgets what the properties say of a conversion that was not this message's. A program on Artemis's own
+// client sees those marks, and may copy them onto a new message with another body.
+func (s *decoding) dropCopiedMarks(body []byte) {
+	const nullText = "\x00"
+	if s.fromCore || s.section == int16(sectionAbsent) && !blank(body) && string(body) != nullText {
+		s.section, s.statedType = nil, nil
+	}
+}
 
 // mendConverted undoes what the broker does to the body of an AMQP sender's message, or says why that cannot be trusted.
 func (s *decoding) mendConverted() error {
@@ -49,7 +59,8 @@ func (s *decoding) mendConverted() error {
 // senders of other protocols leave marks of their own.
 func (s *decoding) isBareValue() bool {
 	m := s.Message
-	converted := s.fromAMQP || s.hasNativeID || s.statedType != nil || len(m.Annotations) > 0
+	// A message that is nothing but its value has no mark at all, and starts with the descriptor of that section.
+	converted := s.fromAMQP || s.hasNativeID || s.statedType != nil || len(m.Annotations) > 0 || bytes.HasPrefix(m.Body.Data, []byte("\x00\x53\x77"))
 	return converted && !s.fromCore && m.Body.Type == message.BytesBody && !slices.ContainsFunc(m.Properties, func(p message.Entry) bool {
 		name, _ := p.Name()
 		return provider.Listed([]string{"__HDR_*", "content-length"}, name)

@@ -33,6 +33,7 @@ func (s *decoding) body(bodyType byte, in *Delivery) error {
 	if b.Type == message.NoBody {
 		b.Type = typeOfUntyped(data)
 	}
+	s.dropCopiedMarks(data)
 	if s.section != int16(sectionAbsent) {
 		if err := s.content(data, borrowed); err != nil {
 			*b = message.Body{Type: b.Type}

@@ -156,6 +156,20 @@ func TestACopyTakesNoMarksOfHowItsOriginalWasStored(t *testing.T) {
 	assert.Equal(t, &message.Message{Type: "ours", Body: message.Bytes([]byte("plain"))}, got)
 }
 
+func TestMarksThatWereCopiedFromAConvertedMessageChangeNoBody(t *testing.T) {
+	const order = "\x01\x00\x00\x00\x04o\x00k\x00"
+	const section, statedType, sender = "JMS_AMQP_ORIGINAL_ENCODING", "JMS_AMQP_MA_x-opt-jms-msg-type", "__AMQ_CID"
+	for _, marks := range []message.Map{
+		{{Key: section, Value: int16(sectionAbsent)}},
+		{{Key: section, Value: int16(sectionData)}, {Key: statedType, Value: int8(message.BytesBody)}, {Key: sender, Value: "java"}},
+		{{Key: statedType, Value: int8(message.ObjectBody)}, {Key: sender, Value: "java"}},
+	} {
+		decoded, err := (&Decoder{Limit: 1000}).Decode(&Delivery{Header: headerWith(bodyText, marks...), Body: []byte(order), BodySize: int64(len(order))})
+		require.NoError(t, err)
+		assert.Equal(t, message.Text([]byte("ok")), decoded.Message.Body, marks)
+	}
+}
+
 // headerWith gives a header whose properties may be any that a broker writes.
 func headerWith(bodyType byte, properties ...message.Entry) []byte {
 	b := new(framed.Batch)
