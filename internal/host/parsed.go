@@ -3,11 +3,13 @@ package host
 import (
 	"encoding/json"
 	"reflect"
+	"strings"
 	"sync"
 	"unsafe"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/benthos-jms/benthos-jms/internal/shape"
 	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
@@ -21,11 +23,20 @@ var mayParseAhead = sync.OnceValue(func() bool {
 	return knowsMessages && number == json.Number("1")
 })
 
+// largestParsedAhead bounds what is wasted where a mapping turns out not to parse a payload.
+const largestParsedAhead = 16 << 10
+
+// MapsJSON reports whether a mapping is likely to have Benthos parse each payload. One that reads the bytes may well
+// pass them on, or parse them itself.
+func MapsJSON(mapping string) bool {
+	return shape.ReadsJSON(mapping) && !strings.Contains(mapping, "content(")
+}
+
 func parsedIn(part unsafe.Pointer) *any { return messageFields.parsed.in(*messageFields.data.in(part)) }
 
 // parseAhead leaves a payload that is no JSON as it is, so that Benthos finds that out in its own words.
 func parseAhead[Part part[Part]](message Part) (parsed bool) {
-	if mayParseAhead() && message.HasBytes() && !message.HasStructured() {
+	if mayParseAhead() && message.HasBytes() && !message.HasStructured() && len(message.AsBytes()) <= largestParsedAhead {
 		*parsedIn(reflect.ValueOf(message).UnsafePointer()), parsed = text.ParseJSON(message.AsBytes())
 	}
 	return parsed

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -35,6 +36,11 @@ func TestAPayloadIsParsedOnlyWhileItIsUsed(t *testing.T) {
 	WithParsed(message, func() { message.SetStructuredMut([]any{true}) })
 	raw, _ := message.AsBytes()
 	require.Equal(t, "[true]", string(raw), "a new payload stays")
+
+	large := service.NewMessage([]byte(spelled + strings.Repeat(" ", largestParsedAhead)))
+	WithParsed(large, func() { require.False(t, large.HasStructured()) })
+	require.True(t, MapsJSON("root = this.a"))
+	require.False(t, MapsJSON("root = content().parse_json().map_each(this.a)"))
 
 	invalid := service.NewMessage([]byte(`{"a":1} {}`))
 	WithParsed(invalid, func() {

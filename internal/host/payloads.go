@@ -31,7 +31,7 @@ type reader[Batch ~[]Part, Part part[Part]] struct {
 }
 
 func readerOf[Batch ~[]Part, Part part[Part]](mgr manager, reading shape.Reading) reader[Batch, Part] {
-	r := reader[Batch, Part]{Reading: reading, log: resourcesOf(mgr).Logger(), mapsJSON: shape.ReadsJSON(reading.Mapping)}
+	r := reader[Batch, Part]{Reading: reading, log: resourcesOf(mgr).Logger(), mapsJSON: MapsJSON(reading.Mapping)}
 	if reading.JSON || r.mapsJSON || reading.Builds {
 		memory.FavourSpeed()
 	}

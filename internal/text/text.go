@@ -41,7 +41,7 @@ func JSON(raw []byte) ([]byte, error) {
 	var flaw error
 	if !utf8.Valid(clean) {
 		flaw = ErrNotUTF8
-	} else if hasHalfCharacter(clean) {
+	} else if HasHalfCharacter(clean) {
 		flaw = errHalfCharacter
 	}
 	if flaw == nil && len(clean) == len(raw) || !isJSON(clean) {
@@ -50,7 +50,8 @@ func JSON(raw []byte) ([]byte, error) {
 	return clean, flaw
 }
 
-func hasHalfCharacter(raw []byte) bool {
+// HasHalfCharacter reports whether JSON has an escape for a surrogate that is not one of a pair.
+func HasHalfCharacter(raw []byte) bool {
 	if !bytes.Contains(raw, []byte(`\ud`)) && !bytes.Contains(raw, []byte(`\uD`)) {
 		return false
 	}

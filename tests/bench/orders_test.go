@@ -34,7 +34,7 @@ pipeline:
 )
 
 // BenchmarkOrders measures work that looks into each message. Ours is exactly once. The Java loops have the broker's
-// own client, Jackson, Woodstox and batched JDBC, and commit 500 messages at a time. Every result of every run is checked.
+// own client, Jackson, Woodstox and batched JDBC, and commit 500 or 2,000 messages at a time. Every result of every run is checked.
 func BenchmarkOrders(b *testing.B) {
 	tg := harness.Shared(b, harness.Artemis).Over(harness.Protocol(*protocol))
 	var r ratios
@@ -51,12 +51,12 @@ func compareTotals(b *testing.B, tg harness.Target, r *ratios) {
 		c.check = func(j job) { requireSame(b, c, each(ordersFor(j), order.row), storedOrders(db, j)) }
 		return c
 	}
-	us, loop := bestOfEach(b, "Orders in JSON, totalled into PostgreSQL", func(n int) (us, loop *contender) {
+	us, loop := bestOfEach(b, "Orders in JSON, totalled into PostgreSQL", func(n, batch int) (us, loop *contender) {
 		us = ours(b, product+", "+counted(n, "connection"), consuming, tg.Broker, func(j job) string {
 			return jmsInput(tg.URL(), j, connections(n)) + totalsOutput(db, "table: "+j.target()+", columns: [ id, customer, total ]")
 		})
-		loop = &contender{name: "Java loop, " + counted(n, "session"), broker: tg.Broker, start: func(j job) (int, func()) {
-			jvm.ask("json", j.in, j.target(), epochSize, n, jdbcURL(db))
+		loop = &contender{name: loopName(n, batch), broker: tg.Broker, start: func(j job) (int, func()) {
+			jvm.ask("json", j.in, j.target(), batch, n, jdbcURL(db))
 			return jvm.pid, func() { jvm.ask("stop") }
 		}}
 		return intoTable(us), intoTable(loop)
@@ -71,11 +71,11 @@ func compareConversions(b *testing.B, tg harness.Target, r *ratios) {
 		c.check = func(j job) { requireSame(b, c, each(ordersFor(j), order.converted), jvm.empty(j.out, j.count)) }
 		return c
 	}
-	us, loop := bestOfEach(b, "Orders in XML, to a queue as JSON", func(n int) (us, loop *contender) {
+	us, loop := bestOfEach(b, "Orders in XML, to a queue as JSON", func(n, batch int) (us, loop *contender) {
 		us = ours(b, product+", "+counted(n, "connection"), relaying, tg.Broker, func(j job) string {
 			return joinedRelay(tg.URL(), connections(n))(j) + xmlPipeline
 		})
-		return converting(us), converting(jvm.relay("Java loop, "+counted(n, "session"), "xml", epochSize, n))
+		return converting(us), converting(jvm.relay(loopName(n, batch), "xml", batch, n))
 	})
 	r.add("xml_to_queue_vs_java_loop", us, loop, rate)
 }
@@ -108,11 +108,12 @@ func compareUpserts(b *testing.B, tg harness.Target, r *ratios) {
 }
 
 // bestOfEach measures each side with 1, 2 and 4 connections, on the same backlog, and gives the fastest of each.
-func bestOfEach(b *testing.B, title string, with func(connections int) (us, loop *contender)) (us, loop *contender) {
+func bestOfEach(b *testing.B, title string, with func(connections, batch int) (us, loop *contender)) (us, loop *contender) {
 	var own, loops []*contender
 	for n := 1; n <= *widest; n *= 2 {
-		us, loop := with(n)
-		own, loops = append(own, us), append(loops, loop)
+		us, loop := with(n, epochSize)
+		_, longer := with(n, 4*epochSize)
+		own, loops = append(own, us), append(loops, loop, longer)
 	}
 	all := slices.Concat(own, loops)
 	reached := (loops[0].warmUp(b, 2**warmth).rate + own[0].warmUp(b, 0).rate) / 2
@@ -122,6 +123,10 @@ func bestOfEach(b *testing.B, title string, with func(connections int) (us, loop
 	interleave(b, all...)
 	table(title, all, rateColumn, cpuColumn, memoryColumn)
 	return fastest(own), fastest(loops)
+}
+
+func loopName(sessions, batch int) string {
+	return fmt.Sprintf("Java loop, %s, commits of %d", counted(sessions, "session"), batch)
 }
 
 func totalsOutput(db *harness.Database, fields string) string {

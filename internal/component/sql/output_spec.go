@@ -9,7 +9,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
-	"github.com/benthos-jms/benthos-jms/internal/shape"
+	"github.com/benthos-jms/benthos-jms/internal/host"
 )
 
 const (
@@ -114,7 +114,7 @@ func readOutput(r *fields.Reader) outputSettings {
 	s.database.Connections = s.maxInFlight
 	if !r.Linting { // Benthos lints the mapping itself, with any functions that the program has added.
 		s.mapping = fields.Read(r, fieldArgsMapping, r.Conf.FieldBloblang)
-		s.mapsJSON = shape.ReadsJSON(fields.Read(r, fieldArgsMapping, r.Conf.FieldString))
+		s.mapsJSON = host.MapsJSON(fields.Read(r, fieldArgsMapping, r.Conf.FieldString))
 	}
 
 	if t := s.target; t.Query != "" {

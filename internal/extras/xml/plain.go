@@ -2,12 +2,13 @@ package xml
 
 import (
 	"encoding/xml"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
-// Nearly all of a document is plain: tags with names in ASCII, and text that stands for itself. This file reads such
+// Nearly all of a document is plain: simple tags, and text that stands for itself. This file reads such
 // tokens, several times as fast as encoding/xml does. It judges nothing, and leaves any other token to that package.
 
 // The classes of a byte.
@@ -89,17 +90,44 @@ const mostPlainAttributes = 100
 func (t *tokens) readName(at int, name *xml.Name) (end int, ok bool) {
 	latest := name.Local // An end tag most often has the name of the tag before it.
 	*name = xml.Name{}
-	for classes[t.byteAt(at)]&startsName != 0 {
-		end = t.skip(at, inName)
+	for first := t.byteAt(at); classes[first]&startsName != 0 || first >= utf8.RuneSelf; first = t.byteAt(at) {
+		if end = t.skip(at, inName); t.byteAt(end) >= utf8.RuneSelf {
+			for t.byteAt(end) >= utf8.RuneSelf {
+				end = t.skip(end+1, inName)
+			}
+			if !t.isWideName(t.text[at:end]) {
+				return 0, false
+			}
+		}
 		if name.Local = latest; latest != string(t.text[at:end]) {
 			name.Local = text.Name(t.text[at:end])
 		}
 		if after := t.byteAt(end); after != ':' || name.Space != "" {
-			return end, after != ':' && after < utf8.RuneSelf
+			return end, after != ':'
 		}
 		name.Space, at = name.Local, end+1
 	}
 	return 0, false
+}
+
+// mostWideNames bounds the names that one document has remembered.
+const mostWideNames = 1000
+
+// isWideName has encoding/xml judge a name that is not ASCII, once for each document.
+func (t *tokens) isWideName(name []byte) bool {
+	if t.wideNames[string(name)] {
+		return true
+	}
+	if _, err := xml.NewDecoder(strings.NewReader("<" + string(name) + ">")).RawToken(); err != nil {
+		return false
+	}
+	if t.wideNames == nil {
+		t.wideNames = map[string]bool{}
+	}
+	if len(t.wideNames) < mostWideNames {
+		t.wideNames[text.Name(name)] = true
+	}
+	return true
 }
 
 func (t *tokens) readAttribute(at int) (end int, ok bool) {

@@ -15,8 +15,9 @@ import (
 type tokens struct {
 	text []byte
 	// at is how much of the text has been read.
-	at      int
-	isValid bool
+	at        int
+	isValid   bool
+	wideNames map[string]bool
 	// selfClosed is set after a tag such as <a/>, whose end is the next token.
 	selfClosed bool
 
@@ -79,7 +80,7 @@ func (t *tokens) decode() error {
 	t.source = rest[:decoder.InputOffset()]
 
 	// The decoder would turn each half into U+FFFD, and say nothing.
-	if hasReferences(t.source) && surrogateReference.Match(t.source) {
+	if hasReferences(t.source) && bytes.Contains(t.source, []byte("&#")) && surrogateReference.Match(t.source) {
 		return errHalfCharacter
 	}
 	// In an attribute's value a line break or a tab is a space, unless it is written as a reference.

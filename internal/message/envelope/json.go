@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -167,12 +166,16 @@ func parseJSON(data []byte) (node, error) {
 		}
 		return nil, errors.New("is not one JSON document")
 	}
-	p := parser{rest: string(data)}
+	p := parser{data: data, rest: string(data)}
 	return p.value(0)
 }
 
 // parser walks text that is valid JSON.
-type parser struct{ rest string }
+type parser struct {
+	data []byte
+	// rest is the end of a copy of data, of which strings with no escape are parts.
+	rest string
+}
 
 // peek skips to the next token that is not a separator.
 func (p *parser) peek() byte {
@@ -249,33 +252,16 @@ func (p *parser) object(depth int) (node, error) {
 }
 
 func (p *parser) string() (string, error) {
-	end, escaped := 1+text.Unescaped(p.rest[1:]), false
-	for ; p.rest[end] != '"'; end += 1 + text.Unescaped(p.rest[end+1:]) {
-		escaped = true
-		if first := escapedUnit(p.rest[end:]); utf16.IsSurrogate(first) {
-			end += len(`\uD800`)
-			if utf16.DecodeRune(first, escapedUnit(p.rest[end:])) == utf8.RuneError {
-				return "", errors.New("holds half of a surrogate pair")
-			}
-		}
-		end++
+	raw := p.data[len(p.data)-len(p.rest):]
+	content, length := text.Unquote(raw)
+	quoted := p.rest[:length]
+	if p.rest = p.rest[length:]; len(content) == length-len(`""`) { // Any escape would have made it shorter.
+		return quoted[1 : length-1], nil
 	}
-	quoted := p.rest[:end+1]
-	p.rest = p.rest[end+1:]
-	if !escaped {
-		return quoted[1:end], nil
+	if text.HasHalfCharacter(raw[:length]) {
+		return "", errors.New("holds half of a surrogate pair")
 	}
-	content, _ := text.Unquote([]byte(quoted))
 	return string(content), nil
-}
-
-// escapedUnit gives the UTF-16 unit of the \u escape that starts s, or 0.
-func escapedUnit(s string) rune {
-	if !strings.HasPrefix(s, `\u`) {
-		return 0
-	}
-	unit, _ := strconv.ParseUint(s[2:6], 16, 16)
-	return rune(unit)
 }
 
 // keyError says where in a document a fault lies. It never holds a value.

@@ -18,14 +18,14 @@ func (f *Folding) For(tuples int) string {
 }
 
 const (
-	// clocks are read once for a whole statement, as they are for a whole transaction in PostgreSQL.
-	clocks = "NOW CURRENT_TIMESTAMP UTC_TIMESTAMP"
+	// clocks are read once for a whole statement, and need no brackets.
+	clocks = "CURRENT_TIMESTAMP CURRENT_TIME CURRENT_DATE UTC_TIMESTAMP UTC_TIME UTC_DATE LOCALTIME LOCALTIMESTAMP SYSDATE"
 	// beforeBracket has the words that are known to read nothing but the row at hand.
-	beforeBracket = clocks + " VALUES VALUE IF IFNULL NULLIF COALESCE GREATEST LEAST CONCAT ROUND AND OR NOT IN WHEN THEN ELSE " + operators
+	beforeBracket = "VALUES VALUE IF IFNULL NULLIF COALESCE GREATEST LEAST CONCAT ROUND AND OR NOT IN WHEN THEN ELSE " + operators
 	operators     = "= < > + - * / , ("
 )
 
-// folding gives nil for all but the plainest statements. A subquery or a stored function might be evaluated only once for
+// folding gives nil for all but the plainest statements. A clock, a subquery or a function might be evaluated only once for
 // all tuples, and MySQL runs what some comments hold.
 func (p *parser) folding() *Folding {
 	hides := func(mark string) bool { return strings.Contains(p.text, mark) }
@@ -59,10 +59,7 @@ func (p *parser) folding() *Folding {
 
 func (p *parser) isConstant(item span) bool {
 	first := p.at(item.start)
-	if item.size() == 1 {
-		return isDigits(first) || first[0] == '\'' || p.is(item.start, clocks+" NULL DEFAULT TRUE FALSE")
-	}
-	return p.is(item.start, clocks) && p.is(item.start+1, "(") && (item.size() == 3 || item.size() == 4 && isDigits(p.at(item.start+2)))
+	return item.size() == 1 && (isDigits(first) || first[0] == '\'' || p.is(item.start, "NULL DEFAULT TRUE FALSE"))
 }
 
 // updatesPlainly judges what follows the tuple.
@@ -74,7 +71,7 @@ func (p *parser) updatesPlainly(i int) bool {
 		return false
 	}
 	for ; i < len(p.tokens); i++ {
-		if p.is(i, "SELECT TABLE WITH RETURNING") || p.is(i, "(") && (!p.is(i-1, beforeBracket) || p.is(i-2, ".") && !p.is(i-1, operators)) {
+		if p.is(i, "SELECT TABLE WITH RETURNING FOR "+clocks) || p.is(i, "(") && (!p.is(i-1, beforeBracket) || p.is(i-2, ".") && !p.is(i-1, operators)) {
 			return false
 		}
 	}

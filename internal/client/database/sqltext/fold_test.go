@@ -10,7 +10,7 @@ import (
 func TestAPlainInsertIsFolded(t *testing.T) {
 	for query, want := range map[string]string{
 		"INSERT INTO t VALUES (?, ?);":                                             "INSERT INTO t VALUES (?, ?),(?, ?);",
-		"replace s.t (a, b, c, d) value (?, 'x)', now(6), 7)":                      "replace s.t (a, b, c, d) value (?, 'x)', now(6), 7),(?, 'x)', now(6), 7)",
+		"replace s.t (a, b, c, d) value (?, 'x)', null, 7)":                        "replace s.t (a, b, c, d) value (?, 'x)', null, 7),(?, 'x)', null, 7)",
 		"INSERT IGNORE INTO `t` (a) VALUES (?)":                                    "INSERT IGNORE INTO `t` (a) VALUES (?),(?)",
 		"INSERT INTO t VALUES (?) AS new ON DUPLICATE KEY UPDATE a = new.a":        "INSERT INTO t VALUES (?),(?) AS new ON DUPLICATE KEY UPDATE a = new.a",
 		"INSERT INTO t VALUES (?) ON DUPLICATE KEY UPDATE a = a + (VALUES(a) + 1)": "INSERT INTO t VALUES (?),(?) ON DUPLICATE KEY UPDATE a = a + (VALUES(a) + 1)",
@@ -30,6 +30,7 @@ func TestAnyOtherStatementRunsForEachRow(t *testing.T) {
 		"INSERT INTO t VALUES (?), (?)", "INSERT INTO t VALUES (?), (1)", "INSERT INTO t VALUES (? + 1)", "INSERT INTO t VALUES (?, a)", "INSERT INTO t VALUES (?,)",
 		"INSERT INTO t VALUES (?, LAST_INSERT_ID())", "INSERT INTO t VALUES (?, (SELECT max(a) FROM u))", "INSERT INTO t VALUES (?, NOW(?))",
 		"INSERT INTO t VALUES (?) RETURNING a", "INSERT INTO t VALUES (?); DELETE FROM u", "INSERT INTO t VALUES (?) /*! , (1) */",
+		upsert + "NOW()", upsert + "current_timestamp", "INSERT INTO t VALUES (?, NOW(6))", "INSERT INTO t VALUES (?, CURRENT_TIMESTAMP)",
 		upsert + "?", upsert + "(SELECT 1)", upsert + "f(a)", upsert + "s.round(a)", upsert + "@n", upsert + "1 RETURNING a",
 	} {
 		assert.Nil(t, MySQL.Parse(query).Folding, query)

@@ -3,6 +3,7 @@ package brokers;
 import com.zaxxer.hikari.HikariDataSource;
 import jakarta.jms.Connection;
 import jakarta.jms.ConnectionFactory;
+import jakarta.jms.DeliveryMode;
 import jakarta.jms.JMSException;
 import jakarta.jms.Message;
 import jakarta.jms.MessageConsumer;
@@ -47,7 +48,7 @@ import org.springframework.jms.connection.CachingConnectionFactory;
  *                            starts a route from Kafka; SENDS is "single" or "batched"
  * stop                       stops any of those
  * fill QUEUE FILE            sends each line of a file as text
- * empty QUEUE FILE COUNT     receives so many texts, and writes each as a line
+ * empty QUEUE FILE COUNT     receives so many persistent texts, and writes each as a line
  * latency IN OUT COUNT RATE  sends to IN, receives from OUT, and gives each latency in nanoseconds
  * </pre>
  */
@@ -265,7 +266,11 @@ public final class Peer {
             MessageConsumer consumer = session.createConsumer(session.createQueue(queue));
             connection.start();
             while (texts.size() < count) {
-                texts.add(consumer.receive(TimeUnit.MINUTES.toMillis(1)).getBody(String.class));
+                Message message = consumer.receive(TimeUnit.MINUTES.toMillis(1));
+                if (message.getJMSDeliveryMode() != DeliveryMode.PERSISTENT) {
+                    throw new IllegalStateException("a result is not persistent");
+                }
+                texts.add(message.getBody(String.class));
             }
         }
         Files.write(file, texts);
