@@ -2,6 +2,7 @@ package provider
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
@@ -22,6 +23,14 @@ func RefuseOpenWire(p *Provider) error {
 		return fmt.Errorf("%s only imitates OpenWire, without the guarantees that we need: use a core:// or an amqp:// URL", p.Title)
 	}
 	return fmt.Errorf("%s does not speak OpenWire; use an amqp:// URL", p.Title)
+}
+
+// ConfusesJobs reports whether a release of Classic knows a scheduled message by the id that its sender chose, so that it may drop
+// one of two. A release that does not give its number is an early one.
+func ConfusesJobs(release string) bool {
+	var major, minor, patch int
+	_, _ = fmt.Sscanf(release, "%d.%d.%d", &major, &minor, &patch)
+	return slices.Compare([]int{major, minor, patch}, []int{5, 15, 5}) < 0
 }
 
 // OpenWireScheme gives our scheme for that of one of Classic's connectors, such as nio+ssl. It leaves one of another protocol as it is.

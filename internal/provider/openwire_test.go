@@ -13,3 +13,9 @@ func TestArtemisIsToldFromClassicOverOpenWire(t *testing.T) {
 	assert.Same(t, &classic, DetectOpenWire("ID:host-42815-1799069497521-0:1", "tcp://localhost:61616"))
 	assert.Same(t, &classic, DetectOpenWire(uuid, "tcp://localhost:61616"))
 }
+
+func TestWhichReleasesConfuseJobs(t *testing.T) {
+	for release, want := range map[string]bool{"": true, "5.14.5": true, "5.15.4": true, "5.15.5": false, "5.15.16": false, "6.0.0-SNAPSHOT": false} {
+		assert.Equal(t, want, ConfusesJobs(release), release)
+	}
+}

@@ -132,6 +132,37 @@ func TestOverOpenWireACommitForAClosedDurableSubscriptionIsNeverConfirmed(t *tes
 	}
 }
 
+func TestOverOpenWireAClosedConsumerNoLongerVouchesForItsDeliveries(t *testing.T) {
+	tg := overOpenWire(t)
+	queue, c := "unannounced."+harness.Name(t), dialBare(t, tg)
+	witness, source := c.Conn.(transport.Witness), queueSource(queue)
+	require.NoError(t, witness.Unbroken(patient(t)))
+	source.Consumers = 2
+	c.mustCommit(transport.Work{Sends: numbersTo(queue, 0), Transacted: true})
+	c.subscribe(source, 1)
+	c.take(1)
+	require.NoError(t, witness.Unbroken(patient(t)), "with one consumer that has had nothing")
+	tg.CloseConsumers(t, queue)
+	require.NoError(t, c.Ping(patient(t)))
+	assert.ErrorContains(t, witness.Unbroken(patient(t)), "the broker has closed the consumer")
+	assert.Error(t, c.Err())
+}
+
+// The deleted queue's messages are gone from the consumer, which lives on, so only the ack fails.
+func TestOverOpenWireNoSendCommitsAroundAnAckThatFailed(t *testing.T) {
+	tg := overOpenWire(t)
+	for _, client := range []string{"fenced.", "no-advisories."} {
+		in, out, c := filledQueue(t, tg, 1), tg.NewQueue(t), dialOpenWireAs(t, tg.Addr(), client+harness.Name(t))
+		c.subscribe(queueSource(in), 1)
+		work := transport.Work{Sends: numbersTo(out, 0, 1), Acks: tagsOf(c.take(1)...), Transacted: true}
+		tg.DeleteQueue(t, in)
+		result := c.Commit(patient(t), work)
+		assert.Equal(t, transport.RolledBack, result.Outcome)
+		assert.ErrorContains(t, result.Err, "the broker refused an ack")
+		assert.Zero(t, tg.Queue(t, out).Depth)
+	}
+}
+
 func TestOverOpenWireTheNoticeOfAClosedConsumerEndsTheConnection(t *testing.T) {
 	tg := overOpenWire(t)
 	queue, c := tg.NewQueue(t), dialBare(t, tg)

@@ -127,6 +127,17 @@ func (s *subscription) settle(runs []run, x *exchange) {
 	s.regrant()
 }
 
+// challengeHolders leaves out a consumer that holds nothing. One that has never had a message would not meet the challenge.
+func (s *subscription) challengeHolders(x *exchange) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, k := range s.consumers {
+		if k.held > 0 && s.queue != nil {
+			x.Challenge(x.ask(), k.number, s.queue)
+		}
+	}
+}
+
 // giveBack closes the consumers. The broker counts a delivery against each message up to the last that the pipeline has seen, and
 // against none of the later ones.
 func (s *subscription) giveBack(x *exchange, held []transport.Held) {

@@ -1,6 +1,7 @@
 package openwire
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
+	"github.com/benthos-jms/benthos-jms/internal/provider"
 	"github.com/benthos-jms/benthos-jms/internal/transport"
 	"github.com/benthos-jms/benthos-jms/internal/transport/framed"
 	"github.com/benthos-jms/benthos-jms/internal/transport/openwire/codec"
@@ -54,6 +56,7 @@ func (s *steps) Begin(context.Context) error { return nil }
 // begin starts an exchange, and with it the transaction if that is not open yet.
 func (s *steps) begin() *exchange {
 	x := s.newExchange()
+	s.ticket = 0
 	if s.work.Transacted && s.tx == codec.NoTransaction {
 		s.tx = codec.Transaction(s.lastTransaction.Add(1))
 		x.Transact(codec.NoAnswer, s.tx, codec.Begin)
@@ -63,7 +66,6 @@ func (s *steps) begin() *exchange {
 
 // do writes an exchange and waits for its answers. With settles set, its frames end the consumers' hold on the acked deliveries.
 func (s *steps) do(ctx context.Context, x *exchange, settles bool) error {
-	s.ticket = 0
 	if err := x.ready(ctx); err != nil {
 		return err
 	}
@@ -128,19 +130,22 @@ func (s *steps) send(ctx context.Context, by proof) (transport.Refusals, error) 
 		return refusals, nil
 	}
 
-	var acks acksWritten
+	var acks settling
 	if by == oneFence {
 		if err := s.Ack(); err != nil {
 			return nil, err
 		}
 		x.addFence()
-		acks = s.writeAcks(x)
+		if acks, err = s.writeAcks(ctx, x); err != nil {
+			return nil, err
+		}
+		acks.challenges = s.writeChallenges(x)
 	}
 	if err := s.do(ctx, x, false); err != nil {
 		return nil, err
 	}
 
-	answers := x.fenced
+	answers := x.fenced[:len(x.fenced)-len(acks.fences.of(x.fenced))]
 	if by == responseEach {
 		answers = x.responses
 	}
@@ -171,6 +176,9 @@ func (s *steps) writeSends(x *exchange, by proof, now int64, noDelays error) (wr
 		err := s.broker.Names.CheckTarget(m.To)
 		if err == nil && m.DeliveryTime > now {
 			err = noDelays
+			if !m.MadeUpID && !m.ID.IsZero() && provider.ConfusesJobs(s.broker.Version) {
+				err = errConfusesJobs
+			}
 		}
 		if err == nil {
 			send.Message = m
@@ -217,23 +225,43 @@ func (s *steps) Ack() (err error) {
 	return err
 }
 
-// acksWritten gives the places of the answers to some acks and to their challenges, among those of an exchange.
-type acksWritten struct{ acks, challenges span }
+// settling is where an exchange has the answers that show whether its acks took effect.
+type settling struct {
+	// answered and challenges are among the responses, and fences among the fenced.
+	answered, challenges, fences span
+}
 
 type span struct{ from, to int }
 
-func (s *steps) writeAcks(x *exchange) acksWritten {
-	return acksWritten{acks: s.writeRuns(x), challenges: s.writeChallenges(x)}
-}
+func (p span) of(answers []*codec.Exception) []*codec.Exception { return answers[p.from:p.to] }
 
-// writeRuns asks for an answer to each ack, since the broker would commit the rest of the transaction around one that failed.
-func (s *steps) writeRuns(x *exchange) span {
-	from := len(x.calls)
-	for _, r := range s.runs {
-		r.Transaction = s.tx
-		x.Ack(x.ask(), r.Ack)
+// writeAcks writes the acks, and what shows whether one has failed, since the broker might commit the rest of the transaction
+// around it. That is a fence where it can be. For an ack that asks for an answer, the broker syncs its journal once for each
+// stored message.
+func (s *steps) writeAcks(ctx context.Context, x *exchange) (at settling, err error) {
+	if len(s.runs) == 0 {
+		return at, nil
 	}
-	return span{from, len(x.calls)}
+	fenced := false
+	if s.subscription.Load().lasting {
+		if fenced, err = s.canFence(ctx); err != nil {
+			return at, err
+		}
+	}
+	at.answered.from, at.fences.from = len(x.calls), len(x.fenced)
+	for _, r := range s.runs {
+		call := codec.NoAnswer
+		if !fenced {
+			call = x.ask()
+		}
+		r.Transaction = s.tx
+		x.Ack(call, r.Ack)
+	}
+	if fenced {
+		x.addFence()
+	}
+	at.answered.to, at.fences.to = len(x.calls), len(x.fenced)
+	return at, nil
 }
 
 func (s *steps) writeChallenges(x *exchange) span {
@@ -246,14 +274,16 @@ func (s *steps) writeChallenges(x *exchange) span {
 	return span{from, len(x.calls)}
 }
 
-func (s *steps) checkAcks(x *exchange, at acksWritten) error {
-	if e := firstOf(x.responses[at.acks.from:at.acks.to]); e != nil {
+func (s *steps) checkAcks(x *exchange, at settling) error {
+	if e := cmp.Or(firstOf(at.answered.of(x.responses)), firstOf(at.fences.of(x.fenced))); e != nil {
 		return fmt.Errorf("the broker refused an ack: %w", s.errorOf(e))
 	}
-	for _, e := range x.responses[at.challenges.from:at.challenges.to] {
-		if !e.MeetsChallenge() {
-			return errConsumerClosed
-		}
+	return checkChallenges(at.challenges.of(x.responses))
+}
+
+func checkChallenges(answers []*codec.Exception) error {
+	if slices.ContainsFunc(answers, func(e *codec.Exception) bool { return !e.MeetsChallenge() }) {
+		return errConsumerClosed
 	}
 	return nil
 }
@@ -263,7 +293,11 @@ func (s *steps) Sync(ctx context.Context) error {
 		return nil
 	}
 	x := s.begin()
-	acks := s.writeAcks(x)
+	acks, err := s.writeAcks(ctx, x)
+	if err != nil {
+		return err
+	}
+	acks.challenges = s.writeChallenges(x)
 	if err := s.do(ctx, x, !s.work.Transacted); err != nil {
 		return err
 	}
@@ -272,14 +306,16 @@ func (s *steps) Sync(ctx context.Context) error {
 }
 
 // End never reports a rejection, since the broker may also fail after it has committed.
-func (s *steps) End(ctx context.Context, commit bool) (*txn.Rejection, error) {
+func (s *steps) End(ctx context.Context, commit bool) (_ *txn.Rejection, err error) {
 	if !commit {
 		return nil, s.rollBack(ctx)
 	}
 	x := s.begin()
-	var acks acksWritten
+	var acks settling
 	if !s.acked {
-		acks.acks = s.writeRuns(x)
+		if acks, err = s.writeAcks(ctx, x); err != nil {
+			return nil, err
+		}
 	}
 	end := len(x.calls)
 	x.Transact(x.ask(), s.tx, codec.Commit)

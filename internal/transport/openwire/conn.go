@@ -32,7 +32,8 @@ const maxWrite = 256 << 10
 
 type conn struct {
 	transport.Life
-	opts   transport.Options
+	opts transport.Options
+	// broker is set during the handshake, while the reader runs. The reader may use it only through a subscription.
 	broker transport.Broker
 	// id has no more than its 80 random bits, since the broker stores it several times with each message.
 	id           string
@@ -51,7 +52,7 @@ type conn struct {
 	driver       *txn.Driver
 	fence        fence
 	subscription atomic.Pointer[subscription]
-	scheduled    chan bool // It says whether the trial of the scheduler came back from the scheduler.
+	trial        chan codec.Dispatch // It has the message with which the scheduler was tried, once that is back.
 
 	lastTransaction, lastSequence, lastTemporary atomic.Int64
 	closing                                      atomic.Bool
@@ -67,6 +68,7 @@ var _ interface {
 	transport.ReplyTopics
 	transport.SchedulerTester
 	transport.Unsubscriber
+	transport.Witness
 } = (*conn)(nil)
 
 func newConn(netConn net.Conn, opts transport.Options) *conn {
@@ -77,7 +79,7 @@ func newConn(netConn net.Conn, opts transport.Options) *conn {
 		socket:     socket.Idle{Conn: netConn, Timeout: opts.IdleTimeout, MaxWrite: maxWrite},
 		answers:    answers{calls: map[codec.Call]slot{}},
 		fence:      newFence(),
-		scheduled:  make(chan bool, 1),
+		trial:      make(chan codec.Dispatch, 1),
 	}
 	c.reader, c.writer = framed.NewReader(c, c.maxFrame), framed.NewWriter(c.socket)
 	// A commit covers only the acks that name its transaction, so no commit need wait for another.
@@ -196,7 +198,7 @@ func (c *conn) onDispatch(frame framed.Frame) error {
 		c.flush()
 		return c.answers.passFence()
 	case d.Consumer == trialConsumer && !d.Empty:
-		c.noteTrial(&d)
+		offer(c.trial, d)
 		return nil
 	case s != nil && s.has(d.Consumer):
 		s.arrive(&d)

@@ -75,6 +75,17 @@ func TestAFrameThatMakesNoSenseEndsTheConnection(t *testing.T) {
 	}
 }
 
+func TestAMessageDuringTheHandshakeDoesNoHarm(t *testing.T) {
+	for consumer := range byte(firstConsumer + 1) {
+		dispatch := "\x15\x00\x00\x00\x00\x00\x01\x7a\x00" + string(append(make([]byte, 15), consumer)) + "\x00\x01\x17"
+		assert.Error(t, dialPeer(t, slices.Concat(greeting(codec.Version), frame(dispatch)), transport.Options{}))
+	}
+}
+
+func TestASendThatHadToWaitForRoomWasRefusedForAFullQueue(t *testing.T) {
+	assert.True(t, isFull(&codec.Exception{Class: "jakarta.jms.JMSException", Message: "Send transaction completed while waiting for space"}))
+}
+
 func TestABrokersErrorShowsNoPassword(t *testing.T) {
 	complaint := frame("\x10\x00\x00\x00\x00\x00\x01\x00\x01\x00\x0bbad hunter2")
 	err := dialPeer(t, slices.Concat(greeting(codec.Version), complaint), transport.Options{Username: "u", Password: "hunter2"})

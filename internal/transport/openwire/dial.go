@@ -127,10 +127,10 @@ func (c *conn) greet() (codec.Greeting, error) {
 	if err == nil {
 		start, err = c.reader.Peek(codec.GreetingStart)
 	}
-	notOpenWire := fmt.Errorf("%w: the answer was not OpenWire; check the URL's scheme and port, and whether it needs TLS", transport.ErrWrongProtocol)
+	notOpenWire := fmt.Errorf("%w: the answer was not OpenWire", transport.ErrWrongProtocol)
 	switch {
 	case socket.HungUp(err):
-		return codec.Greeting{}, fmt.Errorf("%w; check that the port speaks OpenWire, and whether it needs TLS", transport.ErrHungUp)
+		return codec.Greeting{}, transport.ErrHungUp
 	case err != nil:
 		return codec.Greeting{}, err
 	case !codec.MayBeGreeting(start):

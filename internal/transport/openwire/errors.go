@@ -33,7 +33,10 @@ func (e *brokerError) refusesLogin() bool {
 	return e.exception.Is("SecurityException") || e.exception.Is("JMSSecurityException")
 }
 
-func isFull(e *codec.Exception) bool { return e.Is("ResourceAllocationException") }
+// isFull also knows the words for a transaction's send that asked for an answer, and was dropped because it had to wait for room.
+func isFull(e *codec.Exception) bool {
+	return e.Is("ResourceAllocationException") || strings.HasSuffix(e.Message, "while waiting for space")
+}
 
 // isNotFound also knows the words of releases that have no class for it.
 func isNotFound(e *codec.Exception) bool {

@@ -14,7 +14,11 @@ import (
 
 const ignoresDelay = "the broker would ignore delivery_delay"
 
-var errNoScheduler = errors.New(ignoresDelay + "; turn on its scheduler (schedulerSupport)")
+var (
+	errNoScheduler  = errors.New(ignoresDelay + "; turn on its scheduler (schedulerSupport)")
+	errConfusesJobs = errors.New("before 5.15.5, the broker drops one of two delayed messages that have the same id: " +
+		"upgrade it, or remove delivery_delay")
+)
 
 func (c *conn) SchedulerRuns(ctx context.Context) (bool, error) {
 	refusal, err := c.driver.CheckScheduler(ctx, c.tryScheduler)
@@ -50,8 +54,9 @@ func (c *conn) tryScheduler(ctx context.Context) (refusal, err error) {
 		return nil, err
 	}
 	select {
-	case kept := <-c.scheduled:
-		if !kept {
+	case d := <-c.trial:
+		decoder := codec.Decoder{MaxMessageBytes: otherFields, AMQPNames: &c.broker.Provider.AMQP}
+		if _, kept := decoder.Decode(&d).Message.Properties.Get(c.broker.Scheduler.JobProperty); !kept {
 			refusal = errNoScheduler
 		}
 	case <-time.After(c.opts.IdleTimeout):
@@ -66,10 +71,4 @@ func (c *conn) tryScheduler(ctx context.Context) (refusal, err error) {
 		x.RemoveConsumer(x.ask(), trialConsumer, codec.NoneDelivered)
 		return nil
 	})
-}
-
-func (c *conn) noteTrial(d *codec.Dispatch) {
-	decoder := codec.Decoder{MaxMessageBytes: otherFields, AMQPNames: &c.broker.Provider.AMQP}
-	_, kept := decoder.Decode(d).Message.Properties.Get(c.broker.Scheduler.JobProperty)
-	offer(c.scheduled, kept)
 }

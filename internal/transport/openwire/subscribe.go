@@ -49,6 +49,23 @@ func (c *conn) PrefetchChange() transport.PrefetchChange {
 	return transport.PrefetchChange{}
 }
 
+// Unbroken makes conn a transport.Witness. The answer to a Ping could overtake the notice that the broker has closed a consumer,
+// and has given its messages to another. So each consumer that holds some must meet the challenge.
+func (c *conn) Unbroken(ctx context.Context) error {
+	x := c.newExchange()
+	x.Ping(x.ask())
+	if s := c.subscription.Load(); s != nil && s.lasting {
+		s.challengeHolders(x)
+	}
+	if err := x.run(ctx); err != nil {
+		return err
+	}
+	if err := cmp.Or(c.errorOf(x.responses[0]), checkChallenges(x.responses[1:])); err != nil {
+		return c.Fail(err)
+	}
+	return nil
+}
+
 // dispatchWait is how long Probe gives the broker's other threads, where it cannot make the broker dispatch at once.
 const dispatchWait = 500 * time.Millisecond
 

@@ -272,6 +272,7 @@ func (s *subscription) stop() {
 	s.halt()
 	s.mu.Unlock()
 	s.helpers.Wait()
+	s.handOn(nil) // It hands on nothing now, but waits for a probe that is still in the handler.
 }
 
 func (s *subscription) noteProgress() {

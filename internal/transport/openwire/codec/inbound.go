@@ -68,10 +68,7 @@ type (
 		Close   bool
 	}
 	// ConsumerControl is about one of our consumers.
-	ConsumerControl struct {
-		Consumer int64
-		Close    bool
-	}
+	ConsumerControl struct{ Close bool }
 	// Shutdown says that the broker is about to hang up.
 	Shutdown struct{}
 	// KeepAlive says only that the broker is there.
@@ -114,7 +111,7 @@ func ReadCommand(frame framed.Frame) (c Command, err error) {
 		c = ConnectionControl{Close: closes || exits, Brokers: f.string()}
 	case typeConsumerControl:
 		f.skip("o")
-		c = ConsumerControl{Close: f.Bool(), Consumer: f.consumer()}
+		c = ConsumerControl{Close: f.Bool()}
 	case typeShutdownInfo:
 		c = Shutdown{}
 	case typeKeepAliveInfo:
