@@ -135,8 +135,14 @@ func (c *conn) Ping(ctx context.Context) error {
 // lastWordsWait is how long the reader gets, after a write has failed, to find an answer that the broker gave before it hung up.
 const lastWordsWait = 100 * time.Millisecond
 
+// keepAlive is a ping, so that even a broker which is set to send no keep-alives says something.
+//
+// It must never be OpenWire's own keep-alive with a request for one in return. The broker writes that answer without the lock of
+// its socket, and so may repeat, garble or drop a dispatch that another thread is writing.
+func keepAlive(b *framed.Batch) { (&codec.Writer{Batch: b}).Ping(vital) }
+
 func (c *conn) writeLoop(keepAliveEvery time.Duration) {
-	err := c.writer.Run(c.Done(), keepAliveEvery, func(b *framed.Batch) { (&codec.Writer{Batch: b}).KeepAlive() })
+	err := c.writer.Run(c.Done(), keepAliveEvery, keepAlive)
 	if errors.As(err, new(*net.OpError)) {
 		select {
 		case <-c.Done():

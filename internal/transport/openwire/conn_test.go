@@ -86,6 +86,13 @@ func TestASendThatHadToWaitForRoomWasRefusedForAFullQueue(t *testing.T) {
 	assert.True(t, isFull(&codec.Exception{Class: "jakarta.jms.JMSException", Message: "Send transaction completed while waiting for space"}))
 }
 
+func TestAKeepAliveIsNotOfTheKindWhoseAnswerGarblesTheStream(t *testing.T) {
+	const flushCommand = 15
+	var b framed.Batch
+	keepAlive(&b)
+	assert.EqualValues(t, flushCommand, b.Buf[4])
+}
+
 func TestABrokersErrorShowsNoPassword(t *testing.T) {
 	complaint := frame("\x10\x00\x00\x00\x00\x00\x01\x00\x01\x00\x0bbad hunter2")
 	err := dialPeer(t, slices.Concat(greeting(codec.Version), complaint), transport.Options{Username: "u", Password: "hunter2"})

@@ -257,15 +257,6 @@ func (w *Writer) Shutdown() { w.Close(w.open(typeShutdownInfo, NoAnswer)) }
 // Ping writes a command that does nothing.
 func (w *Writer) Ping(call Call) { w.Close(w.open(typeFlushCommand, call)) }
 
-// KeepAlive asks for one in return, which the broker sends even if it is set to send none unasked.
-func (w *Writer) KeepAlive() {
-	start := w.Open()
-	w.Byte(typeKeepAliveInfo)
-	w.Int32(int32(NoAnswer))
-	w.Bool(true)
-	w.Close(start)
-}
-
 // Step is what a TransactionInfo does.
 type Step byte
 
