@@ -17,7 +17,7 @@ const (
 	// cheapGrowth is as much as a heap may grow beyond half its size to save CPU.
 	cheapGrowth = 96 << 20
 	// roomyGrowth is how far a heap may grow while the program is busy, if it has asked for room.
-	roomyGrowth = 32 << 20
+	roomyGrowth = 24 << 20
 	// busyInterval is the longest time between the collections of a busy program.
 	busyInterval = time.Second
 	// maxPercent gives that floor before the first collection, since Go's own is 4 MiB at 100.

@@ -17,7 +17,7 @@ func TestGrowthFollowsWhatTheHeapHolds(t *testing.T) {
 	assert.Equal(t, 50, percentFor(80*mib, 5*mib, false), "bodies")
 	assert.Equal(t, 100, percentFor(80*mib, 90*mib, false), "pointers, as in stock Go")
 	assert.Equal(t, 50, percentFor(300*mib, 200*mib, false), "large messages that are parsed")
-	assert.Equal(t, 200, percentFor(16*mib, 8*mib, true), "a busy program that favours speed")
+	assert.Equal(t, 150, percentFor(16*mib, 8*mib, true), "a busy program that favours speed")
 	assert.Equal(t, 50, percentFor(80*mib, 5*mib, true), "a large heap has room enough")
 }
 
