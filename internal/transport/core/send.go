@@ -14,7 +14,16 @@ import (
 // and is tried once more after the destination has been looked up, and perhaps created, again.
 
 // requestSize is the size from which the sends so far are written, so that a large commit is never held encoded as a whole.
-const requestSize = 1 << 20
+const requestSize = 256 << 10
+
+// requestsAhead is how many of those may be unanswered, which keeps a distant broker busy.
+const requestsAhead = 8
+
+// requestRoom has room for the message that takes a request past requestSize, unless that is a large one.
+const requestRoom = requestSize + wire.LargeSize
+
+// likelySize is about what a message takes on the wire, if it is text with a few properties.
+func likelySize(m *message.Message) int { return 2*len(m.Body.Data) + 512 }
 
 var errGone = notFound("the destination was deleted as the message was being sent")
 
@@ -107,20 +116,26 @@ func (s *sending) write(ctx context.Context, on *session, open []*route) error {
 	for _, route := range open {
 		route.look(r)
 	}
-	sender := *s.sender.Load()
+	sender, left := *s.sender.Load(), 0
+	for _, m := range s.work.Sends {
+		left += likelySize(m)
+	}
+	r.Expect(min(left, requestRoom))
 	for i, m := range s.work.Sends {
 		route := s.routeOf[i]
 		if route.refusal != nil {
 			continue
 		}
 		if r.Len() >= requestSize {
-			if sent = append(sent, s.queue(r)); len(sent) > 2 {
-				if err := s.await(ctx, sent[len(sent)-3]); err != nil {
+			if sent = append(sent, s.queue(r)); len(sent) > requestsAhead {
+				if err := s.await(ctx, sent[len(sent)-1-requestsAhead]); err != nil {
 					return err
 				}
 			}
 			r = on.request()
+			r.Expect(min(left, requestRoom))
 		}
+		left -= likelySize(m)
 		before, serial := r.Len(), s.serial.Add(wire.MaxAnswers)
 		answers, err := r.Send(wire.Send{Message: m, Address: route.name, Routing: route.routing, Sender: sender, Serial: serial})
 		for n := range answers {

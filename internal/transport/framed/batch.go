@@ -3,17 +3,22 @@ package framed
 import (
 	"encoding/binary"
 	"io"
+	"slices"
 	"sync"
 )
 
 const (
-	// attachFrom is the size from which a slice is written from where it lies, instead of being copied.
-	attachFrom = 32 << 10
+	// AttachFrom is the size from which a slice is written from where it lies, instead of being copied.
+	AttachFrom = 32 << 10
 	// maxSpare is the largest buffer that is kept for another batch.
 	maxSpare = 4 << 20
 )
 
-var spareBatches = sync.Pool{New: func() any { return new(Batch) }}
+// Large buffers have a pool of their own. In a common one, small batches would take them, and the large ones would grow anew.
+var (
+	spareBatches = sync.Pool{New: func() any { return new(Batch) }}
+	largeBuffers = sync.Pool{New: func() any { return new([]byte) }}
+)
 
 // Batch is frames that are encoded together, and will be written with nothing between them.
 type Batch struct {
@@ -35,6 +40,14 @@ type Mark struct{ at, attachments, attached int }
 
 // NewBatch returns an empty batch, whose buffer may have served an earlier one.
 func NewBatch() *Batch { return spareBatches.Get().(*Batch) }
+
+// Expect makes room for about so many more bytes, which spares the copies of growing step by step.
+func (b *Batch) Expect(size int) {
+	if size = min(size, maxSpare-len(b.Buf)); size > HeadSize && size > cap(b.Buf)-len(b.Buf) {
+		large := *largeBuffers.Get().(*[]byte)
+		b.Buf = append(slices.Grow(large, len(b.Buf)+size), b.Buf...)
+	}
+}
 
 // Len is the number of bytes in the batch.
 func (b *Batch) Len() int { return len(b.Buf) + b.attached }
@@ -62,7 +75,7 @@ func (b *Batch) Int64(v int64) { b.Buf = binary.BigEndian.AppendUint64(b.Buf, ui
 
 // Bytes appends data. A large slice is not copied, so the caller must not change it afterwards.
 func (b *Batch) Bytes(data []byte) {
-	if len(data) < attachFrom {
+	if len(data) < AttachFrom {
 		b.Buf = append(b.Buf, data...)
 		return
 	}
@@ -115,8 +128,11 @@ func (b *Batch) WriteTo(w io.Writer) (written int64, err error) {
 
 // Release gives up a batch that will not be queued. It must not be used again.
 func (b *Batch) Release() {
-	if cap(b.Buf) <= maxSpare {
-		b.Undo(Mark{})
-		spareBatches.Put(b)
+	if b.Undo(Mark{}); cap(b.Buf) > HeadSize {
+		if cap(b.Buf) <= maxSpare {
+			largeBuffers.Put(new(b.Buf))
+		}
+		b.Buf = nil
 	}
+	spareBatches.Put(b)
 }

@@ -167,11 +167,19 @@ func (s *steps) send(ctx context.Context, by proof) (transport.Refusals, error) 
 	return nil, s.checkAcks(x, acks)
 }
 
+// likelyHeaderSize is about what a message with a few properties takes on the wire, besides its body.
+const likelyHeaderSize = 384
+
 // writeSends gives the indexes of the sends that it has written, and refuses the others.
 func (s *steps) writeSends(x *exchange, by proof, now int64, noDelays error) (written []int, refusals transport.Refusals) {
 	count := int64(len(s.work.Sends))
 	send := codec.Send{Transaction: s.tx, Sequence: s.lastSequence.Add(count) - count, Now: now, AMQPNames: &s.broker.Provider.AMQP}
 	written = make([]int, 0, count)
+	size := 0
+	for _, m := range s.work.Sends {
+		size += min(len(m.Body.Data), framed.AttachFrom) + likelyHeaderSize
+	}
+	x.Expect(size)
 	for i, m := range s.work.Sends {
 		err := s.broker.Names.CheckTarget(m.To)
 		if err == nil && m.DeliveryTime > now {
