@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // Direction is a way through a [Proxy].
@@ -67,6 +68,15 @@ type link struct {
 	swallowing     bool
 	abandoned      bool
 	closed         bool
+}
+
+// lingering puts off a close. Artemis strands some messages if it sees a Core connection end while it is reading their acks,
+// as docs/brokers/artemis.md says, and a cut in mid-commit would aim at just that moment.
+type lingering struct{ net.Conn }
+
+func (l lingering) Close() error {
+	time.AfterFunc(500*time.Millisecond, func() { _ = l.Conn.Close() })
+	return nil
 }
 
 // Proxy starts a proxy to the target, which lasts as long as the test.
@@ -174,8 +184,9 @@ func (p *Proxy) serve() {
 			return
 		}
 		if l := p.admit(client); l != nil {
-			p.running.Go(func() { p.forward(l, ToBroker, l.client, l.broker) })
-			p.running.Go(func() { p.forward(l, ToClient, l.broker, l.client) })
+			broker := l.broker
+			p.running.Go(func() { p.forward(l, ToBroker, client, broker) })
+			p.running.Go(func() { p.forward(l, ToClient, broker, client) })
 		} else {
 			_ = client.Close()
 		}
@@ -232,6 +243,9 @@ func (p *Proxy) passes(l *link, chunk Chunk) bool {
 		case Pass:
 		default:
 			_, _ = l.broker.Write(chunk.Data[:verdict-cutAfter])
+			if p.protocol == OwnCore {
+				l.broker = lingering{l.broker}
+			}
 			p.close(l)
 		}
 	}

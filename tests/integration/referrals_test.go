@@ -64,5 +64,5 @@ func TestTheVirtualHostMayBeThePath(t *testing.T) {
 
 func TestAClosedPortSaysHowClassicShips(t *testing.T) {
 	t.Parallel()
-	newReader(t, at("amqp://"+harness.FreeAddr(t), "q")).WaitLog(t, "AMQP and STOMP connectors ship switched off")
+	newReader(t, at("amqp://"+harness.FreeAddr(t), "q")).WaitLog(t, "ships with only OpenWire switched on")
 }
