@@ -165,7 +165,7 @@ func TestGroupsKeepTheirOrderAcrossConnections(t *testing.T) {
 func TestConnectionsGetOneCopyOfATopicOrAreRefused(t *testing.T) {
 	onEveryFullTarget(t, func(t *testing.T, tg harness.Target) {
 		topic, out := "topic://"+harness.Name(t), tg.NewQueue(t)
-		p := supportRelay(t, tg, topic, "connections: 2, subscription: { name: "+out+" }", out, "transactions: join")
+		p := supportRelay(t, tg, topic, "connections: 2, subscription: { name: "+harness.Name(t)+" }", out, "transactions: join")
 		if tg.Kind == harness.Classic {
 			p.WaitLog("cannot share a subscription between connections")
 			return

@@ -103,8 +103,9 @@ func TestAStreamSaysThatThePageLimitHasStoppedIt(t *testing.T) {
 	t.Parallel()
 	tg := harness.Shared(t, harness.Artemis).Over(harness.AMQP)
 	setAside := runInput(t, tg, hiddenBacklog(t, tg.Broker), "max_message_bytes: 10KiB")
+	// The long backoff puts off the outage, whose report would take the place of this one.
 	poisoned := harness.Run(t, fmt.Sprintf(`
-input: { jms_input: { %s, batching: { count: 300 }, redelivery: { backoff: { initial_interval: 5s } } } }
+input: { jms_input: { %s, batching: { count: 300 }, redelivery: { backoff: { initial_interval: 2m, max_interval: 2m } } } }
 output: { reject: never }`, at(tg.URL(), hiddenBacklog(t, tg.Broker))))
 	for _, p := range []*harness.Process{setAside, poisoned} {
 		p.WaitLog("Receiving has stopped with")

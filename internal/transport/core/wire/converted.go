@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"errors"
 	"reflect"
 	"slices"
@@ -59,11 +58,11 @@ func (s *decoding) mendConverted() error {
 // senders of other protocols leave marks of their own.
 func (s *decoding) isBareValue() bool {
 	m := s.Message
-	// A message that is nothing but its value has no mark at all, and starts with the descriptor of that section.
-	converted := s.fromAMQP || s.hasNativeID || s.statedType != nil || len(m.Annotations) > 0 || bytes.HasPrefix(m.Body.Data, []byte("\x00\x53\x77"))
+	// A message that is nothing but its value has no mark at all. But it has no timestamp either, which Core's own senders set.
+	converted := s.fromAMQP || s.hasNativeID || s.statedType != nil || len(m.Annotations) > 0 || m.Timestamp == 0
 	return converted && !s.fromCore && m.Body.Type == message.BytesBody && !slices.ContainsFunc(m.Properties, func(p message.Entry) bool {
 		name, _ := p.Name()
-		return provider.Listed([]string{"__HDR_*", "content-length"}, name)
+		return provider.Listed([]string{"__HDR_*", "content-length", "mqtt.*"}, name)
 	})
 }
 
