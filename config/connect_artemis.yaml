@@ -1,7 +1,7 @@
-# Consumes and prints a queue of Artemis. For AMQP in place of its own protocol, write amqp://localhost:5672.
+# Consumes and prints a queue of Artemis. Its port 61616 serves AMQP too, as tcp://localhost:61616.
 input:
   jms_input:
-    urls: [ "${JMS_URL:core://localhost:61616}" ]
+    urls: [ "${JMS_URL:amqp://localhost:5672}" ]
     username: "${JMS_USER:}"
     password: '${JMS_PASSWORD:}'
     transactions: required
