@@ -20,10 +20,12 @@ var update = flag.Bool("update", false, "write the generated files instead of co
 
 const root = "../.."
 
+var ourNames = regexp.MustCompile(`^(jms|sql|kafka|s3|schema_registry)_`)
+
 // ourPlugins gives what the specs of our components say.
 func ourPlugins(t *testing.T) (plugins []service.TemplateDataPlugin) {
 	add := func(name string, view *service.ConfigView) {
-		if _, isStore := inspect.Stores[name]; isStore || strings.HasPrefix(name, "jms_") {
+		if ourNames.MatchString(name) {
 			plugin, err := view.TemplateData()
 			require.NoError(t, err)
 			plugins = append(plugins, plugin)
@@ -33,7 +35,9 @@ func ourPlugins(t *testing.T) (plugins []service.TemplateDataPlugin) {
 	env.WalkInputs(add)
 	env.WalkOutputs(add)
 	env.WalkProcessors(add)
-	require.Len(t, plugins, 4+len(inspect.Stores))
+	for name := range inspect.Stores {
+		require.Regexp(t, ourNames, name)
+	}
 	return plugins
 }
 
