@@ -60,6 +60,8 @@ type Hold interface {
 	Renew(context.Context) (inTheWay bool)
 	// Holds reports whether the rows are certainly still this replica's. It is given their number.
 	Holds(ctx context.Context, rows int) bool
+	// Intact leaves out the rows that the application has changed or deleted in spite of the hold. It runs within End.
+	Intact(ctx context.Context, tx *sql.Tx, rows []*Record) ([]*Record, error)
 	// End commits what work does, and frees the rows even if it fails.
 	End(ctx context.Context, work func(*sql.Tx) error) error
 }
@@ -91,6 +93,15 @@ func (o *Outbox) peek(ctx context.Context, s Selection) ([]*Record, error) {
 	return records, o.failure("read", err, sqlerr.WithValues)
 }
 
+// Unchanged gives those of some rows that are in the table as they were read.
+func (o *Outbox) Unchanged(ctx context.Context, q Querier, rows []*Record) ([]*Record, error) {
+	if len(rows) == 0 {
+		return nil, nil
+	}
+	found, err := o.Read(ctx, q, o.DB.Peek, among(rows))
+	return unchanged(rows, found), err
+}
+
 func (l *Lease) renew(ctx context.Context) (inTheWay bool) {
 	ctx, cancel := l.outbox.DB.bound(ctx)
 	defer cancel()
@@ -104,8 +115,8 @@ func (l *Lease) holds(ctx context.Context) bool {
 }
 
 // Finish deletes the rows that are done with, releases their claims, and frees the other rows. It must be called once.
-// It counts the rows that were still there to delete. If there are any, and first is set, that runs before the deletion
-// and in the same transaction.
+// It counts the rows that no other replica had settled. If there are any, and first is set, that runs before the deletion
+// and in the same transaction. A row that has changed since it was sent loses its ticket, and stays to be sent again.
 func (l *Lease) Finish(ctx context.Context, done []*Record, first func(context.Context, *sql.Tx) error) (int, error) {
 	o := l.outbox
 	ctx, cancel := o.DB.bound(ctx)
@@ -120,7 +131,11 @@ func (l *Lease) Finish(ctx context.Context, done []*Record, first func(context.C
 		if err != nil {
 			return err
 		}
-		return o.delete(ctx, tx, KeysOf(done))
+		intact, err := l.hold.Intact(ctx, tx, done)
+		if err != nil {
+			return err
+		}
+		return o.delete(ctx, tx, KeysOf(intact))
 	})
 	if err == nil {
 		settled := make([]engine.Claims, len(done))
@@ -143,8 +158,7 @@ func KeysOf(records []*Record) []any {
 
 var (
 	errKeyNotUnique = sqlerr.Errorf(sqlerr.BadKey, "key_column has a null or a repeated value: name a column that is the table's primary key")
-	// ErrNotDeleted says that a DELETE found fewer rows than it was given keys.
-	ErrNotDeleted = sqlerr.Errorf(sqlerr.BadKey, "rows that were sent are still there: look for a trigger or a policy that keeps them, or a key_column that is a float")
+	errNotDeleted   = sqlerr.Errorf(sqlerr.BadKey, "rows that were sent are still there: look for a trigger or a policy that keeps them, or a key_column that is a float")
 )
 
 func (o *Outbox) failure(verb string, err error, given sqlerr.Exposure) error {
@@ -172,8 +186,7 @@ func (o *Outbox) query(format string, s Selection) (query string, args []any) {
 	return fmt.Sprintf(format, o.Table, o.Key, columns, condition, s.Limit), args
 }
 
-// delete gives ErrNotDeleted only once it has deleted all that it could.
-func (o *Outbox) delete(ctx context.Context, tx *sql.Tx, keys []any) (verdict error) {
+func (o *Outbox) delete(ctx context.Context, tx *sql.Tx, keys []any) error {
 	for chunk := range slices.Chunk(keys, MaxIDs) {
 		statement := fmt.Sprintf(o.DB.Delete, o.Table, o.Key, o.DB.parameters(0, len(chunk)), o.DB.quote(WithoutSchema(o.Source.Table)))
 		result, err := tx.ExecContext(ctx, statement, chunk...)
@@ -186,10 +199,10 @@ func (o *Outbox) delete(ctx context.Context, tx *sql.Tx, keys []any) (verdict er
 		case deleted > int64(len(chunk)):
 			return errKeyNotUnique
 		case deleted < int64(len(chunk)):
-			verdict = ErrNotDeleted
+			return errNotDeleted
 		}
 	}
-	return verdict
+	return nil
 }
 
 // Verify finds a missing table, column or right, and a table that cannot serve. It changes nothing.

@@ -61,6 +61,10 @@ func (l *rowLocks) Renew(ctx context.Context) bool {
 
 func (l *rowLocks) Holds(ctx context.Context, _ int) bool { return run(ctx, l.tx, "SELECT 1") == nil }
 
+func (l *rowLocks) Intact(_ context.Context, _ *sql.Tx, rows []*Record) ([]*Record, error) {
+	return rows, nil
+}
+
 func (l *rowLocks) End(ctx context.Context, work func(*sql.Tx) error) error {
 	defer context.AfterFunc(ctx, l.abandon)()
 	if err := work(l.tx); err != nil {

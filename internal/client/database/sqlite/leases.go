@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -74,11 +73,15 @@ func (l *leases) Holds(ctx context.Context, rows int) bool {
 	return err == nil && held == rows
 }
 
+// Intact reads the rows again, since the application knows nothing of leases, and one may also have run out.
+func (l *leases) Intact(ctx context.Context, tx *sql.Tx, rows []*database.Record) ([]*database.Record, error) {
+	return l.outbox.Unchanged(ctx, tx, rows)
+}
+
 func (l *leases) End(ctx context.Context, work func(*sql.Tx) error) error {
 	free := "DELETE FROM " + l.table + " WHERE holder = ?"
 	err := l.outbox.DB.Transact(ctx, func(tx *sql.Tx) error {
-		// Once a lease has run out, another replica may have deleted its rows.
-		if err := work(tx); err != nil && !errors.Is(err, database.ErrNotDeleted) {
+		if err := work(tx); err != nil {
 			return err
 		}
 		_, err := tx.ExecContext(ctx, free, l.holder)
@@ -90,8 +93,8 @@ func (l *leases) End(ctx context.Context, work func(*sql.Tx) error) error {
 	return err
 }
 
-// refuseReusedKeys refuses a key that SQLite gives out again once the table is empty. A replica whose
-// lease had run out would delete the new row unsent, and two equal rows would get one message id.
+// refuseReusedKeys refuses a key that SQLite gives out again once the table is empty. Two equal rows would get
+// one message id, and a replica whose lease had run out would delete the second unsent.
 func refuseReusedKeys(ctx context.Context, o *database.Outbox) error {
 	const query = `SELECT EXISTS (SELECT 1 FROM sqlite_schema s, pragma_table_list l, pragma_table_info(s.name) c
 		WHERE s.name = ?1 COLLATE NOCASE AND l.name = s.name AND NOT l.wr AND s.sql NOT LIKE '%AUTOINCREMENT%'

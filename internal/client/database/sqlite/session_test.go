@@ -218,3 +218,15 @@ func TestALetterAndItsDeletionCommitTogether(t *testing.T) {
 type quiet struct{ *rig }
 
 func (quiet) Failed(error, int) {}
+
+func TestARowThatTheApplicationChangesWhileItIsLeasedIsSentAgain(t *testing.T) {
+	inRig(t, threeRows, func(r *rig) {
+		r.exec("UPDATE outbox SET payload = 'changed' WHERE id = 2; DELETE FROM outbox WHERE id = 3")
+		assert.Equal(r.t, engine.Result{Outcome: transport.Committed}, r.commit(engine.Work{Acks: r.rows}))
+		assert.Equal(r.t, "2,4,5,6", r.left())
+
+		r.reopen()
+		assert.Equal(r.t, []int64{2, 4, 5}, r.received())
+		assert.Equal(r.t, "changed", r.rows[0].Message.(*database.Record).Columns["payload"])
+	})
+}
