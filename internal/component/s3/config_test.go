@@ -1,6 +1,7 @@
 package s3
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -27,23 +28,36 @@ func parse(t *testing.T, config string) *service.ParsedConfig {
 func TestLintAndTheStartRefuseTheSameConfigs(t *testing.T) {
 	const valid, table = nowhere + ", " + key + ", ", "format: parquet, schema: "
 	for config, want := range map[string]string{
-		key + ", bucket: lake, endpoint: localhost":                              "endpoint: must be http://",
-		key + ", bucket: lake, endpoint: 'http://a:the-secret@localhost'":        "endpoint: must be http://",
-		key + ", bucket: lake, endpoint: 'http://localhost/lake'":                "endpoint: must be http://",
-		nowhere + ", credentials: { profile: a, from_ec2_role: true }":           "give only one",
-		valid + "path: /orders/":                                                 "path: starts with a slash",
-		valid + "path: /":                                                        "path: starts with a slash",
-		valid + "server_side_encryption: kms":                                    "must be AES256, aws:kms or",
-		valid + "server_side_encryption: AES256, kms_key_id: a":                  "kms_key_id: would be ignored",
-		valid + "compression: zstd":                                              "none or gzip",
-		valid + "format: parquet":                                                "schema: is required",
-		valid + "schema: [ { name: a, type: UTF8 } ]":                            "set format to parquet",
-		valid + table + "[ { name: a, type: TEXT } ]":                            "schema.0: type: must be",
-		valid + table + "[ { name: a, type: DECIMAL } ]":                         "schema.0: precision: must be from 1 to 38",
-		valid + table + "[ { name: a, type: DECIMAL, precision: 2, scale: 3 } ]": "scale: must be from 0 to 2",
-		valid + table + "[ { name: a, type: DOUBLE, scale: 2 } ]":                "only to a DECIMAL",
-		valid + table + "[ { name: a, type: UTF8 }, { name: A, type: UTF8 } ]":   "schema.1: name",
-		valid + table + "[ { name: a, type: UTF8 } ], id_column: a":              "schema.0: name",
+		key + ", bucket: lake, endpoint: localhost":                                                                                      "endpoint: must be http://",
+		key + ", bucket: lake, endpoint: 'http://a:the-secret@localhost'":                                                                "endpoint: must be http://",
+		key + ", bucket: lake, endpoint: 'http://localhost/lake'":                                                                        "endpoint: must be http://",
+		nowhere + ", credentials: { profile: a, from_ec2_role: true }":                                                                   "give only one",
+		valid + "path: /orders/":                                                                                                         "path: starts with a slash",
+		valid + "path: /":                                                                                                                "path: starts with a slash",
+		valid + "server_side_encryption: kms":                                                                                            "must be AES256, aws:kms or",
+		valid + "server_side_encryption: AES256, kms_key_id: a":                                                                          "kms_key_id: would be ignored",
+		valid + "compression: zstd":                                                                                                      "none or gzip",
+		valid + "format: parquet":                                                                                                        "schema: is required",
+		valid + "schema: [ { name: a, type: UTF8 } ]":                                                                                    "set format to parquet",
+		valid + table + "[ { name: a, type: TEXT } ]":                                                                                    "schema.0: type: must be",
+		valid + table + "[ { name: a, type: DECIMAL } ]":                                                                                 "schema.0: precision: must be from 1 to 38",
+		valid + table + "[ { name: a, type: DECIMAL, precision: 2, scale: 3 } ]":                                                         "scale: must be from 0 to 2",
+		valid + table + "[ { name: a, type: DOUBLE, scale: 2 } ]":                                                                        "only to a DECIMAL",
+		valid + table + "[ { name: a, type: UTF8 }, { name: A, type: UTF8 } ]":                                                           "schema.1: name",
+		valid + table + "[ { type: UTF8 } ]":                                                                                             "schema.0: name: is empty",
+		valid + table + "[ { name: a, type: LIST } ]":                                                                                    "element: is required",
+		valid + table + "[ { name: a, type: LIST, element: UTF8 } ]":                                                                     "element: type: is required",
+		valid + table + "[ { name: a, type: LIST, element: { type: TEXT } } ]":                                                           "element: type: must be",
+		valid + table + "[ { name: a, type: LIST, element: { type: UTF8, name: b } } ]":                                                  "an element has none",
+		valid + table + "[ { name: a, type: LIST, element: { type: UTF8, optinal: true } } ]":                                            "element: optinal: is none of",
+		valid + table + "[ { name: a, type: LIST, element: { type: UTF8, optional: [] } } ]":                                             "schema.0: element: ",
+		valid + table + "[ { name: a, type: LIST, fields: [ { name: b, type: UTF8 } ] } ]":                                               "only to a STRUCT",
+		valid + table + "[ { name: a, type: UTF8, element: { type: UTF8 } } ]":                                                           "only to a LIST",
+		valid + table + "[ { name: a, type: STRUCT } ]":                                                                                  "fields: is required",
+		valid + table + "[ { name: a, type: STRUCT, fields: [ { type: UTF8 } ] } ]":                                                      "schema.0: fields.0: name",
+		valid + table + "[ { name: a, type: STRUCT, fields: [ { name: b, type: DECIMAL } ] } ]":                                          "fields.0: precision",
+		valid + table + "[ { name: a, " + strings.Repeat("type: LIST, element: { ", 33) + "type: UTF8" + strings.Repeat(" }", 34) + " ]": "more than 32",
+		valid + table + "[ { name: a, type: UTF8 } ], id_column: a":                                                                      "schema.0: name",
 	} {
 		for _, linting := range []bool{false, true} {
 			r := &fields.Reader{Conf: parse(t, config), Linting: linting}

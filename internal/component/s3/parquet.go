@@ -3,8 +3,6 @@ package s3
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
@@ -18,35 +16,25 @@ var codecs = map[string]compress.Codec{
 
 // table writes messages as the rows of a Parquet file.
 type table struct {
-	columns  []column // The id column, if there is one, is the last.
-	idColumn string
-	schema   *parquet.Schema
-	codec    compress.Codec
+	// columns are those of the config. The id column, if it has a name, follows them, and has the last of the leaves.
+	columns []column
+	id      column
+	leaves  int
+	schema  *parquet.Schema
+	codec   compress.Codec
 }
 
 func newTable(columns []column, idColumn, compression string) *table {
+	t := &table{columns: columns, codec: codecs[compression]}
 	if idColumn != "" {
-		columns = append(columns, column{name: idColumn, optional: true, columnType: plainTypes["UTF8"]})
+		t.id = plainOf(plainTypes["UTF8"])
+		t.id.name, t.id.optional = idColumn, true
+		columns = append(columns, t.id)
 	}
-	root := orderedGroup{Group: parquet.Group{}}
-	for _, c := range columns {
-		node := c.node
-		if c.optional {
-			node = parquet.Optional(node)
-		}
-		root.Group[c.name] = node
-		root.fields = append(root.fields, parquet.Group{c.name: node}.Fields()...)
-	}
-	return &table{columns: columns, idColumn: idColumn, schema: parquet.NewSchema("message", root), codec: codecs[compression]}
+	root := structOf(columns)
+	t.leaves, t.schema = root.leaves, parquet.NewSchema("message", root.node)
+	return t
 }
-
-// orderedGroup keeps its columns as they were declared. A parquet.Group would sort them by name.
-type orderedGroup struct {
-	parquet.Group
-	fields []parquet.Field
-}
-
-func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 
 // rowsPerWrite spreads the writer's cost for each call over many rows.
 const rowsPerWrite = 256
@@ -58,10 +46,10 @@ func (t *table) encode(batch service.MessageBatch, indexes []int) (_ []byte, err
 		parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain),
 		// A page's header would hold its least and greatest values whole, however large. Readers take them from the index.
 		parquet.DataPageStatistics(false))
-	rows := make([]parquet.Row, min(rowsPerWrite, len(indexes)))
+	rows, gathered := make([]parquet.Row, min(rowsPerWrite, len(indexes))), make(cells, t.leaves)
 	for chunk := range slices.Chunk(indexes, rowsPerWrite) {
 		for n, i := range chunk {
-			if rows[n], err = t.appendRow(rows[n][:0], batch[i]); err != nil {
+			if rows[n], err = t.appendRow(rows[n][:0], gathered, batch[i]); err != nil {
 				return nil, poison(batch, i, err)
 			}
 		}
@@ -73,54 +61,27 @@ func (t *table) encode(batch service.MessageBatch, indexes []int) (_ []byte, err
 	return file.Bytes(), err
 }
 
-func (t *table) appendRow(row parquet.Row, msg *service.Message) (parquet.Row, error) {
+// appendRow gathers a message's cells leaf by leaf, since that is the order in which a row must have them.
+func (t *table) appendRow(row parquet.Row, gathered cells, msg *service.Message) (parquet.Row, error) {
 	record, err := recordOf(msg)
 	if err != nil {
 		return nil, err
 	}
-	used := 0
-	for i, c := range t.columns {
-		value, present := record[c.name]
-		switch {
-		case present && c.name == t.idColumn:
-			return nil, errIDColumnTaken(c.name)
-		case present:
-			used++
-		case c.name == t.idColumn:
-			value = messageID(msg)
+	if t.id.name != "" {
+		if _, taken := record[t.id.name]; taken {
+			return nil, errIDColumnTaken(t.id.name)
 		}
-		cell, err := c.cell(value, i)
-		if err != nil {
-			return nil, fmt.Errorf("the field %q %w", c.name, err)
+		if wrong := gathered.add(&t.id, messageID(msg), position{leaf: t.leaves - 1}); wrong != nil {
+			return nil, wrong.within(t.id.name)
 		}
-		row = append(row, cell)
 	}
-	if used < len(record) {
-		return nil, fmt.Errorf("the field %.64q is not in the schema: add a column, or delete the field in a mapping", t.firstUnknown(record))
+	if wrong := gathered.addStruct(t.columns, record, position{}); wrong != nil {
+		return nil, wrong
+	}
+	for leaf, values := range gathered {
+		row, gathered[leaf] = append(row, values...), values[:0]
 	}
 	return row, nil
-}
-
-// cell gives a value its place in a row. Definition level 1 says that an optional column is not null.
-func (c column) cell(value any, index int) (cell parquet.Value, err error) {
-	definition := 0
-	switch {
-	case value != nil:
-		if cell, err = c.convert(value); c.optional {
-			definition = 1
-		}
-	case !c.optional:
-		err = errMissing
-	}
-	return cell.Level(0, definition, index), err
-}
-
-func (t *table) firstUnknown(record map[string]any) string {
-	unknown := maps.Clone(record)
-	for _, c := range t.columns {
-		delete(unknown, c.name)
-	}
-	return slices.Min(slices.Collect(maps.Keys(unknown)))
 }
 
 // recordOf gives the fields of a message. What a mapping made keeps its types, such as bytes and timestamps.
