@@ -41,3 +41,35 @@ from_debian() {
   PATH=$prefix/usr/bin:$prefix/usr/sbin:$PATH
   for libraries in "$prefix"/{usr/,}lib/*-linux-gnu; do export LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}; done
 }
+
+# from_maven NAME ARTIFACT unpacks an archive of the kind tar.gz into $cache/NAME, once.
+from_maven() {
+  local prefix=$cache/$1 work
+  [ ! -d "$prefix" ] || return 0
+  command -v mvn >/dev/null || die 69 "$1 is missing: install Apache Maven to have it fetched"
+  mkdir -p "$cache"
+  work=$(mktemp -d "$prefix.XXXXXX")
+  (
+    cd "$work" && mkdir root &&
+      mvn -B -q dependency:copy -Dartifact="$2" -DoutputDirectory=. && tar -xzf ./*.tar.gz -C root
+  ) >&2 || { rm -rf "$work"; die 69 "$1 is missing, and Maven could not fetch it"; }
+  [ -d "$prefix" ] || mv "$work/root" "$prefix"
+  rm -rf "$work"
+}
+
+# from_pypi NAME REQUIREMENT... installs Python packages in a virtual environment once, and puts its python3 on the path.
+from_pypi() {
+  local prefix=$cache/$1
+  mkdir -p "$cache"
+  {
+    [ "$(uname)" = Darwin ] || flock 9
+    if [ "$(cat "$prefix/installed" 2>/dev/null)" != "${*:2}" ]; then
+      # Debian's Python can put no pip into an environment without a further package, so the system's pip fills it.
+      { python3 -m venv --clear --without-pip "$prefix" &&
+        python3 -m pip --python "$prefix/bin/python3" install -q --only-binary :all: "${@:2}"; } >&2 ||
+        die 69 "$1 is missing, and pip could not fetch it: install Python 3 with pip 22.3 or later"
+      echo "${*:2}" >"$prefix/installed"
+    fi
+  } 9>"$prefix.lock"
+  PATH=$prefix/bin:$PATH
+}
