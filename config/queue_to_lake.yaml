@@ -31,5 +31,13 @@ output:
       - { name: quantity, type: INT32 }
       - { name: price, type: DECIMAL, precision: 12, scale: 2 }
       - { name: note, type: UTF8, optional: true }
+      - name: lines
+        type: LIST
+        optional: true
+        element:
+          type: STRUCT
+          fields:
+            - { name: sku, type: UTF8 }
+            - { name: quantity, type: INT32 }
       - { name: sent_at, type: TIMESTAMP, unit: millis }
     id_column: message_id

@@ -74,7 +74,10 @@ func RunCLI(ctx context.Context, options ...service.CLIOptFunc) int {
 		StreamStarted: ready.started,
 	}
 	private := host.Private{Address: defaultAddress, Guard: guardPort}
-	ours := []service.CLIOptFunc{hooks.Option(), host.WithErrorHandling(), private.Option(), blobl.Option(), service.CLIOptAddCommand(shapes.watch(command.New()))}
+	ours := []service.CLIOptFunc{
+		hooks.Option(), host.Hooks{FlagsParsed: prepareUnitTests}.Option(), host.WithErrorHandling(), private.Option(), blobl.Option(),
+		service.CLIOptAddCommand(shapes.watch(command.New())),
+	}
 	code, err := service.RunCLIToCode(ctx, slices.Concat(options, ours)...)
 	if err = cmp.Or(err, blobl.Finish()); err == nil {
 		var lintCode int

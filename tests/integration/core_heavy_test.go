@@ -3,9 +3,7 @@
 package integration
 
 import (
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 
@@ -39,28 +37,14 @@ func TestCoreFollowsRedirectsAndAnnouncedBackups(t *testing.T) {
 	backup.WaitDepth(t, queue, 0)
 }
 
-// wildFlyCount has the server's own management count the messages of a queue that match a filter.
-func wildFlyCount(t *testing.T, server *harness.Server, queue, filter string) int {
-	operation := fmt.Sprintf(`{"operation": "count-messages", "filter": %q,
-		"address": ["subsystem", "messaging-activemq", "server", "default", "jms-queue", %q]}`, filter, queue)
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := client.Post(fmt.Sprintf("http://127.0.0.1:%d/management", server.Port()+2), "application/json", strings.NewReader(operation))
-	require.NoError(t, err)
-	defer response.Body.Close()
-	require.Equal(t, http.StatusOK, response.StatusCode)
-	var answer struct{ Result int }
-	require.NoError(t, json.NewDecoder(response.Body).Decode(&answer))
-	return answer.Result
-}
-
 func TestCoreReachesWildFlyByHTTPUpgrade(t *testing.T) {
 	t.Parallel()
-	server := harness.SharedServer(t, "wildfly")
+	server := harness.NewWildFly(t)
 	base := "tcp://tester:tester-1@" + server.Addr()
 	url := base + "?httpUpgradeEnabled=true&httpUpgradeEndpoint=http-acceptor"
-	count := func(queue string) int { return wildFlyCount(t, server, queue, "kind = 'order' AND JMSPriority = 4") }
+	count := func(queue string) int { return server.Count(t, queue, "kind = 'order' AND JMSPriority = 4") }
 
-	const n = 150 // The management counts no more than 200 by a filter.
+	const n = 150
 	orders := numbered(n)
 	for _, order := range orders {
 		order.MetaSetMut("kind", "order")

@@ -33,6 +33,12 @@ var lakeColumns = []struct {
 	{"day", "DATE", [2]any{"1969-12-31", "9999-12-31"}},
 	{"millis", "TIMESTAMP, unit: millis", [2]any{"1969-12-31T23:59:59.999000Z", "2026-12-31T23:59:59.001000Z"}},
 	{"micros", "TIMESTAMP", [2]any{"1969-12-31T23:59:59.999999Z", "2026-12-31T23:59:59.000001Z"}},
+	{"tags", "LIST, element: { type: LIST, optional: true, element: { type: UTF8, optional: true } }", [2]any{[]any{[]any{"a", nil}, nil, []any{}, []any{"b"}}, []any{}}},
+	{"buyer", "STRUCT, fields: [ { name: name, type: UTF8, optional: true }, { name: lines, type: LIST, element: { type: STRUCT, fields: [ " +
+		"{ name: sku, type: UTF8 }, { name: price, type: DECIMAL, precision: 5, scale: 2 } ] } } ]", [2]any{
+		map[string]any{"name": "Ada", "lines": []any{map[string]any{"sku": "a", "price": "0.10"}, map[string]any{"sku": "b", "price": "999.99"}}},
+		map[string]any{"name": nil, "lines": []any{}},
+	}},
 }
 
 // JMS_TEST_LAKE_READERS lists Python programs, as PATH does, each of which has duckdb or pyspark. They read copies of the objects.

@@ -1,6 +1,6 @@
 //go:build vendors
 
-// Package vendors runs the samples on IBM's and Solace's real clients, as far as the first bytes that they send.
+// Package vendors runs the samples on WildFly, and on IBM's and Solace's real clients as far as the first bytes that they send.
 // It is run by hand, with `make test-vendors`, since it fetches jars that are under those vendors' licences.
 package vendors
 

@@ -15,6 +15,8 @@ type Store struct {
 	Check func(context.Context, *service.ParsedConfig) (StoreReport, error)
 	// CheckJoined, if set, takes the place of Check for an input that an output joins.
 	CheckJoined func(context.Context, *service.ParsedConfig) (StoreReport, error)
+	// StandIn, if set, takes the place of an output in a unit test. It gives what the output would write, and connects to nothing.
+	StandIn service.BatchProcessorConstructor
 }
 
 // StoreReport is what jms check prints of a store.

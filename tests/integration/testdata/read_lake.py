@@ -7,6 +7,12 @@ import sys
 
 
 def spelled(value):
+    if hasattr(value, "asDict"):
+        value = value.asDict()
+    if isinstance(value, dict):
+        return {name: spelled(field) for name, field in value.items()}
+    if isinstance(value, list):
+        return [spelled(element) for element in value]
     if isinstance(value, datetime.datetime):
         return value.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     return value if value is None or isinstance(value, bool) else str(value)
