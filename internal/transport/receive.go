@@ -93,6 +93,16 @@ func (d *Delivery) CheckWrapper(w *provider.Wrapper, from *Source) {
 	}
 }
 
+// TooLarge is why a message is unreadable whose size on the wire is over the limit.
+func TooLarge(size, limit int64) error {
+	return fmt.Errorf("it has %d bytes, more than max_message_bytes (%d)", size, limit)
+}
+
+// TooLargeInflated is why a compressed message is unreadable.
+func TooLargeInflated(limit int64) error {
+	return fmt.Errorf("it inflates to more than max_message_bytes (%d)", limit)
+}
+
 // TooLargeDecoded is why a message is unreadable whose size on the wire is within the limit.
 func TooLargeDecoded(size, limit int64) error {
 	return fmt.Errorf("its lists and maps have so many values that it would take %d bytes, more than max_message_bytes (%d)", size, limit)

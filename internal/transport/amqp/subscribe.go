@@ -3,7 +3,6 @@ package amqp
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -104,7 +103,7 @@ func (c *conn) decode(source *transport.Source, in engine.Incoming) transport.De
 	copiable := in.Spared && err == nil
 	switch {
 	case in.Size > source.MaxMessageBytes:
-		err = fmt.Errorf("it has %d bytes, more than max_message_bytes (%d)", in.Size, source.MaxMessageBytes)
+		err = transport.TooLarge(in.Size, source.MaxMessageBytes)
 	case in.Excess > 0:
 		err = transport.TooLargeDecoded(source.MaxMessageBytes+in.Excess, source.MaxMessageBytes)
 	case in.Size == 0:

@@ -2,18 +2,12 @@ package amqpcodec
 
 import "github.com/benthos-jms/benthos-jms/internal/message"
 
-const (
-	// valueOverhead is about what one item, key or value takes in memory beyond its content, in a decoded message and
-	// in the pipeline's copy. On the wire a boolean takes one byte.
-	valueOverhead = 32
-	// freeValues are not counted, so that a message with a usual number of properties has its size on the wire.
-	freeValues = 64
-)
-
 // Expansion estimates how much more memory a message takes once it is decoded than on the wire. It allocates nothing,
 // so a message can be refused before it costs that much. It passes over a fault, which DecodeMessage will report.
-func Expansion(payload []byte) int64 {
-	var values int64
+func Expansion(payload []byte) int64 { return message.Expansion(Values(payload)) }
+
+// Values counts what Expansion goes by.
+func Values(payload []byte) (values int64) {
 	for len(payload) > 0 {
 		section, rest, err := Cut(payload)
 		if err != nil {
@@ -24,7 +18,7 @@ func Expansion(payload []byte) int64 {
 		}
 		payload = rest
 	}
-	return max(0, values-freeValues) * valueOverhead
+	return values
 }
 
 // nested counts the values within a list or a map, at every level that would be decoded.

@@ -22,7 +22,7 @@ func TestExpansionCountsEveryValueThatWouldBeDecoded(t *testing.T) {
 	} {
 		var w Writer
 		require.NoError(t, w.Message(&m, nil, 0))
-		assert.InDelta(t, (1000-freeValues)*valueOverhead, Expansion(w.Buf), 10*valueOverhead, name)
+		assert.InDelta(t, (1000-64)*32, Expansion(w.Buf), 10*32, name)
 		assert.Zero(t, testing.AllocsPerRun(1, func() { Expansion(w.Buf) }), name)
 	}
 

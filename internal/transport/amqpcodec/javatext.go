@@ -6,12 +6,12 @@ import (
 	"unicode/utf8"
 )
 
-// fromJavaUTF8 reads a string that may be in Java's modified UTF-8, in which ActiveMQ Classic passes on
-// an OpenWire sender's properties and map entries: NUL takes two bytes, and an emoji is two surrogates
-// of three bytes each. Text that is invalid in any other way is kept as it came.
-func fromJavaUTF8(text []byte) string {
+// FromJavaUTF8 reads text that is in UTF-8 or in Java's modified form of it, where NUL takes two bytes, and an emoji is two
+// surrogates of three bytes each. It reports false for text that is in neither, and gives that as it came. Half a surrogate
+// pair, which a Java string may hold, becomes U+FFFD, and is reported as halved.
+func FromJavaUTF8(text []byte) (_ []byte, halved, ok bool) {
 	if utf8.Valid(text) {
-		return string(text)
+		return text, false, true
 	}
 	out := make([]byte, 0, len(text))
 	for rest := text; len(rest) > 0; {
@@ -20,23 +20,31 @@ func fromJavaUTF8(text []byte) string {
 		case r != utf8.RuneError || size > 1:
 		case bytes.HasPrefix(rest, []byte{0xc0, 0x80}):
 			r, size = 0, 2
-		case len(rest) < 6:
-			return string(text)
+		case surrogate(rest) == 0:
+			return text, false, false
 		default:
-			r, size = utf16.DecodeRune(surrogate(rest), surrogate(rest[3:])), 6
-			if r == utf8.RuneError {
-				return string(text)
+			if r, size = utf16.DecodeRune(surrogate(rest), surrogate(rest[3:])), 6; r == utf8.RuneError {
+				size, halved = 3, true
 			}
 		}
 		out, rest = utf8.AppendRune(out, r), rest[size:]
 	}
-	return string(out)
+	return out, halved, true
 }
 
-// surrogate reads three bytes as a UTF-16 code unit from 0xD000 up, or else gives 0.
+// surrogate reads the surrogate with which some bytes start, or else gives 0.
 func surrogate(b []byte) rune {
-	if b[0] != 0xed || b[1]&0xc0 != 0x80 || b[2]&0xc0 != 0x80 {
+	if len(b) < 3 || b[0] != 0xed || b[1]&0xe0 != 0xa0 || b[2]&0xc0 != 0x80 {
 		return 0
 	}
 	return 0xd000 | rune(b[1]&0x3f)<<6 | rune(b[2]&0x3f)
+}
+
+// stringOf reads an AMQP string. ActiveMQ Classic passes on an OpenWire sender's properties and map entries in Java's form.
+// One with half a pair is kept as it came, since the ids of deliveries that are already stored were made of that.
+func stringOf(text []byte) string {
+	if converted, halved, _ := FromJavaUTF8(text); !halved {
+		return string(converted)
+	}
+	return string(text)
 }

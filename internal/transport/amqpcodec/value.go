@@ -17,7 +17,7 @@ func (f Field) value(depth int) (message.Value, error) {
 	case f.IsNull():
 		return nil, nil
 	case f.is(codeString8):
-		return fromJavaUTF8(f.Bytes()), nil
+		return stringOf(f.Bytes()), nil
 	case f.is(codeSymbol8):
 		return message.Symbol(f.Bytes()), nil
 	case f.is(codeBinary8):

@@ -85,8 +85,8 @@ func TestSymbols(t *testing.T) {
 
 func TestJavaUTF8IsMendedAndOtherDamageKept(t *testing.T) {
 	const high, low = "\xed\xa0\xbd", "\xed\xb8\x80"
-	assert.Equal(t, "é😀\x00\ufffd", fromJavaUTF8([]byte("é"+high+low+"\xc0\x80\ufffd")))
+	assert.Equal(t, "é😀\x00\ufffd", stringOf([]byte("é"+high+low+"\xc0\x80\ufffd")))
 	for _, damaged := range []string{high, high + "abc", low + high, high + low + "\xff", "\xc0"} {
-		assert.Equal(t, damaged, fromJavaUTF8([]byte(damaged)))
+		assert.Equal(t, damaged, stringOf([]byte(damaged)))
 	}
 }

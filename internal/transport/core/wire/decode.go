@@ -42,13 +42,7 @@ type key struct {
 	name message.Value
 }
 
-const (
-	maxKeys, maxKeySize = 512, 256
-
-	// valueOverhead is about what a key or a value takes in memory beyond its content. The first freeValues are not
-	// counted, so that a message with a usual number of properties has its size on the wire.
-	valueOverhead, freeValues = 32, 64
-)
+const maxKeys, maxKeySize = 512, 256
 
 // decoding is the state of one call of Decode.
 type decoding struct {
@@ -76,14 +70,12 @@ func (d *Decoder) Decode(in *Delivery) (Decoded, error) {
 	return s.Decoded, err
 }
 
-func (s *decoding) tooLarge() error {
-	return fmt.Errorf("it has %d bytes, more than max_message_bytes (%d)", s.Size, s.Limit)
-}
+func (s *decoding) tooLarge() error { return transport.TooLarge(s.Size, s.Limit) }
 
 // afford counts values that are about to be decoded, and fails if they alone would take more than the limit.
 func (s *decoding) afford(values int) error {
 	s.values += int64(values)
-	if s.Expansion = max(0, s.values-freeValues) * valueOverhead; s.Expansion > max(s.Limit, framed.HeadSize) {
+	if s.Expansion = message.Expansion(s.values); s.Expansion > max(s.Limit, framed.HeadSize) {
 		return transport.TooLargeDecoded(s.Size+s.Expansion, s.Limit)
 	}
 	return nil

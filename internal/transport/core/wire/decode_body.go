@@ -23,7 +23,7 @@ func (s *decoding) body(bodyType byte, in *Delivery) error {
 	if s.compressed {
 		inflated, err := framed.Inflate(data, EncodedLimit(s.Limit))
 		if errors.Is(err, framed.ErrInflatesTooFar) {
-			return fmt.Errorf("it inflates to more than max_message_bytes (%d)", s.Limit)
+			return transport.TooLargeInflated(s.Limit)
 		} else if err != nil {
 			return err
 		}

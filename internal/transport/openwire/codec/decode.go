@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -85,13 +84,13 @@ func (dec *Decoder) maxBytes() int64 { return cmp.Or(max(0, dec.MaxMessageBytes)
 func (dec *Decoder) explain(d *Dispatch, stored int64, err error) error {
 	switch {
 	case stored > dec.limit:
-		return fmt.Errorf("it has %d bytes, more than max_message_bytes (%d)", stored, dec.limit)
+		return transport.TooLarge(stored, dec.limit)
 	case errors.Is(d.fault, errCut), d.fault == nil && len(d.content) < d.contentSize:
-		return fmt.Errorf("it has %d bytes, more than max_message_bytes (%d)", d.Size, dec.limit)
+		return transport.TooLarge(int64(d.Size), dec.limit)
 	case d.fault != nil:
 		return d.fault
 	case errors.Is(err, framed.ErrInflatesTooFar):
-		return fmt.Errorf("it inflates to more than max_message_bytes (%d)", dec.limit)
+		return transport.TooLargeInflated(dec.limit)
 	case errors.Is(err, errTooManyValues), err == nil && dec.size+dec.expansion() > dec.limit:
 		return transport.TooLargeDecoded(dec.size+dec.expansion(), dec.limit)
 	case errors.Is(err, framed.ErrShort):
@@ -192,7 +191,7 @@ func (dec *Decoder) native(d *Dispatch, outer *message.Message, properties messa
 		err = errors.New("it is in a vendor's own message format")
 	case err == nil:
 		// The outer properties are copies of the inner ones, so they do not count.
-		dec.size, dec.values = int64(len(payload)), freeValues+amqpcodec.Expansion(payload)/valueOverhead
+		dec.size, dec.values = int64(len(payload)), amqpcodec.Values(payload)
 		if dec.size+dec.expansion() > dec.limit {
 			err = errTooManyValues
 		}
@@ -291,7 +290,7 @@ func textBody(content []byte) (message.Body, error) {
 	if len(content) == 0 || length == -1 {
 		return message.Body{Type: message.TextBody, Section: message.ValueSection}, nil
 	}
-	text, valid := fromJava(f.Take(int(length)))
+	text, _, valid := amqpcodec.FromJavaUTF8(f.Take(int(length)))
 	if !valid {
 		return message.Bytes(text), nil // The broker stores whatever a STOMP client calls text.
 	}

@@ -4,50 +4,16 @@ import (
 	"bytes"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport/amqpcodec"
 )
 
-// Java writes strings in a modified UTF-8, in which NUL takes two bytes, and a character beyond the first 65,536, such as an
-// emoji, is two surrogates of three bytes each. All other text is the same in both forms.
-
-// fromJava gives text that is in either form as UTF-8. It reports false for text that is in neither, and gives that as it
-// came. Half a surrogate pair, which a Java string may hold, becomes U+FFFD.
-func fromJava(text []byte) (_ []byte, ok bool) {
-	if utf8.Valid(text) {
-		return text, true
-	}
-	out := make([]byte, 0, len(text))
-	for rest := text; len(rest) > 0; {
-		r, size := utf8.DecodeRune(rest)
-		switch {
-		case r != utf8.RuneError || size > 1:
-		case bytes.HasPrefix(rest, []byte{0xc0, 0x80}):
-			r, size = 0, 2
-		case surrogate(rest) == 0:
-			return text, false
-		default:
-			if r, size = utf16.DecodeRune(surrogate(rest), surrogate(rest[3:])), 6; r == utf8.RuneError {
-				size = 3
-			}
-		}
-		out, rest = utf8.AppendRune(out, r), rest[size:]
-	}
-	return out, true
-}
-
-// surrogate reads the surrogate with which some bytes start, or else gives 0.
-func surrogate(b []byte) rune {
-	if len(b) < 3 || b[0] != 0xed || b[1]&0xe0 != 0xa0 || b[2]&0xc0 != 0x80 {
-		return 0
-	}
-	return 0xd000 | rune(b[1]&0x3f)<<6 | rune(b[2]&0x3f)
-}
-
 func stringFromJava(text []byte) string {
-	text, _ = fromJava(text)
+	text, _, _ = amqpcodec.FromJavaUTF8(text)
 	return string(text)
 }
 
-// toJava gives valid UTF-8 in the modified form. It copies only text that differs in that form.
+// toJava gives valid UTF-8 in the modified form that amqpcodec.FromJavaUTF8 reads. It copies only text that differs in that form.
 func toJava(text []byte) []byte {
 	if !needsModifying(text) {
 		return text

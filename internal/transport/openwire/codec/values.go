@@ -31,14 +31,6 @@ const (
 // leastEntry is the size of an entry with an empty key and a null.
 const leastEntry = 3
 
-const (
-	// valueOverhead is about what one key or value takes in memory beyond its content, in a decoded message and in the
-	// pipeline's copy. On the wire a null takes one byte.
-	valueOverhead = 32
-	// freeValues are not counted, so that a message with a usual number of properties has its size on the wire.
-	freeValues = 64
-)
-
 var (
 	errTooManyValues = errors.New("too many values")
 	errTooDeep       = errors.New("has lists or maps that are nested too deeply")
@@ -81,7 +73,7 @@ func (dec *Decoder) reserve(f *framed.Cursor, values int) bool {
 	return f.Err() == nil
 }
 
-func (dec *Decoder) expansion() int64 { return max(0, dec.values-freeValues) * valueOverhead }
+func (dec *Decoder) expansion() int64 { return message.Expansion(dec.values) }
 
 func (dec *Decoder) entries(f *framed.Cursor, depth int) message.Map {
 	n := f.Count(max(0, int(f.Int32())), leastEntry) // Java writes -1 for a null map.
