@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/benthos-jms/benthos-jms/internal/exact"
 	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
@@ -68,27 +68,16 @@ func toDate(value any) (parquet.Value, error) {
 	return parquet.Int32Value(int32(day.Unix() / secondsInDay)), nil
 }
 
-// timeUnit is what a timestamp column counts, with the conversions to and from that count.
+// timeUnit is what a timestamp column counts.
 type timeUnit struct {
 	declared parquet.TimeUnit
-	count    func(time.Time) int64
-	instant  func(int64) time.Time
+	exact.Unit
 }
 
 var timeUnits = map[string]timeUnit{
-	"millis": {parquet.Millisecond, time.Time.UnixMilli, time.UnixMilli},
-	"micros": {parquet.Microsecond, time.Time.UnixMicro, time.UnixMicro},
-	"nanos":  {parquet.Nanosecond, time.Time.UnixNano, func(n int64) time.Time { return time.Unix(0, n) }},
-}
-
-// hasPicoseconds reports whether RFC 3339 text has a digit other than 0 after the nine that time.Parse reads.
-func hasPicoseconds(text string) bool {
-	const nanoseconds = len("2006-01-02T15:04:05.999999999")
-	if len(text) <= nanoseconds {
-		return false
-	}
-	zone := strings.LastIndexAny(text, "Z+-")
-	return zone > nanoseconds && strings.Trim(text[nanoseconds:zone], "0") != ""
+	"millis": {parquet.Millisecond, exact.Millis},
+	"micros": {parquet.Microsecond, exact.Micros},
+	"nanos":  {parquet.Nanosecond, exact.Nanos},
 }
 
 // timestampType refuses a number, which could count seconds or milliseconds.
@@ -104,8 +93,8 @@ func timestampType(unit timeUnit) columnType {
 		if !ok {
 			return parquet.Value{}, errors.New("is not a timestamp such as 2026-12-31T23:59:59Z: convert it with .ts_parse(), or a number of seconds with .ts_round()")
 		}
-		count := unit.count(instant)
-		if !unit.instant(count).Equal(instant) || hasPicoseconds(text) {
+		count, fits := unit.Count(instant)
+		if !fits || exact.HasPicoseconds(text) {
 			return parquet.Value{}, errors.New("is finer than the column's unit, or beyond its range: round it with .ts_round(), or change the unit")
 		}
 		return parquet.Int64Value(count), nil
