@@ -14,6 +14,7 @@ import (
 	_ "github.com/benthos-jms/benthos-jms/internal/extras/help"
 	_ "github.com/benthos-jms/benthos-jms/internal/extras/otlp"
 	_ "github.com/benthos-jms/benthos-jms/internal/extras/prometheus"
+	_ "github.com/benthos-jms/benthos-jms/internal/extras/registry"
 	_ "github.com/benthos-jms/benthos-jms/internal/extras/scanners"
 	_ "github.com/benthos-jms/benthos-jms/internal/extras/xml"
 	"github.com/benthos-jms/benthos-jms/plugins/jms"

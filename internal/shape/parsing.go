@@ -73,7 +73,8 @@ func ReadingOf(kind Kind, config *yaml.Node) (r Reading) {
 		mapping, r.Builds = c.fields.field("request_map"), true
 		r.JSON = c.fields.field("result_map").text() != "" // That is a mutation too.
 	default:
-		r.JSON = slices.Contains([]string{"jq", "jmespath", "json_schema", "workflow"}, c.Name) || strings.HasPrefix(c.fields.field("format").text(), "json_")
+		parsers := []string{"jq", "jmespath", "json_schema", "schema_registry_encode", "workflow"}
+		r.JSON = slices.Contains(parsers, c.Name) || strings.HasPrefix(c.fields.field("format").text(), "json_")
 	}
 	r.JSON = r.JSON || c.fields.readsJSON(others...)
 	r.SortsFailures = r.JSON && (c.Name == "switch" || c.Name == "group_by") && c.fields.asks(others...)
