@@ -50,6 +50,14 @@ func New(config Config) *Registry {
 // Close closes the connections that are idle.
 func (r *Registry) Close() { r.client.transport.CloseIdleConnections() }
 
+// Ping finds out whether a registry answers at the URL, and takes the login.
+func (r *Registry) Ping(ctx context.Context) error {
+	if _, err := r.client.api.SupportedTypes(ctx); err != nil {
+		return r.client.explain("the types of schema", err)
+	}
+	return nil
+}
+
 // Get gives a schema. Once it has given one for a key, it goes on doing so while the registry is down.
 func (r *Registry) Get(ctx context.Context, key Key) (*Schema, error) {
 	e := r.entry(key)
@@ -72,17 +80,18 @@ func (r *Registry) Get(ctx context.Context, key Key) (*Schema, error) {
 }
 
 // Newer gives a schema that has taken the place of one which a message did not fit, or else nil. A sender may use a
-// new field as soon as that is registered, and its messages must not fail until the next refresh.
-func (r *Registry) Newer(ctx context.Context, key Key, than *Schema) *Schema {
+// new field as soon as that is registered, and its messages must not fail until the next refresh. An error means that
+// there is no telling.
+func (r *Registry) Newer(ctx context.Context, key Key, than *Schema) (*Schema, error) {
 	e := r.entry(key)
 	last := e.last.Load()
 	if last == nil || last.schema == than && time.Since(last.at) >= pause {
 		last = r.ask(ctx, key, e, last, true)
 	}
-	if last.schema == than {
-		return nil
+	if last.schema == than || last.schema == nil {
+		return nil, last.err
 	}
-	return last.schema
+	return last.schema, nil
 }
 
 func (r *Registry) entry(key Key) *entry {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/schemas"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
 )
 
 const (
@@ -22,6 +23,7 @@ const (
 func init() {
 	spec := fields.WithLint(decodeName, decodeSpec(), func(r *fields.Reader) { readDecoder(r) })
 	service.MustRegisterBatchProcessor(decodeName, spec, newDecoder)
+	inspect.Stores[decodeName] = inspect.Store{Spec: spec, Check: checkDecoder}
 }
 
 func decodeSpec() *service.ConfigSpec {

@@ -11,6 +11,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/client/schemas"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
+	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
 )
 
 const (
@@ -22,6 +23,7 @@ const (
 func init() {
 	spec := fields.WithLint(encodeName, encodeSpec(), func(r *fields.Reader) { readEncoder(r) })
 	service.MustRegisterBatchProcessor(encodeName, spec, newEncoder)
+	inspect.Stores[encodeName] = inspect.Store{Spec: spec, Check: checkEncoder}
 }
 
 func encodeSpec() *service.ConfigSpec {
@@ -131,8 +133,11 @@ func (e *encoder) encode(ctx context.Context, msg *service.Message, subject stri
 	}
 	framed, err := e.frame(scratch, key, s, value)
 	if err != nil {
-		if s = e.registry.Newer(ctx, key, s); s != nil {
-			framed, err = e.frame(scratch, key, s, value)
+		if newer, unknown := e.registry.Newer(ctx, key, s); newer != nil {
+			framed, err = e.frame(scratch, key, newer, value)
+		} else if schemas.IsOutage(unknown) {
+			// The message may fit a version that we cannot get, so it waits for that.
+			err = failure.Error{Kind: failure.Unreached, Err: fmt.Errorf("%w; a newer schema might fit, but %w", err, unknown)}
 		}
 	}
 	if err != nil {

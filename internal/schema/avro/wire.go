@@ -19,12 +19,13 @@ var (
 type encoder struct {
 	out   []byte
 	depth int
-	// visited counts values, and wasted is the work that went into branches of unions that were then not taken.
+	// visited counts values, with a long text as several, and wasted is the work that went into branches of unions that were then not taken.
 	visited, wasted int
 }
 
 func (e *encoder) encode(n node, value any) error {
-	e.visited++
+	text, _ := value.(string)
+	e.visited += 1 + len(text)/workOfValue
 	return n.encode(e, value)
 }
 
