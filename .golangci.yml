@@ -50,11 +50,11 @@ linters:
           deny:
             - pkg: github.com/benthos-jms/benthos-jms/internal/command
         below-component:
-          files: ["**/internal/**", "!**/internal/{program,command,component}/**"]
+          files: ["**/internal/**", "!**/internal/{program,command,component}/**", "!**/internal/extras/registry/**"]
           deny:
             - pkg: github.com/benthos-jms/benthos-jms/internal/component
         below-host:
-          files: ["**/internal/**", "!**/internal/{program,command,component}/**"]
+          files: ["**/internal/**", "!**/internal/{program,command,component}/**", "!**/internal/extras/registry/**"]
           deny:
             - pkg: github.com/benthos-jms/benthos-jms/internal/host
         # Only internal/host may reach into Benthos, so the packages that wire it up have no use for reflection.

@@ -106,6 +106,8 @@ func resolveConfig(text string) (string, error) {
 	for name := range inspect.Stores {
 		if _, isInput := env.GetInputConfig(name); isInput {
 			err = errors.Join(err, env.RegisterBatchInput(name, opaque, nil))
+		} else if _, isProcessor := env.GetProcessorConfig(name); isProcessor {
+			err = errors.Join(err, env.RegisterBatchProcessor(name, opaque, nil))
 		} else {
 			err = errors.Join(err, env.RegisterBatchOutput(name, opaque, nil))
 		}
