@@ -196,8 +196,8 @@ func TestSQLTimesKeepTheirMeaningWhateverTheZonesOfAMySQLDSN(t *testing.T) {
 			_, err := pool.Connect(t.Context())
 			require.NoError(t, err)
 			const moment = "2026-03-05T10:00:00Z"
-			require.NoError(t, pool.NewWriter(database.Target{Query: "REPLACE INTO exact VALUES (1, ?, ?, ?, ?)"}).
-				Write(t.Context(), []database.Row{{"2026-03-05", moment, moment, "é😀"}}))
+			require.NoError(t, pool.NewOutput(database.Target{Query: "REPLACE INTO exact VALUES (1, ?, ?, ?, ?)"}).
+				Write(t.Context(), changeOf(database.Row{"2026-03-05", moment, moment, "é😀"})))
 			assert.Equal(t, []string{"2026-03-05\t2026-03-05 " + wall + "\t2026-03-05 10:00:00\té😀"},
 				db.Query("SET time_zone = '+00:00'; SELECT day, wall, instant, words FROM exact"), options)
 
@@ -230,13 +230,13 @@ func TestSQLShiftsNoTimestampInAMySQLSessionWithSummerTime(t *testing.T) {
 		pool := openAt(t, db, dsn+"Europe%2FBerlin")
 		_, err = pool.Connect(t.Context())
 		require.NoError(t, err)
-		writer := pool.NewWriter(database.Target{Table: "exact", Columns: []string{"instant"}})
+		writer := pool.NewOutput(database.Target{Table: "exact", Columns: []string{"instant"}})
 		for _, twice := range []time.Duration{-time.Hour, 0, time.Hour - time.Second} {
-			require.ErrorContains(t, writer.Write(t.Context(), []database.Row{{autumn.Add(twice)}}), "column instant cannot take its value exactly")
+			require.ErrorContains(t, writer.Write(t.Context(), changeOf(database.Row{autumn.Add(twice)})), "column instant cannot take its value exactly")
 		}
 		var want []int
 		for _, once := range []time.Time{spring.Add(-time.Second), spring, autumn.Add(-time.Hour - time.Second), autumn.Add(time.Hour)} {
-			require.NoError(t, writer.Write(t.Context(), []database.Row{{once}}))
+			require.NoError(t, writer.Write(t.Context(), changeOf(database.Row{once})))
 			want = append(want, int(once.Unix()))
 		}
 		assert.Equal(t, want, db.Numbers("SELECT unix_timestamp(instant) FROM exact ORDER BY 1"))
@@ -252,14 +252,14 @@ func TestSQLChecksValuesWithOnlyTheRightToInsertAndFollowsAnAlteredColumn(t *tes
 			db.Query("GRANT USAGE ON SCHEMA " + db.Schema + " TO " + user)
 			alter = "ALTER price TYPE"
 		}
-		writer := openAt(t, db, db.DSNAs(user, db.Server.Addr())).NewWriter(database.Target{Table: "prices", Columns: []string{"price"}})
+		writer := openAt(t, db, db.DSNAs(user, db.Server.Addr())).NewOutput(database.Target{Table: "prices", Columns: []string{"price"}})
 		rows := []database.Row{{int64(1)}, {database.Decimal("1.005")}}
-		err := writer.Write(t.Context(), rows)
+		err := writer.Write(t.Context(), changeOf(rows...))
 		assert.True(t, sqlerr.Refused(err))
 		require.ErrorContains(t, err, "column price cannot take its value exactly: the number has more than 2 decimal places")
 
 		db.Query("ALTER TABLE prices " + alter + " decimal(12, 3)")
-		require.NoError(t, writer.Write(t.Context(), rows))
+		require.NoError(t, writer.Write(t.Context(), changeOf(rows...)))
 		assert.Equal(t, []string{"1.000", "1.005"}, db.Query("SELECT price FROM prices ORDER BY price"))
 	}, harness.Postgres, harness.MariaDB)
 }
@@ -268,9 +268,9 @@ func TestSQLNamesAnOddColumnThatMySQLRefusesAValueFor(t *testing.T) {
 	t.Parallel()
 	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
 		db.Query("CREATE TABLE exact (`Größe in cm` tinyint)")
-		writer := openAt(t, db, db.DSN()).NewWriter(database.Target{Table: "exact", Columns: []string{"Größe in cm"}})
+		writer := openAt(t, db, db.DSN()).NewOutput(database.Target{Table: "exact", Columns: []string{"Größe in cm"}})
 		for _, value := range []database.Value{int64(300), "column '" + sqlCanary} {
-			err := writer.Write(t.Context(), []database.Row{{value}})
+			err := writer.Write(t.Context(), changeOf(database.Row{value}))
 			require.ErrorContains(t, err, "Größe in cm")
 			assert.NotContains(t, err.Error(), sqlCanary)
 		}
@@ -282,7 +282,7 @@ func TestSQLiteGivesEachStatementOfAQueryItsOwnValues(t *testing.T) {
 	db := harness.NewDatabase(t, harness.SQLite)
 	db.Query("CREATE TABLE a (x, y); CREATE TABLE b (x, y)")
 	write := func(query string, row ...database.Value) error {
-		return openAt(t, db, db.DSN()).NewWriter(database.Target{Query: query}).Write(t.Context(), []database.Row{row})
+		return openAt(t, db, db.DSN()).NewOutput(database.Target{Query: query}).Write(t.Context(), changeOf(row))
 	}
 	const both = "INSERT INTO a VALUES (?, ?); /* ? */ INSERT INTO b VALUES (?, '?;' || ?);"
 	require.NoError(t, write(both, "1", "2", "3", "4"))

@@ -46,7 +46,7 @@ func TestSQLTakesNothingAsWrittenThatTheStandbyLacks(t *testing.T) {
 	standby := db.AddStandby(t)
 	dsn := db.DSNAs("app", standby.Server.Addr()+","+db.Server.Addr()) + "&target_session_attrs=read-write"
 	standby.CutOff()
-	unjoined := openAt(t, db, dsn).NewWriter(database.Target{Query: "INSERT INTO numbers VALUES ($1) ON CONFLICT DO NOTHING"})
+	unjoined := openAt(t, db, dsn).NewOutput(database.Target{Query: "INSERT INTO numbers VALUES ($1) ON CONFLICT DO NOTHING"})
 	var ids []sink.ID
 
 	for i, how := range []string{"pg_cancel_backend", "pg_terminate_backend", "the client's timeout"} {
@@ -71,7 +71,7 @@ func TestSQLTakesNothingAsWrittenThatTheStandbyLacks(t *testing.T) {
 		})
 		for _, try := range []string{"first try", "retry, which writes nothing"} {
 			interrupted(func(ctx context.Context) {
-				err := unjoined.Write(ctx, []database.Row{{int64(3 + i)}})
+				err := unjoined.Write(ctx, changeOf(database.Row{int64(3 + i)}))
 				assert.Error(t, err, "an unjoined %s, after %s", try, how)
 				assert.False(t, sqlerr.Refused(err))
 			})
@@ -84,7 +84,7 @@ func TestSQLTakesNothingAsWrittenThatTheStandbyLacks(t *testing.T) {
 	claimed, err := newInboxAt(t, db, dsn, numbersTarget).Claimed(t.Context(), ids)
 	require.NoError(t, err)
 	assert.Len(t, claimed, 3)
-	assert.NoError(t, unjoined.Write(t.Context(), []database.Row{{int64(3)}}))
+	assert.NoError(t, unjoined.Write(t.Context(), changeOf(database.Row{int64(3)})))
 	db.Server.Kill(t)
 	standby.Promote()
 	assert.Equal(t, harness.Numbers(6), standby.Numbers(allNumbers))
@@ -103,11 +103,11 @@ func TestSQLLeavesAConnectionThatIsReadOnly(t *testing.T) {
 		}
 		ctx, source := t.Context(), database.Source{Table: "outbox", Key: "id"}
 		inbox := func(pool *database.DB) *database.Inbox {
-			return pool.NewWriter(numbersTarget).NewInbox("jms_inbox", week)
+			return pool.NewOutput(numbersTarget).NewInbox("jms_inbox", week)
 		}
 		for name, use := range map[string]func(*database.DB) error{
 			"an unjoined write": func(pool *database.DB) error {
-				return pool.NewWriter(numbersTarget).Write(ctx, []database.Row{{int64(1)}})
+				return pool.NewOutput(numbersTarget).Write(ctx, changeOf(database.Row{int64(1)}))
 			},
 			"a joined write":      func(pool *database.DB) error { return inbox(pool).Commit(ctx, workOf(1, int64(1))).Err },
 			"the inbox's check":   func(pool *database.DB) error { return inbox(pool).Verify(ctx) },
@@ -148,13 +148,13 @@ func TestSQLLeavesNothingPreparedBehindPgBouncer(t *testing.T) {
 	_, err = first.Finish(t.Context(), first.Records, nil)
 	require.NoError(t, err)
 
-	writer := pool.NewWriter(numbersTarget)
+	writer := pool.NewOutput(numbersTarget)
 	inbox := writer.NewInbox("jms_inbox", week)
 	for _, step := range []func(context.Context) error{writer.Verify, inbox.Create, inbox.Verify, outbox.Verify} {
 		require.NoError(t, step(t.Context()))
 	}
 	assert.Equal(t, sink.Result{Outcome: sink.Committed}, inbox.Commit(t.Context(), workOf(0, int64(0))))
-	assert.NoError(t, writer.Write(t.Context(), []database.Row{{int64(1)}}))
+	assert.NoError(t, writer.Write(t.Context(), changeOf(database.Row{int64(1)})))
 	assert.Equal(t, harness.Numbers(2), db.Numbers(allNumbers))
 	assert.Equal(t, []int{0, 0}, []int{db.Count("pg_prepared_statements"), db.Count("pg_prepared_statements")})
 }

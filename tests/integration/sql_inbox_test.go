@@ -31,7 +31,7 @@ func newInbox(t *testing.T, db *harness.Database, target database.Target) *datab
 }
 
 func newInboxAt(t *testing.T, db *harness.Database, dsn string, target database.Target) *database.Inbox {
-	return openAt(t, db, dsn).NewWriter(target).NewInbox("jms_inbox", week)
+	return openAt(t, db, dsn).NewOutput(target).NewInbox("jms_inbox", week)
 }
 
 func openAt(t *testing.T, db *harness.Database, dsn string) *database.DB {
@@ -42,7 +42,7 @@ func openAt(t *testing.T, db *harness.Database, dsn string) *database.DB {
 }
 
 func workOf(id byte, value any) sink.Work {
-	return sink.Work{IDs: []sink.ID{{0: 0xab, 15: id}}, Writes: []sink.Write{database.Row{value}}, Confirmed: time.Now()}
+	return sink.Work{IDs: []sink.ID{{0: 0xab, 15: id}}, Writes: []sink.Write{changeOf(database.Row{value})}, Confirmed: time.Now()}
 }
 
 // The inbox is empty here, as it is once the claim of the replica that took over has been purged.
@@ -209,7 +209,7 @@ func TestSQLGivesUpOnASilentDatabase(t *testing.T) {
 		require.NoError(t, err)
 		defer pool.Close()
 		write := func() error {
-			return pool.NewWriter(numbersTarget).Write(context.Background(), []database.Row{{int64(1)}})
+			return pool.NewOutput(numbersTarget).Write(context.Background(), changeOf(database.Row{int64(1)}))
 		}
 		harness.Eventually(t, "a write", func() bool { return write() == nil })
 		proxy.BlackHole(harness.BothWays)
@@ -219,4 +219,9 @@ func TestSQLGivesUpOnASilentDatabase(t *testing.T) {
 		proxy.Restore()
 		harness.Eventually(t, "a write", func() bool { return write() == nil })
 	}, harness.Postgres, harness.MariaDB)
+}
+
+// changeOf is for an output with one statement.
+func changeOf(rows ...database.Row) *database.Change {
+	return &database.Change{Rows: [][]database.Row{rows}}
 }

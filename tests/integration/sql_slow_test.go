@@ -49,10 +49,10 @@ func TestSQLCommitIsTooSlowOnlyIfTheDatabaseAnswers(t *testing.T) {
 		pool, err := database.Open(database.Config{Driver: db.Driver(), DSN: db.DSNVia(proxy.Addr()), Timeout: 3 * time.Second, Connections: 1})
 		require.NoError(t, err)
 		defer pool.Close()
-		inbox, work := pool.NewWriter(database.Target{Query: slowInserts[db.Driver()]}).NewInbox("jms_inbox", week), workOf(1, int64(0))
+		inbox, work := pool.NewOutput(database.Target{Query: slowInserts[db.Driver()]}).NewInbox("jms_inbox", week), workOf(1, int64(0))
 		db.Query(numberTable + "; " + inbox.DDL())
 		for n := range int64(200) {
-			work.Writes = append(work.Writes, database.Row{n})
+			work.Writes = append(work.Writes, changeOf(database.Row{n}))
 		}
 		assert.Equal(t, sink.TooSlow, inbox.Commit(t.Context(), work).Outcome)
 

@@ -38,10 +38,10 @@ func newTrials(t *testing.T, db *harness.Database, dsn, query string) *trials {
 // commit gives a poisoned trial a last row that the table refuses.
 func (tr *trials) commit(name string, poisoned bool) sink.Result {
 	n := len(tr.outcomes)
-	row := database.Row{int64(n)}
+	row := changeOf(database.Row{int64(n)})
 	work := sink.Work{IDs: []sink.ID{{14: byte(n >> 8), 15: byte(n)}}, Writes: []sink.Write{row, row, row}, Confirmed: time.Now()}
 	if poisoned {
-		work.Writes[2] = database.Row{nil}
+		work.Writes[2] = changeOf(database.Row{nil})
 	}
 	parts := []database.Part{{Inbox: tr.inbox, Work: work}}
 	if tr.beside != nil {

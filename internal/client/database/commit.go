@@ -11,7 +11,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/sink"
 )
 
-// Part is one output's share of a joined transaction. Each of its writes must be a Row, or Switched.
+// Part is one output's share of a joined transaction. Each of its writes must be a *Change that has a row.
 type Part struct {
 	Inbox *Inbox
 	sink.Work
@@ -32,7 +32,8 @@ func (in *Inbox) SharesWith(other *Inbox) bool {
 // Commit does the work of outputs to one database in one transaction, which has the longest of their timeouts.
 // The parts are in the order of the config, and their deliveries are those of one session.
 func Commit(ctx context.Context, parts ...Part) sink.Result {
-	if slices.ContainsFunc(parts, func(p Part) bool { return p.Inbox.writer.broken.Load() }) {
+	broken := func(w *Writer) bool { return w.broken.Load() }
+	if slices.ContainsFunc(parts, func(p Part) bool { return slices.ContainsFunc(p.Inbox.output, broken) }) {
 		return sink.Result{Outcome: sink.Unavailable, Err: ErrNotUndoable} // Each try would write the rows again.
 	}
 	lead := slices.MaxFunc(parts, func(a, b Part) int { return cmp.Compare(a.Inbox.db.Config.Timeout, b.Inbox.db.Config.Timeout) }).Inbox

@@ -17,9 +17,9 @@ func partOf(name string, places ...int) Part {
 	if name == strings.ToUpper(name) {
 		target = Target{Query: name}
 	}
-	p := Part{Inbox: &Inbox{writer: &Writer{Target: target}}, Places: places}
+	p := Part{Inbox: &Inbox{output: Output{{Target: target}}}, Places: places}
 	for _, place := range places {
-		p.Writes = append(p.Writes, Row{place})
+		p.Writes = append(p.Writes, &Change{Rows: [][]Row{{{place}}}})
 	}
 	return p
 }

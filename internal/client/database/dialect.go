@@ -58,6 +58,8 @@ type Dialect struct {
 	Operand func(sqltext.Use) Column
 	// Folds says whether a query that has a sqltext.Folding may use it on its table.
 	Folds func(context.Context, *sql.Tx, sqltext.Name) (bool, error)
+	// Bundler is set where each call would otherwise cost a round trip.
+	Bundler Bundler
 	// Write and VerifyWriter, if set, take the place of those that use database/sql.
 	Write        func(context.Context, *Write) error
 	VerifyWriter func(context.Context, *Writer) error

@@ -17,7 +17,7 @@ import (
 // MaxIDs is the most ids that one statement is given as separate parameters.
 const MaxIDs = 1000
 
-// Inbox is a Writer that also claims ids, in a table of the same database. Its primary key is the lock:
+// Inbox is an Output that also claims ids, in a table of the same database. Its primary key is the lock:
 // a second claim of an id waits for the transaction of the first, and fails if that commits.
 //
 // The table is a stored format, whose version is in the name of its key: claim_v1 holds a sink.ID, and
@@ -25,7 +25,7 @@ const MaxIDs = 1000
 // with different retentions can share a table.
 type Inbox struct {
 	db        *DB
-	writer    *Writer
+	output    Output
 	name      string
 	Table     string // This is quoted.
 	retention time.Duration
@@ -35,12 +35,12 @@ type Inbox struct {
 }
 
 // NewInbox makes no connection. The driver must be Known.
-func (w *Writer) NewInbox(table string, retention time.Duration) *Inbox {
-	return &Inbox{db: w.DB, writer: w, name: table, Table: w.DB.QuoteTable(table), retention: retention}
+func (o Output) NewInbox(table string, retention time.Duration) *Inbox {
+	return &Inbox{db: o[0].DB, output: o, name: table, Table: o[0].DB.QuoteTable(table), retention: retention}
 }
 
 // Target is a sink.Scope's.
-func (in *Inbox) Target() string { return cmp.Or(in.writer.Target.Table, in.writer.Target.Query) }
+func (in *Inbox) Target() string { return in.output.identity() }
 
 // ruleOutFormer needs no lock, since nobody claims those ids any more.
 func (in *Inbox) ruleOutFormer(ctx context.Context, work sink.Work) error {

@@ -47,7 +47,12 @@ func (in *Inbox) withDDL(err error) error {
 
 // VerifyTarget refuses a target that a rollback would not restore.
 func (in *Inbox) VerifyTarget(ctx context.Context) error {
-	return in.writer.failure(in.db.verifyTransactional(ctx, in.writer.Single), sqlerr.WithoutValues)
+	for _, w := range in.output {
+		if err := in.db.verifyTransactional(ctx, w.Single); err != nil {
+			return w.failure(err, sqlerr.WithoutValues)
+		}
+	}
+	return nil
 }
 
 func (db *DB) verifyTransactional(ctx context.Context, statement string) error {

@@ -5,16 +5,30 @@ import (
 	"strings"
 )
 
-// Switched is a row whose message has come through a switch.
-type Switched struct {
-	Row
-	Turn
-}
-
 // Turn is a message's place among those that have come to a switch.
 type Turn struct{ Switch, Number int64 }
 
 func (t Turn) before(other Turn) bool { return t.Switch == other.Switch && t.Number < other.Number }
+
+// sequence makes steps of changes, and reorders nothing: a trigger, a foreign key or a later statement could see that.
+// Rows that follow each other in one statement share a step.
+type sequence struct {
+	steps []Step
+}
+
+func (s *sequence) add(o Output, changes ...*Change) {
+	for _, change := range changes {
+		for i, rows := range change.Rows {
+			switch last := len(s.steps) - 1; {
+			case len(rows) == 0:
+			case last >= 0 && s.steps[last].Writer == o[i]:
+				s.steps[last].Rows = append(s.steps[last].Rows, rows...)
+			default:
+				s.steps = append(s.steps, Step{o[i], slices.Clip(rows)}) // The change may be tried again, so an append must copy.
+			}
+		}
+	}
+}
 
 // stepsOf puts the writes of a commit in order: message by message, and for one message output by output, except that
 // its parts keep the order in which they came to a switch. So a row of `orders` comes before its `lines`, and an upsert
@@ -25,14 +39,11 @@ func stepsOf(parts []Part) []Step {
 		if len(p.Writes) == 0 {
 			continue
 		}
-		rows, turns := make([]Row, len(p.Writes)), make([]Turn, len(p.Writes))
+		changes := make([]*Change, len(p.Writes))
 		for i, write := range p.Writes {
-			if switched, ok := write.(Switched); ok {
-				write, turns[i] = switched.Row, switched.Turn
-			}
-			rows[i] = write.(Row)
+			changes[i] = write.(*Change)
 		}
-		m.lanes = append(m.lanes, &lane{Step: Step{p.Inbox.writer, rows}, places: p.Places, turns: turns})
+		m.lanes = append(m.lanes, &lane{output: p.Inbox.output, changes: changes, places: p.Places})
 	}
 	if len(m.lanes) > 1 {
 		for _, l := range m.lanes {
@@ -46,25 +57,25 @@ func stepsOf(parts []Part) []Step {
 		}
 	}
 	for _, l := range m.lanes {
-		m.steps = append(m.steps, l.Step)
+		m.add(l.output, l.changes...)
 	}
 	return m.steps
 }
 
-// merger interleaves the rows of several outputs. Each keeps its own order, which a pipeline may have sorted.
+// merger interleaves the changes of several outputs. Each keeps its own order, which a pipeline may have sorted.
 type merger struct {
+	sequence
 	lanes []*lane
-	steps []Step
 }
 
-// lane is the rows of one output.
+// lane is the changes of one output.
 type lane struct {
-	Step
-	places []int
-	turns  []Turn
-	// ends has, for the place of each message, the index after its last row.
+	output  Output
+	changes []*Change
+	places  []int
+	// ends has, for the place of each message, the index after its last change.
 	ends map[int]int
-	// taken counts the rows that are in a step.
+	// taken counts the changes that are in the sequence.
 	taken int
 }
 
@@ -73,21 +84,32 @@ type lane struct {
 func (m *merger) tableByTable() bool {
 	for i, l := range m.lanes {
 		sameTable := func(other *lane) bool {
-			return strings.EqualFold(WithoutSchema(other.Target.Table), WithoutSchema(l.Target.Table))
+			return strings.EqualFold(other.onlyTable(), l.onlyTable())
 		}
 		missesFirst := func(place int) bool { return m.lanes[0].ends[place] == 0 }
-		if l.Target.Table == "" || slices.ContainsFunc(m.lanes[:i], sameTable) || slices.ContainsFunc(l.places, missesFirst) {
+		if l.onlyTable() == "" || slices.ContainsFunc(m.lanes[:i], sameTable) || slices.ContainsFunc(l.places, missesFirst) {
 			return false
 		}
 	}
 	return true
 }
 
+// onlyTable is empty unless the output does nothing but insert into one table.
+func (l *lane) onlyTable() string {
+	if len(l.output) > 1 {
+		return ""
+	}
+	return WithoutSchema(l.output[0].Target.Table)
+}
+
+// turn is that of the next change.
+func (l *lane) turn() Turn { return l.changes[l.taken].Turn }
+
 func (m *merger) merge() []Step {
 	for {
 		next := -1
 		for i, l := range m.lanes {
-			if l.taken < len(l.Rows) && (next < 0 || l.precedes(m.lanes[next])) {
+			if l.taken < len(l.changes) && (next < 0 || l.precedes(m.lanes[next])) {
 				next = i
 			}
 		}
@@ -98,25 +120,21 @@ func (m *merger) merge() []Step {
 	}
 }
 
-// precedes compares the next rows of two lanes.
+// precedes compares the next changes of two lanes.
 func (l *lane) precedes(other *lane) bool {
 	place, others := l.places[l.taken], other.places[other.taken]
-	return place < others || place == others && l.turns[l.taken].before(other.turns[other.taken])
+	return place < others || place == others && l.turn().before(other.turn())
 }
 
-// take adds the next row of a lane, after the rows that the lanes before it have from the same message, unless those
+// take adds the next change of a lane, after those that the lanes before it have from the same message, unless they
 // came to a switch later.
 func (m *merger) take(index int) {
 	l := m.lanes[index]
 	for i, before := range m.lanes[:index] {
-		for before.taken < before.ends[l.places[l.taken]] && !l.turns[l.taken].before(before.turns[before.taken]) {
+		for before.taken < before.ends[l.places[l.taken]] && !l.turn().before(before.turn()) {
 			m.take(i)
 		}
 	}
-	from := l.taken
-	if last := len(m.steps) - 1; last >= 0 && m.steps[last].Writer == l.Writer {
-		from, m.steps = from-len(m.steps[last].Rows), m.steps[:last]
-	}
+	m.add(l.output, l.changes[l.taken])
 	l.taken++
-	m.steps = append(m.steps, Step{l.Writer, l.Rows[from:l.taken]})
 }

@@ -15,7 +15,7 @@ type Decimal string
 // Document is the JSON of an object or an array.
 type Document string
 
-// Row has a value for each column, or for each parameter of a query. It is a sink.Write.
+// Row has a value for each column, or for each parameter of a query.
 type Row []Value
 
 // Footprint estimates the row's bytes.

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 )
@@ -34,6 +33,9 @@ func (t *Write) Writers() (writers []*Writer) {
 	}
 	return writers
 }
+
+// Alternates reports whether a writer has more than one step, as when each of many messages has several statements.
+func (t *Write) Alternates() bool { return len(t.Steps) > len(t.Writers()) }
 
 // stepError is the failure of one writer's statement.
 type stepError struct {
@@ -74,14 +76,11 @@ func (t *Write) failure(err error) error {
 	if own, ok := errors.AsType[stepError](err); ok {
 		return own.writer.failure(err, sqlerr.WithValues)
 	}
-	var targets []string
+	var targets Targets
 	for _, w := range t.Writers() {
-		targets = append(targets, w.Target.String())
+		targets = append(targets, w.Target)
 	}
-	if len(targets) == 0 {
-		targets = []string{"the database"}
-	}
-	return t.DB.failure("cannot write to "+strings.Join(targets, " and "), err, sqlerr.WithValues)
+	return t.DB.failure("cannot write to "+targets.String(), err, sqlerr.WithValues)
 }
 
 // RuleOutPurgedRivals must be called between the claims and the steps.
@@ -103,10 +102,15 @@ func (t *Write) execute(ctx context.Context, tx *sql.Tx) error {
 	if err := t.RuleOutPurgedRivals(ctx); err != nil {
 		return err
 	}
-	prepared := map[string]*sql.Stmt{} // The transaction closes those that are left.
-	for _, step := range t.Steps {
-		if err := step.execute(ctx, tx, prepared, step.Rows); err != nil {
-			return step.Own(err)
+	c, alternates := &caller{db: t.DB, tx: tx, prepared: statements{}}, t.Alternates()
+	for i, step := range t.Steps {
+		err := step.execute(ctx, c, step.Rows)
+		// A bundle does not say which of its calls has failed. So the steps of a message that is tried alone go apart.
+		if err == nil && (!alternates || i == len(t.Steps)-1) {
+			err = c.flush(ctx)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return t.DB.Blameless(t.proveUndoable(ctx, tx), sqlerr.WithValues)

@@ -21,16 +21,16 @@ type Target struct {
 	Table   string
 	Columns []string
 	Query   string
-	// Output tells this query from others in an error. It may be empty.
-	Output string
+	// Place tells this query from others in an error. It may be empty.
+	Place string
 }
 
 func (t Target) String() string {
 	switch {
 	case t.Table != "":
 		return "table " + t.Table
-	case t.Output != "":
-		return "the query of " + t.Output
+	case t.Place != "":
+		return "the query of " + t.Place
 	}
 	return "the query"
 }
@@ -44,7 +44,7 @@ type Writer struct {
 
 	query   *sqltext.Query // This is Single, and is nil if the dialect has no lexicon.
 	written *sqltext.Query // This is the query as the user wrote it, and is nil unless Single is renumbered.
-	latest  atomic.Pointer[insertion]
+	latest  [MaxPrepared]atomic.Pointer[insertion]
 	known   atomic.Pointer[knownLayout]
 
 	// undoable is set once a joined transaction has been seen to write only what a rollback would undo, and
@@ -103,9 +103,10 @@ func (w *Writer) spread(rows []Row) ([]Row, error) {
 	return spread, nil
 }
 
-// insertion keeps its latest answer, since most of a batch comes in chunks of one size.
+// insertion keeps its latest answers, since the chunks of a batch, and the rows of its messages, come in few sizes.
 func (w *Writer) insertion(rows int) string {
-	if latest := w.latest.Load(); latest != nil && latest.rows == rows {
+	slot := &w.latest[rows%len(w.latest)]
+	if latest := slot.Load(); latest != nil && latest.rows == rows {
 		return latest.text
 	}
 	tuples, width := make([]string, rows), len(w.Target.Columns)
@@ -113,7 +114,7 @@ func (w *Writer) insertion(rows int) string {
 		tuples[i] = w.DB.parameters(i*width, width)
 	}
 	text := w.DB.Insert(w.DB.QuoteTable(w.Target.Table), w.DB.quoteAll(w.Target.Columns, ", "), tuples)
-	w.latest.Store(&insertion{rows, text})
+	slot.Store(&insertion{rows, text})
 	return text
 }
 
@@ -133,22 +134,14 @@ func (w *Writer) Verify(ctx context.Context) error {
 	}), sqlerr.WithoutValues)
 }
 
-// Write commits the rows in one transaction.
-func (w *Writer) Write(ctx context.Context, rows []Row) error {
-	return (&Write{DB: w.DB, Steps: []Step{{w, rows}}}).commit(ctx)
-}
-
 func (w *Writer) failure(err error, given sqlerr.Exposure) error {
 	return w.DB.failure("cannot write to "+w.Target.String(), err, given)
 }
 
-// maxPrepared bounds the statements that one transaction keeps. A server has a limit for all its clients together.
-const maxPrepared = 32
-
-func (w *Writer) execute(ctx context.Context, tx *sql.Tx, prepared map[string]*sql.Stmt, rows []Row) (err error) {
+func (w *Writer) execute(ctx context.Context, c *caller, rows []Row) (err error) {
 	if w.written != nil {
 		if rows, err = w.spread(rows); err != nil {
-			return err
+			return w.Own(err)
 		}
 	}
 	var layout knownLayout
@@ -166,34 +159,18 @@ func (w *Writer) execute(ctx context.Context, tx *sql.Tx, prepared map[string]*s
 	}
 	for ; len(rows) > 0; rows = rows[n:] {
 		if layout.Layout == nil || fitNext() != nil { // The table may have changed.
-			if layout, err = w.readLayout(ctx, tx, len(rows[0])); err != nil {
-				return w.DB.Blameless(err, sqlerr.WithoutValues)
+			if layout, err = w.readLayout(ctx, c.tx, len(rows[0])); err != nil {
+				return w.Own(w.DB.Blameless(err, sqlerr.WithoutValues))
 			}
 			if err := fitNext(); err != nil {
-				return err
+				return w.Own(err)
 			}
 		}
 		text := w.StatementFor(layout.Layout, values)
 		if layout.folded {
 			text = w.query.Folding.For(n)
 		}
-		statement := prepared[text]
-		if statement == nil {
-			if len(prepared) == maxPrepared {
-				for _, old := range prepared {
-					_ = old.Close() // A broken connection fails the next step too.
-				}
-				clear(prepared)
-			}
-			if statement, err = tx.PrepareContext(ctx, text); err != nil {
-				return w.DB.Blameless(err, sqlerr.WithoutValues)
-			}
-			prepared[text] = statement
-		}
-		for i, v := range values {
-			values[i] = plain(v)
-		}
-		if _, err := statement.ExecContext(ctx, values...); err != nil {
+		if err := c.call(ctx, w, newCall(text, values)); err != nil {
 			return err
 		}
 	}

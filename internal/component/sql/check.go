@@ -14,12 +14,12 @@ import (
 func checkOutput(ctx context.Context, conf *service.ParsedConfig) (inspect.StoreReport, error) {
 	r := &fields.Reader{Conf: conf}
 	s := readOutput(r)
-	report := inspect.StoreReport{Target: s.target.String(), Guarantee: s.guarantee()}
+	report := inspect.StoreReport{Target: s.targets("").String(), Guarantee: s.guarantee()}
 	if r.Err != nil {
 		return report, r.Err
 	}
 	err := check(ctx, s.database, &report, func(db *database.DB) error {
-		writer := db.NewWriter(s.target)
+		writer := db.NewOutput(s.targets("")...)
 		if err := writer.Verify(ctx); err != nil || !s.joins {
 			return err
 		}

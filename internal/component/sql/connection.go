@@ -1,4 +1,4 @@
-// Package sql is the sql_output and sql_input plugins.
+// Package sql is the sql_output, sql_input and sql_lookup plugins.
 package sql
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqltext"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 )
 
@@ -79,13 +80,27 @@ func readTable(r *fields.Reader, field string) string {
 	return table
 }
 
-func readColumns(r *fields.Reader) []string {
-	columns := fields.Read(r, fieldColumns, r.Conf.FieldStringList)
+func readColumns(r *fields.Reader, field string) []string {
+	columns := fields.Read(r, field, r.Conf.FieldStringList)
 	for i, column := range columns {
-		r.Require(isName(column), fieldColumns, "has an empty name")
-		r.Require(!slices.Contains(columns[:i], column), fieldColumns, "has %s twice", column)
+		r.Require(isName(column), field, "has an empty name")
+		r.Require(!slices.Contains(columns[:i], column), field, "has %s twice", column)
 	}
 	return columns
+}
+
+func readQuery(r *fields.Reader, field string) string {
+	query := strings.TrimSpace(r.Text(field))
+	r.Require(!strings.Contains(query, "${!"), field, "is not interpolated: use a parameter, and give its value in args_mapping")
+	return query
+}
+
+// parse finds nothing in the query of a driver that is not ours.
+func parse(driver, query string) *sqltext.Query {
+	if lexicon := database.DialectOf(database.Config{Driver: driver}).Lexicon; lexicon != nil {
+		return lexicon.Parse(query)
+	}
+	return new(sqltext.Query)
 }
 
 // trouble logs a failure once, however often it is met, and says when it has passed.

@@ -94,7 +94,7 @@ type inputSettings struct {
 func readInput(r *fields.Reader) inputSettings {
 	s := inputSettings{
 		database:     readConnection(r),
-		source:       database.Source{Table: readTable(r, fieldTable), Key: r.Text(fieldKeyColumn), Columns: readColumns(r), Kept: !r.Flag(fieldDelete)},
+		source:       database.Source{Table: readTable(r, fieldTable), Key: r.Text(fieldKeyColumn), Columns: readColumns(r, fieldColumns), Kept: !r.Flag(fieldDelete)},
 		window:       message.Amount{Messages: int64(r.Number(fieldBatchSize, 1, maxBatchSize)), Bytes: r.Size(feed.FieldMaxInFlightBytes)},
 		pollInterval: r.Duration(fieldPollInterval, time.Millisecond),
 	}

@@ -58,14 +58,10 @@ func (j *joiner) keepPurging() {
 	}
 }
 
-func (j *joiner) stage(batch service.MessageBatch, rows []database.Row) error {
-	writes := make([]sink.Write, len(rows))
-	for i, row := range rows {
-		if turn := host.TurnOf(batch[i].Context()); turn == (host.Turn{}) {
-			writes[i] = row
-		} else {
-			writes[i] = database.Switched{Row: row, Turn: database.Turn(turn)}
-		}
+func (j *joiner) stage(batch service.MessageBatch, changes []*database.Change) error {
+	writes := make([]sink.Write, len(changes))
+	for i, change := range changes {
+		change.Turn, writes[i] = database.Turn(host.TurnOf(batch[i].Context())), change
 	}
 	return join.StageWrites(j, batch, writes)
 }
@@ -91,7 +87,11 @@ func (j *joiner) CommitShared(ctx context.Context, parts []sink.Part) sink.Resul
 	}
 	result := database.Commit(ctx, ordered...)
 	for _, p := range parts {
-		p.Sink.(*joiner).metrics.transaction(result.Outcome, len(p.Writes), started)
+		rows := 0
+		for _, write := range p.Writes {
+			rows += write.(*database.Change).Count()
+		}
+		p.Sink.(*joiner).metrics.transaction(result.Outcome, rows, started)
 	}
 	return result
 }

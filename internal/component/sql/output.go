@@ -28,7 +28,8 @@ func init() {
 type output struct {
 	outputSettings
 	db      *database.DB
-	writer  *database.Writer
+	writer  database.Output
+	target  database.Targets
 	joiner  *joiner // This is nil without transactions: join.
 	log     *service.Logger
 	metrics outputMetrics
@@ -40,15 +41,16 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.Batc
 	if r.Err != nil {
 		return nil, service.BatchPolicy{}, 0, r.Err
 	}
-	open, position := database.Open, host.PositionOf(res)
+	open, position, name := database.Open, host.PositionOf(res), ""
 	if s.joins {
-		open, s.target.Output = database.OpenJoined, cmp.Or(res.Label(), position.Path())
+		open, name = database.OpenJoined, cmp.Or(res.Label(), position.Path())
 	}
 	db, err := open(s.database)
 	if err != nil {
 		return nil, service.BatchPolicy{}, 0, err
 	}
-	o := &output{outputSettings: s, db: db, writer: db.NewWriter(s.target), log: res.Logger(), metrics: newOutputMetrics(res.Metrics())}
+	targets := s.targets(name)
+	o := &output{outputSettings: s, db: db, writer: db.NewOutput(targets...), target: targets, log: res.Logger(), metrics: newOutputMetrics(res.Metrics())}
 	if s.joins {
 		o.joiner = newJoiner(o.writer.NewInbox(s.inboxTable, s.retention), position, o.metrics, res)
 	}
@@ -90,23 +92,29 @@ func (s outputSettings) guarantee() string {
 // WriteBatch fails a batch whole, since Benthos loses track of partial failures. Our inputs then narrow
 // the failure down to its message.
 func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) error {
-	rows, err := o.rowsOf(batch)
+	batch, changes, err := o.changesOf(batch)
 	if err != nil {
 		return failure.Error{Err: err, Kind: failure.Ordinary}
 	}
-	if o.joins {
-		return o.joiner.stage(batch, rows)
+	if len(changes) == 0 {
+		return nil
 	}
-	started := time.Now()
-	switch err := o.writer.Write(ctx, rows); {
+	if o.joins {
+		return o.joiner.stage(batch, changes)
+	}
+	started, rows := time.Now(), 0
+	for _, change := range changes {
+		rows += change.Count()
+	}
+	switch err := o.writer.Write(ctx, changes...); {
 	case err == nil:
-		o.metrics.transaction(sink.Committed, len(rows), started)
+		o.metrics.transaction(sink.Committed, rows, started)
 		return nil
 	case sqlerr.Refused(err):
-		o.metrics.transaction(sink.Refused, len(rows), started)
+		o.metrics.transaction(sink.Refused, rows, started)
 		return failure.Error{Err: err, Kind: failure.Ordinary}
 	default:
-		o.metrics.transaction(sink.Unavailable, len(rows), started)
+		o.metrics.transaction(sink.Unavailable, rows, started)
 		return failure.Error{Err: err, Kind: failure.Outage}
 	}
 }

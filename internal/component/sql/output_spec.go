@@ -1,20 +1,20 @@
 package sql
 
 import (
-	"strings"
 	"time"
 
-	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
-	"github.com/benthos-jms/benthos-jms/internal/host"
 )
 
 const (
 	fieldQuery       = "query"
 	fieldArgsMapping = "args_mapping"
+	fieldQueries     = "queries"
+	fieldRowsMapping = "rows_mapping"
+	fieldWhen        = "when"
 	fieldInbox       = "inbox"
 	fieldRetention   = "retention"
 	fieldMaxInFlight = "max_in_flight"
@@ -28,27 +28,33 @@ const (
 func outputSpec() *service.ConfigSpec {
 	return service.NewConfigSpec().
 		Categories("Services").
-		Summary("Writes a row for each message to PostgreSQL, MySQL, MariaDB or SQLite, one transaction for each batch.").
-		Description(`Give either `+"`table` and `columns`, or `query`"+`. Values are always sent as parameters.
+		Summary("Writes the rows of each message to PostgreSQL, MySQL, MariaDB or SQLite, one transaction for each batch.").
+		Description(`Give `+"`table` and `columns`, or `query`, or a list of those in `queries`"+`. Values are always sent as parameters.
 A batch is written whole or not at all. With `+"`transactions: join`, each message of a `jms_input`, `kafka_input` or `sql_input`"+` is written exactly once.
 Joined outputs with the same `+"`driver` and `dsn`"+` share one transaction, and write in the order of the config.
 
 A program that embeds this output may also name any `+"`database/sql`"+` driver that it has registered, though not with `+"`join`.").
 		Fields(connectionFields()...).
+		Fields(statementFields()...).
 		Fields(
-			service.NewStringField(fieldTable).
-				Description("The table to insert into. Names are quoted, so write them in the case in which the database stores them.").
-				Example("orders").Example("sales.orders").Default(""),
-			service.NewStringListField(fieldColumns).
-				Description("The columns of `table` that get a value.").
-				Example([]string{"id", "total"}).Default([]string{}),
-			service.NewStringField(fieldQuery).
-				Description("A statement to run for each message, in place of an insert into `table`. Its parameters are `$1` and `$2` on PostgreSQL, and `?` elsewhere. "+
-					"With `join`, it must not end the transaction.").
-				Example("INSERT INTO stock (item, count) VALUES ($1, $2) ON CONFLICT (item) DO UPDATE SET count = stock.count + excluded.count").Default(""),
-			service.NewBloblangField(fieldArgsMapping).
-				Description("A mapping that gives an array, with a value for each column or parameter.").
-				Example("root = [ this.id, this.total ]").Example("root = [ @jms_message_id, content().string() ]"),
+			service.NewObjectListField(fieldQueries, append(statementFields(),
+				service.NewBloblangField(fieldRowsMapping).
+					Description("A mapping that gives an array of rows, each as `args_mapping` would give it, in place of that. "+
+						"A `query` runs once for each row. An empty array writes nothing.").
+					Example("root = this.lines.map_each(line -> [ this.id, line.item, line.quantity ])").Optional(),
+				service.NewBloblangField(fieldWhen).
+					Description("A condition. The statement and its mapping are skipped for a message if this is false, and anything but true or false fails the message.").
+					Example(`this.status == "cancelled"`).Optional(),
+			)...).
+				Description("Several statements, in place of one `table` or `query`. They run in this order for one message, and then for the next, "+
+					"and a message is written whole or not at all.").
+				Example([]any{
+					map[string]any{fieldTable: "orders", fieldColumns: []string{"id"}, fieldArgsMapping: "root = [ this.id ]"},
+					map[string]any{
+						fieldTable: "order_lines", fieldColumns: []string{"order_id", "item"},
+						fieldRowsMapping: "root = this.lines.map_each(line -> [ this.id, line.item ])",
+					},
+				}).Default([]any{}),
 			service.NewStringAnnotatedEnumField(fields.Transactions, map[string]string{
 				"auto":           "Write each batch in a transaction of its own: at least once.",
 				transactionsJoin: "Write when the input commits, and record each message in the inbox in the same transaction: exactly once.",
@@ -87,12 +93,29 @@ output:
 `)
 }
 
+// statementFields are those that an output with one statement has in common with an item of queries.
+func statementFields() []*service.ConfigField {
+	return []*service.ConfigField{
+		service.NewStringField(fieldTable).
+			Description("The table to insert into. Names are quoted, so write them in the case in which the database stores them.").
+			Example("orders").Example("sales.orders").Default(""),
+		service.NewStringListField(fieldColumns).
+			Description("The columns of `table` that get a value.").
+			Example([]string{"id", "total"}).Default([]string{}),
+		service.NewStringField(fieldQuery).
+			Description("A statement to run for each message, in place of an insert into `table`. Its parameters are `$1` and `$2` on PostgreSQL, and `?` elsewhere. " +
+				"With `join`, it must not end the transaction.").
+			Example("INSERT INTO stock (item, count) VALUES ($1, $2) ON CONFLICT (item) DO UPDATE SET count = stock.count + excluded.count").Default(""),
+		service.NewBloblangField(fieldArgsMapping).
+			Description("A mapping that gives an array, with a value for each column or parameter.").
+			Example("root = [ this.id, this.total ]").Example("root = [ @jms_message_id, content().string() ]").Optional(),
+	}
+}
+
 // outputSettings is a validated config.
 type outputSettings struct {
 	database    database.Config
-	target      database.Target
-	mapping     *bloblang.Executor
-	mapsJSON    bool // The mapping looks as if it parses payloads.
+	statements  []statement
 	joins       bool
 	inboxTable  string
 	retention   time.Duration
@@ -105,27 +128,13 @@ func readOutput(r *fields.Reader) outputSettings {
 	const inboxTable = fieldInbox + "." + fieldTable
 	s := outputSettings{
 		database:    readConnection(r),
-		target:      database.Target{Table: readTable(r, fieldTable), Columns: readColumns(r), Query: strings.TrimSpace(r.Text(fieldQuery))},
+		statements:  readStatements(r),
 		joins:       r.Choice(fields.Transactions, "auto", transactionsJoin) == transactionsJoin,
 		inboxTable:  readTable(r, inboxTable),
 		retention:   r.Duration(fieldInbox+"."+fieldRetention, time.Second),
 		maxInFlight: r.Number(fieldMaxInFlight, 1, maxBatchesInFlight),
 	}
 	s.database.Connections = s.maxInFlight
-	if !r.Linting { // Benthos lints the mapping itself, with any functions that the program has added.
-		s.mapping = fields.Read(r, fieldArgsMapping, r.Conf.FieldBloblang)
-		s.mapsJSON = host.MapsJSON(fields.Read(r, fieldArgsMapping, r.Conf.FieldString))
-	}
-
-	if t := s.target; t.Query != "" {
-		r.Require(t.Table == "" && len(t.Columns) == 0, fieldQuery, "takes the place of table and columns: remove one or the other")
-		r.Require(!strings.Contains(t.Query, "${!"), fieldQuery, "is not interpolated: use a parameter, and give its value in args_mapping")
-	} else {
-		r.Require(len(t.Columns) > 0, fieldColumns, "is required with table, unless there is a query")
-		r.Require(!strings.Contains(t.Table, "${!"), fieldTable, "is not interpolated: use a switch output with a case for each table")
-		r.AtStart().Require(t.Table != "", fieldTable, "is required, unless there is a query")
-	}
-
 	if s.joins {
 		const connections = 8 // Each input that joins commits on one, and so does the purge.
 		s.database.Connections = connections

@@ -10,60 +10,23 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/redpanda-data/benthos/v4/public/service"
-
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
-	"github.com/benthos-jms/benthos-jms/internal/component/convert"
-	"github.com/benthos-jms/benthos-jms/internal/host"
 	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
-// rowsOf maps a batch. Its errors leave out Bloblang's own, which quote the values that they met.
-func (s outputSettings) rowsOf(batch service.MessageBatch) ([]database.Row, error) {
-	executor := batch.BloblangExecutor(s.mapping)
-	rows := make([]database.Row, len(batch))
-	for i := range batch {
-		var err error
-		if mapRow := func() { rows[i], err = s.rowOf(executor, i) }; s.mapsJSON {
-			host.WithParsed(batch[i], mapRow)
-		} else {
-			mapRow()
-		}
-		if err == nil {
-			continue
-		}
-		if id, _ := batch[i].MetaGet(convert.MetaMessageID); id != "" {
-			return nil, fmt.Errorf("cannot write message %q: %s %w", id, fieldArgsMapping, err)
-		}
-		return nil, fmt.Errorf("cannot write message %d of %d: %s %w", i+1, len(batch), fieldArgsMapping, err)
-	}
-	return rows, nil
-}
-
 var errNoArray = errors.New("must give an array, as in root = [ this.id ]")
 
-func (s outputSettings) rowOf(executor *service.MessageBatchBloblangExecutor, index int) (database.Row, error) {
-	mapped, err := executor.Query(index)
-	if err != nil {
-		return nil, errors.New("failed: the body may not be JSON, or a field may be missing or of another type")
-	}
-	if mapped == nil {
-		return nil, errNoArray
-	}
-	result, err := mapped.AsStructured()
-	values, isArray := result.([]any)
-	if err != nil || !isArray {
-		return nil, errNoArray
-	}
-	if columns := len(s.target.Columns); columns > 0 && len(values) != columns {
-		return nil, fmt.Errorf("gave %d values for %d columns", len(values), columns)
+// rowOf converts the values for some columns, or for the parameters of a query if there are none.
+func rowOf(values []any, columns []string) (_ database.Row, err error) {
+	if len(columns) > 0 && len(values) != len(columns) {
+		return nil, fmt.Errorf("gave %d values for %d columns", len(values), len(columns))
 	}
 	row := make(database.Row, len(values))
 	for i, v := range values {
 		if row[i], err = valueOf(v); err != nil {
 			place := fmt.Sprintf("parameter %d", i+1)
-			if s.target.Table != "" {
-				place = "column " + s.target.Columns[i]
+			if len(columns) > 0 {
+				place = "column " + columns[i]
 			}
 			return nil, fmt.Errorf("gave a value for %s that %w", place, err)
 		}

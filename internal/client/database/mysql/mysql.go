@@ -23,10 +23,12 @@ func init() { database.Dialects["mysql"] = dialectFor }
 
 func dialectFor(config database.Config) database.Dialect {
 	d, z := dialect, &zones{loc: time.UTC}
+	b := new(bundler)
 	if parsed, err := driver.ParseDSN(config.DSN); err == nil { // Otherwise Open fails.
-		z.loc = parsed.Loc
+		z.loc, b.collation = parsed.Loc, collationOf(parsed)
 	}
 	d.Vet, d.Columns, d.Operand, d.Scanned, d.Hashed = z.learn, z.columns, z.operand, z.read, z.hashed
+	d.Bundler = b
 	return d
 }
 
@@ -83,10 +85,7 @@ func open(config database.Config) (*sql.DB, error) {
 	maps.Copy(session, parsed.Params)
 	parsed.Params = session
 	parsed.InterpolateParams, parsed.MultiStatements, parsed.ParseTime = false, true, false
-	// Our text is UTF-8 whatever the dsn says, and the server converts it for each column.
-	if !strings.HasPrefix(parsed.Collation, "utf8mb4_") {
-		parsed.Collation = "utf8mb4_general_ci"
-	}
+	parsed.Collation = collationOf(parsed)
 	_ = parsed.Apply(driver.Charset("utf8mb4", parsed.Collation)) // It never fails.
 	parsed.MaxAllowedPacket = 0                                   // The driver then asks the server.
 	// The driver's commit takes no context.
@@ -100,6 +99,14 @@ func open(config database.Config) (*sql.DB, error) {
 	pool.SetConnMaxLifetime(database.ConnectionLifetime)
 	pool.SetConnMaxIdleTime(config.IdleLimit() / 2)
 	return pool, nil
+}
+
+// collationOf gives one of UTF-8, which our text is whatever the dsn says. The server converts it for each column.
+func collationOf(dsn *driver.Config) string {
+	if strings.HasPrefix(dsn.Collation, "utf8mb4_") {
+		return dsn.Collation
+	}
+	return "utf8mb4_general_ci"
 }
 
 // inTheWay asks for a writer's lock on the table from a second connection, as the application would. It takes a

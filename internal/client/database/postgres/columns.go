@@ -12,6 +12,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/database"
 	"github.com/benthos-jms/benthos-jms/internal/client/database/fit"
+	"github.com/benthos-jms/benthos-jms/internal/client/database/sqlerr"
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqltext"
 )
 
@@ -78,12 +79,16 @@ func (p *pipeline) layoutOf(ctx context.Context, conn *pgx.Conn, w *database.Wri
 		}
 		binary[i] = types[i].oid == pgtype.ByteaOID && !types[i].array
 	}
-	return layout{w.Layout(columns, func(u sqltext.Use) database.Column {
+	fitting := w.Layout(columns, func(u sqltext.Use) database.Column {
 		if u.Parameter >= len(types) {
 			return database.Column{}
 		}
 		return types[u.Parameter].operand(u)
-	}), binary}, nil
+	})
+	if len(fitting) != len(binary) {
+		return layout{}, sqlerr.Errorf(sqlerr.Unavailable, "the query's parameters cannot be told from its comments and strings: take every $ out of those")
+	}
+	return layout{fitting, binary}, nil
 }
 
 // largest has the greatest value of each type of integer.

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/database"
 )
 
 // cancelLimit is how long a script that has run out of time may take to tell the server so.
@@ -20,6 +23,14 @@ type script struct {
 	encoded []byte
 	groups  int
 	err     error
+
+	// naming is set where statements take turns. Each then gets a name, which spares the server from parsing and planning it
+	// at every turn.
+	naming bool
+	// named has the text of each statement that has a name, and unnamed that of the one that has none.
+	named   []string
+	unnamed string
+	args    parameters
 }
 
 // answer is what the server says to one group.
@@ -47,11 +58,49 @@ func (s *script) add(messages ...pgproto3.FrontendMessage) {
 }
 
 func (s *script) run(statement string, args ...[]byte) {
+	s.unnamed = ""
 	s.add(&pgproto3.Parse{Query: statement}, &pgproto3.Bind{Parameters: args}, &pgproto3.Execute{})
 }
 
 func (s *script) describe(statement string) {
+	s.unnamed = statement
 	s.add(&pgproto3.Parse{Query: statement}, &pgproto3.Describe{ObjectType: 'S'})
+}
+
+// prepare gives the name of a statement, and reports whether it had to be parsed.
+func (s *script) prepare(statement string) (name string, fresh bool) {
+	if i := slices.Index(s.named, statement); i >= 0 {
+		return statementName(i), false
+	}
+	switch {
+	case statement == s.unnamed:
+		return "", false
+	case s.naming && len(s.named) < database.MaxPrepared:
+		name, s.named = statementName(len(s.named)), append(s.named, statement)
+		s.add(&pgproto3.Close{ObjectType: 'S', Name: name}) // A pooler that has ended a transaction early may have kept one.
+	default:
+		s.unnamed = statement
+	}
+	s.add(&pgproto3.Parse{Name: name, Query: statement})
+	return name, true
+}
+
+func statementName(i int) string { return marker + "_" + strconv.Itoa(i) }
+
+// closeNamed must come first in a group, where no error makes the server skip it, and before the transaction ends, when a
+// pooler takes the connection back.
+func (s *script) closeNamed() {
+	for i := range s.named {
+		s.add(&pgproto3.Close{ObjectType: 'S', Name: statementName(i)})
+	}
+}
+
+// call ends a group by running a prepared statement, for at most so many rows unless that is 0.
+func (s *script) call(name string, values []database.Value, bytea []bool, maxRows uint32) {
+	s.args.encode(values, bytea)
+	s.add(&pgproto3.Bind{PreparedStatement: name, Parameters: s.args.values, ParameterFormatCodes: s.args.formats},
+		requireMarker, &pgproto3.Execute{MaxRows: maxRows})
+	s.sync()
 }
 
 func (s *script) sync() {

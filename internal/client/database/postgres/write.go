@@ -77,7 +77,7 @@ func (p *pipeline) write(ctx context.Context, t *database.Write) error {
 				return w.Own(t.DB.Blameless(err, sqlerr.WithoutValues))
 			}
 		}
-		var s script
+		s := script{naming: t.Alternates()}
 		var owners []*database.Writer // This has the writer of each group.
 		for _, step := range t.Steps {
 			if err := addRows(step.Writer, &s, layouts[step.Writer], step.Rows); err != nil {
@@ -158,25 +158,17 @@ func uuidArray(c *database.Claim) []byte {
 // addRows starts a group with each statement's values. The server's timer for an idle transaction runs only from
 // a Sync to the end of the next message, and a replica that froze while it was sending must lose its locks.
 func addRows(w *database.Writer, s *script, l layout, rows []database.Row) (err error) {
-	if len(l.Layout) != len(l.bytea) {
-		return sqlerr.Errorf(sqlerr.Unavailable, "the query's parameters cannot be told from its comments and strings: take every $ out of those")
-	}
-	var args parameters
 	var values []database.Value
-	var prepared string
 	for n := 0; len(rows) > 0; rows = rows[n:] {
 		n = w.NextChunk(rows)
 		if values, err = l.Fit(values[:0], rows[:n]); err != nil {
 			return err
 		}
-		if text := w.StatementFor(l.Layout, values); text != prepared {
-			s.add(&pgproto3.Parse{Query: text})
+		name, fresh := s.prepare(w.StatementFor(l.Layout, values))
+		if fresh {
 			s.sync()
-			prepared = text
 		}
-		args.encode(values, l.bytea)
-		s.add(&pgproto3.Bind{Parameters: args.values, ParameterFormatCodes: args.formats}, requireMarker, &pgproto3.Execute{})
-		s.sync()
+		s.call(name, values, l.bytea, 0)
 	}
 	return nil
 }
@@ -184,6 +176,7 @@ func addRows(w *database.Writer, s *script, l layout, rows []database.Row) (err 
 // commit sends the COMMIT along with the rows, since it does nothing after any error. It also gives the index of the
 // group that failed, which is the last one's unless a statement is to blame.
 func commit(ctx context.Context, db *database.DB, conn *pgconn.PgConn, s *script) (group int, err error) {
+	s.closeNamed()
 	s.add(requireMarker)
 	s.run(db.BeforeCommit)
 	s.run("COMMIT")

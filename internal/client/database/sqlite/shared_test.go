@@ -21,9 +21,9 @@ func TestTheSettingsOfEachJoinedOutputHoldInASharedTransaction(t *testing.T) {
 		t.Cleanup(db.Close)
 		_, err = db.Connect(t.Context())
 		require.NoError(t, err)
-		inbox := db.NewWriter(database.Target{Table: table, Columns: []string{"a"}}).NewInbox("inbox", time.Hour)
+		inbox := db.NewOutput(database.Target{Table: table, Columns: []string{"a"}}).NewInbox("inbox", time.Hour)
 		require.NoError(t, inbox.Create(t.Context()))
-		work := sink.Work{IDs: []sink.ID{{1}}, Writes: []sink.Write{database.Row{value}}, Confirmed: time.Now()}
+		work := sink.Work{IDs: []sink.ID{{1}}, Writes: []sink.Write{changeOf(database.Row{value})}, Confirmed: time.Now()}
 		return db, database.Part{Inbox: inbox, Work: work, Places: []int{0}}
 	}
 	first, parent := open("parent", "CREATE TABLE parent (a PRIMARY KEY)", 1)
@@ -43,7 +43,7 @@ func TestASourceInTheSameFileCanConfirmAnOldCommit(t *testing.T) {
 	source, err := database.Open(database.Config{Driver: "sqlite", DSN: db.Config.DSN + "?_busy_timeout=1", Timeout: time.Minute})
 	require.NoError(t, err)
 	defer source.Close()
-	inbox := db.NewWriter(database.Target{Table: "t", Columns: []string{"a"}}).NewInbox("inbox", time.Hour)
+	inbox := db.NewOutput(database.Target{Table: "t", Columns: []string{"a"}}).NewInbox("inbox", time.Hour)
 	require.NoError(t, inbox.Create(t.Context()))
 
 	confirmations := 0
@@ -60,7 +60,7 @@ func TestASourceInTheSameFileCanConfirmAnOldCommit(t *testing.T) {
 func TestAConfirmationThatHasGoneStaleIsAskedForAgain(t *testing.T) {
 	const retention = 20 * time.Millisecond
 	db := openFile(t, "sqlite", "CREATE TABLE t (a)")
-	inbox := db.NewWriter(database.Target{Table: "t", Columns: []string{"a"}}).NewInbox("inbox", retention)
+	inbox := db.NewOutput(database.Target{Table: "t", Columns: []string{"a"}}).NewInbox("inbox", retention)
 	require.NoError(t, inbox.Create(t.Context()))
 	frozen, thaw := context.WithCancel(t.Context())
 	work := sink.Work{IDs: []sink.ID{{1}}, Confirm: func(context.Context) error {

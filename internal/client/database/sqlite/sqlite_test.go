@@ -36,10 +36,10 @@ func openFile(t *testing.T, driver, init string) *database.DB {
 
 func TestARegisteredDriverWritesWholeBatchesAndQuotesNoError(t *testing.T) {
 	db := openFile(t, "embedded", `CREATE TABLE t (a, b); CREATE TRIGGER no BEFORE INSERT ON t WHEN NEW.b = 'canary' BEGIN SELECT RAISE(ABORT, 'canary'); END`)
-	w := db.NewWriter(database.Target{Table: "t", Columns: []string{"a", "b"}})
-	require.NoError(t, w.Write(t.Context(), []database.Row{{int64(1), database.Decimal("1.10")}, {int64(2), database.Document("{}")}}))
+	w := db.NewOutput(database.Target{Table: "t", Columns: []string{"a", "b"}})
+	require.NoError(t, w.Write(t.Context(), changeOf([]database.Row{{int64(1), database.Decimal("1.10")}, {int64(2), database.Document("{}")}}...)))
 
-	err := w.Write(t.Context(), []database.Row{{int64(3), nil}, {int64(4), "canary"}})
+	err := w.Write(t.Context(), changeOf([]database.Row{{int64(3), nil}, {int64(4), "canary"}}...))
 	require.Error(t, err)
 	assert.NotContains(t, err.Error(), "canary")
 	assert.False(t, sqlerr.Refused(err), "an error with no SQLSTATE may be an outage")
@@ -50,16 +50,16 @@ func TestARegisteredDriverWritesWholeBatchesAndQuotesNoError(t *testing.T) {
 
 func TestSQLiteBlamesARowOnlyForItsValues(t *testing.T) {
 	db := openFile(t, "sqlite", "CREATE TABLE t (a)")
-	w := db.NewWriter(database.Target{Query: "INSERT INTO t VALUES (json_extract('{}', ?))"})
+	w := db.NewOutput(database.Target{Query: "INSERT INTO t VALUES (json_extract('{}', ?))"})
 	for _, value := range []database.Value{"canary", math.NaN()} {
-		err := w.Write(t.Context(), []database.Row{{value}})
+		err := w.Write(t.Context(), changeOf(database.Row{value}))
 		require.True(t, sqlerr.Refused(err), err)
 		assert.NotContains(t, err.Error(), "canary")
 	}
 	for _, query := range []string{"INSERT INTO absent VALUES (?)", "INSERT INTO t (b) VALUES (?)", "INSERT t (?)", "INSERT INTO t VALUES (absent(?))"} {
-		w := db.NewWriter(database.Target{Query: query})
+		w := db.NewOutput(database.Target{Query: query})
 		assert.Error(t, w.Verify(t.Context()), query)
-		err := w.Write(t.Context(), []database.Row{{"a"}})
+		err := w.Write(t.Context(), changeOf(database.Row{"a"}))
 		require.Error(t, err, query)
 		assert.False(t, sqlerr.Refused(err), err)
 	}
@@ -67,7 +67,7 @@ func TestSQLiteBlamesARowOnlyForItsValues(t *testing.T) {
 
 func TestAFunctionThatFailsOnOneRowDoesNotStopAJoinedOutput(t *testing.T) {
 	db := openFile(t, "sqlite", "CREATE TABLE t (a NOT NULL)")
-	inbox := db.NewWriter(database.Target{Table: "t", Columns: []string{"a"}}).NewInbox("inbox", time.Hour)
+	inbox := db.NewOutput(database.Target{Table: "t", Columns: []string{"a"}}).NewInbox("inbox", time.Hour)
 	require.NoError(t, inbox.Create(t.Context()))
 	for state, outcome := range map[string]sink.Outcome{
 		"XX000": sink.Refused, "38000": sink.Refused, "0A000": sink.Refused,
@@ -77,7 +77,7 @@ func TestAFunctionThatFailsOnOneRowDoesNotStopAJoinedOutput(t *testing.T) {
 		db.Translate = func(_ error, given sqlerr.Exposure) *sqlerr.Error {
 			return database.Dialects["postgres"](db.Config).Translate(&pgconn.PgError{Code: state, Message: "canary"}, given)
 		}
-		result := inbox.Commit(t.Context(), sink.Work{IDs: []sink.ID{{1}}, Writes: []sink.Write{database.Row{nil}}, Confirmed: time.Now()})
+		result := inbox.Commit(t.Context(), sink.Work{IDs: []sink.ID{{1}}, Writes: []sink.Write{changeOf(database.Row{nil})}, Confirmed: time.Now()})
 		assert.Equal(t, outcome, result.Outcome, state)
 		assert.Equal(t, outcome == sink.Refused, result.MayBeOutage, state)
 		require.ErrorContains(t, result.Err, state)
@@ -88,9 +88,9 @@ func TestAFunctionThatFailsOnOneRowDoesNotStopAJoinedOutput(t *testing.T) {
 func TestAFailedCommitBlamesARowOnlyIfItsCodeDoes(t *testing.T) {
 	db := openFile(t, "sqlite", "PRAGMA foreign_keys = ON; CREATE TABLE parent (a PRIMARY KEY); "+
 		"CREATE TABLE t (a REFERENCES parent DEFERRABLE INITIALLY DEFERRED)")
-	inbox := db.NewWriter(database.Target{Table: "t", Columns: []string{"a"}}).NewInbox("inbox", time.Hour)
+	inbox := db.NewOutput(database.Target{Table: "t", Columns: []string{"a"}}).NewInbox("inbox", time.Hour)
 	require.NoError(t, inbox.Create(t.Context()))
-	work := sink.Work{IDs: []sink.ID{{1}}, Writes: []sink.Write{database.Row{"orphan"}}, Confirmed: time.Now()}
+	work := sink.Work{IDs: []sink.ID{{1}}, Writes: []sink.Write{changeOf(database.Row{"orphan"})}, Confirmed: time.Now()}
 	assert.Equal(t, sink.Refused, inbox.Commit(t.Context(), work).Outcome)
 
 	// SQLite fails the commit again, and the dialect reports that with a code which is not listed.
@@ -148,4 +148,9 @@ func TestAnOutboxFindsItsRowsAgainByAnyKey(t *testing.T) {
 		require.NoError(t, db.Pool.QueryRow("SELECT count(*) FROM outbox").Scan(&left))
 		assert.Zero(t, left, kind)
 	}
+}
+
+// changeOf is for an output with one statement.
+func changeOf(rows ...database.Row) *database.Change {
+	return &database.Change{Rows: [][]database.Row{rows}}
 }

@@ -94,12 +94,12 @@ func failOneStep(t *testing.T, name, query string, step int, last database.Value
 	faulty := &faultySQLite{real: judge.Driver(), path: path}
 	db := &database.DB{Dialect: dialect, Config: database.Config{Timeout: time.Minute}, Pool: sql.OpenDB(faulty)}
 	defer db.Close()
-	inbox := db.NewWriter(database.Target{Query: query}).NewInbox("inbox", time.Hour)
+	inbox := db.NewOutput(database.Target{Query: query}).NewInbox("inbox", time.Hour)
 	_, err = judge.Exec("CREATE TABLE t (a NOT NULL); " + inbox.DDL())
 	require.NoError(t, err)
 
 	faulty.left = step
-	work := sink.Work{IDs: []sink.ID{{1}}, Writes: []sink.Write{database.Row{"good"}, database.Row{last}}, Confirmed: time.Now()}
+	work := sink.Work{IDs: []sink.ID{{1}}, Writes: []sink.Write{changeOf(database.Row{"good"}, database.Row{last})}, Confirmed: time.Now()}
 	outcome := inbox.Commit(t.Context(), work).Outcome
 	failed, faulty.left = faulty.left <= 0, 0
 
@@ -116,7 +116,7 @@ func failOneStep(t *testing.T, name, query string, step int, last database.Value
 func TestAJoinRefusesASQLiteQueryThatEndsItsTransaction(t *testing.T) {
 	db := openFile(t, "sqlite", "CREATE TABLE t (a)")
 	verify := func(query string) error {
-		return db.NewWriter(database.Target{Query: query}).NewInbox("inbox", time.Hour).VerifyTarget(t.Context())
+		return db.NewOutput(database.Target{Query: query}).NewInbox("inbox", time.Hour).VerifyTarget(t.Context())
 	}
 	for _, ending := range []string{"; COMMIT", ";\nend transaction", "; /* now */ ROLLBACK;", "; -- now\nCOMMIT"} {
 		assert.ErrorContains(t, verify("INSERT INTO t VALUES (?)"+ending), "ends the transaction", ending)
