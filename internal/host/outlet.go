@@ -60,7 +60,7 @@ func (o outlet[C, _, P, O, _, _, _, Batch, Part]) assemble(config C, pipelines [
 		checks, malformed := parseChecks(o.mgr, needs.Checks)
 		running, err = o.filtered(running, malformed, g.routing(checks))
 	}
-	if reading := shape.ReadingOf(shape.Output, text); reading != (shape.Reading{}) && !o.options.Lenient {
+	if reading := shape.ReadingOf(shape.Output, text); reading.Looks() && !o.options.Lenient {
 		running, err = o.filtered(running, err, g.reading(readerOf[Batch](o.mgr, reading)))
 	}
 	if slices.Contains(o.failures.Gates, at) || needs.Gated && needs.Batching == nil {

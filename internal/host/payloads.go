@@ -23,20 +23,45 @@ import (
 // reader stands before one processor or output.
 type reader[Batch ~[]Part, Part part[Part]] struct {
 	shape.Reading
-	// mapping is a copy of the component's own. It is tried only on the rare payloads that could be misread.
-	mapping *bloblang.Executor
-	log     *service.Logger
-	// mapsJSON is set if the mapping looks as if it parses payloads.
+	trials []trial
+	log    *service.Logger
+	// mapsJSON is set if a mapping looks as if it parses payloads.
 	mapsJSON bool
 }
 
+// trial is a copy of one of the component's mappings. It is tried only on the rare payloads that could be misread.
+type trial struct {
+	mapping, when *bloblang.Executor
+	needsObject   bool
+}
+
+// applies reports whether the component would run the mapping on a message.
+func (t trial) applies(message *service.Message) bool {
+	if t.when == nil {
+		return true
+	}
+	result, err := message.BloblangQuery(t.when)
+	if err != nil || result == nil {
+		return false
+	}
+	verdict, _ := result.AsStructured()
+	return verdict == true
+}
+
 func readerOf[Batch ~[]Part, Part part[Part]](mgr manager, reading shape.Reading) reader[Batch, Part] {
-	r := reader[Batch, Part]{Reading: reading, log: resourcesOf(mgr).Logger(), mapsJSON: MapsJSON(reading.Mapping)}
+	r := reader[Batch, Part]{Reading: reading, log: resourcesOf(mgr).Logger()}
+	for _, m := range reading.Mappings {
+		t := trial{needsObject: m.NeedsObject}
+		if m.When != "" {
+			t.when, _ = bloblangOf(mgr).Parse(m.When)
+		}
+		if t.mapping, _ = bloblangOf(mgr).Parse(m.Text); t.mapping != nil { // The component's own constructor reports an error.
+			r.trials = append(r.trials, t)
+		}
+		r.mapsJSON = r.mapsJSON || MapsJSON(m.Text)
+	}
 	if reading.JSON || r.mapsJSON || reading.Builds {
 		memory.FavourSpeed()
-	}
-	if reading.Mapping != "" {
-		r.mapping, _ = bloblangOf(mgr).Parse(reading.Mapping) // The component's own constructor reports an error.
 	}
 	return r
 }
@@ -44,7 +69,7 @@ func readerOf[Batch ~[]Part, Part part[Part]](mgr manager, reading shape.Reading
 // prepare returns a batch in which each payload that would be misread is mended, or else has failed. The unreadable are
 // those that the component must not get. It changes copies, since a fallback gives the same messages to its next output.
 func (r reader[Batch, Part]) prepare(batch Batch) (prepared Batch, unreadable some[Part]) {
-	if !r.JSON && r.mapping == nil {
+	if !r.JSON && len(r.trials) == 0 {
 		return batch, nil
 	}
 	prepared = batch
@@ -97,30 +122,35 @@ func (r reader[_, Part]) read(message Part) (Part, error) {
 			message = message.ShallowCopy().SetBytes(clean)
 		}
 	}
-	if r.NeedsObject && r.mapping != nil && isOtherJSON(message) && r.missesFields(message) {
-		return message, errNoObject
+	for _, t := range r.trials {
+		if t.needsObject && isOtherJSON(message) && r.missesFields(t, message) {
+			return message, errNoObject
+		}
 	}
 	return message, nil
 }
 
 // parses reports whether the component would parse a message that had the given payload.
 func (r reader[_, Part]) parses(message Part, payload []byte) bool {
-	if r.JSON {
-		return true
-	}
-	trial := publicMessage(message.ShallowCopy().SetBytes(payload))
-	_, err := trial.BloblangQuery(r.mapping)
-	return trial.HasStructured() || errors.As(err, new(*json.SyntaxError))
+	return r.JSON || slices.ContainsFunc(r.trials, func(t trial) bool {
+		tried := publicMessage(message.ShallowCopy().SetBytes(payload))
+		if !t.applies(tried) {
+			return false
+		}
+		_, err := tried.BloblangQuery(t.mapping)
+		return tried.HasStructured() || errors.As(err, new(*json.SyntaxError))
+	})
 }
 
 // missesFields reports whether the mapping makes a null of a message, as it does of an object with no fields. One that
 // passes the message on, drops it, has defaults for its fields or reads its elements is meant for such a message.
-func (r reader[_, Part]) missesFields(message Part) bool {
-	return r.givesNull(message.ShallowCopy()) && r.givesNull(message.ShallowCopy().SetBytes([]byte("{}")))
+func (reader[_, Part]) missesFields(t trial, message Part) bool {
+	tried := publicMessage(message.ShallowCopy())
+	return t.applies(tried) && t.givesNull(tried) && t.givesNull(publicMessage(message.ShallowCopy().SetBytes([]byte("{}"))))
 }
 
-func (r reader[_, Part]) givesNull(trial Part) bool {
-	result, err := publicMessage(trial).BloblangQuery(r.mapping)
+func (t trial) givesNull(message *service.Message) bool {
+	result, err := message.BloblangQuery(t.mapping)
 	if err != nil || result == nil {
 		return false
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	noSQLProcessor = "write with sql_output, or read with sql_input"
+	noSQLProcessor = "look up with sql_lookup, or write with sql_output"
 	useSQLInput    = "use sql_input, with delete: false to read a table once"
 	noS3Input      = "s3_output writes objects, but nothing here reads them"
 	useParquet     = "use s3_output, with format: parquet and a schema"

@@ -40,12 +40,10 @@ func (c component) parses() bool {
 
 // Reading is how a component itself looks into payloads, leaving aside the components that it holds.
 type Reading struct {
-	// JSON is set if it may parse any payload as JSON, other than in Mapping.
+	// JSON is set if it may parse any payload as JSON, other than in Mappings.
 	JSON bool
-	// Mapping is the Bloblang that makes its result, if it has one. Only a trial shows whether that parses a payload.
-	Mapping string
-	// NeedsObject is set if Mapping reads named fields of the payload, and is not ready for an array or a scalar.
-	NeedsObject bool
+	// Mappings make its result. Only a trial shows whether one parses a payload.
+	Mappings []Mapping
 	// Builds is set if Bloblang builds the payloads that it passes on.
 	Builds bool
 	// SortsFailures is set if it only picks a case for each message, and asks about failures to do so. It must get a
@@ -53,10 +51,22 @@ type Reading struct {
 	SortsFailures bool
 }
 
+// Looks reports whether the component may look into payloads at all.
+func (r Reading) Looks() bool { return r.JSON || len(r.Mappings) > 0 }
+
+// Mapping is Bloblang that a component runs on each message.
+type Mapping struct {
+	Text string
+	// When, unless empty, is the condition under which it runs.
+	When string
+	// NeedsObject is set if it reads named fields of the payload, and is not ready for an array or a scalar.
+	NeedsObject bool
+}
+
 // ReadingOf reads the config of one processor or output.
 func ReadingOf(kind Kind, config *yaml.Node) (r Reading) {
 	c := componentAt(kind, rootOf(config))
-	others := slices.Concat(nested, []string{"args_mapping", "request_map", "result_map", "batching", "output", "outputs"})
+	others := slices.Concat(nested, []string{"args_mapping", "queries", "request_map", "result_map", "batching", "output", "outputs"})
 	mapping := c.fields.field("args_mapping")
 	switch {
 	case kind == Output:
@@ -64,25 +74,34 @@ func ReadingOf(kind Kind, config *yaml.Node) (r Reading) {
 		if c.Name == "reject" || c.processesBatches() || c.Name != "switch" && slices.Contains(holdingOutputs, c.Name) {
 			return r
 		}
+		for _, item := range c.fields.field("queries").items() {
+			when := item.field("when")
+			r = r.by(when, node{}).by(item.field("args_mapping"), when).by(item.field("rows_mapping"), when)
+		}
 	case slices.Contains([]string{"processors", "try", "catch", "for_each", "log", "metric", "crash"}, c.Name):
 		return r
 	case slices.Contains(mappingProcessors, c.Name):
 		// A mutation parses every payload that it can, and writes it anew.
-		return readingBy(c.fields, Reading{JSON: c.Name == "mutation", Builds: true})
+		return Reading{JSON: c.Name == "mutation", Builds: true}.by(c.fields, node{})
 	case c.Name == "branch":
 		mapping, r.Builds = c.fields.field("request_map"), true
 		r.JSON = c.fields.field("result_map").text() != "" // That is a mutation too.
+	case c.Name == "sql_lookup":
+		r.JSON, r.Builds = c.fields.field("result_map").text() != "", true
 	default:
 		parsers := []string{"jq", "jmespath", "json_schema", "schema_registry_encode", "workflow"}
 		r.JSON = slices.Contains(parsers, c.Name) || strings.HasPrefix(c.fields.field("format").text(), "json_")
 	}
 	r.JSON = r.JSON || c.fields.readsJSON(others...)
 	r.SortsFailures = r.JSON && (c.Name == "switch" || c.Name == "group_by") && c.fields.asks(others...)
-	return readingBy(mapping, r)
+	return r.by(mapping, node{})
 }
 
-func readingBy(mapping node, r Reading) Reading {
-	r.Mapping, r.NeedsObject = mapping.text(), mapping.mentions(namesField) && !mapping.mentions(testsKind)
+// by adds a mapping, unless that is absent.
+func (r Reading) by(mapping, when node) Reading {
+	if text := mapping.text(); text != "" {
+		r.Mappings = append(r.Mappings, Mapping{text, when.text(), mapping.mentions(namesField) && !mapping.mentions(testsKind)})
+	}
 	return r
 }
 

@@ -26,7 +26,7 @@ var plainProcessors = map[string]trait{
 
 	"bloblang": fails, "cache": fails, "command": fails, "compress": fails, "decompress": fails, "grok": fails,
 	"http": fails, "jmespath": fails, "jms_request": fails, "json_schema": fails, "mapping": fails,
-	"mutation": fails, "parse_log": fails, "subprocess": fails,
+	"mutation": fails, "parse_log": fails, "sql_lookup": fails, "subprocess": fails,
 	"schema_registry_decode": fails, "schema_registry_encode": fails,
 
 	"crash": 0, "log": 0, "metric": 0, "sync_response": 0,

@@ -1,4 +1,4 @@
-// Package sql adds sql_output and sql_input to a Benthos build, with drivers for PostgreSQL, MySQL and
+// Package sql adds sql_output, sql_input and sql_lookup to a Benthos build, with drivers for PostgreSQL, MySQL and
 // SQLite that need no cgo. Import it for its effect:
 //
 //	import _ "github.com/benthos-jms/benthos-jms/plugins/sql"

@@ -13,14 +13,20 @@ import (
 // columnReader makes values of what the driver has scanned from a column. Drivers give much as text or bytes alike.
 type columnReader struct {
 	dialect        *Dialect
-	column         *sql.ColumnType
+	typeName       string
+	column         *sql.ColumnType // Only hashed needs this.
 	binary, number bool
 }
 
 func (d *Dialect) readerOf(column *sql.ColumnType) columnReader {
-	name := column.DatabaseTypeName()
+	r := d.readerFor(column.DatabaseTypeName())
+	r.column = column
+	return r
+}
+
+func (d *Dialect) readerFor(name string) columnReader {
 	binary := d.BinaryTypes.MatchString(name)
-	return columnReader{d, column, binary, !binary && (name == "NUMERIC" || name == "DECIMAL" || name == "UNSIGNED BIGINT")}
+	return columnReader{dialect: d, typeName: name, binary: binary, number: !binary && (name == "NUMERIC" || name == "DECIMAL" || name == "UNSIGNED BIGINT")}
 }
 
 // decoded makes text of bytes that stand for it. The other methods take its result.
@@ -36,9 +42,9 @@ var leadingZeros = regexp.MustCompile(`^0+(\d)`)
 // exact gives the value for a message.
 func (r columnReader) exact(v any) any {
 	if r.dialect.Scanned != nil {
-		v = r.dialect.Scanned(r.column.DatabaseTypeName(), v)
+		v = r.dialect.Scanned(r.typeName, v)
 	}
-	if t, ok := v.(time.Time); ok && r.column.DatabaseTypeName() == "DATE" && IsMidnight(t) {
+	if t, ok := v.(time.Time); ok && r.typeName == "DATE" && IsMidnight(t) {
 		return t.Format(time.DateOnly)
 	}
 	if text, ok := v.(string); ok && r.number && strings.HasPrefix(text, "0") {

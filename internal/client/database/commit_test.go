@@ -24,6 +24,32 @@ func partOf(name string, places ...int) Part {
 	return p
 }
 
+// listOf has for each place a row in its first table, and two in its second.
+func listOf(first, second string, places ...int) Part {
+	p := Part{Inbox: &Inbox{output: Output{{Target: Target{Table: first}}, {Target: Target{Table: second}}}}, Places: places}
+	for _, place := range places {
+		p.Writes = append(p.Writes, &Change{Rows: [][]Row{{{place}}, {{place}, {place}}}})
+	}
+	return p
+}
+
+func TestAListIsKnownByTheSetOfItsTablesAndQueries(t *testing.T) {
+	identity := func(targets ...Target) string {
+		return (&DB{Dialect: Dialect{Insert: InsertValues}}).NewOutput(targets...).NewInbox("inbox", time.Hour).Target()
+	}
+	orders, lines, purge := Target{Table: "orders"}, Target{Table: "lines"}, Target{Query: "DELETE FROM lines", Place: "queries.0"}
+	// Inboxes hold ids that are made of these three.
+	assert.Equal(t, "orders", identity(orders))
+	assert.Equal(t, "DELETE FROM lines", identity(purge))
+	assert.Equal(t, "DELETE FROM lines\x00lines\x00orders", identity(purge, orders, lines))
+	assert.Equal(t, identity(purge, orders, lines), identity(lines, Target{Table: "orders", Columns: []string{"id"}}, purge, lines))
+}
+
+func TestAChangeCountsTheBytesOfEveryRow(t *testing.T) {
+	row := Row{strings.Repeat("x", 1000)}
+	assert.Equal(t, 3*row.Footprint(), (&Change{Rows: [][]Row{{row}, nil, {row, row}}}).Footprint())
+}
+
 func TestStepsKeepTheOrderOfMessagesAndThenOfOutputs(t *testing.T) {
 	for name, c := range map[string]struct {
 		parts []Part
@@ -39,6 +65,8 @@ func TestStepsKeepTheOrderOfMessagesAndThenOfOutputs(t *testing.T) {
 		"or one is a query":                 {[]Part{partOf("a", 0, 1), partOf("B", 0, 1)}, "a0 B0 a1 B1"},
 		"a sorted output still goes first":  {[]Part{partOf("A", 2, 1, 0), partOf("B", 0, 1, 2)}, "A210 B012"},
 		"also before a third":               {[]Part{partOf("A", 0, 1), partOf("B", 1, 0), partOf("C", 0, 1)}, "A01 B10 C01"},
+		"a list is never regrouped":         {[]Part{listOf("a", "b", 0, 1, 2)}, "a0 b00 a1 b11 a2 b22"},
+		"nor is an output beside it":        {[]Part{listOf("a", "b", 0, 1), partOf("c", 0, 1)}, "a0 b00 c0 a1 b11 c1"},
 	} {
 		var got []string
 		for _, step := range stepsOf(c.parts) {

@@ -1,5 +1,5 @@
-// Package database writes rows to a SQL database, keeps the inbox that makes that happen once, and reads an outbox.
-// Each driver's package registers a Dialect. Every error that leaves this package has been rebuilt by sqlerr.
+// Package database writes rows to a SQL database, keeps the inbox that makes that happen once, reads an outbox,
+// and makes look-ups. Each driver's package registers a Dialect. Every error that leaves this package has been rebuilt by sqlerr.
 package database
 
 import (
@@ -21,6 +21,8 @@ type Config struct {
 	Timeout time.Duration
 	// Connections is how many may be in use at once.
 	Connections int
+	// ReadOnly is set for the pool of a Lookup.
+	ReadOnly bool
 }
 
 // IdleLimit is how long the server lets a silent client keep its locks. It is shorter than Timeout,

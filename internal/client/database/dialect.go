@@ -63,6 +63,8 @@ type Dialect struct {
 	// Write and VerifyWriter, if set, take the place of those that use database/sql.
 	Write        func(context.Context, *Write) error
 	VerifyWriter func(context.Context, *Writer) error
+	// Search fills in the results, in transactions in which the database refuses every write.
+	Search func(context.Context, *sql.Conn, *Search) error
 
 	// Now is the database's clock, in milliseconds since 1970.
 	Now string

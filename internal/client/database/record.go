@@ -65,8 +65,10 @@ func (r *Record) Mentions(text string) bool {
 }
 
 // Garbled names a column whose text is not UTF-8, which JSON cannot keep. It gives nil if there is none.
-func (r *Record) Garbled() error {
-	for name, value := range r.Columns {
+func (r *Record) Garbled() error { return garbled(r.Columns) }
+
+func garbled(columns map[string]any) error {
+	for name, value := range columns {
 		if text, ok := value.(string); ok && !utf8.ValidString(text) {
 			return sqlerr.Errorf(sqlerr.BadRow, "column %s has text that is not UTF-8, which JSON cannot keep", name)
 		}

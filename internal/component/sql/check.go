@@ -39,6 +39,17 @@ func checkOutput(ctx context.Context, conf *service.ParsedConfig) (inspect.Store
 	return report, err
 }
 
+func checkLookup(ctx context.Context, conf *service.ParsedConfig) (inspect.StoreReport, error) {
+	r := &fields.Reader{Conf: conf}
+	s := readLookup(r)
+	report := inspect.StoreReport{Target: "the query", Guarantee: "read-only"}
+	if r.Err != nil {
+		return report, r.Err
+	}
+	err := check(ctx, s.database, &report, func(db *database.DB) error { return db.NewLookup(s.query, s.limits).Verify(ctx) })
+	return report, err
+}
+
 // check connects, and then calls verify. It runs no init_statement and creates no file.
 func check(ctx context.Context, config database.Config, report *inspect.StoreReport, verify func(*database.DB) error) error {
 	if d := database.DialectOf(config); d.WouldCreate != nil && d.WouldCreate(config.DSN) {
@@ -59,7 +70,7 @@ func check(ctx context.Context, config database.Config, report *inspect.StoreRep
 			return err
 		}
 		report.Server = server.Version
-		if warning := durabilityWarning(server); warning != "" {
+		if warning := durabilityWarning(server); warning != "" && !config.ReadOnly {
 			report.Notes = append(report.Notes, warning)
 		}
 	}

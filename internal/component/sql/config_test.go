@@ -30,6 +30,9 @@ func TestLintNamesEachFault(t *testing.T) {
 		output = "output: { sql_output: { dsn: a.db, args_mapping: 'root = [ 1 ]', %s } }"
 		input  = "input: { sql_input: { dsn: a.db, table: t, delete: true, %s } }"
 		table  = "input: { sql_input: { driver: sqlite, dsn: a.db, table: t, %s } }"
+		list   = "output: { sql_output: { driver: sqlite, dsn: a.db, %s } }"
+		lookup = "pipeline: { processors: [ { sql_lookup: { dsn: a.db, %s } } ] }"
+		item   = "table: t, columns: [ a ], rows_mapping: root = this"
 		rows   = "driver: sqlite, table: t, columns: [ a ], "
 	)
 	for _, c := range []struct{ config, fields, want string }{
@@ -47,6 +50,19 @@ func TestLintNamesEachFault(t *testing.T) {
 		{output, "driver: own, query: SELECT 1", ""},
 		{output, `driver: "", query: SELECT 1`, ""},
 		{output, "driver: own, query: SELECT 1, transactions: join", "must be postgres, mysql or sqlite for transactions: join"},
+		{output, rows + "queries: [ { " + item + " } ]", "queries: takes the place of table"},
+		{list, "queries: [ { query: DELETE FROM t, when: this.all }, { " + item + " } ]", ""},
+		{list, "queries: [ { " + item + " }, { query: 'SELECT ?' } ]", "queries.1.args_mapping: is required"},
+		{list, "queries: [ { " + item + ", args_mapping: root = this } ]", "queries.0.rows_mapping: takes the place of args_mapping"},
+		{list, "queries: [ { table: t, args_mapping: root = this } ]", "queries.0.columns: is required"},
+		{list, "queries: [ { " + item + ", when: 'this.a ==' } ]", "expected query"},
+		{list, "table: t, columns: [ a ]", "args_mapping: is required"},
+		{lookup, "driver: sqlite, query: \"/* one */ select ';';\"", ""},
+		{lookup, "driver: sqlite, query: 'SELECT ?'", "args_mapping: is required"},
+		{lookup, "driver: sqlite, query: 'SELECT ${! this.a }'", "is not interpolated"},
+		{lookup, "driver: mysql, query: SELECT 1; DELETE FROM t", "must be a single statement"},
+		{lookup, "driver: mysql, query: CALL p()", "must be a SELECT"},
+		{lookup, "driver: own, query: SELECT 1", "must be postgres, mysql or sqlite for sql_lookup"},
 		{input, "driver: mysql", ""},
 		{input, "driver: own", "must be postgres, mysql or sqlite for sql_input"},
 		{table, "delete: false", ""},

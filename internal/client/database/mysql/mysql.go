@@ -28,7 +28,7 @@ func dialectFor(config database.Config) database.Dialect {
 		z.loc, b.collation = parsed.Loc, collationOf(parsed)
 	}
 	d.Vet, d.Columns, d.Operand, d.Scanned, d.Hashed = z.learn, z.columns, z.operand, z.read, z.hashed
-	d.Bundler = b
+	d.Bundler, d.Search = b, (&searcher{bundler: b}).search
 	return d
 }
 

@@ -35,7 +35,7 @@ func dialect(config database.Config) database.Dialect {
 		// Only a warning says that a wait for the standby was cut short, and a user's settings may hide warnings.
 		BeforeCommit: "SET LOCAL client_min_messages = warning", Replicated: replicated, LimitIdling: limitIdling,
 
-		QuoteMark: `"`, Numbered: true, Lexicon: sqltext.Postgres, Write: new(pipeline).write, VerifyWriter: verifyWriter,
+		QuoteMark: `"`, Numbered: true, Lexicon: sqltext.Postgres, Write: new(pipeline).write, VerifyWriter: verifyWriter, Search: new(searcher).search,
 		// Round trips cost nothing in a pipeline, and a short statement is quick to parse and to plan.
 		Insert: database.InsertValues, MaxParameters: 128,
 

@@ -31,6 +31,9 @@ type script struct {
 	named   []string
 	unnamed string
 	args    parameters
+
+	// listen, if set, sees each message of the server, with the index of its group. It must not keep the message.
+	listen func(int, pgproto3.BackendMessage)
 }
 
 // answer is what the server says to one group.
@@ -117,7 +120,7 @@ func (s *script) play(ctx context.Context, conn *pgconn.PgConn) ([]answer, error
 	inTime := context.AfterFunc(ctx, func() { _ = socket.SetDeadline(time.Now()) })
 	// The server stops reading while its answers go unread. A write that fails shows in the reading.
 	go func() { _, _ = socket.Write(s.encoded) }()
-	answers, err := readAnswers(conn, s.groups)
+	answers, err := s.readAnswers(conn)
 	if inTime() {
 		return answers, err
 	}
@@ -128,12 +131,15 @@ func (s *script) play(ctx context.Context, conn *pgconn.PgConn) ([]answer, error
 	return nil, ctx.Err()
 }
 
-func readAnswers(conn *pgconn.PgConn, groups int) ([]answer, error) {
-	answers := make([]answer, groups)
-	for i := 0; i < groups; {
+func (s *script) readAnswers(conn *pgconn.PgConn) ([]answer, error) {
+	answers := make([]answer, s.groups)
+	for i := 0; i < s.groups; {
 		message, err := conn.ReceiveMessage(context.Background())
 		if err != nil {
 			return nil, err
+		}
+		if s.listen != nil {
+			s.listen(i, message)
 		}
 		switch a := &answers[i]; message := message.(type) {
 		case *pgproto3.ErrorResponse:
@@ -147,7 +153,7 @@ func readAnswers(conn *pgconn.PgConn, groups int) ([]answer, error) {
 				}
 			}
 		case *pgproto3.DataRow:
-			if len(message.Values) > 0 {
+			if len(message.Values) > 0 && s.listen == nil {
 				a.value = string(message.Values[0])
 			}
 		case *pgproto3.CommandComplete:

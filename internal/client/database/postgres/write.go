@@ -27,6 +27,12 @@ const marker = "benthos_jms"
 // can end a transaction and keep its client, and rows that were sent after that would otherwise commit one by one.
 var requireMarker = &pgproto3.Describe{ObjectType: 'P', Name: marker}
 
+// open begins a transaction that has the marker.
+func (s *script) open(begin string, db *database.DB) {
+	s.run(begin)
+	s.add(&pgproto3.Parse{Query: db.LimitIdling}, &pgproto3.Bind{DestinationPortal: marker}, &pgproto3.Execute{Portal: marker})
+}
+
 var errTransactionEnded = sqlerr.Errorf(sqlerr.Unavailable, "the transaction ended before its commit, as when a pooler gives up on it")
 
 // awaitStandby gives a transaction that has written nothing something to log, since its commit would otherwise not
@@ -102,8 +108,7 @@ func (p *pipeline) write(ctx context.Context, t *database.Write) error {
 // With no claim, which is always a write, it also gives the names of the synchronous standbys.
 func begin(ctx context.Context, t *database.Write, conn *pgconn.PgConn) (described map[*database.Writer][]description, standbys string, err error) {
 	var s script
-	s.run("BEGIN")
-	s.add(&pgproto3.Parse{Query: t.DB.LimitIdling}, &pgproto3.Bind{DestinationPortal: marker}, &pgproto3.Execute{Portal: marker})
+	s.open("BEGIN", t.DB)
 	const opening = 2             // That many commands come before the claims.
 	var owners []*database.Writer // This has the writer of each description.
 	for _, w := range t.Writers() {

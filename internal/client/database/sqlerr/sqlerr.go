@@ -100,6 +100,9 @@ var ErrEndsTransaction = Errorf(Unavailable, "the query ends the transaction, wh
 // ErrValueCount refuses a row.
 var ErrValueCount = Errorf(BadRow, "args_mapping must give one value for each parameter of the query")
 
+// ReadOnly begins the text of an Error about a write that a read-only node or transaction has refused.
+const ReadOnly = "the database is read-only"
+
 // sqlStates has what the standard's codes, and PostgreSQL's, mean. A class has two characters.
 var sqlStates = map[string]Error{
 	"08":    {"the connection failed", Unavailable},
@@ -114,7 +117,7 @@ var sqlStates = map[string]Error{
 	"23503": {"a foreign key has no match", BadRow},
 	"23505": {"a unique key is repeated", DuplicateKey},
 	"25":    {"the transaction is in the wrong state", Unavailable},
-	"25006": {"the database is read-only", Unavailable},
+	"25006": {ReadOnly, Unavailable},
 	"25P03": {"the transaction was idle for too long", Unavailable},
 	"27":    {"a trigger refused a row", BadRow},
 	"28":    {"the login was refused: check the user and the password in the dsn", Unavailable},

@@ -23,7 +23,18 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/database/sqltext"
 )
 
-func init() { database.Dialects["sqlite"] = func(database.Config) database.Dialect { return dialect } }
+func init() { database.Dialects["sqlite"] = dialectFor }
+
+func dialectFor(config database.Config) database.Dialect {
+	d := dialect
+	d.OneConnection = !config.ReadOnly // Readers do not wait for each other.
+	return d
+}
+
+// search leaves it to the query_only of its connection to refuse writes.
+func search(ctx context.Context, conn *sql.Conn, s *database.Search) error {
+	return s.OneByOne(ctx, conn, "BEGIN", s.BindOperands())
+}
 
 // The plus hides the declared type, by which the driver would turn the key's text into a time.
 const peek = "SELECT +t.%[2]s, %[3]s FROM %[1]s t WHERE %[4]s ORDER BY t.%[2]s LIMIT %[5]d"
@@ -38,7 +49,7 @@ var dialect = database.Dialect{
 	Reset: "BEGIN; ROLLBACK",
 	// SQLite would take a name in double quotes for a string, if no column had that name.
 	QuoteMark: "`", Insert: database.InsertValues, MaxParameters: 256,
-	Lexicon: sqltext.SQLite, Renumber: true, Columns: columns, Operand: operand,
+	Lexicon: sqltext.SQLite, Renumber: true, Columns: columns, Operand: operand, Search: search,
 
 	Now:      "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
 	InboxDDL: "CREATE TABLE %[1]s (claim_v1 BLOB PRIMARY KEY, expires_ms INTEGER NOT NULL) WITHOUT ROWID; CREATE INDEX %[2]s ON %[3]s (expires_ms)",
@@ -61,6 +72,9 @@ func open(config database.Config) (*sql.DB, error) {
 	}
 	// A transaction that takes its lock at once can wait for it. One that read first would have to fail.
 	options.Set("_txlock", "immediate")
+	if config.ReadOnly {
+		options.Set("_query_only", "1")
+	}
 	if !strings.Contains(query, "_timeout") {
 		options.Set("_busy_timeout", fmt.Sprint(min(config.IdleLimit(), 5*time.Second).Milliseconds()))
 	}
@@ -116,6 +130,8 @@ func translate(err error, given sqlerr.Exposure) *sqlerr.Error {
 		if names := sqliteNames.FindString(message); names != "" && code != codes.SQLITE_CONSTRAINT_TRIGGER {
 			text = names
 		}
+	case codes.SQLITE_READONLY:
+		text = sqlerr.ReadOnly
 	case codes.SQLITE_MISMATCH, codes.SQLITE_TOOBIG:
 		c = sqlerr.BadRow
 	case codes.SQLITE_ERROR:

@@ -35,6 +35,8 @@ type Query struct {
 	Uses []Use
 	// Parameters is how many values the query takes.
 	Parameters int
+	// Verb is the first token in capitals, and is empty if there is none.
+	Verb string
 	// Several is set if there is more than one statement.
 	Several bool
 	// Folding is set if one statement can take the values of many runs.
@@ -110,6 +112,9 @@ func (l *Lexicon) Parse(text string) *Query {
 			at = len(text) - len(rest)
 		}
 		p.tokens, p.starts = append(p.tokens, token), append(p.starts, start)
+	}
+	if len(p.tokens) > 0 {
+		p.Verb = strings.ToUpper(p.tokens[0])
 	}
 	if p.read(); l == MySQL {
 		p.Folding = p.folding()

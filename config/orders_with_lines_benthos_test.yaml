@@ -1,0 +1,20 @@
+tests:
+  - name: an order gets the id of its customer
+    target_processors: /pipeline/processors
+    mocks:
+      customer:
+        mutation: 'root.customers = [ { "id": 7 } ]'
+    input_batch:
+      - content: '{"id":1,"version":1,"email":"ada@example.com","lines":[{"item":"pen","quantity":2}]}'
+    output_batches:
+      - - json_contains: { id: 1, customer_id: 7 }
+
+  - name: an order from an unknown address fails
+    target_processors: /pipeline/processors
+    mocks:
+      customer:
+        mutation: root.customers = []
+    input_batch:
+      - content: '{"id":2,"version":1,"email":"nobody@example.com","lines":[]}'
+    output_batches:
+      - - bloblang: error().contains("no such customer")
