@@ -95,7 +95,7 @@ func (e exactTable) audit(t *testing.T, reasons map[int]string) {
 			got = inexact
 			assert.Regexp(t, fmt.Sprintf(`\bc%d\b|parameter %d\b|where the query needs`, n, n+2), reasons[n], "%s into %s", c.value, c.column)
 			assert.NotContains(t, reasons[n], sqlCanary)
-			if e.operands[n] == "?" && !strings.Contains(reasons[n], "args_mapping") {
+			if e.operands[n] == "?" && !strings.Contains(reasons[n], "_mapping") {
 				assert.NotContains(t, reasons[n], "parameter", "%s into %s", c.value, c.column)
 			}
 		}
@@ -117,6 +117,41 @@ func (e exactTable) auditRead(t *testing.T, output string) {
 	}
 }
 
+// writeEach writes each message by itself, and audits the table.
+func (e exactTable) writeEach(t *testing.T, target string) {
+	p := harness.Run(t, fmt.Sprintf(`
+input: { file: { paths: [ %q ] } }
+output:
+  fallback:
+    - { %s }
+    - { stdout: {}, processors: [ mapping: 'root = this.n.string() + " " + @fallback_error' ] }`,
+		harness.WriteFile(t, "bodies", strings.Join(e.bodies(), "\n")), intoSQL{db: e.db, target: target}.component()))
+	require.Zero(t, p.Wait())
+	reasons := map[int]string{}
+	for line := range strings.Lines(p.Printed()) {
+		number, reason, _ := strings.Cut(line, " ")
+		if n, err := strconv.Atoi(number); err == nil {
+			reasons[n] = reason
+		}
+	}
+	e.audit(t, reasons)
+}
+
+// auditLookups compares what a look-up gives of each column with what sql_input has read. On MySQL the floats take another way.
+func (e exactTable) auditLookups(t *testing.T, read string) {
+	columns := map[bool]string{false: "n", true: "n"}
+	for n, c := range e.cases {
+		columns[strings.HasPrefix(c.column, "float") || strings.HasPrefix(c.column, "double(")] += fmt.Sprint(", c", n)
+	}
+	lookup := func(floats bool) string {
+		return fmt.Sprintf("{ sql_lookup: { driver: %s, dsn: %q, query: %q, args_mapping: 'root = [ this.n ]', result_map: 'root = root.assign(this.0)' } }",
+			e.db.Driver(), e.db.DSN(), inDialect(e.db, "SELECT "+columns[floats]+" FROM exact WHERE n = ?"))
+	}
+	p := harness.Run(t, readingOf(e.db, e.db.DSN(), false)+"\npipeline: { threads: 1, processors: [ { mapping: root.n = this.n }, "+lookup(false)+", "+lookup(true)+" ] }")
+	require.Zero(t, p.Wait())
+	assert.Equal(t, strings.Split(read, ","), strings.Split(p.Printed(), ","))
+}
+
 func readingOf(db *harness.Database, dsn string, deletes bool) string {
 	return fmt.Sprintf("input: { sql_input: { driver: %s, dsn: %q, table: exact, key_column: n, delete: %t } }\noutput: { stdout: {} }", db.Driver(), dsn, deletes)
 }
@@ -128,38 +163,30 @@ func TestSQLValuesAreExactOrFailInATable(t *testing.T) {
 		for n := range table.cases {
 			columns += fmt.Sprint(", c", n)
 		}
-		p := harness.Run(t, fmt.Sprintf(`
-input: { file: { paths: [ %q ] } }
-output:
-  fallback:
-    - { %s }
-    - { stdout: {}, processors: [ mapping: 'root = this.n.string() + " " + @fallback_error' ] }`,
-			harness.WriteFile(t, "bodies", strings.Join(table.bodies(), "\n")),
-			intoSQL{db: db, target: "table: exact, columns: [ " + columns + " ], " + table.mapping()}.component()))
-		require.Zero(t, p.Wait())
-		reasons := map[int]string{}
-		for line := range strings.Lines(p.Printed()) {
-			number, reason, _ := strings.Cut(line, " ")
-			if n, err := strconv.Atoi(number); err == nil {
-				reasons[n] = reason
-			}
-		}
-		table.audit(t, reasons)
+		table.writeEach(t, "table: exact, columns: [ "+columns+" ], "+table.mapping())
 
 		scan := harness.Run(t, readingOf(db, db.DSN(), false))
 		require.Zero(t, scan.Wait())
 		table.auditRead(t, scan.Stdout())
+		table.auditLookups(t, scan.Printed())
 	})
+}
+
+// Each message runs the query often enough to make a bundle, in which the values travel in another form.
+func TestSQLValuesAreExactOrFailInAMySQLBundle(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		table := newExactTable(db, true)
+		rows := strings.NewReplacer("args_mapping", "rows_mapping", "root = [", "let row = [").Replace(strings.TrimSuffix(table.mapping(), `"`)) + `\nroot = [ $row, $row, $row, $row ]"`
+		table.writeEach(t, fmt.Sprintf("queries: [ { query: %q, %s } ]", "REPLACE INTO exact VALUES (?, "+strings.Join(table.operands, ", ")+")", rows))
+	}, harness.MariaDB)
 }
 
 func TestSQLValuesAreExactOrFailInAJoinedQuery(t *testing.T) {
 	t.Parallel()
 	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
 		table, tg := newExactTable(db, true), artemisOverAMQP(t)
-		query := "INSERT INTO exact VALUES (?, " + strings.Join(table.operands, ", ") + ")"
-		for n := 1; db.Kind == harness.Postgres && strings.Contains(query, "?"); n++ {
-			query = strings.Replace(query, "?", fmt.Sprint("$", n), 1)
-		}
+		query := inDialect(db, "INSERT INTO exact VALUES (?, "+strings.Join(table.operands, ", ")+")")
 		queue, dead := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
 		var messages []harness.Message
 		for _, body := range table.bodies() {

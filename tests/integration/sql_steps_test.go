@@ -22,7 +22,9 @@ type trials struct {
 	db    *harness.Database
 	inbox *database.Inbox
 	// beside, if set, is a second output, which writes the middle row.
-	beside   *database.Inbox
+	beside *database.Inbox
+	// before has the rows of the statements that come before the one which writes a number.
+	before   [][]database.Row
 	outcomes map[int]sink.Outcome
 	names    map[int]string
 }
@@ -42,6 +44,9 @@ func (tr *trials) commit(name string, poisoned bool) sink.Result {
 	work := sink.Work{IDs: []sink.ID{{14: byte(n >> 8), 15: byte(n)}}, Writes: []sink.Write{row, row, row}, Confirmed: time.Now()}
 	if poisoned {
 		work.Writes[2] = changeOf(database.Row{nil})
+	}
+	for i, write := range work.Writes {
+		work.Writes[i] = &database.Change{Rows: slices.Concat(tr.before, write.(*database.Change).Rows)}
 	}
 	parts := []database.Part{{Inbox: tr.inbox, Work: work}}
 	if tr.beside != nil {

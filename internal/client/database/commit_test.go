@@ -37,7 +37,7 @@ func TestAListIsKnownByTheSetOfItsTablesAndQueries(t *testing.T) {
 	identity := func(targets ...Target) string {
 		return (&DB{Dialect: Dialect{Insert: InsertValues}}).NewOutput(targets...).NewInbox("inbox", time.Hour).Target()
 	}
-	orders, lines, purge := Target{Table: "orders"}, Target{Table: "lines"}, Target{Query: "DELETE FROM lines", Place: "queries.0"}
+	orders, lines, purge := Target{Table: "orders"}, Target{Table: "lines"}, Target{Query: "DELETE FROM lines", Item: "queries.0"}
 	// Inboxes hold ids that are made of these three.
 	assert.Equal(t, "orders", identity(orders))
 	assert.Equal(t, "DELETE FROM lines", identity(purge))

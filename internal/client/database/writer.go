@@ -21,18 +21,18 @@ type Target struct {
 	Table   string
 	Columns []string
 	Query   string
-	// Place tells this query from others in an error. It may be empty.
-	Place string
+	// Item and Output tell this query from others in an error. Either may be empty.
+	Item, Output string
 }
 
 func (t Target) String() string {
 	switch {
 	case t.Table != "":
 		return "table " + t.Table
-	case t.Place != "":
-		return "the query of " + t.Place
+	case t.Output != "":
+		return cmp.Or(t.Item, "the query") + " of " + t.Output
 	}
-	return "the query"
+	return cmp.Or(t.Item, "the query")
 }
 
 // Writer writes rows to a target. Several goroutines may use it at once.

@@ -49,8 +49,6 @@ func newLookup(conf *service.ParsedConfig, _ *service.Resources) (service.BatchP
 	return &lookup{lookupSettings: s, db: db, finder: db.NewLookup(s.query, s.limits), replaces: assignsRoot.MatchString(r.Text(fieldResultMap))}, nil
 }
 
-var errNoFile = errors.New("cannot connect to the database: its file does not exist")
-
 // connect succeeds only once. The pool replaces a connection that is lost after that.
 func (l *lookup) connect(ctx context.Context) (err error) {
 	l.connecting.Lock()

@@ -39,7 +39,7 @@ func readStatements(r *fields.Reader) []statement {
 func readStatement(r *fields.Reader, at string) statement {
 	t := database.Target{
 		Table: readTable(r, at+fieldTable), Columns: readColumns(r, at+fieldColumns), Query: readQuery(r, at+fieldQuery),
-		Place: strings.TrimSuffix(at, "."),
+		Item: strings.TrimSuffix(at, "."),
 	}
 	s := statement{target: t, when: readMapping(r, at+fieldWhen), args: readMapping(r, at+fieldArgsMapping), rows: readMapping(r, at+fieldRowsMapping)}
 	s.mapsJSON = s.when.mapsJSON() || s.args.mapsJSON() || s.rows.mapsJSON()
@@ -61,10 +61,8 @@ func readStatement(r *fields.Reader, at string) statement {
 func (s outputSettings) targets(output string) database.Targets {
 	targets := make(database.Targets, len(s.statements))
 	for i, each := range s.statements {
-		if targets[i] = each.target; output != "" && each.target.Place != "" {
-			targets[i].Place += " in "
-		}
-		targets[i].Place += output
+		targets[i] = each.target
+		targets[i].Output = output
 	}
 	return targets
 }

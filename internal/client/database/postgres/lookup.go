@@ -125,7 +125,7 @@ var decoded = []uint32{
 
 func (r *rowReader) listen(group int, message pgproto3.BackendMessage) {
 	switch message := message.(type) {
-	case *pgproto3.NoData:
+	case *pgproto3.ParameterDescription: // The columns follow this, if the statement has any.
 		r.describe(nil)
 	case *pgproto3.RowDescription:
 		r.describe(message.Fields)
