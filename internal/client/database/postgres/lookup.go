@@ -61,7 +61,7 @@ func (p *searcher) search(ctx context.Context, borrowed *sql.Conn, s *database.S
 				}
 			}
 			for i, a := range answers {
-				pending[i].Err = cmp.Or(pending[i].Err, blame(s.Writer, known.Layout, a.err))
+				pending[i].Err = cmp.Or(blame(s.Writer, known.Layout, a.err), pending[i].Err)
 			}
 			return nil
 		}
