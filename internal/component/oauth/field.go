@@ -11,6 +11,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/lease"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 )
@@ -83,12 +84,14 @@ func read(r *fields.Reader, timeout time.Duration) *Source {
 			fieldSecret, "is required, unless the client proves itself with tls.client_certs or a client_assertion")
 		config.AuthStyle = oauth2.AuthStyleInParams
 	}
-	return &Source{config: config, host: endpoint.Host, timeout: timeout, turn: make(chan struct{}, 1), client: &http.Client{
+	s := &Source{config: config, host: endpoint.Host, client: &http.Client{
 		// Requests are rare, and without idle connections a Source has nothing to close.
 		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: tls, DisableKeepAlives: true, TLSHandshakeTimeout: timeout},
 		// A redirect could take the secret to another host.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
+	s.tokens = lease.New(timeout, s.fetch)
+	return s
 }
 
 func readParams(r *fields.Reader) url.Values {

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+	"github.com/benthos-jms/benthos-jms/internal/client/lease"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 )
 
@@ -167,18 +168,22 @@ func TestATokensLife(t *testing.T) {
 
 		source.Refused("2")
 		expect("2", "a server that refuses every token causes no flood")
-		time.Sleep(pause)
+		time.Sleep(lease.Pause)
 		expect("3", "a refused one is replaced")
 		source.Refused("2")
-		time.Sleep(pause)
+		time.Sleep(lease.Pause)
 		expect("3", "a late refusal of the old one changes nothing")
+		source.Refused("3")
+		expect("3", "the second refusal in a row waits longer")
+		time.Sleep(lease.Pause)
+		expect("4", "but not for ever")
 
 		e.hangs.Store(true)
 		time.Sleep(80 * time.Second)
 		start := time.Now()
-		expect("3", "it serves while the endpoint is down")
-		expect("3", "and the next caller does not wait")
-		assert.Equal(t, timeout/4, time.Since(start))
+		expect("4", "it serves while the endpoint is down")
+		expect("4", "and the next caller does not wait")
+		assert.Equal(t, timeout/2, time.Since(start))
 
 		time.Sleep(20 * time.Second)
 		start = time.Now()
@@ -186,7 +191,7 @@ func TestATokensLife(t *testing.T) {
 		assert.ErrorContains(t, err, "did not answer in time", "an expired one is never given")
 		assert.Equal(t, timeout, time.Since(start))
 
-		time.Sleep(pause)
+		time.Sleep(lease.Pause)
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(time.Second, cancel)
 		start = time.Now()
@@ -194,6 +199,6 @@ func TestATokensLife(t *testing.T) {
 		assert.Error(t, err)
 		assert.Equal(t, time.Second, time.Since(start))
 		e.hangs.Store(false)
-		expect("4", "the endpoint is back")
+		expect("5", "the endpoint is back")
 	})
 }

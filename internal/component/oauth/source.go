@@ -10,113 +10,53 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
+	"github.com/benthos-jms/benthos-jms/internal/client/lease"
 )
 
-const (
-	// assumedLife is how long a token is used if the endpoint does not say when it expires.
-	assumedLife = time.Minute
-	// pause is the least time from a failed request to the next, and from getting a token to replacing it as refused.
-	// Endpoints limit their rate, and some charge for each token.
-	pause = 2 * time.Second
-)
+// assumedLife is how long a token is used if the endpoint does not say when it expires.
+const assumedLife = time.Minute
 
 // Source gives one client's tokens. It is safe for concurrent use, and has nothing to close.
 type Source struct {
-	config  *clientcredentials.Config
-	client  *http.Client
-	host    string
-	timeout time.Duration
-	// turn is held by the one caller that may ask the endpoint.
-	turn chan struct{}
-
-	mu    sync.Mutex
-	state state
+	config *clientcredentials.Config
+	client *http.Client
+	host   string
+	tokens *lease.Lease[string]
 }
 
-// state is what the requests so far have left.
-type state struct {
-	token            string
-	fetched, expires time.Time
-	err              error     // This is the latest request's.
-	next             time.Time // No request is made before this.
-}
-
-func (s state) valid() bool { return time.Now().Before(s.expires) }
-func (s state) due() bool   { return !time.Now().Before(s.next) }
-
-func (s state) result() (string, error) {
-	if s.valid() || s.err == nil {
-		return s.token, nil
-	}
-	return "", s.err
-}
-
-// Token gives a token, which it renews after three quarters of its life. If that fails, the old one serves until it
-// expires. Every error is a failure.Error of the kind Unreached, since no message can be its cause.
+// Token gives a token, which it renews before it expires. Every error is a failure.Error of the kind Unreached, since no
+// message can be its cause.
 func (s *Source) Token(ctx context.Context) (string, error) {
-	held := s.load()
-	if !held.due() {
-		return held.result()
+	token, err := s.tokens.Get(ctx)
+	if err != nil {
+		return "", failure.Error{Err: s.explain(err), Kind: failure.Unreached}
 	}
-	patience := s.timeout
-	if held.valid() {
-		if len(s.turn) > 0 {
-			return held.token, nil
-		}
-		patience /= 4 // An endpoint that hangs must leave the caller time to use the old token.
-	}
-	bounded, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-bounded.Done():
-		held.err = s.explain(bounded.Err())
-		return held.result()
-	}
-	if held = s.load(); !held.due() {
-		return held.result()
-	}
-
-	asked := time.Now()
-	token, err := s.config.Token(context.WithValue(bounded, oauth2.HTTPClient, s.client))
-	if err == nil && !WellFormed(token.AccessToken) {
-		err = errors.New("the token is malformed")
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err == nil {
-		life := assumedLife
-		if token.Expiry.After(asked) {
-			life = time.Until(token.Expiry)
-		}
-		s.state = state{token: token.AccessToken, fetched: asked, expires: asked.Add(life), next: asked.Add(life / 4 * 3)}
-	} else if s.state.err = s.explain(err); !errors.Is(ctx.Err(), context.Canceled) { // One caller's leaving must not fail the next.
-		s.state.next = time.Now().Add(max(pause, time.Until(s.state.expires)/2))
-	}
-	return s.state.result()
+	return token, nil
 }
 
 // Refused says that a server has refused the token, which is then replaced without waiting for its expiry.
 func (s *Source) Refused(token string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if end := s.state.fetched.Add(pause); token == s.state.token && end.Before(s.state.expires) {
-		s.state.expires, s.state.next = end, end
-	}
+	s.tokens.Refused(func(held string) bool { return held == token })
 }
 
-func (s *Source) load() state {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.state
+func (s *Source) fetch(ctx context.Context) (string, time.Duration, error) {
+	asked := time.Now()
+	token, err := s.config.Token(context.WithValue(ctx, oauth2.HTTPClient, s.client))
+	switch {
+	case err != nil:
+		return "", 0, err
+	case !WellFormed(token.AccessToken):
+		return "", 0, errors.New("the token is malformed")
+	case token.Expiry.After(asked):
+		return token.AccessToken, time.Until(token.Expiry), nil
+	}
+	return token.AccessToken, assumedLife, nil
 }
 
 // WellFormed reports whether a token can stand in an HTTP header or a SASL message.
@@ -132,7 +72,7 @@ func (s *Source) explain(err error) error {
 	cause := "answered with no usable token: check oauth2.token_url"
 	switch {
 	case refused:
-		cause = explainRefusal(refusal)
+		return s.explainRefusal(refusal)
 	case isUntrusted:
 		cause = fmt.Sprintf("is not trusted: if it has a private CA, give that in oauth2.tls (%v)", untrusted)
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
@@ -142,10 +82,14 @@ func (s *Source) explain(err error) error {
 	case errors.As(err, new(*url.Error)):
 		cause = "hung up, or does not speak the protocol that oauth2.token_url names"
 	}
-	return failure.Error{Err: fmt.Errorf("the token endpoint at %s %s", s.host, cause), Kind: failure.Unreached}
+	return s.fault(cause)
 }
 
-func explainRefusal(refusal *oauth2.RetrieveError) string {
+func (s *Source) fault(cause string) error {
+	return fmt.Errorf("the token endpoint at %s %s", s.host, cause)
+}
+
+func (s *Source) explainRefusal(refusal *oauth2.RetrieveError) error {
 	status := refusal.Response.StatusCode
 	answer := fmt.Sprintf("HTTP %d", status)
 	// These are the codes of RFC 6749 and RFC 8707. Any other text might repeat the request.
@@ -157,9 +101,9 @@ func explainRefusal(refusal *oauth2.RetrieveError) string {
 	}
 	switch {
 	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
-		return fmt.Sprintf("is unavailable (%s)", answer)
+		return s.fault("is unavailable (" + answer + ")")
 	case status/100 == 3, status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
-		return fmt.Sprintf("gives no tokens at that URL: check oauth2.token_url (%s)", answer)
+		return lease.Denied{Err: s.fault("gives no tokens at that URL: check oauth2.token_url (" + answer + ")")}
 	}
-	return fmt.Sprintf("refuses the client: check client_key, client_secret, scopes and endpoint_params under oauth2 (%s)", answer)
+	return lease.Denied{Err: s.fault("refuses the client: check client_key, client_secret, scopes and endpoint_params under oauth2 (" + answer + ")")}
 }
