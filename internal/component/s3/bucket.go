@@ -14,6 +14,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/encrypt"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 
+	"github.com/benthos-jms/benthos-jms/internal/component/aws"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 )
 
@@ -47,13 +48,13 @@ func readBucket(r *fields.Reader) *bucket {
 	} else {
 		r.Check(fieldEndpoint, checkEndpoint(endpoint, b.name, r.Text(fieldRegion)))
 	}
-	source := readCredentials(r)
+	source := aws.ReadCredentials(r)
 	if r.Linting || r.Err != nil {
 		return b
 	}
 
 	options := minio.Options{
-		Creds: credentials.New(&neverAnonymous{Provider: source}), Secure: endpoint.Scheme == "https", Region: r.Text(fieldRegion), MaxRetries: triesPerRequest,
+		Creds: aws.Keys(source), Secure: endpoint.Scheme == "https", Region: r.Text(fieldRegion), MaxRetries: triesPerRequest,
 	}
 	if r.Flag(fieldPathStyle) {
 		options.BucketLookup = minio.BucketLookupPath
@@ -69,8 +70,8 @@ func readBucket(r *fields.Reader) *bucket {
 	r.Check(fieldEndpoint, err)
 	if _, isProfile := source.(*credentials.FileAWSCredentials); isProfile && r.Err == nil {
 		// Any other failure to get the key may pass, and is left to Connect.
-		if _, err := options.Creds.GetWithContext(b.client.CredContext()); errors.Is(err, errEmptyLogin) {
-			r.Check(fieldCredentials, err)
+		if _, err := options.Creds.GetWithContext(b.client.CredContext()); errors.Is(err, aws.ErrEmptyLogin) {
+			r.Check(aws.Credentials, err)
 		}
 	}
 	return b

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/benthos-jms/benthos-jms/internal/component/aws"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 )
 
@@ -80,7 +81,7 @@ func TestOnlyFromEC2RoleCanReachAMetadataAddress(t *testing.T) {
 		"{ profile: a }":          &credentials.FileAWSCredentials{},
 		"{ from_ec2_role: true }": &credentials.IAM{},
 	} {
-		assert.IsType(t, want, readCredentials(&fields.Reader{Conf: parse(t, nowhere+", credentials: "+config)}), config)
+		assert.IsType(t, want, aws.ReadCredentials(&fields.Reader{Conf: parse(t, nowhere+", credentials: "+config)}), config)
 	}
 	_, _, _, err := newOutput(parse(t, nowhere), service.MockResources())
 	assert.ErrorContains(t, err, "credentials: there are none")

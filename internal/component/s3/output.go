@@ -9,6 +9,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/benthos-jms/benthos-jms/internal/component/aws"
 	"github.com/benthos-jms/benthos-jms/internal/component/batching"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
@@ -32,7 +33,7 @@ type settings struct {
 // readSettings holds every rule of the output's config. It starts nothing, since lint and the jms
 // command call it too.
 func readSettings(r *fields.Reader) settings {
-	r.AtStart().Check(fieldCredentials, fields.ScrubberFault())
+	r.AtStart().Check(aws.Credentials, fields.ScrubberFault())
 	return settings{
 		path:        readPath(r),
 		format:      readFormat(r),

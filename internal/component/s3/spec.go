@@ -3,6 +3,7 @@ package s3
 import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/benthos-jms/benthos-jms/internal/component/aws"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 )
 
@@ -16,7 +17,6 @@ const (
 	fieldIDColumn    = "id_column"
 	fieldRegion      = "region"
 	fieldPathStyle   = "force_path_style_urls"
-	fieldCredentials = "credentials"
 	fieldTLS         = "tls"
 	fieldTimeout     = "timeout"
 	fieldMaxInFlight = "max_in_flight"
@@ -61,7 +61,7 @@ func spec() *service.ConfigSpec {
 				Example(true).Default(false).Advanced(),
 		).
 		Fields(fields.ScrubbingNumbers([]*service.ConfigField{
-			credentialsField(),
+			aws.CredentialsField(),
 			service.NewTLSField(fieldTLS).Description("TLS settings for an `https://` endpoint."),
 		})...).
 		Fields(encryptionFields()...).

@@ -1,4 +1,5 @@
-package s3
+// Package aws reads the login of a component that signs its requests as Amazon's services demand.
+package aws
 
 import (
 	"cmp"
@@ -13,6 +14,9 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 )
 
+// Credentials is the name of the field.
+const Credentials = "credentials"
+
 const (
 	fieldKeyID       = "id"
 	fieldSecret      = "secret"
@@ -21,22 +25,23 @@ const (
 	fieldFromEC2Role = "from_ec2_role"
 )
 
-func credentialsField() *service.ConfigField {
-	return service.NewObjectField(fieldCredentials,
-		service.NewStringField(fieldKeyID).Description("The access key's id.").Example("${S3_KEY_ID}").Default(""),
-		service.NewStringField(fieldSecret).Description("The access key's secret.").Example("${S3_SECRET}").Default("").Secret(),
-		service.NewStringField(fieldToken).Description("The session token of a temporary key.").Example("${S3_TOKEN}").Default("").Secret(),
+// CredentialsField declares the field. It has secrets, so pass it through fields.ScrubbingNumbers.
+func CredentialsField() *service.ConfigField {
+	return service.NewObjectField(Credentials,
+		service.NewStringField(fieldKeyID).Description("The access key's id.").Example("${AWS_ACCESS_KEY_ID}").Default(""),
+		service.NewStringField(fieldSecret).Description("The access key's secret.").Example("${AWS_SECRET_ACCESS_KEY}").Default("").Secret(),
+		service.NewStringField(fieldToken).Description("The session token of a temporary key.").Example("${AWS_SESSION_TOKEN}").Default("").Secret(),
 		service.NewStringField(fieldProfile).Description("A profile in AWS's shared files, with a key, SSO or a `credential_process`. One with a `role_arn` is refused.").Example("lake").Default(""),
 		service.NewBoolField(fieldFromEC2Role).
-			Description("Whether to take the role of the EC2 instance, ECS task or EKS pod. Nothing else makes the output ask a cloud's metadata address.").
+			Description("Whether to take the role of the EC2 instance, ECS task or EKS pod. Nothing else makes the component ask a cloud's metadata address.").
 			Example(true).Default(false),
 	).Description("How to log in: with a key, a profile or the machine's role. With none of them, the key is in `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`.")
 }
 
-// readCredentials gives exactly one source, and asks it nothing yet. There is no chain of fallbacks,
+// ReadCredentials gives exactly one source, and asks it nothing yet. There is no chain of fallbacks,
 // which would end at the metadata address whenever a key was missing.
-func readCredentials(r *fields.Reader) credentials.Provider {
-	const prefix = fieldCredentials + "."
+func ReadCredentials(r *fields.Reader) credentials.Provider {
+	const prefix = Credentials + "."
 	key := credentials.Value{
 		AccessKeyID:     r.Text(prefix + fieldKeyID),
 		SecretAccessKey: r.Text(prefix + fieldSecret),
@@ -45,7 +50,7 @@ func readCredentials(r *fields.Reader) credentials.Provider {
 	}
 	var sources []credentials.Provider
 	if key.AccessKeyID+key.SecretAccessKey+key.SessionToken != "" {
-		r.AtStart().Require(key.AccessKeyID != "" && key.SecretAccessKey != "", fieldCredentials, "a key needs both id and secret")
+		r.AtStart().Require(key.AccessKeyID != "" && key.SecretAccessKey != "", Credentials, "a key needs both id and secret")
 		sources = append(sources, &credentials.Static{Value: key})
 	}
 	if profile := r.Text(prefix + fieldProfile); profile != "" {
@@ -55,13 +60,13 @@ func readCredentials(r *fields.Reader) credentials.Provider {
 	if r.Flag(prefix + fieldFromEC2Role) {
 		sources = append(sources, &credentials.IAM{})
 	}
-	r.Require(len(sources) <= 1, fieldCredentials, "give only one of a key, profile and from_ec2_role")
+	r.Require(len(sources) <= 1, Credentials, "give only one of a key, profile and from_ec2_role")
 	if len(sources) > 0 {
 		return sources[0]
 	}
 	environment := &credentials.EnvAWS{}
 	key, _ = environment.RetrieveWithCredContext(nil) // It only reads variables, and never fails.
-	r.AtStart().Require(key.AccessKeyID != "" && key.SecretAccessKey != "", fieldCredentials,
+	r.AtStart().Require(key.AccessKeyID != "" && key.SecretAccessKey != "", Credentials,
 		"there are none: set id and secret, profile or from_ec2_role, or the variables AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	return environment
 }
@@ -79,9 +84,14 @@ func hasRole(profile string) bool {
 
 const otherLogins = "a key or a credential_process, such as aws configure export-credentials --profile ROLE --format process, or use from_ec2_role"
 
-var errEmptyLogin = errors.New("the login has no key: give the profile " + otherLogins)
+// ErrEmptyLogin is the error of a source that gives no key.
+var ErrEmptyLogin = errors.New("the login has no key: give the profile " + otherLogins)
 
-// neverAnonymous fails where its source gives an empty key, with which minio-go would send requests unsigned.
+// Keys caches the keys of a source. It fails where that gives an empty key, with which minio-go would send requests unsigned.
+func Keys(source credentials.Provider) *credentials.Credentials {
+	return credentials.New(&neverAnonymous{Provider: source})
+}
+
 type neverAnonymous struct {
 	credentials.Provider
 	empty bool // The source takes even an empty key for a good one, which it would not be asked for again.
@@ -92,7 +102,7 @@ func (n *neverAnonymous) IsExpired() bool { return n.empty || n.Provider.IsExpir
 func (n *neverAnonymous) RetrieveWithCredContext(cc *credentials.CredContext) (credentials.Value, error) {
 	key, err := n.Provider.RetrieveWithCredContext(cc)
 	if n.empty = err == nil && (key.AccessKeyID == "" || key.SecretAccessKey == ""); n.empty {
-		err = errEmptyLogin
+		err = ErrEmptyLogin
 	}
 	return key, err
 }
