@@ -26,6 +26,7 @@ const (
 	kafkaProxiedOffset = 2
 	kafkaProxyOffset   = 3
 	kafkaSecuredOffset = 4
+	kafkaSignOnOffset  = 5
 )
 
 // The login at [Kafka.SecuredAddr].
@@ -90,8 +91,9 @@ func (k Kafka) CompactAgain(t testing.TB) {
 
 // KafkaRecord is a record as Kafka's Java consumer sees it. A null key or value is nil.
 type KafkaRecord struct {
-	Partition  int
-	Key, Value []byte
+	Partition   int
+	TimestampMS int64
+	Key, Value  []byte
 	// Headers has the last value of each name, and Listed has every header in its order.
 	Headers map[string]string
 	Listed  []kgo.RecordHeader
@@ -139,10 +141,12 @@ func (k Kafka) read(t testing.TB, topic string, mostBytes int, headers ...string
 	}
 	for line := range strings.Lines(string(output)) {
 		fields := strings.Split(strings.TrimSuffix(line, "\n"), " ")
-		record := KafkaRecord{Key: decode(fields[1]), Value: decode(fields[2]), Headers: map[string]string{}}
+		record := KafkaRecord{Key: decode(fields[2]), Value: decode(fields[3]), Headers: map[string]string{}}
 		record.Partition, err = strconv.Atoi(fields[0])
 		require.NoError(t, err)
-		for header := range slices.Chunk(fields[3:], 2) {
+		record.TimestampMS, err = strconv.ParseInt(fields[1], 10, 64)
+		require.NoError(t, err)
+		for header := range slices.Chunk(fields[4:], 2) {
 			record.Headers[string(decode(header[0]))] = string(decode(header[1]))
 			record.Listed = append(record.Listed, kgo.RecordHeader{Key: string(decode(header[0])), Value: decode(header[1])})
 		}

@@ -64,7 +64,7 @@ func TestKafkaInputMovesOnlyTheBadRecords(t *testing.T) {
 	assert.Contains(t, letter.Headers["dead_letter_reason"], "failed assignment")
 	delete(letter.Headers, "dead_letter_message_id")
 	delete(letter.Headers, "dead_letter_reason")
-	letter.Listed = nil
+	letter.Listed, letter.TimestampMS = nil, 0
 	assert.Equal(t, harness.KafkaRecord{Key: bad.Key, Value: bad.Value, Headers: map[string]string{
 		"region": "eu", "dead_letter_rule": "max_attempts", "dead_letter_attempts": "5", "dead_letter_origin": topic,
 		"dead_letter_partition": "0", "dead_letter_offset": "0", "dead_letter_timestamp_ms": fmt.Sprint(bad.Timestamp.UnixMilli()),

@@ -14,6 +14,8 @@ type Findings struct {
 	Version string
 	// Missing has the topics that do not exist.
 	Missing []string
+	// Partitions has the number of partitions of each topic that does.
+	Partitions map[string]int
 	// CannotMend is set if the cluster may skip a commit marker, and the user may not write one.
 	CannotMend bool
 }
@@ -46,8 +48,12 @@ func Check(ctx context.Context, cluster Cluster, topics []string, claims *Claims
 		}
 		found.CannotMend = mustRead && !cl.mayCommitOpenings(ctx)
 	}
+	found.Partitions = map[string]int{}
 	for _, topic := range topics {
 		described, err := cl.describe(ctx, false, topic)
+		if err == nil {
+			found.Partitions[topic] = len(described.Topics[0].Partitions)
+		}
 		if err == nil && mustRead {
 			err = checkRead(described.Topics[0])
 		}

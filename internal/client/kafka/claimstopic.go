@@ -27,11 +27,11 @@ func (c Claims) idPrefix() string { return c.Topic + "-" }
 const maxClaimBytes = 16 << 20
 
 // prepare creates the topic if there is none, and verifies it.
-func (c Claims) prepare(ctx context.Context, cl *client) error {
+func (c Claims) prepare(ctx context.Context, cl *client, log Logger) error {
 	cluster, err := cl.describe(ctx, false, c.Topic)
 	missing := errors.Is(err, kerr.UnknownTopicOrPartition)
 	if missing {
-		err = c.create(ctx, cl, len(cluster.Brokers))
+		err = c.create(ctx, cl, len(cluster.Brokers), log)
 	}
 	if err != nil {
 		return err
@@ -39,21 +39,24 @@ func (c Claims) prepare(ctx context.Context, cl *client) error {
 	return untilKnown(ctx, missing, func() error { return c.verify(ctx, cl) })
 }
 
-func (c Claims) create(ctx context.Context, cl *client, nodes int) error {
-	milliseconds := func(d time.Duration) *string { return new(strconv.FormatInt(d.Milliseconds(), 10)) }
-	err := cl.createOwn(ctx, c.Topic, nodes, map[string]*string{
-		"min.compaction.lag.ms": milliseconds(c.Retention),
+func (c Claims) create(ctx context.Context, cl *client, nodes int, log Logger) error {
+	milliseconds := func(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
+	retention := milliseconds(c.Retention)
+	denied, err := cl.createOwn(ctx, c.Topic, nodes, map[string]*string{"min.compaction.lag.ms": &retention},
 		// The lag and the retention then run on the cluster's clock, whatever a replica's says.
-		timestampType:       new("LogAppendTime"),
-		"max.message.bytes": new(strconv.Itoa(maxClaimBytes)),
+		wish{timestampType, []string{"LogAppendTime"}},
+		wish{"max.message.bytes", []string{strconv.Itoa(maxClaimBytes), strconv.Itoa(maxClaimBytes / 2)}},
 		// Compaction spares the newest segment and recent tombstones, so these bound the topic's size.
-		"segment.ms":                milliseconds(c.Retention),
-		"segment.bytes":             new(strconv.Itoa(4 * maxClaimBytes)),
-		"delete.retention.ms":       milliseconds(c.Retention),
-		"min.cleanable.dirty.ratio": new("0.1"),
-	})
+		wish{"segment.ms", []string{retention, milliseconds(max(c.Retention, 4*time.Hour))}},
+		wish{"segment.bytes", []string{strconv.Itoa(4 * maxClaimBytes)}},
+		wish{"delete.retention.ms", []string{retention}},
+		wish{"min.cleanable.dirty.ratio", []string{"0.1"}},
+	)
 	if err != nil {
 		return fmt.Errorf("cannot create the topic for claims: %w", err)
+	}
+	if len(denied) > 0 {
+		log.Infof("The cluster keeps its own %s for the topic %q", strings.Join(denied, ", "), c.Topic)
 	}
 	return nil
 }

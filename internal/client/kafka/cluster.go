@@ -17,7 +17,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/sasl"
 )
 
 // Cluster says how to reach a cluster.
@@ -25,7 +24,7 @@ type Cluster struct {
 	Seeds    []string
 	ClientID string
 	TLS      *tls.Config // It is nil for plain text.
-	SASL     []sasl.Mechanism
+	Logins   []Login
 	// Timeout bounds each request, each write and each transaction.
 	Timeout time.Duration
 }
@@ -45,14 +44,19 @@ type client struct {
 	cluster Cluster
 	// unreachable holds the error of the latest attempt to connect, if that failed.
 	unreachable atomic.Pointer[error]
-	closed      atomic.Bool
-	closing     sync.Once
+	// login is the one that was last tried.
+	login atomic.Pointer[Login]
+	// partitions has the number of partitions of each topic in which a record has named one.
+	partitions sync.Map
+	closed     atomic.Bool
+	closing    sync.Once
 }
 
 func (c Cluster) newClient(options ...kgo.Opt) (_ *client, err error) {
 	cl := &client{cluster: c}
 	cl.Client, err = kgo.NewClient(append([]kgo.Opt{
-		kgo.SeedBrokers(c.Seeds...), kgo.ClientID(c.ClientID), kgo.DialTLSConfig(c.TLS), kgo.SASL(c.SASL...),
+		kgo.SeedBrokers(c.Seeds...), kgo.ClientID(c.ClientID), kgo.DialTLSConfig(c.TLS), kgo.SASL(cl.mechanisms()...),
+		kgo.BrokerMaxWriteBytes(c.requestBytes()), kgo.ProducerBatchCompression(c.codec(kgo.SnappyCompression())),
 		kgo.WithHooks(cl), kgo.DisableClientMetrics(),
 		// At the default of 5s, a new topic or a new leader would use up half of a transaction's time.
 		kgo.MetadataMinAge(250 * time.Millisecond),
@@ -61,7 +65,8 @@ func (c Cluster) newClient(options ...kgo.Opt) (_ *client, err error) {
 }
 
 // OnBrokerConnect is a hook of franz-go.
-func (cl *client) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
+func (cl *client) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
+	cl.noteRefusal(broker, err)
 	switch {
 	case err == nil:
 		cl.unreachable.Store(nil)
@@ -87,13 +92,13 @@ func (cl *client) explain(err error, topic string) error {
 	if cause := cl.unreachable.Load(); gaveUp && cause != nil {
 		err, gaveUp = *cause, false
 	}
-	switch {
+	switch login := cl.explainLogin(err); {
 	case err == nil:
 		return nil
+	case login != nil:
+		return login
 	case gaveUp:
 		return fmt.Errorf("%s did not answer within %v", cl.cluster, cl.cluster.Timeout)
-	case isAny(err, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState):
-		return fmt.Errorf("%s refuses the login: check the mechanism, username and password under sasl (%w)", cl.cluster, code(err))
 	case isAny(err, kerr.UnknownTopicOrPartition):
 		return MissingTopic(topic)
 	case isAny(err, kerr.TopicAuthorizationFailed):
@@ -103,7 +108,7 @@ func (cl *client) explain(err error, topic string) error {
 	case isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge):
 		return fmt.Errorf("a record is too large for the topic %q: max_message_bytes must allow it, "+
 			"and be no more than the topic's max.message.bytes (%w)", topic, code(err))
-	case isAny(err, kerr.InvalidTimestamp): // Every record bears the time of its writing, so none is to blame.
+	case isAny(err, kerr.InvalidTimestamp): // The record bears the time of its writing, so it is not to blame.
 		return fmt.Errorf("the topic %q refuses the time of this machine's clock: set the clock (%w)", topic, code(err))
 	case isRefusal(err):
 		return fmt.Errorf("the topic %q refuses a record, as a compacted topic does one with no key (%w)", topic, code(err))
@@ -133,7 +138,7 @@ func isAny(err error, codes ...error) bool {
 
 // isRefusal reports whether an error is the fault of some record, and not of the cluster or the config.
 func isRefusal(err error) bool {
-	return isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTopicException)
+	return isBadRecord(err) || isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTopicException)
 }
 
 // describe gives the cluster's metadata, and fails unless each of the topics can be used.

@@ -23,19 +23,18 @@ const (
 	uncleanElection = "unclean.leader.election.enable"
 )
 
-// createOwn creates a topic of ours. A cluster's default is often one copy, and a lost claim is a repeat.
-func (cl *client) createOwn(ctx context.Context, topic string, nodes int, more map[string]*string) error {
+// createOwn creates a topic of ours, as createTopic does. A cluster's default is often one copy, and a lost claim is a repeat.
+// Where the cluster keeps these two settings to itself, vet and awaitCopies still see to what they are for.
+func (cl *client) createOwn(ctx context.Context, topic string, nodes int, needs map[string]*string, more ...wish) (denied []string, err error) {
 	copies := min(3, nodes)
-	config := map[string]*string{"cleanup.policy": new("compact"), uncleanElection: new("false")}
+	var wishes []wish
 	if copies == 3 {
-		config[minInSync] = new("2")
+		wishes = []wish{{minInSync, []string{"2"}}} // It is first, since a policy may refuse any topic that lacks it.
 	}
-	maps.Copy(config, more)
-	_, err := kadm.NewClient(cl.Client).CreateTopic(ctx, 1, int16(copies), config, topic)
-	if errors.Is(err, kerr.TopicAlreadyExists) {
-		return nil
-	}
-	return cl.explain(err, topic)
+	wishes = append(wishes, wish{uncleanElection, []string{"false"}})
+	settings := map[string]*string{"cleanup.policy": new("compact")}
+	maps.Copy(settings, needs)
+	return cl.createTopic(ctx, topic, copies, settings, append(wishes, more...))
 }
 
 // vet refuses a topic whose next leader may lack confirmed records. It reports whether the cluster may confirm a

@@ -198,7 +198,7 @@ func explainDirectory(err error) error {
 func (cl *client) readDirectory(ctx context.Context) (map[string]string, error) {
 	cluster, err := cl.describe(ctx, false, DirectoryTopic)
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		if err = cl.createOwn(ctx, DirectoryTopic, len(cluster.Brokers), nil); err == nil {
+		if _, err = cl.createOwn(ctx, DirectoryTopic, len(cluster.Brokers), nil); err == nil {
 			err = untilKnown(ctx, true, func() (err error) {
 				cluster, err = cl.describe(ctx, false, DirectoryTopic)
 				return err

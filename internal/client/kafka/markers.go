@@ -157,7 +157,7 @@ func (cl *client) mayCommitOpenings(ctx context.Context) bool {
 
 // explainAdmin is explain for an error that may concern any of several topics, and so is no message's fault.
 func (cl *client) explainAdmin(err error) error {
-	if cause, ok := errors.AsType[*kerr.Error](err); ok {
+	if cause, ok := errors.AsType[*kerr.Error](err); ok && cl.explainLogin(err) == nil {
 		return fmt.Errorf("%s answers %s", cl.cluster, cause.Message)
 	}
 	return cl.explain(err, "")

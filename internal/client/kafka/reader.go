@@ -131,7 +131,7 @@ func (r *Reader) newSession() *session {
 }
 
 func (r *Reader) join(ctx context.Context) error {
-	if _, err := r.config.Check(ctx); errors.As(err, new(*kerr.Error)) {
+	if _, err := r.config.Check(ctx); isAnswer(err) {
 		return engine.Refused{Err: err}
 	} else if err != nil {
 		return err

@@ -1,10 +1,12 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -19,11 +21,18 @@ type Record struct {
 	Topic      string
 	Key, Value []byte
 	Headers    []kgo.RecordHeader
+	// Timestamp is zero for the time of writing.
+	Timestamp time.Time
+	// Partition counts only with Producing.ByPartition.
+	Partition int32
 }
+
+// MaxTimestamp is the last millisecond that franz-go can write, in the year 2262.
+const MaxTimestamp = math.MaxInt64 / int64(time.Millisecond)
 
 // Footprint estimates the record's memory.
 func (r *Record) Footprint() int64 {
-	const ofRecord, ofHeader = 96, 40
+	const ofRecord, ofHeader = 128, 40
 	return int64(ofRecord + ofHeader*len(r.Headers) + r.size())
 }
 
@@ -59,7 +68,10 @@ func CheckTopic(name string) error {
 type Producing struct {
 	Cluster
 	// Topic is the topic of every record, or is empty if they differ.
-	Topic           string
+	Topic string
+	// ByPartition says that each record names its partition. Partition is that of every record, or is nil if they differ.
+	ByPartition     bool
+	Partition       *int32
 	CreateTopics    bool
 	Compression     kgo.CompressionCodec
 	MaxMessageBytes int32
@@ -79,22 +91,30 @@ const maxRequestBytes = 100 << 20
 // MaxMessageBytes is the most that Producing.MaxMessageBytes may be.
 const MaxMessageBytes = maxRequestBytes - 1<<20
 
-// options leaves franz-go's defaults of idempotence and of acks from all replicas, and its partitioner,
-// which puts a key where Java's does.
+// options leaves franz-go's defaults of idempotence and of acks from all replicas. Its own partitioner
+// puts a key where Java's does.
 func (p Producing) options(more ...kgo.Opt) []kgo.Opt {
 	options := []kgo.Opt{
-		kgo.ProducerBatchCompression(p.Compression), kgo.ProducerBatchMaxBytes(p.MaxMessageBytes),
+		kgo.ProducerBatchCompression(p.codec(p.Compression)), kgo.ProducerBatchMaxBytes(p.batchBytes()),
 		// Whoever writes holds its records in memory already, and bounds them.
 		kgo.MaxBufferedRecords(1 << 30),
+	}
+	if p.ByPartition {
+		options = append(options, kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	}
 	return append(options, more...)
 }
 
-// reach fails unless the cluster answers, and has the topic if there is only one.
+func (p Producing) batchBytes() int32 { return min(p.MaxMessageBytes, p.requestBytes()) }
+
+// reach fails unless the cluster answers, and has the topic and the partition if there is only one.
 func (p Producing) reach(ctx context.Context, cl *client) error {
 	if p.Topic == "" {
 		_, err := cl.describe(ctx, false)
 		return err
+	}
+	if p.Partition != nil {
+		return p.checkPartitions(ctx, cl, []*Record{{Topic: p.Topic, Partition: *p.Partition}})
 	}
 	return p.findTopic(ctx, cl, p.Topic)
 }
@@ -155,7 +175,7 @@ func (cl *client) produce(ctx context.Context, records []*Record, touched ends) 
 	copies, pointers := make([]kgo.Record, len(records)), make([]*kgo.Record, len(records))
 	now := time.Now()
 	for i, r := range records {
-		copies[i] = kgo.Record{Topic: r.Topic, Key: r.Key, Value: r.Value, Headers: r.Headers, Timestamp: now}
+		copies[i] = kgo.Record{Topic: r.Topic, Partition: r.Partition, Key: r.Key, Value: r.Value, Headers: r.Headers, Timestamp: cmp.Or(r.Timestamp, now)}
 		pointers[i] = &copies[i]
 	}
 	var failures map[*kgo.Record]bool
@@ -170,7 +190,10 @@ func (cl *client) produce(ctx context.Context, records []*Record, touched ends) 
 			failures = map[*kgo.Record]bool{}
 		}
 		failures[result.Record] = true
-		if err == nil || isRefusal(result.Err) && !isRefusal(err) {
+		if errors.Is(result.Err, kerr.InvalidTimestamp) && !records[0].Timestamp.IsZero() { // All have a timestamp, or none has.
+			err = badRecord{fmt.Errorf("the topic %q refuses what timestamp_ms gives: it must be in milliseconds, and within the topic's "+
+				"message.timestamp.before.max.ms and message.timestamp.after.max.ms (%w)", result.Record.Topic, code(result.Err))}
+		} else if err == nil || isRefusal(result.Err) && !isRefusal(err) {
 			err = cl.explain(result.Err, result.Record.Topic)
 		}
 	}

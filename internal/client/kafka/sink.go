@@ -124,7 +124,7 @@ func (s *Sink) follow(ctx context.Context) (*tail, error) {
 	if err := s.mender.assess(ctx); err != nil {
 		return nil, err
 	}
-	if err := s.config.Claims.prepare(ctx, s.plain); err != nil {
+	if err := s.config.Claims.prepare(ctx, s.plain, s.config.Log); err != nil {
 		return nil, err
 	}
 	if s.config.Topic != "" {
@@ -180,6 +180,7 @@ var errConflict = errors.New("an id has been claimed")
 func resultOf(err error) sink.Result {
 	_, ofTopic := errors.AsType[topicFault](err)
 	_, slow := errors.AsType[tooSlow](err)
+	many, large := errors.AsType[tooMany](err)
 	switch {
 	case err == nil:
 		return sink.Result{Outcome: sink.Committed}
@@ -187,6 +188,8 @@ func resultOf(err error) sink.Result {
 		return sink.Result{Outcome: sink.Conflict}
 	case slow:
 		return sink.Result{Outcome: sink.TooSlow, Err: err}
+	case large:
+		return sink.Result{Outcome: sink.TooLarge, Err: err, Fits: many.fits}
 	case ofTopic || isRefusal(err):
 		return sink.Result{Outcome: sink.Refused, Err: err, MayBeOutage: ofTopic}
 	}

@@ -86,7 +86,7 @@ func (x *transactor) transact(ctx context.Context, t *tail, work sink.Work) erro
 	switch {
 	case err == nil:
 		err = x.verifyEnd(ctx, x.client, txn)
-	case timed.Err() != nil && ctx.Err() == nil && resultOf(err).Outcome == sink.Unavailable:
+	case timed.Err() != nil && ctx.Err() == nil && resultOf(err).Outcome == sink.Unavailable && !isLoginFailure(err):
 		err = x.pace.explain(err, x.config.Cluster)
 	}
 	if errors.Is(err, kerr.TransactionalIDAuthorizationFailed) {
@@ -122,7 +122,7 @@ func (x *transactor) connect() error {
 			if topic == x.config.Claims.Topic {
 				return maxClaimBytes
 			}
-			return x.config.MaxMessageBytes
+			return x.config.batchBytes()
 		}),
 	)...)
 	if err == nil {
@@ -141,6 +141,9 @@ func (x *transactor) attempt(ctx context.Context, t *tail, work sink.Work, txn *
 		if err := x.findTopic(ctx, records[i].Topic); err != nil {
 			return x.config.blameTopic(err)
 		}
+	}
+	if err := x.config.checkPartitions(ctx, cl, records); err != nil {
+		return err
 	}
 	if err := cl.BeginTransaction(); err != nil {
 		return cl.explain(err, "")
@@ -161,6 +164,9 @@ func (x *transactor) attempt(ctx context.Context, t *tail, work sink.Work, txn *
 	if err := cl.ProduceSync(ctx, claim).FirstErr(); err != nil {
 		if isAny(err, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID) {
 			t.end(err) // The next tail creates the topic again.
+		}
+		if isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge) {
+			return claimTooLarge(t.topic, work)
 		}
 		return cl.explain(err, t.topic)
 	}
@@ -185,6 +191,22 @@ func (x *transactor) attempt(ctx context.Context, t *tail, work sink.Work, txn *
 	txn.stage = ended
 	t.with(func(table *claims.Table) { table.Commit(key) })
 	return nil
+}
+
+// tooMany is the error of work whose claim is larger than its topic allows. fits is how many writes to try next.
+type tooMany struct {
+	error
+	fits int
+}
+
+// claimTooLarge blames no message, not even for a claim that cannot be made smaller.
+func claimTooLarge(topic string, work sink.Work) error {
+	err := fmt.Errorf("a claim of %d ids is too large for the topic %q: raise its max.message.bytes", len(work.IDs), topic)
+	const ofOneMessage = 2
+	if len(work.IDs) <= ofOneMessage {
+		return err
+	}
+	return tooMany{err, max(1, len(work.Writes)/2)}
 }
 
 func (c SinkConfig) claimRecord(key claims.Key, work sink.Work) *kgo.Record {

@@ -35,19 +35,31 @@ func (w *Writer) Connect(ctx context.Context) error {
 // Write returns nil once the cluster has confirmed every record. Otherwise it returns a failure.Error
 // within a few timeouts, and some of the records may have been written.
 func (w *Writer) Write(ctx context.Context, records []*Record) error {
+	switch err := w.write(ctx, records); {
+	case err == nil:
+		return nil
+	case isLoginFailure(err):
+		return failure.Error{Err: err, Kind: failure.Unreached}
+	case isRefusal(err):
+		return failure.Error{Err: err, Kind: failure.Ordinary}
+	default:
+		return failure.Error{Err: err, Kind: failure.Outage}
+	}
+}
+
+func (w *Writer) write(ctx context.Context, records []*Record) error {
+	if w.config.ByPartition {
+		if err := w.use(ctx, func(ctx context.Context, cl *client) error { return w.config.checkPartitions(ctx, cl, records) }); err != nil {
+			return err
+		}
+	}
 	w.turn.RLock()
 	failed, err := w.produce(ctx, records)
 	w.turn.RUnlock()
 	if isRefusal(err) {
-		err = w.writeSingly(ctx, failed)
+		return w.writeSingly(ctx, failed)
 	}
-	switch {
-	case err == nil:
-		return nil
-	case isRefusal(err):
-		return failure.Error{Err: err, Kind: failure.Ordinary}
-	}
-	return failure.Error{Err: err, Kind: failure.Outage}
+	return err
 }
 
 // writeSingly finds out whether a refusal was the fault of these records. Kafka refuses all the records
@@ -68,6 +80,8 @@ func (w *Writer) produce(ctx context.Context, records []*Record) (failed []*Reco
 		defer cl.bound(ctx)()
 		if failed, err = cl.produce(ctx, records, nil); errors.Is(err, kerr.UnknownTopicID) {
 			cl.close() // The topic has been deleted, and this client would never write to another of its name.
+		} else if err != nil && w.config.ByPartition && !isAnswer(err) {
+			cl.ForceMetadataRefresh() // franz-go may not know of a new partition yet, and would not look for minutes.
 		}
 		return err
 	})

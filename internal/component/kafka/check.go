@@ -31,6 +31,9 @@ func checkOutput(ctx context.Context, conf *service.ParsedConfig) (inspect.Store
 	if err != nil {
 		return report, err
 	}
+	if err := s.CheckPartition(found); err != nil {
+		return report, err
+	}
 	for _, topic := range found.Missing {
 		switch {
 		case topic == kafka.DirectoryTopic:

@@ -8,9 +8,6 @@ import (
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
-	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/kafka"
 	"github.com/benthos-jms/benthos-jms/internal/component/connection"
@@ -23,11 +20,6 @@ const (
 	fieldTLS      = "tls"
 	fieldSASL     = "sasl"
 	fieldTimeout  = "timeout"
-
-	mechanismPlain    = "PLAIN"
-	mechanismSCRAM256 = "SCRAM-SHA-256"
-	mechanismSCRAM512 = "SCRAM-SHA-512"
-	mechanismNone     = "none"
 )
 
 func seedsField() *service.ConfigField {
@@ -40,13 +32,7 @@ func seedsField() *service.ConfigField {
 func clusterFields(timeout string) []*service.ConfigField {
 	return fields.ScrubbingNumbers([]*service.ConfigField{
 		service.NewTLSToggledField(fieldTLS).Description("TLS settings. The brokers' certificates and host names are verified."),
-		service.NewObjectListField(fieldSASL,
-			service.NewStringEnumField("mechanism", mechanismPlain, mechanismSCRAM256, mechanismSCRAM512, mechanismNone).
-				Description("How to log in. `PLAIN` sends the password as it is, so use it with TLS."),
-			service.NewStringField("username").Description("The user to log in as.").Example("app").Default(""),
-			service.NewStringField("password").Description("That user's password.").Example("${KAFKA_PASSWORD}").Default("").Secret(),
-		).Description("Logins, of which the first that the cluster supports is used.").
-			Example([]any{map[string]any{"mechanism": mechanismSCRAM512, "username": "app", "password": "${KAFKA_PASSWORD}"}}).Default([]any{}),
+		saslField(),
 		service.NewStringField(fieldClientID).
 			Description("The name by which the cluster's logs and quotas know this client.").Example("orders-bridge").Default("benthos-jms").Advanced(),
 		service.NewDurationField(fieldTimeout).Description(timeout).Example("30s").Default("10s").Advanced(),
@@ -61,11 +47,8 @@ func readCluster(r *fields.Reader) kafka.Cluster {
 		r.AtStart().Require(isHostAndPort(seed), fieldSeeds, "each must be host:port, with no scheme or login")
 	}
 	c.TLS = connection.ReadToggledTLS(r)
-	for _, login := range fields.Read(r, fieldSASL, r.Conf.FieldObjectList) {
-		if mechanism := readLogin(r, &fields.Reader{Conf: login}); mechanism != nil {
-			c.SASL = append(c.SASL, mechanism)
-		}
-	}
+	// A login gets half of the time, so that a request which waits for it fails with the login's own error.
+	c.Logins = readLogins(r, c.Timeout/2)
 	r.Check(fieldSASL, fields.ScrubberFault())
 	return c
 }
@@ -74,21 +57,6 @@ func isHostAndPort(seed string) bool {
 	host, port, err := net.SplitHostPort(seed)
 	_, portErr := strconv.ParseUint(port, 10, 16)
 	return err == nil && portErr == nil && host != "" && !strings.ContainsAny(host, "/@")
-}
-
-func readLogin(r, login *fields.Reader) sasl.Mechanism {
-	mechanism, user, password := login.Text("mechanism"), login.Text("username"), login.Text("password")
-	r.AtStart().Require(mechanism == mechanismNone || user != "" && password != "", fieldSASL, "needs a username and a password")
-	switch mechanism {
-	case mechanismPlain:
-		return plain.Auth{User: user, Pass: password}.AsMechanism()
-	case mechanismSCRAM256:
-		return scram.Auth{User: user, Pass: password}.AsSha256Mechanism()
-	case mechanismSCRAM512:
-		return scram.Auth{User: user, Pass: password}.AsSha512Mechanism()
-	}
-	r.AtStart().Require(mechanism == mechanismNone, fieldSASL, "the mechanism must be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or none")
-	return nil
 }
 
 // readList reads a list whose items may hold commas, so that one environment variable can give several.

@@ -1,8 +1,10 @@
 package kafka
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -15,8 +17,9 @@ import (
 // encoder makes records of messages.
 type encoder struct {
 	kafka.Producing
-	topic, key *fields.Interpolated // key is nil if each record keeps the one that it came with.
-	excluded   []string
+	topic, key           *fields.Interpolated // key is nil if each record keeps the one that it came with.
+	partition, timestamp *number              // Each is nil unless it is set.
+	excluded             []string
 	// claimsTopic is closed to messages, since one could pass for a claim and stop every replica.
 	claimsTopic string
 }
@@ -30,11 +33,12 @@ func (e *encoder) encode(batch service.MessageBatch) ([]*kafka.Record, error) {
 	if e.key != nil {
 		keys = e.key.In(batch)
 	}
+	partitions, timestamps := e.partition.in(batch), e.timestamp.in(batch)
 	records, pointers := make([]kafka.Record, len(batch)), make([]*kafka.Record, len(batch))
 	var headers headerBuffer
 	for i, msg := range batch {
 		pointers[i], records[i].Headers = &records[i], headers.of(msg, e.excluded)
-		if err := e.fill(&records[i], msg, i, topics, keys); err != nil {
+		if err := cmp.Or(e.fill(&records[i], msg, i, topics, keys), place(&records[i], i, partitions, timestamps)); err != nil {
 			return nil, failure.Error{Err: fmt.Errorf("cannot write %s: %w", nameOf(msg, i), err), Kind: failure.Ordinary}
 		}
 	}
@@ -79,6 +83,23 @@ func (e *encoder) fill(r *kafka.Record, msg *service.Message, i int, topics, key
 		}
 	}
 	return e.Fits(r)
+}
+
+// place gives a record its partition and its time, where the config has a say in those.
+func place(r *kafka.Record, i int, partitions, timestamps numbers) error {
+	if partitions != nil {
+		partition, err := partitions(i)
+		if err != nil {
+			return err
+		}
+		r.Partition = int32(partition)
+	}
+	if timestamps == nil {
+		return nil
+	}
+	milliseconds, err := timestamps(i)
+	r.Timestamp = time.UnixMilli(milliseconds)
+	return err
 }
 
 // isSet also takes text, which is what STOMP makes of a flag.

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"math"
 	"strings"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 const (
 	fieldTopic           = "topic"
 	fieldKey             = "key"
+	fieldPartition       = "partition"
+	fieldTimestamp       = "timestamp_ms"
 	fieldExcludePrefixes = "metadata.exclude_prefixes"
 	fieldCompression     = "compression"
 	fieldMaxMessageBytes = "max_message_bytes"
@@ -52,6 +55,13 @@ func outputSpec() *service.ConfigSpec {
 				Description("The record's key, which picks its partition as Java's producer would. If it gives nothing, or is one value that is missing, the record has none. "+
 					"When this is unset, `kafka_key` is kept.").
 				Example(`${! @jms_group_id }`).Default(""),
+			service.NewInterpolatedStringField(fieldPartition).
+				Description("The record's partition, from 0, in place of the one that its key would pick. A message fails if the topic has no such partition.").
+				Example(`${! @kafka_partition }`).Optional().Advanced(),
+			service.NewInterpolatedStringField(fieldTimestamp).
+				Description("The record's timestamp in milliseconds since 1970, in place of the time of writing. The topic's retention counts from it. "+
+					"A message fails if it is outside the topic's bounds, which from Kafka 4.0 end an hour ahead. A topic with `LogAppendTime` ignores it.").
+				Example(`${! @kafka_timestamp_ms }`).Optional().Advanced(),
 			service.NewStringAnnotatedEnumField(fields.Transactions, map[string]string{
 				"auto":           "Have the cluster confirm each batch, with no transaction: at least once.",
 				transactionsJoin: "Write in a Kafka transaction that claims each delivery of the `jms_input`, just before that commits: exactly once.",
@@ -73,7 +83,7 @@ func outputSpec() *service.ConfigSpec {
 					Description("Metadata whose key starts with one of these is left out. An empty prefix leaves out all.").
 					Example([]string{"jms_"}).Default([]any{}),
 			).Description("Which metadata becomes record headers."),
-			service.NewStringEnumField(fieldCompression, codecNames...).Description("How records are compressed.").Default("snappy"),
+			service.NewStringEnumField(fieldCompression, codecNames...).Description("How records are compressed. Azure Event Hubs takes only `gzip`, so there any other means `none`.").Default("snappy"),
 			service.NewStringField(fieldMaxMessageBytes).
 				Description("The limit on a record, and on the records that travel together, before compression. Keep it within the topic's `max.message.bytes`.").
 				Example("8MiB").Default("1MiB").Advanced(),
@@ -125,6 +135,10 @@ func readOutput(r *fields.Reader) outputSettings {
 	}
 	if r.Text(fieldKey) != "" {
 		s.key = r.OptionalInterpolated(fieldKey)
+	}
+	s.partition, s.timestamp = readNumber(r, fieldPartition, math.MaxInt32), readNumber(r, fieldTimestamp, kafka.MaxTimestamp)
+	if s.ByPartition = s.partition != nil; s.ByPartition && s.partition.static != nil {
+		s.Partition = new(int32(*s.partition.static))
 	}
 	if s.topic != nil {
 		if topic, static := s.topic.Static(); static {

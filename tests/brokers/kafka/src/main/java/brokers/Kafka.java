@@ -1,6 +1,7 @@
 package brokers;
 
 import java.io.Writer;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -8,6 +9,11 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import javax.management.JMException;
+import javax.management.MBeanServer;
+import javax.management.ObjectName;
 import kafka.server.KafkaConfig;
 import kafka.server.KafkaRaftServer;
 import kafka.tools.StorageTool;
@@ -21,6 +27,8 @@ import org.apache.kafka.common.utils.Time;
  *   <li>N+2 is like N, but tells its clients to come through N+3, where a test may put a proxy.
  *   <li>With --tls, N+4 serves the --user over TLS, by SASL PLAIN or SCRAM. That user has only the
  *       rights that a test grants through N.
+ *   <li>With --kdc, the directory of tests/brokers/kdc, and --jwks, a file of the keys that sign tokens, N+5 serves GSSAPI and
+ *       OAUTHBEARER in plain text. It demands a new login every few seconds, and the node has the limits of {@link Managed}.
  * </ul>
  *
  * <p>A node of a larger cluster has a number, its --node. Its --controllers lists the --port of each node that is
@@ -45,6 +53,10 @@ public final class Kafka {
                 flags.getOrDefault("--controllers", String.valueOf(port)).split(","));
             if (flags.containsKey("--tls")) {
                 secure(config, port + 4, flags);
+            }
+            if (flags.containsKey("--kdc")) {
+                singleSignOn(config, port + 5, flags);
+                config.put("create.topic.policy.class.name", Managed.class.getName());
             }
             format(data, config, flags);
             KafkaRaftServer server = new KafkaRaftServer(KafkaConfig.fromProps(config, false), Time.SYSTEM);
@@ -114,6 +126,45 @@ public final class Kafka {
         }
         config.put("authorizer.class.name", "org.apache.kafka.metadata.authorizer.StandardAuthorizer");
         config.put("super.users", "User:ANONYMOUS");
+    }
+
+    private static void singleSignOn(Properties config, int port, Map<String, String> flags) {
+        Path kdc = Path.of(flags.get("--kdc"));
+        String keys = Path.of(flags.get("--jwks")).toUri().toString();
+        System.setProperty("java.security.krb5.conf", kdc.resolve("krb5.conf").toString());
+        System.setProperty("org.apache.kafka.sasl.oauthbearer.allowed.urls", keys);
+        listen(config, "SSO", "SASL_PLAINTEXT", port, HOST + ":" + port);
+        config.put("sasl.kerberos.service.name", "kafka");
+        config.put("sasl.kerberos.principal.to.local.rules", "RULE:[1:$1]");
+        Map.of(
+            "sasl.enabled.mechanisms", "GSSAPI,OAUTHBEARER",
+            "connections.max.reauth.ms", "3000",
+            "gssapi.sasl.jaas.config", "com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true storeKey=true isInitiator=false "
+                + "keyTab=\"%s\" principal=\"kafka/%s@BROKERS.TEST\";".formatted(kdc.resolve("kafka.keytab"), HOST),
+            "oauthbearer.sasl.jaas.config", "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required;",
+            "oauthbearer.sasl.server.callback.handler.class", Managed.Tokens.class.getName(),
+            "sasl.oauthbearer.jwks.endpoint.url", keys,
+            "sasl.oauthbearer.expected.audience", "kafka",
+            "sasl.oauthbearer.expected.issuer", "tests",
+            "sasl.oauthbearer.clock.skew.seconds", "0"
+        ).forEach((name, value) -> config.put("listener.name.sso." + name, value));
+        Executors.newSingleThreadScheduledExecutor().scheduleWithFixedDelay(Kafka::printRepeatedLogins, 1, 1, TimeUnit.SECONDS);
+    }
+
+    /** Prints the node's own count of the logins that were repeated on an open connection. */
+    private static void printRepeatedLogins() {
+        try {
+            MBeanServer beans = ManagementFactory.getPlatformMBeanServer();
+            long total = 0;
+            for (ObjectName name : beans.queryNames(new ObjectName("kafka.server:type=socket-server-metrics,listener=SSO,*"), null)) {
+                if (name.getKeyProperty("networkProcessor") != null && name.getKeyPropertyList().size() == 3) {
+                    total += ((Number) beans.getAttribute(name, "successful-reauthentication-total")).longValue();
+                }
+            }
+            System.out.println("repeated logins: " + total);
+        } catch (JMException e) {
+            // The listener is still starting.
+        }
     }
 
     private static void listen(Properties config, String name, String protocol, int port, String advertised) {

@@ -16,7 +16,7 @@ import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /**
  * Reads a whole topic with Kafka's own consumer, read committed, and prints a line for each record:
- * its partition, key, value, and the name and value of each header, in Base64, with "-" for null.
+ * its partition and timestamp, and then its key, value, and the name and value of each header, in Base64, with "-" for null.
  * It waits for every transaction that is open as it starts, so that none hides the records behind it.
  *
  * <pre>Reader ADDRESS TOPIC MOST_BYTES_OF_A_VALUE [HEADER...]</pre>
@@ -40,7 +40,7 @@ public final class Reader {
             while (partitions.stream().anyMatch(p -> consumer.position(p) < ends.get(p))) {
                 for (ConsumerRecord<byte[], byte[]> record : consumer.poll(Duration.ofMillis(100))) {
                     byte[] value = record.value();
-                    out.print(record.partition() + " " + encode(record.key()) + " "
+                    out.print(record.partition() + " " + record.timestamp() + " " + encode(record.key()) + " "
                         + encode(value == null || value.length <= most ? value : Arrays.copyOf(value, most)));
                     for (Header header : record.headers()) {
                         if (wanted.isEmpty() || wanted.contains(header.key())) {

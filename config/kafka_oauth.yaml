@@ -1,0 +1,33 @@
+# Moves a queue into a topic exactly once, and logs in to Kafka with tokens that it renews.
+input:
+  jms_input:
+    urls: [ "${JMS_URL:amqp://localhost:5672}" ]
+    destination: ${ORDERS:orders}
+    mode: ${MODE:stream}
+    redelivery:
+      dead_letter: ${DEAD_ORDERS:orders.dead}
+
+pipeline:
+  processors:
+    # A record bears the time at which its message was sent, unless the sender left that out.
+    - mapping: meta sent_ms = @jms_timestamp | timestamp_unix_milli()
+
+output:
+  kafka_output:
+    seed_brokers: [ "${KAFKA_BROKERS:localhost:9093}" ]
+    topic: ${TOPIC:orders}
+    timestamp_ms: ${! @sent_ms }
+    transactions: join
+    tls:
+      enabled: ${KAFKA_TLS:true} # Without it, the token travels as plain text.
+    sasl:
+      - mechanism: OAUTHBEARER
+        oauth2:
+          enabled: true
+          token_url: ${TOKEN_URL:https://localhost:8443/oauth2/token}
+          client_key: ${CLIENT_ID:orders-bridge}
+          client_secret: "${CLIENT_SECRET:}"
+          scopes: [ kafka ]
+        extensions: # Confluent Cloud needs these, and other clusters ignore them.
+          logicalCluster: ${CLUSTER_ID:lkc-1}
+          identityPoolId: ${POOL_ID:pool-1}
