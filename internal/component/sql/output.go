@@ -22,7 +22,7 @@ func init() {
 	const name = "sql_output"
 	spec := fields.WithLint(name, outputSpec(), func(r *fields.Reader) { readOutput(r) })
 	service.MustRegisterBatchOutput(name, spec, newOutput)
-	inspect.Stores[name] = inspect.Store{Spec: spec, Check: checkOutput}
+	inspect.Stores[name] = inspect.Store{Spec: spec, Check: checkOutput, StandIn: newStandIn}
 }
 
 type output struct {

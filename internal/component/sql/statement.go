@@ -72,7 +72,7 @@ func (s outputSettings) targets(output string) database.Targets {
 func (s outputSettings) changesOf(batch service.MessageBatch) (service.MessageBatch, []*database.Change, error) {
 	mappers := make([]statementMapper, len(s.statements))
 	for i, each := range s.statements {
-		mappers[i] = statementMapper{each.target.Columns, each.when.on(batch), each.args.on(batch), each.rows.on(batch)}
+		mappers[i] = each.on(batch)
 	}
 	mapsJSON := slices.ContainsFunc(s.statements, func(each statement) bool { return each.mapsJSON })
 	all, lists := make([]database.Change, len(batch)), make([][]database.Row, len(batch)*len(mappers))
@@ -108,6 +108,10 @@ func (s outputSettings) changesOf(batch service.MessageBatch) (service.MessageBa
 type statementMapper struct {
 	columns          []string
 	when, args, rows *mapper
+}
+
+func (s statement) on(batch service.MessageBatch) statementMapper {
+	return statementMapper{s.target.Columns, s.when.on(batch), s.args.on(batch), s.rows.on(batch)}
 }
 
 func (m statementMapper) rowsOf(index int) ([]database.Row, error) {
