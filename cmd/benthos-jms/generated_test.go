@@ -75,7 +75,7 @@ func TestGeneratedReferenceIsCurrent(t *testing.T) {
 }
 
 // Benthos defines the fields inside these.
-var benthosFields = regexp.MustCompile(`^(tls|batching|metadata)\.`)
+var benthosFields = regexp.MustCompile(`^(tls|batching|metadata)\.|\boauth2\.tls\.`)
 
 func TestEveryFieldHasADescriptionAndAnExample(t *testing.T) {
 	for _, plugin := range ourPlugins(t) {
