@@ -134,7 +134,8 @@ func (e *encoder) encode(ctx context.Context, msg *service.Message, subject stri
 	framed, err := e.frame(scratch, key, s, value)
 	if err != nil {
 		if newer, unknown := e.registry.Newer(ctx, key, s); newer != nil {
-			framed, err = e.frame(scratch, key, newer, value)
+			s = newer
+			framed, err = e.frame(scratch, key, s, value)
 		} else if schemas.IsOutage(unknown) {
 			// The message may fit a version that we cannot get, so it waits for that.
 			err = failure.Error{Kind: failure.Unreached, Err: fmt.Errorf("%w; a newer schema might fit, but %w", err, unknown)}
@@ -145,9 +146,11 @@ func (e *encoder) encode(ctx context.Context, msg *service.Message, subject stri
 	}
 	msg.SetBytes(bytes.Clone(framed))
 	// These may describe the payload that the message came with, and a reader would go by them.
-	deleteMeta(msg, metaID)
 	deleteMeta(msg, valueHeader)
-	if bodyType, ok := msg.MetaGetMut(metaBodyType); ok && bodyType != "bytes" {
+	if _, ok := msg.MetaGetMut(metaID); ok {
+		msg.MetaSetMut(metaID, int64(s.ID))
+	}
+	if _, ok := msg.MetaGetMut(metaBodyType); ok {
 		msg.MetaSetMut(metaBodyType, "bytes")
 	}
 	return framed, nil
