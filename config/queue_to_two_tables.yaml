@@ -1,6 +1,8 @@
 # Writes each order to one table and its lines to another, together and exactly once. An order of which
 # any row is refused leaves nothing behind, and moves to the dead-letter queue. With no settings it writes
 # to the SQLite file shop.db; SQL_DRIVER=postgres or mysql, and SQL_DSN, name a server.
+#
+# Separate outputs can each have processors and metrics. If you need neither, orders_with_lines.yaml is simpler.
 input:
   jms_input:
     urls: [ "${JMS_URL:amqp://localhost:5672}" ]

@@ -177,7 +177,7 @@ func TestSQLValuesAreExactOrFailInAMySQLBundle(t *testing.T) {
 	t.Parallel()
 	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
 		table := newExactTable(db, true)
-		rows := strings.NewReplacer("args_mapping", "rows_mapping", "root = [", "let row = [").Replace(strings.TrimSuffix(table.mapping(), `"`)) + `\nroot = [ $row, $row, $row, $row ]"`
+		rows := strings.NewReplacer("args_mapping", "rows_mapping", "root = [", "let row = [").Replace(strings.TrimSuffix(table.mapping(), `"`)) + `\nroot = [ $row, $row ]"`
 		table.writeEach(t, fmt.Sprintf("queries: [ { query: %q, %s } ]", "REPLACE INTO exact VALUES (?, "+strings.Join(table.operands, ", ")+")", rows))
 	}, harness.MariaDB)
 }

@@ -190,6 +190,15 @@ func TestSQLQueriesRunInOrderInFewRoundTrips(t *testing.T) {
 		assert.Equal(t, want, db.Numbers("SELECT n FROM seen ORDER BY version"))
 		assert.Equal(t, total, db.Count("parts"))
 
+		// The columns are asked for again once a second.
+		next := int64(messages)
+		harness.Eventually(t, "one message in four round trips", func() bool {
+			next++
+			trips.Store(0)
+			require.NoError(t, output.Write(t.Context(), &database.Change{Rows: [][]database.Row{{{next}}, {{next}}, {{next, next}}}}))
+			return trips.Load() <= 4
+		})
+		require.ErrorContains(t, output.Write(t.Context(), changes[1]), "cannot write to table orders: ")
 		require.Error(t, output.Write(t.Context(), changes...))
 		if db.Kind == harness.Postgres {
 			left := pool.NewLookup("SELECT name FROM pg_prepared_statements", database.Limits{Rows: 100, Bytes: 1 << 20})

@@ -25,16 +25,14 @@ func newCall(text string, fitted []Value) Call {
 type Bundler interface {
 	// Takes says how many of the first calls can go in one bundle, which may be none.
 	Takes([]Call) int
-	// Run stops at the first call that fails.
-	Run(context.Context, *DB, *sql.Tx, []Call) error
+	// Run stops at the first call that fails. It then gives the index of a call with the same text, or -1 if it cannot tell.
+	Run(context.Context, *DB, *sql.Tx, []Call) (failed int, err error)
 }
 
 const (
 	// MaxPrepared bounds the statements that one transaction keeps. A server has a limit for all its clients together.
 	MaxPrepared = 32
-	// A bundle of fewer calls than smallestBundle would save next to nothing.
-	smallestBundle = 4
-	maxWaiting     = 1024
+	maxWaiting  = 1024
 )
 
 // statements are those that have been prepared in one transaction, by their text.
@@ -96,13 +94,13 @@ func (c *caller) flush(ctx context.Context) (err error) {
 	calls, owners := c.waiting, c.owners
 	c.waiting, c.owners = calls[:0], owners[:0]
 	for n := 0; len(calls) > 0 && err == nil; calls, owners = calls[n:], owners[n:] {
-		if n = c.db.Bundler.Takes(calls); n < smallestBundle {
+		if n = c.db.Bundler.Takes(calls); n < 2 {
 			n, err = 1, c.alone(ctx, owners[0], calls[0])
 			continue
 		}
-		err = c.db.Bundler.Run(ctx, c.db, c.tx, calls[:n])
-		if !slices.ContainsFunc(owners[:n], func(w *Writer) bool { return w != owners[0] }) {
-			err = owners[0].Own(err)
+		var failed int
+		if failed, err = c.db.Bundler.Run(ctx, c.db, c.tx, calls[:n]); failed >= 0 {
+			err = owners[failed].Own(err)
 		}
 	}
 	return err

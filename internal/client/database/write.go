@@ -34,9 +34,6 @@ func (t *Write) Writers() (writers []*Writer) {
 	return writers
 }
 
-// Alternates reports whether a writer has more than one step, as when each of many messages has several statements.
-func (t *Write) Alternates() bool { return len(t.Steps) > len(t.Writers()) }
-
 // stepError is the failure of one writer's statement.
 type stepError struct {
 	error
@@ -102,16 +99,14 @@ func (t *Write) execute(ctx context.Context, tx *sql.Tx) error {
 	if err := t.RuleOutPurgedRivals(ctx); err != nil {
 		return err
 	}
-	c, alternates := &caller{db: t.DB, tx: tx, prepared: statements{}}, t.Alternates()
-	for i, step := range t.Steps {
-		err := step.execute(ctx, c, step.Rows)
-		// A bundle does not say which of its calls has failed. So the steps of a message that is tried alone go apart.
-		if err == nil && (!alternates || i == len(t.Steps)-1) {
-			err = c.flush(ctx)
-		}
-		if err != nil {
+	c := &caller{db: t.DB, tx: tx, prepared: statements{}}
+	for _, step := range t.Steps {
+		if err := step.execute(ctx, c, step.Rows); err != nil {
 			return err
 		}
+	}
+	if err := c.flush(ctx); err != nil {
+		return err
 	}
 	return t.DB.Blameless(t.proveUndoable(ctx, tx), sqlerr.WithValues)
 }

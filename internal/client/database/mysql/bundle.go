@@ -45,31 +45,47 @@ func (b *bundler) Takes(calls []database.Call) int {
 }
 
 // Run is database.Bundler's. It prepares in a round trip of its own, so that no row is blamed for a statement.
-func (b *bundler) Run(ctx context.Context, db *database.DB, tx *sql.Tx, calls []database.Call) error {
-	prepare, execute := b.spell(calls)
-	if _, err := tx.ExecContext(ctx, prepare); err != nil {
-		return db.Blameless(err, sqlerr.WithoutValues)
+func (b *bundler) Run(ctx context.Context, db *database.DB, tx *sql.Tx, calls []database.Call) (failed int, err error) {
+	// The driver does not say which statement of a text has failed, so a variable notes each turn to another. That is
+	// worth its cost where the turns are few, as they are for a message that is tried alone and needs a reason.
+	turns := 0
+	for i := 1; i < len(calls); i++ {
+		if calls[i].Text != calls[i-1].Text {
+			turns++
+		}
 	}
-	_, err := tx.ExecContext(ctx, execute)
-	return err
+	traced := turns <= database.MaxPrepared
+	prepare, execute := b.spell(calls, traced)
+	if _, err := tx.ExecContext(ctx, prepare); err != nil {
+		return -1, db.Blameless(err, sqlerr.WithoutValues)
+	}
+	_, err = tx.ExecContext(ctx, execute)
+	if err == nil || !traced || tx.QueryRowContext(ctx, "SELECT @jms_turn").Scan(&failed) != nil || failed >= len(calls) {
+		failed = -1
+	}
+	return failed, err
 }
 
 // spell gives the statements that prepare the calls, and those that make them and then deallocate. What a failure leaves
 // prepared is replaced by the next bundle, which uses the same names.
-func (b *bundler) spell(calls []database.Call) (prepare, execute string) {
+func (b *bundler) spell(calls []database.Call, traced bool) (prepare, execute string) {
 	var texts []string
 	var prepares, sets, executes, deallocates []byte
 	name := func(text []byte, before string, n int) []byte {
 		return strconv.AppendInt(append(append(text, before...), "jms_"...), int64(n), 10)
 	}
 	variables := 0
-	for _, call := range calls {
+	sets = append(sets, "SET @jms_turn=0"...)
+	for i, call := range calls {
 		statement := slices.Index(texts, call.Text)
 		if statement < 0 {
 			statement, texts = len(texts), append(texts, call.Text)
 			prepares = b.appendLiteral(append(prepares, ";SET @jms_text="...), call.Text)
 			prepares = append(name(prepares, ";PREPARE ", statement), " FROM @jms_text"...)
 			deallocates = name(deallocates, ";DEALLOCATE PREPARE ", statement)
+		}
+		if traced && i > 0 && call.Text != calls[i-1].Text {
+			executes = strconv.AppendInt(append(executes, ";SET @jms_turn="...), int64(i), 10)
 		}
 		executes = name(executes, ";EXECUTE ", statement)
 		before := " USING @"
@@ -79,10 +95,7 @@ func (b *bundler) spell(calls []database.Call) (prepare, execute string) {
 			variables++
 		}
 	}
-	if variables > 0 {
-		sets = slices.Concat([]byte(";SET "), sets[1:])
-	}
-	return string(prepares[1:]), string(slices.Concat(sets, executes, deallocates)[1:])
+	return string(prepares[1:]), string(slices.Concat(sets, executes, deallocates))
 }
 
 func lacksLiteral(v database.Value) bool {

@@ -35,7 +35,7 @@ func (b *searcher) search(ctx context.Context, conn *sql.Conn, s *database.Searc
 			return s.OneByOne(ctx, conn, begin, pending[done:])
 		}
 		if n := b.Takes(calls[done:]); n > 0 {
-			prepare, execute := b.spell(calls[done : done+n])
+			prepare, execute := b.spell(calls[done:done+n], false)
 			answered, err := readBundle(ctx, conn, s, begin+";"+prepare+";"+execute+";ROLLBACK", pending[done:done+n])
 			if errors.Is(err, errRounded) {
 				b.floats.Store(true)

@@ -83,7 +83,7 @@ func (p *pipeline) write(ctx context.Context, t *database.Write) error {
 				return w.Own(t.DB.Blameless(err, sqlerr.WithoutValues))
 			}
 		}
-		s := script{naming: t.Alternates()}
+		s := script{naming: len(t.Steps) > len(layouts)}
 		var owners []*database.Writer // This has the writer of each group.
 		for _, step := range t.Steps {
 			if err := addRows(step.Writer, &s, layouts[step.Writer], step.Rows); err != nil {
