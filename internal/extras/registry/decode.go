@@ -41,8 +41,8 @@ func decodeSpec() *service.ConfigSpec {
 		).Description("Settings for Protobuf schemas."),
 	).
 		Summary("Decodes Avro, Protobuf or JSON by the schema that each payload names in a registry.").
-		Description("The result is plain JSON with exact numbers, and the metadata `schema_id` has the schema's id. A payload that is corrupt, " +
-			"or whose schema the registry does not have, fails its message. A registry that cannot be reached is an outage, which counts " +
+		Description("The result is plain JSON with exact numbers, and the metadata `schema_id` has the schema's id. A payload that is corrupt, "+
+			"or whose schema the registry does not have, fails its message. A registry that cannot be reached is an outage, which counts "+
 			"against no message. An empty payload, such as a Kafka tombstone, passes as it is. This processor is only in the binary.").
 		Example("Decode a topic", "Makes JSON of each record, whichever schema it names.", `
 pipeline:

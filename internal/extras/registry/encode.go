@@ -39,8 +39,8 @@ func encodeSpec() *service.ConfigSpec {
 		).Description("Settings for Protobuf schemas."),
 	).
 		Summary("Encodes JSON as Avro, Protobuf or checked JSON, by a schema from a registry.").
-		Description("An unknown field, a rounding, an overflow or an ambiguous union fails its message, and the error names the field. " +
-			"A registry that cannot be reached is an outage, which counts against no message. A Kafka tombstone passes as it is. " +
+		Description("An unknown field, a rounding, an overflow or an ambiguous union fails its message, and the error names the field. "+
+			"A registry that cannot be reached is an outage, which counts against no message. A Kafka tombstone passes as it is. "+
 			"This processor is only in the binary.").
 		Example("Encode with a login", "Encodes each message by the latest schema of one subject.", `
 pipeline:
