@@ -119,10 +119,16 @@ func (r *resource) idOf(content any) string {
 	return address
 }
 
+// isOnlyRef reports whether a schema has a $ref that overrides its other keywords.
+func (r *resource) isOnlyRef(content any) bool {
+	_, hasRef := childOf(content, "$ref")
+	return hasRef && r.draft < draft2019
+}
+
 // index finds the anchors and resources in a part of a resource.
 func (d documents) index(r *resource, part any) {
 	visit := func(child any) {
-		if id := r.idOf(child); id != "" {
+		if id := r.idOf(child); id != "" && !r.isOnlyRef(child) {
 			r.inner[id] = d.add(r, id, child)
 		}
 		d.index(r.at(child).in, child)

@@ -67,6 +67,8 @@ func TestKeywords(t *testing.T) {
 		{`{"$schema": "http://json-schema.org/draft-04/schema#", "minimum": 1, "exclusiveMinimum": true}`, `2`, `1`, "the message is smaller than the schema allows"},
 		{`{"definitions": {"a/b": {"type": "string"}}, "$ref": "#/definitions/a~1b", "maxLength": 1}`, `"ab"`, `1.5`,
 			"the message is of the type number, and the schema wants string"},
+		{`{"definitions": {"a": {"type": "null"}}, "items": {"$id": "ignored", "$ref": "#/definitions/a"}}`, `[null]`, `[1]`,
+			"field [0] is of the type integer, and the schema wants null"},
 		{`{` + of2020 + `"$defs": {"a": {"$anchor": "x", "type": "string"}}, "$ref": "#x", "maxLength": 1}`, `"a"`, `"ab"`,
 			"the message is longer than the schema's most of 1"},
 		{`{` + of2020 + `"prefixItems": [{"type": "string"}], "items": false}`, `["a"]`, `["a",1]`, "the message has more items than the schema lists"},

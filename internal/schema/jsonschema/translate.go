@@ -49,8 +49,8 @@ func (t *translator) translate(p place, depth int) (*node, error) {
 		}
 		return n, nil
 	}
-	if ref, ok := written["$ref"]; ok && p.in.draft < draft2019 {
-		written = map[string]any{"$ref": ref}
+	if p.in.isOnlyRef(written) {
+		written = map[string]any{"$ref": written["$ref"]}
 	}
 	r := rewriting{t, p.in, depth, written, n}
 	for _, keyword := range slices.Sorted(maps.Keys(written)) {
