@@ -5,13 +5,14 @@ import "fmt"
 // targets has the bound that each ratio should keep. Those under "floors" must stay as good as they have
 // once been measured. A ratio that is not here is only for information.
 var targets = map[string]target{
-	"classic_vs_openwire_best":  atLeast(1.05),
-	"relay_vs_core_best":        atLeast(1.2),
-	"relay_vs_core_loop":        atLeast(1.5),
-	"json_to_sql_vs_java_loop":  atLeast(1.2),
-	"xml_to_queue_vs_java_loop": atLeast(1),
-	"mysql_upsert_vs_postgres":  atLeast(0.7),
-	"p99_vs_jms":                atMost(1),
+	"classic_vs_openwire_best":    atLeast(1.05),
+	"relay_vs_core_best":          atLeast(1.2),
+	"relay_vs_core_loop":          atLeast(1.5),
+	"json_to_sql_vs_java_loop":    atLeast(1.2),
+	"xml_to_queue_vs_java_loop":   atLeast(1),
+	"mysql_upsert_vs_postgres":    atLeast(0.7),
+	"avro_to_kafka_vs_camel_best": atLeast(3),
+	"p99_vs_jms":                  atMost(1),
 
 	// floors
 	"relay_vs_camel_default":         atLeast(18),

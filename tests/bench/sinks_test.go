@@ -30,6 +30,8 @@ func BenchmarkSinks(b *testing.B) {
 	b.Run("kafka", func(b *testing.B) {
 		s := kafkaStore(b)
 		compareSinks(b, artemis, s, kafkaWarmth, &r)
+		b.Run("avro", func(b *testing.B) { compareAvro(b, artemis, s, jsonToAvro, &r) })
+		b.Run("xml", func(b *testing.B) { compareAvro(b, artemis, s, xmlToAvro, &r) })
 		b.Run("memory", func(b *testing.B) {
 			compareBacklogs(b, artemis, s, &r, "plain", withoutJoin, 1, 10)
 			// Claims take memory up to a bound, which the second backlog reaches.
@@ -63,20 +65,22 @@ func compareSinks(b *testing.B, artemis *harness.Broker, s *store, storeWarmth i
 			oursInto(b, "benthos-jms, plain", artemis, s, withoutJoin),
 			oursInto(b, "benthos-jms, plain, 4 in flight", artemis, s, withoutJoin+", max_in_flight: 4"))[0]
 	})
-	against("camel", "_vs_camel_best", func(b *testing.B) *contender { return bestCamel(b, artemis, s) })
+	against("camel", "_vs_camel_best", func(b *testing.B) *contender {
+		return bestCamel(b, artemis, func(p *peer, acks string, consumers int) *contender { return p.into(s, acks, consumers) })
+	})
 }
 
 // bestCamel finds the fastest client and kind of acks, and then the best concurrency for those.
-func bestCamel(b *testing.B, artemis *harness.Broker, s *store) *contender {
+func bestCamel(b *testing.B, artemis *harness.Broker, route func(p *peer, acks string, consumers int) *contender) *contender {
 	const usual = 32
 	var candidates []*contender
 	variations := map[*contender][]*contender{}
 	for _, client := range []harness.Client{harness.QpidJMS, harness.Core} {
 		jvm := startPeer(b, artemis, client, roomyHeap)
-		jvm.into(s, "client", usual).warmUp(b, *warmth)
+		route(jvm, "client", usual).warmUp(b, *warmth)
 		for _, acks := range []string{"client", "transacted"} {
-			c := jvm.into(s, acks, usual)
-			candidates, variations[c] = append(candidates, c), []*contender{jvm.into(s, acks, usual/4), c, jvm.into(s, acks, usual*4)}
+			c := route(jvm, acks, usual)
+			candidates, variations[c] = append(candidates, c), []*contender{route(jvm, acks, usual/4), c, route(jvm, acks, usual*4)}
 		}
 	}
 	return best(b, slowness, variations[best(b, slowness, candidates...)[0]]...)[0]

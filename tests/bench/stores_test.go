@@ -81,6 +81,16 @@ func kafkaStore(b *testing.B) *store {
 }
 
 func countRecords(b *testing.B, addr, topic string, size int) (count int) {
+	eachValue(b, addr, topic, func(value []byte) {
+		if len(value) == size {
+			count++
+		}
+	})
+	return count
+}
+
+// eachValue reads the committed records of a topic that has one partition.
+func eachValue(b *testing.B, addr, topic string, visit func([]byte)) {
 	ctx, cancel := context.WithTimeout(b.Context(), harness.Timeout)
 	defer cancel()
 	// The marker of a transaction may be the topic's last record.
@@ -94,10 +104,9 @@ func countRecords(b *testing.B, addr, topic string, size int) (count int) {
 		fetches := client.PollFetches(ctx)
 		require.NoError(b, fetches.Err())
 		for record := range fetches.RecordsAll() {
-			if next = record.Offset + 1; len(record.Value) == size {
-				count++
+			if next = record.Offset + 1; !record.Attrs.IsControl() {
+				visit(record.Value)
 			}
 		}
 	}
-	return count
 }

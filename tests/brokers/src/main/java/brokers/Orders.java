@@ -26,8 +26,8 @@ final class Orders {
     record Line(String sku, int quantity, BigDecimal price) {}
 
     private static final ObjectMapper JSON = new ObjectMapper();
-    private static final ObjectReader ORDER = JSON.readerFor(Order.class);
-    private static final XMLInputFactory XML = fastXml();
+    static final ObjectReader ORDER = JSON.readerFor(Order.class);
+    static final XMLInputFactory XML = fastXml();
 
     private Orders() {}
 
@@ -98,7 +98,7 @@ final class Orders {
             json.writeStringField("id", id);
             json.writeArrayFieldStart("items");
             while (xml.nextTag() == XMLStreamReader.START_ELEMENT) {
-                writeItem(xml, json);
+                writeItem(readItem(xml), json);
             }
             json.writeEndArray();
             json.writeEndObject();
@@ -107,7 +107,14 @@ final class Orders {
         return text.toString();
     }
 
-    private static void writeItem(XMLStreamReader xml, JsonGenerator json) throws Exception {
+    private static void writeItem(Line item, JsonGenerator json) throws Exception {
+        json.writeStartObject();
+        json.writeNumberField("quantity", item.quantity());
+        json.writeStringField("sku", item.sku());
+        json.writeEndObject();
+    }
+
+    static Line readItem(XMLStreamReader xml) throws Exception {
         String sku = null;
         int quantity = 0;
         while (xml.nextTag() == XMLStreamReader.START_ELEMENT) {
@@ -117,9 +124,6 @@ final class Orders {
                 default -> xml.getElementText();
             }
         }
-        json.writeStartObject();
-        json.writeNumberField("quantity", quantity);
-        json.writeStringField("sku", sku);
-        json.writeEndObject();
+        return new Line(sku, quantity, null);
     }
 }

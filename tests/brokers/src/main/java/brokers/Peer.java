@@ -24,9 +24,12 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 import org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory;
+import org.apache.camel.Processor;
 import org.apache.camel.builder.RouteBuilder;
 import org.apache.camel.component.jms.JmsComponent;
 import org.apache.camel.impl.DefaultCamelContext;
+import org.apache.camel.model.RouteDefinition;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.apache.qpid.jms.JmsConnectionFactory;
 import org.springframework.jms.connection.CachingConnectionFactory;
 
@@ -44,6 +47,8 @@ import org.springframework.jms.connection.CachingConnectionFactory;
  * kafka IN TOPIC CONSUMERS ACKS ADDRESS
  * sql IN TABLE CONSUMERS ACKS JDBC_URL
  *                            start a route to a store; ACKS is "transacted" or "client"
+ * avro IN TOPIC CONSUMERS ACKS ADDRESS FORMAT SCHEMA_ID
+ *                            starts such a route to Kafka, which makes Avro of orders; FORMAT is "json" or "xml"
  * topic TOPIC OUT CONSUMERS SENDS ADDRESS
  *                            starts a route from Kafka; SENDS is "single" or "batched"
  * stop                       stops any of those
@@ -101,6 +106,8 @@ public final class Peer {
                 case "json" -> running = peer.loops(() -> new Orders.IntoTable(words[5], words[2]), words[1], null,
                     Integer.parseInt(words[3]), Integer.parseInt(words[4]));
                 case "kafka" -> running = peer.toKafka(words[1], words[2], Integer.parseInt(words[3]), words[4], words[5]);
+                case "avro" -> running = peer.toKafka(words[1], words[2], Integer.parseInt(words[3]), words[4],
+                    words[5] + "&valueSerializer=" + ByteArraySerializer.class.getName(), new AvroOrders(words[6], Integer.parseInt(words[7])));
                 case "sql" -> running = peer.toTable(words[1], words[2], Integer.parseInt(words[3]), words[4], words[5]);
                 case "topic" -> running = TopicRoute.start(peer.loopFactory, words[1], words[2], Integer.parseInt(words[3]), words[4], words[5]);
                 case "stop" -> running.close();
@@ -120,10 +127,10 @@ public final class Peer {
     }
 
     /** The consumers share one producer, so their records travel together with no need to linger. */
-    private AutoCloseable toKafka(String in, String topic, int consumers, String acks, String address) throws Exception {
+    private AutoCloseable toKafka(String in, String topic, int consumers, String acks, String address, Processor... steps) throws Exception {
         return route(new DefaultCamelContext(), sharingFactory, in, consumers, acks, "kafka:" + topic + "?brokers=" + address
             + "&requestRequiredAcks=all&lingerMs=0&producerBatchSize=262144&synchronous=true&recordMetadata=false"
-            + "&additionalProperties.enable.metrics.push=false");
+            + "&additionalProperties.enable.metrics.push=false", steps);
     }
 
     /** Each insert commits by itself, in one round trip. */
@@ -146,8 +153,8 @@ public final class Peer {
     }
 
     /** Either kind of acks follows the route's end. Spring would send automatic ones before the route runs. */
-    private static AutoCloseable route(DefaultCamelContext camel, ConnectionFactory factory, String in, int consumers, String acks, String to)
-        throws Exception {
+    private static AutoCloseable route(DefaultCamelContext camel, ConnectionFactory factory, String in, int consumers, String acks, String to,
+        Processor... steps) throws Exception {
         CachingConnectionFactory cached = new CachingConnectionFactory(factory);
         cached.setSessionCacheSize(consumers);
         cached.setCacheConsumers(false); // the listener container caches those
@@ -165,7 +172,13 @@ public final class Peer {
 
         camel.setStreamCaching(false);
         camel.addComponent("jms", jms);
-        RouteBuilder.addRoutes(camel, routes -> routes.from("jms:queue:" + in).to(to));
+        RouteBuilder.addRoutes(camel, routes -> {
+            RouteDefinition route = routes.from("jms:queue:" + in);
+            for (Processor step : steps) {
+                route.process(step);
+            }
+            route.to(to);
+        });
         camel.start();
         return () -> {
             camel.close();
