@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -31,9 +32,14 @@ func (r Registry) URL() string { return r.URLVia(r.Addr()) }
 // URLVia is the URL through a proxy.
 func (Registry) URLVia(addr string) string { return "http://" + addr + "/apis/ccompat/v6" }
 
+// registering lets one client register at a time. Apicurio's counter of ids is not safe for two at once.
+var registering sync.Mutex
+
 // Register adds a version to a subject. Its result has the schema's id, and what a reference to it needs.
 func (r Registry) Register(t testing.TB, subject string, schema sr.Schema) sr.SubjectSchema {
 	t.Helper()
+	registering.Lock()
+	defer registering.Unlock()
 	transport := &http.Transport{}
 	defer transport.CloseIdleConnections()
 	client, err := sr.NewClient(sr.URLs(r.URL()), sr.HTTPClient(&http.Client{Transport: transport, Timeout: longTimeout}))
@@ -61,6 +67,10 @@ type Confluent struct {
 // Write gives the payload of each value.
 func (c Confluent) Write(t testing.TB, values ...string) (payloads [][]byte) {
 	t.Helper()
+	if c.Type == sr.TypeProtobuf {
+		registering.Lock()
+		defer registering.Unlock()
+	}
 	c.ask(t, values, nil, &payloads)
 	return payloads
 }

@@ -195,15 +195,17 @@ func TestWhatIsTooDeepToReadIsNotWritten(t *testing.T) {
 		"any":  func(v any) any { v.(map[string]any)["@type"] = "x/t.All"; return map[string]any{"any": v} },
 	} {
 		var err error
+		var deepest []byte
 		var value any = map[string]any{}
 		for depth := 0; depth <= schema.MaxDepth+1 && err == nil; depth, value = depth+1, wrap(value) {
 			var payload []byte
 			if payload, err = c.Encode(nil, value); err == nil {
-				_, err := c.Decode(payload)
-				require.NoError(t, err, "%s at depth %d", name, depth)
+				deepest = payload
 			}
 		}
 		require.ErrorIs(t, err, errDeep, name)
+		_, err = c.Decode(deepest)
+		require.NoError(t, err, name)
 	}
 }
 
@@ -231,7 +233,6 @@ func TestCorruptPayloadsAreRefused(t *testing.T) {
 		first(nested(12, nested(99, []byte("SECRET")))):                  "field parts[0] has a field numbered 99, which the schema lacks",
 		first(nested(16, nested(3, nil))):                                "field at has a field numbered 3",
 		first(nested(1, []byte("SECRET"))):                               "the message has a field numbered 1",
-		first(bytes.Repeat(nested(12, nil), 80_000)):                     "far larger than its payload",
 		string(payloadOf(t, c, `at {nanos: -1}`)):                        "field at is not a time",
 		string(payloadOf(t, c, `took {seconds: 1 nanos: -1}`)):           "field took is not a duration",
 		string(payloadOf(t, c, `amount {value: "1" scale: 2000000000}`)): "field amount is a decimal with too many digits",
@@ -240,8 +241,12 @@ func TestCorruptPayloadsAreRefused(t *testing.T) {
 		require.ErrorContains(t, err, refusal)
 		assert.NotContains(t, err.Error(), "SECRET")
 	}
+	bounded := decoding{codec: c, fieldsLeft: 1000}
+	_, err := bounded.payload(c.written, bytes.Repeat(nested(12, nil), 100), 0)
+	assert.ErrorContains(t, err, "far larger than its payload")
+
 	old := newCodec(t, older, schema.Options{})
-	_, err := old.Decode([]byte{0})
+	_, err = old.Decode([]byte{0})
 	assert.EqualError(t, err, "field id is missing")
 	_, err = old.Decode([]byte("\x00\x08\x01\x12\x01\xff"))
 	assert.EqualError(t, err, "field note is not UTF-8")
