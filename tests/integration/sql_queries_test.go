@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -175,7 +176,8 @@ func TestSQLQueriesRunInOrderInFewRoundTrips(t *testing.T) {
 		for version := range int64(messages) {
 			k := version % keys
 			change := &database.Change{Rows: [][]database.Row{{{k}}, {{version}}, nil}}
-			for range version % 41 { // That is more sizes than there may be prepared statements.
+			// There are more sizes than there may be prepared statements, and some are too large for a bundle.
+			for range cmp.Or(version%41, 2*version) {
 				change.Rows[2] = append(change.Rows[2], database.Row{k, version})
 			}
 			total -= held[k]
@@ -186,7 +188,7 @@ func TestSQLQueriesRunInOrderInFewRoundTrips(t *testing.T) {
 		trips.Store(0)
 		require.NoError(t, output.Write(t.Context(), changes[1:]...))
 		// Statement by statement there would be 900. MySQL takes two for each bundle, which ends at 32 different statements.
-		assert.Less(t, trips.Load(), int64(messages/8))
+		assert.Less(t, trips.Load(), int64(messages/5))
 		assert.Equal(t, want, db.Numbers("SELECT n FROM seen ORDER BY version"))
 		assert.Equal(t, total, db.Count("parts"))
 
