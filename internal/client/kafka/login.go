@@ -41,27 +41,27 @@ type unissued struct{ cause error }
 
 func (u unissued) Error() string { return u.cause.Error() }
 
-// attempt is a Login as one client uses it.
-type attempt struct {
+// watchedLogin is a Login whose use and failures one client notes.
+type watchedLogin struct {
 	*Login
 	client *client
 }
 
-func (a attempt) Authenticate(ctx context.Context, address string) (sasl.Session, []byte, error) {
-	a.client.login.Store(a.Login)
-	session, first, err := a.Login.Authenticate(ctx, address)
+func (w watchedLogin) Authenticate(ctx context.Context, address string) (sasl.Session, []byte, error) {
+	w.client.login.Store(w.Login)
+	session, first, err := w.Login.Authenticate(ctx, address)
 	if err != nil && ctx.Err() != nil {
 		return nil, nil, kgo.ErrClientClosed
 	} else if err != nil {
 		err = unissued{err}
-		a.client.unreachable.Store(&err) // No hook hears of a login that is repeated on an open connection.
+		w.client.unreachable.Store(&err) // No hook hears of a login that is repeated on an open connection.
 	}
 	return session, first, err
 }
 
 func (cl *client) mechanisms() (mechanisms []sasl.Mechanism) {
 	for i := range cl.cluster.Logins {
-		mechanisms = append(mechanisms, attempt{&cl.cluster.Logins[i], cl})
+		mechanisms = append(mechanisms, watchedLogin{&cl.cluster.Logins[i], cl})
 	}
 	return mechanisms
 }
