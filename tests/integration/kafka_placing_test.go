@@ -6,11 +6,13 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/kafka"
 	"github.com/benthos-jms/benthos-jms/tests/harness"
 )
 
@@ -83,22 +85,56 @@ func TestKafkaAFixedPartitionThatIsMissingIsTheConfigsFault(t *testing.T) {
 	assert.NotContains(t, bridge.Logs(), "kafka_output is now active")
 }
 
-// Each record fits its topic, and each claim of one message does. Those of a full commit do not.
+// Each record fits its topic, and so does the claim of one message. Those of a full commit do not.
 func TestKafkaSmallLimitsMoveNoMessage(t *testing.T) {
 	t.Parallel()
-	for name, limits := range map[string][2]string{"records": {"4000", "1000000"}, "claims": {"1000000", "1000"}} {
+	for name, c := range map[string]struct{ ofRecords, ofClaims string }{
+		"records": {"4000", "1000000"},
+		"claims":  {"1000000", "2000"},
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			const n = 300
 			k, tg, config := kafkaAndArtemis(t)
-			dead := tg.NewQueue(t)
-			createTopic(t, k, config.name, 1, "max.message.bytes", limits[0])
-			createTopic(t, k, "jms-claims-"+config.name, 1, "max.message.bytes", limits[1], "cleanup.policy", "compact", "min.compaction.lag.ms", "600000")
+			createTopic(t, k, config.name, 1, "max.message.bytes", c.ofRecords)
+			createTopic(t, k, "jms-claims-"+config.name, 1, "max.message.bytes", c.ofClaims, "cleanup.policy", "compact", "min.compaction.lag.ms", "600000")
 			tg.Java(t).SendNumbered(config.name, n)
-			config.input = fmt.Sprintf("%s, batching: { count: %d, period: 1s }, redelivery: { dead_letter: %s, max_attempts: 1 }", kafkaDrain, n, dead)
+			config.input = fmt.Sprintf("%s, batching: { count: %d, period: 1s }, redelivery: { dead_letter: %s, max_attempts: 1 }", kafkaDrain, n/2, tg.NewQueue(t))
 			config.output = kafkaJoin + ", compression: none"
 			require.Zero(t, harness.Run(t, config.String()).Wait())
 			assert.Equal(t, harness.Numbers(n), k.Audit(t, config.name))
+
+			// Each commit leaves a claim, a marker and a tombstone. Without the portions, there would be dozens of commits.
+			if name == "records" {
+				ends, err := kadm.NewClient(kafkaClient(t, k)).ListEndOffsets(patient(t), "jms-claims-"+config.name)
+				require.NoError(t, err)
+				assert.Less(t, ends["jms-claims-"+config.name][0].Offset, int64(30))
+			}
 		})
 	}
+}
+
+// The second write is refused in its first portion, which then passes record by record. The rest must follow.
+func TestKafkaWriterLosesNothingWhenALimitIsLowered(t *testing.T) {
+	t.Parallel()
+	const n = 40
+	k, topic := harness.SharedKafka(t), harness.Name(t)
+	createTopic(t, k, topic, 1)
+	admin := kadm.NewClient(kafkaClient(t, k))
+	writer := kafka.NewWriter(kafka.Producing{Cluster: kafka.Cluster{Seeds: []string{k.Addr()}, Timeout: time.Minute}, Topic: topic, MaxMessageBytes: 1 << 20})
+	defer writer.Close()
+	for i, limit := range []string{"4000", "1000"} {
+		_, err := admin.AlterTopicConfigs(patient(t), []kadm.AlterConfig{{Name: "max.message.bytes", Value: &limit}}, topic)
+		require.NoError(t, err)
+		harness.Eventually(t, "the new limit", func() bool {
+			described, err := admin.DescribeTopicConfigs(patient(t), topic)
+			return err == nil && slices.ContainsFunc(described[0].Configs, func(c kadm.Config) bool { return c.Key == "max.message.bytes" && c.MaybeValue() == limit })
+		})
+		records := make([]*kafka.Record, n)
+		for j := range records {
+			records[j] = &kafka.Record{Topic: topic, Value: fmt.Appendf(nil, "%-200d", i*n+j)}
+		}
+		require.NoError(t, writer.Write(patient(t), records))
+	}
+	assert.Equal(t, harness.Numbers(2*n), distinctNumbers(k.Audit(t, topic)))
 }

@@ -105,7 +105,7 @@ func (cl *client) explain(err error, topic string) error {
 		return fmt.Errorf("this user lacks a right to the topic %q: grant those that docs/kafka.md lists (%w)", topic, code(err))
 	case isAny(err, kerr.GroupAuthorizationFailed):
 		return fmt.Errorf("this user may not join the consumer_group: grant it Read on that group (%w)", code(err))
-	case isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge):
+	case isTooLarge(err):
 		return fmt.Errorf("a record is too large for the topic %q: max_message_bytes must allow it, "+
 			"and be no more than the topic's max.message.bytes (%w)", topic, code(err))
 	case isAny(err, kerr.InvalidTimestamp): // The record bears the time of its writing, so it is not to blame.
@@ -138,7 +138,7 @@ func isAny(err error, codes ...error) bool {
 
 // isRefusal reports whether an error is the fault of some record, and not of the cluster or the config.
 func isRefusal(err error) bool {
-	return isBadRecord(err) || isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTopicException)
+	return isBadRecord(err) || isTooLarge(err) || isAny(err, kerr.InvalidRecord, kerr.InvalidTopicException)
 }
 
 // describe gives the cluster's metadata, and fails unless each of the topics can be used.

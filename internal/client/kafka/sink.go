@@ -38,9 +38,10 @@ type SinkMetrics interface {
 type Sink struct {
 	config SinkConfig
 	// plain writes tombstones, and asks about topics.
-	plain  *client
-	mender *mender
-	pace   pace
+	plain    *client
+	mender   *mender
+	pace     pace
+	portions portions
 	// mending counts the mender's goroutine, which starts with the first tail.
 	mending sync.WaitGroup
 
@@ -306,7 +307,7 @@ func (s *Sink) borrow() *transactor {
 		s.idle = slices.Delete(s.idle, 0, 1)
 		return x
 	}
-	return &transactor{config: s.config, mender: s.mender, pace: &s.pace}
+	return &transactor{config: s.config, mender: s.mender, pace: &s.pace, portions: &s.portions}
 }
 
 func (s *Sink) giveBack(x *transactor) {

@@ -37,11 +37,12 @@ const lastEpoch = 32_000
 // Nor is an id used again after its commit has been sent twice. Before Kafka 4.0, all the transactions of a client
 // share an epoch, so a first request that the network had only delayed would commit half of a later transaction.
 type transactor struct {
-	config SinkConfig
-	mender *mender
-	pace   *pace
-	id     string
-	client *client // It is nil after any failure, so that no transaction inherits another's troubles.
+	config   SinkConfig
+	mender   *mender
+	pace     *pace
+	portions *portions
+	id       string
+	client   *client // It is nil after any failure, so that no transaction inherits another's troubles.
 	// lax has the topics that the client has found, with what client.vet said of each. The client may not create topics
 	// as it writes, since it would then also create a missing topic for claims, with unsafe settings.
 	lax map[string]bool
@@ -154,7 +155,7 @@ func (x *transactor) attempt(ctx context.Context, t *tail, work sink.Work, txn *
 	}
 	txn.stage, txn.producer = writing, producer{x.id, number, epoch}
 	// The claim goes last, so that others wait on it only briefly, and a refused record leaves none behind.
-	if _, err := cl.produce(ctx, records, txn.written); err != nil {
+	if _, err := x.portions.produce(ctx, cl, x.config.Producing, records, txn.written); err != nil {
 		return x.config.blameTopic(err)
 	}
 	key := claims.NewKey()
@@ -165,7 +166,7 @@ func (x *transactor) attempt(ctx context.Context, t *tail, work sink.Work, txn *
 		if isAny(err, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID) {
 			t.end(err) // The next tail creates the topic again.
 		}
-		if isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge) {
+		if isTooLarge(err) {
 			return claimTooLarge(t.topic, work)
 		}
 		return cl.explain(err, t.topic)

@@ -15,7 +15,8 @@ import (
 type Writer struct {
 	config Producing
 	// turn is shared by ordinary writes, and held alone by one that looks for a refused record.
-	turn sync.RWMutex
+	turn     sync.RWMutex
+	portions portions
 
 	mu     sync.Mutex
 	client *client
@@ -78,7 +79,7 @@ func (w *Writer) writeSingly(ctx context.Context, records []*Record) error {
 func (w *Writer) produce(ctx context.Context, records []*Record) (failed []*Record, err error) {
 	err = w.use(ctx, func(ctx context.Context, cl *client) (err error) {
 		defer cl.bound(ctx)()
-		if failed, err = cl.produce(ctx, records, nil); errors.Is(err, kerr.UnknownTopicID) {
+		if failed, err = w.portions.produce(ctx, cl, w.config, records, nil); errors.Is(err, kerr.UnknownTopicID) {
 			cl.close() // The topic has been deleted, and this client would never write to another of its name.
 		} else if err != nil && w.config.ByPartition && !isAnswer(err) {
 			cl.ForceMetadataRefresh() // franz-go may not know of a new partition yet, and would not look for minutes.
