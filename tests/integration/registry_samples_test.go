@@ -103,7 +103,7 @@ func TestRegistrySampleMovesConfluentsAvroToAQueue(t *testing.T) {
 	order := &kgo.Record{Topic: topic, Value: orders.client.Write(t, pythonOrder(7))[0]}
 	require.NoError(t, kafkaClient(t, orders.kafka).ProduceSync(t.Context(), tombstone, order).FirstErr())
 
-	env := append(orders.env, "GROUP="+topic, "ORDERS="+out)
+	env := append([]string{"GROUP=" + topic, "ORDERS=" + out}, orders.env...)
 	initSample(t, "avro_to_queue", tg, env...)
 	p := startConfig(t, "avro_to_queue", tg, env...)
 	assert.Equal(t, `{"customer":"Müller","id":"0007","items":[{"price":19.90,"quantity":7,"sku":"pen"}],"placed":"2026-03-05T09:00:00Z"}`,
