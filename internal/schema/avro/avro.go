@@ -4,12 +4,9 @@
 package avro
 
 import (
-	"encoding/json"
+	"encoding/binary"
 	"errors"
-	"fmt"
-	"strings"
-
-	"github.com/twmb/avro"
+	"slices"
 
 	"github.com/benthos-jms/benthos-jms/internal/schema"
 )
@@ -25,57 +22,19 @@ type codec struct{ root node }
 
 // Compile implements schema.Compile.
 func Compile(source schema.Source, _ schema.Options) (schema.Codec, error) {
-	c := compiler{named: map[string]branch{}}
-	parsed, err := parse(source, func(text string) string { return text })
+	parsed, err := parse(source)
 	if err != nil {
-		// Registries have long taken schemas whose defaults are of the wrong type. Only a field that is missing needs one.
-		c.invalidDefault = err
-		if parsed, err = parse(source, withoutDefaults); err != nil {
-			return nil, err
-		}
+		return nil, err
 	}
-	root := c.compile(parsed.Root(), "")
-	if c.err != nil {
+	c, tree := compiler{named: map[string]branch{}}, parsed.Root()
+	root := c.compile(tree, "")
+	switch {
+	case c.err != nil:
 		return nil, c.err
+	case tree.Type == "bytes":
+		return bareBytes{codec{root.node}}, nil
 	}
 	return codec{root.node}, nil
-}
-
-// laxNames takes any name, as Java does in a namespace.
-func laxNames() avro.SchemaOpt { return avro.WithLaxNames(func(string) error { return nil }) }
-
-func parse(source schema.Source, edit func(text string) string) (*avro.Schema, error) {
-	var known avro.SchemaCache
-	for _, reference := range source.References {
-		if _, err := known.Parse(edit(reference.Text), laxNames()); err != nil {
-			return nil, fmt.Errorf("its reference %s: %w", reference.Name, err)
-		}
-	}
-	return known.Parse(edit(source.Text), laxNames())
-}
-
-func withoutDefaults(text string) string {
-	var strip func(value any)
-	strip = func(value any) {
-		switch value := value.(type) {
-		case []any:
-			for _, item := range value {
-				strip(item)
-			}
-		case map[string]any:
-			delete(value, "default")
-			for _, member := range value {
-				strip(member)
-			}
-		}
-	}
-	var tree any
-	if json.NewDecoder(strings.NewReader(text)).Decode(&tree) != nil {
-		return text
-	}
-	strip(tree)
-	stripped, _ := json.Marshal(tree) // It was just parsed.
-	return string(stripped)
 }
 
 func (c codec) Encode(dst []byte, value any) ([]byte, error) {
@@ -96,4 +55,20 @@ func (c codec) Decode(payload []byte) (any, error) {
 		return nil, schema.InMessage(d.err)
 	}
 	return value, nil
+}
+
+// bareBytes is the codec of a schema that is only bytes, which Confluent's serializers write with no length before them.
+type bareBytes struct{ counted codec }
+
+func (b bareBytes) Encode(dst []byte, value any) ([]byte, error) {
+	out, err := b.counted.Encode(dst, value)
+	if err != nil {
+		return nil, err
+	}
+	_, size := binary.Varint(out[len(dst):])
+	return slices.Delete(out, len(dst), len(dst)+size), nil
+}
+
+func (b bareBytes) Decode(payload []byte) (any, error) {
+	return b.counted.Decode(append(binary.AppendVarint(nil, int64(len(payload))), payload...))
 }

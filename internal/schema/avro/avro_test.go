@@ -161,15 +161,16 @@ func TestValuesBecomeTheBytesOfTheSpecification(t *testing.T) {
 		{unionOf(created, noted), []any{doc(`{"id":1,"note":""}`)}, "020200", `{"id":1,"note":""}`},
 		{unionOf(created, deleted), []any{doc(`{"Deleted":{"id":1}}`)}, "0202", `{"shop.Deleted":{"id":1}}`},
 		{unionOf(`"null"`, mapOf(`"int"`)), []any{doc(`{"map":1}`)}, "0202066d61700200", `{"map":{"map":1}}`},
+		{`["null","boolean"]`, []any{1}, "0201", "true"},
 	} {
-		codec := compile(t, c.schema)
+		codec := compile(t, recordOf("Outer", "f", c.schema))
 		for _, given := range append(c.given, c.back) {
-			encoded, err := codec.Encode([]byte{0xaa}, valueOf(t, given))
+			encoded, err := codec.Encode([]byte{0xaa}, map[string]any{"f": valueOf(t, given)})
 			require.NoError(t, err, "%s of %v", c.schema, given)
 			assert.Equal(t, "aa"+c.hex, hex.EncodeToString(encoded), "%s of %v", c.schema, given)
 		}
 		payload, _ := hex.DecodeString(c.hex)
-		assert.Equal(t, c.back, decodeToJSON(t, codec, payload), c.schema)
+		assert.Equal(t, `{"f":`+c.back+"}", decodeToJSON(t, codec, payload), c.schema)
 		rest, err := avro.MustParse(c.schema).Decode(payload, new(any))
 		assert.NoError(t, err, c.schema)
 		assert.Empty(t, rest, c.schema)
@@ -219,6 +220,7 @@ func TestAValueThatWouldChangeIsRefusedByItsPath(t *testing.T) {
 		{unionOf(colour, light), "f fits several", []any{"RED"}},
 		{unionOf(created, noted), "f.note is not text", []any{doc(`{"id":7,"note":7}`)}},
 		{unionOf(created, noted), "f fits no branch", []any{doc(`{"id":7,"zqx":7}`), "zqx"}},
+		{`["string","boolean"]`, "f fits no branch", []any{1, 0.0}},
 		{`["int","float"]`, "f fits no branch", []any{"7.77777777777"}},
 	} {
 		codec := compile(t, recordOf("Outer", "f", c.schema))
@@ -242,11 +244,76 @@ func TestAMissingFieldGetsItsDefault(t *testing.T) {
 		`"part":{"n":4},"price":19.90,"tint":"GREEN","unset":null}`), decodeToJSON(t, codec, encoded))
 }
 
-func TestAnInvalidDefaultFailsOnlyAMessageThatLacksAField(t *testing.T) {
-	codec := compile(t, recordOf("Old", "name", `"string","default":null`, "note", `["string","null"],"default":"none"`))
-	assert.Equal(t, doc(`{"name":"a","note":null}`), decodeToJSON(t, codec, []byte{2, 'a', 2}))
-	_, err := codec.Encode(nil, map[string]any{"name": "a"})
-	assert.ErrorContains(t, err, "field note is missing, and the schema has a default that is not valid")
+func TestAnInvalidDefaultFailsOnlyAMessageThatNeedsIt(t *testing.T) {
+	for _, invalid := range []string{
+		`"int","default":null`, `"int","default":"x"`, money + `,"default":0`, money + `,"default":""`, money + `,"default":"0.00"`,
+	} {
+		codec := compile(t, recordOf("Old", "f", invalid, "note", `["string","null"],"default":"none"`, "unset", `["null","int"],"default":null`,
+			"big", `"long","default":9007199254740993`, "seal", `"bytes","default":"\u00ff"`,
+			"tint", `{"type":"enum","name":"Tint","symbols":["A"],"default":"B"},"default":"A"`))
+		encoded, err := codec.Encode(nil, map[string]any{"f": 0})
+		require.NoError(t, err, invalid)
+		assert.Contains(t, decodeToJSON(t, codec, encoded), `,"note":"none","seal":"/w==","tint":"A","unset":null}`)
+		assert.Contains(t, decodeToJSON(t, codec, encoded), `{"big":9007199254740993,`)
+		_, err = codec.Encode(nil, map[string]any{})
+		assert.ErrorContains(t, err, "field f is missing, and its default is not valid", invalid)
+	}
+}
+
+// Confluent's serializers write such a value with no length before it.
+func TestASchemaOfOnlyBytesHasTheWholePayload(t *testing.T) {
+	for _, c := range []struct {
+		schema, payload string
+		value           doc
+	}{
+		{`"bytes"`, "\x02a", `"AmE="`},
+		{`{"type":"bytes"}`, "", `""`},
+		{money, "\x07\xc6", "19.90"},
+	} {
+		codec := compile(t, c.schema)
+		assert.Equal(t, c.value, decodeToJSON(t, codec, []byte(c.payload)))
+		encoded, err := codec.Encode([]byte("id"), valueOf(t, c.value))
+		require.NoError(t, err)
+		assert.Equal(t, "id"+c.payload, string(encoded))
+	}
+}
+
+func TestSchemasThatJavaTakesAreTaken(t *testing.T) {
+	for _, c := range []struct {
+		field string
+		back  doc
+	}{
+		{`{"type":"bytes","logicalType":"decimal","precision":2,"scale":4}`, "0.0100"},
+		{`{"type":"bytes","logicalType":"decimal","scale":4}`, "0.0100"},
+		{`{"type":"bytes","logicalType":"decimal","precision":131089,"scale":2}`, "1.00"},
+		{`"bytes","order":"ASCENDING"`, `"ZA=="`},
+	} {
+		codec, want := compile(t, recordOf("R", "f", c.field)), `{"f":`+c.back+"}"
+		assert.Equal(t, want, decodeToJSON(t, codec, []byte{2, 100}))
+		encoded, err := codec.Encode(nil, valueOf(t, want))
+		require.NoError(t, err)
+		assert.Equal(t, []byte{2, 100}, encoded)
+	}
+}
+
+func TestATimeBeyondItsDayIsDecodedToItsCount(t *testing.T) {
+	codec := compile(t, logical("int", "time-millis"))
+	assert.Equal(t, doc("86400000"), decodeToJSON(t, codec, binary.AppendVarint(nil, 86400000)))
+	assert.Equal(t, doc("-1"), decodeToJSON(t, codec, []byte{1}))
+}
+
+func TestReferencesMayEachDefineTheSameType(t *testing.T) {
+	for _, name := range []string{"Part", "geo.Part", ".Part"} {
+		part := recordOf(name, "n", `"int"`)
+		source := schema.Source{Text: `["a.A","a.B"]`, References: []schema.Reference{
+			{Name: "a.A", Text: recordOf("a.A", "a", part)}, {Name: "a.B", Text: recordOf("a.B", "b", arrayOf(unionOf(`"null"`, part)))},
+		}}
+		assert.Equal(t, doc(`{"b":[{"n":3}]}`), decodeToJSON(t, compile(t, source.Text, source.References...), []byte{2, 2, 2, 6, 0}))
+
+		source.References[1].Text = recordOf("a.B", "b", recordOf(name, "n", `"string"`))
+		_, err := Compile(source, schema.Options{})
+		assert.ErrorContains(t, err, "duplicate named type")
+	}
 }
 
 func TestReferencesAndNamespaces(t *testing.T) {
@@ -286,13 +353,13 @@ func TestACorruptPayloadIsRefusedInLittleMemory(t *testing.T) {
 		{`"long"`, strings.Repeat("\xff", 11), "is not valid"},
 		{`"boolean"`, "\x02", "is not valid"},
 		{`"string"`, long(1 << 40), "is cut short"},
-		{`"bytes"`, long(-1), "is cut short"},
+		{recordOf("R", "f", `"bytes"`), long(-1), "is cut short"},
 		{noted, "\x02\x02\xff", "field note is a string that is not UTF-8"},
 		{colour, "\x04", "is not valid"},
 		{`["null","int"]`, "\x01", "is not valid"},
-		{money, "\x00", "is not valid"},
+		{money, "", "is not valid"},
 		{money, long(1<<20) + strings.Repeat("\x7f", 1<<20), "is not valid"},
-		{logical("bytes", "big-decimal"), "\x0e\x02\x01" + long(1<<30), "is not valid"},
+		{logical("bytes", "big-decimal"), "\x02\x01" + long(1<<30), "is not valid"},
 		{arrayOf(`"null"`), long(1<<22) + "\x00", "has more values"},
 		{arrayOf(`"null"`), long(math.MinInt64) + "\x00\x00", "is not valid"},
 		{arrayOf(arrayOf(recordOf("Empty"))), long(50) + strings.Repeat(long(3000)+"\x00", 50) + "\x00", "has more values"},

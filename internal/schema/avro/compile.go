@@ -16,9 +16,7 @@ import (
 type compiler struct {
 	// named has the records, enums and fixed types so far, by their full names.
 	named map[string]branch
-	// invalidDefault is set if the schema could be parsed only without its defaults.
-	invalidDefault error
-	err            error
+	err   error
 }
 
 // compile takes the namespace that encloses a type, in which a short name is looked up.
@@ -78,6 +76,10 @@ func fullName(n *avro.SchemaNode) string {
 	return strings.TrimPrefix(qualified(n.Name, n.Namespace), ".")
 }
 
+func namespaceOf(fullName string) string {
+	return fullName[:max(0, strings.LastIndexByte(fullName, '.'))]
+}
+
 func qualified(name, namespace string) string {
 	if namespace == "" || strings.Contains(name, ".") {
 		return name
@@ -88,10 +90,10 @@ func qualified(name, namespace string) string {
 func (c *compiler) record(n *avro.SchemaNode) branch {
 	r := &record{fields: make([]field, len(n.Fields)), names: make(map[string]bool, len(n.Fields))}
 	defined := c.define(branch{r, fullName(n), kindRecord}) // Its fields may refer to it.
-	namespace := defined.name[:max(0, strings.LastIndexByte(defined.name, '.'))]
+	namespace := namespaceOf(defined.name)
 	for i := range n.Fields {
 		f := field{name: n.Fields[i].Name, node: c.compile(&n.Fields[i].Type, namespace).node}
-		f.absent, f.required = c.absence(n, n.Fields[i], f.node)
+		f.absent, f.required = absence(n, n.Fields[i], f.node)
 		r.fields[i], r.names[f.name] = f, true
 	}
 	return defined

@@ -13,10 +13,11 @@ import (
 )
 
 var (
-	errNotObject = errors.New("is not an object")
-	errUnknown   = errors.New("is not in the schema: remove it in a mapping, or add it to the schema")
-	errMissing   = errors.New("is missing, and has no default")
-	errNull      = errors.New("is null, which the schema does not allow: give it a value, or delete it if it has a default")
+	errNotObject      = errors.New("is not an object")
+	errUnknown        = errors.New("is not in the schema: remove it in a mapping, or add it to the schema")
+	errMissing        = errors.New("is missing, and has no default")
+	errInvalidDefault = errors.New("is missing, and its default is not valid")
+	errNull           = errors.New("is null, which the schema does not allow: give it a value, or delete it if it has a default")
 )
 
 type record struct {
@@ -37,28 +38,47 @@ func constant(raw []byte, err error) func() ([]byte, error) {
 }
 
 // absence gives a field's default, or else null if the field may be that.
-func (c *compiler) absence(owner *avro.SchemaNode, f avro.SchemaField, plan node) (_ func() ([]byte, error), required bool) {
-	switch {
-	case c.invalidDefault != nil:
-		return constant(nil, fmt.Errorf("is missing, and the schema has a default that is not valid: %w", c.invalidDefault)), true
-	case f.HasDefault && f.Default != nil:
-		// The library writes a default only for a record that lacks the field. This one has a name of its own, so that the
-		// field can still refer to its owner.
+func absence(owner *avro.SchemaNode, f avro.SchemaField, plan node) (_ func() ([]byte, error), required bool) {
+	if text, hidden := f.Props[hiddenDefault].(string); hidden {
+		f.Default, f.HasDefault = treeOf(text), true
+	}
+	if f.HasDefault && f.Default != nil {
 		return sync.OnceValues(func() ([]byte, error) {
-			holder := *owner
-			holder.Name, holder.Aliases, holder.Fields = owner.Name+"__default", nil, []avro.SchemaField{f}
-			parsed, err := holder.Schema(laxNames())
+			raw, err := writeDefault(*owner, f, plan)
 			if err != nil {
-				return nil, fmt.Errorf("is missing, and its default cannot be written: %w", err)
+				return nil, fmt.Errorf("%w: %v", errInvalidDefault, err) //nolint:errorlint // A path within the default is not the message's.
 			}
-			return parsed.Encode(map[string]any{})
+			return raw, nil
 		}), false
 	}
 	// A record that is still being compiled refuses null before it looks at its fields.
 	if e := new(encoder); plan.encode(e, nil) == nil {
 		return constant(e.out, nil), false
 	}
+	if f.HasDefault {
+		return constant(nil, errInvalidDefault), true
+	}
 	return constant(nil, errMissing), true
+}
+
+// writeDefault has the library write a record that lacks its one field. The record has a name of its own, so that the
+// field can still refer to its owner.
+func writeDefault(owner avro.SchemaNode, f avro.SchemaField, plan node) ([]byte, error) {
+	owner.Name, owner.Aliases, owner.Fields = owner.Name+"__default", nil, []avro.SchemaField{f}
+	parsed, err := owner.Schema(laxNames())
+	if err != nil {
+		return nil, err
+	}
+	raw, err := parsed.Encode(map[string]any{})
+	if err != nil {
+		return nil, err
+	}
+	// The library does not check logical types. A decimal's default is bytes, so "" is no number and "0.00" is millions.
+	d := newDecoder(raw)
+	if value := plan.decode(d); d.err != nil || plan.encode(new(encoder), value) != nil {
+		return nil, errors.New("it is no value of its logical type")
+	}
+	return raw, nil
 }
 
 func (r *record) encode(e *encoder, value any) error {

@@ -126,8 +126,13 @@ func (c clock) encode(e *encoder, value any) error {
 	return nil
 }
 
+// decode gives the count of a time that is not within a day, as PostgreSQL's 24:00:00 is not.
 func (c clock) decode(d *decoder) any {
-	return time.Unix(0, d.within(0, c.last())*int64(c.unit)).UTC().Format(timeOfDay)
+	count := d.long()
+	if count < 0 || count > c.last() {
+		return count
+	}
+	return time.Unix(0, count*int64(c.unit)).UTC().Format(timeOfDay)
 }
 
 const durationSize = 12

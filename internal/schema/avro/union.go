@@ -90,8 +90,8 @@ func classOf(value any) class {
 var suits = [classes][]kind{
 	classNull:   {kindNull},
 	classBool:   {kindBoolean},
-	classNumber: {kindInt, kindLong, kindDecimal, kindDouble, kindFloat, kindTimestamp, kindDate, kindClock, kindBoolean},
-	classFloat:  {kindDouble, kindFloat, kindInt, kindLong, kindDecimal, kindTimestamp, kindDate, kindClock, kindBoolean},
+	classNumber: {kindInt, kindLong, kindDecimal, kindDouble, kindFloat, kindTimestamp, kindDate, kindClock},
+	classFloat:  {kindDouble, kindFloat, kindInt, kindLong, kindDecimal, kindTimestamp, kindDate, kindClock},
 	classText: {
 		kindEnum, kindString, kindUUID, kindTimestamp, kindDate, kindClock,
 		kindInt, kindLong, kindDecimal, kindDouble, kindFloat, kindBoolean, kindFixed, kindBytes,
