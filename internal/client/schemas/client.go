@@ -3,6 +3,7 @@
 package schemas
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -64,13 +65,23 @@ func (k Key) String() string {
 	return fmt.Sprintf("schema %d", k.ID)
 }
 
+func (k Key) path() string {
+	switch {
+	case k.Subject != "":
+		return "/subjects/" + url.PathEscape(k.Subject) + "/versions/latest"
+	case k.GUID != "":
+		return "/schemas/guids/" + url.PathEscape(k.GUID)
+	}
+	return fmt.Sprintf("/schemas/ids/%d", k.ID)
+}
+
 // Schema is one that has been compiled.
 type Schema struct {
 	schema.Codec
 	// ID is zero if the schema was asked for by its GUID, and the registry gave no id.
 	ID     int
 	Format sr.SchemaType
-	// Encrypts is set if a rule of the schema has its writers encrypt some fields, which no codec does.
+	// Encrypts is set if a rule of the schema has its writers encrypt fields or the whole payload, which no codec does.
 	Encrypts bool
 
 	registered sr.Schema
@@ -125,32 +136,39 @@ func (c *client) RoundTrip(request *http.Request) (response *http.Response, err 
 	return response, nil
 }
 
+// registered is a schema as the registry gives it.
+type registered struct {
+	sr.SubjectSchema
+	// Rules takes the place of the library's field, which lacks the rules for a whole payload.
+	Rules struct{ DomainRules, EncodingRules []sr.SchemaRule } `json:"ruleSet"`
+}
+
+func (r registered) encrypts() bool {
+	return slices.ContainsFunc(slices.Concat(r.Rules.DomainRules, r.Rules.EncodingRules), func(rule sr.SchemaRule) bool {
+		return !rule.Disabled && strings.HasPrefix(rule.Type, "ENCRYPT")
+	})
+}
+
 // fetch gives back the schema that is known if the registry still has the same.
 func (c *client) fetch(ctx context.Context, key Key, known *Schema) (*Schema, error) {
-	const latest = -1
-	var found sr.SubjectSchema
-	var err error
-	switch {
-	case key.Subject != "":
-		found, err = c.api.SchemaByVersion(ctx, key.Subject, latest)
-	case key.GUID != "":
-		found, err = c.api.SchemaByGUID(ctx, key.GUID)
-	default:
-		found.ID = key.ID
-		found.Schema, err = c.api.SchemaByID(ctx, key.ID)
-	}
+	var found registered
+	err := c.api.Do(ctx, http.MethodGet, key.path(), nil, &found)
+	found.ID = cmp.Or(key.ID, found.ID)
 	if err == nil && (found.Schema.Schema == "" || key.Subject != "" && found.ID <= 0) {
 		err = errNoSchema
+	}
+	if isOddRefusal(err) && c.ping(ctx) == nil {
+		return nil, failure.Error{Err: fmt.Errorf("the schema registry at %s is up, but refuses to look for %v", c.URL.Host, key)}
 	}
 	if err != nil {
 		return nil, c.explain(key.String(), err)
 	}
 	if known != nil && known.ID == found.ID && known.registered.Schema == found.Schema.Schema &&
-		slices.Equal(known.registered.References, found.References) && known.Encrypts == encrypts(found.Schema) {
+		slices.Equal(known.registered.References, found.References) && known.Encrypts == found.encrypts() {
 		return known, nil
 	}
 	source := schema.Source{Text: found.Schema.Schema}
-	if err := c.resolve(ctx, &source, found.References, map[sr.SchemaReference]bool{}); err != nil {
+	if err := c.resolve(ctx, &source, cmp.Or(found.Subject, key.Subject), found.References, map[string]bool{}); err != nil {
 		return nil, fmt.Errorf("cannot follow the references of %v: %w", key, err)
 	}
 	compile, supported := c.Formats[found.Type]
@@ -161,38 +179,49 @@ func (c *client) fetch(ctx context.Context, key Key, known *Schema) (*Schema, er
 	if err != nil {
 		return nil, failure.Error{Err: fmt.Errorf("%v cannot be used: %w", key, err)}
 	}
-	return &Schema{Codec: codec, ID: found.ID, Format: found.Type, Encrypts: encrypts(found.Schema), registered: found.Schema}, nil
+	return &Schema{Codec: codec, ID: found.ID, Format: found.Type, Encrypts: found.encrypts(), registered: found.Schema}, nil
 }
 
-func encrypts(s sr.Schema) bool {
-	return s.SchemaRuleSet != nil && slices.ContainsFunc(s.SchemaRuleSet.DomainRules, func(rule sr.SchemaRule) bool {
-		return !rule.Disabled && strings.HasPrefix(rule.Type, "ENCRYPT")
-	})
+func (c *client) ping(ctx context.Context) error {
+	_, err := c.api.SupportedTypes(ctx)
+	return err
 }
 
-// resolve adds each reference to the source after its own.
-func (c *client) resolve(ctx context.Context, source *schema.Source, references []sr.SchemaReference, seen map[sr.SchemaReference]bool) error {
+// resolve adds each of a subject's references to the source after its own. Of several with one name it takes the first,
+// as Confluent's Java client does, so that both read the same bytes.
+func (c *client) resolve(ctx context.Context, source *schema.Source, owner string, references []sr.SchemaReference, seen map[string]bool) error {
 	for _, reference := range references {
-		if seen[reference] {
+		if seen[reference.Name] {
 			continue
 		}
-		if seen[reference] = true; len(seen) > mostReferences {
+		if seen[reference.Name] = true; len(seen) > mostReferences {
 			return failure.Error{Err: fmt.Errorf("there are more than %d", mostReferences)}
 		}
 		if err := CheckSubject(reference.Subject); err != nil {
 			return failure.Error{Err: fmt.Errorf("the subject of one %w", err)}
+		}
+		if contextOf(reference.Subject) == "" {
+			reference.Subject = contextOf(owner) + reference.Subject
 		}
 		// A version that has been deleted softly still serves the schemas that refer to it.
 		found, err := c.api.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), reference.Subject, reference.Version)
 		if err != nil {
 			return c.explain(fmt.Sprintf("version %d of subject %q", reference.Version, reference.Subject), err)
 		}
-		if err := c.resolve(ctx, source, found.References, seen); err != nil {
+		if err := c.resolve(ctx, source, reference.Subject, found.References, seen); err != nil {
 			return err
 		}
 		source.References = append(source.References, schema.Reference{Name: reference.Name, Text: found.Schema.Schema})
 	}
 	return nil
+}
+
+// contextOf gives the start of a subject such as :.eu:orders, which names its context. Each context has subjects of its own.
+func contextOf(subject string) string {
+	if !strings.HasPrefix(subject, ":.") {
+		return ""
+	}
+	return subject[:2+strings.IndexByte(subject[1:], ':')]
 }
 
 // CheckSubject refuses a subject that cannot be one segment of a URL's path. Its error continues a sentence.

@@ -21,6 +21,19 @@ type silence struct{ error }
 
 func (s silence) Unwrap() error { return s.error }
 
+// absence is the error of a registry that says that it has no such schema.
+type absence struct{ error }
+
+// isOddRefusal reports whether a request was turned away without one of the registry's codes. If the registry answers
+// others, the cause is what was asked for, such as a subject with a character that a web server does not let into a path.
+func isOddRefusal(err error) bool {
+	refusal, ok := errors.AsType[*sr.ResponseError](err)
+	return ok && !hasOwnCode(refusal) && (refusal.StatusCode == http.StatusBadRequest || refusal.StatusCode == http.StatusNotFound)
+}
+
+// hasOwnCode tells the registry's refusal from a proxy's, or that of a wrong path. Its codes have two digits after the status.
+func hasOwnCode(refusal *sr.ResponseError) bool { return refusal.ErrorCode/100 == refusal.StatusCode }
+
 func outage(format string, args ...any) error {
 	return failure.Error{Kind: failure.Unreached, Err: fmt.Errorf(format, args...)}
 }
@@ -43,10 +56,9 @@ func (c *client) explain(wanted string, err error) error {
 		return silence{outage("%s %s", registry, whyUnanswered(err))}
 	}
 	switch status := refusal.StatusCode; {
-	// The registry's codes have two digits after the status. A 404 without one is from a wrong path, or from a proxy.
-	case status == http.StatusNotFound && refusal.ErrorCode/100 == status:
-		return failure.Error{Err: fmt.Errorf("%s has no %s", registry, wanted)}
-	case status == http.StatusBadRequest && refusal.ErrorCode/100 == status, status == http.StatusUnprocessableEntity:
+	case status == http.StatusNotFound && hasOwnCode(refusal):
+		return failure.Error{Err: absence{fmt.Errorf("%s has no %s", registry, wanted)}}
+	case status == http.StatusBadRequest && hasOwnCode(refusal), status == http.StatusUnprocessableEntity:
 		return failure.Error{Err: fmt.Errorf("%s refuses to look for %s (HTTP %d)", registry, wanted, status)}
 	case status == http.StatusUnauthorized:
 		return outage("%s refused the login: check basic_auth, oauth2 or bearer_token (HTTP %d)", registry, status)

@@ -52,7 +52,7 @@ func (r *Registry) Close() { r.client.transport.CloseIdleConnections() }
 
 // Ping finds out whether a registry answers at the URL, and takes the login.
 func (r *Registry) Ping(ctx context.Context) error {
-	if _, err := r.client.api.SupportedTypes(ctx); err != nil {
+	if err := r.client.ping(ctx); err != nil {
 		return r.client.explain("the types of schema", err)
 	}
 	return nil
@@ -138,6 +138,8 @@ func (r *Registry) ask(ctx context.Context, key Key, e *entry, old *answer, wait
 		next.schema = fetched
 	} else if ctx.Err() != nil {
 		return next // The caller gave up, which says nothing of the registry.
+	} else if key.Subject != "" && errors.As(err, new(absence)) {
+		next.schema = nil // Its id may be gone too, and then nobody could read what was written with it.
 	} else if next.schema != nil && old.err == nil {
 		r.client.Warnf("Cannot refresh %v, so the version that was last read stays in use: %v", key, err)
 	}

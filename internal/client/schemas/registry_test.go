@@ -227,3 +227,33 @@ func TestEachReferenceComesOnceAfterItsOwn(t *testing.T) {
 		assert.ErrorContains(t, err, "cannot follow the references of schema 5: there are more than 1000")
 	})
 }
+
+func TestReferencesAreFollowedAsJavaDoes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFake(t)
+		f.references = map[string][]sr.SchemaReference{
+			"/subjects/:.eu:orders/versions/latest": {{Name: "a", Subject: "a", Version: 1}, {Name: "b", Subject: ":.us:b", Version: 1}},
+			"/subjects/:.us:b/versions/1":           {{Name: "a", Subject: "a", Version: 2}, {Name: "c", Subject: "c", Version: 1}},
+		}
+		s, err := f.Get(t.Context(), Key{Subject: ":.eu:orders"})
+		require.NoError(t, err)
+		assert.Equal(t, []schema.Reference{
+			{Name: "a", Text: "/subjects/:.eu:a/versions/1"}, {Name: "c", Text: "/subjects/:.us:c/versions/1"}, {Name: "b", Text: "/subjects/:.us:b/versions/1"},
+		}, s.Codec.(source).References)
+	})
+}
+
+// Its id may be gone too, or belong to another schema by now, so that nobody could read what was written with it.
+func TestASubjectThatIsDeletedGoesOutOfUse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFake(t)
+		f.expect(t, 1, 1, "")
+		_, _ = f.Get(t.Context(), Key{ID: 1})
+		f.latest.Store(0)
+		time.Sleep(maxAge)
+		_, err := f.Get(t.Context(), orders)
+		assert.ErrorContains(t, err, `has no subject "orders"`)
+		_, err = f.Get(t.Context(), Key{ID: 1})
+		assert.NoError(t, err, "what was written can still be read")
+	})
+}

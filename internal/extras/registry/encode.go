@@ -31,7 +31,7 @@ func encodeSpec() *service.ConfigSpec {
 		service.NewInterpolatedStringField(fieldSubject).Description("The subject whose latest schema is used. Nothing is ever registered.").
 			Example("orders-value").Example("${! @kafka_topic }-value"),
 		service.NewStringField(fieldRefresh).
-			Description("How often to look for a newer schema. A message that does not fit causes a look too. If that fails, the old schema stays in use.").
+			Description("How often to look for a newer schema. A message that does not fit causes a look too. While the registry is down, the old schema stays in use.").
 			Example("1m").Default("10m"),
 		service.NewObjectField(fieldProtobuf,
 			service.NewStringField("message").Description("The full name of the message to encode. It is needed where a schema has several that no other holds.").
@@ -144,8 +144,8 @@ func (e *encoder) encode(ctx context.Context, msg *service.Message, subject stri
 		if newer, unknown := e.registry.Newer(ctx, key, s); newer != nil {
 			s = newer
 			framed, err = e.frame(scratch, key, s, value)
-		} else if schemas.IsOutage(unknown) {
-			// The message may fit a version that we cannot get, so it waits for that.
+		} else if unknown != nil && schemas.IsOutage(e.unusable(unknown)) {
+			// The message may fit a version that we cannot get or use, so it waits for that.
 			err = failure.Error{Kind: failure.Unreached, Err: fmt.Errorf("%w; a newer schema might fit, but %w", err, unknown)}
 		}
 	}
@@ -177,7 +177,7 @@ func (e *encoder) frame(dst []byte, key schemas.Key, s *schemas.Schema, value an
 }
 
 func errEncrypts(key schemas.Key) error {
-	return failure.Error{Err: fmt.Errorf("%v has a rule that encrypts fields, which would be written in the clear: use one of Confluent's clients", key)}
+	return failure.Error{Err: fmt.Errorf("%v has a rule that encrypts data, which would be written in the clear: use one of Confluent's clients", key)}
 }
 
 // unusable judges a subject that is missing, or whose schema cannot be used. A message that named its own may be the

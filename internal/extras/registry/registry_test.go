@@ -180,6 +180,43 @@ func TestAMessageThatDoesNotFitWaitsForARegistryThatMayHaveANewerSchema(t *testi
 	assertGives(t, "\x00\x00\x00\x00\x08\x02", early())
 }
 
+func TestAMessageThatDoesNotFitWaitsForANewerSchemaThatCannotBeUsed(t *testing.T) {
+	var asked atomic.Bool
+	p := start(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if asked.Swap(true) {
+			r.URL.Path = "/subjects/broken/versions/latest"
+		}
+		stock(w, r)
+	}), "subject: orders")
+	var err error
+	require.Eventually(t, func() bool {
+		err = process(t, p, message(`{"m":1}`))[0].GetError()
+		return schemas.IsOutage(err)
+	}, 5*time.Second, 50*time.Millisecond)
+	assertFails(t, failure.Unreached, "cannot be used", err)
+}
+
+func TestARuleThatEncryptsTheWholePayloadIsRefused(t *testing.T) {
+	url := serve(t, answer(200, fmt.Sprintf(`{"id":7,"schema":%q,"ruleSet":{"encodingRules":[{"type":"ENCRYPT_PAYLOAD","kind":"TRANSFORM","mode":"WRITEREAD"}]}}`, order)))
+	assertFails(t, failure.Unreached, "has a rule that encrypts", process(t, start(t, url, "subject: orders"), message(`{"n":1}`))[0].GetError())
+}
+
+// A web server refuses some paths by itself, and an older registry has none for GUIDs. Neither answers with a registry's code.
+func TestAMessageThatNamesWhatCannotBeAskedForDoesNotWaitForEver(t *testing.T) {
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case strings.Contains(r.URL.EscapedPath(), "%2F"):
+			answer(400, "<html>"+secret)(w, r)
+		case strings.HasPrefix(r.URL.Path, "/schemas/guids"):
+			answer(404, `{"error_code":404}`)(w, r)
+		default:
+			stock(w, r)
+		}
+	})
+	assertFails(t, failure.Ordinary, "refuses to look for", process(t, start(t, url, "subject: '${! @s }'"), message("{}", "s", "a/b"))[0].GetError())
+	assertFails(t, failure.Ordinary, "refuses to look for", process(t, start(t, url, ""), message("\x02", valueHeader, "\x010123456789abcdef"))[0].GetError())
+}
+
 func TestDecodingFailsOnlyTheMessagesAtFault(t *testing.T) {
 	got := process(t, start(t, serve(t, stock), ""), message(framed), message(""), message("\x00\x00\x00\x00\x08\x00"),
 		message(secret), message("\x00\x00"), message("\x00\xff\x00\x00\x07"), message("\x00\x00\x00\x01\x00"), message(framed+secret))
@@ -385,6 +422,8 @@ func TestTheKindOfAFailureReachesTheInput(t *testing.T) {
 		assertFails(t, failure.Unreached, "refused the login", answerTo(t, `{"n":1}`, fmt.Sprintf(around, down)))
 		assertFails(t, failure.Invalid, "field n is missing", answerTo(t, `{}`, fmt.Sprintf(around, up)))
 	}
+	decode := fmt.Sprintf("{ %s: { url: %q } }", decodeName, serve(t, answer(401, "")))
+	assertFails(t, failure.Unreached, "refused the login", answerTo(t, framed, decode+", { mapping: root = this }, "+up))
 	assert.NoError(t, answerTo(t, "\ufeff{\"n\":1}\r\n", up))
 	assert.ErrorContains(t, answerTo(t, "{\"n\":\"\xe9\"}", up), "not UTF-8")
 }
