@@ -2,7 +2,9 @@ package shape
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 )
 
 const (
@@ -28,12 +30,28 @@ var connectNames = map[Kind]map[string]string{
 	},
 }
 
-// connectFields gives the same for the fields that come along when a component is only renamed.
+const (
+	useURLs, useDestination, useLogin = "use urls", "use destination", "use username and password"
+	useRegistryLogin                  = "use oauth2, bearer_token or basic_auth"
+	plainAvro                         = "remove it: Avro is always plain JSON here, with bare unions, exact decimals, times as text and bytes as base64"
+	neverRegisters                    = "remove it, and register the schema first: the encoder registers nothing"
+)
+
+// connectFields gives the same for the fields that come along when a component is only renamed, or has the same name.
 var connectFields = map[string]map[string]string{
-	"jms_input":    {"url": "urls", "source_address": "destination", "sasl": "username and password", "credit": "max_in_flight_messages"},
-	"jms_output":   {"url": "urls", "target_address": "destination", "sasl": "username and password", "content_type": "message_type"},
-	"kafka_input":  {"addresses": "seed_brokers", "start_from_oldest": "start_offset"},
-	"kafka_output": {"addresses": "seed_brokers", "max_msg_bytes": "max_message_bytes"},
+	"jms_input":    {"url": useURLs, "source_address": useDestination, "sasl": useLogin, "credit": "use max_in_flight_messages"},
+	"jms_output":   {"url": useURLs, "target_address": useDestination, "sasl": useLogin, "content_type": "use message_type"},
+	"kafka_input":  {"addresses": "use seed_brokers", "start_from_oldest": "use start_offset"},
+	"kafka_output": {"addresses": "use seed_brokers", "max_msg_bytes": "use max_message_bytes"},
+	"schema_registry_encode": {
+		"oauth": useRegistryLogin, "jwt": useRegistryLogin, "avro": plainAvro, "avro_raw_json": plainAvro,
+		"schema_metadata": neverRegisters, "format": neverRegisters, "normalize": neverRegisters,
+	},
+	"schema_registry_decode": {
+		"oauth": useRegistryLogin, "jwt": useRegistryLogin, "avro": plainAvro, "avro_raw_json": plainAvro,
+		"protobuf.emit_default_values": "use protobuf.emit_unpopulated",
+		"protobuf.serialize_to_json":   "remove it: a message is always decoded to JSON, with 64-bit integers as numbers",
+	},
 }
 
 // ConnectName is a component or a field of Redpanda Connect, which the benthos-jms binary does not have.
@@ -50,9 +68,13 @@ func ConnectNames(config Config) (names []ConnectName) {
 		if advice := connectNames[c.kind][c.Name]; advice != "" && !isTemplate {
 			names = append(names, ConnectName{c.Line, fmt.Sprintf("the %s %s belongs to Redpanda Connect, and is not in benthos-jms: %s", c.kind, c.Name, advice)})
 		}
-		for _, field := range c.fields.keys() {
-			if ours := connectFields[c.Name][field]; ours != "" {
-				names = append(names, ConnectName{c.fields.field(field).line, fmt.Sprintf("%s has no field %s: use %s", c.Name, field, ours)})
+		for _, path := range slices.Sorted(maps.Keys(connectFields[c.Name])) {
+			field := c.fields
+			for name := range strings.SplitSeq(path, ".") {
+				field = field.field(name)
+			}
+			if field.yaml != nil {
+				names = append(names, ConnectName{field.line, fmt.Sprintf("%s has no field %s: %s", c.Name, path, connectFields[c.Name][path])})
 			}
 		}
 	}
