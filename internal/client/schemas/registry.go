@@ -134,13 +134,14 @@ func (r *Registry) ask(ctx context.Context, key Key, e *entry, old *answer, wait
 	}
 
 	fetched, err := r.client.fetch(ctx, key, next.schema)
-	if next.err, next.at = err, time.Now(); err == nil {
+	switch next.err, next.at = err, time.Now(); {
+	case err == nil:
 		next.schema = fetched
-	} else if ctx.Err() != nil {
+	case ctx.Err() != nil:
 		return next // The caller gave up, which says nothing of the registry.
-	} else if key.Subject != "" && errors.As(err, new(absence)) {
+	case key.Subject != "" && errors.As(err, new(absence)):
 		next.schema = nil // Its id may be gone too, and then nobody could read what was written with it.
-	} else if next.schema != nil && old.err == nil {
+	case next.schema != nil && old.err == nil:
 		r.client.Warnf("Cannot refresh %v, so the version that was last read stays in use: %v", key, err)
 	}
 	if errors.As(err, new(silence)) {
