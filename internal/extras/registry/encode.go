@@ -40,7 +40,7 @@ func encodeSpec() *service.ConfigSpec {
 	).
 		Summary("Encodes JSON as Avro, Protobuf or checked JSON, by a schema from a registry.").
 		Description("An unknown field, a rounding, an overflow or an ambiguous union fails its message, and the error names the field. "+
-			"A registry that cannot be reached is an outage, which counts against no message. A Kafka tombstone passes as it is. "+
+			"A registry that cannot be reached is an outage, which counts against no message. The metadata `jms_body_type` becomes `bytes`. A Kafka tombstone passes as it is. "+
 			"This processor is only in the binary.").
 		Example("Encode with a login", "Encodes each message by the latest schema of one subject.", `
 pipeline:
@@ -137,7 +137,7 @@ func (e *encoder) encode(ctx context.Context, msg *service.Message, subject stri
 	}
 	value, err := msg.AsStructured()
 	if err != nil { // Its words would quote the payload.
-		return scratch, invalid("cannot encode for %v: the payload is not one JSON document: parse it in a mapping first", key)
+		return scratch, invalid("cannot encode for %v: the payload is not one JSON document: parse it in a mapping first, or .quote() a string", key)
 	}
 	framed, err := e.frame(scratch, key, s, value)
 	if err != nil {
@@ -158,9 +158,8 @@ func (e *encoder) encode(ctx context.Context, msg *service.Message, subject stri
 	if _, ok := msg.MetaGetMut(metaID); ok {
 		msg.MetaSetMut(metaID, int64(s.ID))
 	}
-	if _, ok := msg.MetaGetMut(metaBodyType); ok {
-		msg.MetaSetMut(metaBodyType, "bytes")
-	}
+	// Otherwise jms_output would make a TextMessage of each payload that happens to be UTF-8.
+	msg.MetaSetMut(metaBodyType, "bytes")
 	return framed, nil
 }
 

@@ -144,6 +144,7 @@ func TestEncodingFailsOnlyTheMessagesAtFault(t *testing.T) {
 		assertFails(t, failure.Invalid, "the payload is not one JSON document", got[i].GetError())
 	}
 	assertGives(t, "\x00\x00\x00\x00\x07\x04", got[6])
+	assert.Equal(t, map[string]any{metaBodyType: "bytes"}, metadataOf(got[6]))
 }
 
 func TestASubjectIsOnlyText(t *testing.T) {
