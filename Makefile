@@ -78,7 +78,7 @@ chaos-oldest: java build
 	JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test ./tests/chaos -v -count=1 -timeout 30m -size each -seed $(SEED) -run 'TestFaults|TestExactlyOnce'
 
 # BENCH=Peers, Orders, Features, Targets, Token, Latency, Variations, Java or WaitingClients runs a part.
-# So does each comparison of Sinks, such as Sinks/kafka/camel, and each target of Poison, such as Poison/artemis.
+# So does each comparison of Sinks, such as Sinks/kafka/camel or Sinks/kafka/avro, and each target of Poison, such as Poison/artemis.
 # BENCH=Against JMS_BENCH_OTHER=PATH compares with another build.
 bench: java build
 	cd tests/bench && JMS_TEST_BINARY=$(CURDIR)/bin/benthos-jms go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h $(BENCHFLAGS)

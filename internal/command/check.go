@@ -37,7 +37,7 @@ and that a client id is free, since taking it could lock out a running replica.`
 func checkCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "check",
-		Usage:       "Connect each JMS, SQL, Kafka and S3 component of a config, and show the guarantee that it would have",
+		Usage:       "Connect each JMS, SQL, Kafka, S3 and schema registry component of a config, and show the guarantee that it would have",
 		ArgsUsage:   "CONFIG",
 		Description: "It only logs in and out: it consumes, sends and creates nothing.\n" + checkScope,
 		Flags: []cli.Flag{&cli.StringSliceFlag{
