@@ -4,20 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/benthos-jms/benthos-jms/internal/client/smallfile"
 )
 
-const (
-	maxFileSize = 4 << 20
-	// maxIncludes bounds how deeply files include each other, and so ends a cycle.
-	maxIncludes = 5
-)
+// maxIncludes bounds how deeply files include each other, and so ends a cycle.
+const maxIncludes = 5
 
 // conf has the values of a krb5.conf by their path, such as "realms EXAMPLE.COM kdc", in the order of their reading.
 //
@@ -40,7 +38,7 @@ func (c conf) include(path string, depth int) error {
 	if depth > maxIncludes {
 		return fmt.Errorf("%s: the files include each other", path)
 	}
-	content, err := readFile(path)
+	content, err := smallfile.Read(os.Open, path)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
@@ -144,20 +142,4 @@ func (c conf) realmOf(host string) string {
 		}
 	}
 	return ""
-}
-
-// readFile leaves the path out of its error, since it is an easy slip to put a keytab where its path belongs.
-func readFile(path string) (content []byte, err error) {
-	file, err := os.Open(path)
-	if err == nil {
-		defer func() { _ = file.Close() }()
-		content, err = io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	}
-	if about, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("cannot read the file: %w", about.Err)
-	}
-	if len(content) > maxFileSize {
-		return nil, fmt.Errorf("the file is larger than %d MiB", maxFileSize>>20)
-	}
-	return content, err
 }

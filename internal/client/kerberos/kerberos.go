@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"reflect"
 	"strings"
 	"sync"
 	"time"
@@ -40,18 +39,12 @@ type Config struct {
 	Timeout time.Duration
 }
 
-// wrongKeyPause is how long a key that the KDC has refused is not tried again. A few failures in a row lock an account.
-const wrongKeyPause = time.Minute
-
 // Login is a sasl.Mechanism. It is safe for concurrent use, and has nothing to close.
 type Login struct {
 	config Config
 
 	mu      sync.Mutex
 	tickets map[string]*lease.Lease[ticket] // These are by host.
-	// wrong is the user whose key was refused at wrongAt.
-	wrong   user
-	wrongAt time.Time
 }
 
 // New fails unless the files can be used. It asks the KDC nothing yet.
@@ -139,17 +132,7 @@ func (l *Login) fetch(ctx context.Context, host string) (ticket, error) {
 	if err != nil {
 		return ticket{}, err
 	}
-	l.mu.Lock()
-	knownWrong := time.Since(l.wrongAt) < wrongKeyPause && reflect.DeepEqual(u, l.wrong)
-	l.mu.Unlock()
-	granting, err := ticket{}, error(lease.Denied{Err: errWrongKey})
-	if !knownWrong {
-		if granting, err = c.logIn(ctx, u); errors.Is(err, errWrongKey) {
-			l.mu.Lock()
-			l.wrong, l.wrongAt = u, time.Now()
-			l.mu.Unlock()
-		}
-	}
+	granting, err := guardOf(l.config.ConfigFile, u).admit(ctx, func() (ticket, error) { return c.logIn(ctx, u) })
 	if errors.Is(err, errWrongKey) {
 		err = fmt.Errorf("the KDC refuses %s: %w", u, err)
 	}

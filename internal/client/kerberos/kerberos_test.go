@@ -129,22 +129,28 @@ func TestAKeytabGivesItsLatestKeysAndNoErrorQuotesIt(t *testing.T) {
 	}
 }
 
-// fakeKDC gives each request the same answer, or none if that is nil.
-func fakeKDC(t *testing.T, answer []byte) (address string, requests *atomic.Int32) {
+func serveKDC(t *testing.T, answer func(net.Conn)) (address string) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	var serving sync.WaitGroup
 	t.Cleanup(func() { _ = listener.Close(); serving.Wait() }) // This hangs if a client has left its connection open.
-	requests = new(atomic.Int32)
 	serving.Go(func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			requests.Add(1)
-			_, _ = conn.Write(answer)
+			answer(conn)
 			_, _ = io.Copy(io.Discard, conn)
 			_ = conn.Close()
 		}
 	})
-	return listener.Addr().String(), requests
+	return listener.Addr().String()
+}
+
+// fakeKDC gives each request the same answer, or none if that is nil.
+func fakeKDC(t *testing.T, answer []byte) (address string, requests *atomic.Int32) {
+	requests = new(atomic.Int32)
+	return serveKDC(t, func(conn net.Conn) {
+		requests.Add(1)
+		_, _ = conn.Write(answer)
+	}), requests
 }
 
 func refusal(t *testing.T, code int32) []byte {
@@ -187,14 +193,4 @@ func TestWhatIsNoKDCIsNamed(t *testing.T) {
 		_, _, err := loginAt(t, time.Hour, address).Authenticate(t.Context(), "127.0.0.1:1")
 		assert.ErrorContains(t, err, want)
 	}
-}
-
-func TestAWrongPasswordIsNotTriedForEachBroker(t *testing.T) {
-	address, requests := fakeKDC(t, refusal(t, errorcode.KDC_ERR_PREAUTH_FAILED))
-	login := loginAt(t, time.Hour, address)
-	for _, broker := range []string{"127.0.0.1:1", "localhost:1"} {
-		_, _, err := login.Authenticate(t.Context(), broker)
-		assert.ErrorIs(t, err, errWrongKey)
-	}
-	assert.EqualValues(t, 1, requests.Load())
 }

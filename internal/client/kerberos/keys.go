@@ -1,16 +1,22 @@
 package kerberos
 
 import (
+	"cmp"
+	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/jcmturner/gokrb5/v8/crypto"
 	"github.com/jcmturner/gokrb5/v8/iana/etypeID"
+	"github.com/jcmturner/gokrb5/v8/iana/patype"
 	"github.com/jcmturner/gokrb5/v8/keytab"
 	"github.com/jcmturner/gokrb5/v8/types"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/lease"
+	"github.com/benthos-jms/benthos-jms/internal/client/smallfile"
 )
 
 // ciphers are the kinds of key that we use, with the most common first. The older ones are weak, and have another form
@@ -36,22 +42,57 @@ func (u user) ciphers() []int32 {
 	return slices.DeleteFunc(ciphers(), func(cipher int32) bool { return u.password == "" && u.keys[cipher] == nil })
 }
 
-// key gives the user's key of one kind. The hints are the KDC's, and have the salt of a password.
-func (u user) key(cipher int32, hints types.PADataSequence) (key types.EncryptionKey, err error) {
-	switch {
-	case !slices.Contains(u.ciphers(), cipher):
-		err = lease.Denied{Err: fmt.Errorf("the KDC wants a key of %s of type %d, which the keytab lacks: export it again", u, cipher)}
-	case u.password == "":
-		key = types.EncryptionKey{KeyType: cipher, KeyValue: u.keys[cipher]}
-	default:
-		key, _, err = crypto.GetKeyFromPassword(u.password, u.name, u.realm, cipher, hints)
+// offers lists the kinds of key that the KDC has for a user, each with the way to derive it from the password.
+func offers(hints types.PADataSequence) (all types.ETypeInfo2) {
+	for _, hint := range hints {
+		if hint.PADataType == patype.PA_ETYPE_INFO2 {
+			entries, _ := hint.GetETypeInfo2() // A malformed hint is as good as none.
+			all = append(all, entries...)
+		}
+	}
+	return all
+}
+
+// key gives the user's key of one kind.
+func (u user) key(cipher int32, offered types.ETypeInfo2) (key types.EncryptionKey, err error) {
+	if !slices.Contains(u.ciphers(), cipher) {
+		return key, lease.Denied{Err: fmt.Errorf("the KDC wants a key of %s of type %d, which is not AES, or which the keytab lacks", u, cipher)}
+	}
+	key = types.EncryptionKey{KeyType: cipher, KeyValue: u.keys[cipher]}
+	if u.password != "" {
+		offer := types.ETypeInfo2Entry{EType: cipher}
+		if i := slices.IndexFunc(offered, func(o types.ETypeInfo2Entry) bool { return o.EType == cipher }); i >= 0 {
+			offer = offered[i]
+		}
+		key.KeyValue, err = u.derive(offer)
 	}
 	return key, err
 }
 
+// Anyone on the network can change an offer. With fewer rounds than these, our proof would make the password cheap to
+// guess, and with more we would compute for up to an hour.
+const minRounds, maxRounds = 4096, 1 << 20
+
+// derive makes a key of the password. gokrb5's GetKeyFromPassword would follow the first offer, whatever its kind and rounds.
+func (u user) derive(offer types.ETypeInfo2Entry) ([]byte, error) {
+	cipher, err := crypto.GetEtype(offer.EType)
+	if err != nil {
+		return nil, err
+	}
+	params := cipher.GetDefaultStringToKeyParams()
+	if len(offer.S2KParams) == 4 {
+		if rounds := binary.BigEndian.Uint32(offer.S2KParams); rounds < minRounds || rounds > maxRounds {
+			return nil, lease.Denied{Err: fmt.Errorf("the KDC wants the password hashed in %d rounds, and only %d to %d are allowed: use a keytab",
+				rounds, minRounds, maxRounds)}
+		}
+		params = hex.EncodeToString(offer.S2KParams)
+	}
+	return cipher.StringToKey(u.password, cmp.Or(offer.Salt, u.name.GetSalt(u.realm)), params)
+}
+
 // readKeytab takes the user's latest keys. Older ones stay in a keytab after a rotation.
 func (u *user) readKeytab(path string) error {
-	content, err := readFile(path)
+	content, err := smallfile.Read(os.Open, path)
 	if err != nil {
 		return err
 	}

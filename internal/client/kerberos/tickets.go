@@ -32,19 +32,36 @@ func (t ticket) life() time.Duration {
 
 var (
 	errWrongKey = errors.New("the password or the keytab is wrong or out of date")
-	errAnswer   = errors.New("the KDC's answer is malformed, or is not for this request")
+	errAnswer   = errors.New("the KDC's answer is malformed, or is not for this request: check the case of username and its realm")
 )
 
-// open decrypts an answer.
-func open(answer messages.KDCRepFields, key types.EncryptionKey, usage uint32, nonce int) (ticket, error) {
-	plain, err := crypto.DecryptEncPart(answer.EncPart, key, usage)
-	if err != nil && usage == keyusage.AS_REP_ENCPART {
-		return ticket{}, lease.Denied{Err: errWrongKey}
+// referral gives the realm whose tickets this one grants, or "" if it is for a service.
+func (t ticket) referral() string {
+	if name := t.Ticket.SName.NameString; len(name) == 2 && name[0] == "krbtgt" {
+		return name[1]
 	}
-	if err != nil || answer.DecryptedEncPart.Unmarshal(plain) != nil || answer.DecryptedEncPart.Nonce != nonce {
+	return ""
+}
+
+// open decrypts an answer, and verifies it as in sections 3.1.5 and 3.3.4 of RFC 4120. Only the sealed part proves what a
+// ticket is for. gokrb5's Verify forgets the salt of the first exchange, and skips the service's name in the second.
+func open(answer messages.KDCRepFields, key types.EncryptionKey, usage uint32, asked messages.KDCReqBody, userRealm string) (ticket, error) {
+	first := usage == keyusage.AS_REP_ENCPART
+	plain, err := crypto.DecryptEncPart(answer.EncPart, key, usage)
+	if err != nil && first {
+		return ticket{}, errWrongKey
+	}
+	if err != nil || answer.DecryptedEncPart.Unmarshal(plain) != nil {
 		return ticket{}, errAnswer
 	}
-	return ticket{answer}, nil
+	t, sealed := ticket{answer}, answer.DecryptedEncPart
+	rightUser := t.CName.Equal(asked.CName) && t.CRealm == userRealm
+	rightRealm := sealed.SRealm == asked.Realm && sealed.SRealm == t.Ticket.Realm
+	rightService := sealed.SName.Equal(t.Ticket.SName) && (sealed.SName.Equal(asked.SName) || !first && t.referral() != "")
+	if sealed.Nonce != asked.Nonce || !rightUser || !rightRealm || !rightService {
+		return ticket{}, errAnswer
+	}
+	return t, nil
 }
 
 // asking gives the settings by which gokrb5 words a request.
@@ -72,29 +89,32 @@ func (c conf) logIn(ctx context.Context, u user) (ticket, error) {
 			answer, err = c.send(ctx, u.realm, &request)
 		}
 	}
-	if err != nil {
+	if refusal, ok := errors.AsType[messages.KRBError](err); ok &&
+		(refusal.ErrorCode == errorcode.KDC_ERR_PREAUTH_FAILED || refusal.ErrorCode == errorcode.KRB_AP_ERR_BAD_INTEGRITY) {
+		return ticket{}, errWrongKey
+	} else if err != nil {
 		return ticket{}, explain(err, u.String())
 	}
 	var reply messages.ASRep
 	if reply.Unmarshal(answer) != nil {
 		return ticket{}, errAnswer
 	}
-	key, err := u.key(reply.EncPart.EType, append(hints, reply.PAData...))
+	key, err := u.key(reply.EncPart.EType, offers(slices.Concat(reply.PAData, hints)))
 	if err != nil {
 		return ticket{}, err
 	}
-	return open(reply.KDCRepFields, key, keyusage.AS_REP_ENCPART, request.ReqBody.Nonce)
+	return open(reply.KDCRepFields, key, keyusage.AS_REP_ENCPART, request.ReqBody, u.realm)
 }
 
 // proof gives the time under the user's key, which most KDCs demand before they answer.
 func (u user) proof(hints types.PADataSequence) (types.PADataSequence, error) {
-	cipher := u.ciphers()[0]
-	if i := slices.IndexFunc(hints, func(hint types.PAData) bool { return hint.PADataType == patype.PA_ETYPE_INFO2 }); i >= 0 {
-		if wanted, err := hints[i].GetETypeInfo2(); err == nil && len(wanted) > 0 {
-			cipher = wanted[0].EType
-		}
+	cipher, offered := u.ciphers()[0], offers(hints)
+	if i := slices.IndexFunc(offered, func(o types.ETypeInfo2Entry) bool { return slices.Contains(u.ciphers(), o.EType) }); i >= 0 {
+		cipher = offered[i].EType
+	} else if len(offered) > 0 {
+		cipher = offered[0].EType // The error then names it.
 	}
-	key, err := u.key(cipher, hints)
+	key, err := u.key(cipher, offered)
 	if err != nil {
 		return nil, err
 	}
@@ -118,8 +138,8 @@ func (c conf) serviceTicket(ctx context.Context, granting ticket, service, host 
 		first = types.PrincipalName{NameType: nametype.KRB_NT_SRV_INST, NameString: []string{"krbtgt", realm}}
 	}
 	t, err := c.trade(ctx, granting, own, first)
-	if name := t.Ticket.SName.NameString; err == nil && len(name) == 2 && name[0] == "krbtgt" {
-		t, err = c.trade(ctx, t, name[1], wanted)
+	if realm := t.referral(); err == nil && realm != "" {
+		t, err = c.trade(ctx, t, realm, wanted)
 	}
 	if err == nil && !t.Ticket.SName.Equal(wanted) {
 		err = lease.Denied{Err: fmt.Errorf("the KDC gives a ticket for %s in place of %s: the realm of the brokers must trust the user's directly",
@@ -143,7 +163,7 @@ func (c conf) trade(ctx context.Context, granting ticket, realm string, name typ
 	if reply.Unmarshal(answer) != nil {
 		return ticket{}, errAnswer
 	}
-	return open(reply.KDCRepFields, key, keyusage.TGS_REP_ENCPART_SESSION_KEY, request.ReqBody.Nonce)
+	return open(reply.KDCRepFields, key, keyusage.TGS_REP_ENCPART_SESSION_KEY, request.ReqBody, granting.CRealm)
 }
 
 func (c conf) send(ctx context.Context, realm string, request interface{ Marshal() ([]byte, error) }) ([]byte, error) {
@@ -161,8 +181,6 @@ func explain(err error, principal string) error {
 		return err
 	}
 	switch refusal.ErrorCode {
-	case errorcode.KDC_ERR_PREAUTH_FAILED:
-		err = errWrongKey
 	case errorcode.KDC_ERR_C_PRINCIPAL_UNKNOWN:
 		err = fmt.Errorf("the KDC does not know the user %s: check username", principal)
 	case errorcode.KDC_ERR_S_PRINCIPAL_UNKNOWN:

@@ -5,14 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/dial"
+	"github.com/benthos-jms/benthos-jms/internal/client/smallfile"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/jndi"
 	"github.com/benthos-jms/benthos-jms/internal/provider"
@@ -24,9 +23,6 @@ const (
 	fieldPasswordFile     = "password_file"
 	fieldCredentialSource = "credential_source"
 	fieldSASLMechanism    = "sasl_mechanism"
-
-	// maxFileSize bounds a password file, a JNDI file or a key store.
-	maxFileSize = 4 << 20
 )
 
 // The values of sasl_mechanism.
@@ -172,24 +168,5 @@ func passwordFile(readFile func(string) ([]byte, error), path string) dial.Crede
 // fileReader reads through Benthos's file system, which a program may replace.
 func fileReader(r *fields.Reader) func(path string) ([]byte, error) {
 	files := r.Conf.Resources().FS()
-	return func(path string) ([]byte, error) {
-		file, err := files.Open(path)
-		if err != nil {
-			return nil, withoutPath(err)
-		}
-		defer func() { _ = file.Close() }()
-		content, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-		if len(content) > maxFileSize {
-			return nil, fmt.Errorf("the file is larger than %d MiB", maxFileSize>>20)
-		}
-		return content, withoutPath(err)
-	}
-}
-
-// withoutPath leaves the path out of an error: it is an easy slip to put a secret where its file's path belongs.
-func withoutPath(err error) error {
-	if about, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("cannot read the file: %w", about.Err)
-	}
-	return err
+	return func(path string) ([]byte, error) { return smallfile.Read(files.Open, path) }
 }

@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
-	"io/fs"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/benthos-jms/benthos-jms/internal/client/smallfile"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/jndi"
 )
@@ -82,10 +81,7 @@ func ReadToggledTLS(r *fields.Reader) *tls.Config {
 func loadTLS(r *fields.Reader) *tls.Config {
 	// FieldTLSToggled would drop the settings unless enabled is set.
 	own, err := r.Conf.FieldTLS(fieldTLS)
-	if _, aboutFile := errors.AsType[*fs.PathError](err); aboutFile {
-		err = withoutPath(err)
-	}
-	r.Check(fieldTLS, err)
+	r.Check(fieldTLS, smallfile.WithoutPath(err))
 	if own != nil && own.RootCAs != nil {
 		r.Require(!own.RootCAs.Equal(x509.NewCertPool()), fieldTLS, "the root CAs hold no PEM certificate")
 	}
