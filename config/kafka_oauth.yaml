@@ -7,16 +7,10 @@ input:
     redelivery:
       dead_letter: ${DEAD_ORDERS:orders.dead}
 
-pipeline:
-  processors:
-    # A record bears the time at which its message was sent, unless the sender left that out.
-    - mapping: meta sent_ms = @jms_timestamp | timestamp_unix_milli()
-
 output:
   kafka_output:
     seed_brokers: [ "${KAFKA_BROKERS:localhost:9093}" ]
     topic: ${TOPIC:orders}
-    timestamp_ms: ${! @sent_ms }
     transactions: join
     tls:
       enabled: ${KAFKA_TLS:true} # Without it, the token travels as plain text.

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/kafka"
 	"github.com/benthos-jms/benthos-jms/tests/harness"
@@ -38,13 +39,7 @@ func TestKafkaPartitionAndTimestamp(t *testing.T) {
 			assert.ElementsMatch(t, bad, tg.Java(t).Audit(dead))
 
 			// A partition that is added later is found.
-			admin := kadm.NewClient(kafkaClient(t, k))
-			_, err := admin.UpdatePartitions(patient(t), 4, config.name)
-			require.NoError(t, err)
-			harness.Eventually(t, "the new partition", func() bool {
-				ends, err := kadm.NewClient(kafkaClient(t, k)).ListEndOffsets(patient(t), config.name)
-				return err == nil && ends.Error() == nil && len(ends[config.name]) == 4
-			})
+			growTopic(t, k, config.name, 4)
 			tg.Java(t).SendSeries(config.name, harness.Series{From: n, Count: 1})
 			tg.WaitDepth(t, config.name, 0)
 
@@ -70,6 +65,22 @@ func TestKafkaPartitionAndTimestamp(t *testing.T) {
 			assertNoSecret(t, bridge.Logs())
 		})
 	}
+}
+
+func TestKafkaTheSampleOfACopyKeepsPartitionAndTime(t *testing.T) {
+	t.Parallel()
+	k, tg, config := kafkaAndArtemis(t)
+	from, to := config.name, config.name+".copy"
+	createTopic(t, k, from, 3)
+	createTopic(t, k, to, 3)
+	earlier := time.Now().Add(-time.Hour)
+	require.NoError(t, kafkaClient(t, k, kgo.RecordPartitioner(kgo.ManualPartitioner())).ProduceSync(patient(t),
+		&kgo.Record{Topic: from, Partition: 2, Timestamp: earlier, Value: []byte("first")}).FirstErr())
+	require.Zero(t, startConfig(t, "kafka_to_kafka", tg, "KAFKA_BROKERS="+k.Addr(), "TOPIC="+from, "COPY="+to, "GROUP="+from, "MODE=drain").Wait())
+	copies := k.Records(t, to)
+	require.Len(t, copies, 1)
+	assert.Equal(t, 2, copies[0].Partition)
+	assert.Equal(t, earlier.UnixMilli(), copies[0].TimestampMS)
 }
 
 func TestKafkaAFixedPartitionThatIsMissingIsTheConfigsFault(t *testing.T) {
@@ -112,6 +123,29 @@ func TestKafkaSmallLimitsMoveNoMessage(t *testing.T) {
 			}
 		})
 	}
+}
+
+// franz-go keeps its list of partitions for minutes, and would write only the record for the old one.
+func TestKafkaWriterFindsANewPartitionAtOnce(t *testing.T) {
+	t.Parallel()
+	k, topic := harness.SharedKafka(t), harness.Name(t)
+	createTopic(t, k, topic, 1)
+	writer := kafka.NewWriter(kafka.Producing{Cluster: kafka.Cluster{Seeds: []string{k.Addr()}, Timeout: time.Minute}, Topic: topic, MaxMessageBytes: 1 << 20, ByPartition: true})
+	defer writer.Close()
+	require.NoError(t, writer.Write(patient(t), []*kafka.Record{{Topic: topic, Value: []byte("0")}}))
+	growTopic(t, k, topic, 2)
+	require.NoError(t, writer.Write(patient(t), []*kafka.Record{{Topic: topic, Value: []byte("1")}, {Topic: topic, Value: []byte("2"), Partition: 1}}))
+	assert.Equal(t, harness.Numbers(3), k.Audit(t, topic))
+}
+
+func growTopic(t *testing.T, k harness.Kafka, topic string, partitions int) {
+	t.Helper()
+	_, err := kadm.NewClient(kafkaClient(t, k)).UpdatePartitions(patient(t), partitions, topic)
+	require.NoError(t, err)
+	harness.Eventually(t, "the new partition", func() bool {
+		ends, err := kadm.NewClient(kafkaClient(t, k)).ListEndOffsets(patient(t), topic)
+		return err == nil && ends.Error() == nil && len(ends[topic]) == partitions
+	})
 }
 
 // The second write is refused in its first portion, which then passes record by record. The rest must follow.

@@ -124,7 +124,6 @@ func (s signOn) testCheck(t *testing.T) {
 func (s signOn) testSamples(t *testing.T) {
 	name := s.tg.NewQueue(t)
 	s.tg.Java(t).Using(harness.QpidJMS).Send(name, harness.Text("first"))
-	sent := time.Now().UnixMilli()
 	env := []string{
 		"KAFKA_BROKERS=" + s.LoginAddr(), "ORDERS=" + name, "DEAD_ORDERS=" + s.tg.NewQueue(t), "TOPIC=" + name, "MODE=drain",
 		"KAFKA_TLS=false", "TOKEN_URL=" + s.Issuer.URL, "CLIENT_ID=tester", "CLIENT_SECRET=" + harness.SignOnSecret,
@@ -134,7 +133,6 @@ func (s signOn) testSamples(t *testing.T) {
 	printer := startConfig(t, "kafka_kerberos", s.tg, env...)
 	require.Zero(t, printer.Wait())
 	assert.JSONEq(t, `{"partition": 0, "offset": 0, "value": "first"}`, printer.Printed())
-	assert.LessOrEqual(t, s.Records(t, name)[0].TimestampMS, sent)
 }
 
 func (s signOn) testPolicy(t *testing.T) {

@@ -24,7 +24,7 @@ const (
 )
 
 // createOwn creates a topic of ours, as createTopic does. A cluster's default is often one copy, and a lost claim is a repeat.
-// Where the cluster keeps these two settings to itself, vet and awaitCopies still see to what they are for.
+// Where the cluster keeps these two settings to itself, Claims.verify and awaitCopies still guard the claims.
 func (cl *client) createOwn(ctx context.Context, topic string, nodes int, needs map[string]*string, more ...wish) (denied []string, err error) {
 	copies := min(3, nodes)
 	var wishes []wish

@@ -20,20 +20,43 @@ func (p Producing) checkPartitions(ctx context.Context, cl *client, records []*R
 		highest[r.Topic] = max(highest[r.Topic], r.Partition)
 	}
 	for topic, partition := range highest {
-		if known, met := cl.partitions.Load(topic); met && int(partition) < known.(int) {
-			continue
+		if err := p.findPartition(ctx, cl, topic, partition); err != nil {
+			return err
 		}
-		// The topic may have grown since it was last seen.
-		count, err := p.countPartitions(ctx, cl, topic)
-		if err != nil {
-			return p.blameTopic(err)
-		}
-		cl.partitions.Store(topic, count)
-		if err := p.lacks(topic, partition, count); err != nil {
+		if err := cl.catchUp(ctx, topic, partition); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (p Producing) findPartition(ctx context.Context, cl *client, topic string, partition int32) error {
+	if known, met := cl.partitions.Load(topic); met && int(partition) < known.(int) {
+		return nil
+	}
+	// The topic may have grown since it was last seen.
+	count, err := p.countPartitions(ctx, cl, topic)
+	if err != nil {
+		return p.blameTopic(err)
+	}
+	cl.partitions.Store(topic, count)
+	return p.lacks(topic, partition, count)
+}
+
+// catchUp waits until franz-go knows of a partition that was added after it first wrote to the topic. By itself it
+// would not look for minutes, and would fail that partition's records while it wrote the others.
+func (cl *client) catchUp(ctx context.Context, topic string, partition int32) error {
+	knows := func(partition int32) bool {
+		leader, _, err := cl.PartitionLeader(topic, partition)
+		return leader >= 0 || err != nil
+	}
+	return until(ctx, func() error {
+		if !knows(0) || knows(partition) {
+			return nil
+		}
+		cl.ForceMetadataRefresh()
+		return fmt.Errorf("%s does not yet list partition %d of the topic %q on every node", cl.cluster, partition, topic)
+	})
 }
 
 func (p Producing) countPartitions(ctx context.Context, cl *client, topic string) (count int, err error) {

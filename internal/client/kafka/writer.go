@@ -33,8 +33,8 @@ func (w *Writer) Connect(ctx context.Context) error {
 	return w.use(ctx, func(ctx context.Context, cl *client) error { return w.config.reach(ctx, cl) })
 }
 
-// Write returns nil once the cluster has confirmed every record. Otherwise it returns a failure.Error
-// within a few timeouts, and some of the records may have been written.
+// Write returns nil once the cluster has confirmed every record. Otherwise it returns a failure.Error,
+// and some of the records may have been written.
 func (w *Writer) Write(ctx context.Context, records []*Record) error {
 	switch err := w.write(ctx, records); {
 	case err == nil:
@@ -54,13 +54,21 @@ func (w *Writer) write(ctx context.Context, records []*Record) error {
 			return err
 		}
 	}
-	w.turn.RLock()
-	failed, err := w.produce(ctx, records)
-	w.turn.RUnlock()
-	if isRefusal(err) {
-		return w.writeSingly(ctx, failed)
+	// Each portion has its own timeout. If they shared one, a write that overran it would do so at every repeat.
+	for len(records) > 0 {
+		n := w.portions.next(records)
+		w.turn.RLock()
+		failed, err := w.produce(ctx, records[:n])
+		w.turn.RUnlock()
+		if isRefusal(err) {
+			err = w.writeSingly(ctx, failed)
+		}
+		if err != nil {
+			return err
+		}
+		records = records[n:]
 	}
-	return err
+	return nil
 }
 
 // writeSingly finds out whether a refusal was the fault of these records. Kafka refuses all the records
@@ -81,8 +89,6 @@ func (w *Writer) produce(ctx context.Context, records []*Record) (failed []*Reco
 		defer cl.bound(ctx)()
 		if failed, err = w.portions.produce(ctx, cl, w.config, records, nil); errors.Is(err, kerr.UnknownTopicID) {
 			cl.close() // The topic has been deleted, and this client would never write to another of its name.
-		} else if err != nil && w.config.ByPartition && !isAnswer(err) {
-			cl.ForceMetadataRefresh() // franz-go may not know of a new partition yet, and would not look for minutes.
 		}
 		return err
 	})
