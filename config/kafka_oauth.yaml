@@ -7,6 +7,10 @@ input:
     redelivery:
       dead_letter: ${DEAD_ORDERS:orders.dead}
 
+pipeline:
+  processors:
+    - mapping: meta source = "orders-bridge" # This becomes a header of the record.
+
 output:
   kafka_output:
     seed_brokers: [ "${KAFKA_BROKERS:localhost:9093}" ]

@@ -1,6 +1,7 @@
 tests:
-  - name: a message passes unchanged
+  - name: a message names its source, and its payload is untouched
     input_batch:
       - content: first
     output_batches:
       - - content_equals: first
+          metadata_equals: { source: orders-bridge }

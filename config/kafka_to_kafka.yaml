@@ -6,6 +6,11 @@ input:
     consumer_group: ${GROUP:orders-copier}
     mode: ${MODE:stream}
 
+pipeline:
+  processors:
+    # A record that has no time gives -1, which timestamp_ms would refuse.
+    - mapping: meta kafka_timestamp_ms = if @kafka_timestamp_ms < 0 { timestamp_unix_milli() }
+
 output:
   kafka_output:
     seed_brokers: [ "${KAFKA_BROKERS:localhost:9092}" ]

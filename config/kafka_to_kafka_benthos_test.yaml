@@ -1,8 +1,11 @@
 tests:
-  - name: a record keeps what the output needs to place it
+  - name: a record keeps its time, and one that has none gets the present
     input_batch:
       - content: first
-        metadata: { kafka_partition: 2, kafka_timestamp_ms: 1700000000000 }
+        metadata: { kafka_timestamp_ms: 1700000000000 }
+      - content: second
+        metadata: { kafka_timestamp_ms: -1 }
     output_batches:
       - - content_equals: first
-          bloblang: '@kafka_partition == 2 && @kafka_timestamp_ms == 1700000000000'
+          bloblang: '@kafka_timestamp_ms == 1700000000000'
+        - bloblang: '@kafka_timestamp_ms > 1700000000000'
