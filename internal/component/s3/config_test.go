@@ -51,6 +51,7 @@ func TestLintAndTheStartRefuseTheSameConfigs(t *testing.T) {
 		valid + table + "[ { name: a, type: LIST, element: { type: TEXT } } ]":                                                           "element: type: must be",
 		valid + table + "[ { name: a, type: LIST, element: { type: UTF8, name: b } } ]":                                                  "an element has none",
 		valid + table + "[ { name: a, type: LIST, element: { type: UTF8, optinal: true } } ]":                                            "element: optinal: is none of",
+		valid + table + "[ { name: a, type: STRUCT, fields: [ { name: 007, type: UTF8 } ] } ]":                                           "fields.0: name: must be in quotes",
 		valid + table + "[ { name: a, type: LIST, element: { type: UTF8, optional: [] } } ]":                                             "schema.0: element: ",
 		valid + table + "[ { name: a, type: LIST, fields: [ { name: b, type: UTF8 } ] } ]":                                               "only to a STRUCT",
 		valid + table + "[ { name: a, type: UTF8, element: { type: UTF8 } } ]":                                                           "only to a LIST",

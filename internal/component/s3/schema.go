@@ -131,6 +131,9 @@ func innerColumn(conf *service.ParsedConfig, path ...string) *fields.Reader {
 		r.Require(slices.Contains(columnKeys, key), key, "is none of %s", strings.Join(columnKeys, ", "))
 	}
 	r.Require(object[fieldColumnType] != nil, fieldColumnType, "is required, as in { type: UTF8 }")
+	// The name's spelling is lost by now, so 007 would become 7.
+	_, isText := object[fieldColumnName].(string)
+	r.Require(isText || object[fieldColumnName] == nil, fieldColumnName, "must be in quotes, since YAML does not take it for text")
 	r.Check("column", err)
 	return r
 }
