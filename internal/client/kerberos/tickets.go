@@ -56,7 +56,7 @@ func open(answer messages.KDCRepFields, key types.EncryptionKey, usage uint32, a
 	}
 	t, sealed := ticket{answer}, answer.DecryptedEncPart
 	rightUser := t.CName.Equal(asked.CName) && t.CRealm == userRealm
-	rightRealm := sealed.SRealm == asked.Realm && sealed.SRealm == t.Ticket.Realm
+	rightRealm := sealed.SRealm == asked.Realm && t.Ticket.Realm == asked.Realm
 	rightService := sealed.SName.Equal(t.Ticket.SName) && (sealed.SName.Equal(asked.SName) || !first && t.referral() != "")
 	if sealed.Nonce != asked.Nonce || !rightUser || !rightRealm || !rightService {
 		return ticket{}, errAnswer
