@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -131,11 +132,7 @@ func (l *Lease) Finish(ctx context.Context, done []*Record, first func(context.C
 		if err != nil {
 			return err
 		}
-		intact, err := l.hold.Intact(ctx, tx, done)
-		if err != nil {
-			return err
-		}
-		return o.delete(ctx, tx, KeysOf(intact))
+		return l.deleteIntact(ctx, tx, done)
 	})
 	if err == nil {
 		settled := make([]engine.Claims, len(done))
@@ -145,6 +142,21 @@ func (l *Lease) Finish(ctx context.Context, done []*Record, first func(context.C
 		engine.Release(settled)
 	}
 	return len(done), o.failure("delete from", err, sqlerr.WithValues)
+}
+
+func (l *Lease) deleteIntact(ctx context.Context, tx *sql.Tx, rows []*Record) error {
+	rows, err := l.hold.Intact(ctx, tx, rows)
+	if err != nil {
+		return err
+	}
+	if err = l.outbox.delete(ctx, tx, KeysOf(rows)); !errors.Is(err, errNotDeleted) {
+		return err
+	}
+	// SQLite counts no row that a trigger deletes, as one must for a view.
+	if rows, err = l.hold.Intact(ctx, tx, rows); err == nil && len(rows) > 0 {
+		return errNotDeleted
+	}
+	return err
 }
 
 // KeysOf gives the key of each record.
@@ -186,7 +198,8 @@ func (o *Outbox) query(format string, s Selection) (query string, args []any) {
 	return fmt.Sprintf(format, o.Table, o.Key, columns, condition, s.Limit), args
 }
 
-func (o *Outbox) delete(ctx context.Context, tx *sql.Tx, keys []any) error {
+// delete gives errNotDeleted only once it has deleted all that it could.
+func (o *Outbox) delete(ctx context.Context, tx *sql.Tx, keys []any) (verdict error) {
 	for chunk := range slices.Chunk(keys, MaxIDs) {
 		statement := fmt.Sprintf(o.DB.Delete, o.Table, o.Key, o.DB.parameters(0, len(chunk)), o.DB.quote(WithoutSchema(o.Source.Table)))
 		result, err := tx.ExecContext(ctx, statement, chunk...)
@@ -199,10 +212,10 @@ func (o *Outbox) delete(ctx context.Context, tx *sql.Tx, keys []any) error {
 		case deleted > int64(len(chunk)):
 			return errKeyNotUnique
 		case deleted < int64(len(chunk)):
-			return errNotDeleted
+			verdict = errNotDeleted
 		}
 	}
-	return nil
+	return verdict
 }
 
 // Verify finds a missing table, column or right, and a table that cannot serve. It changes nothing.

@@ -154,3 +154,21 @@ func TestAnOutboxFindsItsRowsAgainByAnyKey(t *testing.T) {
 func changeOf(rows ...database.Row) *database.Change {
 	return &database.Change{Rows: [][]database.Row{rows}}
 }
+
+// SQLite counts no row that a trigger deletes in a view's stead.
+func TestAnOutboxMayBeAViewIfItsTriggerDeletes(t *testing.T) {
+	for action, deletes := range map[string]bool{"DELETE FROM events WHERE id = old.id": true, "SELECT 1": false} {
+		db := openFile(t, "sqlite", "CREATE TABLE events (id text); INSERT INTO events VALUES ('a'), ('b'); CREATE VIEW outbox AS SELECT * FROM events; "+
+			"CREATE TRIGGER sent INSTEAD OF DELETE ON outbox BEGIN "+action+"; END")
+		lease, err := db.NewOutbox(database.Source{Table: "outbox", Key: "id"}).Lease(t.Context(), database.Selection{Limit: 2})
+		require.NoError(t, err)
+		if _, err = lease.Finish(t.Context(), lease.Records, nil); !deletes {
+			require.ErrorContains(t, err, "rows that were sent are still there")
+			continue
+		}
+		require.NoError(t, err)
+		var left int
+		require.NoError(t, db.Pool.QueryRow("SELECT count(*) FROM events").Scan(&left))
+		assert.Zero(t, left)
+	}
+}
