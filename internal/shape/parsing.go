@@ -74,10 +74,6 @@ func ReadingOf(kind Kind, config *yaml.Node) (r Reading) {
 		if c.Name == "reject" || c.processesBatches() || c.Name != "switch" && slices.Contains(holdingOutputs, c.Name) {
 			return r
 		}
-		for _, item := range c.fields.field("queries").items() {
-			when := item.field("when")
-			r = r.by(when, node{}).by(item.field("args_mapping"), when).by(item.field("rows_mapping"), when)
-		}
 	case slices.Contains([]string{"processors", "try", "catch", "for_each", "log", "metric", "crash"}, c.Name):
 		return r
 	case slices.Contains(mappingProcessors, c.Name):
@@ -94,6 +90,10 @@ func ReadingOf(kind Kind, config *yaml.Node) (r Reading) {
 	}
 	r.JSON = r.JSON || c.fields.readsJSON(others...)
 	r.SortsFailures = r.JSON && (c.Name == "switch" || c.Name == "group_by") && c.fields.asks(others...)
+	for _, item := range c.fields.field("queries").items() { // In a unit test, a sql_output is a processor.
+		when := item.field("when")
+		r = r.by(when, node{}).by(item.field("args_mapping"), when).by(item.field("rows_mapping"), when)
+	}
 	return r.by(mapping, node{})
 }
 

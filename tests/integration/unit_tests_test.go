@@ -21,6 +21,9 @@ pipeline: { processors: [ { mapping: root.id = this.id } ] }
 output:
   label: orders
   sql_output: { driver: postgres, dsn: "${UNSET_IN_TESTS}", table: orders, columns: [ id, price ], args_mapping: 'root = [ this.id, this.price ]' }
+output_resources:
+  - label: list
+    sql_output: { driver: postgres, dsn: "${UNSET_IN_TESTS}", queries: [ { table: orders, columns: [ id ], args_mapping: 'root = [ this.id ]' } ] }
 tests:
 `
 	for _, c := range []struct{ name, target, content, check, failure string }{
@@ -30,6 +33,8 @@ tests:
 		{"a byte-order mark", "/pipeline/processors", `"\uFEFF{\"id\":1}"`, "json_equals: { id: 1 }", ""},
 		{"an array for an object", "/pipeline/processors", `'[{"id":1}]'`, "bloblang: errored()", ""},
 		{"an array for a row", "/output", `'[{"id":1}]'`, "bloblang: errored()", ""},
+		{"a byte-order mark for a list", "list", `"\uFEFF{\"id\":1}"`, "json_equals: [ [ [ 1 ] ] ]", ""},
+		{"an array for a row of a list", "list", `'[{"id":1}]'`, "bloblang: errored()", ""},
 	} {
 		test := "  - { name: " + c.name + ", target_processors: " + c.target + ", input_batch: [ { content: " + c.content + " } ], output_batches: [ [ { " + c.check + " } ] ] }"
 		p := harness.Start(t, []string{"test", harness.WriteFile(t, "config.yaml", config+test)})
