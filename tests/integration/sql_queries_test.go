@@ -3,6 +3,7 @@ package integration
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -259,4 +260,20 @@ func TestSQLCheckCoversEveryStatementAndLookup(t *testing.T) {
 		assert.Regexp(t, "FAILED find: the look-up failed: .*absent", output)
 		assert.Regexp(t, "FAILED out: cannot write to queries.1: .*absent", output)
 	})
+}
+
+// MySQL gives the first id of a statement that inserts several rows, so an order must not share one with the order before.
+func TestSQLQueriesSeeTheIDThatTheirOwnMessageGenerated(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		db.Query("CREATE TABLE orders (id integer AUTO_INCREMENT PRIMARY KEY, n integer); CREATE TABLE parts (order_id integer, n integer)")
+		output := openAt(t, db, db.DSN()).NewOutput(database.Target{Table: "orders", Columns: []string{"n"}},
+			database.Target{Query: "INSERT INTO parts VALUES (LAST_INSERT_ID(), ?)"})
+		var changes []*database.Change
+		for n := range int64(6) {
+			changes = append(changes, &database.Change{Rows: [][]database.Row{{{n}}, slices.Repeat([]database.Row{{n}}, int(n%3))}})
+		}
+		require.NoError(t, output.Write(t.Context(), changes...))
+		assert.Equal(t, []int{11, 22, 22, 44, 55, 55}, db.Numbers("SELECT 10 * orders.n + parts.n FROM orders JOIN parts ON order_id = id ORDER BY 1"))
+	}, harness.MariaDB)
 }

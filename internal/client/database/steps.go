@@ -14,6 +14,8 @@ func (t Turn) before(other Turn) bool { return t.Switch == other.Switch && t.Num
 // Rows that follow each other in one statement share a step.
 type sequence struct {
 	steps []Step
+	// latest is where the rows of the latest change begin, in the last step.
+	latest int
 }
 
 func (s *sequence) add(o Output, changes ...*Change) {
@@ -22,11 +24,24 @@ func (s *sequence) add(o Output, changes ...*Change) {
 			switch last := len(s.steps) - 1; {
 			case len(rows) == 0:
 			case last >= 0 && s.steps[last].Writer == o[i]:
-				s.steps[last].Rows = append(s.steps[last].Rows, rows...)
+				s.latest, s.steps[last].Rows = len(s.steps[last].Rows), append(s.steps[last].Rows, rows...)
 			default:
-				s.steps = append(s.steps, Step{o[i], slices.Clip(rows)}) // The change may be tried again, so an append must copy.
+				if len(o) > 1 || o[i].Target.Table == "" { // A query may follow.
+					s.partLatest()
+				}
+				// The change may be tried again, so an append must copy.
+				s.steps, s.latest = append(s.steps, Step{o[i], slices.Clip(rows)}), 0
 			}
 		}
+	}
+}
+
+// partLatest gives the rows of the latest change an insert of their own. A query may ask for the id that they have
+// generated, and MySQL gives the first id of a statement.
+func (s *sequence) partLatest() {
+	if last := len(s.steps) - 1; s.latest > 0 && s.steps[last].Target.Table != "" {
+		insert := s.steps[last]
+		s.steps = append(s.steps[:last], Step{insert.Writer, insert.Rows[:s.latest]}, Step{insert.Writer, insert.Rows[s.latest:]})
 	}
 }
 
