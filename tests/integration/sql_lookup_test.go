@@ -176,3 +176,58 @@ output: { stdout: {} }`, tg.URL(), queue, dead, lookupOf(db, dsn, "SELECT n FROM
 		assert.ElementsMatch(t, []string{"0", "[]", "2", `[{"n":3}]`, "4", "[]", "6", "[]"}, strings.Fields(p.Printed()))
 	})
 }
+
+func TestSQLLookupThatIsAlwaysTooSlowMovesAloneWhileOthersSucceed(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ kind, query, options, fields string }{
+		"our timeout":        {harness.Postgres, "SELECT 1 AS n FROM pg_sleep(?)", "", "timeout: 2s"},
+		"PostgreSQL's limit": {harness.Postgres, "SELECT 1 AS n FROM pg_sleep(?)", "&statement_timeout=500", ""},
+		"MariaDB's limit":    {harness.MariaDB, "SELECT SLEEP(?) AS n", "?max_statement_time=0.5", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			db, tg := harness.NewDatabase(t, c.kind), artemisOverAMQP(t)
+			queue, dead := tidyQueue(t, tg.Broker), tidyQueue(t, tg.Broker)
+			tg.Java(t).Send(queue, harness.Text("100"))
+			harness.Run(t, fmt.Sprintf(`
+input: { jms_input: { urls: [ %q ], destination: %q, redelivery: { max_attempts: 1, dead_letter: %s, backoff: { initial_interval: 10ms, max_interval: 10ms } } } }
+pipeline: { threads: 2, processors: [ { %s } ] }
+output: { drop: {} }`, tg.URL(), queue, dead, lookupOf(db, db.DSN()+c.options, c.query, c.fields)))
+
+			harness.Eventually(t, "a dead letter", func() bool {
+				tg.Java(t).Send(queue, harness.Text("0"))
+				return tg.Queue(t, dead).Depth > 0
+			})
+			tg.WaitDepth(t, queue, 0)
+			assert.Equal(t, []int{100}, tg.Java(t).Audit(dead))
+		})
+	}
+}
+
+// These servers do not notice that a client has gone, so each retry would leave one more query running.
+func TestSQLLookupThatHasTimedOutEndsOnMySQLToo(t *testing.T) {
+	t.Parallel()
+	harness.EachDatabase(t, func(t *testing.T, db *harness.Database) {
+		db.Query("CREATE TABLE numbers (n integer); INSERT INTO numbers VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)")
+		query := "SELECT sum(t0.n) AS total FROM numbers t0"
+		for i := range 12 {
+			query += fmt.Sprintf(" JOIN numbers t%d ON t%[1]d.n + t%d.n >= 0", i+1, i)
+		}
+		running := func() (ids []string) {
+			for _, line := range db.Query("SHOW PROCESSLIST") { // MySQL cannot make a table of this while another query has bytes in it.
+				if id, _, _ := strings.Cut(line, "\t"); strings.Contains(line, db.Schema) && strings.Contains(line, "SELECT sum") {
+					ids = append(ids, id)
+				}
+			}
+			return ids
+		}
+		t.Cleanup(func() {
+			for _, id := range running() {
+				db.Query("KILL " + id)
+			}
+		})
+		lookup := newLookup(t, db, database.Config{DSN: db.DSN(), Timeout: time.Second, Connections: 1}, query)
+		require.ErrorContains(t, lookup.Run(t.Context(), make([]database.Row, 1))[0].Err, "within the timeout")
+		harness.Eventually(t, "the query to end", func() bool { return len(running()) == 0 })
+	}, harness.MariaDB)
+}

@@ -76,10 +76,10 @@ func (l *Lookup) Run(ctx context.Context, args []Row) []Result {
 // Verify runs the query with a null for each value, since only that shows a missing right or a write.
 func (l *Lookup) Verify(ctx context.Context) error {
 	err := l.Run(ctx, []Row{make(Row, cmp.Or(l.written, l.query).Parameters)})[0].Err
-	if cause := sqlerr.CauseOf(err); cause == sqlerr.Unavailable || cause == sqlerr.MissingTable {
-		return err
+	if sqlerr.Refused(err) || sqlerr.CauseOf(err) == sqlerr.SuspectRow {
+		return nil // The nulls may be to blame.
 	}
-	return nil // The nulls may be to blame.
+	return err
 }
 
 // Search is the look-ups that one connection makes in one go.
@@ -91,23 +91,41 @@ type Search struct {
 	Answered func()
 }
 
-var errSeveralStatements = sqlerr.Errorf(sqlerr.Unavailable, "a look-up must be a single statement")
+var (
+	errSeveralStatements = sqlerr.Errorf(sqlerr.Unavailable, "a look-up must be a single statement")
+	errOverdue           = sqlerr.Errorf(sqlerr.Overdue, "the database answers, but did not finish a look-up within the timeout")
+)
 
-// run gives an error for which no value is to blame, and which stands for every result.
+// run gives an error that stands for every result. No value is to blame for it, unless it is errOverdue.
 func (s *Search) run(ctx context.Context) error {
 	if s.query.Several {
 		return errSeveralStatements // SQLite's driver would run them all, and the first could allow the second to write.
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
+	timed, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	timer := time.AfterFunc(s.DB.Config.Timeout, func() { cancel(context.DeadlineExceeded) })
 	defer timer.Stop()
-	s.Answered = func() { timer.Reset(s.DB.Config.Timeout) }
-	err := s.DB.Borrow(ctx, func(conn *sql.Conn) error { return s.DB.Search(ctx, conn, s) })
-	if err != nil && ctx.Err() != nil {
-		err = context.Cause(ctx)
+	var asked time.Time // This is zero until there is a connection.
+	s.Answered = func() { asked = time.Now(); timer.Reset(s.DB.Config.Timeout) }
+	err := s.DB.Borrow(timed, func(conn *sql.Conn) error {
+		s.Answered()
+		return s.DB.Search(timed, conn, s)
+	})
+	switch {
+	case err == nil:
+	case !asked.IsZero() && time.Since(asked) >= s.DB.Config.Timeout && s.answers(ctx):
+		return errOverdue
+	case timed.Err() != nil:
+		err = context.Cause(timed)
 	}
 	return s.DB.Blameless(err, sqlerr.WithValues)
+}
+
+// answers tells a database that is slow over one look-up from one that is away.
+func (l *Lookup) answers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, l.DB.Config.IdleLimit())
+	defer cancel()
+	return l.DB.Pool.PingContext(ctx) == nil
 }
 
 var errWrites = sqlerr.Errorf(sqlerr.Unavailable, "the query writes or locks, which the database refuses in a read-only transaction: write with sql_output")

@@ -31,6 +31,7 @@ func TestLintNamesEachFault(t *testing.T) {
 		input  = "input: { sql_input: { dsn: a.db, table: t, delete: true, %s } }"
 		table  = "input: { sql_input: { driver: sqlite, dsn: a.db, table: t, %s } }"
 		list   = "output: { sql_output: { driver: sqlite, dsn: a.db, %s } }"
+		mysql  = "output: { sql_output: { driver: mysql, dsn: /shop, %s } }"
 		lookup = "pipeline: { processors: [ { sql_lookup: { dsn: a.db, %s } } ] }"
 		item   = "table: t, columns: [ a ], rows_mapping: root = this"
 		rows   = "driver: sqlite, table: t, columns: [ a ], "
@@ -56,12 +57,16 @@ func TestLintNamesEachFault(t *testing.T) {
 		{list, "queries: [ { " + item + ", args_mapping: root = this } ]", "queries.0.rows_mapping: takes the place of args_mapping"},
 		{list, "queries: [ { table: t, args_mapping: root = this } ]", "queries.0.columns: is required"},
 		{list, "queries: [ { " + item + ", when: 'this.a ==' } ]", "expected query"},
+		{mysql, "queries: [ { query: DELETE FROM t }, { query: 'INSERT INTO log VALUES (row_count ())' } ]", "queries.1.query: cannot use ROW_COUNT()"},
+		{mysql, "queries: [ { query: DELETE FROM t }, { query: 'INSERT INTO log (row_count) VALUES (1)' } ]", ""},
 		{list, "table: t, columns: [ a ]", "args_mapping: is required"},
 		{lookup, "driver: sqlite, query: \"/* one */ select ';';\"", ""},
 		{lookup, "driver: sqlite, query: 'SELECT ?'", "args_mapping: is required"},
 		{lookup, "driver: sqlite, query: 'SELECT ${! this.a }'", "is not interpolated"},
 		{lookup, "driver: mysql, query: SELECT 1; DELETE FROM t", "must be a single statement"},
 		{lookup, "driver: mysql, query: CALL p()", "must be a SELECT"},
+		{lookup, "driver: mysql, query: SELECT 1 into OUTFILE 'a'", "must be a SELECT with no INTO"},
+		{lookup, "driver: mysql, query: \"SELECT t.into, 'into' FROM t\"", ""},
 		{lookup, "driver: own, query: SELECT 1", "must be postgres, mysql or sqlite for sql_lookup"},
 		{input, "driver: mysql", ""},
 		{input, "driver: own", "must be postgres, mysql or sqlite for sql_input"},

@@ -2,9 +2,9 @@ package sql
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"sync"
 
@@ -93,12 +93,13 @@ func (l *lookup) ProcessBatch(ctx context.Context, batch service.MessageBatch) (
 	return []service.MessageBatch{batch}, nil
 }
 
-// kindOf lets no outage count against a message, even while those that need no look-up succeed.
+// kindOf lets no outage count against a message, even while those that need no look-up succeed. A look-up that is too
+// slow may be so for its values, and would otherwise hold a connection for a whole timeout at every retry, for ever (rule 7).
 func kindOf(err error) failure.Kind {
 	switch {
 	case sqlerr.Refused(err):
 		return failure.Ordinary
-	case sqlerr.CauseOf(err) == sqlerr.SuspectRow:
+	case sqlerr.CauseOf(err) == sqlerr.SuspectRow, sqlerr.CauseOf(err) == sqlerr.Overdue:
 		return failure.Outage
 	}
 	return failure.Unreached
@@ -125,19 +126,27 @@ func (l *lookup) answer(message *service.Message, rows []any) (*service.Message,
 		return nil, l.result.failure(err, "there may be no row, or a column may be missing or of another type")
 	case answered == nil:
 		return nil, errResultDeletes
-	case answered.HasStructured() && !l.replaces && isOpaque(message):
+	case !message.HasBytes():
+		return answered, nil
+	}
+	payload, _ := message.AsBytes() // It never fails.
+	switch before, err := message.AsStructured(); {
+	case err != nil && len(payload) > 0 && answered.HasStructured() && !l.replaces:
 		return nil, errPayloadLost
+	case err == nil && reflect.DeepEqual(before, assigned(answered)):
+		answered.SetBytes(payload) // Benthos would write the JSON anew, and a string without its quotes.
 	}
 	return answered, nil
 }
 
-// isOpaque reports whether a message has a payload that is not JSON.
-func isOpaque(message *service.Message) bool {
+// assigned gives the root that a mapping has left in a message.
+func assigned(message *service.Message) any {
 	if message.HasStructured() {
-		return false
+		root, _ := message.AsStructured() // It has been parsed.
+		return root
 	}
-	payload, _ := message.AsBytes() // It never fails.
-	return len(payload) > 0 && !json.Valid(payload)
+	text, _ := message.AsBytes() // It never fails.
+	return string(text)
 }
 
 func (l *lookup) Close(context.Context) error {

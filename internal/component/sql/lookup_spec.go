@@ -48,7 +48,7 @@ func lookupSpec() *service.ConfigSpec {
 				Description("How many connections may share the look-ups of a batch. The messages keep their order.").
 				Example(16).Default(4).Advanced(),
 			service.NewStringField(fieldTimeout).
-				Description("How long the database may take over one look-up. Longer is an outage.").
+				Description("How long the database may take over one look-up. Longer is an outage, unless other messages succeed for ten minutes.").
 				Example("10s").Default("30s").Advanced(),
 		).
 		Example("Add the customer", "An order from an unknown address fails, and in the end moves to the dead letters.", `
@@ -84,6 +84,7 @@ func readLookup(r *fields.Reader) lookupSettings {
 	r.Require(!query.Several, fieldQuery, "must be a single statement")
 	// The database refuses every write. But on MySQL a procedure or a block could first make its session writable.
 	r.Require(slices.Contains([]string{"", "SELECT", "WITH", "VALUES", "TABLE", "("}, query.Verb), fieldQuery, "must be a SELECT: write with sql_output")
+	r.Require(!query.Has("INTO"), fieldQuery, "must be a SELECT with no INTO: write with sql_output") // MariaDB would write a file.
 	r.Require(s.args != nil || query.Parameters == 0, fieldArgsMapping, "is required, to give a value for each parameter")
 	return s
 }

@@ -43,6 +43,8 @@ func TestALookupPutsItsRowsWhereTheResultMapSays(t *testing.T) {
 		{"root.rows = this", order, `{"id":"canary","rows":[{"n":7}]}`, ""},
 		{"root.twice = this.0.n + @n", "", `{"twice":14}`, ""},
 		{"meta found = this.0.n", xml, xml, ""},
+		{"meta found = this.0.n", `"text"`, `"text"`, ""},
+		{"meta found = this.0.n", `{"b": 1, "a": 2}`, `{"b": 1, "a": 2}`, ""},
 		{"root = this.0", xml, `{"n":7}`, ""},
 		{"root.rows = this", xml, xml, "not JSON, which would be lost"},
 		{"root = deleted()", order, order, "cannot delete"},

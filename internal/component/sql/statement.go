@@ -44,8 +44,13 @@ func readStatement(r *fields.Reader, at string) statement {
 	s := statement{target: t, when: readMapping(r, at+fieldWhen), args: readMapping(r, at+fieldArgsMapping), rows: readMapping(r, at+fieldRowsMapping)}
 	s.mapsJSON = s.when.mapsJSON() || s.args.mapsJSON() || s.rows.mapsJSON()
 	r.Require(s.args == nil || s.rows == nil, at+fieldRowsMapping, "takes the place of args_mapping: remove one or the other")
+	query := parse(r.Text(fieldDriver), t.Query)
+	if at != "" && r.Text(fieldDriver) == "mysql" {
+		r.Require(!query.Has("ROW_COUNT", "("), at+fieldQuery, "cannot use ROW_COUNT(), since the output runs statements of its own between the items: "+
+			"put both statements into a procedure, or use ON DUPLICATE KEY UPDATE")
+	}
 	if s.args == nil && s.rows == nil {
-		r.Require(t.Query != "" && parse(r.Text(fieldDriver), t.Query).Parameters == 0, at+fieldArgsMapping, "is required, to give a value for each column or parameter")
+		r.Require(t.Query != "" && query.Parameters == 0, at+fieldArgsMapping, "is required, to give a value for each column or parameter")
 	}
 	if t.Query != "" {
 		r.Require(t.Table == "" && len(t.Columns) == 0, at+fieldQuery, "takes the place of table and columns: remove one or the other")

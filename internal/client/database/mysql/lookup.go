@@ -21,10 +21,15 @@ type searcher struct {
 
 var errRounded = errors.New("only a prepared statement gives every digit of a float")
 
+// beginSearch makes the session read-only too, since a change of schema first ends the transaction. With the limit on rows,
+// the server stops as soon as it is clear that a result has too many. It also needs a limit on time, unless it has one,
+// since it does not notice that a client has given up. MariaDB runs only the first comment, and MySQL only the second.
+const beginSearch = "SET SESSION TRANSACTION READ ONLY; SET sql_select_limit = %[1]d" +
+	" /*M! , max_statement_time = IF(@@max_statement_time > 0, @@max_statement_time, %[2]d / 1000) */" +
+	" /*!50708 , max_execution_time = CAST(IF(@@max_execution_time > 0, @@max_execution_time, %[2]d) AS UNSIGNED) */; START TRANSACTION READ ONLY"
+
 func (b *searcher) search(ctx context.Context, conn *sql.Conn, s *database.Search) error {
-	// The session is read-only too, since a change of schema first ends the transaction. With the limit, the server stops
-	// as soon as it is clear that a result has too many rows.
-	begin := fmt.Sprintf("SET SESSION TRANSACTION READ ONLY; SET sql_select_limit = %d; START TRANSACTION READ ONLY", s.Limits.Rows+1)
+	begin := fmt.Sprintf(beginSearch, s.Limits.Rows+1, (2 * s.DB.Config.Timeout).Milliseconds())
 	pending := s.BindOperands()
 	calls := make([]database.Call, len(pending))
 	for i, p := range pending {

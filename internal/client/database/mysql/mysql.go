@@ -165,6 +165,7 @@ var mysqlErrors = map[uint16]sqlerr.Error{
 	1712: sqlerr.MeaningOf("XX"),
 	1820: {Text: "the password in the dsn has expired"},
 	1836: sqlerr.MeaningOf("25006"),
+	1969: {Text: "the statement outlasted max_statement_time", Cause: sqlerr.Overdue},
 	3100: errCommitFailed,
 	3819: sqlerr.MeaningOf("23"),
 	3854: sqlerr.MeaningOf("22"),

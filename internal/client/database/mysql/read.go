@@ -10,12 +10,6 @@ import (
 
 // read parses a time itself, since the driver makes 1979-11-30 of 1980-00-00. What is no real time stays as text.
 func (z *zones) read(typeName string, scanned any) any {
-	if n, ok := scanned.(uint64); ok { // The driver gives one only for a query that is not prepared.
-		if n <= math.MaxInt64 {
-			return int64(n)
-		}
-		return strconv.FormatUint(n, 10)
-	}
 	text, ok := scanned.(string)
 	if !ok || typeName != "DATETIME" && typeName != "TIMESTAMP" {
 		return scanned

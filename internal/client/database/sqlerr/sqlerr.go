@@ -31,6 +31,7 @@ const (
 	Unavailable  Cause = iota // No row is to blame, as far as we know.
 	MissingTable              // This is a case of Unavailable.
 	BadKey                    // This is too: an outbox cannot delete by its key just the rows that it has sent.
+	Overdue                   // This is too, as a rule: a statement has run out of time, though the server answers.
 	SuspectRow                // The server may have failed for one row's values, or for any.
 	BadRow
 	DuplicateKey // This is a case of BadRow.
@@ -140,6 +141,7 @@ var sqlStates = map[string]Error{
 	"55":    {"a table or another object is not ready for use", Unavailable},
 	"55P03": {"a lock was not to be had in time", Unavailable},
 	"57":    {"the database is starting, is stopping, or cancelled the statement", Unavailable},
+	"57014": {"the database cancelled the statement, as it does at statement_timeout", Overdue},
 	"58":    {"the database's disk or system failed", Unavailable},
 	"70":    {"the database cancelled the statement", Unavailable},
 	"HY001": {"the database is out of memory", Unavailable},

@@ -30,7 +30,8 @@ var (
 
 // Query is a text with one or more statements.
 type Query struct {
-	text string
+	text   string
+	tokens []string
 	// Uses are in the order of the text. A parameter with a number can have several.
 	Uses []Use
 	// Parameters is how many values the query takes.
@@ -71,6 +72,16 @@ func Unquote(identifier string) string {
 	}
 	mark := identifier[len(identifier)-1:]
 	return strings.ReplaceAll(identifier[1:len(identifier)-1], mark+mark, mark)
+}
+
+// Has reports whether the tokens follow each other somewhere, in any case, and not as the end of a qualified name.
+func (q *Query) Has(tokens ...string) bool {
+	for i := 0; i+len(tokens) <= len(q.tokens); i++ {
+		if (i == 0 || q.tokens[i-1] != ".") && slices.EqualFunc(q.tokens[i:i+len(tokens)], tokens, strings.EqualFold) {
+			return true
+		}
+	}
+	return false
 }
 
 // Rewrite gives the text with whatever replace makes of each use.
@@ -124,7 +135,6 @@ func (l *Lexicon) Parse(text string) *Query {
 
 type parser struct {
 	*Query
-	tokens []string
 	starts []int       // This has the offset of each token.
 	uses   map[int]int // This has the index of the Use for each token that is a parameter.
 }
