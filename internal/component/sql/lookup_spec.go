@@ -48,7 +48,8 @@ func lookupSpec() *service.ConfigSpec {
 				Description("How many connections may share the look-ups of a batch. The messages keep their order.").
 				Example(16).Default(4).Advanced(),
 			service.NewStringField(fieldTimeout).
-				Description("How long the database may take over one look-up. Longer is an outage, unless other messages succeed for ten minutes.").
+				Description("How long the database may take over one look-up. Longer is an outage, unless other messages succeed for ten minutes. "+
+					"Once SQLite has given a row, it stops only at the next.").
 				Example("10s").Default("30s").Advanced(),
 		).
 		Example("Add the customer", "An order from an unknown address fails, and in the end moves to the dead letters.", `
