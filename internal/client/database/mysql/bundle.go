@@ -23,9 +23,9 @@ type bundler struct {
 	collation string
 }
 
-// Hexadecimal doubles these, and the whole must stay below the smallest packet that a server takes by default. A larger
+// Spelling more than doubles these, and the whole should stay below a max_allowed_packet of 1 MB. A larger
 // call is worth a round trip of its own.
-const largestCall, largestBundle = 32 << 10, 512 << 10
+const largestCall, largestBundle = 32 << 10, 384 << 10
 
 // Takes is database.Bundler's.
 func (b *bundler) Takes(calls []database.Call) int {
