@@ -27,6 +27,7 @@ const rootPath = "(the schema)"
 // compiled is a schema with all that it imports.
 type compiled struct {
 	file  protoreflect.FileDescriptor
+	files *protoregistry.Files
 	types *dynamicpb.Types
 	// showsEntries is true if the schema declares a message for the entries of each map, as a descriptor does.
 	showsEntries bool
@@ -49,11 +50,11 @@ func compile(source schema.Source) (c compiled, err error) {
 		return c, invalid(err)
 	}
 	// This makes the checks that parse leaves out, such as that no two fields share a number.
-	files := new(protoregistry.Files)
-	if c.file, err = register(files, linked[0]); err != nil {
+	c.files = new(protoregistry.Files)
+	if c.file, err = register(c.files, linked[0]); err != nil {
 		return c, invalid(err)
 	}
-	c.types, c.showsEntries = dynamicpb.NewTypes(files), showsEntries
+	c.types, c.showsEntries = dynamicpb.NewTypes(c.files), showsEntries
 	return c, nil
 }
 
@@ -98,7 +99,7 @@ func parse(path, text string) (file *descriptorpb.FileDescriptorProto, showsEntr
 		return nil, false, invalid(err)
 	}
 	file = result.FileDescriptorProto()
-	return file, adoptEntries(file.GetMessageType()), nil
+	return file, adoptEntries(file.GetMessageType()), settleOptions(file)
 }
 
 // adoptEntries makes maps of messages that say "option map_entry = true", and reports whether there are any. No compiler

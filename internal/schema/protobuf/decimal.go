@@ -4,12 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/big"
 	"strconv"
 	"strings"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/benthos-jms/benthos-jms/internal/exact"
 )
@@ -22,23 +23,18 @@ type bounds struct {
 	hasScale  bool
 }
 
-func (c *codec) boundsOf(field protoreflect.FieldDescriptor) bounds {
-	if b, ok := c.bounds.Load(field); ok {
-		return b.(bounds)
-	}
-	var b bounds
+func (c *codec) boundsOf(field protoreflect.FieldDescriptor) (b bounds) {
 	params := c.paramsOf(field)
 	if scale, err := strconv.Atoi(params["scale"]); err == nil && 0 <= scale && scale <= exact.MaxDigits {
 		b.scale, b.hasScale = scale, true
 	}
 	b.precision, _ = strconv.Atoi(params["precision"])
-	c.bounds.Store(field, b)
 	return b
 }
 
 // paramsOf reads the options anew, since those of a descriptor were read before their types were known.
 func (c *codec) paramsOf(field protoreflect.FieldDescriptor) map[string]string {
-	meta, err := c.types.FindExtensionByName("confluent.field_meta")
+	meta, err := c.types.FindExtensionByName(fieldMeta)
 	if err != nil || meta.TypeDescriptor().Message() == nil {
 		return nil
 	}
@@ -46,13 +42,13 @@ func (c *codec) paramsOf(field protoreflect.FieldDescriptor) map[string]string {
 	if err != nil {
 		return nil
 	}
-	options, err := c.unmarshal(meta.TypeDescriptor().ContainingMessage(), raw)
-	if err != nil {
+	options := dynamicpb.NewMessage(meta.TypeDescriptor().ContainingMessage())
+	if (proto.UnmarshalOptions{AllowPartial: true, Resolver: c.types}).Unmarshal(raw, options) != nil {
 		return nil
 	}
 	m := options.Get(meta.TypeDescriptor()).Message()
 	params := map[string]string{}
-	if declared := fieldOf(m, "params"); declared != nil && declared.IsMap() {
+	if declared := m.Descriptor().Fields().ByName("params"); declared != nil && declared.IsMap() {
 		for key, value := range m.Get(declared).Map().Range {
 			params[key.String()] = value.String()
 		}
@@ -60,53 +56,36 @@ func (c *codec) paramsOf(field protoreflect.FieldDescriptor) map[string]string {
 	return params
 }
 
-// setDecimal keeps the places that a number is written with, as in 1.50, unless the field has a scale.
-func setDecimal(m protoreflect.Message, value any, b bounds) error {
-	text, err := exact.Spell(value)
-	if err != nil {
-		return err
+// appendDecimal keeps the places that a number is written with, as in 1.50, unless the field has a scale.
+func appendDecimal(dst []byte, m *message, value any, b bounds) ([]byte, error) {
+	n, scale, err := exact.WithScale(value)
+	if b.hasScale {
+		scale = b.scale
 	}
-	n, err := exact.Parse(text)
-	if err != nil {
-		return err
+	switch {
+	case err != nil:
+		return nil, err
+	case n.Places() > scale:
+		return nil, fmt.Errorf("has more than %d decimal places: round it in a mapping", scale)
+	case b.precision > 0 && n.Precision(scale) > b.precision:
+		return nil, fmt.Errorf("has more than %d digits", b.precision)
 	}
-	if !b.hasScale {
-		b.scale = n.Places()
-		if _, fraction, _ := strings.Cut(text, "."); !strings.ContainsAny(fraction, "eE") && len(fraction) <= exact.MaxDigits {
-			b.scale = max(b.scale, len(fraction))
-		}
-	}
-	if n.Places() > b.scale {
-		return fmt.Errorf("has more than %d decimal places: round it in a mapping", b.scale)
-	}
-	unscaled := n.Big(b.scale)
-	digits := len(new(big.Int).Abs(unscaled).String())
-	if b.precision > 0 && digits > b.precision {
-		return fmt.Errorf("has more than %d digits", b.precision)
-	}
-	magnitude := unscaled
-	if unscaled.Sign() < 0 {
-		magnitude = new(big.Int).Not(unscaled)
-	}
-	set(m, "value", exact.TwosComplement(unscaled, magnitude.BitLen()/8+1))
-	set(m, "precision", uint32(digits))
-	set(m, "scale", int32(b.scale))
-	return nil
+	dst = protowire.AppendTag(dst, m.fields[0].number, protowire.BytesType)
+	dst = delimit(n.AppendUnscaled(dst, scale), len(dst))
+	dst = appendNumber(dst, m.fields[1], int64(n.Precision(scale)))
+	return appendNumber(dst, m.fields[2], int64(scale)), nil
 }
 
 // decimalOf ignores the precision, to which Java would round.
-func decimalOf(m protoreflect.Message) (any, error) {
-	raw, scale := get(m, "value").Bytes(), int(get(m, "scale").Int())
-	if len(raw) > exact.MaxDigits || scale < -exact.MaxDigits || scale > exact.MaxDigits {
+func decimalOf(m *message, all records) (any, error) {
+	unscaled, _, last := all.take(m.fields[0]).last().raw, all.take(m.fields[1]), all.last()
+	scale := int(int32(last.bits))
+	if len(unscaled) > exact.MaxDigits || !m.fields[2].fits(last) || scale < -exact.MaxDigits || scale > exact.MaxDigits {
 		return nil, errors.New("is a decimal with too many digits")
 	}
-	unscaled := new(big.Int).SetBytes(raw)
-	if len(raw) > 0 && raw[0] >= 0x80 {
-		unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*len(raw))))
+	number := exact.Scaled(unscaled, max(scale, 0))
+	if scale < 0 && number != "0" {
+		number += json.Number(strings.Repeat("0", -scale))
 	}
-	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(scale, -scale))), nil)
-	if scale <= 0 {
-		return json.Number(unscaled.Mul(unscaled, power).String()), nil
-	}
-	return json.Number(new(big.Rat).SetFrac(unscaled, power).FloatString(scale)), nil
+	return number, nil
 }

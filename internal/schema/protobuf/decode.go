@@ -3,10 +3,7 @@ package protobuf
 import (
 	"errors"
 	"fmt"
-	"math"
-	"unicode/utf8"
 
-	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/benthos-jms/benthos-jms/internal/schema"
@@ -24,49 +21,43 @@ type decoding struct {
 	fieldsLeft int
 }
 
-func (d *decoding) payload(message protoreflect.MessageDescriptor, body []byte, depth int) (any, error) {
-	m, err := d.unmarshal(message, body)
-	if err != nil {
-		return nil, err
-	}
-	return d.message(m, depth)
-}
-
-func (d *decoding) message(m protoreflect.Message, depth int) (any, error) {
+func (d *decoding) message(m *message, parts records, depth int) (any, error) {
 	if depth > schema.MaxDepth {
 		return nil, errDeep
 	}
-	// A payload names the schema that it was written in, so it has such a field only if it was passed on from a later one.
-	if unknown := m.GetUnknown(); len(unknown) > 0 {
-		number, _, _ := protowire.ConsumeTag(unknown)
-		return nil, fmt.Errorf("has a field numbered %d, which the schema lacks or gives another type", number)
+	all, err := make(records, 0, usualFields).split(m, parts)
+	if err != nil {
+		return nil, err
 	}
-	if f := formOf(m.Descriptor()); f != ordinary {
-		return d.special(f, m, depth)
+	if m.form != ordinary {
+		return d.special(m, all, depth)
 	}
-	return d.fields(m, depth)
+	return d.object(m, all, depth)
 }
 
-func (d *decoding) fields(m protoreflect.Message, depth int) (_ any, err error) {
-	fields := fieldsOf(m)
-	object := make(map[string]any)
-	for _, field := range fields {
-		name := field.JSONName()
-		if d.options.UseProtoNames {
-			name = field.TextName()
-		}
-		switch has := m.Has(field); {
-		case !has && field.Cardinality() == protoreflect.Required:
+func (d *decoding) object(m *message, rest records, depth int) (_ any, err error) {
+	size := min(len(rest), len(m.fields))
+	if d.options.EmitUnpopulated {
+		size = max(size, m.outsideOneofs)
+	}
+	object := make(map[string]any, size)
+	var chosen choices
+	for _, f := range m.fields {
+		switch own := rest.take(f); {
+		case f.isSet(own):
+			if err = chosen.add(f); err == nil {
+				object[f.key], err = d.field(f, own, depth)
+			}
+		case f.Cardinality() == protoreflect.Required:
 			err = errMissing
-		case !has && (!d.options.EmitUnpopulated || isChoice(field) || holdsNull(field) && field.HasPresence()):
-			// A null here would be taken for a value that is set.
-		case !has && field.HasPresence():
-			object[name] = nil
-		default:
-			object[name], err = d.field(field, m.Get(field), depth)
+		case !d.options.EmitUnpopulated || f.IsExtension() || f.oneof != nil:
+		case !f.HasPresence():
+			object[f.key], err = d.field(f, nil, depth)
+		case !f.holdsNull(): // Otherwise a null would be taken for a value that is set.
+			object[f.key] = nil
 		}
 		if err != nil {
-			return nil, schema.InField(name, err)
+			return nil, schema.InField(f.key, err)
 		}
 	}
 	if d.fieldsLeft -= len(object); d.fieldsLeft < 0 {
@@ -75,89 +66,55 @@ func (d *decoding) fields(m protoreflect.Message, depth int) (_ any, err error) 
 	return object, nil
 }
 
-// fieldsOf gives the fields that a message's type declares, and the extensions that are set in it.
-func fieldsOf(m protoreflect.Message) []protoreflect.FieldDescriptor {
-	declared := m.Descriptor().Fields()
-	fields := make([]protoreflect.FieldDescriptor, declared.Len())
-	for i := range fields {
-		fields[i] = declared.Get(i)
-	}
-	if m.Descriptor().ExtensionRanges().Len() > 0 {
-		for field := range m.Range {
-			if field.IsExtension() {
-				fields = append(fields, field)
-			}
-		}
-	}
-	return fields
+// isSet knows that a field without presence is unset if it is zero, even if that is on the wire.
+func (f *field) isSet(own records) bool {
+	last := own.last()
+	return len(own) > 0 && (last.bits != 0 || len(last.raw) > 0 || f.HasPresence() || f.Cardinality() == protoreflect.Repeated)
 }
 
-// isChoice reports whether a field is in a oneof, other than the one that a compiler makes for an optional field.
-func isChoice(field protoreflect.FieldDescriptor) bool {
-	return field.ContainingOneof() != nil && !field.ContainingOneof().IsSynthetic()
-}
-
-func (d *decoding) field(field protoreflect.FieldDescriptor, v protoreflect.Value, depth int) (_ any, err error) {
+func (d *decoding) field(f *field, own records, depth int) (_ any, err error) {
 	switch {
-	case field.IsList():
-		items := make([]any, v.List().Len())
+	case f.IsList():
+		items := make([]any, len(own))
 		for i := range items {
-			if items[i], err = d.single(field, v.List().Get(i), depth); err != nil {
+			if items[i], err = d.single(f, own[i:i+1], depth); err != nil {
 				return nil, schema.InItem(i, err)
 			}
 		}
 		return items, nil
-	case field.IsMap():
-		object := make(map[string]any, v.Map().Len())
-		for key, member := range v.Map().Range {
-			if !utf8.ValidString(key.String()) {
-				return nil, errors.New("has a key that is not UTF-8")
-			}
-			if object[key.String()], err = d.single(field.MapValue(), member, depth+1); err != nil {
-				return nil, schema.InEntry(err)
-			}
-		}
-		return object, nil
+	case f.IsMap():
+		return d.entries(f.content, own, depth)
 	}
-	return d.single(field, v, depth)
+	return d.single(f, own, depth)
 }
 
-func (d *decoding) single(field protoreflect.FieldDescriptor, v protoreflect.Value, depth int) (any, error) {
-	switch value := v.Interface().(type) {
-	case protoreflect.Message:
-		return d.message(value, depth+1)
-	case protoreflect.EnumNumber:
-		return d.enum(field.Enum(), value), nil
-	case int32:
-		return int64(value), nil
-	case uint32:
-		return int64(value), nil
-	case uint64:
-		if value <= math.MaxInt64 {
-			return int64(value), nil
+// entries reads a map. If a key stands twice, the last one counts, as Protobuf demands.
+func (d *decoding) entries(entry *message, own records, depth int) (any, error) {
+	keys, values := entry.fields[0], entry.fields[1]
+	object := make(map[string]any, len(own))
+	for i := range own {
+		pair, err := make(records, 0, 2).split(entry, own[i:i+1])
+		if err != nil {
+			return nil, schema.InEntry(err)
 		}
-	case float32:
-		return schema.FloatValue(float64(value), 32), nil
-	case float64:
-		return schema.FloatValue(value, 64), nil
-	case string:
-		if !utf8.ValidString(value) { // The library checks that only in proto3.
-			return nil, errors.New("is not UTF-8")
+		key, err := d.scalar(keys, pair.take(keys).last())
+		if err != nil {
+			return nil, fmt.Errorf("has a key that %w", err)
 		}
-	case []byte:
-		if value == nil {
-			return []byte{}, nil // JSON would make null of it.
+		name, isText := key.(string)
+		if !isText {
+			name = fmt.Sprint(key)
+		}
+		if object[name], err = d.single(values, pair, depth+1); err != nil {
+			return nil, schema.InEntry(err)
 		}
 	}
-	return v.Interface(), nil
+	return object, nil
 }
 
-func (d *decoding) enum(enum protoreflect.EnumDescriptor, n protoreflect.EnumNumber) any {
-	if enum.FullName() == nullValue && n == 0 {
-		return nil
+func (d *decoding) single(f *field, own records, depth int) (any, error) {
+	if f.content != nil {
+		return d.message(f.content, own, depth+1)
 	}
-	if named := enum.Values().ByNumber(n); named != nil && !d.options.UseEnumNumbers {
-		return string(named.Name())
-	}
-	return int64(n)
+	return d.scalar(f, own.last())
 }

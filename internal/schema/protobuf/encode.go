@@ -1,203 +1,211 @@
 package protobuf
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
-	"strings"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/benthos-jms/benthos-jms/internal/schema"
 )
+
+// The same value always gives the same bytes, since a record's key decides its partition.
 
 var (
 	errMissing   = errors.New("is missing")
 	errNotObject = errors.New("is not an object")
 )
 
-// setMessage fills an empty message from a value.
-func (c *codec) setMessage(m protoreflect.Message, value any, depth int) error {
+// usualFields is how many fields of a message are gathered on the stack.
+const usualFields = 8
+
+func (c *codec) appendMessage(dst []byte, m *message, value any, depth int) ([]byte, error) {
 	if depth > schema.MaxDepth {
-		return errDeep
+		return nil, errDeep
 	}
-	if f := formOf(m.Descriptor()); f != ordinary {
-		return c.setSpecial(f, m, value, depth)
+	if m.form != ordinary {
+		return c.appendSpecial(dst, m, value, depth)
 	}
-	return c.setFields(m, value, depth)
+	return c.appendObject(dst, m, value, depth)
 }
 
-func (c *codec) setFields(m protoreflect.Message, value any, depth int) error {
+// A member is a key of an object and its value, with the field that it names. That is nil if the schema has none.
+type member struct {
+	name  string
+	value any
+	field *field
+}
+
+// number puts the unknown members first.
+func (m member) number() protowire.Number {
+	if m.field == nil {
+		return 0
+	}
+	return m.field.number
+}
+
+func (c *codec) appendObject(dst []byte, m *message, value any, depth int) (_ []byte, err error) {
 	object, ok := value.(map[string]any)
 	if !ok {
-		return errNotObject
+		return nil, errNotObject
 	}
-	message := m.Descriptor()
-	// The order makes a message fail in the same way each time.
-	for _, name := range slices.Sorted(maps.Keys(object)) {
-		if err := c.setMember(m, object, name, depth); err != nil {
-			return schema.InField(name, err)
+	members := make([]member, 0, usualFields)
+	for name, value := range object {
+		members = append(members, member{name, value, m.named[name]})
+	}
+	// Comparing names too makes a message fail in the same way each time.
+	slices.SortFunc(members, func(a, b member) int {
+		if a.number() == b.number() {
+			return cmp.Compare(a.name, b.name)
+		}
+		return cmp.Compare(a.number(), b.number())
+	})
+	var chosen choices
+	for i, member := range members {
+		switch f := member.field; {
+		case f == nil:
+			err = errors.New("is not in the schema")
+		case i+1 < len(members) && members[i+1].field == f:
+			err = fmt.Errorf("is also given as %s", members[i+1].name)
+		case member.value != nil || f.holdsNull():
+			if err = chosen.add(f); err == nil {
+				dst, err = c.appendField(dst, f, member.value, depth)
+			}
+		case !f.HasPresence() && f.Cardinality() != protoreflect.Repeated:
+			err = errors.New("is null, and would be read as zero or empty: give it a value, or delete it")
+		}
+		if err != nil {
+			return nil, schema.InField(member.name, err)
 		}
 	}
-	for i := range message.RequiredNumbers().Len() {
-		if field := message.Fields().ByNumber(message.RequiredNumbers().Get(i)); !m.Has(field) {
-			return schema.InField(field.TextName(), errMissing)
+	for i := range m.RequiredNumbers().Len() {
+		f := m.numbered(m.RequiredNumbers().Get(i))
+		if !slices.ContainsFunc(members, func(given member) bool { return given.field == f && (given.value != nil || f.holdsNull()) }) {
+			return nil, schema.InField(f.TextName(), errMissing)
 		}
 	}
-	return nil
+	return dst, nil
 }
 
-func (c *codec) setMember(m protoreflect.Message, object map[string]any, name string, depth int) error {
-	field := c.fieldNamed(m.Descriptor(), name)
-	if field == nil {
-		return errors.New("is not in the schema")
-	}
-	if _, twice := object[field.TextName()]; twice && name != field.TextName() {
-		return fmt.Errorf("is also given as %s", field.TextName())
-	}
-	if object[name] == nil && !holdsNull(field) {
-		if !field.HasPresence() && field.Cardinality() != protoreflect.Repeated {
-			return errors.New("is null, and would be read as zero or empty: give it a value, or delete it")
-		}
+// choices are the members of oneofs that one message has.
+type choices []*field
+
+func (c *choices) add(f *field) error {
+	if f.oneof == nil {
 		return nil
 	}
-	if oneof := field.ContainingOneof(); oneof != nil && m.WhichOneof(oneof) != nil {
-		return fmt.Errorf("is given together with %s, and the oneof %s holds only one", m.WhichOneof(oneof).Name(), oneof.Name())
-	}
-	return c.setField(m, field, object[name], depth)
-}
-
-// fieldNamed takes a name as the schema or JSON spells it. An extension's is its full name in brackets.
-func (c *codec) fieldNamed(message protoreflect.MessageDescriptor, name string) protoreflect.FieldDescriptor {
-	if field := message.Fields().ByTextName(name); field != nil {
-		return field
-	}
-	if strings.HasPrefix(name, "[") && strings.HasSuffix(name, "]") {
-		extension, err := c.types.FindExtensionByName(protoreflect.FullName(name[1 : len(name)-1]))
-		if err == nil && extension.TypeDescriptor().ContainingMessage() == message {
-			return extension.TypeDescriptor()
+	for _, other := range *c {
+		if other.oneof == f.oneof {
+			return fmt.Errorf("is given together with %s, and the oneof %s holds only one", other.Name(), f.oneof.Name())
 		}
 	}
-	return message.Fields().ByJSONName(name)
+	*c = append(*c, f)
+	return nil
 }
 
-func (c *codec) setField(m protoreflect.Message, field protoreflect.FieldDescriptor, value any, depth int) error {
+func (c *codec) appendField(dst []byte, f *field, value any, depth int) ([]byte, error) {
 	switch {
-	case field.IsList():
-		return c.setList(m.Mutable(field).List(), field, value, depth)
-	case field.IsMap():
-		return c.setMap(m.Mutable(field).Map(), field, value, depth)
+	case f.IsList():
+		return c.appendList(dst, f, value, depth)
+	case f.IsMap():
+		return c.appendMap(dst, f, value, depth)
 	}
-	v, err := c.single(field, func() protoreflect.Value { return m.NewField(field) }, value, depth)
-	if err == nil {
-		m.Set(field, v)
+	written, err := c.appendRecord(dst, f, value, depth)
+	if err == nil && !f.HasPresence() && isZero(written[len(dst)+protowire.SizeTag(f.number):]) {
+		return dst, nil
 	}
-	return err
+	return written, err
 }
 
-func (c *codec) setList(list protoreflect.List, field protoreflect.FieldDescriptor, value any, depth int) error {
+// isZero reports whether a written scalar is 0, false or empty. The float -0 is not.
+func isZero(scalar []byte) bool { return len(bytes.TrimLeft(scalar, "\x00")) == 0 }
+
+func (c *codec) appendList(dst []byte, f *field, value any, depth int) (_ []byte, err error) {
 	items, ok := value.([]any)
 	if !ok {
-		return errors.New("is not an array")
+		return nil, errors.New("is not an array")
 	}
+	isPacked := f.IsPacked() && len(items) > 0
+	if isPacked {
+		dst = protowire.AppendTag(dst, f.number, protowire.BytesType)
+	}
+	start := len(dst)
 	for i, item := range items {
-		v, err := c.single(field, list.NewElement, item, depth)
-		if err != nil {
-			return schema.InItem(i, err)
+		if isPacked {
+			dst, err = appendScalar(dst, f, item)
+		} else {
+			dst, err = c.appendRecord(dst, f, item, depth)
 		}
-		list.Append(v)
+		if err != nil {
+			return nil, schema.InItem(i, err)
+		}
 	}
-	return nil
+	if isPacked {
+		dst = delimit(dst, start)
+	}
+	return dst, nil
 }
 
-func (c *codec) setMap(entries protoreflect.Map, field protoreflect.FieldDescriptor, value any, depth int) error {
+func (c *codec) appendMap(dst []byte, f *field, value any, depth int) (_ []byte, err error) {
 	object, ok := value.(map[string]any)
 	if !ok {
-		return errNotObject
+		return nil, errNotObject
 	}
-	for name, member := range object {
-		key, err := scalar(field.MapKey(), name)
-		if err != nil {
-			return fmt.Errorf("has a key that %w", err)
+	keys, values := f.content.fields[0], f.content.fields[1]
+	written := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		dst = protowire.AppendTag(dst, f.number, protowire.BytesType)
+		start := len(dst)
+		if dst, err = c.appendRecord(dst, keys, name, depth); err != nil {
+			return nil, fmt.Errorf("has a key that %w", err)
 		}
-		if entries.Has(key.MapKey()) {
-			return errors.New("has two keys that spell the same value")
+		if keys.kind != protoreflect.StringKind {
+			if written[string(dst[start:])] {
+				return nil, errors.New("has two keys that spell the same value")
+			}
+			written[string(dst[start:])] = true
 		}
 		// Each entry is a message on the wire, and so a level of nesting.
-		v, err := c.single(field.MapValue(), entries.NewValue, member, depth+1)
-		if err != nil {
-			return schema.InEntry(err)
+		if dst, err = c.appendRecord(dst, values, object[name], depth+1); err != nil {
+			return nil, schema.InEntry(err)
 		}
-		entries.Set(key.MapKey(), v)
+		dst = delimit(dst, start)
 	}
-	return nil
+	return dst, nil
 }
 
-// single converts one value of a field. If that is a message, it fills the one that newMessage gives.
-func (c *codec) single(field protoreflect.FieldDescriptor, newMessage func() protoreflect.Value, value any, depth int) (protoreflect.Value, error) {
-	if depth > schema.MaxDepth {
-		return protoreflect.Value{}, errDeep
-	}
-	if field.Message() == nil {
-		return scalar(field, value)
-	}
-	v := newMessage()
-	if formOf(field.Message()) == decimal {
-		return v, setDecimal(v.Message(), value, c.boundsOf(field))
-	}
-	return v, c.setMessage(v.Message(), value, depth+1)
-}
-
-func scalar(field protoreflect.FieldDescriptor, value any) (protoreflect.Value, error) {
-	switch field.Kind() {
-	case protoreflect.BoolKind:
-		b, err := schema.Bool(value)
-		return protoreflect.ValueOfBool(b), err
-	case protoreflect.Int32Kind, protoreflect.Sint32Kind, protoreflect.Sfixed32Kind:
-		n, err := schema.Int(value, math.MinInt32, math.MaxInt32)
-		return protoreflect.ValueOfInt32(int32(n)), err
-	case protoreflect.Int64Kind, protoreflect.Sint64Kind, protoreflect.Sfixed64Kind:
-		n, err := schema.Int(value, math.MinInt64, math.MaxInt64)
-		return protoreflect.ValueOfInt64(n), err
-	case protoreflect.Uint32Kind, protoreflect.Fixed32Kind:
-		n, err := schema.Int(value, 0, math.MaxUint32)
-		return protoreflect.ValueOfUint32(uint32(n)), err
-	case protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
-		n, err := schema.Uint(value, math.MaxUint64)
-		return protoreflect.ValueOfUint64(n), err
-	case protoreflect.FloatKind:
-		f, err := schema.Float(value, 32)
-		return protoreflect.ValueOfFloat32(float32(f)), err
-	case protoreflect.DoubleKind:
-		f, err := schema.Float(value, 64)
-		return protoreflect.ValueOfFloat64(f), err
-	case protoreflect.StringKind:
-		s, err := schema.Text(value)
-		return protoreflect.ValueOfString(s), err
-	case protoreflect.BytesKind:
-		raw, err := schema.Bytes(value)
-		return protoreflect.ValueOfBytes(raw), err
+// appendRecord writes a tag, and one value of a field.
+func (c *codec) appendRecord(dst []byte, f *field, value any, depth int) (_ []byte, err error) {
+	dst = protowire.AppendTag(dst, f.number, f.wireType())
+	start := len(dst)
+	switch {
+	case f.content == nil:
+		return appendScalar(dst, f, value)
+	case depth >= schema.MaxDepth:
+		err = errDeep
+	case f.content.form == decimal:
+		dst, err = appendDecimal(dst, f.content, value, f.bounds)
 	default:
-		n, err := enumNumber(field.Enum(), value)
-		return protoreflect.ValueOfEnum(n), err
+		dst, err = c.appendMessage(dst, f.content, value, depth+1)
 	}
+	if err != nil {
+		return nil, err
+	}
+	if f.kind == protoreflect.GroupKind {
+		return protowire.AppendTag(dst, f.number, protowire.EndGroupType), nil
+	}
+	return delimit(dst, start), nil
 }
 
-// enumNumber takes a name or a number. An open enum, as all are in proto3, also holds numbers that have no name.
-func enumNumber(enum protoreflect.EnumDescriptor, value any) (protoreflect.EnumNumber, error) {
-	if value == nil && enum.FullName() == nullValue {
-		return 0, nil
+// appendNumber writes a varint field of a well-known message.
+func appendNumber(dst []byte, f *field, n int64) []byte {
+	if n == 0 {
+		return dst
 	}
-	if name, ok := value.(string); ok {
-		if named := enum.Values().ByName(protoreflect.Name(name)); named != nil {
-			return named.Number(), nil
-		}
-	}
-	n, err := schema.Int(value, math.MinInt32, math.MaxInt32)
-	if err != nil || enum.IsClosed() && enum.Values().ByNumber(protoreflect.EnumNumber(n)) == nil {
-		return 0, fmt.Errorf("is not a value of the enum %s", enum.FullName())
-	}
-	return protoreflect.EnumNumber(n), nil
+	return protowire.AppendVarint(protowire.AppendTag(dst, f.number, protowire.VarintType), uint64(n))
 }

@@ -1,16 +1,13 @@
 // Package protobuf is the codec of Protobuf. A value has the shape that Protobuf's own mapping to JSON gives it, except
-// that 64-bit integers and Confluent's decimals are numbers. That mapping's library rounds floats, drops unknown
-// fields and quotes values in its errors, so this package converts the values itself.
+// that 64-bit integers and Confluent's decimals are numbers. Protobuf's library rounds floats, cuts integers, drops
+// unknown fields, quotes values in its errors, and orders fields unlike Java. So this package leaves only the schema and the
+// wire's primitives to it.
 package protobuf
 
 import (
-	"errors"
 	"fmt"
-	"sync"
 
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/benthos-jms/benthos-jms/internal/schema"
 )
@@ -19,9 +16,8 @@ var errDeep = fmt.Errorf("is nested more than %d deep", schema.MaxDepth)
 
 type codec struct {
 	compiled
-	options schema.Options
-	// bounds has the bounds of each decimal field that has been written.
-	bounds sync.Map
+	options  schema.Options
+	messages map[protoreflect.FullName]*message
 
 	// written is the message that Encode writes, and indexes names it in a payload. If it is nil, unwritable says why.
 	written    protoreflect.MessageDescriptor
@@ -36,6 +32,7 @@ func Compile(source schema.Source, options schema.Options) (schema.Codec, error)
 		return nil, err
 	}
 	c := &codec{compiled: compiled, options: options}
+	c.layOut()
 	if c.written, c.unwritable = c.choose(options.Message); c.unwritable == nil {
 		c.indexes = c.indexesOf(c.written)
 	} else if options.Message != "" {
@@ -48,16 +45,8 @@ func (c *codec) Encode(dst []byte, value any) ([]byte, error) {
 	if c.written == nil {
 		return nil, c.unwritable
 	}
-	m := dynamicpb.NewMessage(c.written)
-	if err := c.setMessage(m, value, 0); err != nil {
-		return nil, schema.InMessage(err)
-	}
-	return marshal(append(dst, c.indexes...), m)
-}
-
-// marshal gives the same bytes for the same value, since a record's key decides its partition.
-func marshal(dst []byte, m protoreflect.Message) ([]byte, error) {
-	return proto.MarshalOptions{Deterministic: true, AllowPartial: true}.MarshalAppend(dst, m.Interface())
+	dst, err := c.appendMessage(append(dst, c.indexes...), c.messages[c.written.FullName()], value, 0)
+	return dst, schema.InMessage(err)
 }
 
 func (c *codec) Decode(payload []byte) (any, error) {
@@ -81,17 +70,7 @@ func (c *codec) Decode(payload []byte) (any, error) {
 	return value, nil
 }
 
-func (c *codec) decodeAs(message protoreflect.MessageDescriptor, body []byte) (any, error) {
+func (c *codec) decodeAs(m protoreflect.MessageDescriptor, body []byte) (any, error) {
 	d := decoding{codec: c, fieldsLeft: fieldsForAny + fieldsPerByte*len(body)}
-	return d.payload(message, body, 0)
-}
-
-func (c *codec) unmarshal(message protoreflect.MessageDescriptor, body []byte) (protoreflect.Message, error) {
-	m := dynamicpb.NewMessage(message)
-	options := proto.UnmarshalOptions{AllowPartial: true, Resolver: c.types, RecursionLimit: schema.MaxDepth + 1}
-	if options.Unmarshal(body, m) != nil {
-		// The library tells these apart only in words that it changes on purpose.
-		return nil, errors.New("is not a " + string(message.FullName()) + ": it is corrupt, is nested too deeply, or has text that is not UTF-8")
-	}
-	return m, nil
+	return d.message(c.messages[m.FullName()], records{{raw: body}}, 0)
 }

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"encoding/base64"
 	"io/fs"
+	"maps"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -81,8 +83,18 @@ func payloadOf(t testing.TB, c *codec, message string) []byte {
 	t.Helper()
 	m := dynamicpb.NewMessage(c.written)
 	require.NoError(t, prototext.UnmarshalOptions{Resolver: c.types, AllowPartial: true}.Unmarshal([]byte(message), m))
-	payload, err := marshal(bytes.Clone(c.indexes), m)
+	raw, err := proto.MarshalOptions{Deterministic: true, AllowPartial: true}.Marshal(m)
 	require.NoError(t, err)
+	// The library writes extensions first and oneofs last.
+	byNumber := map[protowire.Number][]byte{}
+	for len(raw) > 0 {
+		number, _, size := protowire.ConsumeField(raw)
+		byNumber[number], raw = append(byNumber[number], raw[:size]...), raw[size:]
+	}
+	payload := bytes.Clone(c.indexes)
+	for _, number := range slices.Sorted(maps.Keys(byNumber)) {
+		payload = append(payload, byNumber[number]...)
+	}
 	return payload
 }
 
@@ -226,9 +238,9 @@ func TestCorruptPayloadsAreRefused(t *testing.T) {
 		"\x02\x02":           "does not begin with the indexes",
 		"\x02\x01":           "does not begin with the indexes",
 		"\xfe\xff\xff\x7f":   "does not begin with the indexes",
-		"\x00\x42\x7fSECRET": "the message is not a t.All",
-		"\x00\x42\x01\xff":   "the message is not a t.All",
-		first(deep):          "the message is not a t.All",
+		"\x00\x42\x7fSECRET": "the message is corrupt",
+		"\x00\x42\x01\xff":   "field first_name is not UTF-8",
+		first(deep):          "is nested more than 200 deep",
 		first(deepAny):       "is nested more than 200 deep",
 		first(nested(12, nested(99, []byte("SECRET")))):                  "field parts[0] has a field numbered 99, which the schema lacks",
 		first(nested(16, nested(3, nil))):                                "field at has a field numbered 3",
@@ -242,7 +254,7 @@ func TestCorruptPayloadsAreRefused(t *testing.T) {
 		assert.NotContains(t, err.Error(), "SECRET")
 	}
 	bounded := decoding{codec: c, fieldsLeft: 1000}
-	_, err := bounded.payload(c.written, bytes.Repeat(nested(12, nil), 100), 0)
+	_, err := bounded.message(c.messages["t.All"], records{{raw: bytes.Repeat(nested(12, nil), 100)}}, 0)
 	assert.ErrorContains(t, err, "far larger than its payload")
 
 	old := newCodec(t, older, schema.Options{})
@@ -344,6 +356,14 @@ func FuzzWhatIsDecodedEncodesToTheSame(f *testing.F) {
 		if err != nil {
 			return
 		}
+		// The library must see the same in it.
+		_, body, _ := c.readIndexes(payload)
+		m := dynamicpb.NewMessage(c.written)
+		require.NoError(t, proto.UnmarshalOptions{}.Unmarshal(body, m))
+		rewritten, err := proto.MarshalOptions{}.MarshalAppend([]byte{0}, m)
+		require.NoError(t, err)
+		require.Equal(t, decoded(t, c, rewritten), decoded(t, c, payload))
+
 		again, err := c.Encode(nil, value)
 		if err != nil && strings.HasSuffix(err.Error(), "is not a number") {
 			return // A decimal may be read with more digits than it may be written with.
