@@ -3,6 +3,7 @@ package jsonschema
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"strconv"
 	"strings"
@@ -16,7 +17,8 @@ type draft int
 const (
 	draft4    draft = iota // It spells $id as id.
 	draft7                 // It ignores whatever stands beside a $ref.
-	draft2019              // It heeds that.
+	unnamed                // It is draft 7, but heeds the later drafts' keywords too, since clients differ on which they assume.
+	draft2019              // It heeds what stands beside a $ref.
 )
 
 func draftOf(document any) (draft, error) {
@@ -25,7 +27,9 @@ func draftOf(document any) (draft, error) {
 	switch strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(name, "http://"), "https://"), "#") {
 	case "json-schema.org/draft-04/schema":
 		return draft4, nil
-	case "", "json-schema.org/schema", "json-schema.org/draft-06/schema", "json-schema.org/draft-07/schema":
+	case "", "json-schema.org/schema":
+		return unnamed, nil
+	case "json-schema.org/draft-06/schema", "json-schema.org/draft-07/schema":
 		return draft7, nil
 	case "json-schema.org/draft/2019-09/schema", "json-schema.org/draft/2020-12/schema":
 		return draft2019, nil
@@ -125,6 +129,20 @@ func (r *resource) isOnlyRef(content any) bool {
 	return hasRef && r.draft < draft2019
 }
 
+// heeded gives the keywords of a schema, without those that its draft ignores.
+func (r *resource) heeded(keywords map[string]any) map[string]any {
+	if r.isOnlyRef(keywords) {
+		return map[string]any{"$ref": keywords["$ref"]}
+	}
+	if r.draft < unnamed {
+		keywords = maps.Clone(keywords)
+		for _, later := range append(uncheckable(), "prefixItems", "dependentRequired", "dependentSchemas") {
+			delete(keywords, later)
+		}
+	}
+	return keywords
+}
+
 // index finds the anchors and resources in a part of a resource.
 func (d documents) index(r *resource, part any) {
 	visit := func(child any) {
@@ -147,7 +165,14 @@ func (d documents) index(r *resource, part any) {
 			r.anchors[anchor] = part
 		}
 		for key, child := range part {
-			if key != "const" && key != "enum" && key != "default" && key != "examples" {
+			switch key {
+			case "const", "enum", "default", "examples":
+			case "properties", "definitions", "$defs": // Their keys are names, and no keywords.
+				named, _ := child.(map[string]any)
+				for _, child := range named {
+					visit(child)
+				}
+			default:
 				visit(child)
 			}
 		}

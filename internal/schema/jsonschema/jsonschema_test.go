@@ -53,29 +53,33 @@ func TestKeywords(t *testing.T) {
 		{`{"additionalProperties": {"maxLength": 2}}`, `{"k":"éé"}`, `{"SECRET":"SECRET"}`, "field [*] is longer than the schema's most of 2"},
 		{`{"patternProperties": {"^S": {"pattern": "^a"}}}`, `{"S":"a"}`, `{"SECRET":"SECRET"}`, "field [*] breaks the schema's pattern"},
 		{`{"propertyNames": {"maxLength": 1}}`, `{"a":1}`, `{"SECRET":1}`, "the message breaks the schema's propertyNames"},
+		{`{"oneOf": [{"type": "null"}, {"items": {"minLength": 2}}]}`, `["ab"]`, `["a"]`, "field [0] is shorter than the schema's least of 2"},
+		{`{"anyOf": [{"type": "null"}, {"maxProperties": 0}], "allOf": [{"not": {"const": null}}]}`, `{}`, `{"a":1}`, none},
+		{`{"contains": {"type": "integer"}}`, `["a",1.0]`, `[1.5]`, "the message breaks the schema's contains"},
+		{`{"items": [{}], "additionalItems": {"exclusiveMaximum": 1}}`, `[1,0.99999999999999999999]`, `[1,1]`, "field [1] is larger than the schema allows"},
 		{`{"required": ["id"]}`, `{"id":null}`, `{}`, "field id is missing"},
 		{`{"maximum": 9007199254740992}`, `9007199254740992`, `9007199254740993`, "the message is larger than the schema allows"},
 		{`{"multipleOf": 0.01}`, `19.99`, `19.991`, "the message breaks the schema's multipleOf"},
-		{`{"const": 9007199254740992}`, `9007199254740992.0`, `9007199254740993`, "the message is larger than the schema allows"},
-		{`{"const": {"a": [1, null]}}`, `{"a":[1.0,null]}`, `{"a":[1]}`, "field [*] is shorter than the schema's least of 2"},
+		{`{"const": 9007199254740992}`, `9007199254740992.0`, `9007199254740993`, none},
+		{`{"const": {"a": [1, null]}}`, `{"a":[1.0,null]}`, `{"a":[1]}`, none},
 		{`{"enum": ["a", 9007199254740992]}`, `"a"`, `9007199254740993`, none},
 		{`{"enum": ["a", null]}`, `null`, `"SECRET"`, none},
 		{`{"uniqueItems": true}`, `[9007199254740992,9007199254740993]`, `[{"a":1},{"a":1.0}]`, "the message breaks the schema's uniqueItems"},
 		{`{"oneOf": [{"type": "integer"}, {"minimum": 2}]}`, `1`, `3`, "the message fits none of the schema's alternatives, or more than one"},
 		{`{"if": {"type": "string"}, "then": false, "else": {"not": {"type": "null"}}}`, `1`, `null`, "the message breaks the schema's else"},
-		{`{"format": "uuid", "type": ["string", "number"]}`, `1`, `[]`, "the message is of the type array, and the schema wants [string,number]"},
+		{`{"format": "uuid", "type": ["string", "number"]}`, `1`, `[]`, "the message is of the type array, and the schema wants string or number"},
 		{`{"$schema": "http://json-schema.org/draft-04/schema#", "minimum": 1, "exclusiveMinimum": true}`, `2`, `1`, "the message is smaller than the schema allows"},
 		{`{"definitions": {"a/b": {"type": "string"}}, "$ref": "#/definitions/a~1b", "maxLength": 1}`, `"ab"`, `1.5`,
 			"the message is of the type number, and the schema wants string"},
 		{`{"definitions": {"a": {"type": "null"}}, "items": {"$id": "ignored", "$ref": "#/definitions/a"}}`, `[null]`, `[1]`,
-			"field [0] is of the type integer, and the schema wants null"},
+			"field [0] is of the type number, and the schema wants null"},
 		{`{` + of2020 + `"$defs": {"a": {"$anchor": "x", "type": "string"}}, "$ref": "#x", "maxLength": 1}`, `"a"`, `"ab"`,
 			"the message is longer than the schema's most of 1"},
 		{`{` + of2020 + `"prefixItems": [{"type": "string"}], "items": false}`, `["a"]`, `["a",1]`, "the message has more items than the schema lists"},
 		{`{` + of2020 + `"dependentRequired": {"a": ["b"]}, "dependentSchemas": {"b": {"required": ["c"]}}}`, `{"b":1,"c":1}`, `{"a":1}`,
 			"field b is missing, and another field needs it"},
 		{`{"properties": {"next": {"$ref": "#"}, "$ref": {"type": "null"}}}`, `{"next":{"next":{}}}`, `{"next":{"$ref":1}}`,
-			"field next.$ref is of the type integer, and the schema wants null"},
+			"field next.$ref is of the type number, and the schema wants null"},
 	} {
 		t.Run(c.schema, func(t *testing.T) {
 			codec := compile(t, c.schema)
@@ -165,9 +169,9 @@ func TestCorruptAndDeepPayloadsAreRefused(t *testing.T) {
 		return strings.Repeat(`{"a":`, depth) + `{"x":1}` + strings.Repeat(`,"x":1}`, depth)
 	}
 	requireVerdict(t, compile(t, `{"properties": {"a": {"$ref": "#"}}}`), nested(150), "")
-	doubling := compile(t, `{"oneOf": [{"properties": {"a": {"$ref": "#"}}, "required": ["x"]}, {"properties": {"a": {"$ref": "#"}}, "required": ["y"]}]}`)
+	doubling := compile(t, `{"oneOf": [{"properties": {"a": {"$ref": "#"}}}, {"properties": {"a": {"$ref": "#"}}, "not": {}}]}`)
 	requireVerdict(t, doubling, nested(6), "")
-	requireVerdict(t, doubling, nested(100), "the message is nested too deeply to be checked against the alternatives of its schema")
+	requireVerdict(t, doubling, nested(100), "the message takes too long to check against the alternatives of its schema")
 }
 
 func FuzzSchemaAndPayload(f *testing.F) {

@@ -36,10 +36,24 @@ func parse(raw []byte) (any, error) {
 	return nil, errors.New("is not JSON")
 }
 
-// plainCopy copies a value into the types that gojsonschema knows, since that passes any other unchecked.
+// keysIn counts the keys in valid JSON, by the colons outside its strings. A parsed object keeps only one of two that are equal.
+func keysIn(raw []byte) (keys int) {
+	for at := 0; at < len(raw); at++ {
+		switch raw[at] {
+		case ':':
+			keys++
+		case '"':
+			_, length := text.Unquote(raw[at:])
+			at += max(length, 1) - 1
+		}
+	}
+	return keys
+}
+
+// plainCopy copies a value into the types that parsed JSON has, which are those that the rules know.
 type plainCopy struct {
-	declared map[string]bool
-	values   int
+	declared     map[string]bool
+	values, keys int
 }
 
 func (p *plainCopy) of(value any, depth int) (any, error) {
@@ -91,6 +105,7 @@ func (p *plainCopy) ofArray(array []any, depth int) (_ any, err error) {
 
 func (p *plainCopy) ofObject(object map[string]any, depth int) (_ any, err error) {
 	members := make(map[string]any, len(object))
+	p.keys += len(object)
 	for key, member := range object {
 		if !utf8.ValidString(key) {
 			return nil, errors.New("has a key that is not UTF-8")
@@ -104,8 +119,7 @@ func (p *plainCopy) ofObject(object map[string]any, depth int) (_ any, err error
 	return members, nil
 }
 
-// isModest reports whether gojsonschema can take a number. It works out every digit that an exponent stands for, and
-// panics beyond the range of a float.
+// isModest reports whether a number is within the range of a float, and short enough for all its digits to be worked out.
 func isModest(number string) bool {
 	const mostDigits = 1000
 	if len(number) > mostDigits {
