@@ -347,7 +347,9 @@ func TestNaNIsText(t *testing.T) {
 }
 
 func FuzzWhatIsDecodedEncodesToTheSame(f *testing.F) {
-	c := newCodec(f, everything, schema.Options{UseProtoNames: true, EmitUnpopulated: true})
+	// A field with a scale or a precision would change or refuse some of the decimals that it reads.
+	unbounded := strings.NewReplacer(`"precision"`, `"a"`, `"scale"`, `"b"`).Replace(everything)
+	c := newCodec(f, unbounded, schema.Options{UseProtoNames: true, EmitUnpopulated: true})
 	for _, message := range exactValues {
 		f.Add(payloadOf(f, c, message))
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -103,9 +102,6 @@ func (d *decoding) scalar(f *field, r record) (any, error) {
 	}
 	switch f.kind {
 	case protoreflect.StringKind:
-		if !utf8.Valid(r.raw) {
-			return nil, errors.New("is not UTF-8")
-		}
 		return string(r.raw), nil
 	case protoreflect.BytesKind:
 		return append([]byte{}, r.raw...), nil // JSON would make null of a nil slice.

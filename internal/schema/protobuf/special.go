@@ -8,7 +8,6 @@ import (
 	"maps"
 	"math"
 	"time"
-	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -230,7 +229,7 @@ func (d *decoding) unpack(m *message, all records, depth int) (any, error) {
 	rest := all
 	url := string(rest.take(m.fields[0]).last().raw)
 	contentType := d.messageAtURL(url)
-	if contentType == nil || !utf8.ValidString(url) {
+	if contentType == nil {
 		return d.object(m, all, depth)
 	}
 	content, err := d.message(contentType, rest[max(0, len(rest)-1):], depth+1)

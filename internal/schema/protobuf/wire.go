@@ -6,8 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/benthos-jms/benthos-jms/internal/schema"
 )
 
 var errCorrupt = errors.New("is corrupt or cut short")
@@ -39,6 +43,9 @@ func (r records) split(m *message, parts records) (records, error) {
 			next, size := consume(f, wireType, rest[n:])
 			if size < 0 {
 				return nil, errCorrupt
+			}
+			if f.kind == protoreflect.StringKind && !utf8.Valid(next.raw) {
+				return nil, schema.InField(f.key, errors.New("is not UTF-8"))
 			}
 			if rest = rest[n+size:]; !isPacked {
 				r = append(r, next)

@@ -27,6 +27,7 @@ func TestWhatWouldBeCutOrDroppedIsRefused(t *testing.T) {
 	c := newCodec(t, everything, schema.Options{UseProtoNames: true})
 	for body, refusal := range map[string]string{
 		"\x08\x80\x80\x80\x80\x10": "field small is beyond the range of its type",
+		"\x42\x01\xff\x42\x01a":    "field first_name is not UTF-8",
 		"\x38\x02":                 "field flag is beyond the range of its type",
 		"\x72\x01x\x78\x01":        "field cash is given together with card",
 		string(nested(13, []byte("\x08\x01\x0a\x00"))):          "field by_number[*] has a field numbered 1",
