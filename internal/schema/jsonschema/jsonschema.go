@@ -1,7 +1,8 @@
 // Package jsonschema is the codec of JSON Schema. A payload is JSON, and is checked against its schema in both directions.
 //
-// The library that Benthos links knows drafts up to 7, fetches references from anywhere, compares values as floats, and
-// cannot be stopped if a check takes too long. So this package does the checking itself.
+// This package does the checking itself. gojsonschema, which Benthos links, knows drafts up to 7 and compares values as
+// floats. Both that and santhosh-tekuri/jsonschema check every alternative in full, and cannot be stopped, so with a
+// recursive oneOf a small payload can hold up a pipeline for good.
 package jsonschema
 
 import (
