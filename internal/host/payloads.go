@@ -96,7 +96,7 @@ func (r reader[Batch, Part]) prepare(batch Batch) (prepared Batch, unreadable so
 // parseAhead gives a processor the parsed payloads that it is likely to ask for. Done must follow once the processor has run.
 func (r reader[Batch, Part]) parseAhead(batch Batch) (done func()) {
 	var parsed []Part
-	for i := 0; (r.JSON || r.mapsJSON) && i < len(batch); i++ {
+	for i := 0; (r.JSON || r.mapsJSON) && !r.ParsesItself && i < len(batch); i++ {
 		// Only a mapping leaves its input behind. What any other processor has parsed is of use to the next.
 		if parseAhead(batch[i]) && !r.JSON {
 			parsed = append(parsed, batch[i])

@@ -42,6 +42,8 @@ func (c component) parses() bool {
 type Reading struct {
 	// JSON is set if it may parse any payload as JSON, other than in Mappings.
 	JSON bool
+	// ParsesItself is set if it has no use for a payload that has been parsed ahead.
+	ParsesItself bool
 	// Mappings make its result. Only a trial shows whether one parses a payload.
 	Mappings []Mapping
 	// Builds is set if Bloblang builds the payloads that it passes on.
@@ -84,8 +86,10 @@ func ReadingOf(kind Kind, config *yaml.Node) (r Reading) {
 		r.JSON = c.fields.field("result_map").text() != "" // That is a mutation too.
 	case c.Name == "sql_lookup":
 		r.JSON, r.Builds = c.fields.field("result_map").text() != "", true
+	case c.Name == "schema_registry_encode":
+		r.JSON, r.ParsesItself = true, true
 	default:
-		parsers := []string{"jq", "jmespath", "json_schema", "schema_registry_encode", "workflow"}
+		parsers := []string{"jq", "jmespath", "json_schema", "workflow"}
 		r.JSON = slices.Contains(parsers, c.Name) || strings.HasPrefix(c.fields.field("format").text(), "json_")
 	}
 	r.JSON = r.JSON || c.fields.readsJSON(others...)

@@ -31,6 +31,11 @@ func parsesAsTheLibraryDoes(t require.TestingT, raw []byte) {
 	require.NoError(t, decoder.Decode(&want))
 	require.Equal(t, want, got, "%q", raw)
 	writesAsTheLibraryDoes(t, got)
+
+	var used Recycler
+	_, _ = used.ParseJSON([]byte(`[{"stale":{"stale":1}},{"stale":2}]`))
+	got, _ = used.ParseJSON(raw)
+	require.Equal(t, want, got, "%q", raw)
 }
 
 func writesAsTheLibraryDoes(t require.TestingT, value any) {

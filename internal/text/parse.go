@@ -12,8 +12,37 @@ const maxDepth = 200
 
 // ParseJSON gives what a json.Decoder with UseNumber gives for one document, about twice as fast. It declines whatever
 // is invalid or very deep. The caller then leaves that to encoding/json, which so remains the only source of errors.
-func ParseJSON(raw []byte) (value any, ok bool) {
-	p := parser{raw: raw}
+func ParseJSON(raw []byte) (value any, ok bool) { return parse(raw, nil) }
+
+// Recycler parses documents of which each is done with before the next, and makes its objects from those of the last.
+// They are most of a document's memory.
+type Recycler struct {
+	objects []map[string]any
+	used    int
+}
+
+// ParseJSON is like the function, but its result holds only until the next call.
+func (r *Recycler) ParseJSON(raw []byte) (value any, ok bool) {
+	r.used = 0
+	return parse(raw, r)
+}
+
+// object gives an empty one. A large one is never kept, since a small one made of it would be slow to clear and to range over.
+func (r *Recycler) object(size int) map[string]any {
+	if r == nil || size > usualMembers {
+		return make(map[string]any, size)
+	}
+	if r.used == len(r.objects) {
+		r.objects = append(r.objects, map[string]any{})
+	}
+	object := r.objects[r.used]
+	r.used++
+	clear(object)
+	return object
+}
+
+func parse(raw []byte, recycler *Recycler) (value any, ok bool) {
+	p := parser{raw: raw, recycler: recycler}
 	if value, ok = p.value(0); !ok {
 		return nil, false
 	}
@@ -35,6 +64,7 @@ type parser struct {
 	at  int
 	// discards is set if no value is wanted.
 	discards bool
+	recycler *Recycler // It may be nil.
 }
 
 func (p *parser) atEnd() bool { return p.peek() == 0 && p.at == len(p.raw) }
@@ -109,7 +139,7 @@ func (p *parser) object(depth int) (any, bool) {
 	if p.discards {
 		return nil, true
 	}
-	object := make(map[string]any, len(members))
+	object := p.recycler.object(len(members))
 	for _, m := range members {
 		object[m.name] = m.value
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/benthos-jms/benthos-jms/internal/client/schemas"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
+	"github.com/benthos-jms/benthos-jms/internal/text"
 )
 
 const (
@@ -103,14 +104,14 @@ func (e *encoder) ProcessBatch(ctx context.Context, batch service.MessageBatch) 
 	}
 	var failed failures
 	defer failed.report(e.log)
-	scratch := make([]byte, 0, 512)
+	var work workspace
 	for i, msg := range batch {
 		if isEmpty(msg) && isTombstone(msg) {
 			continue
 		}
 		subject, err := subjectOf(i)
 		if err == nil {
-			scratch, err = e.encode(ctx, msg, subject, scratch[:0])
+			err = e.encode(ctx, msg, subject, &work)
 		}
 		if err != nil {
 			failed.flag(msg, err)
@@ -128,30 +129,36 @@ func isEmpty(msg *service.Message) bool {
 	return len(raw) == 0
 }
 
-// encode gives back the buffer that it worked in.
-func (e *encoder) encode(ctx context.Context, msg *service.Message, subject string, scratch []byte) ([]byte, error) {
+// workspace is memory that one message of a batch leaves to the next.
+type workspace struct {
+	parser text.Recycler
+	framed []byte
+}
+
+func (e *encoder) encode(ctx context.Context, msg *service.Message, subject string, work *workspace) error {
 	key := schemas.Key{Subject: subject}
 	s, err := e.registry.Get(ctx, key)
 	if err != nil {
-		return scratch, e.unusable(err)
+		return e.unusable(err)
 	}
-	value, err := msg.AsStructured()
+	value, err := work.valueOf(msg)
 	if err != nil { // Its words would quote the payload.
-		return scratch, invalid("cannot encode for %v: the payload is not one JSON document: parse it in a mapping first, or .quote() a string", key)
+		return invalid("cannot encode for %v: the payload is not one JSON document: parse it in a mapping first, or .quote() a string", key)
 	}
-	framed, err := e.frame(scratch, key, s, value)
+	framed, err := e.frame(work.framed[:0], key, s, value)
 	if err != nil {
 		if newer, unknown := e.registry.Newer(ctx, key, s); newer != nil {
 			s = newer
-			framed, err = e.frame(scratch, key, s, value)
+			framed, err = e.frame(work.framed[:0], key, s, value)
 		} else if unknown != nil && schemas.IsOutage(e.unusable(unknown)) {
 			// The message may fit a version that we cannot get or use, so it waits for that.
 			err = failure.Error{Kind: failure.Unreached, Err: fmt.Errorf("%w; a newer schema might fit, but %w", err, unknown)}
 		}
 	}
 	if err != nil {
-		return scratch, err
+		return err
 	}
+	work.framed = framed
 	msg.SetBytes(bytes.Clone(framed))
 	// These may describe the payload that the message came with, and a reader would go by them.
 	deleteMeta(msg, valueHeader)
@@ -160,7 +167,18 @@ func (e *encoder) encode(ctx context.Context, msg *service.Message, subject stri
 	}
 	// Otherwise jms_output would make a TextMessage of each payload that happens to be UTF-8.
 	msg.MetaSetMut(metaBodyType, "bytes")
-	return framed, nil
+	return nil
+}
+
+// valueOf gives what may hold only until the next call. It leaves to Benthos what its own parser declines.
+func (w *workspace) valueOf(msg *service.Message) (any, error) {
+	if !msg.HasStructured() {
+		raw, _ := msg.AsBytes() // It never fails.
+		if value, ok := w.parser.ParseJSON(raw); ok {
+			return value, nil
+		}
+	}
+	return msg.AsStructured()
 }
 
 // frame appends a zero, the schema's id and the value.
