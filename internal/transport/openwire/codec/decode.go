@@ -86,7 +86,7 @@ func (dec *Decoder) explain(d *Dispatch, stored int64, err error) error {
 	case stored > dec.limit:
 		return transport.TooLarge(stored, dec.limit)
 	case errors.Is(d.fault, errCut), d.fault == nil && len(d.content) < d.contentSize:
-		return transport.TooLarge(int64(d.Size), dec.limit)
+		return transport.TooLarge(d.Size, dec.limit)
 	case d.fault != nil:
 		return d.fault
 	case errors.Is(err, framed.ErrInflatesTooFar):
