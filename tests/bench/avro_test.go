@@ -80,8 +80,8 @@ func compareAvro(b *testing.B, artemis *harness.Broker, kafka *store, v conversi
 	overCore := over(harness.OwnCore, core, "")
 	overCore.warmUp(b, 2**warmth) // This warms the broker and Kafka too.
 	plain := best(b, slowness, overCore, over(harness.AMQP, startPeer(b, artemis, harness.QpidJMS, roomyHeap), ""))[0]
-	const wide = "max_in_flight_messages: 10000"
-	tuned := best(b, slowness, over(harness.OwnCore, core, wide), over(harness.OwnCore, core, wide+", connections: 2"))[0]
+	tuned := over(harness.OwnCore, core, "connections: 2, max_in_flight_messages: 4000")
+	tuned.count = mostMessages // A window's worth of work is done before the clock starts, which must count for little.
 	camel := bestCamel(b, artemis, func(p *peer, acks string, consumers int) *contender {
 		c := converting(p.into(kafka, acks, consumers), p)
 		c.start = func(j job) (int, func()) {
