@@ -22,8 +22,8 @@ type conversion struct {
 }
 
 var (
-	jsonToAvro = conversion{format: "json", ratio: "avro_to_kafka", spell: order.json, priced: true}
-	xmlToAvro  = conversion{format: "xml", ratio: "xml_to_avro", spell: order.xml, processors: `{ mapping: '
+	jsonToAvro = conversion{format: "json", ratio: "avro_to_kafka_vs_camel_best", spell: order.json, priced: true}
+	xmlToAvro  = conversion{format: "xml", ratio: "xml_to_avro_vs_camel_best", spell: order.xml, processors: `{ mapping: '
       let order = content().parse_xml().order
 
       root = { "id": $order.get("-id"), "customer": $order.customer, "lines": [ $order.item | [] ].flatten() }' }, `}
@@ -68,20 +68,17 @@ func compareAvro(b *testing.B, artemis *harness.Broker, kafka *store, v conversi
 		}
 		return c
 	}
-	over := func(protocol harness.Protocol, filler *peer, fields string) *contender {
-		return converting(ours(b, fmt.Sprintf("%s, join, %s {%s}", product, protocol, fields), consuming, artemis, func(j job) string {
-			return jmsInput(artemis.Over(protocol).URL(), j, fields) +
+	over := func(protocol harness.Protocol, filler harness.Client) *contender {
+		return converting(ours(b, fmt.Sprintf("%s, join, %s", product, protocol), consuming, artemis, func(j job) string {
+			return jmsInput(artemis.Over(protocol).URL(), j, "") +
 				fmt.Sprintf("pipeline: { processors: [ %s{ schema_registry_encode: { url: %q, subject: %q } } ] }\n", v.processors, registry.URL(), subject) +
 				fmt.Sprintf("output: { %s }", kafka.output(j, withJoin))
-		}), filler)
+		}), startPeer(b, artemis, filler, roomyHeap))
 	}
 
-	core := startPeer(b, artemis, harness.Core, roomyHeap)
-	overCore := over(harness.OwnCore, core, "")
+	overCore := over(harness.OwnCore, harness.Core)
 	overCore.warmUp(b, 2**warmth) // This warms the broker and Kafka too.
-	plain := best(b, slowness, overCore, over(harness.AMQP, startPeer(b, artemis, harness.QpidJMS, roomyHeap), ""))[0]
-	tuned := over(harness.OwnCore, core, "connections: 2, max_in_flight_messages: 4000")
-	tuned.count = mostMessages // A window's worth of work is done before the clock starts, which must count for little.
+	us := best(b, slowness, overCore, over(harness.AMQP, harness.QpidJMS))[0]
 	camel := bestCamel(b, artemis, func(p *peer, acks string, consumers int) *contender {
 		c := converting(p.into(kafka, acks, consumers), p)
 		c.start = func(j job) (int, func()) {
@@ -90,8 +87,7 @@ func compareAvro(b *testing.B, artemis *harness.Broker, kafka *store, v conversi
 		}
 		return c
 	})
-	interleave(b, plain, tuned, camel)
-	table(fmt.Sprintf("Orders in %s, to Kafka as Avro", strings.ToUpper(v.format)), []*contender{plain, tuned, camel}, rateColumn, cpuColumn)
-	r.add(v.ratio+"_vs_camel_best", fastest([]*contender{plain, tuned}), camel, rate)
-	r.add(v.ratio+"_by_default_vs_camel_best", plain, camel, rate)
+	interleave(b, us, camel)
+	table(fmt.Sprintf("Orders in %s, to Kafka as Avro", strings.ToUpper(v.format)), []*contender{us, camel}, rateColumn, cpuColumn)
+	r.add(v.ratio, us, camel, rate)
 }

@@ -80,7 +80,7 @@ func bestCamel(b *testing.B, artemis *harness.Broker, route func(p *peer, acks s
 		route(jvm, "client", usual).warmUp(b, *warmth)
 		for _, acks := range []string{"client", "transacted"} {
 			c := route(jvm, acks, usual)
-			candidates, variations[c] = append(candidates, c), []*contender{route(jvm, acks, usual/4), c, route(jvm, acks, usual*4), route(jvm, acks, usual*8)}
+			candidates, variations[c] = append(candidates, c), []*contender{route(jvm, acks, usual/4), c, route(jvm, acks, usual*4)}
 		}
 	}
 	return best(b, slowness, variations[best(b, slowness, candidates...)[0]]...)[0]
