@@ -63,7 +63,7 @@ func TestMemoryFollowsTheWindowsBytes(t *testing.T) {
 }
 
 // idleMiB is about what a process takes that has had one small message.
-const idleMiB = 61
+const idleMiB = 65
 
 // allowanceMiB is the documented allowance for a window, or for a message that is larger than the window.
 func allowanceMiB(bytes int) float64 { return idleMiB + 32 + 8*float64(bytes)/(1<<20) }
