@@ -10,23 +10,14 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/message"
 	"github.com/benthos-jms/benthos-jms/internal/transport/openwire/codec"
+	"github.com/benthos-jms/benthos-jms/internal/transport/txn"
 )
 
-const ignoresDelay = "the broker would ignore delivery_delay"
-
-var (
-	errNoScheduler  = errors.New(ignoresDelay + "; turn on its scheduler (schedulerSupport)")
-	errConfusesJobs = errors.New("before 5.15.5, the broker drops one of two delayed messages that have the same id: " +
-		"upgrade it, or remove delivery_delay")
-)
+var errConfusesJobs = errors.New("before 5.15.5, the broker drops one of two delayed messages that have the same id: " +
+	"upgrade it, or remove delivery_delay")
 
 func (c *conn) SchedulerRuns(ctx context.Context) (bool, error) {
-	refusal, err := c.driver.CheckScheduler(ctx, c.tryScheduler)
-	if errors.Is(refusal, errNoScheduler) {
-		return false, nil
-	}
-	err = cmp.Or(err, refusal)
-	return err == nil, err
+	return c.driver.SchedulerRuns(ctx, c.tryScheduler)
 }
 
 // checkDelays gives the reason, if there is one, why the delayed messages among the sends must be refused.
@@ -49,7 +40,7 @@ func (c *conn) tryScheduler(ctx context.Context) (refusal, err error) {
 		})
 	}
 	if errors.As(err, new(*brokerError)) {
-		return fmt.Errorf(ignoresDelay+" if it has no scheduler, and checking that needs a temporary queue: %w", err), nil
+		return txn.NoTrial(err), nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -57,7 +48,7 @@ func (c *conn) tryScheduler(ctx context.Context) (refusal, err error) {
 	case d := <-c.trial:
 		decoder := codec.Decoder{MaxMessageBytes: otherFields, AMQPNames: &c.broker.Provider.AMQP}
 		if _, kept := decoder.Decode(&d).Message.Properties.Get(c.broker.Scheduler.JobProperty); !kept {
-			refusal = errNoScheduler
+			refusal = txn.ErrNoScheduler
 		}
 	case <-time.After(c.opts.IdleTimeout):
 		return nil, fmt.Errorf("a trial of the broker's scheduler did not come back in %v (idle_timeout)", c.opts.IdleTimeout)

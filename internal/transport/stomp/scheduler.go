@@ -1,29 +1,20 @@
 package stomp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/go-stomp/stomp/v3/frame"
+
+	"github.com/benthos-jms/benthos-jms/internal/transport/txn"
 )
 
-const (
-	schedulerSubscription = "scheduler"
-	ignoresDelay          = "the broker would ignore delivery_delay"
-)
-
-var errNoScheduler = errors.New(ignoresDelay + "; turn on its scheduler (schedulerSupport)")
+const schedulerSubscription = "scheduler"
 
 func (c *conn) SchedulerRuns(ctx context.Context) (bool, error) {
-	refusal, err := c.driver.CheckScheduler(ctx, c.tryScheduler)
-	if errors.Is(refusal, errNoScheduler) {
-		return false, nil
-	}
-	err = cmp.Or(err, refusal)
-	return err == nil, err
+	return c.driver.SchedulerRuns(ctx, c.tryScheduler)
 }
 
 // tryScheduler sends a message with the least delay to a temporary queue, and looks at what comes back. It refuses
@@ -37,7 +28,7 @@ func (c *conn) tryScheduler(ctx context.Context) (refusal, err error) {
 	trial := frame.New(frame.SEND, frame.Destination, subscribe.Header.Get(frame.Destination), c.codec.DelayHeader, "1")
 	for _, f := range []*frame.Frame{subscribe, trial} {
 		if err := c.confirm(ctx, f); errors.As(err, new(*brokerError)) {
-			return fmt.Errorf(ignoresDelay+" if it has no scheduler, and checking that needs a temporary queue: %w", err), nil
+			return txn.NoTrial(err), nil
 		} else if err != nil {
 			return nil, err
 		}
@@ -45,7 +36,7 @@ func (c *conn) tryScheduler(ctx context.Context) (refusal, err error) {
 	select {
 	case marked := <-c.scheduled:
 		if !marked {
-			return errNoScheduler, nil
+			return txn.ErrNoScheduler, nil
 		}
 		return nil, nil
 	case <-time.After(c.opts.IdleTimeout):
