@@ -16,9 +16,6 @@ import (
 // These functions read a value for a field of one type, so that every format takes the same values. They take the text
 // that spells a value too, since XML and CSV have nothing else.
 
-// Int reads a whole number within bounds, which are inclusive.
-func Int(value any, least, most int64) (int64, error) { return exact.Int(value, least, most) }
-
 // Uint reads a whole number from zero to most.
 func Uint(value any, most uint64) (uint64, error) {
 	n, err := exact.NumberOf(value)

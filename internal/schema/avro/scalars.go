@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/benthos-jms/benthos-jms/internal/exact"
 	"github.com/benthos-jms/benthos-jms/internal/schema"
 )
 
@@ -46,7 +47,7 @@ func (boolean) decode(d *decoder) any {
 type integer struct{ least, most int64 }
 
 func (i integer) encode(e *encoder, value any) error {
-	n, err := schema.Int(value, i.least, i.most)
+	n, err := exact.Int(value, i.least, i.most)
 	e.long(n)
 	return err
 }

@@ -150,7 +150,7 @@ func newDuration() *record {
 type durationPart struct{}
 
 func (durationPart) encode(e *encoder, value any) error {
-	n, err := schema.Int(value, 0, math.MaxUint32)
+	n, err := exact.Int(value, 0, math.MaxUint32)
 	e.out = binary.LittleEndian.AppendUint32(e.out, uint32(n))
 	return err
 }

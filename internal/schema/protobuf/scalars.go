@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/benthos-jms/benthos-jms/internal/exact"
 	"github.com/benthos-jms/benthos-jms/internal/schema"
 )
 
@@ -41,13 +42,13 @@ func bitsOf(f *field, value any) (uint64, error) {
 		b, err := schema.Bool(value)
 		return protowire.EncodeBool(b), err
 	case protoreflect.Int32Kind, protoreflect.Sint32Kind, protoreflect.Sfixed32Kind:
-		n, err := schema.Int(value, math.MinInt32, math.MaxInt32)
+		n, err := exact.Int(value, math.MinInt32, math.MaxInt32)
 		return uint64(n), err
 	case protoreflect.Int64Kind, protoreflect.Sint64Kind, protoreflect.Sfixed64Kind:
-		n, err := schema.Int(value, math.MinInt64, math.MaxInt64)
+		n, err := exact.Int(value, math.MinInt64, math.MaxInt64)
 		return uint64(n), err
 	case protoreflect.Uint32Kind, protoreflect.Fixed32Kind:
-		n, err := schema.Int(value, 0, math.MaxUint32)
+		n, err := exact.Int(value, 0, math.MaxUint32)
 		return uint64(n), err
 	case protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
 		return schema.Uint(value, math.MaxUint64)
@@ -73,7 +74,7 @@ func enumNumber(enum protoreflect.EnumDescriptor, value any) (protoreflect.EnumN
 			return named.Number(), nil
 		}
 	}
-	n, err := schema.Int(value, math.MinInt32, math.MaxInt32)
+	n, err := exact.Int(value, math.MinInt32, math.MaxInt32)
 	if err != nil || enum.IsClosed() && enum.Values().ByNumber(protoreflect.EnumNumber(n)) == nil {
 		return 0, fmt.Errorf("is not a value of the enum %s", enum.FullName())
 	}
