@@ -26,7 +26,7 @@ func (f Format) Answered(msg *service.Message, reply *message.Message) *service.
 	}
 	setText(msg, MetaType, reply.Type)
 	setText(msg, metaContentType, reply.ContentType)
-	setText(msg, metaBodyType, reply.Body.Type.String())
+	setText(msg, MetaBodyType, reply.Body.Type.String())
 	for _, property := range properties {
 		msg.MetaSetMut(MetadataKey(entryName(property)), plainValue(property.Value))
 	}

@@ -27,7 +27,7 @@ const (
 	MetaGroupSeq      = "jms_group_seq"
 	MetaUserID        = "jms_user_id"
 	metaContentType   = "jms_content_type"
-	metaBodyType      = "jms_body_type"
+	MetaBodyType      = "jms_body_type"
 	metaKey           = "jms_key"
 	metaEpoch         = "jms_epoch"
 )
@@ -43,7 +43,7 @@ const (
 func IsHeaderKey(key string) bool {
 	switch key {
 	case MetaMessageID, MetaCorrelationID, metaDestination, MetaReplyTo, MetaType, MetaTimestamp, MetaExpiration, MetaPriority,
-		MetaDeliveryMode, MetaRedelivered, MetaDeliveryCount, MetaGroupID, MetaGroupSeq, MetaUserID, metaContentType, metaBodyType,
+		MetaDeliveryMode, MetaRedelivered, MetaDeliveryCount, MetaGroupID, MetaGroupSeq, MetaUserID, metaContentType, MetaBodyType,
 		metaKey, metaEpoch:
 		return true
 	}
@@ -83,7 +83,7 @@ func setMetadata(msg *service.Message, m *message.Message) {
 	setText(msg, MetaGroupID, m.GroupID)
 	setText(msg, MetaUserID, string(m.UserID))
 	setText(msg, metaContentType, m.ContentType)
-	msg.MetaSetMut(metaBodyType, bodyTypeValues[m.Body.Type])
+	msg.MetaSetMut(MetaBodyType, bodyTypeValues[m.Body.Type])
 	setNumber(msg, MetaTimestamp, m.Timestamp)
 	setNumber(msg, MetaExpiration, m.Expiration)
 	msg.MetaSetMut(MetaPriority, int64(min(m.Priority, maxPriority)))

@@ -213,10 +213,10 @@ func (e *Encoder) setBody(m *message.Message, s *bodySource) (err error) {
 		s.incoming, s.hasIncoming = s.original.Body.Type, true
 		s.compare()
 	}
-	if v, _ := e.metadata(s.msg, metaBodyType); HeaderText(v) != "" {
+	if v, _ := e.metadata(s.msg, MetaBodyType); HeaderText(v) != "" {
 		s.incoming, s.hasIncoming = message.ParseBodyType(HeaderText(v))
 		if !s.hasIncoming {
-			return errors.New(`metadata "` + metaBodyType + `" must be none, text, bytes, map, stream or object`)
+			return errors.New(`metadata "` + MetaBodyType + `" must be none, text, bytes, map, stream or object`)
 		}
 	}
 	v, _ := e.metadata(s.msg, metaContentType)

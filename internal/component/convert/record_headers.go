@@ -21,6 +21,15 @@ import (
 // MetaKafkaTopic is on every message that began as a record.
 const MetaKafkaTopic = "kafka_topic"
 
+// MetaKafkaTombstone is the flag of a record that has no value.
+const MetaKafkaTombstone = "kafka_tombstone_message"
+
+// IsSet reads a flag in metadata. It also takes text, which is what STOMP makes of one.
+func IsSet(msg *service.Message, key string) bool {
+	flag, _ := msg.MetaGetMut(key)
+	return flag == true || flag == "true"
+}
+
 // AliasPrefix starts the metadata key of a header that cannot have its own name for a key.
 const AliasPrefix = "kafka_header_"
 

@@ -22,7 +22,7 @@ const (
 	metaOffset          = "kafka_offset"
 	metaTimestampUnix   = "kafka_timestamp_unix"
 	metaTimestampMillis = "kafka_timestamp_ms"
-	metaTombstone       = "kafka_tombstone_message"
+	metaTombstone       = convert.MetaKafkaTombstone
 )
 
 // metaEmptyKey is set only on a record whose key is empty and not null, since metaKey is empty for both.

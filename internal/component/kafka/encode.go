@@ -68,7 +68,7 @@ func (e *encoder) fill(r *kafka.Record, msg *service.Message, i int, topics, key
 	}
 	// All records with an empty key share a partition, which those whose key is unknown must not do by chance.
 	if len(r.Key) == 0 {
-		if r.Key = nil; keyed && isSet(msg, metaEmptyKey) {
+		if r.Key = nil; keyed && convert.IsSet(msg, metaEmptyKey) {
 			r.Key = []byte{}
 		}
 	}
@@ -78,7 +78,7 @@ func (e *encoder) fill(r *kafka.Record, msg *service.Message, i int, topics, key
 	// A record with no value deletes its key from a compacted topic, which an empty body must not do by chance.
 	if len(r.Value) == 0 {
 		r.Value = []byte{}
-		if isSet(msg, metaTombstone) {
+		if convert.IsSet(msg, metaTombstone) {
 			r.Value = nil
 		}
 	}
@@ -100,12 +100,6 @@ func place(r *kafka.Record, i int, partitions, timestamps numbers) error {
 	milliseconds, err := timestamps(i)
 	r.Timestamp = time.UnixMilli(milliseconds)
 	return err
-}
-
-// isSet also takes text, which is what STOMP makes of a flag.
-func isSet(msg *service.Message, key string) bool {
-	flag, _ := msg.MetaGetMut(key)
-	return flag == true || flag == "true"
 }
 
 func nameOf(msg *service.Message, i int) string {

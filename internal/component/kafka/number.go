@@ -21,8 +21,8 @@ type number struct {
 // numbers gives a field's number for message i of a batch. Its errors quote no value.
 type numbers func(i int) (int64, error)
 
-// readNumber gives nil for a field that is unset or empty.
-func readNumber(r *fields.Reader, field string, limit int64) *number {
+// readNumber gives nil for a field that is unset or empty. Errors suggest the fallback for a missing value.
+func readNumber(r *fields.Reader, field string, limit int64, fallback string) *number {
 	if r.Text(field) == "" {
 		return nil
 	}
@@ -30,10 +30,7 @@ func readNumber(r *fields.Reader, field string, limit int64) *number {
 	if n.text == nil {
 		return nil
 	}
-	n.text.Fallback = "0"
-	if field == fieldTimestamp {
-		n.text.Fallback = "timestamp_unix_milli()"
-	}
+	n.text.Fallback = fallback
 	if text, static := n.text.Static(); static {
 		value, err := n.parse(text)
 		r.Check(field, err)

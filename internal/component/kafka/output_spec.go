@@ -136,7 +136,8 @@ func readOutput(r *fields.Reader) outputSettings {
 	if r.Text(fieldKey) != "" {
 		s.key = r.OptionalInterpolated(fieldKey)
 	}
-	s.partition, s.timestamp = readNumber(r, fieldPartition, math.MaxInt32), readNumber(r, fieldTimestamp, kafka.MaxTimestamp)
+	s.partition = readNumber(r, fieldPartition, math.MaxInt32, "0")
+	s.timestamp = readNumber(r, fieldTimestamp, kafka.MaxTimestamp, "timestamp_unix_milli()")
 	if s.ByPartition = s.partition != nil; s.ByPartition && s.partition.static != nil {
 		s.Partition = new(int32(*s.partition.static))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/benthos-jms/benthos-jms/internal/client/schemas"
+	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
 )
@@ -104,7 +105,7 @@ func (d *decoder) ProcessBatch(ctx context.Context, batch service.MessageBatch) 
 		var err error
 		switch {
 		// After a header, no bytes at all can be a value, as a Protobuf message with only defaults is.
-		case len(payload) == 0 && (!hasHeader || isTombstone(msg)):
+		case len(payload) == 0 && (!hasHeader || convert.IsSet(msg, convert.MetaKafkaTombstone)):
 			continue
 		case hasHeader:
 			named, _ := msg.MetaGet(d.header)

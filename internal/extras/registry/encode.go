@@ -10,6 +10,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/client/schemas"
+	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/internal/component/fields"
 	"github.com/benthos-jms/benthos-jms/internal/component/inspect"
 	"github.com/benthos-jms/benthos-jms/internal/text"
@@ -106,7 +107,7 @@ func (e *encoder) ProcessBatch(ctx context.Context, batch service.MessageBatch) 
 	defer failed.report(e.log)
 	var work workspace
 	for i, msg := range batch {
-		if isEmpty(msg) && isTombstone(msg) {
+		if isEmpty(msg) && convert.IsSet(msg, convert.MetaKafkaTombstone) {
 			continue
 		}
 		subject, err := subjectOf(i)
@@ -166,7 +167,7 @@ func (e *encoder) encode(ctx context.Context, msg *service.Message, subject stri
 		msg.MetaSetMut(metaID, int64(s.ID))
 	}
 	// Otherwise jms_output would make a TextMessage of each payload that happens to be UTF-8.
-	msg.MetaSetMut(metaBodyType, "bytes")
+	msg.MetaSetMut(convert.MetaBodyType, "bytes")
 	return nil
 }
 

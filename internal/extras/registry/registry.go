@@ -29,9 +29,7 @@ const (
 )
 
 const (
-	metaID        = "schema_id"
-	metaTombstone = "kafka_tombstone_message"
-	metaBodyType  = "jms_body_type"
+	metaID = "schema_id"
 	// valueHeader is where newer clients of Confluent's may name a value's schema, in place of the payload's first bytes.
 	valueHeader = "__value_schema_id"
 )
@@ -126,12 +124,6 @@ func invalid(format string, args ...any) error {
 
 // configured is the error of a schema that the config itself names. No message can be the cause, so all wait for it.
 func configured(err error) error { return failure.Error{Kind: failure.Unreached, Err: err} }
-
-// isTombstone reports whether an empty payload stands for a Kafka record with no value. STOMP makes text of the flag.
-func isTombstone(msg *service.Message) bool {
-	flag, _ := msg.MetaGetMut(metaTombstone)
-	return flag == true || flag == "true"
-}
 
 // deleteMeta spares a message that lacks the key a copy of its metadata.
 func deleteMeta(msg *service.Message, key string) {

@@ -24,6 +24,7 @@ import (
 
 	"github.com/benthos-jms/benthos-jms/internal/client/failure"
 	"github.com/benthos-jms/benthos-jms/internal/client/schemas"
+	"github.com/benthos-jms/benthos-jms/internal/component/convert"
 	"github.com/benthos-jms/benthos-jms/plugins/jms"
 )
 
@@ -134,17 +135,17 @@ func metadataOf(msg *service.Message) map[string]any {
 
 func TestEncodingFailsOnlyTheMessagesAtFault(t *testing.T) {
 	got := process(t, start(t, serve(t, stock), "subject: orders"),
-		message(`{"n":"`+secret+`"}`), message(`{"n":1}`, metaBodyType, "text", metaID, 3, valueHeader, "old"), message("<"+secret),
-		message("", metaTombstone, true), message(""), message(`{"n":1} {"n":2}`), message(`{"n":2}`))
+		message(`{"n":"`+secret+`"}`), message(`{"n":1}`, convert.MetaBodyType, "text", metaID, 3, valueHeader, "old"), message("<"+secret),
+		message("", convert.MetaKafkaTombstone, true), message(""), message(`{"n":1} {"n":2}`), message(`{"n":2}`))
 	assertFails(t, failure.Invalid, `cannot encode for subject "orders" (schema 7): field n is not a number`, got[0].GetError())
 	assertGives(t, framed, got[1])
-	assert.Equal(t, map[string]any{metaBodyType: "bytes", metaID: int64(7)}, metadataOf(got[1]))
+	assert.Equal(t, map[string]any{convert.MetaBodyType: "bytes", metaID: int64(7)}, metadataOf(got[1]))
 	assertGives(t, "", got[3])
 	for _, i := range []int{2, 4, 5} {
 		assertFails(t, failure.Invalid, "the payload is not one JSON document", got[i].GetError())
 	}
 	assertGives(t, "\x00\x00\x00\x00\x07\x04", got[6])
-	assert.Equal(t, map[string]any{metaBodyType: "bytes"}, metadataOf(got[6]))
+	assert.Equal(t, map[string]any{convert.MetaBodyType: "bytes"}, metadataOf(got[6]))
 }
 
 func TestASubjectIsOnlyText(t *testing.T) {
@@ -235,7 +236,7 @@ func TestDecodingFailsOnlyTheMessagesAtFault(t *testing.T) {
 func TestAHeaderMayNameTheSchema(t *testing.T) {
 	got := process(t, start(t, serve(t, stock), ""),
 		message("\x02", valueHeader, "\x010123456789abcdef"), message("", valueHeader, "\x00\x00\x00\x00\x0a\x02\x02"),
-		message("", valueHeader, "\x00\x00\x00\x00\x07", metaTombstone, true), message(framed, valueHeader, nil), message(framed, valueHeader, secret))
+		message("", valueHeader, "\x00\x00\x00\x00\x07", convert.MetaKafkaTombstone, true), message(framed, valueHeader, nil), message(framed, valueHeader, secret))
 	assertGives(t, `{"n":1}`, got[0])
 	assert.NotContains(t, metadataOf(got[0]), valueHeader)
 	assertGives(t, `{"b":0}`, got[1])
@@ -431,7 +432,7 @@ func TestTheKindOfAFailureReachesTheInput(t *testing.T) {
 
 func BenchmarkEncode(b *testing.B) {
 	p := start(b, serve(b, stock), "subject: orders")
-	original, batch := message("", metaBodyType, "text", "jms_message_id", "ID:1", "jms_priority", 4), make(service.MessageBatch, 100)
+	original, batch := message("", convert.MetaBodyType, "text", "jms_message_id", "ID:1", "jms_priority", 4), make(service.MessageBatch, 100)
 	original.SetStructured(map[string]any{"n": "12345"})
 	b.ReportAllocs()
 	for b.Loop() {
