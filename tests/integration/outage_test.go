@@ -108,9 +108,12 @@ func TestAMessageThatAloneLooksLikeAnOutageIsDeadLettered(t *testing.T) {
 			}
 			return http.StatusOK
 		})
+		// Only a success that began after its latest failure counts against the message. So even on a busy machine, a
+		// good message must fit between two retries.
+		const retries = "backoff: { initial_interval: 1ms, max_interval: 300ms }"
 		harness.Run(t, fmt.Sprintf(`
 input: { jms_input: { %s, redelivery: { max_attempts: 3, dead_letter: %s, %s } } }
-output: %s`, at(tg.URL(), in), dead, quickRetries, postTo(web.URL)))
+output: %s`, at(tg.URL(), in), dead, retries, postTo(web.URL)))
 
 		sent := 0
 		harness.Eventually(t, "the message to move, while others keep coming", func() bool {
